@@ -1,0 +1,86 @@
+#include "ipc/args_admin.h"
+
+static const struct param list_profiles_rows[] = {
+	{ PARAM("includeDiscoveredLocal", list_profiles_args, include_discovered), .preset = true,
+	  .help = "Also list a managed profile for each Postgres major that is installed." },
+	{ 0 }
+};
+const struct params list_profiles_params = { list_profiles_rows,
+					     sizeof(struct list_profiles_args) };
+
+static const char *const local_actions[] = { "status", "init", "start", "stop", NULL };
+static const struct param local_rows[] = {
+	{ PARAM("action", local_args, action), .choices = local_actions,
+	  .help = "What to do; may be given as the first argument." },
+	{ PARAM("postgresVersion", local_args, postgres_version),
+	  .help = "Act on the cluster of this Postgres major, not the default one." },
+	{ 0 }
+};
+const struct params local_params = { local_rows, sizeof(struct local_args) };
+
+static const struct param create_rows[] = {
+	SPEC_PARAMS(create_args, spec),
+	TARGET_PARAMS(create_args, target),
+	{ 0 },
+};
+const struct params create_params = { create_rows, sizeof(struct create_args) };
+
+static const struct param selector_rows[] = { SELECTOR_PARAMS(selector_args, selector), { 0 } };
+const struct params selector_params = { selector_rows, sizeof(struct selector_args) };
+
+static const struct param connection_string_rows[] = {
+	SELECTOR_PARAMS(connection_string_args, selector),
+	{ PARAM("includeCredentials", connection_string_args, include_credentials),
+	  .help = "Also return the URLs with their password." },
+	{ PARAM("resetPassword", connection_string_args, reset_password),
+	  .help = "Give the role a new password first; the old URL stops working." },
+	{ 0 }
+};
+const struct params connection_string_params = { connection_string_rows,
+						 sizeof(struct connection_string_args) };
+
+static const struct param extend_ttl_rows[] = {
+	SELECTOR_PARAMS(extend_ttl_args, selector),
+	{ PARAM("ttlMinutes", extend_ttl_args, ttl_minutes), .required = true, .min = 1,
+	  .range_code = E_INVALID_TTL, .help = "Minutes from now, up to the profile's maximum." },
+	{ 0 }
+};
+const struct params extend_ttl_params = { extend_ttl_rows, sizeof(struct extend_ttl_args) };
+
+static const struct param list_rows[] = {
+	{ PARAM("owner", list_args, owner), .help = "Only this owner's sandboxes." },
+	{ PARAM("includeExpired", list_args, include_expired),
+	  .help = "Also list those that await cleanup." },
+	{ PARAM("includeAllVersions", list_args, all_versions),
+	  .help = "Look in every profile and running managed cluster." },
+	TARGET_PARAMS(list_args, target),
+	{ 0 }
+};
+const struct params list_params = { list_rows, sizeof(struct list_args) };
+
+static const struct param cleanup_rows[] = {
+	{ PARAM("dryRun", cleanup_args, dry_run), .help = "Only say what would be deleted." },
+	{ PARAM("owner", cleanup_args, owner), .help = "Only this owner's sandboxes." },
+	{ PARAM("labels", cleanup_args, labels), .item_flag = "label",
+	  .help = "Only sandboxes whose labels contain these." },
+	{ PARAM("includeAllVersions", cleanup_args, all_versions),
+	  .help = "Clean every profile and running managed cluster." },
+	TARGET_PARAMS(cleanup_args, target),
+	{ 0 }
+};
+const struct params cleanup_params = { cleanup_rows, sizeof(struct cleanup_args) };
+
+static const struct param grant_session_rows[] = { SELECTOR_PARAMS(grant_session_args, selector),
+						   { PARAM("worker", grant_session_args, worker),
+						     .required = true, .max = UINT32_MAX },
+						   { 0 } };
+const struct params grant_session_params = { grant_session_rows,
+					     sizeof(struct grant_session_args) };
+
+static const struct param end_backend_rows[] = {
+	SELECTOR_PARAMS(end_backend_args, selector),
+	{ PARAM("pid", end_backend_args, pid), .required = true, .min = 1, .max = INT32_MAX },
+	{ PARAM("terminate", end_backend_args, terminate) },
+	{ 0 }
+};
+const struct params end_backend_params = { end_backend_rows, sizeof(struct end_backend_args) };

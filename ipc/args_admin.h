@@ -1,0 +1,66 @@
+/* The inputs of the admin worker's verbs, most of which are also the inputs of a tool. */
+#ifndef IPC_ARGS_ADMIN_H
+#define IPC_ARGS_ADMIN_H
+
+#include "ipc/args_common.h"
+
+struct list_profiles_args {
+	bool include_discovered;
+};
+
+struct local_args {
+	const char *action;
+	const char *postgres_version;
+};
+
+struct create_args {
+	struct target target;
+	struct sandbox_spec spec;
+};
+
+struct selector_args {
+	struct selector selector;
+};
+
+struct connection_string_args {
+	struct selector selector;
+	bool include_credentials;
+	bool reset_password;
+};
+
+struct extend_ttl_args {
+	struct selector selector;
+	struct optional_int ttl_minutes;
+};
+
+struct list_args {
+	struct target target;
+	const char *owner;
+	bool include_expired;
+	bool all_versions;
+};
+
+struct cleanup_args {
+	struct target target;
+	const char *owner;
+	struct object_arg labels;
+	bool dry_run;
+	bool all_versions;
+};
+
+struct grant_session_args {
+	struct selector selector;
+	int64_t worker;
+};
+
+struct end_backend_args {
+	struct selector selector;
+	int64_t pid;
+	bool terminate;
+};
+
+extern const struct params list_profiles_params, local_params, create_params, selector_params,
+	connection_string_params, extend_ttl_params, list_params, cleanup_params,
+	grant_session_params, end_backend_params;
+
+#endif

@@ -1,0 +1,17 @@
+#include "ipc/args_common.h"
+
+json_object *selector_to_json(struct task *t, const struct selector *selector)
+{
+	json_object *json = task_object(t);
+
+	put_string(json, "databaseId", selector->database_id);
+	put_string(json, "databaseName", selector->database_name);
+	put_string(json, "profile", selector->target.profile);
+	put_string(json, "postgresVersion", selector->target.postgres_version);
+	return json;
+}
+
+bool selector_names_sandbox(const struct selector *selector)
+{
+	return selector->database_id || selector->database_name;
+}

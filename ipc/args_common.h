@@ -1,0 +1,55 @@
+/* The groups of inputs that many tools share. */
+#ifndef IPC_ARGS_COMMON_H
+#define IPC_ARGS_COMMON_H
+
+#include "ipc/param.h"
+
+/* Which server. */
+struct target {
+	const char *profile;
+	const char *postgres_version;
+};
+
+/* Which sandbox. */
+struct selector {
+	struct target target;
+	const char *database_id;
+	const char *database_name;
+};
+
+/* What a new sandbox is to be like. */
+struct sandbox_spec {
+	const char *name_hint;
+	struct optional_int ttl_minutes;
+	const char *owner;
+	struct object_arg labels;
+};
+
+/* clang-format off */
+#define TARGET_PARAMS(args, at) \
+	{ PARAM("profile", args, at.profile), \
+	  .help = "A profile from list_profiles; usually left out." }, \
+	{ PARAM("postgresVersion", args, at.postgres_version), \
+	  .help = "A Postgres major such as 17, to choose the profile by version." }
+
+#define SELECTOR_PARAMS(args, at) \
+	{ PARAM("databaseId", args, at.database_id), .help = "The sandbox's id." }, \
+	{ PARAM("databaseName", args, at.database_name), \
+	  .help = "The sandbox's name, in place of its id." }, \
+	TARGET_PARAMS(args, at.target)
+
+#define SPEC_PARAMS(args, at) \
+	{ PARAM("nameHint", args, at.name_hint), \
+	  .help = "What the sandbox is for; becomes part of its name." }, \
+	{ PARAM("ttlMinutes", args, at.ttl_minutes), .min = 1, .range_code = E_INVALID_TTL, \
+	  .help = "Minutes until cleanup may delete it; the profile sets the default." }, \
+	{ PARAM("owner", args, at.owner), .help = "Who it belongs to, for filters and quotas." }, \
+	{ PARAM("labels", args, at.labels), .item_flag = "label", \
+	  .help = "Any JSON object, for filters." }
+/* clang-format on */
+
+/* The selector's keys alone, for a request to the admin worker. The task owns the object. */
+json_object *selector_to_json(struct task *t, const struct selector *selector) NEVER_NULL;
+bool selector_names_sandbox(const struct selector *selector);
+
+#endif

@@ -1,0 +1,22 @@
+#include "ipc/control.h"
+
+#include <string.h>
+
+#include "ipc/channel.h"
+
+bool control_call(struct task *t, int control, struct control_request request,
+		  struct worker *worker)
+{
+	struct control_reply reply;
+	struct fd_list fds;
+
+	*worker = (struct worker){ .channel = -1 };
+	if (!channel_send(control, &request, sizeof(request), NULL) ||
+	    !channel_receive(control, &reply, sizeof(reply), &fds))
+		return fail(t, E_WORKER_FAILED, "the supervisor does not answer");
+	if (reply.error != 0)
+		return fail(t, E_WORKER_FAILED, "the supervisor could not %s: %s",
+			    verb_names[request.verb], strerror(reply.error));
+	*worker = (struct worker){ reply.worker, fds.count > 0 ? fds.fd[0] : -1 };
+	return true;
+}

@@ -1,0 +1,68 @@
+/*
+ * Requests to the supervisor and to its cluster helper. They are fixed structures, because
+ * neither of those parses JSON.
+ */
+#ifndef IPC_CONTROL_H
+#define IPC_CONTROL_H
+
+#include "ipc/task.h"
+#include "ipc/verb.h"
+
+/* One datagram on a SOCK_SEQPACKET channel. */
+struct control_request {
+	uint32_t verb;
+	uint32_t worker;  /* to claim or kill */
+	uint32_t cluster; /* of a helper: a major, 0 for the default one, or CONTROL_NO_CLUSTER */
+};
+
+#define CONTROL_NO_CLUSTER UINT32_MAX
+
+/* Comes with a channel to the worker, where the verb yields one. */
+struct control_reply {
+	int32_t error; /* an errno value, or 0 */
+	uint32_t worker;
+};
+
+struct worker {
+	uint32_t id;
+	int channel;
+};
+
+/* One request and its reply. The caller closes worker->channel, which is -1 if none came. */
+MUST_USE bool control_call(struct task *t, int control, struct control_request request,
+			   struct worker *worker);
+
+enum {
+	POSTGRES_MIN_MAJOR = 13,
+	POSTGRES_MAX_MAJOR = 99,
+	CLUSTER_FIRST_PORT = 65432,
+	CLUSTER_MAX_INSTALLS = 16,
+	CLUSTER_PATH_SIZE = 1024,
+};
+
+#define CLUSTER_ADMIN_ROLE "pgsandbox_admin"
+#define CLUSTER_METADATA_DATABASE "pgsandbox"
+
+/* Comes with the descriptor of the cluster's lock, which the helper holds while it works. */
+struct cluster_request {
+	uint32_t verb;
+	uint32_t port;			 /* to start on, if it is free */
+	char bin_dir[CLUSTER_PATH_SIZE]; /* where the binaries were last time */
+	char verifier[256];		 /* for init: of the admin's password, which stays away */
+};
+
+struct postgres_install {
+	uint32_t major;
+	char bin_dir[CLUSTER_PATH_SIZE];
+};
+
+struct cluster_reply {
+	uint32_t failed;
+	uint32_t data_is_empty;
+	uint32_t port;		/* 0 unless it runs */
+	uint32_t install_count; /* all that were found, or the one that was used */
+	struct postgres_install installs[CLUSTER_MAX_INSTALLS];
+	char message[4096]; /* why it failed, with the end of the log */
+};
+
+#endif

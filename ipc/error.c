@@ -1,0 +1,111 @@
+#include "ipc/error.h"
+
+#include "ipc/text.h"
+
+const struct error_kind error_kinds[E_COUNT] = {
+	[E_INVALID_ARGUMENTS] = { "invalid_arguments", "validation",
+				  "An input is unknown, missing, of the wrong type or too large.",
+				  "Correct the input and call again." },
+	[E_INVALID_TTL] = { "invalid_ttl", "validation",
+			    "The TTL is below 1 or above the profile's maximum.",
+			    "Pass a ttlMinutes within the range, or leave it out.", "ttlMinutes" },
+	[E_INVALID_ROW_LIMIT] = { "invalid_row_limit", "validation", "The row limit is negative.",
+				  "Pass a rowLimit from 0 to 1000.", "rowLimit" },
+	[E_SINGLE_STATEMENT_REQUIRED] = { "single_statement_required", "validation",
+					  "Exactly one statement is needed here.",
+					  "Send one statement in each call.", "sql" },
+	[E_PSQL_COMMAND] = { "psql_command_unsupported", "sql_syntax",
+			     "The script holds a backslash command, which only psql understands.",
+			     "Remove that line, or run the script with psql.", "sql" },
+	[E_UNKNOWN_PROFILE] = { "unknown_profile", "validation", "No profile has that name.",
+				"Call list_profiles for the names." },
+	[E_VERSION_MISMATCH] = { "version_mismatch", "version_mismatch",
+				 "The profile does not declare that Postgres version.",
+				 "Pass either profile or postgresVersion." },
+	[E_SELECTOR_MISMATCH] = { "selector_mismatch", "validation",
+				  "The id and the name do not belong to one sandbox.",
+				  "Pass databaseId alone." },
+	[E_AMBIGUOUS_SELECTOR] = { "ambiguous_selector", "validation", "Several profiles match.",
+				   "Pass profile as well." },
+	[E_DATABASE_NOT_FOUND] = { "database_not_found", "database_not_found",
+				   "No live sandbox has that id or name.",
+				   "Call list_databases with includeExpired to see what exists." },
+	[E_QUOTA_EXCEEDED] = { "quota_exceeded", "quota",
+			       "The owner has as many unexpired sandboxes as the profile allows.",
+			       "Delete one of this owner's sandboxes first." },
+
+	[E_SYNTAX_ERROR] = { "syntax_error", "sql_syntax", "SQLSTATE 42601.",
+			     "Correct the statement near the given position." },
+	[E_UNDEFINED_COLUMN] = { "undefined_column", "sql_analysis", "SQLSTATE 42703.",
+				 "Check the column's name; one with capitals needs double "
+				 "quotes." },
+	[E_UNDEFINED_TABLE] = { "undefined_table", "sql_analysis", "SQLSTATE 42P01.",
+				"Check the table's name and schema, and that it has been "
+				"created." },
+	[E_PERMISSION_DENIED] = { "permission_denied", "permission_denied", "SQLSTATE 42501.",
+				  "A sandbox's role owns its database and has no other "
+				  "privilege." },
+	[E_CONSTRAINT_VIOLATION] = { "constraint_violation", "constraint_violation",
+				     "SQLSTATE class 23.",
+				     "Change the data or the constraint that the message names." },
+	[E_READONLY_VIOLATION] = { "readonly_violation", "readonly_violation",
+				   "A write, or transaction control, in read-only mode.",
+				   "Leave out readonly to change the database." },
+	[E_LOCK_TIMEOUT] = { "lock_timeout", "timeout", "SQLSTATE 55P03.",
+			     "End the session that holds the lock, or try again." },
+	[E_STATEMENT_TIMEOUT] = { "statement_timeout", "timeout",
+				  "The call's time ran out, or SQLSTATE 57014.",
+				  "Do less in one call, or allow it more time." },
+	[E_RESULT_TOO_LARGE] = { "result_too_large", "limit",
+				 "One row does not fit in the worker's memory.",
+				 "Select a part of the value, as with left() or length()." },
+	[E_SQL_ERROR] = { "sql_error", "sql", "Any other error from the server; see `sqlstate`.",
+			  "Act on the server's message and call again." },
+
+	[E_CONNECTION_FAILED] = { "postgres_connection_failed", "postgres",
+				  "The server cannot be reached, or the connection was lost.",
+				  "Check that the server is running, and try again." },
+	[E_AUTH_FAILED] = { "postgres_auth_failed", "postgres", "The server refused the login.",
+			    "Check the user and password in the admin URL." },
+	[E_PASSWORD_UNREADABLE] = { "password_unreadable", "credentials",
+				    "The sandbox's stored password cannot be decrypted.",
+				    "Call get_connection_string with resetPassword." },
+	[E_INVALID_CONFIG] = { "invalid_config", "config", "A setting is wrong.",
+			       "Correct the setting, then restart the MCP server if one is "
+			       "running." },
+	[E_VERSION_UNAVAILABLE] = { "postgres_version_unavailable", "config",
+				    "No profile declares that Postgres version.",
+				    "Call list_profiles for the versions." },
+	[E_LOCAL_POSTGRES_UNAVAILABLE] = { "local_postgres_unavailable", "local_postgres",
+					   "Postgres is not installed, or its cluster will not "
+					   "start.",
+					   "Act on the message, then run `pgsandbox local "
+					   "start`." },
+	[E_STATE_UNAVAILABLE] = { "state_unavailable", "state",
+				  "The state directory cannot be read or written.",
+				  "Mend the file, or point PGSANDBOX_HOME at a directory of your "
+				  "own." },
+	[E_UNSUPPORTED_FORMAT] = { "unsupported_format", "state",
+				   "Stored data has a format that this release does not know.",
+				   "Upgrade pgsandbox." },
+	[E_METADATA_UNTRUSTED] = { "metadata_untrusted", "state",
+				   "A table with our metadata's name belongs to another role.",
+				   "Have its owner drop it, or name another database in the admin "
+				   "URL." },
+
+	[E_CANCELLED] = { "cancelled", "cancelled", "The caller cancelled the call.",
+			  "Call again if the work is still wanted." },
+	[E_WORKER_FAILED] = { "worker_failed", "internal", "A worker process died or hung.",
+			      "Check what the call had done, and try again: the worker is "
+			      "replaced." },
+	[E_POLICY_FAILED] = { "policy_failed", "internal", "A process could not confine itself.",
+			      "Run where seccomp filters are allowed; nothing runs unconfined." },
+};
+
+enum error_code error_code_named(const char *name)
+{
+	for (enum error_code code = E_NONE + 1; code < E_COUNT; code++)
+		if (text_equal(error_kinds[code].code, name))
+			return code;
+	return E_NONE;
+}

@@ -1,0 +1,72 @@
+/* The error codes that callers see. A code and its category never change once released. */
+#ifndef IPC_ERROR_H
+#define IPC_ERROR_H
+
+#include "ipc/json.h"
+
+enum error_code {
+	E_NONE,
+	/* The request */
+	E_INVALID_ARGUMENTS,
+	E_INVALID_TTL,
+	E_INVALID_ROW_LIMIT,
+	E_SINGLE_STATEMENT_REQUIRED,
+	E_PSQL_COMMAND,
+	E_UNKNOWN_PROFILE,
+	E_VERSION_MISMATCH,
+	E_SELECTOR_MISMATCH,
+	E_AMBIGUOUS_SELECTOR,
+	E_DATABASE_NOT_FOUND,
+	E_QUOTA_EXCEEDED,
+	/* SQL */
+	E_SYNTAX_ERROR,
+	E_UNDEFINED_COLUMN,
+	E_UNDEFINED_TABLE,
+	E_PERMISSION_DENIED,
+	E_CONSTRAINT_VIOLATION,
+	E_READONLY_VIOLATION,
+	E_LOCK_TIMEOUT,
+	E_STATEMENT_TIMEOUT,
+	E_RESULT_TOO_LARGE,
+	E_SQL_ERROR,
+	/* The server and the set-up */
+	E_CONNECTION_FAILED,
+	E_AUTH_FAILED,
+	E_PASSWORD_UNREADABLE,
+	E_INVALID_CONFIG,
+	E_VERSION_UNAVAILABLE,
+	E_LOCAL_POSTGRES_UNAVAILABLE,
+	E_STATE_UNAVAILABLE,
+	E_UNSUPPORTED_FORMAT,
+	E_METADATA_UNTRUSTED,
+	/* Our own processes */
+	E_CANCELLED,
+	E_WORKER_FAILED,
+	E_POLICY_FAILED,
+	E_COUNT
+};
+
+struct error_kind {
+	const char *code;
+	const char *category;
+	const char *meaning; /* for the reference */
+	const char *hint;    /* unless the failure gives a better one */
+	const char *field;   /* the input at fault, if it is always the same */
+};
+
+extern const struct error_kind error_kinds[E_COUNT];
+
+/* Its strings and nodes belong to the task that holds it. */
+struct error {
+	enum error_code code;
+	const char *message;
+	const char *hint;
+	const char *sqlstate;
+	json_object *details; /* further keys of the error, or NULL */
+	json_object *handles; /* the envelope's detailHandles, or NULL */
+};
+
+/* E_NONE if there is no such code. */
+enum error_code error_code_named(const char *name);
+
+#endif

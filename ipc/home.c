@@ -1,0 +1,67 @@
+#include "ipc/home.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/text.h"
+
+const char *home_user_dir(struct task *t)
+{
+	const char *home = getenv("HOME");
+
+	if (!text_blank(home))
+		return task_strdup(t, home);
+	const struct passwd *user = getpwuid(geteuid());
+
+	return user ? task_strdup(t, user->pw_dir) : NULL;
+}
+
+const char *home_expand(struct task *t, const char *path)
+{
+	if (text_equal(path, "~") || text_starts(path, "~/")) {
+		const char *home = home_user_dir(t);
+
+		if (!home) {
+			task_set_error(t, E_INVALID_CONFIG, "cannot expand %s: HOME is not set",
+				       path);
+			return NULL;
+		}
+		path = task_printf(t, "%s%s", home, path + 1);
+	}
+	if (path[0] == '/')
+		return task_strdup(t, path);
+	const char *cwd = task_own(t, getcwd(NULL, 0), free);
+
+	if (cwd)
+		return task_printf(t, "%s/%s", cwd, path);
+	task_set_error(t, E_INVALID_CONFIG, "cannot resolve %s: %s", path, strerror(errno));
+	return NULL;
+}
+
+const char *home_state_dir(struct task *t)
+{
+	const char *path = getenv("PGSANDBOX_HOME");
+
+	return home_expand(t, text_blank(path) ? "~/.pgsandbox" : path);
+}
+
+const char *home_cluster_dir(struct task *t, unsigned major)
+{
+	return major ? task_printf(t, "postgres/versions/%u", major) : "postgres";
+}
+
+bool home_make_dirs(int dir, const char *path, unsigned mode)
+{
+	AUTO_FREE char *partial = xstrdup(path);
+
+	for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdirat(dir, partial, mode); /* a failure shows in the last step */
+		*slash = '/';
+	}
+	return mkdirat(dir, path, mode) == 0 || errno == EEXIST;
+}

@@ -1,0 +1,41 @@
+/*
+ * Strict JSON (RFC 8259) into json-c trees. json-c's own parser is never used on input: it clamps
+ * large integers, lets the last duplicate key win, cuts keys at \u0000, accepts NaN and invalid
+ * UTF-8, and garbles some surrogate pairs, all without a word.
+ */
+#ifndef IPC_JSON_PARSE_H
+#define IPC_JSON_PARSE_H
+
+#include "ipc/json.h"
+
+enum {
+	JSON_MAX_DEPTH = 64,	    /* of a tree that is built */
+	JSON_MAX_CHECK_DEPTH = 512, /* of text that is only checked */
+	JSON_MAX_VALUES = 100000,   /* in input; bounds the memory that a tree takes */
+	JSON_MAX_REPLY_VALUES = 2000000,
+};
+
+enum json_dialect {
+	JSON_STRICT,
+	JSON_REPLY,   /* strict, from one of our processes: may hold more values */
+	JSON_RELAXED, /* written by a person: comments and trailing commas too */
+};
+
+struct json_problem {
+	const char *what;
+	size_t line;
+	size_t column;
+	bool malformed; /* false if it is JSON, but past a limit or ambiguous */
+};
+
+/*
+ * Numbers keep their exact text. Strings may hold NUL; keys may not, nor repeat. The caller frees
+ * *root, which is NULL for JSON's null. `problem` may be NULL.
+ */
+MUST_USE bool json_parse(const char *text, size_t len, enum json_dialect dialect,
+			 json_object **root, struct json_problem *problem);
+
+/* Checks the grammar alone, and that `text` is one line of UTF-8. */
+MUST_USE bool json_check(const char *text, size_t len);
+
+#endif

@@ -1,0 +1,108 @@
+#include "ipc/json_text.h"
+
+#include <string.h>
+
+#include "ipc/utf8.h"
+
+static void add_escape(struct buf *out, unsigned char byte)
+{
+	static const char values[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
+	const char *known = byte ? strchr(values, byte) : NULL;
+
+	if (known)
+		buf_add(out, (const char[]){ '\\', names[known - values] }, 2);
+	else if (byte < 0x20)
+		buf_printf(out, "\\u%04x", byte);
+	else
+		buf_add_str(out, UTF8_REPLACEMENT);
+}
+
+void json_quote(struct buf *out, const char *text, size_t len)
+{
+	size_t copied = 0;
+
+	buf_add_char(out, '"');
+	for (size_t at = 0; at < len;) {
+		const unsigned char byte = (unsigned char)text[at];
+		const size_t plain = byte >= 0x80 ? utf8_char_len(text + at, len - at)
+						  : byte >= 0x20 && byte != '"' && byte != '\\';
+
+		at += plain;
+		if (plain == 0) {
+			buf_add(out, text + copied, at - copied);
+			add_escape(out, byte);
+			copied = ++at;
+		}
+	}
+	buf_add(out, text + copied, len - copied);
+	buf_add_char(out, '"');
+}
+
+size_t json_quoted_len(const char *json, size_t len)
+{
+	size_t total = len;
+
+	for (size_t i = 0; i < len; i++)
+		total += json[i] == '"' || json[i] == '\\';
+	return total;
+}
+
+/* The length of the string at the start of `json`, with both quotes. */
+static size_t string_len(const char *json, size_t len)
+{
+	size_t at = 1;
+
+	while (at < len && json[at] != '"')
+		at += json[at] == '\\' ? 2 : 1;
+	return at < len ? at + 1 : len;
+}
+
+size_t json_minify(struct buf *out, const char *json, size_t len)
+{
+	size_t depth = 0, deepest = 0;
+
+	for (size_t at = 0, size; at < len; at += size) {
+		const char c = json[at];
+
+		size = c == '"' ? string_len(json + at, len - at) : 1;
+		if ((c == '{' || c == '[') && ++depth > deepest)
+			deepest = depth;
+		if (c == '}' || c == ']')
+			depth--;
+		if (c != ' ' && c != '\t' && c != '\n' && c != '\r')
+			buf_add(out, json + at, size);
+	}
+	return deepest;
+}
+
+static void new_line(struct buf *out, size_t depth)
+{
+	const size_t deepest = 32; /* or a deep value would cost its depth squared */
+
+	buf_add_char(out, '\n');
+	for (size_t i = 0; i < depth && i < deepest; i++)
+		buf_add_str(out, "  ");
+}
+
+void json_indent(struct buf *out, const char *json)
+{
+	const size_t len = strlen(json);
+	size_t depth = 0;
+
+	for (size_t at = 0, size; at < len; at += size) {
+		const char c = json[at];
+		const bool opens = c == '{' || c == '[';
+		const bool empty = opens && (json[at + 1] == '}' || json[at + 1] == ']');
+
+		size = c == '"' ? string_len(json + at, len - at) : empty ? 2 : 1;
+		if (c == '}' || c == ']')
+			new_line(out, --depth);
+		utf8_add_printable(out, json + at, size);
+		if (c == ':')
+			buf_add_char(out, ' ');
+		else if (c == ',')
+			new_line(out, depth);
+		else if (opens && !empty)
+			new_line(out, ++depth);
+	}
+}

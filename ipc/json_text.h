@@ -1,0 +1,16 @@
+/* JSON as text, for values that must pass through without being parsed. */
+#ifndef IPC_JSON_TEXT_H
+#define IPC_JSON_TEXT_H
+
+#include "ipc/buf.h"
+
+/* Appends `text` as a JSON string. Invalid UTF-8 is repaired. */
+void json_quote(struct buf *out, const char *text, size_t len);
+/* The length that compact JSON takes inside a JSON string, as MCP carries it. */
+size_t json_quoted_len(const char *json, size_t len);
+/* Appends valid JSON without its whitespace, and returns how deeply it nests. */
+size_t json_minify(struct buf *out, const char *json, size_t len);
+/* Appends compact JSON indented, with no character that could steer a terminal. */
+void json_indent(struct buf *out, const char *json);
+
+#endif

@@ -1,0 +1,88 @@
+/*
+ * Inputs, declared once. A table of params yields a tool's JSON Schema, flags, help and reference,
+ * and decodes its JSON into a structure: in the front, and again in the worker.
+ */
+#ifndef IPC_PARAM_H
+#define IPC_PARAM_H
+
+#include "ipc/task.h"
+
+struct optional_int {
+	bool set;
+	int64_t value;
+};
+
+/* Each holds NULL when the input is absent. */
+struct object_arg {
+	json_object *object;
+};
+
+struct array_arg {
+	json_object *items; /* of any JSON */
+};
+
+struct strings_arg {
+	json_object *items; /* of strings */
+};
+
+enum param_type {
+	PARAM_STRING,
+	PARAM_BOOL,
+	PARAM_INT,
+	PARAM_OPTIONAL_INT,
+	PARAM_OBJECT,
+	PARAM_ARRAY,
+	PARAM_STRINGS,
+};
+
+struct param {
+	const char *key;
+	size_t offset;
+	enum param_type type;
+	const char *help;
+	bool required;
+	int64_t preset; /* the default of an int or a bool */
+	int64_t min;
+	/* Of an int; of the bytes in a string or object; of the items in an array. 0: see below. */
+	int64_t max;
+	bool clamp;		    /* lower an int that is above max, with a warning */
+	bool verbatim;		    /* "" and "null" are values, not a client's way to say absent */
+	bool from_file;		    /* the CLI also takes --KEY-file */
+	const char *item_flag;	    /* the CLI flag that adds one item or member */
+	const char *const *choices; /* of a string; ends with NULL; the first is the default */
+	enum error_code range_code; /* for a value out of range, if not invalid_arguments */
+};
+
+enum {
+	PARAM_DEFAULT_MAX_BYTES = 1024,
+	PARAM_DEFAULT_MAX_ITEMS = 256,
+};
+
+/* clang-format off */
+#define PARAM(name, args, member) \
+	.key = (name), .offset = offsetof(struct args, member), \
+	.type = _Generic(((struct args *)0)->member, \
+		const char *: PARAM_STRING, \
+		bool: PARAM_BOOL, \
+		int64_t: PARAM_INT, \
+		struct optional_int: PARAM_OPTIONAL_INT, \
+		struct object_arg: PARAM_OBJECT, \
+		struct array_arg: PARAM_ARRAY, \
+		struct strings_arg: PARAM_STRINGS)
+/* clang-format on */
+
+/* A table, which ends with a NULL key, and the size of the structure that it fills. */
+struct params {
+	const struct param *rows;
+	size_t size;
+};
+
+const struct param *param_find(const struct params *params, const char *key);
+
+/*
+ * Checks `input` and returns the structure, which the task owns; NULL on failure. Takes what
+ * clients really send, such as "30" or 30.0 for 30, and rewrites `input` to the exact types.
+ */
+MUST_USE void *params_decode(struct task *t, const struct params *params, json_object *input);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * Named secrets in a sealed memfd. The supervisor writes them once and never reads them back;
+ * only the admin worker is given the descriptor.
+ */
+#ifndef IPC_SEALED_H
+#define IPC_SEALED_H
+
+#include "ipc/secret.h"
+
+#define SEALED_ADMIN_URL "PGSANDBOX_ADMIN_DATABASE_URL"
+#define SEALED_ADMIN_URL_FLAG "--admin-url"
+#define SEALED_PASSWORD "PGPASSWORD"
+#define SEALED_CONFIG_TEXT "config text"
+#define SEALED_CONFIG_ERROR "config error" /* why the file could not be read */
+
+/* These die on failure: without the descriptor there is nowhere safe for a secret. */
+int sealed_new(void);
+/* Passes the bytes straight to the kernel, so that this process makes no copy. */
+void sealed_add(int sealed, const char *name, size_t name_len, const void *value, size_t len);
+void sealed_close_for_writing(int sealed);
+
+/* The last value added under `name`, or NULL. The caller frees it. */
+struct secret *sealed_get(int sealed, const char *name);
+
+#endif

@@ -1,0 +1,19 @@
+/* Bytes that must not leak: opaque, wiped when freed, and read only through secret_reveal(). */
+#ifndef IPC_SECRET_H
+#define IPC_SECRET_H
+
+#include "ipc/base.h"
+
+struct secret;
+
+#define AUTO_SECRET __attribute__((cleanup(secret_free_at)))
+
+struct secret *secret_new(const void *data, size_t len) NEVER_NULL;
+struct secret *secret_from_str(const char *text) NEVER_NULL;
+/* The bytes, followed by a NUL. */
+const char *secret_reveal(const struct secret *secret) NEVER_NULL;
+size_t secret_len(const struct secret *secret);
+void secret_free(struct secret *secret);
+void secret_free_at(struct secret **secret);
+
+#endif

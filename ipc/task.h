@@ -1,0 +1,67 @@
+/*
+ * One piece of work in any process: what it allocates, and how it turned out. Everything that a
+ * task owns lives until task_free(), so handlers only borrow.
+ */
+#ifndef IPC_TASK_H
+#define IPC_TASK_H
+
+#include "ipc/buf.h"
+#include "ipc/error.h"
+#include "ipc/secret.h"
+
+struct task {
+	struct release *releases;
+	struct error error;
+	json_object *result;   /* an object */
+	json_object *warnings; /* an array of strings */
+};
+
+#define AUTO_TASK __attribute__((cleanup(task_free)))
+
+struct task task_new(void);
+void task_free(struct task *t);
+
+/* Each returns its argument, which is released with the task, last first. */
+void *task_own(struct task *t, void *resource, void (*release)(void *));
+json_object *task_own_json(struct task *t, json_object *node);
+const struct secret *task_own_secret(struct task *t, struct secret *secret);
+
+void *task_alloc(struct task *t, size_t count, size_t size) NEVER_NULL;
+/* NULL stays NULL. */
+char *task_strdup(struct task *t, const char *text);
+char *task_printf(struct task *t, const char *format, ...) PRINTF(2, 3) NEVER_NULL;
+json_object *task_object(struct task *t) NEVER_NULL;
+json_object *task_array(struct task *t) NEVER_NULL;
+
+void task_warn(struct task *t, const char *format, ...) PRINTF(2, 3);
+void task_set_error(struct task *t, enum error_code code, const char *format, ...) PRINTF(3, 4);
+void task_set_hint(struct task *t, const char *format, ...) PRINTF(2, 3);
+
+static inline bool task_failure(void)
+{
+	return false;
+}
+
+/* Records the error, unless there is one already, and yields false. */
+#define fail(t, ...) (task_set_error(t, __VA_ARGS__), task_failure())
+/* After fail(): replaces the code's usual hint, and yields false. */
+#define with_hint(t, ...) (task_set_hint(t, __VA_ARGS__), task_failure())
+
+/* Adds a sentence to the message of the error that is set. */
+void task_extend_error(struct task *t, const char *format, ...) PRINTF(2, 3);
+/* The error's further keys, to add to. */
+json_object *task_details(struct task *t) NEVER_NULL;
+/* Adds a detail handle of that type to the error. */
+json_object *task_handle(struct task *t, const char *type) NEVER_NULL;
+/* Forgets the error, where the caller has another way to go on. */
+void task_forgive(struct task *t);
+
+/* The outcome as the body of a reply frame. The caller frees it. */
+json_object *task_to_reply(const struct task *t) NEVER_NULL;
+/* Takes over the warnings and the error of such a body. False if it holds an error. */
+MUST_USE bool task_absorb(struct task *t, const json_object *reply);
+
+/* The same, from another task of this process. */
+MUST_USE bool task_inherit(struct task *t, const struct task *other);
+
+#endif
