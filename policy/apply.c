@@ -1,0 +1,124 @@
+#include "policy/policy.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "ipc/text.h"
+#include "policy/landlock.h"
+#include "policy/privilege.h"
+#include "policy/seccomp.h"
+
+const struct policy *const policies[ROLE_COUNT] = {
+	[ROLE_SUPERVISOR] = &supervisor_policy, [ROLE_FRONT] = &front_policy,
+	[ROLE_ADMIN] = &admin_policy,		[ROLE_SQL] = &sql_policy,
+	[ROLE_CLUSTER] = &cluster_policy,
+};
+
+static bool kill_unlisted;
+
+void policy_read_settings(void)
+{
+	const char *mode = getenv("PGSANDBOX_SECCOMP");
+
+	kill_unlisted = text_equal(mode, "kill");
+	if (!kill_unlisted && !text_blank(mode))
+		die("PGSANDBOX_SECCOMP must be \"kill\" or unset");
+}
+
+bool policy_kills_unlisted(void)
+{
+	return kill_unlisted;
+}
+
+static bool apply_limits(struct task *t, const struct limit_rule *rule)
+{
+	for (; rule && rule->name; rule++) {
+		struct rlimit limit;
+
+#ifdef __SANITIZE_ADDRESS__
+		if (rule->resource == RLIMIT_DATA)
+			continue; /* the shadow memory alone is past any limit */
+#endif
+		if (getrlimit(rule->resource, &limit) != 0)
+			limit.rlim_max = rule->value;
+		if (rule->value < limit.rlim_max)
+			limit.rlim_max = rule->value;
+		limit.rlim_cur = limit.rlim_max;
+		if (setrlimit(rule->resource, &limit) != 0)
+			return fail(t, E_POLICY_FAILED, "cannot set the %s limit: %s", rule->name,
+				    strerror(errno));
+	}
+	return true;
+}
+
+static bool apply_paths(struct task *t, const struct path_rule *rule,
+			const struct path_binding *bindings)
+{
+	AUTO_FD int ruleset = -1;
+
+	if (landlock_abi() == 0)
+		return true; /* `pgsandbox policy` says so */
+	if (!landlock_begin(t, &ruleset))
+		return false;
+	for (; rule->path; rule++) {
+		const uint64_t rights = rule->access == READ ? RIGHTS_READ : RIGHTS_READ_WRITE;
+
+		if (rule->path[0] != '$' && !landlock_allow(t, ruleset, rule->path, rights))
+			return false;
+		for (const struct path_binding *b = bindings; b && b->variable; b++)
+			if (text_equal(b->variable, rule->path) && b->path &&
+			    !landlock_allow(t, ruleset, b->path, rights))
+				return false;
+	}
+	return landlock_enforce(t, ruleset);
+}
+
+bool policy_enter(struct task *t, enum role role, const struct path_binding *bindings)
+{
+	const struct policy *policy = policies[role];
+
+	if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) != 0)
+		return fail(t, E_POLICY_FAILED, "cannot forbid tracing: %s", strerror(errno));
+	if (!apply_limits(t, policy->limits))
+		return false;
+	if (policy->unfiltered)
+		return true;
+	/* Paths first: root needs its capabilities to open them. */
+	return privilege_forbid_gain(t) && apply_paths(t, policy->phases[0].paths, bindings) &&
+	       privilege_drop_capabilities(t) &&
+	       filter_allow_only(t, policy->phases[0].syscalls, kill_unlisted);
+}
+
+bool policy_tighten(struct task *t, enum role role, const char *name)
+{
+	for (const struct phase *phase = policies[role]->phases; phase && phase->name; phase++)
+		if (text_equal(phase->name, name))
+			return apply_paths(t, phase->paths, NULL) &&
+			       filter_allow_only(t, phase->syscalls, kill_unlisted);
+	return fail(t, E_POLICY_FAILED, "the %s policy has no phase %s", role_names[role], name);
+}
+
+bool policy_accepts(enum role role, enum role from, enum verb verb)
+{
+	for (const struct verb_rule *rule = policies[role]->verbs; rule->verb != VERB_NONE; rule++)
+		if (rule->verb == verb && rule->from == from)
+			return true;
+	return false;
+}
+
+bool policy_keeps_variable(enum role role, const char *entry)
+{
+	const struct environment_rule *rule = policies[role]->environment;
+
+	if (!rule)
+		return true;
+	for (; rule->name; rule++) {
+		const size_t len = strcspn(rule->name, "*");
+
+		if (strncmp(entry, rule->name, len) == 0 && (rule->name[len] || entry[len] == '='))
+			return true;
+	}
+	return false;
+}

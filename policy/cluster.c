@@ -1,0 +1,37 @@
+/* The cluster helper: one short-lived process for each operation on a managed cluster. */
+#include "policy/policy.h"
+
+/* clang-format off */
+static const struct verb_rule verbs[] = {
+	{ VERB_CLUSTER_DISCOVER,	ROLE_ADMIN, "lists the installed Postgres majors" },
+	{ VERB_CLUSTER_INIT,		ROLE_ADMIN, "runs initdb, and closes its databases to PUBLIC" },
+	{ VERB_CLUSTER_START,		ROLE_ADMIN, "writes the settings and starts postgres" },
+	{ VERB_CLUSTER_STOP,		ROLE_ADMIN, "asks for a fast shutdown" },
+	{ VERB_CLUSTER_STATUS,		ROLE_ADMIN, "says whether it runs, and on which port" },
+	{ 0 }
+};
+
+static const struct environment_rule environment[] = {
+	{ "PGSANDBOX_HOME",		"the state directory" },
+	{ "HOME",			"the default state directory" },
+	{ "PGSANDBOX_POSTGRES_*",	"where the binaries are, and whom they run as" },
+	{ "PATH",			"where else the binaries may be; Postgres does not inherit it" },
+	{ 0 }
+};
+
+static const struct limit_rule limits[] = {
+	{ LIMIT(CORE), 0, "a core file would hold the sandboxes' data" },
+	{ 0 }
+};
+/* clang-format on */
+
+const struct policy cluster_policy = {
+	.comm = "pgsb-cluster",
+	.holds = "a SCRAM verifier of the managed admin's password, never the password",
+	.unfiltered = "It becomes Postgres, which would inherit any filter or Landlock domain. "
+		      "Before it reads its request it sets no_new_privs, drops every capability "
+		      "and, if root, takes the cluster's uid.",
+	.verbs = verbs,
+	.environment = environment,
+	.limits = limits,
+};

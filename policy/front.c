@@ -1,0 +1,71 @@
+/* The front: parses MCP and the command line, and so holds nothing worth taking. */
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "policy/policy.h"
+
+/* clang-format off */
+static const struct verb_rule verbs[] = {
+	{ VERB_REPLY, ROLE_ADMIN,	"the outcome of a request" },
+	{ VERB_REPLY, ROLE_SQL,		"the outcome of a request" },
+	{ 0 }
+};
+
+static const struct environment_rule environment[] = {
+	{ 0 }
+};
+
+static const struct limit_rule limits[] = {
+	{ LIMIT(CORE),		0,		"a core file would hold results" },
+	{ LIMIT(NOFILE),	1024,		"a few channels for each call in flight" },
+	{ LIMIT(DATA),		MIB(512),	"a backstop; inputs and replies have their own caps" },
+	{ 0 }
+};
+
+static const struct syscall_rule syscalls[] = {
+	{ "read",		ALLOW,	ALWAYS, "stdin, files opened for the command line, signals" },
+	{ "write",		ALLOW,	ALWAYS, "stdout and stderr; waking a cancelled call" },
+	{ "sendmsg",		ALLOW,	ALWAYS, "requests to the supervisor and the workers" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "their replies" },
+	{ "poll",		ALLOW,	ALWAYS, "waiting for any of those" },
+	{ "ppoll",		ALLOW,	ALWAYS, "poll, on aarch64" },
+	{ "eventfd2",		ALLOW,	ALWAYS, "one for each call, to cancel it" },
+	{ "close",		ALLOW,	ALWAYS, "channels that are done" },
+	{ "clone",		ALLOW,	ARG_HAS(0, CLONE_THREAD), "a thread for each call; never a process" },
+	{ "clone3",		ABSENT,	ALWAYS, "hides its flags from the filter" },
+	{ "futex",		ALLOW,	ALWAYS, "locks between threads" },
+	{ "set_robust_list",	ALLOW,	ALWAYS, "libc, when a thread starts" },
+	{ "rseq",		ALLOW,	ALWAYS, "libc, when a thread starts" },
+	{ "rt_sigaction",	ALLOW,	ALWAYS, "libc, when the first thread starts" },
+	{ "rt_sigprocmask",	ALLOW,	ALWAYS, "libc, when a thread starts or ends" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" },
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "thread stacks; never code" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "madvise",		ALLOW,	ALWAYS, "libc returns a thread's stack" },
+	{ "clock_gettime",	ALLOW,	ALWAYS, "deadlines, where there is no vDSO" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit",		ALLOW,	ALWAYS, "a thread ends" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
+	{ 0 }
+};
+
+static const struct path_rule paths[] = {
+	{ 0 }
+};
+
+static const struct phase phases[] = {
+	{ "serve", "before it reads any input", syscalls, paths },
+	{ 0 }
+};
+/* clang-format on */
+
+const struct policy front_policy = {
+	.comm = "pgsb-front",
+	.holds = "no credential but one that the caller asked for",
+	.verbs = verbs,
+	.environment = environment,
+	.limits = limits,
+	.phases = phases,
+};

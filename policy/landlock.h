@@ -1,0 +1,38 @@
+/* Landlock domains. The constants are ours because distributions' headers lag their kernels. */
+#ifndef POLICY_LANDLOCK_H
+#define POLICY_LANDLOCK_H
+
+#include "ipc/task.h"
+
+enum {
+	RIGHT_EXECUTE = 1 << 0,
+	RIGHT_WRITE_FILE = 1 << 1,
+	RIGHT_READ_FILE = 1 << 2,
+	RIGHT_READ_DIR = 1 << 3,
+	RIGHT_REMOVE_DIR = 1 << 4,
+	RIGHT_REMOVE_FILE = 1 << 5,
+	RIGHT_MAKE_CHAR = 1 << 6,
+	RIGHT_MAKE_DIR = 1 << 7,
+	RIGHT_MAKE_REG = 1 << 8,
+	RIGHT_MAKE_SOCK = 1 << 9,
+	RIGHT_MAKE_FIFO = 1 << 10,
+	RIGHT_MAKE_BLOCK = 1 << 11,
+	RIGHT_MAKE_SYM = 1 << 12,
+	RIGHT_REFER = 1 << 13,	  /* from ABI 2 */
+	RIGHT_TRUNCATE = 1 << 14, /* from ABI 3 */
+
+	RIGHTS_READ = RIGHT_READ_FILE | RIGHT_READ_DIR,
+	RIGHTS_READ_WRITE = RIGHTS_READ | RIGHT_WRITE_FILE | RIGHT_REMOVE_DIR | RIGHT_REMOVE_FILE |
+			    RIGHT_MAKE_DIR | RIGHT_MAKE_REG | RIGHT_REFER | RIGHT_TRUNCATE,
+};
+
+/* The kernel's ABI version; 0 if it offers no Landlock. Only the first call asks it. */
+int landlock_abi(void);
+
+/* Starts a ruleset that denies every right above, and from ABI 6 signals to other processes. */
+MUST_USE bool landlock_begin(struct task *t, int *ruleset);
+/* A path that cannot be reached is skipped, which grants less, never more. */
+MUST_USE bool landlock_allow(struct task *t, int ruleset, const char *path, uint64_t rights);
+MUST_USE bool landlock_enforce(struct task *t, int ruleset);
+
+#endif

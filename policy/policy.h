@@ -1,0 +1,123 @@
+/*
+ * What each process may do, as data. One file for each role holds its whole policy; apply.c
+ * enforces those tables and `pgsandbox policy` prints them.
+ */
+#ifndef POLICY_POLICY_H
+#define POLICY_POLICY_H
+
+#include <sys/resource.h>
+
+#include "ipc/task.h"
+#include "ipc/verb.h"
+
+/* Every table ends with a zero row. */
+
+struct verb_rule {
+	enum verb verb;
+	enum role from;
+	const char *reason;
+};
+
+/* A variable that survives the fork; the rest of the environment is wiped from memory. */
+struct environment_rule {
+	const char *name; /* a final * matches anything */
+	const char *reason;
+};
+
+struct limit_rule {
+	const char *name;
+	int resource;
+	rlim_t value;
+	const char *reason;
+};
+
+#define LIMIT(resource) #resource, RLIMIT_##resource
+
+enum syscall_action {
+	ALLOW,
+	REFUSE, /* EACCES, for a call that libraries try and can do without */
+	ABSENT, /* ENOSYS, so that libc falls back to a call whose arguments a filter can see */
+};
+
+/* Holds when (argument & mask) == value. A zero mask means always. */
+struct argument_test {
+	const char *text;
+	unsigned index;
+	uint32_t mask;
+	uint32_t value;
+};
+
+/* clang-format off */
+#define ALWAYS { NULL, 0, 0, 0 }
+#define ARG_IS(index, value) { "arg" #index " is " #value, index, UINT32_MAX, value }
+#define ARG_HAS(index, flag) { "arg" #index " has " #flag, index, flag, flag }
+#define ARG_LACKS(index, flag) { "arg" #index " lacks " #flag, index, flag, 0 }
+/* clang-format on */
+
+/* A call that is not listed fails with ENOSYS. A name that this architecture lacks is skipped. */
+struct syscall_rule {
+	const char *name;
+	enum syscall_action action;
+	struct argument_test when;
+	const char *reason;
+};
+
+enum path_access {
+	READ,
+	READ_WRITE, /* files and directories; never devices, links or execution */
+};
+
+/* Covers all that is beneath the path. One that does not exist grants nothing. */
+struct path_rule {
+	const char *path; /* or a $VARIABLE, which the process binds */
+	enum path_access access;
+	const char *reason;
+};
+
+/* Phases stack, so a later one can only take away. */
+struct phase {
+	const char *name;
+	const char *when;
+	const struct syscall_rule *syscalls;
+	const struct path_rule *paths;
+};
+
+struct policy {
+	const char *comm;
+	const char *holds;
+	const char *unfiltered; /* why it has no phases and keeps its privileges, or NULL */
+	const struct verb_rule *verbs;
+	const struct environment_rule *environment; /* NULL keeps it all */
+	const struct limit_rule *limits;
+	const struct phase *phases;
+};
+
+extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy,
+	cluster_policy;
+extern const struct policy *const policies[ROLE_COUNT];
+
+/* Calls that the sanitizers' runtime makes. Empty in any other build. */
+extern const struct syscall_rule sanitizer_syscalls[];
+
+/* A value of a $VARIABLE. A variable may have many. Lists end with a zero row. */
+struct path_binding {
+	const char *variable;
+	const char *path;
+};
+
+/* Reads PGSANDBOX_SECCOMP, which can only tighten: "kill" makes an unlisted call fatal. */
+void policy_read_settings(void);
+bool policy_kills_unlisted(void);
+
+/*
+ * Confines this process, which must have one thread: no new privileges, no tracing, no
+ * capabilities, the limits, and then the role's first phase. `bindings` may be NULL.
+ */
+MUST_USE bool policy_enter(struct task *t, enum role role, const struct path_binding *bindings);
+/* Adds a later phase. */
+MUST_USE bool policy_tighten(struct task *t, enum role role, const char *phase);
+
+bool policy_accepts(enum role role, enum role from, enum verb verb);
+bool policy_keeps_variable(enum role role, const char *entry);
+
+#endif

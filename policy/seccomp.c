@@ -1,0 +1,61 @@
+#include "policy/seccomp.h"
+
+#include <errno.h>
+#include <seccomp.h>
+#include <string.h>
+
+static bool add_rules(struct task *t, scmp_filter_ctx filter, uint32_t unlisted,
+		      const struct syscall_rule *rule)
+{
+	static const uint32_t actions[] = {
+		[ALLOW] = SCMP_ACT_ALLOW,
+		[REFUSE] = SCMP_ACT_ERRNO(EACCES),
+		[ABSENT] = SCMP_ACT_ERRNO(ENOSYS),
+	};
+
+	for (; rule->name; rule++) {
+		const int number = seccomp_syscall_resolve_name(rule->name);
+		const struct scmp_arg_cmp test = { rule->when.index, SCMP_CMP_MASKED_EQ,
+						   rule->when.mask, rule->when.value };
+
+		if (number == __NR_SCMP_ERROR)
+			return fail(t, E_POLICY_FAILED, "libseccomp does not know %s", rule->name);
+		if (actions[rule->action] == unlisted)
+			continue; /* libseccomp refuses a rule that repeats the default */
+		const int status = seccomp_rule_add_array(filter, actions[rule->action], number,
+							  rule->when.mask ? 1 : 0, &test);
+
+		if (status != 0)
+			return fail(t, E_POLICY_FAILED, "cannot add a seccomp rule for %s: %s",
+				    rule->name, strerror(-status));
+	}
+	return true;
+}
+
+static bool load(struct task *t, scmp_filter_ctx filter)
+{
+	int status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+
+	if (status == 0)
+		status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0);
+	if (status == 0)
+		status = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+	if (status == 0)
+		status = seccomp_load(filter);
+	return status == 0 ||
+	       fail(t, E_POLICY_FAILED, "cannot load the seccomp filter: %s", strerror(-status));
+}
+
+bool filter_allow_only(struct task *t, const struct syscall_rule *rules, bool kill_unlisted)
+{
+	const uint32_t unlisted = kill_unlisted ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(ENOSYS);
+	scmp_filter_ctx filter = seccomp_init(unlisted);
+
+	if (!filter)
+		return fail(t, E_POLICY_FAILED, "this kernel offers no seccomp filters");
+	const bool loaded = add_rules(t, filter, unlisted, rules) &&
+			    add_rules(t, filter, unlisted, sanitizer_syscalls) && load(t, filter);
+
+	seccomp_release(filter);
+	return loaded;
+}

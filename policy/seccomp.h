@@ -1,0 +1,11 @@
+/* Turns a table of system calls into a seccomp filter. */
+#ifndef POLICY_SECCOMP_H
+#define POLICY_SECCOMP_H
+
+#include "policy/policy.h"
+
+/* Needs no_new_privs. A call made through another architecture's ABI always kills. */
+MUST_USE bool filter_allow_only(struct task *t, const struct syscall_rule *rules,
+				bool kill_unlisted);
+
+#endif

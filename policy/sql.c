@@ -1,0 +1,155 @@
+/* The SQL worker: one session in one sandbox, as that sandbox's role. */
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "policy/policy.h"
+
+/* clang-format off */
+static const struct verb_rule verbs[] = {
+	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that it will ever serve" },
+	{ VERB_RUN_SQL,		ROLE_FRONT, "a caller's script" },
+	{ VERB_STOP,		ROLE_FRONT, "run no further statement" },
+	{ 0 }
+};
+
+static const struct environment_rule environment[] = {
+	{ 0 }
+};
+
+static const struct limit_rule limits[] = {
+	{ LIMIT(CORE),		0,		"a core file would hold the credential" },
+	{ LIMIT(NPROC),		0,		"it starts nothing" },
+	{ LIMIT(NOFILE),	1024,		"two channels and one connection, at any number" },
+	{ LIMIT(DATA),		MIB(208),	"libpq holds a whole row, however large" },
+	{ 0 }
+};
+
+static const struct syscall_rule connect_syscalls[] = {
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "poll",		ALLOW,	ALWAYS, "waiting for the server" },
+	{ "ppoll",		ALLOW,	ALWAYS, "poll, on aarch64" },
+	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
+
+	{ "socket",		ALLOW,	ARG_IS(0, AF_UNIX),	"Postgres on a local socket" },
+	{ "socket",		ALLOW,	ARG_IS(0, AF_INET),	"Postgres and DNS" },
+	{ "socket",		ALLOW,	ARG_IS(0, AF_INET6),	"Postgres and DNS" },
+	{ "socket",		REFUSE,	ARG_IS(0, AF_NETLINK),	"getaddrinfo lists interfaces if it can" },
+	{ "connect",		ALLOW,	ALWAYS, "Postgres and DNS" },
+	{ "getsockopt",		ALLOW,	ALWAYS, "libpq: whether connect worked" },
+	{ "setsockopt",		ALLOW,	ALWAYS, "libpq: keepalives" },
+	{ "getsockname",	ALLOW,	ALWAYS, "libpq and getaddrinfo" },
+	{ "sendto",		ALLOW,	ALWAYS, "libpq sends" },
+	{ "recvfrom",		ALLOW,	ALWAYS, "libpq receives" },
+	{ "sendmmsg",		ALLOW,	ALWAYS, "DNS" },
+	{ "ioctl",		ALLOW,	ARG_IS(1, FIONREAD), "DNS" },
+	{ "fcntl",		ALLOW,	ALWAYS, "libpq: non-blocking sockets" },
+	{ "uname",		ALLOW,	ALWAYS, "the resolver's default domain" },
+
+	{ "memfd_create",	ALLOW,	ALWAYS, "libpq wants the server's authority as a file" },
+	{ "write",		ALLOW,	ALWAYS, "that file, and stderr" },
+	{ "openat",		ALLOW,	ALWAYS, "the files below" },
+	{ "open",		ALLOW,	ALWAYS, "the same, from older libraries" },
+	{ "read",		ALLOW,	ALWAYS, "those files" },
+	{ "pread64",		ALLOW,	ALWAYS, "name service modules" },
+	{ "lseek",		ALLOW,	ALWAYS, "stdio" },
+	{ "newfstatat",		ALLOW,	ALWAYS, "libraries probe for optional files" },
+	{ "fstat",		ALLOW,	ALWAYS, "the same" },
+	{ "stat",		ALLOW,	ALWAYS, "the same" },
+	{ "access",		ALLOW,	ALWAYS, "the same" },
+	{ "faccessat",		ALLOW,	ALWAYS, "the same" },
+
+	{ "getrandom",		ALLOW,	ALWAYS, "SCRAM and TLS" },
+	{ "getpid",		ALLOW,	ALWAYS, "OpenSSL watches for forks" },
+	{ "getuid",		ALLOW,	ALWAYS, "libraries check for set-uid" },
+	{ "geteuid",		ALLOW,	ALWAYS, "the same" },
+	{ "getgid",		ALLOW,	ALWAYS, "the same" },
+	{ "getegid",		ALLOW,	ALWAYS, "the same" },
+	{ "sysinfo",		ALLOW,	ALWAYS, "qsort sizes its scratch space" },
+	{ "futex",		ALLOW,	ALWAYS, "libraries initialise once" },
+	{ "rt_sigprocmask",	ALLOW,	ALWAYS, "libpq holds back SIGPIPE" },
+	{ "rt_sigpending",	ALLOW,	ALWAYS, "the same" },
+	{ "rt_sigtimedwait",	ALLOW,	ALWAYS, "the same" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ALWAYS, "memory; name service modules" },
+	{ "mprotect",		ALLOW,	ALWAYS, "name service modules" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "clock_gettime",	ALLOW,	ALWAYS, "deadlines, where there is no vDSO" },
+	{ "gettimeofday",	ALLOW,	ALWAYS, "the same" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
+
+	{ "landlock_create_ruleset",	ALLOW, ALWAYS, "entering the next phase" },
+	{ "landlock_restrict_self",	ALLOW, ALWAYS, "the same" },
+	{ "seccomp",			ALLOW, ALWAYS, "the same" },
+	{ 0 }
+};
+
+static const struct path_rule connect_paths[] = {
+	{ "/etc/hosts",			READ,	"host names" },
+	{ "/etc/host.conf",		READ,	"host names" },
+	{ "/etc/resolv.conf",		READ,	"host names" },
+	{ "/etc/gai.conf",		READ,	"host names" },
+	{ "/etc/nsswitch.conf",		READ,	"host names" },
+	{ "/etc/ld.so.cache",		READ,	"name service modules" },
+	{ "/lib",			READ,	"name service modules" },
+	{ "/lib64",			READ,	"name service modules" },
+	{ "/usr/lib",			READ,	"name service and OpenSSL modules" },
+	{ "/usr/lib64",			READ,	"name service and OpenSSL modules" },
+	{ "/etc/ssl/openssl.cnf",	READ,	"OpenSSL's settings" },
+	{ "/etc/pki/tls/openssl.cnf",	READ,	"OpenSSL's settings" },
+	{ "/etc/crypto-policies",	READ,	"OpenSSL's settings" },
+	{ "/usr/share/crypto-policies",	READ,	"OpenSSL's settings" },
+	{ "/etc/ssl/certs",		READ,	"the system's authorities" },
+	{ "/etc/pki/ca-trust",		READ,	"the system's authorities" },
+	{ "/usr/share/ca-certificates",	READ,	"the system's authorities" },
+	{ 0 }
+};
+
+static const struct syscall_rule session_syscalls[] = {
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "sendto",		ALLOW,	ALWAYS, "libpq sends, on the one connection" },
+	{ "recvfrom",		ALLOW,	ALWAYS, "libpq receives" },
+	{ "poll",		ALLOW,	ALWAYS, "waiting for the server and the front" },
+	{ "ppoll",		ALLOW,	ALWAYS, "poll, on aarch64" },
+	{ "close",		ALLOW,	ALWAYS, "the connection, at the end" },
+	{ "write",		ALLOW,	ARG_IS(0, STDERR_FILENO), "its last words" },
+	{ "getrandom",		ALLOW,	ALWAYS, "TLS" },
+	{ "getpid",		ALLOW,	ALWAYS, "OpenSSL watches for forks" },
+	{ "sysinfo",		ALLOW,	ALWAYS, "qsort sizes its scratch space" },
+	{ "futex",		ALLOW,	ALWAYS, "libraries initialise once" },
+	{ "openat",		REFUSE,	ALWAYS, "libpq looks for translations of its errors" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" },
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "clock_gettime",	ALLOW,	ALWAYS, "deadlines, where there is no vDSO" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
+	{ 0 }
+};
+
+static const struct path_rule session_paths[] = {
+	{ 0 }
+};
+
+static const struct phase phases[] = {
+	{ "connect", "before it reads its credential", connect_syscalls, connect_paths },
+	{ "session", "once connected, before it reads any SQL", session_syscalls, session_paths },
+	{ 0 }
+};
+/* clang-format on */
+
+const struct policy sql_policy = {
+	.comm = "pgsb-sql",
+	.holds = "one sandbox role's credential",
+	.verbs = verbs,
+	.environment = environment,
+	.limits = limits,
+	.phases = phases,
+};
