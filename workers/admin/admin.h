@@ -1,0 +1,20 @@
+/* The admin worker's state, which its verbs share. */
+#ifndef WORKERS_ADMIN_ADMIN_H
+#define WORKERS_ADMIN_ADMIN_H
+
+#include "ipc/control.h"
+#include "workers/admin/config.h"
+#include "workers/admin/state.h"
+
+struct admin {
+	int front;
+	int control;
+	struct task *scope; /* owns what lives as long as the worker */
+	struct config config;
+	struct state state;
+	const struct profile *on_demand[POSTGRES_MAX_MAJOR + 1]; /* managed, by major */
+	struct server *servers; /* one for each profile that has been used */
+	struct watch *watches;	/* one for each SQL worker that we gave a credential */
+};
+
+#endif

@@ -1,0 +1,140 @@
+#include "workers/admin/cleanup.h"
+
+#include "workers/admin/drop.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/profiles.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/sweep.h"
+#include "workers/admin/verbs.h"
+
+enum {
+	MAX_SELECTED = 1000, /* listed by a dry run; a real one has no limit */
+	IN_PASSING_MS = 2000,
+};
+
+struct cleanup {
+	const struct admin *admin;
+	const struct cleanup_args *args;
+	int64_t deadline_ms;
+	json_object *done; /* rows that were selected, or ids that were deleted */
+	json_object *failures;
+	bool truncated;
+};
+
+static void describe(struct task *t, json_object *entry, const PGresult *rows, int row)
+{
+	static const char *const columns[] = { "database_id", "profile_name", "database_name",
+					       "role_name",   "owner",	      "purpose" };
+
+	for (size_t i = 0; i < COUNT_OF(columns); i++)
+		put_string(entry, columns[i], pg_text(rows, row, columns[i]));
+	put(entry, "labels", json_new_raw(xstrdup(pg_text(rows, row, "labels"))));
+	put_string(entry, "created_at", metadata_time(t, rows, row, "created_at"));
+	put_string(entry, "expires_at", metadata_time(t, rows, row, "expires_at"));
+	put(entry, "deleted_at", NULL);
+	put_string(entry, "state", pg_text(rows, row, "state"));
+}
+
+static void reap(struct task *t, struct cleanup *cleanup, struct server *server,
+		 const PGresult *rows, int row)
+{
+	AUTO_TASK struct task one = task_new();
+	const struct sandbox s = sandbox_from_row(&one, server, rows, row);
+	json_object *details = task_object(&one);
+	const bool locked = sandbox_lock(&one, &s, false);
+	const bool dropped = locked && drop_locked(&one, &s, true);
+
+	if (locked)
+		sandbox_unlock(&s);
+	push_all(t->warnings, one.warnings);
+	if (dropped) {
+		put_string(details, "expiresAt", s.expires_at);
+		sandbox_record(t, &s, "cleanup_expired", details);
+		push_string(cleanup->done, s.id);
+	} else if (one.error.code != E_NONE && one.error.code != E_DATABASE_NOT_FOUND) {
+		json_object *failure = push_object(cleanup->failures);
+
+		put_string(details, "message", one.error.message);
+		sandbox_record(t, &s, "cleanup_expired_failed", details);
+		put_string(failure, "databaseId", s.id);
+		put_all(failure, details);
+	} /* Otherwise someone else is at work on it, or has deleted or extended it. */
+}
+
+static bool clean_server(struct task *t, struct server *server, void *context)
+{
+	struct cleanup *cleanup = context;
+	const struct cleanup_args *args = cleanup->args;
+	const PGresult *rows = metadata_query(
+		t, server, sql_due_sandboxes,
+		PG_PARAMS(server->profile->name, args->owner,
+			  args->labels.object ? json_text(args->labels.object) : NULL));
+
+	for (int i = 0; rows && i < PQntuples(rows); i++) {
+		/* While a request runs, all that the front can send is a stop, or its end. */
+		cleanup->truncated |= args->dry_run ? json_count(cleanup->done) == MAX_SELECTED
+						    : now_ms() > cleanup->deadline_ms ||
+							      fd_readable(cleanup->admin->front, 0);
+		if (cleanup->truncated)
+			break;
+		if (PQstatus(server->conn) != CONNECTION_OK)
+			return pg_fail(t, server->conn, NULL);
+		if (args->dry_run)
+			describe(t, push_object(cleanup->done), rows, i);
+		else
+			reap(t, cleanup, server, rows, i);
+	}
+	return rows != NULL;
+}
+
+void cleanup_in_passing(struct task *t, struct admin *a, struct server *server)
+{
+	if (!a->config.auto_cleanup)
+		return;
+	AUTO_TASK struct task aside = task_new();
+	struct cleanup cleanup = { a,
+				   &(struct cleanup_args){ .dry_run = false },
+				   now_ms() + IN_PASSING_MS,
+				   task_array(t),
+				   task_array(t),
+				   false };
+
+	if (!clean_server(&aside, server, &cleanup) || json_count(cleanup.failures) > 0)
+		task_warn(t, "Automatic cleanup met a failure; cleanup_expired will say which.");
+}
+
+static void put_remaining(struct task *t, struct admin *a, const struct profile *cleaned)
+{
+	json_object *remaining = put_array(t->result, "remainingProfiles");
+	struct profile_list known;
+
+	profiles_known(t, a, &known);
+	for (size_t i = 0; cleaned && i < known.count; i++)
+		if (known.items[i] != cleaned)
+			push_string(remaining, known.items[i]->name);
+}
+
+bool verb_cleanup(struct task *t, struct admin *a, const void *input)
+{
+	const struct cleanup_args *args = input;
+	struct cleanup cleanup = { a, args, NO_DEADLINE, task_array(t), task_array(t), false };
+	struct sweep sweep = { .visit = clean_server, .context = &cleanup };
+
+	if (!sweep_run(t, a, &args->target, args->all_versions, &sweep))
+		return false;
+	push_all(cleanup.failures, sweep.failures);
+	put_string(t->result, "profile", sweep.only ? sweep.only->name : NULL);
+	put_remaining(t, a, sweep.only);
+	put_bool(t->result, "dryRun", args->dry_run);
+	json_object *filters = put_object(t->result, "filters");
+
+	put_string(filters, "owner", args->owner);
+	put_all(put_object(filters, "labels"), args->labels.object);
+	put(t->result, "selected", args->dry_run ? json_object_get(cleanup.done) : NULL);
+	put(t->result, "deleted", args->dry_run ? NULL : json_object_get(cleanup.done));
+	put(t->result, "failures",
+	    args->dry_run && json_count(cleanup.failures) == 0 ? NULL
+							       : json_object_get(cleanup.failures));
+	put_bool(t->result, "truncated", cleanup.truncated);
+	return true;
+}

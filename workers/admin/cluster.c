@@ -1,0 +1,273 @@
+#include "workers/admin/cluster.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/channel.h"
+#include "ipc/control.h"
+#include "ipc/home.h"
+#include "ipc/text.h"
+#include "workers/admin/password.h"
+#include "workers/admin/url.h"
+
+enum {
+	RECORD_FORMAT = 1
+};
+
+static const char *const phase_names[] = {
+	[PHASE_INITIALIZING] = "initializing",
+	[PHASE_STOPPED] = "stopped",
+	[PHASE_STARTED] = "started",
+};
+
+static const char *file_name(struct task *t, unsigned major, const char *ending)
+{
+	return major ? task_printf(t, "local-postgres-%u.%s", major, ending)
+		     : task_printf(t, "local-postgres.%s", ending);
+}
+
+const char *cluster_record_name(struct task *t, unsigned major)
+{
+	return file_name(t, major, "json");
+}
+
+bool cluster_exists(struct task *t, const struct admin *a, unsigned major)
+{
+	return state_has(&a->state, cluster_record_name(t, major));
+}
+
+bool cluster_read(struct task *t, const struct admin *a, unsigned major, struct cluster *c)
+{
+	const char *name = cluster_record_name(t, major);
+
+	*c = (struct cluster){ .major = major };
+	if (!state_read_json(t, &a->state, name, &c->record))
+		return false;
+	if (!c->record)
+		return true;
+	const char *path = task_printf(t, "%s/%s", a->state.path, name);
+	const char *url = get_string(c->record, "adminUrl");
+
+	if (get_int(c->record, "formatVersion") > RECORD_FORMAT)
+		return fail(t, E_UNSUPPORTED_FORMAT, "%s was written by a newer pgsandbox", path);
+	if (url && !get(c->record, "formatVersion")) {
+		task_set_error(t, E_UNSUPPORTED_FORMAT,
+			       "%s describes a cluster of PGSandbox 0.5.0, which trusts its socket",
+			       path);
+		return with_hint(t,
+				 "Set PGSANDBOX_HOME to another directory; this one is untouched.");
+	}
+	for (enum cluster_phase phase = PHASE_INITIALIZING; phase <= PHASE_STARTED; phase++)
+		if (text_equal(get_string(c->record, "phase"), phase_names[phase]))
+			c->phase = phase;
+	c->port = (unsigned)get_int(c->record, "port");
+	c->admin_url = task_own_secret(t, secret_from_str(url ? url : ""));
+	if (!url_parse(t, task_printf(t, "adminUrl in %s", path), c->admin_url, &c->options))
+		return false;
+	return (c->phase != PHASE_NONE && pg_option(&c->options, "password")) ||
+	       fail(t, E_STATE_UNAVAILABLE, "%s lacks its phase or its password", path);
+}
+
+/* `install` may be NULL. Writes nothing if nothing changed. */
+static bool write_record(struct task *t, const struct admin *a, struct cluster *c,
+			 enum cluster_phase phase, const struct postgres_install *install)
+{
+	const char *dir = task_printf(t, "%s/%s", a->state.path, home_cluster_dir(t, c->major));
+	json_object *record = task_object(t);
+
+	pg_option_set(&c->options, "port", task_printf(t, "%u", c->port));
+	c->admin_url = task_own_secret(
+		t, secret_from_str(url_format(t, &c->options, pg_option(&c->options, "password"))));
+	put_int(record, "formatVersion", RECORD_FORMAT);
+	put_string(record, "profileName", config_managed_name(t, c->major));
+	put_string(record, "postgresVersion", NULL);
+	put_string(record, "postgresBinDir", NULL);
+	put_all(record, c->record);
+	if (install) {
+		put_string(record, "postgresVersion", task_printf(t, "%u", install->major));
+		put_string(record, "postgresBinDir", install->bin_dir);
+	}
+	put_string(record, "phase", phase_names[phase]);
+	put_string(record, "adminUrl", secret_reveal(c->admin_url));
+	put_string(record, "host", pg_option(&c->options, "host"));
+	put_int(record, "port", c->port);
+	put_string(record, "dataDir", task_printf(t, "%s/data", dir));
+	put_string(record, "socketDir", task_printf(t, "%s/run", dir));
+	put_string(record, "logFile", task_printf(t, "%s/postgres.log", dir));
+	const bool unchanged = json_object_equal(record, c->record);
+
+	c->record = record;
+	c->phase = phase;
+	return unchanged ||
+	       state_write_json(t, &a->state, cluster_record_name(t, c->major), record);
+}
+
+static const struct cluster_reply *ask_helper(struct task *t, const struct admin *a,
+					      uint32_t cluster, int lock,
+					      const struct cluster_request *request)
+{
+	struct cluster_reply *reply = task_alloc(t, 1, sizeof(*reply));
+	struct worker helper;
+
+	if (!control_call(t, a->control,
+			  (struct control_request){ VERB_START_CLUSTER_HELPER, .cluster = cluster },
+			  &helper))
+		return NULL;
+	/* A helper that could not start has answered already, so a failed send decides nothing. */
+	const bool sent = channel_send(helper.channel, request, sizeof(*request),
+				       &(struct fd_list){ { lock }, lock >= 0 });
+	const bool answered = channel_receive(helper.channel, reply, sizeof(*reply), NULL);
+
+	close_at(&helper.channel);
+	if (!answered || (!sent && !reply->failed) || reply->install_count > CLUSTER_MAX_INSTALLS)
+		task_set_error(t, E_WORKER_FAILED, "the cluster helper died");
+	else if (reply->failed)
+		task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE, "%.*s", (int)sizeof(reply->message),
+			       reply->message);
+	for (size_t i = 0; i < CLUSTER_MAX_INSTALLS; i++)
+		reply->installs[i].bin_dir[CLUSTER_PATH_SIZE - 1] = '\0';
+	return t->error.code == E_NONE ? reply : NULL;
+}
+
+static const struct cluster_reply *ask(struct task *t, const struct admin *a,
+				       const struct cluster *c, int lock, enum verb verb)
+{
+	const char *bin_dir = get_string(c->record, "postgresBinDir");
+	struct cluster_request request = { .verb = verb, .port = c->port };
+
+	snprintf(request.bin_dir, sizeof(request.bin_dir), "%s", bin_dir ? bin_dir : "");
+	if (verb == VERB_CLUSTER_INIT) {
+		AUTO_SECRET struct secret *password =
+			secret_from_str(pg_option(&c->options, "password"));
+
+		snprintf(request.verifier, sizeof(request.verifier), "%s",
+			 password_verifier(t, password, ROUNDS_RANDOM));
+	}
+	return ask_helper(t, a, c->major, lock, &request);
+}
+
+json_object *cluster_discover(struct task *t, struct admin *a)
+{
+	const struct cluster_request request = { .verb = VERB_CLUSTER_DISCOVER };
+	const struct cluster_reply *reply = ask_helper(t, a, CONTROL_NO_CLUSTER, -1, &request);
+	json_object *found = reply ? task_object(t) : NULL;
+
+	for (unsigned major = POSTGRES_MIN_MAJOR; reply && major <= POSTGRES_MAX_MAJOR; major++)
+		for (size_t i = 0; i < reply->install_count; i++)
+			if (reply->installs[i].major == major)
+				put_string(found, task_printf(t, "%u", major),
+					   reply->installs[i].bin_dir);
+	return found;
+}
+
+static bool lock_and_read(struct task *t, const struct admin *a, struct cluster *c, int *lock)
+{
+	return state_lock(t, &a->state, file_name(t, c->major, "lock"), lock) &&
+	       cluster_read(t, a, c->major, c);
+}
+
+static void choose_identity(struct task *t, struct cluster *c)
+{
+	c->port = CLUSTER_FIRST_PORT;
+	pg_option_set(&c->options, "host", "127.0.0.1");
+	pg_option_set(&c->options, "user", CLUSTER_ADMIN_ROLE);
+	pg_option_set(&c->options, "password", secret_reveal(password_new(t)));
+	pg_option_set(&c->options, "dbname", CLUSTER_METADATA_DATABASE);
+	pg_option_set(&c->options, "sslmode", "disable");
+}
+
+static bool init_locked(struct task *t, struct admin *a, struct cluster *c, int lock, bool *running)
+{
+	const struct cluster_reply *reply = ask(t, a, c, lock, VERB_CLUSTER_STATUS);
+
+	if (!reply)
+		return false;
+	*running = reply->port != 0;
+	if (!reply->data_is_empty && c->phase == PHASE_NONE) {
+		task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+			       "%s/%s/data is not empty, but its record %s is missing",
+			       a->state.path, home_cluster_dir(t, c->major),
+			       cluster_record_name(t, c->major));
+		return with_hint(t,
+				 "Restore the record, which holds the admin password, or stop that "
+				 "server and move the directory away.");
+	}
+	if (!reply->data_is_empty && c->phase != PHASE_INITIALIZING)
+		return true;
+	if (c->phase == PHASE_NONE)
+		choose_identity(t, c);
+	return write_record(t, a, c, PHASE_INITIALIZING, NULL) &&
+	       (reply = ask(t, a, c, lock, VERB_CLUSTER_INIT)) &&
+	       write_record(t, a, c, PHASE_STOPPED, reply->installs);
+}
+
+/* So that asking for a major which is not there leaves nothing behind. */
+static bool check_installed(struct task *t, struct admin *a, unsigned major)
+{
+	if (major == 0 || cluster_exists(t, a, major))
+		return true;
+	const json_object *found = cluster_discover(t, a);
+
+	if (!found || get(found, task_printf(t, "%u", major)))
+		return found != NULL;
+	task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE, "found no installation of Postgres %u",
+		       major);
+	return with_hint(t,
+			 "Install it, or name its bin directory in PGSANDBOX_POSTGRES_%u_BIN_DIR.",
+			 major);
+}
+
+bool cluster_init(struct task *t, struct admin *a, struct cluster *c, bool *running)
+{
+	AUTO_FD int lock = -1;
+
+	return check_installed(t, a, c->major) && lock_and_read(t, a, c, &lock) &&
+	       init_locked(t, a, c, lock, running);
+}
+
+bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *running)
+{
+	AUTO_FD int lock = -1;
+	const struct cluster_reply *reply = NULL;
+
+	if (!check_installed(t, a, c->major) || !lock_and_read(t, a, c, &lock) ||
+	    !init_locked(t, a, c, lock, running) ||
+	    !(reply = ask(t, a, c, lock, VERB_CLUSTER_START)))
+		return false;
+	*running = reply->port != 0;
+	if (!*running)
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+			    "Postgres ended as soon as it had started");
+	c->port = reply->port;
+	return write_record(t, a, c, PHASE_STARTED, reply->installs);
+}
+
+/* Without a record, it touches nothing. */
+static bool ask_if_recorded(struct task *t, struct admin *a, struct cluster *c, enum verb verb,
+			    bool *running)
+{
+	AUTO_FD int lock = -1;
+	const struct cluster_reply *reply = NULL;
+
+	*running = false;
+	if (!cluster_exists(t, a, c->major))
+		return cluster_read(t, a, c->major, c);
+	if (!lock_and_read(t, a, c, &lock) || !(reply = ask(t, a, c, lock, verb)))
+		return false;
+	*running = reply->port != 0;
+	if (reply->data_is_empty)
+		c->phase = PHASE_NONE;
+	return verb != VERB_CLUSTER_STOP || c->phase != PHASE_STARTED ||
+	       write_record(t, a, c, PHASE_STOPPED, NULL);
+}
+
+bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running)
+{
+	return ask_if_recorded(t, a, c, VERB_CLUSTER_STOP, running);
+}
+
+bool cluster_status(struct task *t, struct admin *a, struct cluster *c, bool *running)
+{
+	return ask_if_recorded(t, a, c, VERB_CLUSTER_STATUS, running);
+}

@@ -1,0 +1,38 @@
+/* Managed clusters: their records in the state directory, and what we ask of the helper. */
+#ifndef WORKERS_ADMIN_CLUSTER_H
+#define WORKERS_ADMIN_CLUSTER_H
+
+#include "workers/admin/admin.h"
+
+enum cluster_phase {
+	PHASE_NONE,	    /* there is no record */
+	PHASE_INITIALIZING, /* the data directory was empty; what is in it now may be discarded */
+	PHASE_STOPPED,	    /* on purpose */
+	PHASE_STARTED,	    /* and it runs, unless it died */
+};
+
+/* Its strings belong to the task that read it. */
+struct cluster {
+	unsigned major; /* 0 for the default cluster */
+	enum cluster_phase phase;
+	unsigned port;
+	json_object *record;
+	const struct secret *admin_url;
+	struct pg_options options;
+};
+
+bool cluster_exists(struct task *t, const struct admin *a, unsigned major);
+MUST_USE bool cluster_read(struct task *t, const struct admin *a, unsigned major,
+			   struct cluster *c);
+
+/* Each takes the lock, reads the record anew, does what is left to do, and says if it runs. */
+MUST_USE bool cluster_init(struct task *t, struct admin *a, struct cluster *c, bool *running);
+MUST_USE bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *running);
+MUST_USE bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running);
+MUST_USE bool cluster_status(struct task *t, struct admin *a, struct cluster *c, bool *running);
+
+const char *cluster_record_name(struct task *t, unsigned major) NEVER_NULL;
+/* The installed majors, lowest first, as {"15": "/its/bin"}. The task owns the object. */
+MUST_USE json_object *cluster_discover(struct task *t, struct admin *a);
+
+#endif

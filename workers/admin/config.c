@@ -1,0 +1,358 @@
+#include "workers/admin/config.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/control.h"
+#include "ipc/json_parse.h"
+#include "ipc/sealed.h"
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+#include "workers/admin/names.h"
+#include "workers/admin/url.h"
+
+enum {
+	DEFAULT_TTL_MINUTES = 240,
+	DEFAULT_MAX_TTL_MINUTES = 1440,
+	LONGEST_TTL_MINUTES = INT32_MAX,
+};
+
+struct profile_settings {
+	const char *name;
+	const char *admin_url;
+	bool managed;
+	const char *database_prefix;
+	struct optional_int default_ttl;
+	int64_t max_ttl;
+	bool allow_external;
+	struct strings_arg allowed_hosts;
+	struct strings_arg allowed_extensions;
+	struct optional_int max_active_per_owner;
+	const char *postgres_version;
+};
+
+/* A key's variable is PGSANDBOX_ and the key in upper snake case. */
+static const struct param profile_rows[] = {
+	{ PARAM("name", profile_settings, name), .required = true, .max = 200 },
+	{ PARAM("adminUrl", profile_settings, admin_url), .max = KIB(16) },
+	{ PARAM("managedLocal", profile_settings, managed) },
+#define FIRST_ROW_WITH_VARIABLE 3
+	{ PARAM("databasePrefix", profile_settings, database_prefix) },
+	{ PARAM("defaultTtlMinutes", profile_settings, default_ttl), .min = 1 },
+	{ PARAM("maxTtlMinutes", profile_settings, max_ttl), .preset = DEFAULT_MAX_TTL_MINUTES,
+	  .min = 1, .max = LONGEST_TTL_MINUTES },
+	{ PARAM("allowExternalAdminUrl", profile_settings, allow_external) },
+	{ PARAM("allowedAdminHosts", profile_settings, allowed_hosts) },
+	{ PARAM("allowedExtensions", profile_settings, allowed_extensions) },
+	{ PARAM("maxActiveDatabasesPerOwner", profile_settings, max_active_per_owner) },
+	{ PARAM("postgresVersion", profile_settings, postgres_version) },
+	{ 0 }
+};
+
+struct file_settings {
+	const char *default_profile;
+	struct array_arg profiles;
+	struct object_arg telemetry;
+};
+
+static const struct param file_rows[] = {
+	{ PARAM("defaultProfile", file_settings, default_profile) },
+	{ PARAM("profiles", file_settings, profiles), .required = true, .max = MAX_PROFILES },
+	{ PARAM("telemetry", file_settings, telemetry) },
+	{ 0 }
+};
+
+struct loader {
+	struct task *t;
+	int sealed;
+	struct config *config;
+	bool from_file;
+	const char *url_setting;
+};
+
+unsigned config_parse_major(const char *version)
+{
+	const char *digits = version + strspn(version, WHITESPACE);
+	const size_t len = strspn(digits, DIGITS);
+
+	return len > 0 && len < 5 ? (unsigned)strtoul(digits, NULL, 10) : 0;
+}
+
+const char *config_managed_name(struct task *t, unsigned major)
+{
+	return major ? task_printf(t, "local-pg%u", major) : "local";
+}
+
+/* What the user calls a key: its variable, unless it came from the file. */
+static const char *setting_name(const struct loader *l, const char *key)
+{
+	AUTO_BUF struct buf name = { 0 };
+
+	if (l->from_file)
+		return key;
+	for (; *key; key++) {
+		buf_add_str(&name, isupper((unsigned char)*key) ? "_" : "");
+		buf_add_char(&name, (char)toupper((unsigned char)*key));
+	}
+	return task_printf(l->t, "PGSANDBOX_%s", buf_str(&name));
+}
+
+static const struct secret *sealed_setting(const struct loader *l, const char *name)
+{
+	const struct secret *value = task_own_secret(l->t, sealed_get(l->sealed, name));
+
+	return value && !text_blank(secret_reveal(value)) ? value : NULL;
+}
+
+static bool host_is_listed(struct task *t, const json_object *allowed, const char *host)
+{
+	for (size_t i = 0; i < json_count(allowed); i++) {
+		char *entry = text_trim(task_strdup(t, json_string_at(allowed, i)));
+
+		entry += entry[0] == '[';
+		entry[strcspn(entry, "]")] = '\0';
+		if (strcasecmp(entry, host) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool check_hosts(const struct loader *l, const struct profile_settings *s,
+			const struct pg_options *options)
+{
+	const json_object *hosts = url_hosts(l->t, options), *allowed = s->allowed_hosts.items;
+
+	for (size_t i = 0; i < json_count(hosts); i++) {
+		const char *host = json_string_at(hosts, i);
+
+		if (url_is_loopback(host) || host_is_listed(l->t, allowed, host))
+			continue;
+		if (json_count(allowed) > 0)
+			return fail(l->t, E_INVALID_CONFIG,
+				    "%s leads to the host %s, which is not in %s", l->url_setting,
+				    host, setting_name(l, "allowedAdminHosts"));
+		if (!s->allow_external)
+			return fail(l->t, E_INVALID_CONFIG,
+				    "%s leads to the external host %s; list it in %s, or set %s",
+				    l->url_setting, host, setting_name(l, "allowedAdminHosts"),
+				    setting_name(l, "allowExternalAdminUrl"));
+	}
+	return true;
+}
+
+static bool set_server(const struct loader *l, const struct profile_settings *s,
+		       struct profile *profile)
+{
+	if (profile->managed)
+		return profile->major == 0 ||
+		       (profile->major >= POSTGRES_MIN_MAJOR &&
+			profile->major <= POSTGRES_MAX_MAJOR) ||
+		       fail(l->t, E_INVALID_CONFIG,
+			    "%s must be from %d to %d for a managed cluster",
+			    setting_name(l, "postgresVersion"), POSTGRES_MIN_MAJOR,
+			    POSTGRES_MAX_MAJOR);
+	if (!s->admin_url)
+		return fail(l->t, E_INVALID_CONFIG,
+			    "adminUrl is required, unless managedLocal is true");
+	const struct secret *password = sealed_setting(l, SEALED_PASSWORD);
+
+	profile->admin_url = task_own_secret(l->t, secret_from_str(s->admin_url));
+	if (!url_parse(l->t, l->url_setting, profile->admin_url, &profile->options))
+		return false;
+	if (password)
+		pg_option_default(&profile->options, "password", secret_reveal(password));
+	return check_hosts(l, s, &profile->options);
+}
+
+static bool set_extensions(const struct loader *l, const struct profile_settings *s,
+			   struct profile *profile)
+{
+	static const char *const managed_default[] = { "pg_stat_statements", "pg_trgm", "pgcrypto",
+						       "uuid-ossp", "vector" };
+	const json_object *given = s->allowed_extensions.items;
+
+	profile->allowed_extensions = task_array(l->t);
+	for (size_t i = 0; !given && profile->managed && i < COUNT_OF(managed_default); i++)
+		push_string(profile->allowed_extensions, managed_default[i]);
+	for (size_t i = 0; i < json_count(given); i++) {
+		const char *name = names_extension(l->t, json_string_at(given, i));
+
+		if (!name)
+			return fail(l->t, E_INVALID_CONFIG,
+				    "%s holds \"%.80s\", which is no extension's name",
+				    setting_name(l, "allowedExtensions"), json_string_at(given, i));
+		if (!json_has_string(profile->allowed_extensions, name))
+			push_string(profile->allowed_extensions, name);
+	}
+	json_sort_strings(profile->allowed_extensions);
+	return true;
+}
+
+static bool add_profile(const struct loader *l, const struct profile_settings *s)
+{
+	struct profile *profile = task_alloc(l->t, 1, sizeof(*profile));
+	const int64_t usual_ttl =
+		s->max_ttl < DEFAULT_TTL_MINUTES ? s->max_ttl : DEFAULT_TTL_MINUTES;
+
+	*profile = (struct profile){
+		.name = s->name,
+		.managed = s->managed,
+		.major = s->postgres_version ? config_parse_major(s->postgres_version) : 0,
+		.database_prefix = s->database_prefix ? s->database_prefix : "pgsandbox",
+		.default_ttl_minutes = s->default_ttl.set ? s->default_ttl.value : usual_ttl,
+		.max_ttl_minutes = s->max_ttl,
+		.max_active_per_owner = s->max_active_per_owner,
+	};
+	if (!profile->name)
+		profile->name = config_managed_name(l->t, profile->major);
+	if (s->postgres_version && profile->major == 0)
+		return fail(l->t, E_INVALID_CONFIG, "%s must be a major version such as 17",
+			    setting_name(l, "postgresVersion"));
+	if (profile->default_ttl_minutes > profile->max_ttl_minutes)
+		return fail(l->t, E_INVALID_CONFIG, "%s is above %s, which is %" PRId64,
+			    setting_name(l, "defaultTtlMinutes"), setting_name(l, "maxTtlMinutes"),
+			    profile->max_ttl_minutes);
+	if (names_prefix_is_reserved(profile->database_prefix))
+		return fail(l->t, E_INVALID_CONFIG, "%s would give roles the reserved prefix pg_",
+			    setting_name(l, "databasePrefix"));
+	for (size_t i = 0; i < l->config->count; i++)
+		if (text_equal(l->config->profiles[i]->name, profile->name))
+			return fail(l->t, E_INVALID_CONFIG, "an earlier profile has the same name");
+	l->config->profiles[l->config->count++] = profile;
+	return set_server(l, s, profile) && set_extensions(l, s, profile);
+}
+
+static void put_list(struct task *t, json_object *input, const char *key, const char *list)
+{
+	json_object *items = put_array(input, key);
+	char *rest = task_strdup(t, list);
+
+	for (char *item; (item = strsep(&rest, ","));)
+		if (!text_blank(item))
+			push_string(items, text_trim(item));
+}
+
+static struct profile_settings *decode_variables(const struct loader *l)
+{
+	struct param rows[COUNT_OF(profile_rows) - FIRST_ROW_WITH_VARIABLE];
+	json_object *input = task_object(l->t);
+
+	memcpy(rows, profile_rows + FIRST_ROW_WITH_VARIABLE, sizeof(rows));
+	for (struct param *row = rows; row->key; row++) {
+		row->key = setting_name(l, row->key);
+		if (row->type == PARAM_STRINGS && getenv(row->key))
+			put_list(l->t, input, row->key, getenv(row->key));
+		else
+			put_string(input, row->key, getenv(row->key));
+	}
+	return params_decode(l->t, &(struct params){ rows, sizeof(struct profile_settings) },
+			     input);
+}
+
+static bool load_environment(struct loader *l)
+{
+	const struct secret *flag = sealed_setting(l, SEALED_ADMIN_URL_FLAG);
+	const struct secret *url = flag ? flag : sealed_setting(l, SEALED_ADMIN_URL);
+	const char *name = getenv("PGSANDBOX_DEFAULT_PROFILE");
+	struct profile_settings *s = decode_variables(l);
+
+	if (!s)
+		return false;
+	l->url_setting = flag ? SEALED_ADMIN_URL_FLAG : SEALED_ADMIN_URL;
+	l->config->managed_mode = s->managed = !url;
+	if (url) {
+		s->admin_url = secret_reveal(url);
+		s->name = text_blank(name) ? "default" : name;
+	} else if (!text_blank(name) && !text_equal(name, "local")) {
+		return fail(l->t, E_INVALID_CONFIG,
+			    "PGSANDBOX_DEFAULT_PROFILE must be unset or \"local\" without an admin "
+			    "URL");
+	}
+	if (!add_profile(l, s))
+		return false;
+	l->config->default_profile = l->config->profiles[0];
+	return true;
+}
+
+/* Keys such as "$schema", "_comment" and "//" are notes to people and editors. */
+static void *decode_object(struct task *t, const struct param *rows, size_t size, json_object *json)
+{
+	if (json_object_is_type(json, json_type_object)) {
+		json_object_object_foreach(json, key, value) {
+			(void)value;
+			if (key[0] && strchr("$_/#", key[0]))
+				json_object_object_del(json, key);
+		}
+	}
+	return params_decode(t, &(struct params){ rows, size }, json);
+}
+
+static bool parse_file(const struct loader *l, json_object **root)
+{
+	const struct secret *why = sealed_setting(l, SEALED_CONFIG_ERROR);
+	AUTO_SECRET struct secret *bytes = sealed_get(l->sealed, SEALED_CONFIG_TEXT);
+	AUTO_BUF struct buf text = { .wipe = true };
+	struct json_problem problem;
+
+	if (!bytes)
+		return fail(l->t, E_INVALID_CONFIG, "cannot read it: %s",
+			    why ? secret_reveal(why) : "");
+	buf_add(&text, secret_reveal(bytes), secret_len(bytes));
+	if (!utf8_decode_file(&text, &problem.line))
+		return fail(l->t, E_INVALID_CONFIG, "line %zu is not UTF-8", problem.line);
+	if (!json_parse(buf_str(&text), text.len, JSON_RELAXED, root, &problem))
+		return fail(l->t, E_INVALID_CONFIG, "line %zu, column %zu: %s", problem.line,
+			    problem.column, problem.what);
+	task_own_json(l->t, *root);
+	return true;
+}
+
+static bool load_file(const struct loader *l)
+{
+	struct task *t = l->t;
+	const struct file_settings *file = NULL;
+	json_object *root = NULL;
+
+	if (!parse_file(l, &root) || !(file = decode_object(t, file_rows, sizeof(*file), root)))
+		return false;
+	if (json_count(file->profiles.items) == 0)
+		return fail(t, E_INVALID_CONFIG, "profiles is empty");
+	for (size_t i = 0; i < json_count(file->profiles.items); i++) {
+		const struct profile_settings *s = decode_object(t, profile_rows, sizeof(*s),
+								 json_at(file->profiles.items, i));
+
+		if (!s || !add_profile(l, s)) {
+			t->error.message = task_printf(t, "profiles[%zu]: %s", i, t->error.message);
+			return false;
+		}
+		if (file->default_profile ? text_equal(s->name, file->default_profile) : i == 0)
+			l->config->default_profile = l->config->profiles[i];
+	}
+	return l->config->default_profile ||
+	       fail(t, E_INVALID_CONFIG, "defaultProfile is \"%s\", but no profile has that name",
+		    file->default_profile);
+}
+
+bool config_load(struct task *scope, int sealed, struct config *config)
+{
+	const char *path = getenv("PGSANDBOX_CONFIG"), *reap = getenv("PGSANDBOX_AUTO_CLEANUP");
+	struct loader l = { scope, sealed, config, !text_blank(path), "adminUrl" };
+
+	*config = (struct config){ 0 };
+	if (!text_blank(reap) && !text_to_bool(reap, &config->auto_cleanup))
+		return fail(scope, E_INVALID_CONFIG,
+			    "PGSANDBOX_AUTO_CLEANUP must be true or false");
+	if (l.from_file && sealed_setting(&l, SEALED_ADMIN_URL_FLAG))
+		task_warn(scope, "--admin-url is ignored, because PGSANDBOX_CONFIG is set.");
+	if (l.from_file ? load_file(&l) : load_environment(&l))
+		return true;
+	if (scope->error.hint == error_kinds[scope->error.code].hint)
+		scope->error.hint = error_kinds[E_INVALID_CONFIG].hint;
+	scope->error.code = E_INVALID_CONFIG;
+	if (l.from_file)
+		scope->error.message =
+			task_printf(scope, "PGSANDBOX_CONFIG (%s): %s", path, scope->error.message);
+	return false;
+}

@@ -1,0 +1,41 @@
+/* Profiles, from PGSANDBOX_CONFIG or the environment. */
+#ifndef WORKERS_ADMIN_CONFIG_H
+#define WORKERS_ADMIN_CONFIG_H
+
+#include "ipc/param.h"
+#include "workers/pg/pg.h"
+
+enum {
+	MAX_PROFILES = 128
+};
+
+struct profile {
+	const char *name;
+	bool managed;
+	unsigned major; /* as declared, not probed; 0 if none */
+	const char *database_prefix;
+	int64_t default_ttl_minutes;
+	int64_t max_ttl_minutes;
+	struct optional_int max_active_per_owner;
+	json_object *allowed_extensions;
+	/* Unless it is managed: */
+	const struct secret *admin_url; /* exactly as configured */
+	struct pg_options options;
+};
+
+struct config {
+	const struct profile *profiles[MAX_PROFILES];
+	size_t count;
+	const struct profile *default_profile;
+	bool managed_mode; /* nothing was configured, so any major can be had on demand */
+	bool auto_cleanup;
+};
+
+/* `scope` owns the result. */
+MUST_USE bool config_load(struct task *scope, int sealed, struct config *config);
+
+/* The leading digits of a version such as "18.4"; 0 if there are none. */
+unsigned config_parse_major(const char *version);
+const char *config_managed_name(struct task *t, unsigned major) NEVER_NULL;
+
+#endif

@@ -1,0 +1,122 @@
+#include "workers/admin/credential.h"
+
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/url.h"
+#include "workers/admin/verbs.h"
+
+static bool store(struct task *t, const struct sandbox *s, const struct secret *password)
+{
+	return metadata_query(
+		t, s->server, sql_store_password,
+		PG_PARAMS(s->id, password_encrypt(t, &s->server->keys, s->id, password)));
+}
+
+const struct secret *credential_password(struct task *t, const struct sandbox *s)
+{
+	const struct secret *password =
+		password_decrypt(t, &s->server->keys, s->id, s->stored_password);
+
+	if (!password)
+		task_set_error(t, E_PASSWORD_UNREADABLE,
+			       "the stored password of sandbox %s cannot be decrypted; the admin's "
+			       "password or URL may have changed",
+			       s->id);
+	else if (password_is_plain(s->stored_password) && !store(t, s, password))
+		return NULL;
+	return password;
+}
+
+struct pg_options credential_options(const struct sandbox *s)
+{
+	struct pg_options options = s->server->address;
+
+	pg_option_set(&options, "user", s->role);
+	pg_option_set(&options, "dbname", s->name);
+	return options;
+}
+
+static void put_urls(struct task *t, const struct sandbox *s, const char *one_key,
+		     const char *all_key, const char *password)
+{
+	struct pg_options options = credential_options(s);
+	const char *host = pg_option(&options, "host");
+
+	put_string(t->result, one_key, url_format(t, &options, password));
+	json_object *all = put_object(t->result, all_key);
+
+	put_string(all, "direct", get_string(t->result, one_key));
+	if (host && url_is_loopback(host) && !pg_option(&options, "hostaddr")) {
+		pg_option_set(&options, "host", "host.docker.internal");
+		put_string(all, "localContainer", url_format(t, &options, password));
+	}
+}
+
+void credential_put_redacted(struct task *t, const struct sandbox *s)
+{
+	put_urls(t, s, "connectionStringRedacted", "connectionStringsRedacted", URL_REDACTED);
+	json_object *usage = put_object(t->result, "connectionUsage");
+
+	put_string(usage, "direct", "For programs on this machine.");
+	if (get(get(t->result, "connectionStringsRedacted"), "localContainer"))
+		put_string(usage, "localContainer",
+			   "For a local container; the server must listen where that name leads.");
+}
+
+static const struct secret *reset(struct task *t, const struct sandbox *s)
+{
+	const struct secret *password = password_new(t);
+	PGconn *conn = s->server->conn;
+
+	if (!pg_command(t, conn, "BEGIN"))
+		return NULL;
+	/* The row first: its lock makes two resets take turns. */
+	const bool changed =
+		store(t, s, password) &&
+		pg_command(t, conn, "ALTER ROLE %s PASSWORD %s", pg_name(t, conn, s->role),
+			   pg_literal(t, conn, password_verifier(t, password, ROUNDS_USUAL)));
+
+	if (!metadata_finish(t, s->server) || !changed)
+		return NULL;
+	sandbox_record(t, s, "reset_password", task_object(t));
+	return password;
+}
+
+/* A role can change its own password, and a URL that does not work is a wrong answer. */
+static bool check_login(struct task *t, const struct sandbox *s, const struct secret *password)
+{
+	AUTO_TASK struct task attempt = task_new();
+	struct pg_options options = credential_options(s);
+
+	pg_option_set(&options, "password", secret_reveal(password));
+	pg_option_set(&options, "gssencmode", "disable");
+	pg_option_set(&options, "sslcert", PG_NO_FILE);
+	PQfinish(pg_connect(&attempt, &options));
+	if (!pg_failed_with(&attempt, "28P01")) {
+		if (attempt.error.code != E_NONE)
+			task_warn(t, "The sandbox's role cannot connect now: %s",
+				  attempt.error.message);
+		return true;
+	}
+	task_set_error(t, E_AUTH_FAILED, "the role of sandbox %s has changed its password", s->id);
+	t->error.sqlstate = "28P01";
+	return with_hint(t, "%s", error_kinds[E_PASSWORD_UNREADABLE].hint);
+}
+
+bool verb_connection_string(struct task *t, struct admin *a, const void *input)
+{
+	const struct connection_string_args *args = input;
+	const struct secret *password = NULL;
+	struct sandbox s;
+
+	if (!sandbox_find(t, a, &args->selector, &s) ||
+	    !(password = args->reset_password ? reset(t, &s) : credential_password(t, &s)) ||
+	    !check_login(t, &s, password))
+		return false;
+	sandbox_put_id(t, &s);
+	put_string(t->result, "expiresAt", s.expires_at);
+	credential_put_redacted(t, &s);
+	if (args->include_credentials)
+		put_urls(t, &s, "connectionString", "connectionStrings", secret_reveal(password));
+	return true;
+}

@@ -1,0 +1,14 @@
+/* A sandbox role's password, and the URLs made with it. */
+#ifndef WORKERS_ADMIN_CREDENTIAL_H
+#define WORKERS_ADMIN_CREDENTIAL_H
+
+#include "workers/admin/sandbox.h"
+
+/* The task owns it. */
+MUST_USE const struct secret *credential_password(struct task *t, const struct sandbox *s);
+/* Where and as whom the role connects. Holds no password. */
+struct pg_options credential_options(const struct sandbox *s);
+/* Adds the redacted URLs, and how to use them, to the result. */
+void credential_put_redacted(struct task *t, const struct sandbox *s);
+
+#endif

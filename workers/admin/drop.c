@@ -1,0 +1,206 @@
+#include "workers/admin/drop.h"
+
+#include "ipc/text.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/verbs.h"
+
+#define OBJECT_IN_USE "55006"
+#define DEPENDENTS_EXIST "2BP01"
+
+/* Polling is much quicker than DROP DATABASE, which sleeps 100 ms between its looks. */
+static bool end_sessions(struct task *t, const struct sandbox *s, bool *all_gone)
+{
+	for (const int64_t deadline_ms = now_ms() + 500;; sleep_ms(1)) {
+		AUTO_TASK struct task look = task_new();
+		const PGresult *rows =
+			pg_query(&look, s->server->conn, sql_end_sessions, PG_PARAMS(s->role));
+
+		*all_gone = rows && PQntuples(rows) == 0;
+		if (!rows || *all_gone || now_ms() > deadline_ms)
+			return task_inherit(t, &look);
+	}
+}
+
+/* The role may hold a lock on its own catalog row, and take it again as soon as it can. */
+static bool shut_out(struct task *t, const struct sandbox *s, bool *all_gone)
+{
+	PGconn *conn = s->server->conn;
+
+	for (int attempts_left = 3; attempts_left-- > 0;) {
+		task_forgive(t);
+		if (!end_sessions(t, s, all_gone))
+			return false;
+		if (pg_command(t, conn, "ALTER ROLE %s NOLOGIN", pg_name(t, conn, s->role)))
+			return end_sessions(t, s, all_gone);
+	}
+	return false;
+}
+
+/* Only where the server allows them at all; each blocks the drop of its database. */
+static bool roll_back_prepared(struct task *t, const struct sandbox *s, const PGresult *prepared)
+{
+	for (int i = 0; i < PQntuples(prepared); i++) {
+		AUTO_TASK struct task visit = task_new();
+		const char *database = pg_text(prepared, i, "database");
+
+		if (!pg_bool(prepared, i, "open") &&
+		    !pg_command(t, s->server->conn, "ALTER DATABASE %s ALLOW_CONNECTIONS true",
+				pg_name(t, s->server->conn, database)))
+			return false;
+		PGconn *conn = server_visit(&visit, s->server, database,
+					    s->server->superuser ? NULL : s->role);
+
+		if (!conn || !pg_command(&visit, conn, "ROLLBACK PREPARED %s",
+					 pg_literal(&visit, conn, pg_text(prepared, i, "gid"))))
+			return task_inherit(t, &visit);
+	}
+	return true;
+}
+
+static bool drop_database(struct task *t, PGconn *conn, const char *database, bool is_template,
+			  bool force)
+{
+	const char *name = pg_name(t, conn, database);
+
+	if (is_template && !pg_command(t, conn, "ALTER DATABASE %s IS_TEMPLATE false", name))
+		return false;
+	/* FORCE comes second: it fails for an ordinary admin when it meets autovacuum. */
+	if (!force) {
+		if (pg_command(t, conn, "DROP DATABASE IF EXISTS %s", name))
+			return true;
+		if (!pg_failed_with(t, OBJECT_IN_USE))
+			return false;
+		task_forgive(t);
+	}
+	return pg_command(t, conn, "DROP DATABASE IF EXISTS %s WITH (FORCE)", name);
+}
+
+/* By owner, not by name: a rename hides nothing, and a namesake of someone else's is safe. */
+static bool drop_databases(struct task *t, const struct sandbox *s)
+{
+	PGconn *conn = s->server->conn;
+	const PGresult *rows = NULL;
+	bool all_gone = false;
+
+	if (!shut_out(t, s, &all_gone) ||
+	    !(rows = pg_query(t, conn, sql_prepared_transactions, PG_PARAMS(s->role))) ||
+	    !roll_back_prepared(t, s, rows) ||
+	    !(rows = pg_query(t, conn, sql_owned_databases, PG_PARAMS(s->role))))
+		return false;
+	for (int i = 0; i < PQntuples(rows); i++)
+		if (!drop_database(t, conn, pg_text(rows, i, "datname"),
+				   pg_bool(rows, i, "datistemplate"), !all_gone))
+			return false;
+	return true;
+}
+
+/* What the database's owner still needs passes to that owner; nothing of theirs is dropped. */
+static bool disown_in(struct task *t, const struct sandbox *s, const PGresult *places, int row)
+{
+	AUTO_TASK struct task visit = task_new();
+	const char *database = pg_text(places, row, "datname");
+	PGconn *conn = server_visit(&visit, s->server, database, NULL);
+
+	if (!conn)
+		return task_inherit(t, &visit);
+	const char *role = pg_name(t, conn, s->role);
+	const bool given_away = text_equal(database, s->name);
+
+	if (!given_away && pg_command(t, conn, "DROP OWNED BY %s", role))
+		return true;
+	if (!given_away &&
+	    !(pg_failed_with(t, DEPENDENTS_EXIST) && pg_bool(places, row, "is_sandbox")))
+		return false;
+	task_forgive(t);
+	return pg_command(t, conn, "REASSIGN OWNED BY %s TO %s; DROP OWNED BY %s", role,
+			  pg_name(t, conn, pg_text(places, row, "owner")), role);
+}
+
+/* Large objects and grants that the role has in other databases. */
+static bool disown_elsewhere(struct task *t, const struct sandbox *s)
+{
+	PGconn *conn = s->server->conn;
+	const PGresult *places =
+		metadata_query(t, s->server, sql_role_dependencies, PG_PARAMS(s->role));
+
+	for (int i = 0; places && i < PQntuples(places); i++) {
+		const char *name = pg_name(t, conn, pg_text(places, i, "datname"));
+		const bool closed =
+			!pg_bool(places, i, "datallowconn") && pg_bool(places, i, "is_sandbox");
+
+		if (closed &&
+		    !pg_command(t, conn, "ALTER DATABASE %s ALLOW_CONNECTIONS true", name))
+			return false;
+		const bool done = disown_in(t, s, places, i);
+
+		if ((closed &&
+		     !pg_command(t, conn, "ALTER DATABASE %s ALLOW_CONNECTIONS false", name)) ||
+		    !done)
+			return false;
+	}
+	return places && pg_command(t, conn, "DROP OWNED BY %s", pg_name(t, conn, s->role));
+}
+
+static bool drop_role(struct task *t, const struct sandbox *s)
+{
+	PGconn *conn = s->server->conn;
+	const char *role = pg_name(t, conn, s->role);
+
+	if (pg_command(t, conn, "DROP ROLE IF EXISTS %s", role))
+		return true;
+	if (!pg_failed_with(t, DEPENDENTS_EXIST))
+		return false;
+	task_forgive(t);
+	return disown_elsewhere(t, s) && pg_command(t, conn, "DROP ROLE IF EXISTS %s", role);
+}
+
+bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
+{
+	PGconn *conn = s->server->conn;
+	const PGresult *row = metadata_query(t, s->server, sql_mark_deleting,
+					     PG_PARAMS(s->id, only_if_due ? "true" : "false"));
+
+	if (!row)
+		return false;
+	if (PQntuples(row) == 0)
+		return fail(t, E_DATABASE_NOT_FOUND, "sandbox %s has just been deleted", s->id);
+	if (pg_bool(row, 0, "role_is_powerful")) {
+		task_set_error(
+			t, E_PERMISSION_DENIED,
+			"role %s has been given powers that no sandbox has, so it is not dropped",
+			s->role);
+		return with_hint(t, "Take SUPERUSER and CREATEROLE from it, or drop it by hand.");
+	}
+	if (pg_bool(row, 0, "name_is_foreign"))
+		task_warn(t, "Database %s belongs to another role now, and was left alone.",
+			  s->name);
+	if (pg_bool(row, 0, "role_exists") &&
+	    !((pg_bool(row, 0, "is_member") ||
+	       pg_command(t, conn, "GRANT %s TO CURRENT_USER", pg_name(t, conn, s->role))) &&
+	      drop_databases(t, s) && drop_role(t, s)))
+		return with_hint(
+			t, "Remove the cause, then call delete_database or cleanup_expired again.");
+	return metadata_query(t, s->server, sql_mark_deleted, PG_PARAMS(s->id));
+}
+
+bool verb_delete(struct task *t, struct admin *a, const void *input)
+{
+	const struct selector_args *args = input;
+	struct sandbox s;
+
+	if (!sandbox_find_any(t, a, &args->selector, &s) || !sandbox_lock(t, &s, true))
+		return false;
+	const bool dropped = drop_locked(t, &s, false);
+
+	sandbox_unlock(&s);
+	if (!dropped)
+		return false;
+	json_object *details = task_object(t);
+
+	put_bool(details, "deleted", true);
+	sandbox_record(t, &s, "delete_database", details);
+	sandbox_put_id(t, &s);
+	put_all(t->result, details);
+	return true;
+}

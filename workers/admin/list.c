@@ -1,0 +1,67 @@
+/* Listing sandboxes. */
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/sweep.h"
+#include "workers/admin/verbs.h"
+
+enum {
+	MAX_LISTED = 100
+};
+
+struct listing {
+	const struct list_args *args;
+	json_object *databases;
+	bool truncated;
+};
+
+static void describe(struct task *t, json_object *entry, const PGresult *rows, int row)
+{
+	const bool expired = pg_bool(rows, row, "expired");
+
+	put_string(entry, "databaseId", pg_text(rows, row, "database_id"));
+	put_string(entry, "profile", pg_text(rows, row, "profile_name"));
+	put_string(entry, "databaseName", pg_text(rows, row, "database_name"));
+	put_string(entry, "roleName", pg_text(rows, row, "role_name"));
+	put_string(entry, "owner", pg_text(rows, row, "owner"));
+	put_string(entry, "purpose", pg_text(rows, row, "purpose"));
+	put(entry, "labels", json_new_raw(xstrdup(pg_text(rows, row, "labels"))));
+	put_string(entry, "createdAt", metadata_time(t, rows, row, "created_at"));
+	put_string(entry, "expiresAt", metadata_time(t, rows, row, "expires_at"));
+	put(entry, "deletedAt", NULL);
+	put_bool(entry, "expired", expired);
+	put_string(entry, "ttlStatus", expired ? "expired" : "active");
+	put_int(entry, "expiresInSeconds", pg_int(rows, row, "seconds_left"));
+	put_string(entry, "state", pg_text(rows, row, "state"));
+}
+
+static bool list_server(struct task *t, struct server *server, void *context)
+{
+	struct listing *listing = context;
+	const struct list_args *args = listing->args;
+	const PGresult *rows = metadata_query(t, server, sql_list_sandboxes,
+					      PG_PARAMS(server->profile->name, args->owner,
+							args->include_expired ? "true" : "false",
+							task_printf(t, "%d", MAX_LISTED + 1)));
+
+	for (int i = 0; rows && i < PQntuples(rows); i++) {
+		if (json_count(listing->databases) < MAX_LISTED)
+			describe(t, push_object(listing->databases), rows, i);
+		else
+			listing->truncated = true;
+	}
+	return rows != NULL;
+}
+
+bool verb_list(struct task *t, struct admin *a, const void *input)
+{
+	struct listing listing = { input, task_array(t), false };
+	struct sweep sweep = { .visit = list_server, .context = &listing };
+
+	if (!sweep_run(t, a, &listing.args->target, listing.args->all_versions, &sweep))
+		return false;
+	put(t->result, "databases", json_object_get(listing.databases));
+	put_bool(t->result, "truncated", listing.truncated);
+	if (json_count(sweep.failures) > 0)
+		put(t->result, "failures", json_object_get(sweep.failures));
+	return true;
+}

@@ -1,0 +1,128 @@
+/* The admin worker's loop. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "ipc/frame.h"
+#include "ipc/home.h"
+#include "policy/policy.h"
+#include "workers/admin/profiles.h"
+#include "workers/admin/server.h"
+#include "workers/admin/session.h"
+#include "workers/admin/verbs.h"
+#include "workers/workers.h"
+
+enum {
+	IDLE_MS = 60000 /* until kept connections are closed */
+};
+
+static const struct {
+	const struct params *params;
+	verb_handler *run;
+} handlers[VERB_COUNT] = {
+	[VERB_LIST_PROFILES] = { &list_profiles_params, verb_list_profiles },
+	[VERB_LOCAL] = { &local_params, verb_local },
+	[VERB_CREATE] = { &create_params, verb_create },
+	[VERB_DELETE] = { &selector_params, verb_delete },
+	[VERB_CONNECTION_STRING] = { &connection_string_params, verb_connection_string },
+	[VERB_EXTEND_TTL] = { &extend_ttl_params, verb_extend_ttl },
+	[VERB_LIST] = { &list_params, verb_list },
+	[VERB_CLEANUP] = { &cleanup_params, verb_cleanup },
+	[VERB_GRANT_SESSION] = { &grant_session_params, verb_grant_session },
+	[VERB_END_BACKEND] = { &end_backend_params, verb_end_backend },
+};
+
+static const struct path_binding *bind_paths(struct task *t, const struct admin *a)
+{
+	static const char *const in_home[] = { ".pgpass", ".pg_service.conf", ".postgresql" };
+	static const char *const variables[] = { "PGPASSFILE", "PGSERVICEFILE", "PGSYSCONFDIR",
+						 "SSL_CERT_FILE", "SSL_CERT_DIR" };
+	static const char *const keys[] = { "passfile",	   "sslcert", "sslkey",
+					    "sslrootcert", "sslcrl",  "sslcrldir" };
+	static const char libpq[] = "$LIBPQ_FILES";
+	const char *home = home_user_dir(t);
+	const size_t most =
+		3 + COUNT_OF(in_home) + COUNT_OF(variables) + MAX_PROFILES * COUNT_OF(keys);
+	struct path_binding *bindings = task_alloc(t, most, sizeof(*bindings)), *next = bindings;
+
+	*next++ = (struct path_binding){ "$STATE_DIRECTORY",
+					 a->state.dir >= 0 ? a->state.path : NULL };
+	if (a->config.managed_mode)
+		return bindings;
+	*next++ = (struct path_binding){ libpq, "/etc/postgresql-common/pg_service.conf" };
+	for (size_t i = 0; home && i < COUNT_OF(in_home); i++)
+		*next++ = (struct path_binding){ libpq, task_printf(t, "%s/%s", home, in_home[i]) };
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		*next++ = (struct path_binding){ libpq, getenv(variables[i]) };
+	for (size_t p = 0; p < a->config.count; p++)
+		for (size_t i = 0; i < COUNT_OF(keys); i++)
+			*next++ = (struct path_binding){
+				libpq, pg_option(&a->config.profiles[p]->options, keys[i])
+			};
+	return bindings;
+}
+
+/* False once the front is gone, or has sent what it must not. */
+static bool serve_request(struct admin *a)
+{
+	AUTO_FRAME struct frame request = { 0 };
+	AUTO_TASK struct task t = task_new();
+
+	if (!frame_receive(a->front, &request) ||
+	    !policy_accepts(ROLE_ADMIN, ROLE_FRONT, request.verb))
+		return false;
+	if (request.verb == VERB_STOP)
+		return true; /* for a request that has been answered */
+	/* A bad setting answers every request. */
+	const void *args = task_inherit(&t, a->scope)
+				   ? params_decode(&t, handlers[request.verb].params, request.body)
+				   : NULL;
+
+	if (args && !handlers[request.verb].run(&t, a, args))
+		profiles_explain_error(&t, a, get_string(request.body, "postgresVersion"));
+	frame_reply(a->front, &t, NULL);
+	server_release_all(a, false);
+	return true;
+}
+
+static bool run_once(struct admin *a)
+{
+	struct pollfd fds[MAX_WATCHES + 1] = { { .fd = a->front, .events = POLLIN } };
+	struct watch *watches[MAX_WATCHES + 1];
+	nfds_t count = 1;
+
+	for (struct watch *w = a->watches; w && count <= MAX_WATCHES; w = w->next) {
+		watches[count] = w;
+		fds[count++] = (struct pollfd){ .fd = w->channel, .events = POLLIN };
+	}
+	const int ready = poll(fds, count, server_any_open(a) ? IDLE_MS : -1);
+
+	if (ready < 0)
+		return errno == EINTR;
+	if (ready == 0)
+		server_release_all(a, true);
+	for (nfds_t i = 1; i < count; i++)
+		if (fds[i].revents)
+			session_on_readable(a, watches[i]);
+	return !fds[0].revents || serve_request(a);
+}
+
+int admin_main(int front, int control, int sealed)
+{
+	AUTO_TASK struct task scope = task_new();
+	AUTO_TASK struct task t = task_new();
+	struct admin a = { .front = front, .control = control, .scope = &scope, .state.dir = -1 };
+
+	if (config_load(&scope, sealed, &a.config))
+		state_open(&scope, &a.state);
+	close_at(&sealed);
+	if (!policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a))) {
+		frame_reply(front, &t, NULL);
+		return 1;
+	}
+	while (run_once(&a))
+		;
+	session_end_all(&a);
+	server_release_all(&a, true);
+	return 0;
+}

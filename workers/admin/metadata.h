@@ -1,0 +1,20 @@
+/* The tables in which a server records its sandboxes. docs/architecture.md describes them. */
+#ifndef WORKERS_ADMIN_METADATA_H
+#define WORKERS_ADMIN_METADATA_H
+
+#include "workers/admin/server.h"
+
+/* On a new connection: finds the tables, or makes them. May move to another database. */
+MUST_USE bool metadata_open(struct task *t, struct server *server);
+MUST_USE bool metadata_check_format(struct task *t, const struct server *server);
+
+/* As pg_query(), with ":meta." in `sql` standing for the tables' schema. */
+MUST_USE PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
+				  struct pg_params params);
+/* Ends the open transaction: commits it unless the task has failed. */
+MUST_USE bool metadata_finish(struct task *t, const struct server *server);
+
+/* A timestamptz of this connection, in RFC 3339. */
+const char *metadata_time(struct task *t, const PGresult *rows, int row, const char *column);
+
+#endif

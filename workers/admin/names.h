@@ -1,0 +1,19 @@
+/* The names that we give to databases and roles, and those that we accept. */
+#ifndef WORKERS_ADMIN_NAMES_H
+#define WORKERS_ADMIN_NAMES_H
+
+#include "ipc/task.h"
+
+/* The task owns every result. */
+
+/* A random UUID, version 4, in lower case. */
+const char *names_uuid(struct task *t) NEVER_NULL;
+/* PREFIX_HINT_ID, short enough that the role's name keeps the id too. `hint` may be NULL. */
+const char *names_database(struct task *t, const char *prefix, const char *hint,
+			   const char *id) NEVER_NULL;
+const char *names_role(struct task *t, const char *database) NEVER_NULL;
+bool names_prefix_is_reserved(const char *prefix);
+/* Trimmed and in lower case; NULL if it cannot be an extension's name. */
+const char *names_extension(struct task *t, const char *given);
+
+#endif

@@ -1,0 +1,24 @@
+/* From a caller's profile and postgresVersion to a profile. The worker owns every profile. */
+#ifndef WORKERS_ADMIN_PROFILES_H
+#define WORKERS_ADMIN_PROFILES_H
+
+#include "ipc/args_common.h"
+#include "ipc/control.h"
+#include "workers/admin/admin.h"
+
+struct profile_list {
+	const struct profile *items[MAX_PROFILES + POSTGRES_MAX_MAJOR];
+	size_t count;
+};
+
+MUST_USE const struct profile *profiles_resolve(struct task *t, struct admin *a,
+						const struct target *target);
+/* The configured profiles and, in managed mode, every other cluster that has been made. */
+void profiles_known(struct task *t, struct admin *a, struct profile_list *list);
+/* A caller's version as a major; 0 if it is absent. */
+MUST_USE bool profiles_parse_version(struct task *t, const char *version, unsigned *major);
+
+/* Adds to an error about versions which ones are installed, and what to try next. */
+void profiles_explain_error(struct task *t, struct admin *a, const char *requested_version);
+
+#endif

@@ -1,0 +1,7 @@
+-- Where sandboxes can enter the metadata's database, one could sit on the lock of sandbox $1.
+SELECT pg_terminate_backend(a.pid)
+FROM pg_locks l
+JOIN pg_stat_activity a ON a.pid = l.pid
+JOIN :meta.pgsandbox_databases d ON d.role_name = a.usename
+WHERE l.locktype = 'advisory' AND a.datname = current_database()
+  AND l.classid::bigint << 32 | l.objid::bigint = hashtextextended($1, 0)

@@ -1,0 +1,14 @@
+-- Claims sandbox $1 for deletion; if $2, only when it is due. Says what is left of it.
+WITH claimed AS (
+    UPDATE :meta.pgsandbox_databases SET state = 'deleting'
+    WHERE database_id = $1 AND deleted_at IS NULL
+      AND (NOT $2 OR expires_at <= now() OR state <> 'ready')
+    RETURNING database_name, role_name
+)
+SELECT r.oid IS NOT NULL AS role_exists,
+       r.rolsuper OR r.rolcreaterole AS role_is_powerful,
+       pg_has_role(r.oid, 'USAGE') AS is_member,
+       d.oid IS NOT NULL AND d.datdba IS DISTINCT FROM r.oid AS name_is_foreign
+FROM claimed
+LEFT JOIN pg_roles r ON r.rolname = claimed.role_name
+LEFT JOIN pg_database d ON d.datname = claimed.database_name

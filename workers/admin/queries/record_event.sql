@@ -1,0 +1,3 @@
+INSERT INTO :meta.pgsandbox_events
+    (event_id, profile_name, database_id, database_name, role_name, event_type, details)
+VALUES ($1, $2, $3, $4, $5, $6, $7)

@@ -1,0 +1,113 @@
+/* The verbs that describe and manage servers rather than sandboxes. */
+#include "ipc/text.h"
+#include "workers/admin/cluster.h"
+#include "workers/admin/profiles.h"
+#include "workers/admin/url.h"
+#include "workers/admin/verbs.h"
+
+static const char *redacted_url(struct task *t, const struct pg_options *options)
+{
+	return url_format(t, options, pg_option(options, "password") ? URL_REDACTED : NULL);
+}
+
+static void describe_profile(struct task *t, const struct admin *a, json_object *list,
+			     const struct profile *profile, const char *source)
+{
+	json_object *entry = push_object(list);
+	const char *port_text = pg_option(&profile->options, "port");
+	int64_t port = 0;
+
+	put_string(entry, "name", profile->name);
+	put_bool(entry, "default", profile == a->config.default_profile);
+	put_string(entry, "postgresVersion",
+		   profile->major ? task_printf(t, "%u", profile->major) : NULL);
+	if (port_text && text_to_int(port_text, &port))
+		put_int(entry, "port", port);
+	else
+		put(entry, "port", NULL);
+	put_bool(entry, "managedLocal", profile->managed);
+	put(entry, "allowedExtensions", json_object_get(profile->allowed_extensions));
+	put_string(entry, "adminUrl",
+		   profile->managed ? "(managed; starts on demand)"
+				    : redacted_url(t, &profile->options));
+	put_string(entry, "source", source);
+	put_int(entry, "defaultTtlMinutes", profile->default_ttl_minutes);
+	put_int(entry, "maxTtlMinutes", profile->max_ttl_minutes);
+}
+
+bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
+{
+	const struct list_profiles_args *args = input;
+	json_object *installed = args->include_discovered ? cluster_discover(t, a) : task_object(t);
+	json_object *versions = put_array(t->result, "availablePostgresVersions");
+	json_object *list = put_array(t->result, "profiles");
+
+	if (!installed)
+		return false;
+	put_bool(t->result, "managedMode", a->config.managed_mode);
+	for (size_t i = 0; i < a->config.count; i++) {
+		const struct profile *profile = a->config.profiles[i];
+		const char *version = task_printf(t, "%u", profile->major);
+
+		describe_profile(t, a, list, profile, "configured");
+		if (profile->managed && profile->major && !get(installed, version) &&
+		    !json_has_string(versions, version))
+			push_string(versions, version);
+	}
+	json_object_object_foreach(installed, version, bin_dir) {
+		const struct profile *profile =
+			a->config.managed_mode
+				? profiles_resolve(t, a, &(struct target){ NULL, version })
+				: NULL;
+
+		push_string(versions, version);
+		if (profile && profile != a->config.default_profile)
+			describe_profile(t, a, list, profile, json_object_get_string(bin_dir));
+	}
+	json_sort_strings(versions);
+	return true;
+}
+
+static bool run_action(struct task *t, struct admin *a, const char *action, struct cluster *c,
+		       bool *running)
+{
+	if (text_equal(action, "init"))
+		return cluster_init(t, a, c, running);
+	if (text_equal(action, "start"))
+		return cluster_start(t, a, c, running);
+	if (text_equal(action, "stop"))
+		return cluster_stop(t, a, c, running);
+	return cluster_status(t, a, c, running);
+}
+
+bool verb_local(struct task *t, struct admin *a, const void *input)
+{
+	static const char *const copied[] = { "postgresVersion", "dataDir", "socketDir", "port",
+					      "logFile" };
+	const struct local_args *args = input;
+	struct cluster c = { 0 };
+	bool running = false;
+
+	if (!profiles_parse_version(t, args->postgres_version, &c.major))
+		return false;
+	if (c.major == 0 && a->config.default_profile->managed)
+		c.major = a->config.default_profile->major;
+	if (!run_action(t, a, args->action, &c, &running))
+		return false;
+	const char *idle = text_equal(args->action, "init") ? "initialized" : "stopped";
+
+	put_string(t->result, "state",
+		   c.phase < PHASE_STOPPED ? "not initialized"
+		   : running		   ? "running"
+					   : idle);
+	put_string(t->result, "stateRoot", a->state.path);
+	put_string(t->result, "profileName", config_managed_name(t, c.major));
+	if (c.phase < PHASE_STOPPED)
+		return true;
+	for (size_t i = 0; i < COUNT_OF(copied); i++)
+		put(t->result, copied[i], json_object_get(get(c.record, copied[i])));
+	put_string(t->result, "configPath",
+		   task_printf(t, "%s/%s", a->state.path, cluster_record_name(t, c.major)));
+	put_string(t->result, "adminUrlRedacted", redacted_url(t, &c.options));
+	return true;
+}

@@ -1,0 +1,45 @@
+/* One sandbox, as its metadata row has it. */
+#ifndef WORKERS_ADMIN_SANDBOX_H
+#define WORKERS_ADMIN_SANDBOX_H
+
+#include "ipc/args_common.h"
+#include "workers/admin/server.h"
+
+/* Its strings belong to the task that found it. */
+struct sandbox {
+	struct server *server;
+	const char *id;
+	const char *name;
+	const char *role;
+	const char *owner;
+	const char *expires_at;
+	const char *stored_password;
+	bool ready;
+	bool expired;
+};
+
+/* From a row with the columns of find_sandbox.sql. */
+struct sandbox sandbox_from_row(struct task *t, struct server *server, const PGresult *rows,
+				int row);
+
+/* Finds a sandbox that is ready for use. */
+MUST_USE bool sandbox_find(struct task *t, struct admin *a, const struct selector *selector,
+			   struct sandbox *found);
+/* The same, or one that is half made or half deleted. */
+MUST_USE bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *selector,
+			       struct sandbox *found);
+
+/*
+ * Whoever makes, changes or drops a sandbox holds its lock, so a half-made one whose lock is free
+ * was abandoned. Without `wait`, a lock that is taken gives false and no error.
+ */
+MUST_USE bool sandbox_lock(struct task *t, const struct sandbox *s, bool wait);
+void sandbox_unlock(const struct sandbox *s);
+
+/* Adds databaseId and databaseName to the result. */
+void sandbox_put_id(struct task *t, const struct sandbox *s);
+/* Writes an audit event, or else a warning. */
+void sandbox_record(struct task *t, const struct sandbox *s, const char *event,
+		    json_object *details);
+
+#endif

@@ -1,0 +1,45 @@
+/* The admin's kept connection to each profile's server. */
+#ifndef WORKERS_ADMIN_SERVER_H
+#define WORKERS_ADMIN_SERVER_H
+
+#include "workers/admin/admin.h"
+#include "workers/admin/password.h"
+
+struct server {
+	struct server *next;
+	const struct profile *profile;
+	/* The rest is valid while it is connected. */
+	PGconn *conn; /* to the database that holds the metadata */
+	struct task scope;
+	struct pg_options address; /* where sandboxes' clients find the server; names nobody */
+	struct pg_options login;   /* how the admin gets in */
+	const char *schema;	   /* of the metadata, quoted */
+	bool superuser;
+	struct keyring keys;
+};
+
+/* When to start a managed cluster that is not running. */
+enum start {
+	START_NEVER,
+	START_IF_DIED, /* not if it was never made, or was stopped on purpose */
+	START_ALWAYS,
+};
+
+/*
+ * A connected server with usable metadata, which the worker owns. NULL on failure, and also,
+ * with no error, for a cluster that `start` leaves alone.
+ */
+MUST_USE struct server *server_open(struct task *t, struct admin *a, const struct profile *profile,
+				    enum start start);
+/* Closes any connection that a request left in a transaction; every one if `close`. */
+void server_release_all(struct admin *a, bool close);
+bool server_any_open(const struct admin *a);
+
+/*
+ * An admin session in another database, whose owner may have set traps with ALTER DATABASE SET.
+ * It acts as `role` if that is given, which must be a name of our making. The task owns it.
+ */
+MUST_USE PGconn *server_visit(struct task *t, const struct server *server, const char *database,
+			      const char *role);
+
+#endif

@@ -1,0 +1,27 @@
+/*
+ * SQL workers' sessions. The admin worker that gives one its credential keeps the channel, and
+ * ends its backend if it goes without saying goodbye: a query outlives a mere disconnect.
+ */
+#ifndef WORKERS_ADMIN_SESSION_H
+#define WORKERS_ADMIN_SESSION_H
+
+#include "workers/admin/admin.h"
+
+enum {
+	MAX_WATCHES = 256
+};
+
+struct watch {
+	struct watch *next;
+	int channel;
+	const struct profile *profile;
+	char *role;
+	int64_t pid; /* 0 while there is no backend to end */
+};
+
+/* Reads one frame from a watch's channel. May free the watch. */
+void session_on_readable(struct admin *a, struct watch *watch);
+/* When the front has gone: ends every backend that is left. */
+void session_end_all(struct admin *a);
+
+#endif

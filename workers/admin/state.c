@@ -1,0 +1,113 @@
+#include "workers/admin/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/json_parse.h"
+#include "ipc/json_text.h"
+#include "ipc/utf8.h"
+
+enum {
+	LOCK_PATIENCE_MS = 90000
+};
+
+void state_open(struct task *scope, struct state *state)
+{
+	AUTO_TASK struct task t = task_new();
+	const char *path = task_strdup(scope, home_state_dir(&t));
+	struct stat status;
+
+	*state = (struct state){ path, -1, task_strdup(scope, t.error.message) };
+	if (!path)
+		return;
+	AUTO_FD int dir = home_make_dirs(AT_FDCWD, path, 0700)
+				  ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+				  : -1;
+
+	if (dir < 0 || fstat(dir, &status) != 0)
+		state->problem = task_printf(scope, "cannot use %s as the state directory: %s",
+					     path, strerror(errno));
+	else if (status.st_uid != geteuid())
+		state->problem =
+			task_printf(scope, "the state directory %s belongs to another user", path);
+	else
+		state->dir = take_fd(&dir);
+}
+
+static bool cannot(struct task *t, const struct state *state, const char *what, const char *name)
+{
+	if (state->dir < 0)
+		return fail(t, E_STATE_UNAVAILABLE, "%s", state->problem);
+	return fail(t, E_STATE_UNAVAILABLE, "cannot %s %s/%s: %s", what, state->path, name,
+		    strerror(errno));
+}
+
+bool state_read_json(struct task *t, const struct state *state, const char *name,
+		     json_object **json)
+{
+	AUTO_FD int fd = openat(state->dir, name, O_RDONLY | O_CLOEXEC);
+	AUTO_BUF struct buf text = { .wipe = true };
+	struct json_problem problem = { "it is not UTF-8", 1, 1, true };
+
+	*json = NULL;
+	if (fd < 0 && errno == ENOENT)
+		return true;
+	if (fd < 0 || !buf_read(&text, fd, MIB(1)))
+		return cannot(t, state, "read", name);
+	if (utf8_decode_file(&text, &problem.line) &&
+	    json_parse(buf_str(&text), text.len, JSON_RELAXED, json, &problem)) {
+		if (json_object_is_type(task_own_json(t, *json), json_type_object))
+			return true;
+		problem.what = "expected an object";
+	}
+	return fail(t, E_STATE_UNAVAILABLE, "%s/%s is damaged: line %zu: %s", state->path, name,
+		    problem.line, problem.what);
+}
+
+bool state_write_json(struct task *t, const struct state *state, const char *name,
+		      json_object *json)
+{
+	const char *temporary = task_printf(t, "%s.new", name);
+	AUTO_BUF struct buf text = { .wipe = true };
+
+	json_indent(&text, json_text(json));
+	buf_add_char(&text, '\n');
+	unlinkat(state->dir, temporary, 0);
+	AUTO_FD int fd =
+		openat(state->dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0 && write_all(fd, text.data, text.len) && fsync(fd) == 0 &&
+	    renameat(state->dir, temporary, state->dir, name) == 0 && fsync(state->dir) == 0)
+		return true;
+	cannot(t, state, "write", name);
+	unlinkat(state->dir, temporary, 0);
+	return false;
+}
+
+bool state_lock(struct task *t, const struct state *state, const char *name, int *lock)
+{
+	const int64_t deadline_ms = now_ms() + LOCK_PATIENCE_MS;
+
+	*lock = openat(state->dir, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	while (*lock >= 0) {
+		if (flock(*lock, LOCK_EX | LOCK_NB) == 0)
+			return true;
+		if (errno != EWOULDBLOCK || now_ms() > deadline_ms)
+			break;
+		sleep_ms(5);
+	}
+	return cannot(t, state, "lock", name);
+}
+
+bool state_has(const struct state *state, const char *name)
+{
+	struct stat status;
+
+	return fstatat(state->dir, name, &status, 0) == 0;
+}

@@ -1,0 +1,27 @@
+/* Files in the state directory. */
+#ifndef WORKERS_ADMIN_STATE_H
+#define WORKERS_ADMIN_STATE_H
+
+#include "ipc/task.h"
+
+struct state {
+	const char *path;
+	int dir;	     /* -1 if it could not be opened, */
+	const char *problem; /* and then why; only work that needs it fails */
+};
+
+/* Creates the directory if need be. Call it before the policy is applied. `scope` owns it. */
+void state_open(struct task *scope, struct state *state);
+
+/* *json is NULL if there is no such file. The task owns it. */
+MUST_USE bool state_read_json(struct task *t, const struct state *state, const char *name,
+			      json_object **json);
+/* Replaces the file atomically, with mode 0600. The caller holds a lock that covers it. */
+MUST_USE bool state_write_json(struct task *t, const struct state *state, const char *name,
+			       json_object *json);
+/* Waits for an exclusive lock on the file `name`, which lasts until every copy of *lock is closed.
+ */
+MUST_USE bool state_lock(struct task *t, const struct state *state, const char *name, int *lock);
+bool state_has(const struct state *state, const char *name);
+
+#endif

@@ -1,0 +1,59 @@
+#include "workers/admin/sweep.h"
+
+#include "ipc/text.h"
+#include "workers/admin/cluster.h"
+#include "workers/admin/profiles.h"
+
+static void visit_all(struct task *t, struct admin *a, json_object *names,
+		      const struct sweep *sweep)
+{
+	struct profile_list known;
+
+	profiles_known(t, a, &known);
+	for (size_t i = 0; i < known.count; i++) {
+		const struct profile *profile = known.items[i];
+		struct server *server = server_open(t, a, profile, START_IF_DIED);
+
+		if (server || i < a->config.count)
+			push_string(names, profile->name);
+		if (server && sweep->visit(t, server, sweep->context))
+			continue;
+		if (t->error.code != E_NONE) {
+			json_object *failure = push_object(sweep->failures);
+
+			put_string(failure, "profile", profile->name);
+			put_string(failure, "category", "profile_unavailable");
+			put_string(failure, "message", t->error.message);
+			task_forgive(t);
+		} else if (cluster_exists(t, a, profile->major)) {
+			task_warn(t, "Profile %s is stopped, and was left out.", profile->name);
+		}
+	}
+}
+
+bool sweep_run(struct task *t, struct admin *a, const struct target *target, bool all_versions,
+	       struct sweep *sweep)
+{
+	const bool wildcard = text_equal(target->postgres_version, "*");
+	const bool all = all_versions || wildcard;
+
+	if (all && (target->profile || (target->postgres_version && !wildcard)))
+		return fail(
+			t, E_INVALID_ARGUMENTS,
+			"includeAllVersions cannot be combined with profile or postgresVersion");
+	put_string(t->result, "scope", all ? "allVersions" : "profile");
+	json_object *names = put_array(t->result, "profiles");
+
+	sweep->failures = task_array(t);
+	if (all) {
+		visit_all(t, a, names, sweep);
+		return true;
+	}
+	sweep->only = profiles_resolve(t, a, target);
+	struct server *server = sweep->only ? server_open(t, a, sweep->only, START_ALWAYS) : NULL;
+
+	if (!server)
+		return false;
+	push_string(names, sweep->only->name);
+	return sweep->visit(t, server, sweep->context);
+}

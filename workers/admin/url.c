@@ -1,0 +1,214 @@
+#include "workers/admin/url.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/text.h"
+
+/* An allow-list, since a later libpq may bring new kinds of credential. */
+static const char *const query_keys[] = {
+	"hostaddr",
+	"sslmode",
+	"sslrootcert",
+	"sslcrl",
+	"sslcrldir",
+	"sslsni",
+	"sslnegotiation",
+	"ssl_min_protocol_version",
+	"ssl_max_protocol_version",
+	"channel_binding",
+	"gssencmode",
+	"requirepeer",
+	"connect_timeout",
+	"application_name",
+	"options",
+	"keepalives",
+	"keepalives_idle",
+	"keepalives_interval",
+	"keepalives_count",
+	"tcp_user_timeout",
+	"target_session_attrs",
+	"load_balance_hosts",
+	NULL,
+};
+
+static bool bad_url(struct task *t, const char *setting, const char *why)
+{
+	task_set_error(t, E_INVALID_CONFIG, "%s %s", setting, why);
+	return with_hint(t,
+			 "Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any of "
+			 "@ / ? %% and space in the password percent-encoded.");
+}
+
+static void take_options(struct task *t, PQconninfoOption *found, bool explicit,
+			 struct pg_options *options)
+{
+	for (PQconninfoOption *o = found; o && o->keyword; o++) {
+		if (!o->val || !o->val[0] || (!explicit && text_equal(o->val, o->compiled)))
+			continue;
+		pg_option_default(options, task_strdup(t, o->keyword),
+				  secret_reveal(task_own_secret(t, secret_from_str(o->val))));
+		explicit_bzero(o->val, strlen(o->val));
+	}
+	PQconninfoFree(found);
+}
+
+/* With a bare @ or / in the password, libpq would take part of it for a host, and print that. */
+static bool password_is_misread(const char *url, const struct pg_options *options)
+{
+	const char *authority = strstr(url, "://") + 3;
+	const char *end = authority + strcspn(authority, "@/");
+	const char *host = *end == '@' ? end + 1 : authority;
+	const char *port = pg_option(options, "port");
+	const char *user = pg_option(options, "user");
+
+	return host[strcspn(host, "@?")] == '@' || (port && port[strspn(port, DIGITS ",")]) ||
+	       (user && strchr(user, '?'));
+}
+
+bool url_parse(struct task *t, const char *setting, const struct secret *url,
+	       struct pg_options *options)
+{
+	AUTO_BUF struct buf copy = { .wipe = true };
+	char *problem = NULL;
+
+	buf_add_str(&copy, secret_reveal(url));
+	const char *text = copy.data ? text_trim(copy.data) : "";
+
+	if (!text_starts(text, "postgres://") && !text_starts(text, "postgresql://"))
+		return bad_url(t, setting, "does not start with postgresql:// or postgres://");
+	PQconninfoOption *found = PQconninfoParse(text, &problem);
+	const bool bad_query = problem && strstr(problem, "query parameter");
+
+	PQfreemem(problem); /* it may quote the password */
+	if (!found)
+		return bad_url(t, setting,
+			       bad_query ? "has a query parameter that libpq does not take"
+					 : "is not a valid URL");
+	*options = (struct pg_options){ 0 };
+	take_options(t, found, true, options);
+	if (password_is_misread(text, options))
+		return bad_url(t, setting,
+			       "has a bad port, or a special character that is not encoded");
+	/* The one way to have libpq read a service file without connecting. */
+	if (pg_option(options, "service"))
+		setenv("PGSERVICE", pg_option(options, "service"), 1);
+	take_options(t, PQconndefaults(), false, options);
+	unsetenv("PGSERVICE");
+	return true;
+}
+
+bool url_is_loopback(const char *host)
+{
+	struct in_addr v4;
+	struct in6_addr v6;
+
+	if (inet_pton(AF_INET, host, &v4) == 1)
+		return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
+	if (inet_pton(AF_INET6, host, &v6) == 1)
+		return IN6_IS_ADDR_LOOPBACK(&v6);
+	return strcasecmp(host, "localhost") == 0;
+}
+
+static bool is_socket_path(const char *host)
+{
+	return host[0] == '/' || host[0] == '@';
+}
+
+json_object *url_hosts(struct task *t, const struct pg_options *options)
+{
+	static const char *const keys[] = { "host", "hostaddr" };
+	json_object *hosts = task_array(t);
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		char *rest = task_strdup(t, pg_option(options, keys[i]));
+
+		for (const char *host; (host = strsep(&rest, ","));)
+			if (host[0] && !is_socket_path(host))
+				push_string(hosts, host);
+	}
+	return hosts;
+}
+
+struct pg_options url_without_identity(const struct pg_options *options)
+{
+	struct pg_options kept = { 0 };
+
+	for (size_t i = 0; i < options->count; i++) {
+		const char *key = options->keys[i];
+
+		if (text_equal(key, "host") || text_equal(key, "port") || text_in(key, query_keys))
+			pg_option_set(&kept, key, options->values[i]);
+	}
+	return kept;
+}
+
+static void add_encoded(struct buf *url, const char *text, const char *also_plain)
+{
+	for (; *text; text++) {
+		if (isalnum((unsigned char)*text) || strchr("-._~", *text) ||
+		    strchr(also_plain, *text))
+			buf_add_char(url, *text);
+		else
+			buf_printf(url, "%%%02X", (unsigned char)*text);
+	}
+}
+
+static void add_hosts(struct task *t, struct buf *url, const char *host_list, const char *port_list)
+{
+	char *hosts = task_strdup(t, host_list), *ports = task_strdup(t, port_list);
+	const char *port = NULL;
+
+	for (const char *host; (host = strsep(&hosts, ","));) {
+		const bool is_v6 = strchr(host, ':') && !is_socket_path(host);
+
+		port = ports ? strsep(&ports, ",") : port; /* one port serves every host */
+		buf_add_str(url, is_v6 ? "[" : "");
+		add_encoded(url, host, is_v6 ? ":" : "");
+		buf_add_str(url, is_v6 ? "]" : "");
+		if (port && port[0])
+			buf_printf(url, ":%s", port);
+		buf_add_str(url, hosts ? "," : "");
+	}
+}
+
+static void add_query(struct buf *url, bool *first, const char *key, const char *value)
+{
+	if (!value)
+		return;
+	buf_printf(url, "%c%s=", *first ? '?' : '&', key);
+	add_encoded(url, value, "/,:");
+	*first = false;
+}
+
+const char *url_format(struct task *t, const struct pg_options *options, const char *password)
+{
+	AUTO_BUF struct buf url = { .wipe = true };
+	const char *host = pg_option(options, "host"), *port = pg_option(options, "port");
+	const char *user = pg_option(options, "user"), *database = pg_option(options, "dbname");
+	/* More drivers understand a socket's directory in the query than encoded as a host. */
+	const bool host_in_query = !host || is_socket_path(host);
+	bool first = true;
+
+	buf_add_str(&url, "postgresql://");
+	add_encoded(&url, user ? user : "", "");
+	if (password) {
+		buf_add_char(&url, ':');
+		add_encoded(&url, password, "*");
+	}
+	buf_add_str(&url, user || password ? "@" : "");
+	if (!host_in_query)
+		add_hosts(t, &url, host, port);
+	buf_add_char(&url, '/');
+	add_encoded(&url, database ? database : "", "");
+	if (host_in_query) {
+		add_query(&url, &first, "host", host);
+		add_query(&url, &first, "port", port);
+	}
+	for (size_t i = 0; i < options->count; i++)
+		if (text_in(options->keys[i], query_keys))
+			add_query(&url, &first, options->keys[i], options->values[i]);
+	return secret_reveal(task_own_secret(t, secret_new(url.data, url.len)));
+}

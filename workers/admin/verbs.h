@@ -1,0 +1,15 @@
+/* What the front can ask of the admin worker. Each fills t->result, or fails. */
+#ifndef WORKERS_ADMIN_VERBS_H
+#define WORKERS_ADMIN_VERBS_H
+
+#include "ipc/args_admin.h"
+#include "workers/admin/admin.h"
+
+/* `args` is the structure that main.c's table decodes for the verb. */
+typedef bool verb_handler(struct task *t, struct admin *a, const void *args);
+
+MUST_USE verb_handler verb_list_profiles, verb_local, verb_create, verb_delete,
+	verb_connection_string, verb_extend_ttl, verb_list, verb_cleanup, verb_grant_session,
+	verb_end_backend;
+
+#endif

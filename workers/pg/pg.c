@@ -1,0 +1,221 @@
+#include "workers/pg/pg.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+
+#define MAX_MESSAGE_PART KIB(4)
+
+void pg_option_set(struct pg_options *options, const char *key, const char *value)
+{
+	size_t i = 0;
+
+	while (i < options->count && !text_equal(options->keys[i], key))
+		i++;
+	if (i == PG_MAX_OPTIONS)
+		die("too many connection options");
+	options->count += i == options->count;
+	options->keys[i] = key;
+	options->values[i] = value;
+}
+
+void pg_option_default(struct pg_options *options, const char *key, const char *value)
+{
+	if (!pg_option(options, key))
+		pg_option_set(options, key, value);
+}
+
+const char *pg_option(const struct pg_options *options, const char *key)
+{
+	for (size_t i = 0; i < options->count; i++)
+		if (text_equal(options->keys[i], key) && options->values[i] &&
+		    options->values[i][0])
+			return options->values[i];
+	return NULL;
+}
+
+static void drop_notice(void *context, const PGresult *notice)
+{
+	(void)context;
+	(void)notice;
+}
+
+/* The last code in a verbose message, whose lines read "FATAL:  28P01: ...". */
+static const char *find_sqlstate(struct task *t, const char *message)
+{
+	const char *found = NULL;
+
+	for (const char *at = message; (at = strstr(at, ":  ")); at++)
+		if (strspn(at + 3, DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5 && at[8] == ':')
+			found = task_printf(t, "%.5s", at + 3);
+	return found;
+}
+
+PGconn *pg_connect(struct task *t, const struct pg_options *options)
+{
+	struct pg_options all = *options;
+
+	pg_option_set(&all, "client_encoding", "UTF8");
+	pg_option_default(&all, "connect_timeout", "10");
+	pg_option_default(&all, "keepalives_idle", "30");
+	pg_option_default(&all, "fallback_application_name", "pgsandbox");
+	PGconn *conn = PQconnectdbParams(all.keys, all.values, 0);
+
+	if (!conn)
+		die("out of memory");
+	PQsetNoticeReceiver(conn, drop_notice, NULL);
+	if (PQstatus(conn) == CONNECTION_OK)
+		return conn;
+	const char *message = text_trim(task_strdup(t, PQerrorMessage(conn)));
+	const char *sqlstate = NULL;
+
+	/* libpq tells why a server refused only in a verbose message, which takes a second try. */
+	if (strstr(message, ":  ")) {
+		PQsetErrorVerbosity(conn, PQERRORS_VERBOSE);
+		PQreset(conn);
+		PQsetErrorVerbosity(conn, PQERRORS_DEFAULT);
+		if (PQstatus(conn) == CONNECTION_OK)
+			return conn;
+		sqlstate = find_sqlstate(t, PQerrorMessage(conn));
+	}
+	const bool refused =
+		PQconnectionNeedsPassword(conn) || (sqlstate && text_starts(sqlstate, "28"));
+
+	PQfinish(conn);
+	if (t->error.code == E_NONE) {
+		task_set_error(t, refused ? E_AUTH_FAILED : E_CONNECTION_FAILED, "%s", message);
+		t->error.sqlstate = sqlstate;
+	}
+	return NULL;
+}
+
+unsigned pg_major(const PGconn *conn)
+{
+	return (unsigned)PQserverVersion(conn) / 10000;
+}
+
+static void release_result(void *result)
+{
+	PQclear(result);
+}
+
+PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struct pg_params params)
+{
+	PGresult *result = params.count ? PQexecParams(conn, sql, params.count, NULL, params.values,
+						       NULL, NULL, 0)
+					: PQexec(conn, sql);
+	const ExecStatusType status = PQresultStatus(task_own(t, result, release_result));
+
+	if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
+		return result;
+	pg_fail(t, conn, result);
+	return NULL;
+}
+
+bool pg_command(struct task *t, PGconn *conn, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *sql = xvasprintf(format, args);
+	va_end(args);
+	return pg_query(t, conn, sql, PG_NO_PARAMS) != NULL;
+}
+
+static const char *own_quoted(struct task *t, const PGconn *conn, char *quoted)
+{
+	if (!quoted)
+		die("cannot quote for SQL: %s", PQerrorMessage(conn));
+	return task_own(t, quoted, PQfreemem);
+}
+
+const char *pg_name(struct task *t, PGconn *conn, const char *name)
+{
+	return own_quoted(t, conn, PQescapeIdentifier(conn, name, strlen(name)));
+}
+
+const char *pg_literal(struct task *t, PGconn *conn, const char *text)
+{
+	return own_quoted(t, conn, PQescapeLiteral(conn, text, strlen(text)));
+}
+
+const char *pg_text(const PGresult *rows, int row, const char *column)
+{
+	const int index = PQfnumber(rows, column);
+
+	if (index < 0)
+		die("a query has no column %s", column);
+	return PQgetisnull(rows, row, index) ? NULL : PQgetvalue(rows, row, index);
+}
+
+bool pg_bool(const PGresult *rows, int row, const char *column)
+{
+	return text_equal(pg_text(rows, row, column), "t");
+}
+
+int64_t pg_int(const PGresult *rows, int row, const char *column)
+{
+	const char *text = pg_text(rows, row, column);
+
+	return text ? strtoll(text, NULL, 10) : 0;
+}
+
+static enum error_code code_of_sqlstate(const char *sqlstate)
+{
+	static const struct {
+		const char *prefix;
+		enum error_code code;
+	} codes[] = {
+		{ "42601", E_SYNTAX_ERROR },	  { "42703", E_UNDEFINED_COLUMN },
+		{ "42P01", E_UNDEFINED_TABLE },	  { "42501", E_PERMISSION_DENIED },
+		{ "23", E_CONSTRAINT_VIOLATION }, { "25006", E_READONLY_VIOLATION },
+		{ "55P03", E_LOCK_TIMEOUT },	  { "57014", E_STATEMENT_TIMEOUT },
+		{ "08P01", E_SQL_ERROR }, /* as for a wrong number of parameters */
+		{ "08", E_CONNECTION_FAILED },	  { "57P0", E_CONNECTION_FAILED },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(codes); i++)
+		if (text_starts(sqlstate, codes[i].prefix))
+			return codes[i].code;
+	return E_SQL_ERROR;
+}
+
+static void add_part(struct buf *message, const char *label, const char *part)
+{
+	if (!part)
+		return;
+	const size_t len = strlen(part), kept = utf8_cut(part, len, MAX_MESSAGE_PART);
+
+	buf_add_str(message, label);
+	buf_add(message, part, kept);
+	if (kept < len)
+		buf_printf(message, " [%zu more bytes]", len - kept);
+}
+
+bool pg_fail(struct task *t, const PGconn *conn, const PGresult *result)
+{
+	const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+	AUTO_BUF struct buf message = { 0 };
+
+	if (t->error.code != E_NONE)
+		return false;
+	if (!sqlstate) {
+		const char *own = PQresultErrorMessage(result);
+
+		return fail(t, E_CONNECTION_FAILED, "%s",
+			    text_trim(task_strdup(t, own[0] ? own : PQerrorMessage(conn))));
+	}
+	add_part(&message, "", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+	add_part(&message, "\nDETAIL: ", PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL));
+	add_part(&message, "\nHINT: ", PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));
+	add_part(&message, "\nCONTEXT: ", PQresultErrorField(result, PG_DIAG_CONTEXT));
+	t->error.sqlstate = task_strdup(t, sqlstate);
+	return fail(t, code_of_sqlstate(sqlstate), "%s", buf_str(&message));
+}
+
+bool pg_failed_with(const struct task *t, const char *sqlstate)
+{
+	return text_equal(t->error.sqlstate, sqlstate);
+}

@@ -1,0 +1,61 @@
+/* The libpq helpers that workers share. */
+#ifndef WORKERS_PG_PG_H
+#define WORKERS_PG_PG_H
+
+#include <libpq-fe.h>
+
+#include "ipc/task.h"
+
+enum {
+	PG_MAX_OPTIONS = 80
+};
+
+/* For an option that names a file, so that libpq does not fall back on one in the home directory.
+ */
+#define PG_NO_FILE "/dev/null/none"
+
+/* Connection keywords and their values, which it borrows. Zero is a valid empty set. */
+struct pg_options {
+	const char *keys[PG_MAX_OPTIONS + 1];
+	const char *values[PG_MAX_OPTIONS + 1];
+	size_t count;
+};
+
+void pg_option_set(struct pg_options *options, const char *key, const char *value);
+/* Sets it unless it has a value already. */
+void pg_option_default(struct pg_options *options, const char *key, const char *value);
+/* NULL if it is unset or empty. */
+const char *pg_option(const struct pg_options *options, const char *key);
+
+/* The caller finishes the connection. It speaks UTF-8, and drops notices. */
+MUST_USE PGconn *pg_connect(struct task *t, const struct pg_options *options);
+unsigned pg_major(const PGconn *conn);
+
+struct pg_params {
+	int count;
+	const char *const *values;
+};
+
+#define PG_NO_PARAMS ((struct pg_params){ 0, NULL })
+#define PG_PARAMS(...) \
+	((struct pg_params){ (int)COUNT_OF(((const char *const[]){ __VA_ARGS__ })), \
+			     (const char *const[]){ __VA_ARGS__ } })
+
+/* Without parameters, `sql` may be several statements. The task owns the result. */
+MUST_USE PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struct pg_params params);
+/* For statements that take no parameters: pass names through pg_name(), text through pg_literal().
+ */
+MUST_USE bool pg_command(struct task *t, PGconn *conn, const char *format, ...) PRINTF(3, 4);
+const char *pg_name(struct task *t, PGconn *conn, const char *name) NEVER_NULL;
+const char *pg_literal(struct task *t, PGconn *conn, const char *text) NEVER_NULL;
+
+/* A value by its column's name; NULL for SQL's NULL. */
+const char *pg_text(const PGresult *rows, int row, const char *column);
+bool pg_bool(const PGresult *rows, int row, const char *column);
+int64_t pg_int(const PGresult *rows, int row, const char *column);
+
+/* Sets the task's error from a failed result, which may be NULL, and returns false. */
+bool pg_fail(struct task *t, const PGconn *conn, const PGresult *result);
+bool pg_failed_with(const struct task *t, const char *sqlstate);
+
+#endif

@@ -1,0 +1,28 @@
+/* Dates and times, from Postgres's text in any DateStyle to one fixed form. */
+#ifndef WORKERS_SQL_DATETIME_H
+#define WORKERS_SQL_DATETIME_H
+
+#include "ipc/buf.h"
+
+enum datetime_kind {
+	DATETIME_DATE,
+	DATETIME_TIME, /* with or without a zone */
+	DATETIME_TIMESTAMP,
+	DATETIME_TIMESTAMPTZ,
+};
+
+struct date_style {
+	const char *name; /* the session's DateStyle, as "SQL, DMY" */
+	/*
+	 * Styles other than ISO give a zone's abbreviation, which only the session can turn into
+	 * seconds east of UTC. `local` is the wall-clock time in ISO form; `text` is the value.
+	 */
+	bool (*find_offset)(void *context, const char *local, const char *text, int *offset_s);
+	void *context;
+};
+
+/* False, with nothing added, for text that should stay as it is, such as "infinity". */
+MUST_USE bool datetime_add(struct buf *out, enum datetime_kind kind, const char *text,
+			   const struct date_style *style);
+
+#endif

@@ -1,0 +1,178 @@
+#include "workers/sql/fetch.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "ipc/utf8.h"
+#include "workers/sql/types.h"
+
+enum {
+	MAX_NOTICES = 100,
+	MAX_NOTICE_PART = 2048,
+	SCALAR_BYTES = 64, /* kept of any cell, since a number or a date is never cut */
+	COPY_CHUNK = 65536,
+};
+
+static void put_notice_part(json_object *entry, const char *key, const PGresult *notice, int field)
+{
+	const char *text = PQresultErrorField(notice, field);
+
+	if (!text)
+		return;
+	const size_t len = strlen(text), kept = utf8_cut(text, len, MAX_NOTICE_PART);
+
+	put(entry, key, json_new_string_len(text, kept));
+	if (kept < len)
+		put_bool(entry, "truncated", true);
+}
+
+/* `context` is NULL between a caller's statements. */
+static void on_notice(void *context, const PGresult *notice)
+{
+	struct fetch *f = context;
+
+	if (!f)
+		return;
+	if (json_count(f->notices) == MAX_NOTICES) {
+		f->notices_dropped++;
+		return;
+	}
+	json_object *entry = push_object(f->notices);
+
+	put_notice_part(entry, "severity", notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+	put_notice_part(entry, "message", notice, PG_DIAG_MESSAGE_PRIMARY);
+	put_notice_part(entry, "sqlstate", notice, PG_DIAG_SQLSTATE);
+	put_notice_part(entry, "detail", notice, PG_DIAG_MESSAGE_DETAIL);
+	put_notice_part(entry, "hint", notice, PG_DIAG_MESSAGE_HINT);
+}
+
+/* Counts a row, and says whether there is room to keep it. */
+static bool admit_row(struct fetch *f, const struct fetch_limits *limits)
+{
+	const bool room = f->rows_kept == f->rows_seen && f->rows_kept < limits->rows &&
+			  f->cell_bytes <= limits->bytes;
+
+	f->rows_seen++;
+	f->rows_kept += room;
+	return room;
+}
+
+static void keep_cell(struct fetch *f, const struct fetch_limits *limits, const char *text,
+		      size_t len)
+{
+	const size_t max_len =
+		limits->cell_bytes > SCALAR_BYTES ? limits->cell_bytes : SCALAR_BYTES;
+	const size_t kept = text ? utf8_cut(text, len, max_len) : 0;
+	const struct cell_header header = { (uint32_t)kept, (uint32_t)len, !text };
+
+	buf_add(&f->cells, &header, sizeof(header));
+	buf_add(&f->cells, text, kept);
+	buf_add_char(&f->cells, '\0');
+	f->cell_bytes += (kept < limits->cell_bytes ? kept : limits->cell_bytes) + 1;
+}
+
+static void keep_row(struct fetch *f, const struct fetch_limits *limits, const PGresult *rows,
+		     int row)
+{
+	const size_t start = f->cells.len;
+
+	if (!admit_row(f, limits))
+		return;
+	for (int i = 0; i < PQnfields(rows); i++) {
+		keep_cell(f, limits, PQgetisnull(rows, row, i) ? NULL : PQgetvalue(rows, row, i),
+			  (size_t)PQgetlength(rows, row, i));
+		if (f->cell_bytes >
+		    4 * limits->bytes + KIB(64)) { /* hopeless, even without whitespace */
+			buf_resize(&f->cells, start);
+			f->rows_kept--;
+			return;
+		}
+	}
+}
+
+static void copy_out(PGconn *conn, bool binary, const struct fetch_limits *limits, struct fetch *f)
+{
+	AUTO_BUF struct buf hex = { 0 };
+	char *line = NULL;
+
+	f->copy_type = binary ? OID_BYTEA : OID_TEXT;
+	for (int got; (got = PQgetCopyData(conn, &line, 0)) > 0; PQfreemem(line)) {
+		const size_t len = (size_t)got;
+
+		if (!admit_row(f, limits))
+			continue;
+		if (!binary) {
+			keep_cell(f, limits, line, len - (line[len - 1] == '\n'));
+			continue;
+		}
+		buf_resize(&hex, 0);
+		buf_add_str(&hex, "\\x");
+		buf_add_hex(&hex, line, len);
+		keep_cell(f, limits, hex.data, hex.len);
+	}
+}
+
+/* A failure shows in the next result. */
+static void copy_in(PGconn *conn, const struct statement *statement)
+{
+	for (size_t sent = 0, len; sent < statement->copy_len; sent += len) {
+		len = statement->copy_len - sent < COPY_CHUNK ? statement->copy_len - sent
+							      : COPY_CHUNK;
+		if (PQputCopyData(conn, statement->copy_data + sent, (int)len) != 1)
+			break;
+	}
+	PQputCopyEnd(conn, statement->copy_data ? NULL : "only COPY FROM stdin can be given data");
+}
+
+/* Takes over `result`. */
+static void on_result(PGconn *conn, PGresult *result, const struct statement *statement,
+		      const struct fetch_limits *limits, struct fetch *f)
+{
+	const ExecStatusType status = PQresultStatus(result);
+
+	for (int row = 0; row < PQntuples(result); row++)
+		keep_row(f, limits, result, row);
+	if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK)
+		snprintf(f->tag, sizeof(f->tag), "%s", PQcmdStatus(result));
+	if (status == PGRES_COPY_IN)
+		copy_in(conn, statement);
+	if (status == PGRES_COPY_OUT)
+		copy_out(conn, PQbinaryTuples(result), limits, f);
+	/* An error may follow the tag: deferred constraints are checked at the commit. */
+	if ((status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) && !f->failure)
+		f->failure = result;
+	else if (status == PGRES_TUPLES_OK && !f->shape)
+		f->shape = result;
+	else
+		PQclear(result);
+}
+
+bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
+	       const struct statement *statement, const struct fetch_limits *limits,
+	       struct fetch *f)
+{
+	if (!f->notices)
+		f->notices = json_new_array();
+	if (!PQsendQueryParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0))
+		return false;
+	PQsetSingleRowMode(conn);
+	PQsetNoticeReceiver(conn, on_notice, f);
+	for (PGresult *result; (result = PQgetResult(conn));) {
+		on_result(conn, result, statement, limits, f);
+		if (PQstatus(conn) != CONNECTION_OK && f->failure)
+			break;
+	}
+	PQsetNoticeReceiver(conn, on_notice, NULL);
+	for (PGnotify *notification; (notification = PQnotifies(conn));)
+		PQfreemem(notification);
+	return !f->failure && PQstatus(conn) == CONNECTION_OK;
+}
+
+void fetch_free(struct fetch *f)
+{
+	PQclear(f->shape);
+	PQclear(f->failure);
+	buf_free(&f->cells);
+	json_free_at(&f->notices);
+	*f = (struct fetch){ 0 };
+}

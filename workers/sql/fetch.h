@@ -1,0 +1,46 @@
+/* Runs one statement, and keeps as much of what it returns as the bounds allow. */
+#ifndef WORKERS_SQL_FETCH_H
+#define WORKERS_SQL_FETCH_H
+
+#include "workers/pg/pg.h"
+#include "workers/sql/split.h"
+
+struct fetch_limits {
+	size_t rows;
+	size_t cell_bytes;
+	size_t bytes;
+};
+
+/* Precedes the text of each cell in fetch.cells; a NUL follows the text. */
+struct cell_header {
+	uint32_t kept_len;
+	uint32_t full_len;
+	bool is_null;
+};
+
+/* Zero is a valid start. */
+struct fetch {
+	PGresult *shape;   /* its columns; NULL unless it returns rows */
+	Oid copy_type;	   /* of the lines of COPY TO STDOUT, which count as rows; or 0 */
+	struct buf cells;  /* row after row */
+	size_t cell_bytes; /* a lower bound on their size as JSON */
+	size_t rows_kept;
+	uint64_t rows_seen;
+	char tag[64]; /* empty until the server has said that the statement is complete */
+	PGresult *failure;
+	json_object *notices;
+	size_t notices_dropped;
+};
+
+#define AUTO_FETCH __attribute__((cleanup(fetch_free)))
+
+/*
+ * Reads to the end, so a statement that writes is never cut short. False if it failed; the task's
+ * error is left for the caller to set, from f->failure. `statement` gives the data of a COPY.
+ */
+MUST_USE bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
+			const struct statement *statement, const struct fetch_limits *limits,
+			struct fetch *f);
+void fetch_free(struct fetch *f);
+
+#endif

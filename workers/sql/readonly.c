@@ -1,0 +1,141 @@
+#include "workers/sql/readonly.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "ipc/text.h"
+#include "workers/sql/queries.h"
+
+#define CURSOR "pgsandbox_rows"
+
+bool readonly_begin(struct task *t, PGconn *conn)
+{
+	/* Once there is a snapshot, the server itself refuses READ WRITE. */
+	return pg_command(t, conn, "BEGIN READ ONLY; SELECT 1");
+}
+
+static bool controls_transaction(const struct statement *statement)
+{
+	static const char *const starts[] = {
+		"begin",     "start",	"commit",
+		"end",	     "abort",	"rollback",
+		"savepoint", "release", "set session characteristics",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (statement_begins(statement, starts[i]))
+			return true;
+	if (statement_begins(statement, "set transaction"))
+		return !statement_begins(statement, "set transaction read only") ||
+		       statement->word_count > 4;
+	/* PREPARE transaction AS ... names a prepared statement. */
+	return statement_begins(statement, "prepare transaction") && statement->word_count == 2;
+}
+
+/*
+ * Before 16, one statement can reset the flag and then advance a sequence, which no rollback
+ * undoes. This stops the plain spellings; SECURITY.md says what is left.
+ */
+static bool resets_flag(const struct statement *statement)
+{
+	const bool may_set =
+		statement->calls_set_config || (statement_begins(statement, "do") &&
+						(statement_mentions(statement, "set_config") ||
+						 statement_mentions(statement, "set ")));
+
+	return may_set && statement_mentions(statement, "transaction_read_only");
+}
+
+bool readonly_admit(struct task *t, const struct statement *statement)
+{
+	if (resets_flag(statement))
+		return fail(t, E_READONLY_VIOLATION,
+			    "transaction_read_only cannot be set under readonly");
+	if (!controls_transaction(statement))
+		return true;
+	task_set_error(t, E_READONLY_VIOLATION,
+		       "transaction control is not allowed under readonly");
+	return with_hint(t, "Leave it out: readonly runs the script in one transaction already.");
+}
+
+static bool succeeds(PGconn *conn, const char *sql, struct fetch *f)
+{
+	PGresult *result = PQexec(conn, sql);
+
+	if (PQresultStatus(result) != PGRES_COMMAND_OK) {
+		f->failure = result;
+		return false;
+	}
+	PQclear(result);
+	return true;
+}
+
+static bool is_query(const struct statement *statement)
+{
+	static const char *const starts[] = { "select", "with", "values", "table", NULL };
+
+	return text_in(statement->words[0], starts);
+}
+
+static bool fetch_from_cursor(PGconn *conn, const struct statement *statement,
+			      const struct fetch_limits *limits, struct fetch *f)
+{
+	AUTO_FREE char *fetch = xasprintf("FETCH %zu FROM " CURSOR, limits->rows + 1);
+
+	if (!fetch_run(conn, fetch, PG_NO_PARAMS, statement, limits, f))
+		return false;
+	/* The count is unknown if it stopped early. */
+	if (f->rows_seen > limits->rows)
+		snprintf(f->tag, sizeof(f->tag), "SELECT");
+	else
+		snprintf(f->tag, sizeof(f->tag), "SELECT %" PRIu64, f->rows_seen);
+	return true;
+}
+
+bool readonly_fetch(PGconn *conn, const char *sql, struct pg_params params,
+		    const struct statement *statement, const struct fetch_limits *limits,
+		    struct fetch *f)
+{
+	if (!is_query(statement))
+		return fetch_run(conn, sql, params, statement, limits, f);
+	AUTO_FREE char *declare = xasprintf("DECLARE " CURSOR " NO SCROLL CURSOR FOR %s", sql);
+
+	if (!succeeds(conn, "SAVEPOINT " CURSOR, f))
+		return false;
+	if (fetch_run(conn, declare, params, statement, limits, f))
+		return succeeds(conn, "RELEASE " CURSOR, f) &&
+		       fetch_from_cursor(conn, statement, limits, f) &&
+		       succeeds(conn, "CLOSE " CURSOR, f);
+	const char *sqlstate = PQresultErrorField(f->failure, PG_DIAG_SQLSTATE);
+
+	if (!sqlstate ||
+	    text_starts(sqlstate, "5")) /* cancelled, locked out, or out of resources */
+		return false;
+	/* It is wrong, or no cursor can hold it. Run as it stands, it gives its own error. */
+	fetch_free(f);
+	return succeeds(conn, "ROLLBACK TO " CURSOR "; RELEASE " CURSOR, f) &&
+	       fetch_run(conn, sql, params, statement, limits, f);
+}
+
+bool readonly_verify(struct task *t, PGconn *conn)
+{
+	AUTO_TASK struct task check = task_new();
+	const PGresult *rows = pg_query(&check, conn, sql_still_readonly, PG_NO_PARAMS);
+
+	if (!rows)
+		return task_inherit(t, &check);
+	if (!pg_bool(rows, 0, "flag") || PQtransactionStatus(conn) != PQTRANS_INTRANS)
+		return fail(t, E_READONLY_VIOLATION, "the statement tried to leave read-only mode");
+	return !pg_bool(rows, 0, "wrote") ||
+	       fail(t, E_READONLY_VIOLATION,
+		    "the statement wrote to the database; that is rolled back");
+}
+
+void readonly_classify(struct task *t)
+{
+	/* Cannot run in a transaction, as VACUUM; tries to end it, as COMMIT in a DO block. */
+	if (pg_failed_with(t, "25001") || pg_failed_with(t, "2D000")) {
+		t->error.code = E_READONLY_VIOLATION;
+		t->error.hint = error_kinds[E_READONLY_VIOLATION].hint;
+	}
+}

@@ -1,0 +1,19 @@
+/* Read-only mode: one read-only transaction that no statement can leave, always rolled back. */
+#ifndef WORKERS_SQL_READONLY_H
+#define WORKERS_SQL_READONLY_H
+
+#include "workers/sql/fetch.h"
+
+MUST_USE bool readonly_begin(struct task *t, PGconn *conn);
+/* Refuses, before it runs, a statement that would end or loosen the transaction. */
+MUST_USE bool readonly_admit(struct task *t, const struct statement *statement);
+/* As fetch_run(), but a query stops at the row limit. */
+MUST_USE bool readonly_fetch(PGconn *conn, const char *sql, struct pg_params params,
+			     const struct statement *statement, const struct fetch_limits *limits,
+			     struct fetch *f);
+/* After each statement: that the transaction is still read-only, and has written nothing. */
+MUST_USE bool readonly_verify(struct task *t, PGconn *conn);
+/* Gives the right code to a server's error that only this mode brought about. */
+void readonly_classify(struct task *t);
+
+#endif

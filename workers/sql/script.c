@@ -1,0 +1,257 @@
+#include "workers/sql/script.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/text.h"
+#include "workers/sql/bind.h"
+#include "workers/sql/ledger.h"
+#include "workers/sql/readonly.h"
+#include "workers/sql/report.h"
+
+struct script {
+	struct session *session;
+	const struct run_sql_args *args;
+	struct report report;
+	struct ledger ledger;
+	struct statement statement; /* the current one */
+	size_t index;		    /* its number, from 1 */
+	size_t position;	    /* of an error in it, in characters from 1; or 0 */
+};
+
+static bool standard_strings(const PGconn *conn)
+{
+	return !text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
+}
+
+static bool starts_character(char c)
+{
+	return (c & 0xc0) != 0x80;
+}
+
+/* The line and column in the script of the error, or else of the statement's start. */
+static void find_place(const struct script *s, int64_t *line, int64_t *column)
+{
+	const char *place = s->statement.text, *end = place + s->statement.len;
+
+	for (size_t skipped = 1; skipped < s->position && place < end; skipped++)
+		while (++place < end && !starts_character(*place))
+			;
+	*line = *column = 1;
+	for (const char *c = s->args->sql; c < place; c++) {
+		const bool ends_line = c[0] == '\n' || (c[0] == '\r' && c[1] != '\n');
+
+		*line += ends_line;
+		*column = ends_line ? 1 : *column + starts_character(*c);
+	}
+}
+
+static bool refuse_backslash(struct task *t, const struct script *s)
+{
+	int64_t line = 0, column = 0;
+
+	find_place(s, &line, &column);
+	return fail(t, E_PSQL_COMMAND, "line %" PRId64 ": %.*s is a psql command, not SQL", line,
+		    (int)(s->statement.len < 40 ? s->statement.len : 40), s->statement.text);
+}
+
+/* Reads on to a backslash command, to the end, or to a statement that `readonly` refuses. */
+static enum split scan(struct task *t, struct script *s, bool standard)
+{
+	struct splitter splitter = split_begin(s->args->sql, strlen(s->args->sql));
+	enum split found;
+
+	for (s->index = 1;
+	     (found = split_next(&splitter, standard, &s->statement)) == SPLIT_STATEMENT;
+	     s->index++)
+		if (s->args->readonly && !readonly_admit(t, &s->statement))
+			break;
+	return found;
+}
+
+/* What is wrong with the script as a whole is refused before any of it runs. */
+static bool check_script(struct task *t, struct script *s)
+{
+	const bool standard = standard_strings(s->session->conn);
+	const enum split found = scan(t, s, standard);
+
+	if (found == SPLIT_END && s->index != 2 && json_count(s->args->params.items) > 0) {
+		task_set_error(t, E_SINGLE_STATEMENT_REQUIRED,
+			       "params needs exactly one statement, and there are %zu",
+			       s->index - 1);
+		s->index = 0;
+		return false;
+	}
+	if (found == SPLIT_END)
+		return true;
+	/* If the script changes how strings are read, the finding must hold either way. */
+	if (strcasestr(s->args->sql, "standard_conforming_strings")) {
+		AUTO_TASK struct task aside = task_new();
+		struct script other = *s;
+
+		if (scan(&aside, &other, !standard) != found ||
+		    other.statement.text != s->statement.text) {
+			task_forgive(t);
+			return true;
+		}
+	}
+	return found == SPLIT_BACKSLASH && refuse_backslash(t, s);
+}
+
+static bool may_commit_by_itself(const struct statement *statement)
+{
+	return statement_begins(statement, "call") ||
+	       (statement_begins(statement, "do") && (statement_mentions(statement, "commit") ||
+						      statement_mentions(statement, "call"))) ||
+	       (!statement_begins(statement, "select") &&
+		statement_mentions(statement, "concurrently"));
+}
+
+static void explain_failure(struct task *t, struct script *s, const struct fetch *f, bool was_idle)
+{
+	const PGconn *conn = s->session->conn;
+	const char *position = PQresultErrorField(f->failure, PG_DIAG_STATEMENT_POSITION);
+	const bool from_server = PQresultErrorField(f->failure, PG_DIAG_SQLSTATE) != NULL;
+	const bool commits = was_idle || statement_begins(&s->statement, "commit") ||
+			     statement_begins(&s->statement, "end");
+	/* The server may have got as far as committing without our hearing of it. */
+	const bool unheard = !from_server || (f->tag[0] && PQstatus(conn) != CONNECTION_OK);
+
+	if (!from_server && (strstr(PQresultErrorMessage(f->failure), "memory") ||
+			     strstr(PQerrorMessage(conn), "memory")))
+		task_set_error(t, E_RESULT_TOO_LARGE, "a row is too large for the worker's memory");
+	pg_fail(t, conn, f->failure);
+	if (s->args->readonly)
+		readonly_classify(t);
+	s->position = position ? strtoul(position, NULL, 10) : 0;
+	if (json_count(f->notices) > 0)
+		put(task_details(t), "notices", json_object_get(f->notices));
+	if (!s->args->readonly && ((commits && unheard) ||
+				   (was_idle && !position && may_commit_by_itself(&s->statement))))
+		put_bool(task_details(t), "mayHaveCommitted", true);
+}
+
+/* The script is UTF-8 whatever it claims, as the dump of a LATIN1 database does. */
+static bool keep_encoding(struct task *t, PGconn *conn)
+{
+	if (text_equal(PQparameterStatus(conn, "client_encoding"), "UTF8"))
+		return true;
+	task_warn(t, "client_encoding was set back to UTF8, which is what the script and its "
+		     "results are in.");
+	return pg_command(t, conn, "SET client_encoding = 'UTF8'");
+}
+
+static bool run_statement(struct task *t, struct script *s)
+{
+	PGconn *conn = s->session->conn;
+	const bool readonly = s->args->readonly,
+		   was_idle = PQtransactionStatus(conn) == PQTRANS_IDLE;
+	const struct fetch_limits limits = report_limits(&s->report);
+	AUTO_FREE char *sql = xstrndup(s->statement.text, s->statement.len);
+	AUTO_FETCH struct fetch f = { 0 };
+	struct pg_params params = PG_NO_PARAMS;
+
+	if (readonly && !readonly_admit(t, &s->statement))
+		return false;
+	if ((s->args->params.items &&
+	     !bind_params(t, conn, sql, s->args->params.items, &params, &f)) ||
+	    !(readonly ? readonly_fetch : fetch_run)(conn, sql, params, &s->statement, &limits,
+						     &f)) {
+		explain_failure(t, s, &f, was_idle);
+		return false;
+	}
+	ledger_add(&s->ledger, &s->statement, f.tag, PQtransactionStatus(conn) != PQTRANS_IDLE);
+	return keep_encoding(t, conn) && (!readonly || readonly_verify(t, conn)) &&
+	       report_add(t, &s->report, &f);
+}
+
+static bool run_statements(struct task *t, struct script *s)
+{
+	PGconn *conn = s->session->conn;
+	struct splitter splitter = split_begin(s->args->sql, strlen(s->args->sql));
+
+	if (s->args->readonly && !readonly_begin(t, conn))
+		return false;
+	for (s->index = 1;; s->index++) {
+		const enum split found =
+			split_next(&splitter, standard_strings(conn), &s->statement);
+
+		if (found != SPLIT_STATEMENT)
+			return found == SPLIT_END || refuse_backslash(t, s);
+		if (session_stopped(s->session))
+			return fail(t, s->session->stop, "stopped");
+		if (!run_statement(t, s))
+			return false;
+	}
+}
+
+/* The server's words for a statement that we had cancelled would mislead. */
+static void explain_stop(struct task *t, const struct script *s)
+{
+	const enum error_code code = t->error.code;
+
+	if ((code != E_STATEMENT_TIMEOUT && code != E_CANCELLED && code != E_CONNECTION_FAILED) ||
+	    !session_stopped(s->session))
+		return;
+	t->error.code = s->session->stop;
+	t->error.sqlstate = "57014";
+	t->error.hint = error_kinds[t->error.code].hint;
+	t->error.message = "the call was cancelled";
+	if (t->error.code == E_STATEMENT_TIMEOUT) {
+		t->error.message =
+			task_printf(t, "the call ran past its %" PRId64 " s, and was stopped",
+				    s->args->timeout_seconds);
+		task_set_hint(t, "Do less in one call, or raise timeoutSeconds, up to 600.");
+	}
+}
+
+static void locate_failure(struct task *t, const struct script *s)
+{
+	const size_t committed = ledger_committed(&s->ledger);
+	json_object *details = task_details(t);
+	int64_t line = 0, column = 0;
+
+	if (s->index > 0) {
+		find_place(s, &line, &column);
+		put_int(details, "statementIndex", (int64_t)s->index);
+		put(details, "position",
+		    s->position ? json_object_new_int64((int64_t)s->position) : NULL);
+		put_int(details, "line", line);
+		put_int(details, "column", column);
+	}
+	ledger_put(&s->ledger, details);
+	if (committed > 0)
+		task_warn(t,
+			  "%zu statement%s had been committed before the failure; see "
+			  "committedRanges.",
+			  committed, committed == 1 ? "" : "s");
+	if (get_bool(details, "mayHaveCommitted"))
+		task_warn(t,
+			  "The statement that failed may have committed some or all of its work.");
+}
+
+bool script_run(struct task *t, struct session *session, const struct run_sql_args *args,
+		struct buf *out)
+{
+	struct script s = { session, args, .report = { args, session } };
+	const int64_t start_ms = now_ms();
+	const bool ran = check_script(t, &s) && run_statements(t, &s);
+	const PGTransactionStatusType status = PQtransactionStatus(session->conn);
+
+	if (ran) {
+		report_write(t, &s.report, now_ms() - start_ms, out);
+		put_int(t->result, "statementCount", (int64_t)s.report.statement_count);
+	} else {
+		explain_stop(t, &s);
+		locate_failure(t, &s);
+	}
+	if (!args->readonly && (status == PQTRANS_INTRANS || status == PQTRANS_INERROR))
+		task_warn(t, "The transaction that was open from statement %zu was rolled back%s.",
+			  s.ledger.open_from + 1,
+			  ran ? ", because the script did not COMMIT it" : "");
+	session_tidy(session);
+	report_free(&s.report);
+	ledger_free(&s.ledger);
+	return ran;
+}

@@ -1,0 +1,12 @@
+/* run_sql: a caller's script, statement by statement. */
+#ifndef WORKERS_SQL_SCRIPT_H
+#define WORKERS_SQL_SCRIPT_H
+
+#include "ipc/args_sql.h"
+#include "workers/sql/session.h"
+
+/* Writes the tool's result to `out` as JSON text, and a few counts to t->result. */
+MUST_USE bool script_run(struct task *t, struct session *session, const struct run_sql_args *args,
+			 struct buf *out);
+
+#endif

@@ -1,0 +1,24 @@
+/* The SQL worker's one connection. */
+#ifndef WORKERS_SQL_SESSION_H
+#define WORKERS_SQL_SESSION_H
+
+#include "ipc/frame.h"
+#include "workers/pg/pg.h"
+
+struct session {
+	PGconn *conn;
+	int front;
+	const char *database_id;
+	int64_t backend_pid;
+	enum error_code stop; /* why the front has asked us to stop, if it has */
+};
+
+/* Connects with the admin worker's credential frame. `scope` owns the session's strings. */
+MUST_USE bool session_connect(struct task *scope, struct session *s,
+			      const struct frame *credential);
+/* Whether the front has asked to stop, or has gone. Does not wait. */
+bool session_stopped(struct session *s);
+/* Rolls back and releases what a caller's statements left, before the caller hears of their end. */
+void session_tidy(const struct session *s);
+
+#endif

@@ -1,0 +1,50 @@
+/*
+ * Splits a script into statements as psql does. It only finds boundaries: each piece goes out by
+ * the extended protocol, in which the server refuses a second statement, so a mistake here is an
+ * error and never a way round a check.
+ */
+#ifndef WORKERS_SQL_SPLIT_H
+#define WORKERS_SQL_SPLIT_H
+
+#include "ipc/base.h"
+
+enum {
+	STATEMENT_WORDS = 6,
+	WORD_SIZE = 64
+};
+
+/* Points into the script. */
+struct statement {
+	const char *text;
+	size_t len; /* without the semicolon */
+	/* The first keywords and names, folded to lower case unless quoted; then empty strings. */
+	char words[STATEMENT_WORDS][WORD_SIZE];
+	size_t word_count; /* of the whole statement */
+	bool calls_set_config;
+	const char *copy_data; /* the lines after COPY FROM stdin, or NULL */
+	size_t copy_len;
+};
+
+struct splitter {
+	const char *next;
+	const char *end;
+	const char *script_end;
+	const char *resume; /* past COPY data, while the rest of the COPY's line is being read */
+};
+
+enum split {
+	SPLIT_STATEMENT,
+	SPLIT_END,
+	SPLIT_BACKSLASH, /* a psql command, which statement->text and len give */
+};
+
+struct splitter split_begin(const char *script, size_t len);
+/* `standard_strings` is standard_conforming_strings, which an earlier statement may have set. */
+enum split split_next(struct splitter *s, bool standard_strings, struct statement *statement);
+
+/* Whether it begins with these words, given with one space between them. */
+bool statement_begins(const struct statement *statement, const char *words);
+/* Whether the text is anywhere in it, in any case, even inside a string. */
+bool statement_mentions(const struct statement *statement, const char *text);
+
+#endif

@@ -1,0 +1,83 @@
+#include "workers/sql/types.h"
+
+#include "workers/sql/queries.h"
+
+struct cached_type {
+	struct cached_type *next;
+	Oid oid;
+	struct value_type type;
+};
+
+/* These OIDs are fixed for all time; the names are format_type()'s. */
+static const struct {
+	Oid oid;
+	struct value_type type;
+} common[] = {
+	{ 16, { "boolean", VALUE_BOOL, ',', NULL } },
+	{ OID_BYTEA, { "bytea", VALUE_BYTES, ',', NULL } },
+	{ 19, { "name", VALUE_TEXT, ',', NULL } },
+	{ 20, { "bigint", VALUE_SCALAR, ',', NULL } },
+	{ 21, { "smallint", VALUE_INTEGER, ',', NULL } },
+	{ 23, { "integer", VALUE_INTEGER, ',', NULL } },
+	{ OID_TEXT, { "text", VALUE_TEXT, ',', NULL } },
+	{ 26, { "oid", VALUE_INTEGER, ',', NULL } },
+	{ 114, { "json", VALUE_JSON, ',', NULL } },
+	{ 700, { "real", VALUE_FLOAT, ',', NULL } },
+	{ 701, { "double precision", VALUE_FLOAT, ',', NULL } },
+	{ 1042, { "character", VALUE_TEXT, ',', NULL } },
+	{ 1043, { "character varying", VALUE_TEXT, ',', NULL } },
+	{ 1082, { "date", VALUE_DATE, ',', NULL } },
+	{ 1083, { "time without time zone", VALUE_TIME, ',', NULL } },
+	{ 1114, { "timestamp without time zone", VALUE_TIMESTAMP, ',', NULL } },
+	{ 1184, { "timestamp with time zone", VALUE_TIMESTAMPTZ, ',', NULL } },
+	{ 1266, { "time with time zone", VALUE_TIME, ',', NULL } },
+	{ 1700, { "numeric", VALUE_SCALAR, ',', NULL } },
+	{ 2278, { "void", VALUE_TEXT, ',', NULL } },
+	{ 2950, { "uuid", VALUE_SCALAR, ',', NULL } },
+	{ 3802, { "jsonb", VALUE_JSON, ',', NULL } },
+};
+
+static bool look_up(struct task *t, PGconn *conn, struct type_cache *cache, Oid oid,
+		    struct value_type *type)
+{
+	const PGresult *rows =
+		pg_query(t, conn, sql_describe_type, PG_PARAMS(task_printf(t, "%u", oid)));
+
+	if (!rows || PQntuples(rows) == 0)
+		return rows != NULL; /* dropped as the statement committed; its text will do */
+	const Oid base = (Oid)pg_int(rows, 0, "base"), element = (Oid)pg_int(rows, 0, "element");
+	const struct value_type *inner =
+		base || element ? types_find(t, conn, cache, base ? base : element) : NULL;
+
+	if (base && inner)
+		*type = *inner;
+	else if (inner)
+		*type = (struct value_type){ .kind = VALUE_ARRAY, .element = inner };
+	type->name = pg_text(rows, 0, "name");
+	type->delimiter = pg_text(rows, 0, "delimiter")[0];
+	return t->error.code == E_NONE;
+}
+
+const struct value_type *types_find(struct task *t, PGconn *conn, struct type_cache *cache, Oid oid)
+{
+	for (size_t i = 0; i < COUNT_OF(common); i++)
+		if (common[i].oid == oid)
+			return &common[i].type;
+	for (const struct cached_type *entry = cache->first; entry; entry = entry->next)
+		if (entry->oid == oid)
+			return &entry->type;
+	struct cached_type *entry = task_alloc(t, 1, sizeof(*entry));
+
+	entry->type = (struct value_type){ "unknown", VALUE_TEXT, ',', NULL };
+	if (!look_up(t, conn, cache, oid, &entry->type))
+		return NULL;
+	entry->oid = oid;
+	entry->next = cache->first;
+	cache->first = entry;
+	return &entry->type;
+}
+
+void types_forget(struct type_cache *cache)
+{
+	cache->first = NULL;
+}

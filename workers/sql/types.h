@@ -1,0 +1,25 @@
+/* What a type's OID means for its values. */
+#ifndef WORKERS_SQL_TYPES_H
+#define WORKERS_SQL_TYPES_H
+
+#include "workers/pg/pg.h"
+#include "workers/sql/value.h"
+
+enum {
+	OID_BYTEA = 17,
+	OID_TEXT = 25
+};
+
+/* Zero is a valid empty cache. Its entries belong to the task that they were looked up in. */
+struct type_cache {
+	struct cached_type *first;
+};
+
+/* Asks the server about any but the common types, so no statement may be running. */
+MUST_USE const struct value_type *types_find(struct task *t, PGconn *conn, struct type_cache *cache,
+					     Oid oid);
+
+/* After a statement that may have renamed or replaced a type. */
+void types_forget(struct type_cache *cache);
+
+#endif
