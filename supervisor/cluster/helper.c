@@ -1,0 +1,84 @@
+#include "supervisor/cluster/helper.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "ipc/channel.h"
+#include "ipc/control.h"
+#include "policy/policy.h"
+#include "supervisor/cluster/discover.h"
+#include "supervisor/cluster/initdb.h"
+#include "supervisor/cluster/postmaster.h"
+
+static bool init(struct task *t, const struct site *site, const struct cluster_request *request,
+		 struct cluster_reply *reply)
+{
+	if (postmaster_port(site) != 0)
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "a server runs in the data directory");
+	reply->install_count = 1;
+	return discover_one(t, site, site->major, "", reply->installs) &&
+	       initdb_run(t, site, request, reply->installs[0].bin_dir);
+}
+
+static bool start(struct task *t, const struct site *site, const struct cluster_request *request,
+		  struct cluster_reply *reply)
+{
+	const unsigned major = initdb_data_major(t, site);
+
+	if (major == 0)
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the data directory holds no cluster");
+	reply->install_count = 1;
+	return discover_one(t, site, major, request->bin_dir, reply->installs) &&
+	       postmaster_start(t, site, reply->installs[0].bin_dir, request->port);
+}
+
+static bool run_verb(struct task *t, const struct site *site, const struct cluster_request *request,
+		     struct cluster_reply *reply)
+{
+	if (request->verb >= VERB_COUNT ||
+	    !policy_accepts(ROLE_CLUSTER, ROLE_ADMIN, (enum verb)request->verb) ||
+	    !memchr(request->bin_dir, '\0', sizeof(request->bin_dir)) ||
+	    !memchr(request->verifier, '\0', sizeof(request->verifier)) ||
+	    (site->dir < 0) != (request->verb == VERB_CLUSTER_DISCOVER))
+		return fail(t, E_WORKER_FAILED, "the cluster helper got a malformed request");
+	switch (request->verb) {
+	case VERB_CLUSTER_DISCOVER:
+		discover_all(t, reply);
+		return true;
+	case VERB_CLUSTER_INIT:
+		return init(t, site, request, reply);
+	case VERB_CLUSTER_START:
+		return start(t, site, request, reply);
+	case VERB_CLUSTER_STOP:
+		return postmaster_stop(t, site);
+	default:
+		return true; /* every reply gives the status */
+	}
+}
+
+int cluster_helper_main(int admin, unsigned cluster)
+{
+	AUTO_TASK struct task t = task_new();
+	struct cluster_reply *reply = task_alloc(&t, 1, sizeof(*reply));
+	struct cluster_request request;
+	struct fd_list fds;
+	struct site site;
+	const bool has_cluster = cluster != CONTROL_NO_CLUSTER;
+	const bool entered = policy_enter(&t, ROLE_CLUSTER, NULL) &&
+			     site_enter(&t, has_cluster ? cluster : 0, has_cluster, &site);
+
+	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L); /* a change of uid clears it */
+	if (entered && channel_receive(admin, &request, sizeof(request), &fds)) {
+		site.lock = fds.count > 0 ? fds.fd[0] : -1;
+		if (run_verb(&t, &site, &request, reply) && has_cluster) {
+			reply->port = postmaster_port(&site);
+			reply->data_is_empty = initdb_data_is_empty(&site);
+		}
+	}
+	reply->failed = t.error.code != E_NONE;
+	if (reply->failed)
+		snprintf(reply->message, sizeof(reply->message), "%s", t.error.message);
+	return channel_send(admin, reply, sizeof(*reply), NULL) ? 0 : 1;
+}

@@ -1,0 +1,95 @@
+#include "supervisor/cluster/initdb.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/text.h"
+#include "supervisor/cluster/program.h"
+
+unsigned initdb_data_major(struct task *t, const struct site *site)
+{
+	const char *version = site_read(t, site, "data/PG_VERSION");
+
+	return version ? (unsigned)strtoul(version, NULL, 10) : 0;
+}
+
+bool initdb_data_is_empty(const struct site *site)
+{
+	struct dirent **entries = NULL;
+	const int count = scandirat(site->dir, "data", &entries, NULL, NULL);
+
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	free(entries);
+	return count == 2; /* . and .. */
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where)
+{
+	(void)status;
+	(void)kind;
+	return where->level > 0 ? remove(path) : 0;
+}
+
+static const char *locale_option(void)
+{
+	const locale_t utf8 = newlocale(LC_ALL_MASK, "C.UTF-8", NULL);
+
+	if (!utf8)
+		return "--locale=C";
+	freelocale(utf8);
+	return "--locale=C.UTF-8";
+}
+
+static bool run_step(struct task *t, const struct site *site, const char *const *argv,
+		     const char *input)
+{
+	const off_t log_start = site_log_size(site);
+	/* It holds the lock, so that nobody starts over while a killed init's orphan still writes.
+	 */
+	const struct program program = { argv, input, site->log, site->dir, site->lock, false };
+
+	return program_run(&program) || fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "%s failed:\n%s",
+					     argv[0], site_log_since(t, site, log_start));
+}
+
+bool initdb_run(struct task *t, const struct site *site, const struct cluster_request *request,
+		const char *bin_dir)
+{
+	const char *verifier = request->verifier;
+	const char *const initdb[] = { task_printf(t, "%s/initdb", bin_dir),
+				       task_printf(t, "--pgdata=%s", site->data_path),
+				       task_printf(t, "--username=%s", CLUSTER_ADMIN_ROLE),
+				       "--pwfile=/proc/self/fd/0",
+				       "--auth=scram-sha-256",
+				       "--encoding=UTF8",
+				       locale_option(),
+				       "--no-sync",
+				       NULL };
+	const char *const single_user[] = { task_printf(t, "%s/postgres", bin_dir),
+					    "--single",
+					    "-F",
+					    "-D",
+					    site->data_path,
+					    "--exit_on_error=on",
+					    "postgres",
+					    NULL };
+	static const char close_databases[] =
+		"CREATE DATABASE " CLUSTER_METADATA_DATABASE " TEMPLATE template0\n"
+		"REVOKE ALL ON DATABASE " CLUSTER_METADATA_DATABASE
+		", postgres, template1 FROM PUBLIC\n";
+
+	if (!text_starts(verifier, "SCRAM-SHA-256$") || strpbrk(verifier, WHITESPACE "'\\"))
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the request holds no SCRAM verifier");
+	if (nftw(task_printf(t, "/proc/self/fd/%d/data", site->dir), remove_entry, 16,
+		 FTW_DEPTH | FTW_PHYS) != 0)
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+			    "cannot clear an unfinished data directory: %s", strerror(errno));
+	return run_step(t, site, initdb, task_printf(t, "%s\n", verifier)) &&
+	       run_step(t, site, single_user, close_databases);
+}

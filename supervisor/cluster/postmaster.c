@@ -1,0 +1,215 @@
+#include "supervisor/cluster/postmaster.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ipc/control.h"
+#include "ipc/text.h"
+#include "supervisor/cluster/program.h"
+#include "supervisor/cluster/settings.h"
+
+enum {
+	PATIENCE_MS = 40000,
+	POLL_MS = 2,
+	LAST_PORT = 65535,
+	/* Lines of postmaster.pid */
+	PID_LINE = 1,
+	PORT_LINE = 4,
+	STATUS_LINE = 8,
+};
+
+struct postmaster {
+	pid_t pid;
+	unsigned port;
+	bool ready;
+};
+
+/* A pid alone proves nothing: after a crash or a reboot it may be anyone's. */
+static bool is_our_process(struct task *t, const struct site *site, long pid)
+{
+	const char *comm = site_read(t, site, task_printf(t, "/proc/%ld/comm", pid));
+	struct stat cwd, data;
+
+	return comm && text_starts(comm, "post") &&
+	       stat(task_printf(t, "/proc/%ld/cwd", pid), &cwd) == 0 &&
+	       fstatat(site->dir, "data", &data, 0) == 0 && cwd.st_dev == data.st_dev &&
+	       cwd.st_ino == data.st_ino;
+}
+
+static struct postmaster find_postmaster(const struct site *site)
+{
+	AUTO_TASK struct task t = task_new();
+	struct postmaster found = { 0 };
+	char *rest = site_read(&t, site, "data/postmaster.pid");
+	const char *line = NULL;
+
+	for (int number = 1; (line = strsep(&rest, "\n")); number++) {
+		if (number == PID_LINE)
+			found.pid = (pid_t)strtol(line, NULL, 10);
+		else if (number == PORT_LINE)
+			found.port = (unsigned)strtoul(line, NULL, 10);
+		else if (number == STATUS_LINE)
+			found.ready = text_starts(line, "ready");
+	}
+	return found.pid > 0 && is_our_process(&t, site, found.pid) ? found
+								    : (struct postmaster){ 0 };
+}
+
+unsigned postmaster_port(const struct site *site)
+{
+	return find_postmaster(site).port;
+}
+
+/*
+ * Every process of a server that we start inherits the directory's descriptor, and this lock with
+ * it. So the lock is free only when all are gone, even those of another pid namespace.
+ */
+static bool claim_directory(const struct site *site)
+{
+	return flock(site->dir, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+/* A backend that is busy computing does not notice that its postmaster was killed. */
+static void end_orphans(const struct site *site)
+{
+	AUTO_TASK struct task t = task_new();
+	DIR *processes = opendir("/proc");
+
+	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+		const long pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && is_our_process(&t, site, pid))
+			kill((pid_t)pid, SIGQUIT);
+	}
+	if (processes)
+		closedir(processes);
+}
+
+/* Waits until a server is ready, which sets *found, or until nothing of one is left. */
+static bool settle(struct task *t, const struct site *site, struct postmaster *found)
+{
+	const int64_t start_ms = now_ms();
+	int64_t last_seen_ms = start_ms;
+
+	while (now_ms() - start_ms < PATIENCE_MS) {
+		*found = find_postmaster(site);
+		if (found->ready || (!found->pid && claim_directory(site)))
+			return true;
+		if (found->pid) {
+			last_seen_ms = now_ms();
+		} else if (now_ms() - last_seen_ms > 1000) {
+			end_orphans(site);
+			last_seen_ms = now_ms();
+		}
+		sleep_ms(POLL_MS);
+	}
+	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+		    "the cluster is neither ready nor stopped; is it in use from another container?"
+		    "\n%s",
+		    site_log_since(t, site, 0));
+}
+
+static bool port_is_free(unsigned port)
+{
+	AUTO_FD int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons((uint16_t)port),
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	return setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
+	       bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
+}
+
+static unsigned choose_port(unsigned wanted)
+{
+	if (wanted > 0 && wanted <= LAST_PORT && port_is_free(wanted))
+		return wanted;
+	for (unsigned port = CLUSTER_FIRST_PORT; port <= LAST_PORT; port++)
+		if (port_is_free(port))
+			return port;
+	return 0;
+}
+
+/* Whether the server that it starts comes to accept connections. */
+static bool try_start(struct task *t, const struct site *site, const char *bin_dir, unsigned port)
+{
+	const char *const argv[] = { task_printf(t, "%s/postgres", bin_dir),
+				     "-D",
+				     site->data_path,
+				     "-p",
+				     task_printf(t, "%u", port),
+				     NULL };
+	const int64_t deadline_ms = now_ms() + PATIENCE_MS;
+
+	/* Stale, since no process is left; but Postgres would believe any live pid in them. */
+	unlinkat(site->dir, "data/postmaster.pid", 0);
+	unlinkat(site->dir, task_printf(t, "run/.s.PGSQL.%u.lock", port), 0);
+	const pid_t pid =
+		program_start(&(struct program){ argv, NULL, site->log, site->dir, -1, true });
+
+	while (pid > 0 && waitpid(pid, NULL, WNOHANG) == 0 && now_ms() < deadline_ms) {
+		if (find_postmaster(site).ready)
+			return true;
+		sleep_ms(POLL_MS);
+	}
+	return false;
+}
+
+bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir, unsigned port)
+{
+	struct postmaster running;
+	bool preload = true;
+
+	if (!settle(t, site, &running))
+		return false;
+	if (running.ready)
+		return true;
+	for (int attempts_left = 20;; attempts_left--) {
+		const off_t log_start = site_log_size(site);
+
+		port = choose_port(port);
+		if (port == 0)
+			return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+				    "no port from %d to %d is free", CLUSTER_FIRST_PORT, LAST_PORT);
+		if (!settings_write(t, site, port, preload))
+			return false;
+		if (try_start(t, site, bin_dir, port))
+			return true;
+		const char *log = site_log_since(t, site, log_start);
+
+		/* Trying is the one way to find the module that works on every distribution. */
+		if (preload && strstr(log, "pg_stat_statements"))
+			preload = false;
+		else if (attempts_left == 0 || !strstr(log, "Address already in use"))
+			return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres did not start:\n%s",
+				    log);
+	}
+}
+
+bool postmaster_stop(struct task *t, const struct site *site)
+{
+	struct postmaster running = find_postmaster(site);
+
+	if (running.pid == 0 && !settle(t, site, &running))
+		return false;
+	if (running.pid == 0)
+		return true;
+	kill(running.pid, SIGINT);
+	for (const int64_t deadline_ms = now_ms() + PATIENCE_MS; now_ms() < deadline_ms;) {
+		if (!find_postmaster(site).pid && claim_directory(site))
+			return true;
+		sleep_ms(POLL_MS);
+	}
+	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres did not stop:\n%s",
+		    site_log_since(t, site, 0));
+}

@@ -1,0 +1,14 @@
+/* A managed cluster's server process. The caller holds the cluster's lock. */
+#ifndef SUPERVISOR_CLUSTER_POSTMASTER_H
+#define SUPERVISOR_CLUSTER_POSTMASTER_H
+
+#include "supervisor/cluster/site.h"
+
+/* The port of the server that runs on this data directory, or 0. */
+unsigned postmaster_port(const struct site *site);
+/* Returns once a server accepts connections, on `port` or else the first free one. */
+MUST_USE bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir,
+			       unsigned port);
+MUST_USE bool postmaster_stop(struct task *t, const struct site *site);
+
+#endif

@@ -1,0 +1,136 @@
+#include "supervisor/cluster/site.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/text.h"
+#include "policy/privilege.h"
+
+#define MAX_LOG_BYTES MIB(32)
+
+static bool cannot(struct task *t, const char *what, const char *path)
+{
+	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "cannot %s %s: %s", what, path,
+		    strerror(errno));
+}
+
+/* An existing cluster keeps its owner. */
+static bool choose_user(struct task *t, const struct site *site, const struct passwd **user)
+{
+	const char *setting = getenv("PGSANDBOX_POSTGRES_USER");
+	const char *name = text_blank(setting) ? "nobody" : setting;
+	struct stat version;
+
+	if (fstatat(site->dir, "data/PG_VERSION", &version, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    fstatat(site->dir, "data", &version, AT_SYMLINK_NOFOLLOW) == 0 && version.st_uid != 0 &&
+	    (*user = getpwuid(version.st_uid)))
+		return true;
+	*user = getpwnam(name);
+	if (*user && (*user)->pw_uid != 0)
+		return true;
+	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+		    "Postgres does not run as root, and \"%s\" is no other user; set "
+		    "PGSANDBOX_POSTGRES_USER to one",
+		    name);
+}
+
+static bool open_directory(struct task *t, struct site *site)
+{
+	const char *state = home_state_dir(t);
+
+	if (!state)
+		return false;
+	const char *path = task_printf(t, "%s/%s", state, home_cluster_dir(t, site->major));
+
+	if (!home_make_dirs(AT_FDCWD, path, 0700) ||
+	    (site->dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return cannot(t, "open", path);
+	site->log = openat(site->dir, "postgres.log",
+			   O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (site->log < 0 ||
+	    (site_log_size(site) > (off_t)MAX_LOG_BYTES && ftruncate(site->log, 0)))
+		return cannot(t, "write the log in", path);
+	site->data_path = site->invoker == 0 ? SITE_PATH "/data" : task_printf(t, "%s/data", path);
+	return true;
+}
+
+static bool make_subdirectory(struct task *t, const struct site *site, const char *name,
+			      const struct passwd *owner, mode_t mode)
+{
+	if (mkdirat(site->dir, name, 0700) != 0 && errno != EEXIST)
+		return cannot(t, "create the cluster's directory", name);
+	if (!owner)
+		return true;
+	AUTO_FD int dir = openat(site->dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (dir < 0 || fchmod(dir, mode) != 0 || fchown(dir, owner->pw_uid, owner->pw_gid) != 0 ||
+	    fchmod(site->dir, 0711) != 0)
+		return cannot(t, "hand over the cluster's directory", name);
+	return true;
+}
+
+bool site_enter(struct task *t, unsigned major, bool create, struct site *site)
+{
+	const struct passwd *user = NULL;
+
+	*site = (struct site){ major, .dir = -1, .log = -1, .lock = -1, .invoker = geteuid() };
+	if ((create && !open_directory(t, site)) ||
+	    (site->invoker == 0 && !choose_user(t, site, &user)))
+		return false;
+	/* run/ can be crossed by an admin worker, which is root without capabilities. */
+	if (create && (!make_subdirectory(t, site, "data", user, 0700) ||
+		       !make_subdirectory(t, site, "run", user, 0711)))
+		return false;
+	if (!privilege_forbid_gain(t))
+		return false;
+	if (!user)
+		return privilege_drop_capabilities(t);
+	site->user = task_strdup(t, user->pw_name);
+	return privilege_become(t, user->pw_uid, user->pw_gid);
+}
+
+char *site_read(struct task *t, const struct site *site, const char *path)
+{
+	AUTO_FD int fd = openat(site->dir, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_BUF struct buf text = { 0 };
+
+	return fd >= 0 && buf_read(&text, fd, MIB(4)) ? task_own(t, buf_take(&text), free) : NULL;
+}
+
+bool site_write(struct task *t, const struct site *site, const char *path, const char *text)
+{
+	if (text_equal(site_read(t, site, path), text))
+		return true;
+	const char *temporary = task_printf(t, "%s.new", path);
+	AUTO_FD int fd =
+		openat(site->dir, temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (fd < 0 || !write_all(fd, text, strlen(text)) || fsync(fd) != 0 ||
+	    renameat(site->dir, temporary, site->dir, path) != 0)
+		return cannot(t, "write the cluster's", path);
+	return true;
+}
+
+off_t site_log_size(const struct site *site)
+{
+	struct stat status;
+
+	return fstat(site->log, &status) == 0 ? status.st_size : 0;
+}
+
+const char *site_log_since(struct task *t, const struct site *site, off_t offset)
+{
+	const off_t max_len = 2048, size = site_log_size(site);
+	char *tail = task_alloc(t, (size_t)max_len + 1, 1);
+
+	if (size - offset > max_len)
+		offset = size - max_len;
+	return pread(site->log, tail, (size_t)max_len, offset) > 0 ? text_trim(tail) : "";
+}

@@ -1,0 +1,40 @@
+/*
+ * A managed cluster's directory: data/, run/ for the socket, and postgres.log. The directory and
+ * the log belong to the user, data/ and run/ to the cluster's uid, so that root never has to
+ * follow a path that Postgres could have changed.
+ */
+#ifndef SUPERVISOR_CLUSTER_SITE_H
+#define SUPERVISOR_CLUSTER_SITE_H
+
+#include <sys/types.h>
+
+#include "ipc/task.h"
+
+/* Where the programs that we start find the directory, even under a home that they cannot cross. */
+#define SITE_FD 9
+#define SITE_PATH "/proc/self/fd/9"
+
+struct site {
+	unsigned major;	       /* 0 for the default cluster */
+	int dir;	       /* -1 if it was not asked for */
+	int log;	       /* read and append */
+	int lock;	       /* the cluster's lock, from the admin worker */
+	const char *data_path; /* as Postgres is given it */
+	const char *user;      /* whom root became, or NULL */
+	uid_t invoker;
+};
+
+/* Opens the directory, creating it if `create`, then gives up all privilege. */
+MUST_USE bool site_enter(struct task *t, unsigned major, bool create, struct site *site);
+
+/* A file under the directory; NULL, with errno, if it cannot be read. The task owns it. */
+char *site_read(struct task *t, const struct site *site, const char *path);
+/* Replaces a file under the directory, atomically. */
+MUST_USE bool site_write(struct task *t, const struct site *site, const char *path,
+			 const char *text);
+
+off_t site_log_size(const struct site *site);
+/* The end of what was logged after `offset`. */
+const char *site_log_since(struct task *t, const struct site *site, off_t offset) NEVER_NULL;
+
+#endif

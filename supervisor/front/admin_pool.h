@@ -1,0 +1,17 @@
+/* A few admin workers, started on first need and shared by all calls. */
+#ifndef SUPERVISOR_FRONT_ADMIN_POOL_H
+#define SUPERVISOR_FRONT_ADMIN_POOL_H
+
+#include "ipc/verb.h"
+#include "supervisor/front/call.h"
+
+/*
+ * One request; the task owns the result. After a cancellation it still waits for the answer, so
+ * that the caller learns what was done. `cancel_fd` may be -1.
+ */
+MUST_USE json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb,
+				json_object *request);
+/* Sends the call's own input, and makes the answer the call's result. */
+MUST_USE bool admin_forward(struct call *c, enum verb verb);
+
+#endif

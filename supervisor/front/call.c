@@ -1,0 +1,92 @@
+#include "supervisor/front/call.h"
+
+#include <stdlib.h>
+
+#include "ipc/text.h"
+
+struct call call_new(int cancel_fd)
+{
+	return (struct call){ .task = task_new(), .cancel_fd = cancel_fd };
+}
+
+void call_free(struct call *c)
+{
+	task_free(&c->task);
+}
+
+bool call_cancelled(const struct call *c)
+{
+	return c->cancel_fd >= 0 && fd_readable(c->cancel_fd, 0);
+}
+
+bool call_done(struct call *c, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	c->summary = task_own(&c->task, xvasprintf(format, args), free);
+	va_end(args);
+	return true;
+}
+
+bool call_run(struct call *c, const struct tool *tool, json_object *input)
+{
+	const void *args = params_decode(&c->task, tool->params, input);
+
+	c->input = input;
+	return args && tool->run(c, args);
+}
+
+/* A message may quote whatever the caller or a server gave us. */
+static json_object *redacted(const char *text)
+{
+	AUTO_BUF struct buf safe = { 0 };
+
+	text_add_redacted(&safe, text);
+	return json_new_string(buf_str(&safe));
+}
+
+static void put_error(json_object *errors, json_object *handles, const struct error *error)
+{
+	const struct error_kind *kind = &error_kinds[error->code];
+	json_object *entry = push_object(errors);
+
+	put_string(entry, "code", kind->code);
+	put_string(entry, "category", kind->category);
+	put(entry, "message", redacted(error->message));
+	put(entry, "hint", redacted(error->hint));
+	if (error->sqlstate)
+		put_string(entry, "sqlstate", error->sqlstate);
+	put_array(entry, "detectedVersions");
+	put_all(entry, error->details);
+	push_all(handles, error->handles);
+	if (kind->field) {
+		json_object *handle = push_object(handles);
+
+		put_string(handle, "type", "tool-contract");
+		put_string(handle, "field", kind->field);
+	}
+}
+
+json_object *call_envelope(struct call *c)
+{
+	struct task *t = &c->task;
+	const bool ok = t->error.code == E_NONE;
+	json_object *envelope = task_object(t);
+
+	put_bool(envelope, "ok", ok);
+	put_string(envelope, "summary",
+		   ok ? c->summary
+		      : task_printf(t, "Failed: %s.", error_kinds[t->error.code].code));
+	if (ok)
+		put(envelope, "result", json_object_get(t->result));
+	json_object *warnings = put_array(envelope, "warnings");
+	json_object *errors = put_array(envelope, "errors");
+	json_object *handles = put_array(envelope, "detailHandles");
+
+	for (size_t i = 0; i < json_count(t->warnings); i++)
+		push(warnings, redacted(json_string_at(t->warnings, i)));
+	if (!ok)
+		put_error(errors, handles, &t->error);
+	return envelope;
+}

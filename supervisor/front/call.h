@@ -1,0 +1,46 @@
+/* One call of one tool, however it arrived. */
+#ifndef SUPERVISOR_FRONT_CALL_H
+#define SUPERVISOR_FRONT_CALL_H
+
+#include "ipc/param.h"
+
+struct call {
+	struct task task;
+	int cancel_fd;	     /* becomes readable, and stays so, when the caller gives up */
+	json_object *input;  /* checked, and with exact types, by the time that the tool runs */
+	const char *summary; /* of a success */
+	bool holds_reply_permit;
+};
+
+enum effect {
+	EFFECT_READS,
+	EFFECT_ADDS,	 /* makes something new each time */
+	EFFECT_ADJUSTS,	 /* changes something, but loses no data */
+	EFFECT_DESTROYS, /* and a second call destroys nothing more */
+	EFFECT_ANY,	 /* whatever the caller's SQL or command does */
+};
+
+struct tool {
+	const char *name;
+	const char *help;   /* its first sentence stands alone in lists */
+	const char *result; /* its keys, in Markdown, for the reference */
+	enum effect effect;
+	const struct params *params;
+	/* Fills task.result and sets the summary, or fails. `args` is what `params` decodes. */
+	bool (*run)(struct call *c, const void *args);
+};
+
+#define AUTO_CALL __attribute__((cleanup(call_free)))
+
+struct call call_new(int cancel_fd);
+void call_free(struct call *c);
+bool call_cancelled(const struct call *c);
+/* Sets the summary, and returns true. */
+bool call_done(struct call *c, const char *format, ...) PRINTF(2, 3);
+
+/* Checks `input`, which it borrows and may rewrite, and runs the tool. */
+bool call_run(struct call *c, const struct tool *tool, json_object *input);
+/* The outcome as callers see it. The call owns it. */
+json_object *call_envelope(struct call *c) NEVER_NULL;
+
+#endif

@@ -1,0 +1,54 @@
+#include "supervisor/front/command.h"
+
+#include "ipc/text.h"
+#include "supervisor/front/mcp_stdio.h"
+
+const struct command *const commands[] = {
+	&command_mcp,	  &command_local, &command_smoke_test, &command_policy, &command_help,
+	&command_version, NULL,
+};
+
+const struct command *command_named(const char *name)
+{
+	static const char *const aliases[][2] = {
+		{ "stdio", "mcp" },	    { "--help", "help" }, { "-h", "help" },
+		{ "--version", "version" }, { "-v", "version" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(aliases); i++)
+		if (text_equal(name, aliases[i][0]))
+			name = aliases[i][1];
+	for (const struct command *const *command = commands; *command; command++)
+		if (text_equal(name, (*command)->name))
+			return *command;
+	return NULL;
+}
+
+static const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
+
+static bool mcp_run(const struct invocation *in)
+{
+	mcp_stdio_serve(in->console->signals);
+	return true;
+}
+
+const struct command command_mcp = {
+	.name = "mcp",
+	.help = "Serve MCP on stdin and stdout. This is also what no arguments mean.",
+	.params = &no_params,
+	.run = mcp_run,
+};
+
+static bool version_run(const struct invocation *in)
+{
+	(void)in;
+	console_print("%s\n", PGSANDBOX_VERSION);
+	return true;
+}
+
+const struct command command_version = {
+	.name = "version",
+	.help = "Print the version.",
+	.params = &no_params,
+	.run = version_run,
+};

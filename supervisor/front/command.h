@@ -1,0 +1,33 @@
+/* The commands of the CLI that are not tools. */
+#ifndef SUPERVISOR_FRONT_COMMAND_H
+#define SUPERVISOR_FRONT_COMMAND_H
+
+#include "supervisor/front/call.h"
+#include "supervisor/front/flags.h"
+
+struct invocation {
+	struct call *call;
+	const struct console *console;
+	bool json;	  /* --json was given */
+	const void *args; /* what the command's params decode */
+};
+
+struct command {
+	const char *name;
+	const char *help;
+	const struct params *params;
+	const char *positional; /* the key that a bare argument gives, or NULL */
+	/* Prints its output. An error that it sets on the call is printed for it. */
+	bool (*run)(const struct invocation *in);
+};
+
+extern const struct command command_mcp, command_local, command_smoke_test, command_policy,
+	command_help, command_version;
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+/* NULL if there is none. Takes the usual aliases, such as --version. */
+const struct command *command_named(const char *name);
+
+#endif

@@ -1,0 +1,169 @@
+/* `pgsandbox policy`: prints the tables of policy/, which are the very ones that are applied. */
+
+#include "ipc/text.h"
+#include "policy/landlock.h"
+#include "policy/policy.h"
+#include "supervisor/front/command.h"
+
+struct policy_args {
+	const char *role;
+};
+
+static const struct param policy_rows[] = { { PARAM("role", policy_args, role),
+					      .help = "One process, such as sql; by default all." },
+					    { 0 } };
+
+static void push_syscalls(json_object *list, const struct syscall_rule *rule)
+{
+	static const char *const actions[] = {
+		[ALLOW] = "allow", [REFUSE] = "EACCES", [ABSENT] = "ENOSYS"
+	};
+
+	for (; rule->name; rule++) {
+		json_object *row = push_object(list);
+
+		put_string(row, "name", rule->name);
+		put_string(row, "action", actions[rule->action]);
+		put_string(row, "when", rule->when.text);
+		put_string(row, "reason", rule->reason);
+	}
+}
+
+static void describe_phase(json_object *entry, const struct phase *phase)
+{
+	put_string(entry, "name", phase->name);
+	put_string(entry, "when", phase->when);
+	json_object *syscalls = put_array(entry, "syscalls"), *paths = put_array(entry, "paths");
+
+	push_syscalls(syscalls, phase->syscalls);
+	push_syscalls(syscalls, sanitizer_syscalls);
+	for (const struct path_rule *rule = phase->paths; rule->path; rule++) {
+		json_object *row = push_object(paths);
+
+		put_string(row, "path", rule->path);
+		put_string(row, "access", rule->access == READ ? "read" : "read-write");
+		put_string(row, "reason", rule->reason);
+	}
+}
+
+static void describe_role(json_object *entry, enum role role)
+{
+	const struct policy *policy = policies[role];
+
+	put_string(entry, "role", role_names[role]);
+	put_string(entry, "process", policy->comm);
+	put_string(entry, "holds", policy->holds);
+	put_string(entry, "capabilities", role == ROLE_SUPERVISOR ? "kept" : "none");
+	put_string(entry, "unfiltered", policy->unfiltered);
+	json_object *list = put_array(entry, "verbs"), *row = NULL;
+
+	for (const struct verb_rule *rule = policy->verbs; rule->verb != VERB_NONE; rule++) {
+		put_string(row = push_object(list), "verb", verb_names[rule->verb]);
+		put_string(row, "from", role_names[rule->from]);
+		put_string(row, "reason", rule->reason);
+	}
+	put(entry, "environment", list = policy->environment ? json_new_array() : NULL);
+	for (const struct environment_rule *rule = policy->environment; rule && rule->name;
+	     rule++) {
+		put_string(row = push_object(list), "name", rule->name);
+		put_string(row, "reason", rule->reason);
+	}
+	list = put_array(entry, "limits");
+	for (const struct limit_rule *rule = policy->limits; rule && rule->name; rule++) {
+		put_string(row = push_object(list), "name", rule->name);
+		put_int(row, "value", (int64_t)rule->value);
+		put_string(row, "reason", rule->reason);
+	}
+	list = put_array(entry, "phases");
+	for (const struct phase *phase = policy->phases; phase && phase->name; phase++)
+		describe_phase(push_object(list), phase);
+}
+
+/* Each row's values, then its reason in a column of its own. */
+static void print_table(const char *title, const json_object *rows)
+{
+	console_print("  %s:%s\n", title, !rows ? " all" : json_count(rows) == 0 ? " none" : "");
+	for (size_t i = 0; i < json_count(rows); i++) {
+		AUTO_BUF struct buf line = { 0 };
+
+		json_object_object_foreach(json_at(rows, i), key, value) {
+			if (value && !text_equal(key, "reason"))
+				buf_printf(&line, "%s%s ",
+					   text_equal(key, "from")   ? "from "
+					   : text_equal(key, "when") ? "if "
+								     : "",
+					   json_object_get_string(value));
+		}
+		console_print("    %-40s%s\n", buf_str(&line),
+			      get_string(json_at(rows, i), "reason"));
+	}
+}
+
+static void print_role(const json_object *role)
+{
+	const json_object *phases = get(role, "phases");
+
+	console_print("\n%s (%s)\n  Holds: %s\n  Capabilities: %s\n", get_string(role, "role"),
+		      get_string(role, "process"), get_string(role, "holds"),
+		      get_string(role, "capabilities"));
+	if (get(role, "unfiltered"))
+		console_print("  No filter: %s\n", get_string(role, "unfiltered"));
+	print_table("Accepts", get(role, "verbs"));
+	print_table("Environment", get(role, "environment"));
+	print_table("Limits", get(role, "limits"));
+	for (size_t i = 0; i < json_count(phases); i++) {
+		const json_object *phase = json_at(phases, i);
+
+		console_print("  Phase \"%s\", %s\n", get_string(phase, "name"),
+			      get_string(phase, "when"));
+		print_table("System calls", get(phase, "syscalls"));
+		print_table("Files", get(phase, "paths"));
+	}
+}
+
+static void print_text(const json_object *report)
+{
+	if (landlock_abi() > 0)
+		console_print("Landlock: ABI %d\n", landlock_abi());
+	else
+		console_print(
+			"Landlock: not available here, so the file rules below are NOT enforced\n");
+	console_print("Unlisted system calls: %s\n", get_string(report, "unlistedSyscalls"));
+	for (size_t i = 0; i < json_count(get(report, "roles")); i++)
+		print_role(json_at(get(report, "roles"), i));
+}
+
+static bool policy_run(const struct invocation *in)
+{
+	const char *wanted = ((const struct policy_args *)in->args)->role;
+	json_object *report = in->call->task.result, *landlock = put_object(report, "landlock");
+	AUTO_BUF struct buf known = { 0 };
+
+	put_bool(landlock, "available", landlock_abi() > 0);
+	put_int(landlock, "abi", landlock_abi());
+	put_string(report, "unlistedSyscalls", policy_kills_unlisted() ? "kill" : "ENOSYS");
+	json_object *roles = put_array(report, "roles");
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		buf_join(&known, ", ", role_names[role]);
+		if (!wanted || text_equal(wanted, role_names[role]) ||
+		    text_equal(wanted, policies[role]->comm))
+			describe_role(push_object(roles), role);
+	}
+	if (json_count(roles) == 0)
+		return fail(&in->call->task, E_INVALID_ARGUMENTS,
+			    "there is no role \"%s\"; the roles are %s", wanted, buf_str(&known));
+	if (in->json)
+		console_print_json(in->console, report);
+	else
+		print_text(report);
+	return true;
+}
+
+const struct command command_policy = {
+	.name = "policy",
+	.help = "Print what each process may do, and why. With --json, as JSON.",
+	.params = &(const struct params){ policy_rows, sizeof(struct policy_args) },
+	.positional = "role",
+	.run = policy_run,
+};

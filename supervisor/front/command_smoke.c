@@ -1,0 +1,113 @@
+/* `pgsandbox smoke-test`: the whole loop, once, through the same tools that callers use. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ipc/args_common.h"
+#include "ipc/json_parse.h"
+#include "ipc/text.h"
+#include "supervisor/front/command.h"
+#include "supervisor/tools/tools.h"
+
+struct smoke_args {
+	struct target target;
+	bool verbose;
+};
+
+static const struct param smoke_rows[] = { TARGET_PARAMS(smoke_args, target),
+					   { PARAM("verbose", smoke_args, verbose),
+					     .help = "Print each result too." },
+					   { 0 } };
+
+#define SAMPLE_ROWS \
+	"[{\"amount\":\"12.340\",\"data\":\"\\\\x00ff\",\"at\":\"03:04:05.500\",\"zoned\":\"03:" \
+	"04:05-05:00\"}]"
+
+static const struct check {
+	const char *name;
+	const char *sql;
+	bool readonly;
+	const char *key; /* of the result */
+	const char *expected;
+} checks[] = {
+	{ "numeric, bytea, time and timetz through RETURNING",
+	  "CREATE TABLE smoke (amount numeric(8,3), data bytea, at time, zoned timetz);"
+	  "INSERT INTO smoke VALUES (12.34, '\\x00ff', '03:04:05.5', '03:04:05-05') RETURNING *",
+	  false, "rows", SAMPLE_ROWS },
+	{ "RETURNING with a trailing comment", "UPDATE smoke SET at = at RETURNING amount -- why",
+	  false, "rows", "[{\"amount\":\"12.340\"}]" },
+	{ "affected count of a plain update", "UPDATE smoke SET at = at", false, "affectedRowCount",
+	  "1" },
+	{ "the same types through a readonly select", "SELECT * FROM smoke", true, "rows",
+	  SAMPLE_ROWS },
+	{ "a guard word inside a literal", "SELECT 'commit; rollback' AS word", true, "rows",
+	  "[{\"word\":\"commit; rollback\"}]" },
+};
+
+/* The tool's result as a caller would parse it, or NULL. */
+static json_object *use(const struct invocation *in, int cancel_fd, const struct tool *tool,
+			json_object *input)
+{
+	struct task *t = &in->call->task;
+	AUTO_CALL struct call c = call_new(cancel_fd);
+	const bool ran = call_run(&c, tool, input);
+	const char *text = json_text(c.task.result);
+	json_object *result = NULL;
+
+	if (((const struct smoke_args *)in->args)->verbose)
+		console_print_json(in->console, call_envelope(&c));
+	if (!task_inherit(t, &c.task) || !ran ||
+	    !json_parse(text, strlen(text), JSON_REPLY, &result, NULL))
+		return NULL;
+	return task_own_json(t, result);
+}
+
+static bool run_check(const struct invocation *in, const struct selector *sandbox,
+		      const struct check *check)
+{
+	json_object *input = selector_to_json(&in->call->task, sandbox);
+
+	put_string(input, "sql", check->sql);
+	put_bool(input, "readonly", check->readonly);
+	const json_object *result = use(in, in->call->cancel_fd, &tool_run_sql, input);
+	const char *got = json_text(get(result, check->key));
+
+	if (text_equal(got, check->expected)) {
+		console_print("PASS %s\n", check->name);
+		return true;
+	}
+	console_print("FAIL %s: expected %s, got %s\n", check->name, check->expected, got);
+	return false;
+}
+
+static bool smoke_run(const struct invocation *in)
+{
+	struct task *t = &in->call->task;
+	const int64_t start_ms = now_ms();
+	struct selector sandbox = { ((const struct smoke_args *)in->args)->target, NULL, NULL };
+	json_object *input = task_object(t);
+
+	put_string(input, "profile", sandbox.target.profile);
+	put_string(input, "postgresVersion", sandbox.target.postgres_version);
+	put_string(input, "nameHint", "smoke test");
+	put_string(input, "owner", "smoke");
+	put_int(input, "ttlMinutes", 15);
+	sandbox.database_id = get_string(use(in, in->call->cancel_fd, &tool_create_database, input),
+					 "databaseId");
+	bool passed = sandbox.database_id != NULL;
+
+	for (size_t i = 0; passed && i < COUNT_OF(checks); i++)
+		passed = run_check(in, &sandbox, &checks[i]);
+	if (sandbox.database_id &&
+	    !use(in, -1, &tool_delete_database, selector_to_json(t, &sandbox)))
+		passed = false;
+	console_print("Smoke test: %s (%" PRId64 "ms)\n", passed ? "PASS" : "FAIL",
+		      now_ms() - start_ms);
+	return passed;
+}
+
+const struct command command_smoke_test = {
+	.name = "smoke-test",
+	.help = "Create a sandbox, check some SQL in it, and delete it.",
+	.params = &(const struct params){ smoke_rows, sizeof(struct smoke_args) },
+	.run = smoke_run,
+};

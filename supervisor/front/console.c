@@ -1,0 +1,139 @@
+#include "supervisor/front/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "ipc/json_text.h"
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+#include "policy/descriptors.h"
+#include "supervisor/launch.h"
+
+#define MAX_FILE_BYTES MIB(32)
+
+static bool is_file_flag(const char *argument)
+{
+	const size_t len = strcspn(argument, "=");
+
+	return text_starts(argument, "--") && len > 6 &&
+	       strncasecmp(argument + len - 4, "file", 4) == 0 &&
+	       (argument[len - 4] == 'F' || strchr("-_", argument[len - 5]));
+}
+
+void console_open(struct console *console, int argc, char **argv, int control)
+{
+	int *kept = xcalloc((size_t)argc + 2, sizeof(*kept));
+	sigset_t stop;
+
+	launch_stop_signals(&stop);
+	*console = (struct console){ argc, argv, kept, signalfd(-1, &stop, SFD_CLOEXEC),
+				     isatty(STDOUT_FILENO) };
+	if (console->signals < 0)
+		die("cannot watch for signals: %s", strerror(errno));
+	for (int i = 0; i < argc; i++)
+		kept[i] = -EBADF;
+	for (int i = 1; i < argc && !text_equal(argv[i], "--"); i++) {
+		if (!is_file_flag(argv[i]))
+			continue;
+		const char *equals = strchr(argv[i], '=');
+		const int at = equals ? i : i + 1;
+		const char *path = equals ? equals + 1 : argv[at];
+
+		if (!path)
+			break;
+		kept[at] = text_equal(path, "-") ? STDIN_FILENO
+						 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+		if (kept[at] < 0)
+			kept[at] = -errno;
+	}
+	kept[argc] = control;
+	kept[argc + 1] = console->signals;
+	descriptors_keep_only(kept, (size_t)argc + 2);
+}
+
+/* Sets errno on failure. A pipe or a terminal may keep us waiting, so it watches for signals. */
+static bool read_all(const struct console *console, int fd, struct buf *text)
+{
+	for (ssize_t got = 1; got != 0;) {
+		struct pollfd fds[] = { { fd, POLLIN, 0 }, { console->signals, POLLIN, 0 } };
+
+		poll(fds, COUNT_OF(fds), -1);
+		errno = fds[1].revents ? EINTR : EFBIG;
+		if (fds[1].revents || text->len > MAX_FILE_BYTES)
+			return false;
+		got = read(fd, buf_reserve(text, KIB(64)), KIB(64));
+		if (got < 0 && errno != EAGAIN)
+			return false;
+		buf_resize(text, text->len + (got > 0 ? (size_t)got : 0));
+	}
+	return true;
+}
+
+const char *console_read_file(struct task *t, const struct console *console, int index,
+			      const char *path)
+{
+	AUTO_BUF struct buf text = { 0 };
+	const int fd = console->files[index];
+	size_t line = 0;
+
+	if (fd < 0 || !read_all(console, fd, &text))
+		task_set_error(t, E_INVALID_ARGUMENTS, "cannot read %s: %s", path,
+			       strerror(fd < 0 ? -fd : errno));
+	else if (!utf8_decode_file(&text, &line))
+		task_set_error(t, E_INVALID_ARGUMENTS,
+			       "line %zu of %s is not UTF-8 text; convert the file, as with iconv",
+			       line, path);
+	else
+		return task_own(t, buf_take(&text), free);
+	return NULL;
+}
+
+static void write_stdout(const struct buf *text)
+{
+	if (!write_all(STDOUT_FILENO, text->data, text->len) && errno != EPIPE)
+		die("cannot write to stdout: %s", strerror(errno));
+}
+
+void console_print(const char *format, ...)
+{
+	AUTO_BUF struct buf safe = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	utf8_add_printable(&safe, text, strlen(text));
+	write_stdout(&safe);
+}
+
+void console_print_json(const struct console *console, json_object *json)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (console->is_terminal)
+		json_indent(&text, json_text(json));
+	else
+		utf8_add_printable(&text, json_text(json), strlen(json_text(json)));
+	buf_add_char(&text, '\n');
+	write_stdout(&text);
+}
+
+int console_report(const struct task *t)
+{
+	AUTO_BUF struct buf text = { 0 };
+	AUTO_BUF struct buf redacted = { 0 };
+	AUTO_BUF struct buf safe = { 0 };
+
+	for (size_t i = 0; i < json_count(t->warnings); i++)
+		buf_printf(&text, "pgsandbox: warning: %s\n", json_string_at(t->warnings, i));
+	if (t->error.code != E_NONE)
+		buf_printf(&text, "pgsandbox: %s (%s)\n", t->error.message, t->error.hint);
+	text_add_redacted(&redacted, buf_str(&text));
+	utf8_add_printable(&safe, buf_str(&redacted), redacted.len);
+	return write_all(STDERR_FILENO, safe.data, safe.len) && t->error.code == E_NONE ? 0 : 1;
+}

@@ -1,0 +1,28 @@
+/* The command line and the terminal, as the front found them before it locked itself down. */
+#ifndef SUPERVISOR_FRONT_CONSOLE_H
+#define SUPERVISOR_FRONT_CONSOLE_H
+
+#include "ipc/task.h"
+
+struct console {
+	int argc;
+	char **argv;
+	int *files;	  /* for each argument that names a file: its descriptor, or minus errno */
+	int signals;	  /* readable once we have been asked to end */
+	bool is_terminal; /* stdout */
+};
+
+/* Opens the value of every --*-file flag, and closes all else that was inherited but `control`. */
+void console_open(struct console *console, int argc, char **argv, int control);
+
+/* The text of the file that argv[index] names, as UTF-8; "-" is stdin. The task owns it. */
+MUST_USE const char *console_read_file(struct task *t, const struct console *console, int index,
+				       const char *path);
+
+/* These escape control characters, so that data cannot steer a terminal. */
+void console_print(const char *format, ...) PRINTF(1, 2);
+void console_print_json(const struct console *console, json_object *json);
+/* The task's warnings and its error, if any, on stderr. Returns the exit status. */
+int console_report(const struct task *t);
+
+#endif

@@ -1,0 +1,233 @@
+#include "supervisor/front/flags.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/json_parse.h"
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+
+struct reader {
+	struct task *t;
+	const struct console *console;
+	const struct params *params;
+	json_object *input;
+	int index;	    /* of the argument last read */
+	const char *flag;   /* without its dashes */
+	const char *joined; /* what followed its = */
+};
+
+const char *flags_spell(struct task *t, const char *name)
+{
+	struct buf out = { 0 };
+
+	for (; *name; name++) {
+		if (*name == '_' || isupper((unsigned char)*name))
+			buf_add_char(&out, '-');
+		if (*name != '_')
+			buf_add_char(&out, (char)tolower((unsigned char)*name));
+	}
+	return task_own(t, buf_take(&out), free);
+}
+
+static const char *camel_case(struct task *t, const char *name)
+{
+	struct buf out = { 0 };
+
+	for (bool raise = false; *name; name++) {
+		const bool separates = *name == '-' || *name == '_';
+
+		if (!separates)
+			buf_add_char(&out, raise ? (char)toupper((unsigned char)*name) : *name);
+		raise = separates;
+	}
+	return task_own(t, buf_take(&out), free);
+}
+
+static const char *peek(const struct reader *r)
+{
+	return r->index + 1 < r->console->argc ? r->console->argv[r->index + 1] : NULL;
+}
+
+/* Repairing it would silently change the caller's data. */
+static bool check_text(const struct reader *r, const char *text)
+{
+	return utf8_valid_len(text, strlen(text)) == strlen(text) ||
+	       fail(r->t, E_INVALID_ARGUMENTS, "argument %d is not UTF-8", r->index);
+}
+
+static bool take_path(struct reader *r, const char **path)
+{
+	*path = r->joined ? r->joined : peek(r);
+	r->index += !r->joined;
+	return *path || fail(r->t, E_INVALID_ARGUMENTS, "--%s needs a value", r->flag);
+}
+
+static bool take_value(struct reader *r, const char **value)
+{
+	return take_path(r, value) && check_text(r, *value);
+}
+
+static bool take_file(struct reader *r, const char **text)
+{
+	const char *path = NULL;
+
+	return take_path(r, &path) && (*text = console_read_file(r->t, r->console, r->index, path));
+}
+
+static bool take_pair(struct reader *r, const char **key, const char **value)
+{
+	if (!take_value(r, value))
+		return false;
+	const char *equals = strchr(*value, '=');
+
+	if (!equals || equals == *value)
+		return fail(r->t, E_INVALID_ARGUMENTS, "--%s needs KEY=VALUE", r->flag);
+	*key = task_printf(r->t, "%.*s", (int)(equals - *value), *value);
+	*value = equals + 1;
+	return true;
+}
+
+static bool parse_json(const struct reader *r, const char *text, enum json_dialect dialect,
+		       json_object **value)
+{
+	struct json_problem problem;
+
+	return json_parse(text, strlen(text), dialect, value, &problem) ||
+	       fail(r->t, E_INVALID_ARGUMENTS, "--%s: line %zu, column %zu: %s", r->flag,
+		    problem.line, problem.column, problem.what);
+}
+
+static bool merge_input(const struct reader *r, const char *text)
+{
+	AUTO_JSON json_object *object = NULL;
+
+	if (!parse_json(r, text, JSON_RELAXED, &object))
+		return false;
+	put_all(r->input, object);
+	return json_object_is_type(object, json_type_object) ||
+	       fail(r->t, E_INVALID_ARGUMENTS, "--%s needs a JSON object", r->flag);
+}
+
+static bool set_pair(struct reader *r, bool as_json)
+{
+	const char *key = NULL, *text = NULL;
+	json_object *value = NULL;
+
+	if (!take_pair(r, &key, &text) || (as_json && !parse_json(r, text, JSON_STRICT, &value)))
+		return false;
+	put(r->input, camel_case(r->t, key), as_json ? value : json_new_string(text));
+	return true;
+}
+
+/* The array or object to add to, which an earlier flag may have given as text. */
+static json_object *container(const struct reader *r, const struct param *p, json_type type)
+{
+	const char *text = get_string(r->input, p->key);
+	json_object *parsed = NULL;
+
+	if (text && json_parse(text, strlen(text), JSON_STRICT, &parsed, NULL))
+		put(r->input, p->key, parsed);
+	if (!get(r->input, p->key))
+		put(r->input, p->key,
+		    type == json_type_object ? json_new_object() : json_new_array());
+	if (!get_typed(r->input, p->key, type))
+		task_set_error(r->t, E_INVALID_ARGUMENTS, "--%s cannot add to what %s holds",
+			       r->flag, p->key);
+	return get_typed(r->input, p->key, type);
+}
+
+static bool add_item(struct reader *r, const struct param *p)
+{
+	json_object *items =
+		container(r, p, p->type == PARAM_OBJECT ? json_type_object : json_type_array);
+	const char *key = NULL, *text = NULL;
+	json_object *value = NULL;
+
+	if (!items || !(p->type == PARAM_OBJECT ? take_pair(r, &key, &text) : take_value(r, &text)))
+		return false;
+	if (!key)
+		push_string(items, text);
+	else if (json_parse(text, strlen(text), JSON_STRICT, &value, NULL))
+		put(items, key, value);
+	else
+		put_string(items, key, text);
+	return true;
+}
+
+/* Values stay strings here: the tool's table knows their types. */
+static bool set_key(struct reader *r, const char *key)
+{
+	const struct param *p = param_find(r->params, key);
+	const char *value = "true";
+	bool ignored = false;
+
+	if (!p) {
+		put_bool(r->input, key, true);
+		return params_decode(r->t, r->params, r->input); /* to name the nearest key */
+	}
+	if ((p->type != PARAM_BOOL || r->joined || (peek(r) && text_to_bool(peek(r), &ignored))) &&
+	    !take_value(r, &value))
+		return false;
+	put_string(r->input, key, value);
+	return true;
+}
+
+static bool read_flag(struct reader *r)
+{
+	const char *key = camel_case(r->t, r->flag), *text = NULL;
+
+	if (text_equal(key, "input"))
+		return take_value(r, &text) && merge_input(r, text);
+	if (text_equal(key, "inputFile"))
+		return take_file(r, &text) && merge_input(r, text);
+	if (text_equal(key, "set") || text_equal(key, "setJson"))
+		return set_pair(r, text_equal(key, "setJson"));
+	for (const struct param *p = r->params->rows; p->key; p++) {
+		if (p->item_flag && text_equal(key, camel_case(r->t, p->item_flag)))
+			return add_item(r, p);
+		if (p->from_file && text_equal(key, task_printf(r->t, "%sFile", p->key))) {
+			if (take_file(r, &text))
+				put_string(r->input, p->key, text);
+			return text != NULL;
+		}
+		if (p->type == PARAM_BOOL && !r->joined &&
+		    text_equal(key, camel_case(r->t, task_printf(r->t, "no-%s", p->key)))) {
+			put_bool(r->input, p->key, false);
+			return true;
+		}
+	}
+	return set_key(r, key);
+}
+
+bool flags_parse(struct task *t, const struct console *console, int first,
+		 const struct params *params, const char *positional, struct flags *flags)
+{
+	struct reader r = { t, console, params, task_object(t), first, NULL, NULL };
+
+	*flags = (struct flags){ .input = r.input };
+	for (; r.index < console->argc && !flags->help; r.index++) {
+		const char *argument = console->argv[r.index];
+		const size_t len = strcspn(argument, "=");
+
+		if (text_equal(argument, "--help") || text_equal(argument, "-h")) {
+			flags->help = true;
+		} else if (text_equal(argument, "--json")) {
+			flags->json = true;
+		} else if (text_starts(argument, "--") && len > 2) {
+			r.flag = task_printf(t, "%.*s", (int)len - 2, argument + 2);
+			r.joined = argument[len] ? argument + len + 1 : NULL;
+			if (!read_flag(&r))
+				return false;
+		} else if (positional && !get(r.input, positional)) {
+			put_string(r.input, positional, argument);
+		} else {
+			task_set_error(t, E_INVALID_ARGUMENTS, "unexpected argument \"%.200s\"",
+				       argument);
+			return with_hint(t,
+					 "Give each value after its flag; --help lists the flags.");
+		}
+	}
+	return true;
+}

@@ -1,0 +1,21 @@
+/* Turns command-line flags into the JSON that an MCP client would have sent. */
+#ifndef SUPERVISOR_FRONT_FLAGS_H
+#define SUPERVISOR_FRONT_FLAGS_H
+
+#include "ipc/param.h"
+#include "supervisor/front/console.h"
+
+struct flags {
+	json_object *input; /* the task owns it */
+	bool help;
+	bool json;
+};
+
+/* Reads the arguments from `first` on, left to right. `positional` is the key of a bare one, or
+ * NULL. */
+MUST_USE bool flags_parse(struct task *t, const struct console *console, int first,
+			  const struct params *params, const char *positional, struct flags *flags);
+/* ttlMinutes as ttl-minutes, and create_database as create-database. */
+const char *flags_spell(struct task *t, const char *name) NEVER_NULL;
+
+#endif

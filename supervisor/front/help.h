@@ -1,0 +1,12 @@
+/* Help, written from the tables that declare tools and commands. */
+#ifndef SUPERVISOR_FRONT_HELP_H
+#define SUPERVISOR_FRONT_HELP_H
+
+#include "supervisor/front/command.h"
+
+void help_print_tool(const struct tool *tool);
+void help_print_command(const struct command *command);
+/* Sets the error for a command that does not exist. */
+void help_refuse_name(struct task *t, const char *name);
+
+#endif

@@ -1,0 +1,143 @@
+#include "supervisor/front/jobs.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+
+#include "ipc/text.h"
+
+#define MAX_PENDING_BYTES MIB(32)
+#define STACK_BYTES MIB(1)
+
+enum {
+	MAX_THREADS = 64,
+	MAX_JOBS = 4096
+};
+
+struct job {
+	TAILQ_ENTRY(job) link;
+	char *key;
+	size_t bytes;
+	job_function *run;
+	void *context;
+	int cancel_fd; /* -1 until it starts */
+	bool cancelled;
+};
+
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t added;
+	TAILQ_HEAD(, job) all; /* those that run, then those that wait */
+	struct job *next;      /* the first that waits */
+	size_t count;
+	size_t bytes;
+	size_t threads;
+	int ended_fd;
+} jobs = { .lock = PTHREAD_MUTEX_INITIALIZER,
+	   .added = PTHREAD_COND_INITIALIZER,
+	   .all = TAILQ_HEAD_INITIALIZER(jobs.all) };
+
+static int new_event(unsigned count)
+{
+	const int fd = eventfd(count, EFD_CLOEXEC);
+
+	if (fd < 0)
+		die("cannot create an eventfd: %s", strerror(errno));
+	return fd;
+}
+
+int jobs_begin(void)
+{
+	jobs.ended_fd = new_event(0);
+	return jobs.ended_fd;
+}
+
+static _Noreturn void *work(void *unused)
+{
+	(void)unused;
+	pthread_mutex_lock(&jobs.lock);
+	for (;;) {
+		while (!jobs.next)
+			pthread_cond_wait(&jobs.added, &jobs.lock);
+		struct job *job = jobs.next;
+
+		jobs.next = TAILQ_NEXT(job, link);
+		job->cancel_fd = new_event(job->cancelled);
+		pthread_mutex_unlock(&jobs.lock);
+		job->run(job->context, job->cancel_fd);
+		pthread_mutex_lock(&jobs.lock);
+		TAILQ_REMOVE(&jobs.all, job, link);
+		jobs.count--;
+		jobs.bytes -= job->bytes;
+		close_at(&job->cancel_fd);
+		free(job->key);
+		free(job);
+		eventfd_write(jobs.ended_fd, 1);
+	}
+}
+
+static void add_thread(void)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	const int error = pthread_create(&thread, &attributes, work, NULL);
+
+	pthread_attr_destroy(&attributes);
+	if (error != 0 && jobs.threads == 0)
+		die("cannot start a thread: %s", strerror(error));
+	jobs.threads += error == 0;
+}
+
+void jobs_add(const char *key, size_t bytes, job_function *run, void *context)
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	*job = (struct job){
+		.key = xstrdup(key), .bytes = bytes, .run = run, .context = context, .cancel_fd = -1
+	};
+	pthread_mutex_lock(&jobs.lock);
+	TAILQ_INSERT_TAIL(&jobs.all, job, link);
+	jobs.next = jobs.next ? jobs.next : job;
+	jobs.bytes += bytes;
+	if (++jobs.count > jobs.threads && jobs.threads < MAX_THREADS)
+		add_thread();
+	pthread_cond_signal(&jobs.added);
+	pthread_mutex_unlock(&jobs.lock);
+}
+
+void jobs_cancel(const char *key)
+{
+	pthread_mutex_lock(&jobs.lock);
+	for (struct job *job = TAILQ_FIRST(&jobs.all); job; job = TAILQ_NEXT(job, link)) {
+		if (key && !text_equal(key, job->key))
+			continue;
+		job->cancelled = true;
+		if (job->cancel_fd >= 0)
+			eventfd_write(job->cancel_fd, 1);
+	}
+	pthread_mutex_unlock(&jobs.lock);
+}
+
+bool jobs_idle(void)
+{
+	pthread_mutex_lock(&jobs.lock);
+	const bool idle = jobs.count == 0;
+
+	pthread_mutex_unlock(&jobs.lock);
+	return idle;
+}
+
+bool jobs_full(void)
+{
+	pthread_mutex_lock(&jobs.lock);
+	const bool full = jobs.count >= MAX_JOBS || jobs.bytes >= MAX_PENDING_BYTES;
+
+	pthread_mutex_unlock(&jobs.lock);
+	return full;
+}

@@ -1,0 +1,20 @@
+/* Runs calls side by side, each on a thread, so that handlers stay straight-line code. */
+#ifndef SUPERVISOR_FRONT_JOBS_H
+#define SUPERVISOR_FRONT_JOBS_H
+
+#include "ipc/base.h"
+
+/* `cancel_fd` becomes readable when the job is cancelled. Every job is run, even then. */
+typedef void job_function(void *context, int cancel_fd);
+
+/* Once. Returns a descriptor that becomes readable when a job ends; read 8 bytes to clear it. */
+int jobs_begin(void);
+/* `key` is for jobs_cancel(); `bytes` is what the job holds in memory. */
+void jobs_add(const char *key, size_t bytes, job_function *run, void *context);
+/* A NULL key cancels them all. */
+void jobs_cancel(const char *key);
+bool jobs_idle(void);
+/* Whether so much is waiting that no more should be read. */
+bool jobs_full(void);
+
+#endif

@@ -1,0 +1,87 @@
+#include "supervisor/front/link.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+
+#include "policy/policy.h"
+
+static pthread_mutex_t supervisor_lock = PTHREAD_MUTEX_INITIALIZER;
+static int supervisor = -1;
+
+void link_use_supervisor(int control)
+{
+	supervisor = control;
+}
+
+static bool ask_supervisor(struct task *t, struct control_request request, struct worker *worker)
+{
+	pthread_mutex_lock(&supervisor_lock);
+	const bool granted = control_call(t, supervisor, request, worker);
+
+	pthread_mutex_unlock(&supervisor_lock);
+	return granted;
+}
+
+bool link_open(struct task *t, enum role role, struct link *link)
+{
+	static const enum verb starts[ROLE_COUNT] = {
+		[ROLE_ADMIN] = VERB_START_ADMIN,
+		[ROLE_SQL] = VERB_START_SQL,
+	};
+
+	link->role = role;
+	return ask_supervisor(t, (struct control_request){ .verb = starts[role] }, &link->worker);
+}
+
+void link_send(const struct link *link, const struct frame *frame)
+{
+	if (!frame_send(link->worker.channel, frame))
+		return;
+}
+
+enum wait link_wait(const struct link *link, int cancel_fd, int64_t deadline_ms)
+{
+	struct pollfd fds[] = { { link->worker.channel, POLLIN, 0 }, { cancel_fd, POLLIN, 0 } };
+
+	while (poll(fds, COUNT_OF(fds), ms_until(deadline_ms)) < 0 && errno == EINTR)
+		;
+	return fds[0].revents ? WAIT_READY : fds[1].revents ? WAIT_CANCELLED : WAIT_TIMED_OUT;
+}
+
+json_object *link_receive(struct task *t, struct link *link, struct buf *blob)
+{
+	AUTO_FRAME struct frame reply = { 0 };
+
+	if (!frame_receive(link->worker.channel, &reply) ||
+	    !policy_accepts(ROLE_FRONT, link->role, reply.verb) ||
+	    !(get(reply.body, "error") || get_typed(reply.body, "result", json_type_object))) {
+		link_kill(link);
+		task_set_error(t, E_WORKER_FAILED, "the %s worker died", role_names[link->role]);
+		return NULL;
+	}
+	if (!task_absorb(t, reply.body))
+		return NULL;
+	if (blob) {
+		*blob = reply.blob;
+		reply.blob = (struct buf){ 0 };
+	}
+	return task_own_json(t, json_object_get(get(reply.body, "result")));
+}
+
+void link_close(struct link *link)
+{
+	close_at(&link->worker.channel);
+}
+
+void link_kill(struct link *link)
+{
+	AUTO_TASK struct task t = task_new();
+	struct worker none;
+
+	link_close(link);
+	/* Without a supervisor, the worker is being killed anyway. */
+	if (!ask_supervisor(&t, (struct control_request){ VERB_KILL_WORKER, link->worker.id, 0 },
+			    &none))
+		return;
+}

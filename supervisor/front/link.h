@@ -1,0 +1,37 @@
+/* The front's side of a channel to a worker. Any thread may use these. */
+#ifndef SUPERVISOR_FRONT_LINK_H
+#define SUPERVISOR_FRONT_LINK_H
+
+#include "ipc/control.h"
+#include "ipc/frame.h"
+#include "supervisor/front/call.h"
+
+struct link {
+	enum role role;
+	struct worker worker; /* its channel is -1 once it is closed */
+};
+
+enum wait {
+	WAIT_READY,
+	WAIT_CANCELLED,
+	WAIT_TIMED_OUT,
+};
+
+/* Once, before there are threads. */
+void link_use_supervisor(int control);
+
+MUST_USE bool link_open(struct task *t, enum role role, struct link *link);
+/* A failure shows in link_receive(): the worker may have said why before it went. */
+void link_send(const struct link *link, const struct frame *frame);
+/* `cancel_fd` may be -1. */
+enum wait link_wait(const struct link *link, int cancel_fd, int64_t deadline_ms);
+/*
+ * Reads a reply, and passes its warnings and error to the task. Returns its result, which the
+ * task owns, or NULL. `blob` may be NULL. A worker that sends anything else is killed.
+ */
+MUST_USE json_object *link_receive(struct task *t, struct link *link, struct buf *blob);
+/* The worker ends when it sees this. */
+void link_close(struct link *link);
+void link_kill(struct link *link);
+
+#endif

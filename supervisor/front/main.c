@@ -1,0 +1,75 @@
+/* The front: locks itself down, then runs the command that the arguments name. */
+#include "supervisor/front/front.h"
+
+#include "ipc/text.h"
+#include "policy/policy.h"
+#include "supervisor/front/command.h"
+#include "supervisor/front/help.h"
+#include "supervisor/front/link.h"
+#include "supervisor/tools/tools.h"
+
+static int run_tool(const struct console *console, const struct tool *tool, int first)
+{
+	AUTO_CALL struct call c = call_new(console->signals);
+	struct flags flags;
+	const bool parsed = flags_parse(&c.task, console, first, tool->params, NULL, &flags);
+
+	if (parsed && flags.help) {
+		help_print_tool(tool);
+		return 0;
+	}
+	const bool ok = parsed && call_run(&c, tool, flags.input);
+
+	console_print_json(console, call_envelope(&c));
+	/* Not this call's fault, so a script that only reads stdout should not be the only one
+	 * told. */
+	if (c.task.error.code == E_INVALID_CONFIG)
+		return console_report(&c.task);
+	return ok ? 0 : 1;
+}
+
+static int run_command(const struct console *console, const struct command *command, int first)
+{
+	AUTO_CALL struct call c = call_new(console->signals);
+	struct flags flags;
+
+	if (!flags_parse(&c.task, console, first, command->params, command->positional, &flags))
+		return console_report(&c.task);
+	if (flags.help) {
+		help_print_command(command);
+		return 0;
+	}
+	const void *args = params_decode(&c.task, command->params, flags.input);
+
+	c.input = flags.input;
+	const bool ok = args && command->run(&(struct invocation){ &c, console, flags.json, args });
+
+	return console_report(&c.task) == 0 && ok ? 0 : 1;
+}
+
+static int dispatch(const struct console *console)
+{
+	AUTO_TASK struct task t = task_new();
+	const bool prefixed = console->argc > 2 && text_equal(console->argv[1], "tool");
+	const int first = prefixed ? 3 : 2;
+	const char *name = console->argc < 2 ? "mcp" : console->argv[first - 1];
+	const struct command *command = command_named(name);
+	const struct tool *tool = tool_spelled(name);
+
+	if (tool && (prefixed || !command))
+		return run_tool(console, tool, first);
+	if (command && (!prefixed || command == &command_help))
+		return run_command(console, command, first);
+	help_refuse_name(&t, name);
+	return console_report(&t);
+}
+
+int front_main(int argc, char **argv, int control)
+{
+	AUTO_TASK struct task t = task_new();
+	struct console console;
+
+	console_open(&console, argc, argv, control);
+	link_use_supervisor(control);
+	return policy_enter(&t, ROLE_FRONT, NULL) ? dispatch(&console) : console_report(&t);
+}

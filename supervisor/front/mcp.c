@@ -1,0 +1,231 @@
+#include "supervisor/front/mcp.h"
+
+#include <string.h>
+
+#include "ipc/json_text.h"
+#include "ipc/text.h"
+#include "supervisor/front/catalog.h"
+#include "supervisor/tools/tools.h"
+
+#define META "io.modelcontextprotocol/"
+#define MODERN_VERSION "2026-07-28"
+#define BATCH_VERSION "2025-03-26"
+
+/* Those that begin with `initialize`, newest first. */
+static const char *const handshake_versions[] = { "2025-11-25", "2025-06-18", BATCH_VERSION,
+						  "2024-11-05", NULL };
+
+static const char instructions[] =
+	"Disposable Postgres databases. Call create_database, keep its databaseId for the other "
+	"tools, and call delete_database when you are done. Each run_sql call is a new session, so "
+	"a transaction must begin and commit in one call. Use readonly to inspect, and params for "
+	"values. Every result is a JSON envelope: if ok is false, act on errors[0].hint; read "
+	"warnings either way. Ask for credentials only when a program needs the URL.";
+
+json_object *mcp_id(const json_object *message)
+{
+	json_object *id = get(message, "id");
+	/* An integer past 64 bits is kept as a double that remembers its text. */
+	const bool is_big =
+		json_object_is_type(id, json_type_double) && !strpbrk(json_text(id), ".eE");
+
+	return is_big || json_object_is_type(id, json_type_int) ||
+			       json_object_is_type(id, json_type_string)
+		       ? id
+		       : NULL;
+}
+
+/* An id that could not be read is left out: the SDKs take null for an invalid message. */
+static void begin_reply(struct buf *reply, json_object *id)
+{
+	buf_add_str(reply, "{\"jsonrpc\":\"2.0\",");
+	if (id)
+		buf_printf(reply, "\"id\":%s,", json_text(id));
+}
+
+static void add_error(struct buf *reply, json_object *id, enum rpc_error code, const char *message,
+		      json_object *data)
+{
+	AUTO_JSON json_object *error = json_new_object();
+
+	put_int(error, "code", code);
+	put_string(error, "message", message);
+	if (data)
+		put(error, "data", json_object_get(data));
+	begin_reply(reply, id);
+	buf_printf(reply, "\"error\":%s}", json_text(error));
+}
+
+void mcp_add_error(struct buf *reply, json_object *id, enum rpc_error code, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *message = xvasprintf(format, args);
+	va_end(args);
+	add_error(reply, id, code, message, NULL);
+}
+
+static void put_server_info(json_object *parent, const char *key)
+{
+	json_object *info = put_object(parent, key);
+
+	put_string(info, "name", "pgsandbox");
+	put_string(info, "version", PGSANDBOX_VERSION);
+}
+
+static void add_result(struct buf *reply, const struct mcp_work *work, json_object *result)
+{
+	if (work->modern) {
+		put_string(result, "resultType", "complete");
+		put_server_info(put_object(result, "_meta"), META "serverInfo");
+	}
+	begin_reply(reply, work->id);
+	buf_add_str(reply, "\"result\":");
+	buf_add_str(reply, json_text(result));
+	buf_add_char(reply, '}');
+}
+
+static void put_introduction(json_object *result)
+{
+	put_object(put_object(result, "capabilities"), "tools");
+	put_string(result, "instructions", instructions);
+}
+
+static void put_cache_hints(json_object *result)
+{
+	put_int(result, "ttlMs", 300000);
+	put_string(result, "cacheScope", "private");
+}
+
+static void initialize(struct mcp_peer *peer, const json_object *params, json_object *result)
+{
+	const char *asked = get_string(params, "protocolVersion");
+
+	peer->may_batch = text_equal(asked, BATCH_VERSION);
+	put_string(result, "protocolVersion",
+		   text_in(asked, handshake_versions) ? asked : handshake_versions[0]);
+	put_server_info(result, "serverInfo");
+	put_introduction(result);
+}
+
+/* A request of the modern era carries what `initialize` used to agree. */
+static bool check_era(struct mcp_work *work, const char *method, const json_object *params,
+		      struct buf *reply)
+{
+	const json_object *meta = get(params, "_meta");
+	const char *version = get_string(meta, META "protocolVersion");
+
+	work->modern = get(meta, META "protocolVersion") || text_equal(method, "server/discover");
+	if (version && !text_equal(version, MODERN_VERSION)) {
+		AUTO_JSON json_object *data = json_new_object();
+
+		push_string(put_array(data, "supported"), MODERN_VERSION);
+		put_string(data, "requested", version);
+		add_error(reply, work->id, RPC_UNSUPPORTED_VERSION, "unsupported protocol version",
+			  data);
+		return false;
+	}
+	if (!work->modern ||
+	    (version && get_typed(meta, META "clientCapabilities", json_type_object)))
+		return true;
+	mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+		      "_meta needs " META "protocolVersion and " META "clientCapabilities");
+	return false;
+}
+
+static void prepare_call(struct mcp_work *work, json_object *params, struct buf *reply)
+{
+	const char *name = get_string(params, "name");
+
+	work->tool = tool_named(name);
+	if (!work->tool) {
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+			      "there is no tool named \"%.80s\"", name ? name : "");
+		return;
+	}
+	if (!get(params, "arguments"))
+		put_object(params, "arguments");
+	work->arguments = get(params, "arguments");
+	if (json_object_is_type(work->arguments, json_type_object))
+		json_object_object_del(work->arguments, "wait_for_previous"); /* Gemini CLI's own */
+}
+
+static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const char *method,
+			   json_object *params, struct buf *reply)
+{
+	AUTO_JSON json_object *result = json_new_object();
+
+	if (!check_era(work, method, params, reply))
+		return;
+	if (text_equal(method, "tools/call")) {
+		prepare_call(work, params, reply);
+		return;
+	}
+	if (text_equal(method, "tools/list") &&
+	    !text_blank(json_object_get_string(get(params, "cursor")))) {
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+			      "unknown cursor: the list has one page");
+		return;
+	}
+	if (text_equal(method, "tools/list")) {
+		catalog_put_tools(result);
+	} else if (text_equal(method, "server/discover")) {
+		push_string(put_array(result, "supportedVersions"), MODERN_VERSION);
+		put_introduction(result);
+	} else if (!work->modern && text_equal(method, "initialize")) {
+		initialize(peer, params, result);
+	} else if (work->modern || !text_equal(method, "ping")) {
+		mcp_add_error(reply, work->id, RPC_METHOD_NOT_FOUND, "there is no method \"%.80s\"",
+			      method);
+		return;
+	}
+	if (work->modern)
+		put_cache_hints(result);
+	add_result(reply, work, result);
+}
+
+static bool has(const json_object *message, const char *key)
+{
+	return json_object_object_get_ex(message, key, NULL);
+}
+
+struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct buf *reply)
+{
+	struct mcp_work work = { .id = mcp_id(message) };
+	const char *method = get_string(message, "method");
+	json_object *params = get(message, "params");
+
+	if (!has(message, "method") && (has(message, "result") || has(message, "error")))
+		return work; /* a response, though we ask nothing */
+	if (!method || !text_equal(get_string(message, "jsonrpc"), "2.0") ||
+	    (has(message, "id") && !work.id))
+		mcp_add_error(
+			reply, work.id, RPC_INVALID_REQUEST,
+			"a request needs jsonrpc \"2.0\", a method, and a string or integer id");
+	else if (!work.id)
+		work.cancel = text_equal(method, "notifications/cancelled")
+				      ? get(params, "requestId")
+				      : NULL;
+	else if (params && !json_object_is_type(params, json_type_object))
+		mcp_add_error(reply, work.id, RPC_INVALID_PARAMS, "params must be an object");
+	else
+		handle_request(peer, &work, method, params, reply);
+	return work;
+}
+
+/* Text alone: clients disagree on which of text and structuredContent the model gets to see. */
+void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
+{
+	AUTO_JSON json_object *result = json_new_object();
+	json_object *content = push_object(put_array(result, "content"));
+	struct buf quoted = { 0 };
+
+	put_bool(result, "isError", !call_run(c, work->tool, work->arguments));
+	const char *text = json_text(call_envelope(c));
+
+	json_quote(&quoted, text, strlen(text));
+	put_string(content, "type", "text");
+	put(content, "text", json_new_raw(buf_take(&quoted)));
+	add_result(reply, work, result);
+}

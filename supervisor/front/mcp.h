@@ -1,0 +1,40 @@
+/* MCP's messages, in both eras of the protocol, apart from how they travel. */
+#ifndef SUPERVISOR_FRONT_MCP_H
+#define SUPERVISOR_FRONT_MCP_H
+
+#include "supervisor/front/call.h"
+
+enum rpc_error {
+	RPC_PARSE_ERROR = -32700,
+	RPC_INVALID_REQUEST = -32600,
+	RPC_METHOD_NOT_FOUND = -32601,
+	RPC_INVALID_PARAMS = -32602,
+	RPC_UNSUPPORTED_VERSION = -32022,
+};
+
+/* What `initialize` agreed. Zero is a valid start. */
+struct mcp_peer {
+	bool may_batch;
+};
+
+/* What is left to do about a message. Its pointers borrow from the message. */
+struct mcp_work {
+	json_object *id;
+	bool modern;
+	const struct tool *tool; /* to call, if not NULL */
+	json_object *arguments;
+	json_object *cancel; /* the id of a request to cancel, if not NULL */
+};
+
+/* Appends the reply, if there is one that takes no work. */
+struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct buf *reply);
+/* Runs work->tool, and appends the reply. */
+void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply);
+
+/* The message's id, or NULL if it has none that is valid. */
+json_object *mcp_id(const json_object *message);
+/* `id` may be NULL. */
+void mcp_add_error(struct buf *reply, json_object *id, enum rpc_error code, const char *format, ...)
+	PRINTF(4, 5);
+
+#endif

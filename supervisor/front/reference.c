@@ -1,0 +1,44 @@
+#include "supervisor/front/reference.h"
+
+#include "supervisor/front/catalog.h"
+#include "supervisor/front/command.h"
+#include "supervisor/tools/tools.h"
+
+static void print_params(struct task *t, const struct params *params)
+{
+	if (params->rows->key)
+		console_print("\n| Input | Flag | Type | Meaning |\n|---|---|---|---|\n");
+	for (const struct param *p = params->rows; p->key; p++) {
+		const char *flag = flags_spell(t, p->key);
+		AUTO_BUF struct buf help = { 0 };
+
+		catalog_add_help(&help, p);
+		console_print("| `%s` | `--%s`%s%s | %s%s | %s |\n", p->key, flag,
+			      p->from_file ? task_printf(t, ", `--%s-file`", flag) : "",
+			      p->item_flag ? task_printf(t, ", `--%s`", p->item_flag) : "",
+			      catalog_type(p), p->required ? ", required" : "", buf_str(&help));
+	}
+}
+
+void reference_print(struct task *t)
+{
+	console_print("# Reference\n\n"
+		      "Written by `make docs` from the tables that declare each tool. "
+		      "[interface.md](interface.md) explains\nthe envelope and the flags that all "
+		      "share.\n\n"
+		      "## Tools\n");
+	for (const struct tool *const *tool = tools; *tool; tool++) {
+		console_print("\n### %s\n\n%s\n", (*tool)->name, (*tool)->help);
+		print_params(t, (*tool)->params);
+		console_print("\nResult: %s\n", (*tool)->result);
+	}
+	console_print("\n## Other commands\n");
+	for (const struct command *const *command = commands; *command; command++) {
+		console_print("\n### %s\n\n%s\n", (*command)->name, (*command)->help);
+		print_params(t, (*command)->params);
+	}
+	console_print("\n## Error codes\n\n| Code | Category | Meaning |\n|---|---|---|\n");
+	for (enum error_code code = E_NONE + 1; code < E_COUNT; code++)
+		console_print("| `%s` | `%s` | %s |\n", error_kinds[code].code,
+			      error_kinds[code].category, error_kinds[code].meaning);
+}

@@ -1,0 +1,117 @@
+#include "supervisor/front/sql_session.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "supervisor/front/admin_pool.h"
+
+enum {
+	CONNECT_PATIENCE_MS = 60000,
+	CANCEL_PATIENCE_MS = 400,
+	TERMINATE_PATIENCE_MS = 2000,
+	REPLIES_AT_ONCE = 4,
+};
+
+/* A reply takes tens of megabytes on its way out, so only a few calls may hold one. */
+static sem_t reply_permits;
+static pthread_once_t permits_made = PTHREAD_ONCE_INIT;
+
+static void make_permits(void)
+{
+	sem_init(&reply_permits, 0, REPLIES_AT_ONCE);
+}
+
+static void return_permit(void *permits)
+{
+	sem_post(permits);
+}
+
+static void take_permit(struct call *c)
+{
+	pthread_once(&permits_made, make_permits);
+	if (!c->holds_reply_permit && sem_wait(&reply_permits) == 0)
+		c->holds_reply_permit = task_own(&c->task, &reply_permits, return_permit);
+}
+
+static void close_session(void *session)
+{
+	link_close(&((struct sql_session *)session)->link);
+}
+
+static bool give_up(struct call *c, struct sql_session *session, enum wait why, int64_t timeout_s)
+{
+	link_kill(&session->link);
+	if (why == WAIT_CANCELLED)
+		return fail(&c->task, E_CANCELLED, "the call was cancelled");
+	if (session->backend_pid == 0)
+		return fail(&c->task, E_CONNECTION_FAILED, "the sandbox's server does not answer");
+	return fail(&c->task, E_STATEMENT_TIMEOUT,
+		    "the call ran past its %" PRId64
+		    " s, and the server did not confirm that it had "
+		    "stopped; what was committed is unknown",
+		    timeout_s);
+}
+
+struct sql_session *sql_session_open(struct call *c, const struct selector *selector)
+{
+	struct task *t = &c->task;
+	struct sql_session *session = task_alloc(t, 1, sizeof(*session));
+	json_object *request = selector_to_json(t, selector);
+
+	if (!link_open(t, ROLE_SQL, &session->link))
+		return NULL;
+	task_own(t, session, close_session);
+	put_int(request, "worker", session->link.worker.id);
+	const json_object *grant = admin_ask(t, c->cancel_fd, VERB_GRANT_SESSION, request);
+
+	if (!grant) {
+		link_kill(&session->link);
+		return NULL;
+	}
+	session->database_id = get_string(grant, "databaseId");
+	session->database_name = get_string(grant, "databaseName");
+	session->profile = get_string(grant, "profile");
+	const enum wait wait =
+		link_wait(&session->link, c->cancel_fd, now_ms() + CONNECT_PATIENCE_MS);
+	const json_object *hello = wait == WAIT_READY || give_up(c, session, wait, 0)
+					   ? link_receive(t, &session->link, NULL)
+					   : NULL;
+
+	session->backend_pid = get_int(hello, "pid");
+	return hello ? session : NULL;
+}
+
+/* Says whether the worker then answers. */
+static bool end_backend(const struct sql_session *session, bool terminate)
+{
+	AUTO_TASK struct task t = task_new();
+	json_object *request = selector_to_json(
+		&t, &(struct selector){ { session->profile, NULL }, session->database_id, NULL });
+
+	put_int(request, "pid", session->backend_pid);
+	put_bool(request, "terminate", terminate);
+	const bool asked = admin_ask(&t, -1, VERB_END_BACKEND, request) != NULL;
+	const int patience_ms = asked && terminate ? TERMINATE_PATIENCE_MS : CANCEL_PATIENCE_MS;
+
+	return link_wait(&session->link, -1, now_ms() + patience_ms) == WAIT_READY;
+}
+
+json_object *sql_session_ask(struct call *c, struct sql_session *session, enum verb verb,
+			     json_object *request, int64_t timeout_s, struct buf *blob)
+{
+	link_send(&session->link, &(struct frame){ .verb = verb, .body = request });
+	const enum wait wait = link_wait(&session->link, c->cancel_fd, now_ms() + timeout_s * 1000);
+
+	if (wait != WAIT_READY) {
+		json_object *stop = task_object(&c->task);
+
+		put_bool(stop, "timedOut", wait == WAIT_TIMED_OUT);
+		link_send(&session->link, &(struct frame){ .verb = VERB_STOP, .body = stop });
+		if (!end_backend(session, false) && !end_backend(session, true) &&
+		    !give_up(c, session, wait, timeout_s))
+			return NULL;
+	}
+	take_permit(c);
+	return link_receive(&c->task, &session->link, blob);
+}

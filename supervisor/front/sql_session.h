@@ -1,0 +1,25 @@
+/* A SQL worker connected to one sandbox, for the length of a call. */
+#ifndef SUPERVISOR_FRONT_SQL_SESSION_H
+#define SUPERVISOR_FRONT_SQL_SESSION_H
+
+#include "ipc/args_common.h"
+#include "supervisor/front/link.h"
+
+struct sql_session {
+	struct link link;
+	const char *database_id;
+	const char *database_name;
+	const char *profile;
+	int64_t backend_pid;
+};
+
+/* The call owns the session. The credential goes from admin to the worker, never through here. */
+MUST_USE struct sql_session *sql_session_open(struct call *c, const struct selector *selector);
+/*
+ * One request. On cancellation, or after `timeout_s`, it has the statement cancelled and, if SQL
+ * shrugs that off, the backend ended. The call owns the result; the caller frees `blob`.
+ */
+MUST_USE json_object *sql_session_ask(struct call *c, struct sql_session *session, enum verb verb,
+				      json_object *request, int64_t timeout_s, struct buf *blob);
+
+#endif

@@ -1,0 +1,151 @@
+#include "supervisor/intake.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/sealed.h"
+#include "ipc/text.h"
+#include "policy/policy.h"
+
+#define MAX_CONFIG_BYTES MIB(1)
+
+static struct span span_of(char **strings)
+{
+	struct span span = { strings[0], 0 };
+
+	for (; *strings && *strings == span.start + span.len; strings++)
+		span.len += strlen(*strings) + 1;
+	return span;
+}
+
+static void seal(int sealed, const char *name, const void *value, size_t len)
+{
+	sealed_add(sealed, name, strlen(name), value, len);
+}
+
+static bool is_secret_variable(const char *entry)
+{
+	return text_starts(entry, SEALED_ADMIN_URL "=") || text_starts(entry, SEALED_PASSWORD "=");
+}
+
+static void take_from_environment(int sealed)
+{
+	char **kept = environ;
+
+	for (char **entry = environ; *entry; entry++) {
+		if (!is_secret_variable(*entry)) {
+			*kept++ = *entry;
+			continue;
+		}
+		char *value = strchr(*entry, '=') + 1;
+
+		sealed_add(sealed, *entry, (size_t)(value - 1 - *entry), value, strlen(value));
+		explicit_bzero(*entry, strlen(*entry));
+	}
+	*kept = NULL;
+}
+
+/* Where the value starts if `argument` is the flag, in any spelling that the CLI would take. */
+static char *admin_url_flag_end(char *argument)
+{
+	static const char *const spellings[] = { SEALED_ADMIN_URL_FLAG, "--admin_url",
+						 "--adminUrl" };
+
+	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+		const size_t len = strlen(spellings[i]);
+
+		if (text_starts(argument, spellings[i]) && (!argument[len] || argument[len] == '='))
+			return argument + len;
+	}
+	return NULL;
+}
+
+static void take_from_arguments(struct intake *intake, char **argv)
+{
+	bool ours = true;
+
+	intake->argv[intake->argc++] = *argv++;
+	for (; *argv; argv++) {
+		ours = ours && !text_equal(*argv, "--");
+		char *value = ours ? admin_url_flag_end(*argv) : NULL;
+
+		if (!value) {
+			intake->argv[intake->argc++] = *argv;
+			continue;
+		}
+		value = *value == '=' ? value + 1 : *++argv;
+		if (text_blank(value))
+			die(SEALED_ADMIN_URL_FLAG " needs a value");
+		seal(intake->sealed, SEALED_ADMIN_URL_FLAG, value, strlen(value));
+		explicit_bzero(value, strlen(value));
+	}
+}
+
+/* Copied once, so that every admin worker sees the same settings, even if they came by pipe. */
+static void take_config_file(int sealed)
+{
+	AUTO_TASK struct task t = task_new();
+	AUTO_BUF struct buf text = { .wipe = true };
+	const char *setting = getenv("PGSANDBOX_CONFIG");
+
+	if (text_blank(setting))
+		return;
+	const char *path = home_expand(&t, setting);
+	AUTO_FD int fd = open(path ? path : setting, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	buf_reserve(&text, MAX_CONFIG_BYTES + KIB(64)); /* never grows, so it is never copied */
+	text.wipe = false;				/* touch only the pages that were used */
+	if (fd >= 0 && buf_read(&text, fd, MAX_CONFIG_BYTES)) {
+		seal(sealed, SEALED_CONFIG_TEXT, text.data, text.len);
+	} else {
+		const char *why = errno == EFBIG ? "it is larger than 1 MiB" : strerror(errno);
+
+		seal(sealed, SEALED_CONFIG_ERROR, why, strlen(why));
+	}
+	explicit_bzero(text.data, text.len);
+}
+
+/* The loader and libc's string functions may have spilled pieces of a secret below this frame. */
+static __attribute__((noinline)) void wipe_stack(void)
+{
+	char below[KIB(64)];
+
+	explicit_bzero(below, sizeof(below));
+}
+
+void intake_secrets(struct intake *intake, int argc, char **argv)
+{
+	*intake = (struct intake){
+		.sealed = sealed_new(),
+		.argv = xcalloc((size_t)argc + 1, sizeof(char *)),
+		.arguments = span_of(argv),
+		.environment = span_of(environ),
+	};
+	take_from_environment(intake->sealed);
+	take_from_arguments(intake, argv);
+	take_config_file(intake->sealed);
+	sealed_close_for_writing(intake->sealed);
+	wipe_stack();
+}
+
+void intake_forget(const struct intake *intake, enum role role)
+{
+	char **kept = environ;
+
+	for (char **entry = environ; *entry; entry++)
+		if (policy_keeps_variable(role, *entry))
+			*kept++ = xstrdup(*entry);
+	*kept = NULL;
+	if (intake->environment.len > 0)
+		explicit_bzero(intake->environment.start, intake->environment.len);
+	if (role != ROLE_FRONT) {
+		explicit_bzero(intake->arguments.start, intake->arguments.len);
+		snprintf(intake->arguments.start, intake->arguments.len, "%s",
+			 policies[role]->comm);
+	}
+}

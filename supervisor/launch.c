@@ -1,0 +1,119 @@
+#include "supervisor/launch.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "policy/descriptors.h"
+#include "policy/policy.h"
+#include "supervisor/cluster/helper.h"
+#include "supervisor/front/front.h"
+#include "workers/workers.h"
+
+void launch_stop_signals(sigset_t *set)
+{
+	sigemptyset(set);
+	sigaddset(set, SIGHUP);
+	sigaddset(set, SIGINT);
+	sigaddset(set, SIGQUIT);
+	sigaddset(set, SIGTERM);
+}
+
+static void on_supervisor_gone(int number)
+{
+	(void)number;
+	alarm(5);
+}
+
+static void end_with_supervisor(enum role role, pid_t supervisor)
+{
+	int number = SIGKILL;
+
+	/*
+	 * An admin worker gets a moment to end the backends of the SQL workers that died with
+	 * the supervisor, and its own session, so that a signal to the whole group spares it.
+	 */
+	if (role == ROLE_ADMIN) {
+		const struct sigaction action = { .sa_handler = on_supervisor_gone,
+						  .sa_flags = SA_RESTART };
+
+		number = SIGUSR1;
+		sigaction(number, &action, NULL);
+		signal(SIGALRM, SIG_DFL);
+		setsid();
+	}
+	if (prctl(PR_SET_PDEATHSIG, (long)number, 0L, 0L, 0L) != 0 || getppid() != supervisor)
+		_exit(1);
+}
+
+static int run_child(const struct intake *intake, const struct child *ends, unsigned cluster)
+{
+	const int sealed = ends->role == ROLE_ADMIN ? intake->sealed : -1;
+	const int own[] = { ends->requests, ends->control, ends->credential, sealed };
+
+	prctl(PR_SET_NAME, policies[ends->role]->comm, 0L, 0L, 0L);
+	intake_forget(intake, ends->role);
+	if (ends->role == ROLE_FRONT) {
+		/* It closes the rest itself, once it has opened what the shell's <(...) names. */
+		close(intake->sealed);
+		return front_main(intake->argc, intake->argv, ends->control);
+	}
+	descriptors_keep_only(own, COUNT_OF(own));
+	umask(077);
+	switch (ends->role) {
+	case ROLE_ADMIN:
+		return admin_main(ends->requests, ends->control, sealed);
+	case ROLE_SQL:
+		return sql_main(ends->requests, ends->credential);
+	case ROLE_CLUSTER:
+		return cluster_helper_main(ends->requests, cluster);
+	default:
+		return 1;
+	}
+}
+
+static bool make_channel(bool wanted, int type, int *ours, int *theirs)
+{
+	int pair[2] = { -1, -1 };
+
+	if (wanted && socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) != 0)
+		return false;
+	*ours = pair[0];
+	*theirs = pair[1];
+	return true;
+}
+
+bool launch(const struct intake *intake, enum role role, unsigned cluster, struct child *child)
+{
+	const pid_t supervisor = getpid();
+	struct child ends = { .role = role, .control = -1, .requests = -1, .credential = -1 };
+
+	*child = ends;
+	child->pid = -1;
+	if (make_channel(role == ROLE_FRONT || role == ROLE_ADMIN, SOCK_SEQPACKET, &child->control,
+			 &ends.control) &&
+	    make_channel(role != ROLE_FRONT, SOCK_STREAM, &child->requests, &ends.requests) &&
+	    make_channel(role == ROLE_SQL, SOCK_STREAM, &child->credential, &ends.credential))
+		child->pid = fork();
+	if (child->pid == 0) {
+		sigset_t stop;
+
+		/* Held back for good: the front reads them from a signalfd, workers never do. */
+		launch_stop_signals(&stop);
+		sigprocmask(SIG_SETMASK, &stop, NULL);
+		end_with_supervisor(role, supervisor);
+		_exit(run_child(intake, &ends, cluster));
+	}
+	launch_close_channels(&ends);
+	if (child->pid < 0)
+		launch_close_channels(child);
+	return child->pid > 0;
+}
+
+void launch_close_channels(struct child *child)
+{
+	close_at(&child->control);
+	close_at(&child->requests);
+	close_at(&child->credential);
+}

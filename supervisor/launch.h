@@ -1,0 +1,27 @@
+/* Forks a child, and leaves it nothing of the supervisor's but what its role needs. */
+#ifndef SUPERVISOR_LAUNCH_H
+#define SUPERVISOR_LAUNCH_H
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "supervisor/intake.h"
+
+/* The supervisor's ends of a child's channels; -1 where the role has none. */
+struct child {
+	pid_t pid;
+	enum role role;
+	uint32_t id;
+	int control;	/* on which it asks the supervisor */
+	int requests;	/* for whoever asked for it */
+	int credential; /* for the admin worker that claims it */
+};
+
+/* The signals that ask the program to end. */
+void launch_stop_signals(sigset_t *set);
+/* `cluster` is as in struct control_request. Sets errno on failure. */
+MUST_USE bool launch(const struct intake *intake, enum role role, unsigned cluster,
+		     struct child *child);
+void launch_close_channels(struct child *child);
+
+#endif

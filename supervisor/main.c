@@ -1,0 +1,53 @@
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "policy/policy.h"
+#include "supervisor/intake.h"
+#include "supervisor/supervise.h"
+
+#ifdef __SANITIZE_ADDRESS__
+const char *__asan_default_options(void);
+
+/* The leak checker needs ptrace. The cap on one allocation stands in for RLIMIT_DATA. */
+const char *__asan_default_options(void)
+{
+	return "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=200";
+}
+#endif
+
+/* Or a channel could land on one of them, and receive our output. */
+static void open_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			_exit(1);
+}
+
+/* Done once here, so that no confined child needs the calls that it takes. */
+static void prepare_libraries(void)
+{
+	AUTO_JSON json_object *first = json_new_object();
+
+	put_bool(first, "seeds the hash function", true);
+	/* More arenas make malloc read /proc; a fixed threshold returns large buffers at once. */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, (int)KIB(256));
+}
+
+int main(int argc, char **argv)
+{
+	AUTO_TASK struct task t = task_new();
+	struct intake intake;
+
+	open_standard_descriptors();
+	if (argc < 1 || getauxval(AT_SECURE))
+		die("refusing to run set-uid, with file capabilities, or without a name");
+	if (!policy_enter(&t, ROLE_SUPERVISOR, NULL))
+		die("%s", t.error.message);
+	intake_secrets(&intake, argc, argv);
+	policy_read_settings();
+	prepare_libraries();
+	return supervise(&intake);
+}

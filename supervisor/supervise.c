@@ -1,0 +1,215 @@
+#include "supervisor/supervise.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ipc/channel.h"
+#include "ipc/control.h"
+#include "policy/policy.h"
+#include "supervisor/launch.h"
+
+enum {
+	MAX_CHILDREN = 256,
+	FRONT_GRACE_MS = 10000, /* from a signal until the front is killed */
+	WORKER_GRACE_MS = 3000, /* from the front's end until workers are */
+};
+
+struct supervisor {
+	const struct intake *intake;
+	struct child children[MAX_CHILDREN];
+	size_t count;
+	uint32_t last_id;
+	bool front_ended;
+	int status;
+	int64_t kill_at_ms;
+};
+
+static struct child *find_worker(struct supervisor *s, uint32_t id)
+{
+	for (size_t i = 0; i < s->count; i++)
+		if (s->children[i].id == id && s->children[i].role != ROLE_FRONT)
+			return &s->children[i];
+	return NULL;
+}
+
+static struct child *start_child(struct supervisor *s, enum role role, unsigned cluster)
+{
+	errno = EAGAIN;
+	if (s->count == MAX_CHILDREN || s->front_ended ||
+	    !launch(s->intake, role, cluster, &s->children[s->count]))
+		return NULL;
+	s->children[s->count].id = ++s->last_id;
+	return &s->children[s->count++];
+}
+
+static struct control_reply start_worker(struct supervisor *s, enum role role, unsigned cluster,
+					 int *channel)
+{
+	if (cluster != 0 && cluster != CONTROL_NO_CLUSTER &&
+	    (cluster < POSTGRES_MIN_MAJOR || cluster > POSTGRES_MAX_MAJOR))
+		return (struct control_reply){ .error = EINVAL };
+	struct child *child = start_child(s, role, cluster);
+
+	if (!child)
+		return (struct control_reply){ .error = errno };
+	*channel = take_fd(&child->requests);
+	return (struct control_reply){ .worker = child->id };
+}
+
+static struct control_reply run_verb(struct supervisor *s, const struct control_request *request,
+				     int *channel)
+{
+	struct child *worker = find_worker(s, request->worker);
+
+	switch (request->verb) {
+	case VERB_START_ADMIN:
+		return start_worker(s, ROLE_ADMIN, 0, channel);
+	case VERB_START_SQL:
+		return start_worker(s, ROLE_SQL, 0, channel);
+	case VERB_START_CLUSTER_HELPER:
+		return start_worker(s, ROLE_CLUSTER, request->cluster, channel);
+	case VERB_CLAIM_WORKER:
+		*channel = worker ? take_fd(&worker->credential) : -1;
+		return (struct control_reply){ *channel < 0 ? ESRCH : 0, request->worker };
+	case VERB_KILL_WORKER:
+		if (worker)
+			kill(worker->pid, SIGKILL);
+		return (struct control_reply){ .worker = request->worker };
+	default:
+		return (struct control_reply){ .error = EPERM };
+	}
+}
+
+static void serve(struct supervisor *s, struct child *peer)
+{
+	struct control_request request;
+	struct control_reply reply = { .error = EPERM };
+	AUTO_FD int channel = -1;
+
+	/* Descriptors sent along are dropped, since there is no room for them. */
+	if (recv(peer->control, &request, sizeof(request), MSG_TRUNC) != sizeof(request)) {
+		close_at(&peer->control);
+		return;
+	}
+	if (request.verb < VERB_COUNT &&
+	    policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request.verb))
+		reply = run_verb(s, &request, &channel);
+	const struct fd_list fds = { { channel }, channel >= 0 };
+
+	/* Non-blocking, so that a child that never reads cannot hold up the others. */
+	if (fcntl(peer->control, F_SETFL, O_NONBLOCK) != 0 ||
+	    !channel_send(peer->control, &reply, sizeof(reply), &fds))
+		close_at(&peer->control);
+}
+
+static void kill_all_in(struct supervisor *s, int delay_ms)
+{
+	if (now_ms() + delay_ms < s->kill_at_ms)
+		s->kill_at_ms = now_ms() + delay_ms;
+}
+
+static void on_front_end(struct supervisor *s, int status)
+{
+	s->front_ended = true;
+	s->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	s->kill_at_ms = now_ms() + WORKER_GRACE_MS;
+	/* The others see their channels close, and end; an admin worker tidies up first. */
+	for (size_t i = 0; i < s->count; i++)
+		close_at(&s->children[i].credential);
+}
+
+static void reap(struct supervisor *s)
+{
+	int status = 0;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		for (size_t i = 0; i < s->count; i++) {
+			struct child *child = &s->children[i];
+
+			if (child->pid != pid)
+				continue;
+			if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+				dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n",
+					policies[child->role]->comm, strsignal(WTERMSIG(status)));
+			if (child->role == ROLE_FRONT)
+				on_front_end(s, status);
+			launch_close_channels(child);
+			*child = s->children[--s->count];
+			break;
+		}
+	}
+}
+
+static void on_signal(struct supervisor *s, int signals)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo == SIGCHLD) {
+		reap(s);
+		return;
+	}
+	for (size_t i = 0; i < s->count; i++)
+		if (s->children[i].role == ROLE_FRONT)
+			kill(s->children[i].pid, (int)info.ssi_signo);
+	kill_all_in(s, FRONT_GRACE_MS);
+}
+
+static void run_once(struct supervisor *s, int signals)
+{
+	struct pollfd watch[MAX_CHILDREN + 1];
+	const size_t count = s->count;
+
+	for (size_t i = 0; i < count; i++)
+		watch[i] = (struct pollfd){ .fd = s->children[i].control, .events = POLLIN };
+	watch[count] = (struct pollfd){ .fd = signals, .events = POLLIN };
+	if (poll(watch, count + 1, ms_until(s->kill_at_ms)) < 0 && errno != EINTR)
+		die("cannot wait for the workers: %s", strerror(errno));
+	for (size_t i = 0; i < count; i++)
+		if (watch[i].revents)
+			serve(s, &s->children[i]);
+	if (watch[count].revents)
+		on_signal(s, signals);
+	if (now_ms() >= s->kill_at_ms) {
+		for (size_t i = 0; i < s->count; i++)
+			kill(s->children[i].pid, SIGKILL);
+		s->kill_at_ms = NO_DEADLINE;
+	}
+}
+
+/* From here on only the front holds the client's pipes. */
+static void release_stdio(void)
+{
+	AUTO_FD int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
+		die("cannot open /dev/null: %s", strerror(errno));
+}
+
+int supervise(const struct intake *intake)
+{
+	struct supervisor s = { .intake = intake, .kill_at_ms = NO_DEADLINE };
+	sigset_t handled;
+
+	launch_stop_signals(&handled);
+	sigaddset(&handled, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &handled, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	AUTO_FD int signals = signalfd(-1, &handled, SFD_CLOEXEC);
+
+	if (signals < 0 || !start_child(&s, ROLE_FRONT, 0))
+		die("cannot start: %s", strerror(errno));
+	release_stdio();
+	while (s.count > 0)
+		run_once(&s, signals);
+	return s.status;
+}

@@ -1,0 +1,148 @@
+/* Making, finding and removing sandboxes. */
+#include "ipc/args_admin.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/tools/tools.h"
+
+static const char *result_text(const struct call *c, const char *key)
+{
+	const char *text = get_string(c->task.result, key);
+
+	return text ? text : "";
+}
+
+static size_t result_count(const struct call *c, const char *key)
+{
+	return json_count(get(c->task.result, key));
+}
+
+static bool create_run(struct call *c, const void *args)
+{
+	(void)args;
+	if (!admin_forward(c, VERB_CREATE))
+		return false;
+	if (!call_cancelled(c))
+		return call_done(c, "Created %s.", result_text(c, "databaseName"));
+	/* The caller will never hear its id, so nobody could delete it. */
+	const struct selector made = { { result_text(c, "profile"), NULL },
+				       result_text(c, "databaseId"),
+				       NULL };
+
+	return admin_ask(&c->task, -1, VERB_DELETE, selector_to_json(&c->task, &made)) &&
+	       fail(&c->task, E_CANCELLED, "the call was cancelled, and its sandbox deleted");
+}
+
+const struct tool tool_create_database = {
+	.name = "create_database",
+	.help = "Create an empty, disposable Postgres database with a role of its own. Returns the "
+		"databaseId that other tools take. Delete it when you are done.",
+	.result = "`databaseId`, `databaseName`, `profile`, `resolvedProfile`, "
+		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
+		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "
+		  "`installedExtensions`.",
+	.effect = EFFECT_ADDS,
+	.params = &create_params,
+	.run = create_run,
+};
+
+static bool delete_run(struct call *c, const void *args)
+{
+	(void)args;
+	return admin_forward(c, VERB_DELETE) &&
+	       call_done(c, "Deleted %s.", result_text(c, "databaseName"));
+}
+
+const struct tool tool_delete_database = {
+	.name = "delete_database",
+	.help = "Delete a sandbox for good. Ends its sessions, and drops its database and its "
+		"role.",
+	.result = "`databaseId`, `databaseName`, `deleted`.",
+	.effect = EFFECT_DESTROYS,
+	.params = &selector_params,
+	.run = delete_run,
+};
+
+static bool connection_string_run(struct call *c, const void *args)
+{
+	(void)args;
+	return admin_forward(c, VERB_CONNECTION_STRING) &&
+	       call_done(c, "Connection string of %s.", result_text(c, "databaseName"));
+}
+
+const struct tool tool_get_connection_string = {
+	.name = "get_connection_string",
+	.help = "Get a sandbox's URL, for an application or psql. The password is hidden unless "
+		"you "
+		"pass includeCredentials.",
+	.result = "`databaseId`, `databaseName`, `expiresAt`, `connectionStringRedacted`, "
+		  "`connectionStringsRedacted`, `connectionUsage`; with credentials also "
+		  "`connectionString` and `connectionStrings{direct, localContainer}`.",
+	.effect = EFFECT_ADJUSTS,
+	.params = &connection_string_params,
+	.run = connection_string_run,
+};
+
+static bool extend_ttl_run(struct call *c, const void *args)
+{
+	(void)args;
+	return admin_forward(c, VERB_EXTEND_TTL) &&
+	       call_done(c, "%s now expires at %s.", result_text(c, "databaseName"),
+			 result_text(c, "expiresAt"));
+}
+
+const struct tool tool_extend_ttl = {
+	.name = "extend_ttl",
+	.help = "Set a sandbox to expire ttlMinutes from now. Works on an expired one too, until "
+		"cleanup has deleted it.",
+	.result = "`databaseId`, `databaseName`, `profile`, `expiresAt`, `previousExpiresAt`.",
+	.effect = EFFECT_ADJUSTS,
+	.params = &extend_ttl_params,
+	.run = extend_ttl_run,
+};
+
+static bool list_run(struct call *c, const void *args)
+{
+	(void)args;
+	return admin_forward(c, VERB_LIST) &&
+	       call_done(c, "Sandboxes listed: %zu.", result_count(c, "databases"));
+}
+
+const struct tool tool_list_databases = {
+	.name = "list_databases",
+	.help = "List sandboxes, newest first, up to 100.",
+	.result =
+		"`scope`, `profiles`, `truncated`, `databases[{databaseId, profile, databaseName, "
+		"roleName, owner, purpose, labels, createdAt, expiresAt, deletedAt, expired, "
+		"ttlStatus, expiresInSeconds, state}]`; `failures[{profile, category, message}]` "
+		"if a "
+		"profile could not be reached.",
+	.effect = EFFECT_READS,
+	.params = &list_params,
+	.run = list_run,
+};
+
+static bool cleanup_run(struct call *c, const void *input)
+{
+	const struct cleanup_args *args = input;
+
+	if (!admin_forward(c, VERB_CLEANUP))
+		return false;
+	if (args->dry_run)
+		return call_done(c, "Sandboxes that would be deleted: %zu.",
+				 result_count(c, "selected"));
+	return call_done(c, "Sandboxes deleted: %zu. Failures: %zu.", result_count(c, "deleted"),
+			 result_count(c, "failures"));
+}
+
+const struct tool tool_cleanup_expired = {
+	.name = "cleanup_expired",
+	.help = "Delete every sandbox whose TTL has passed. Also removes any that a crash left "
+		"half "
+		"made or half deleted. One failure does not stop the rest.",
+	.result = "`scope`, `profile`, `profiles`, `remainingProfiles`, `dryRun`, `filters{owner, "
+		  "labels}`, `deleted[id]`, `failures[{databaseId, message}]`, `truncated`; a dry "
+		  "run "
+		  "gives up to 1,000 metadata rows in `selected`.",
+	.effect = EFFECT_DESTROYS,
+	.params = &cleanup_params,
+	.run = cleanup_run,
+};

@@ -1,0 +1,40 @@
+/* What servers there are. */
+#include "ipc/args_admin.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/tools/tools.h"
+
+static bool list_profiles_run(struct call *c, const void *args)
+{
+	static const char restart[] =
+		"Settings are read at start: restart the MCP server after changing them.";
+	json_object *result = c->task.result;
+
+	(void)args;
+	put_string(result, "serverVersion", PGSANDBOX_VERSION);
+	put_int(result, "toolCount", (int64_t)tool_count());
+	if (!admin_forward(c, VERB_LIST_PROFILES))
+		return false;
+	put_string(result, "restartRequiredAfterSetupNote", restart);
+	json_object *hints = put_array(result, "hints");
+
+	push_string(hints, restart);
+	if (!get_bool(result, "managedMode"))
+		push_string(
+			hints,
+			"postgresVersion can only choose a profile that declares that version.");
+	return call_done(c, "Profiles: %zu.", json_count(get(result, "profiles")));
+}
+
+const struct tool tool_list_profiles = {
+	.name = "list_profiles",
+	.help = "List the Postgres servers and versions that sandboxes can be made on. Starts "
+		"nothing.",
+	.result =
+		"`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
+		"`profiles[{name, default, postgresVersion, port, managedLocal, allowedExtensions, "
+		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes}]`, "
+		"`restartRequiredAfterSetupNote`, `hints`.",
+	.effect = EFFECT_READS,
+	.params = &list_profiles_params,
+	.run = list_profiles_run,
+};

@@ -1,0 +1,40 @@
+/* Running a caller's SQL. */
+#include <inttypes.h>
+
+#include "ipc/args_sql.h"
+#include "ipc/json_parse.h"
+#include "supervisor/front/sql_session.h"
+#include "supervisor/tools/tools.h"
+
+static bool run_sql_run(struct call *c, const void *input)
+{
+	const struct run_sql_args *args = input;
+	struct sql_session *session = sql_session_open(c, &args->selector);
+	AUTO_BUF struct buf text = { 0 };
+	const json_object *counts = session ? sql_session_ask(c, session, VERB_RUN_SQL, c->input,
+							      args->timeout_seconds, &text)
+					    : NULL;
+
+	if (!counts)
+		return false;
+	/* Passed on as text, so that every digit and key of a json value survives. */
+	if (buf_str(&text)[0] != '{' || !json_check(text.data, text.len))
+		return fail(&c->task, E_WORKER_FAILED,
+			    "the SQL ran, but its result is not valid JSON");
+	json_free_at(&c->task.result);
+	c->task.result = json_new_raw(buf_take(&text));
+	return call_done(c, "Statements run: %" PRId64 ".", get_int(counts, "statementCount"));
+}
+
+const struct tool tool_run_sql = {
+	.name = "run_sql",
+	.help = "Run SQL in a sandbox, as its owner. Takes one statement or a whole script, "
+		"including COPY FROM stdin with its data. Each call is a new session, and each "
+		"statement commits unless you BEGIN. The first error ends the call and says what "
+		"had "
+		"been committed. bigint and numeric values come back as strings.",
+	.result = "see [sql.md](sql.md).",
+	.effect = EFFECT_ANY,
+	.params = &run_sql_params,
+	.run = run_sql_run,
+};

@@ -1,0 +1,41 @@
+#include "supervisor/tools/tools.h"
+
+#include <string.h>
+
+#include "ipc/text.h"
+
+/* clang-format off */
+const struct tool *const tools[] = {
+	&tool_list_profiles,
+	&tool_create_database,
+	&tool_run_sql,
+	&tool_get_connection_string,
+	&tool_extend_ttl,
+	&tool_list_databases,
+	&tool_delete_database,
+	&tool_cleanup_expired,
+	NULL,
+};
+/* clang-format on */
+
+const struct tool *tool_named(const char *name)
+{
+	for (const struct tool *const *tool = tools; *tool; tool++)
+		if (text_equal(name, (*tool)->name))
+			return *tool;
+	return NULL;
+}
+
+const struct tool *tool_spelled(const char *name)
+{
+	AUTO_FREE char *plain = xstrdup(name);
+
+	for (char *dash = plain; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return tool_named(plain);
+}
+
+size_t tool_count(void)
+{
+	return COUNT_OF(tools) - 1;
+}

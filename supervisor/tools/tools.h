@@ -1,0 +1,21 @@
+/* Every tool. Each family declares its own in one file. */
+#ifndef SUPERVISOR_TOOLS_TOOLS_H
+#define SUPERVISOR_TOOLS_TOOLS_H
+
+#include "supervisor/front/call.h"
+
+extern const struct tool tool_create_database, tool_delete_database, tool_get_connection_string,
+	tool_extend_ttl, tool_list_databases, tool_cleanup_expired;
+extern const struct tool tool_run_sql;
+extern const struct tool tool_list_profiles;
+
+/* In the order that clients see; ends with NULL. */
+extern const struct tool *const tools[];
+
+/* NULL if there is none. */
+const struct tool *tool_named(const char *name);
+/* The same, with dashes or underscores. */
+const struct tool *tool_spelled(const char *name);
+size_t tool_count(void);
+
+#endif
