@@ -1,0 +1,60 @@
+"""Fixtures for every suite, and the closing count."""
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Home, Server  # noqa: E402
+
+
+@pytest.fixture
+def home():
+    """A new HOME and PGSANDBOX_HOME, with no cluster yet."""
+    with Home() as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def shared_home():
+    """A home whose cluster runs. Tests share it, so they leave the cluster as it is."""
+    with Home() as made:
+        made.run("local", "start", check=True)
+        yield made
+
+
+@pytest.fixture
+def mcp(shared_home):
+    with shared_home.mcp() as client:
+        yield client
+
+
+@pytest.fixture(params=["mcp", "cli"])
+def client(request, shared_home):
+    """Runs a test once over MCP and once from the shell."""
+    if request.param == "cli":
+        yield shared_home
+    else:
+        with shared_home.mcp() as made:
+            yield made
+
+
+@pytest.fixture
+def db(mcp):
+    """A new sandbox, reached over MCP."""
+    with mcp.sandbox() as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def server():
+    """Someone else's Postgres: not managed, and reached by an admin URL."""
+    with Server() as made:
+        yield made
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        def count(*kinds):
+            return sum(len(reporter.stats.get(kind, [])) for kind in kinds)
+        print(f"{count('passed')} passed, {count('failed', 'error')} failed, "
+              f"{count('skipped')} skipped")

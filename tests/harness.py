@@ -1,0 +1,350 @@
+"""Drives the real program against real Postgres, in homes that are thrown away."""
+import contextlib
+import glob
+import json
+import os
+import queue
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import psycopg2
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("PGSANDBOX_TEST_BUILD", ROOT / "build"))
+PROGRAM = str(BUILD / "pgsandbox")
+SANITIZED = BUILD.name == "sanitize"
+IS_ROOT = os.geteuid() == 0
+PATIENCE = 60  # seconds; it only bounds a hang, and is never what a test measures
+
+# Set PGSANDBOX_POSTGRES_BIN_DIR to run the suite on another major.
+BIN_DIR = Path(os.environ.get("PGSANDBOX_POSTGRES_BIN_DIR") or max(
+    glob.glob("/usr/lib/postgresql/*/bin/postgres"), default="/usr/bin/postgres",
+    key=lambda path: int(path.split("/")[4])).removesuffix("/postgres"))
+MAJOR = int(subprocess.check_output([BIN_DIR / "postgres", "--version"], text=True)
+            .split()[2].split(".")[0])
+
+
+def wait_until(condition, what):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.01)
+    return value
+
+
+def check_stderr(text):
+    """A worker that crashes may fail no call of the test's, but it is still a failure."""
+    for sign in ("ERROR: AddressSanitizer", "runtime error:", "Bad system call", "Segmentation"):
+        assert sign not in text, text
+
+
+def query(url, sql, params=None, **overrides):
+    """One statement on a connection of its own; its rows, if it has any."""
+    with contextlib.closing(psycopg2.connect(url, **overrides)) as conn:
+        conn.autocommit = True
+        with conn.cursor() as cursor:
+            cursor.execute(sql, params)
+            return cursor.fetchall() if cursor.description else None
+
+
+def descendants(pid):
+    """{pid: comm} of the live processes below this one."""
+    found = {}
+    for children in glob.glob(f"/proc/{pid}/task/*/children"):
+        with contextlib.suppress(OSError):
+            for child in map(int, Path(children).read_text().split()):
+                if is_alive(child):
+                    found[child] = Path(f"/proc/{child}/comm").read_text().strip()
+                    found.update(descendants(child))
+    return found
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+class Tools:
+    """What both ways of calling a tool share. Subclasses give call(), which returns an envelope."""
+
+    def ok(self, tool, **arguments):
+        envelope = self.call(tool, **arguments)
+        assert envelope["ok"] and envelope["errors"] == [], envelope
+        return envelope["result"]
+
+    def error(self, tool, **arguments):
+        envelope = self.call(tool, **arguments)
+        assert not envelope["ok"] and len(envelope["errors"]) == 1, str(envelope)[:2000]
+        return envelope["errors"][0]
+
+    def sandbox(self, **arguments):
+        return Sandbox(self, self.ok("create_database", **arguments))
+
+
+class Sandbox:
+    """Deleted on leaving a `with` block."""
+
+    def __init__(self, tools, created):
+        self.tools, self.created = tools, created
+        self.id, self.name = created["databaseId"], created["databaseName"]
+        self.role = created["roleName"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        envelope = self.call("delete_database")
+        assert envelope["ok"] or envelope["errors"][0]["code"] == "database_not_found", envelope
+
+    def call(self, tool, **arguments):
+        return self.tools.call(tool, databaseId=self.id, **arguments)
+
+    def ok(self, tool, **arguments):
+        return self.tools.ok(tool, databaseId=self.id, **arguments)
+
+    def error(self, tool, **arguments):
+        return self.tools.error(tool, databaseId=self.id, **arguments)
+
+    def sql(self, sql, **arguments):
+        return self.ok("run_sql", sql=sql, **arguments)
+
+    def sql_error(self, sql, **arguments):
+        return self.error("run_sql", sql=sql, **arguments)
+
+    def value(self, sql, **arguments):
+        """The one value that a query returns."""
+        (row,) = self.sql(sql, **arguments)["rows"]
+        (value,) = row.values()
+        return value
+
+    def url(self):
+        return self.ok("get_connection_string", includeCredentials=True)["connectionString"]
+
+
+class Home(Tools):
+    """A HOME and a PGSANDBOX_HOME. Calls tools through the CLI; stops its clusters at the end."""
+
+    def __init__(self, **env):
+        self.path = Path(tempfile.mkdtemp(prefix="pgsb tést "))
+        self.state = self.path / "state"
+        self.env = {"HOME": str(self.path), "PGSANDBOX_HOME": str(self.state),
+                    "PATH": "/usr/bin:/bin", "PGSANDBOX_SECCOMP": "kill"}
+        if "PGSANDBOX_POSTGRES_BIN_DIR" in os.environ:
+            self.env["PGSANDBOX_POSTGRES_BIN_DIR"] = str(BIN_DIR)
+        self.env.update(env)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for pid_file in self.path.rglob("postmaster.pid"):
+            with contextlib.suppress(OSError, ValueError):
+                pid = int(pid_file.read_text().split("\n")[0])
+                if os.path.samefile(f"/proc/{pid}/cwd", pid_file.parent):
+                    os.kill(pid, signal.SIGQUIT)
+                    wait_until(lambda: not is_alive(pid), "Postgres has stopped")
+        shutil.rmtree(self.path)
+
+    def environment(self, env=None):
+        """A value of None unsets."""
+        return {k: str(v) for k, v in {**self.env, **(env or {})}.items() if v is not None}
+
+    def start(self, *args, env=None, **options):
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                   "cwd": self.path, "start_new_session": True, **options}
+        return subprocess.Popen([PROGRAM, *map(str, args)], env=self.environment(env), **options)
+
+    def run(self, *args, env=None, stdin="", check=False, **options):
+        with self.start(*args, env=env, encoding="utf-8", **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=PATIENCE)
+            finally:
+                process.kill()
+        check_stderr(err)
+        assert not check or process.returncode == 0, out + err
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def envelope(self, *args, **options):
+        done = self.run(*args, **options)
+        envelope = json.loads(done.stdout)
+        assert done.returncode == (0 if envelope["ok"] else 1)
+        return envelope
+
+    def call(self, tool, **arguments):
+        return self.envelope("tool", tool, "--input-file", "-", stdin=json.dumps(arguments))
+
+    def mcp(self, **options):
+        return Mcp(self, **options)
+
+    def record(self, name="local-postgres.json"):
+        return json.loads((self.state / name).read_text())
+
+    def admin(self, sql, params=None, **overrides):
+        """SQL as the managed cluster's superuser, by default in the metadata's database."""
+        return query(self.record()["adminUrl"], sql, params, **overrides)
+
+
+class Mcp(Tools):
+    """A server on pipes. `version=None` leaves out the handshake."""
+
+    def __init__(self, home, version="2025-11-25", args=("mcp",), **options):
+        self.stderr = tempfile.TemporaryFile()
+        self.process = home.start(*args, stderr=self.stderr, **options)
+        self.lines, self.early, self.last_id = queue.Queue(), {}, 0
+        self.reader = threading.Thread(target=self._read, daemon=True)
+        self.reader.start()
+        if version:
+            self.request("initialize", {"protocolVersion": version, "capabilities": {},
+                                        "clientInfo": {"name": "tests", "version": "0"}})
+            self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.lines.put(line)
+        self.lines.put(None)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                self.process.stdin.close()
+            self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+        self.reader.join(PATIENCE)
+        self.process.stdout.close()
+        with self.stderr:
+            self.stderr.seek(0)
+            check_stderr(self.stderr.read().decode(errors="replace"))
+
+    def send_bytes(self, data):
+        self.process.stdin.write(data)
+        self.process.stdin.flush()
+
+    def send(self, message):
+        self.send_bytes(json.dumps(message).encode() + b"\n")
+
+    def next_line(self):
+        """The next line as bytes, or None at the end of the output."""
+        return self.lines.get(timeout=PATIENCE)
+
+    def next_message(self):
+        line = self.next_line()
+        assert line is not None, "the server ended"
+        return json.loads(line)
+
+    def begin_request(self, method, params=None):
+        self.last_id += 1
+        self.send({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params or {}})
+        return self.last_id
+
+    def response(self, request_id):
+        while request_id not in self.early:
+            message = self.next_message()
+            self.early[message.get("id")] = message
+        return self.early.pop(request_id)
+
+    def request(self, method, params=None):
+        return self.response(self.begin_request(method, params))
+
+    def begin(self, tool, **arguments):
+        return self.begin_request("tools/call", {"name": tool, "arguments": arguments})
+
+    def finish(self, request_id, **json_options):
+        result = self.response(request_id)["result"]
+        (content,) = result["content"]
+        envelope = json.loads(content["text"], **json_options)
+        assert result["isError"] == (not envelope["ok"])
+        return envelope
+
+    def call(self, tool, **arguments):
+        return self.finish(self.begin(tool, **arguments))
+
+    def cancel(self, request_id):
+        self.send({"jsonrpc": "2.0", "method": "notifications/cancelled",
+                   "params": {"requestId": request_id}})
+
+    def workers(self, comm):
+        return [pid for pid, name in descendants(self.process.pid).items() if name == comm]
+
+
+class Server:
+    """A stock cluster on a free loopback port. `files` go into its data directory."""
+
+    PASSWORD = "superuser-secret"
+
+    def __init__(self, settings=(), files=None):
+        self.path = Path(tempfile.mkdtemp(prefix="pgsb-server-"))
+        self.data = self.path / "data"
+        self.as_owner = {"user": "nobody", "group": 65534, "extra_groups": []} if IS_ROOT else {}
+        self.settings, self.process, self.admins = settings, None, 0
+        self._write(self.path / "password", self.PASSWORD)
+        if IS_ROOT:
+            shutil.chown(self.path, "nobody")
+        subprocess.run([BIN_DIR / "initdb", "-D", self.data, "-U", "postgres", "--no-sync",
+                        "-A", "scram-sha-256", "-E", "UTF8", "--pwfile", self.path / "password"],
+                       check=True, capture_output=True, env={"LC_ALL": "C"}, cwd="/",
+                       **self.as_owner)
+        for name, text in (files or {}).items():
+            self._write(self.data / name, text)
+        self.start()
+
+    @staticmethod
+    def _write(path, text):
+        path.write_text(text)
+        path.chmod(0o600)
+        if IS_ROOT:
+            shutil.chown(path, "nobody")
+
+    def start(self, port=None):
+        """On a new port, unless one is given."""
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = port or probe.getsockname()[1]
+        with open(self.path / "log", "ab") as log:
+            self.process = subprocess.Popen(
+                [BIN_DIR / "postgres", "-D", self.data, "-p", str(self.port), "-k", self.path,
+                 "-h", "127.0.0.1", "-F", *(f"--{setting}" for setting in self.settings)],
+                stdout=log, stderr=log, env={"LC_ALL": "C"}, cwd="/", **self.as_owner)
+        wait_until(self._answers, "the server accepts connections")
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.path / "log").read_text()
+        with contextlib.suppress(psycopg2.OperationalError):
+            return self.sql("SELECT 1")
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait(PATIENCE)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.path)
+
+    def url(self, user="postgres", password=PASSWORD, database="postgres"):
+        return f"postgresql://{user}:{password}@127.0.0.1:{self.port}/{database}"
+
+    def sql(self, sql, params=None, **overrides):
+        return query(self.url(), sql, params, **overrides)
+
+    def new_admin(self, powers="CREATEDB CREATEROLE", password="admin-secret"):
+        """The URL of a new admin role, in a database of its own."""
+        self.admins += 1
+        name = f"admin{self.admins}"
+        self.sql(f"CREATE ROLE {name} LOGIN {powers} PASSWORD %s", [password])
+        self.sql(f"CREATE DATABASE {name} OWNER {name}")
+        return self.url(name, password, name)
