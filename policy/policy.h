@@ -26,7 +26,7 @@ struct environment_rule {
 
 struct limit_rule {
 	const char *name;
-	int resource;
+	unsigned resource;
 	rlim_t value;
 	const char *reason;
 };

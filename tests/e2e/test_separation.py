@@ -1,0 +1,209 @@
+"""The running processes are confined, and the admin credential is in one of them only."""
+import contextlib
+import errno
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import kernel
+from harness import IS_ROOT, PROGRAM, ROOT, Home, descendants, query, wait_until
+
+# Long, and searched for in pieces, so that part of a copy is found too.
+MARKER = "Qz7markerA1b2C3d4E5f6G7h8J9k0LmNpQrStUvWxYz"
+
+
+def pieces(secret):
+    return {secret[at:at + 12] for at in range(0, len(secret) - 11, 4)}
+
+
+@contextlib.contextmanager
+def busy(mcp, as_admin):
+    """Yields a sandbox and {comm: [pid]} while a SQL worker is in the middle of a query."""
+    with mcp.sandbox() as db:
+        call = mcp.begin("run_sql", databaseId=db.id, sql="SELECT pg_sleep(600)")
+        wait_until(lambda: as_admin("SELECT 1 FROM pg_stat_activity WHERE usename = %s "
+                                    "AND wait_event = 'PgSleep'", [db.role]), "the query runs")
+        processes = {"pgsandbox": [mcp.process.pid]}
+        for pid, comm in descendants(mcp.process.pid).items():
+            processes.setdefault(comm, []).append(pid)
+        try:
+            yield db, processes
+        finally:
+            mcp.cancel(call)
+
+
+def readable():
+    """Options that let this test read the memory of the server that it starts."""
+    if IS_ROOT:
+        return {}
+    if not kernel.has_user_namespaces():
+        pytest.skip("reading a process that forbids tracing takes root or a user namespace")
+    return {"preexec_fn": kernel.enter_user_namespace}
+
+
+def assert_only_admin_holds(secret, processes):
+    for comm in ("pgsb-front", "pgsb-sql"):
+        for pid in processes[comm]:
+            assert kernel.memory_holds(pid, pieces(secret)) == set(), comm
+    for pid in processes["pgsb-admin"]:  # the control: the search does find it
+        assert kernel.memory_holds(pid, pieces(secret)) == pieces(secret)
+    for pid in sum(processes.values(), []):
+        assert secret.encode() not in Path(f"/proc/{pid}/cmdline").read_bytes()
+        if IS_ROOT:
+            assert secret.encode() not in Path(f"/proc/{pid}/environ").read_bytes()
+
+
+@pytest.mark.parametrize("route", ["variable", "flag", "flag=", "config", "PGPASSWORD", "pgpass"])
+def test_admin_password_reaches_only_the_admin_worker(home, server, route):
+    url = server.new_admin(password=MARKER)
+    bare = url.replace(":" + MARKER, "")
+    config = home.path / "config.json"
+    config.write_text(json.dumps({"profiles": [{"name": "one", "adminUrl": url}]}))
+    (home.path / ".pgpass").write_text(f"*:*:*:*:{MARKER}\n" if route == "pgpass" else "")
+    (home.path / ".pgpass").chmod(0o600)
+    args, env = {
+        "variable": ([], {"PGSANDBOX_ADMIN_DATABASE_URL": url}),
+        "flag": (["--admin-url", url], {}),
+        "flag=": (["--admin-url=" + url], {}),
+        "config": ([], {"PGSANDBOX_CONFIG": config}),
+        "PGPASSWORD": (["--admin-url", bare], {"PGPASSWORD": MARKER}),
+        "pgpass": (["--admin-url", bare], {}),
+    }[route]
+    with home.mcp(args=["mcp", *args], env=env, **readable()) as mcp:
+        assert MARKER not in json.dumps(mcp.call("list_profiles"))
+        with busy(mcp, server.sql) as (_, processes):
+            assert_only_admin_holds(MARKER, processes)
+            assert kernel.memory_holds(mcp.process.pid, pieces(MARKER)) == set()
+
+
+def test_a_copy_in_another_variable_is_wiped_from_the_children(home, server):
+    url = server.new_admin(password=MARKER)
+    env = {"PGSANDBOX_ADMIN_DATABASE_URL": url, "DATABASE_URL": url}
+    with home.mcp(env=env, **readable()) as mcp, busy(mcp, server.sql) as (_, processes):
+        del processes["pgsandbox"]  # which keeps the variables that are not ours
+        assert_only_admin_holds(MARKER, processes)
+
+
+def test_managed_and_sandbox_passwords_go_round_the_front(shared_home):
+    with shared_home.mcp(**readable()) as mcp, busy(mcp, shared_home.admin) as (db, processes):
+        assert_only_admin_holds(re.search(r":(\w{64})@", shared_home.record()["adminUrl"])[1],
+                                processes)
+        url = shared_home.ok("get_connection_string", databaseId=db.id,
+                             includeCredentials=True)["connectionString"]
+        password = re.search(r":(\w{64})@", url)[1]
+        assert query(url, "SELECT current_user") == [(db.role,)]
+        assert kernel.memory_holds(processes["pgsb-front"][0], pieces(password)) == set()
+        assert kernel.memory_holds(processes["pgsb-sql"][0], {password}) == {password}
+
+
+def test_running_processes_match_their_policies(shared_home, mcp):
+    roles = {role["process"]: role
+             for role in json.loads(shared_home.run("policy", "--json").stdout)["roles"]}
+    inherited = int(kernel.status(os.getpid())["Seccomp_filters"])
+    with busy(mcp, shared_home.admin) as (_, processes):
+        assert set(processes) == {"pgsandbox", "pgsb-front", "pgsb-admin", "pgsb-sql"}
+        for comm in ("pgsb-front", "pgsb-admin", "pgsb-sql"):
+            pid = processes[comm][0]
+            status = kernel.status(pid)
+            assert status["NoNewPrivs"] == "1"
+            assert int(status["Seccomp_filters"]) == inherited + len(roles[comm]["phases"])
+            for kind in ("CapEff", "CapPrm", "CapInh", "CapAmb", *(["CapBnd"] * IS_ROOT)):
+                assert int(status[kind], 16) == 0, (comm, kind)
+            assert re.search(r"Max core file size +0 +0", Path(f"/proc/{pid}/limits").read_text())
+
+
+def test_same_user_cannot_read_the_processes(shared_home, mcp):
+    def can_read(pid):
+        drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if IS_ROOT else []
+        script = f"head -c 1 /proc/{pid or '$$'}/environ; exit $?"
+        return subprocess.run([*drop, "sh", "-c", script], capture_output=True).returncode == 0
+    assert can_read(None)
+    with busy(mcp, shared_home.admin) as (_, processes):
+        assert not any(map(can_read, sum(processes.values(), [])))
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can list an untraceable process's descriptors")
+def test_children_keep_only_their_own_descriptors(shared_home):
+    with open(shared_home.path / "inherited", "w") as extra:
+        with shared_home.mcp(pass_fds=[extra.fileno()]) as mcp:
+            with busy(mcp, shared_home.admin) as (_, processes):
+                held = {comm: [os.readlink(fd) for fd in Path(f"/proc/{pids[0]}/fd").iterdir()
+                               if int(fd.name) > 2] for comm, pids in processes.items()}
+    assert any("secrets" in target for target in held["pgsandbox"])
+    assert [target.split(":")[0] for target in held["pgsb-sql"]] == ["socket"] * 3
+    assert {target.split(":")[0] for target in held["pgsb-front"]} == {"socket", "anon_inode"}
+    assert not any("inherited" in target for target in held["pgsb-admin"])
+
+
+def test_policy_prints_the_tables_in_the_source(home):
+    report = json.loads(home.run("policy", "--json", check=True).stdout)
+    text = home.run("policy", check=True).stdout
+    for role in report["roles"]:
+        source = (ROOT / "policy" / f"{role['role']}.c").read_text()
+        calls = [row for phase in role["phases"] for row in phase["syscalls"]
+                 if not row["reason"].startswith("sanitizer")]
+        assert [row["name"] for row in calls] == re.findall(
+            r'{ "(\w+)",\s+(?:ALLOW|REFUSE|ABSENT)', source)
+        assert role["phases"] or role["unfiltered"]
+        for row in calls + role["verbs"] + role["limits"]:
+            assert row["reason"] and row["reason"] in text
+    assert [r["role"] for r in json.loads(home.run("policy", "sql", "--json").stdout)["roles"]] \
+        == ["sql"]
+    unknown = home.run("policy", "nonesuch")
+    assert unknown.returncode == 1 and "supervisor, front, admin, sql" in unknown.stderr
+
+
+def test_a_kernel_without_landlock_is_reported_and_works(shared_home):
+    old = kernel.failing(errno.ENOSYS, "landlock_create_ruleset")
+    assert "NOT enforced" in shared_home.run("policy", preexec_fn=old, check=True).stdout
+    report = json.loads(shared_home.run("policy", "--json", preexec_fn=old).stdout)
+    assert report["landlock"] == {"available": False, "abi": 0}
+    assert shared_home.run("smoke-test", preexec_fn=old).returncode == 0
+
+
+@pytest.mark.parametrize("syscalls, named", [
+    (["seccomp"], "seccomp"),
+    (["capset"], "capabilities"),
+    (["landlock_restrict_self"], "Landlock"),
+])
+def test_a_policy_that_cannot_be_applied_is_an_error(syscalls, named):
+    with Home() as home:
+        if named == "Landlock" and "NOT enforced" in home.run("policy").stdout:
+            pytest.skip("this kernel has no Landlock")
+        done = home.run("create-database", preexec_fn=kernel.failing(errno.EPERM, *syscalls))
+        assert done.returncode == 1 and named in done.stderr
+        assert not home.state.exists()
+
+
+def test_a_worker_whose_policy_fails_does_no_work(home):
+    if "NOT enforced" in home.run("policy").stdout:
+        pytest.skip("this kernel has no Landlock")
+    # The front has no path rules, so only workers meet this failure.
+    envelope = home.envelope("create-database",
+                             preexec_fn=kernel.failing(errno.EPERM, "landlock_add_rule"))
+    assert envelope["errors"][0]["code"] == "policy_failed"
+    assert list(home.state.iterdir()) == []
+
+
+def test_the_executable_is_hardened():
+    elf = subprocess.check_output(["readelf", "-W", "-d", "-l", "--dyn-syms", PROGRAM], text=True)
+    assert re.search(r"Flags: NOW PIE", elf) and "GNU_RELRO" in elf and "__stack_chk_fail" in elf
+    assert re.search(r"GNU_STACK .* RW ", elf)
+
+
+@pytest.mark.parametrize("folder, forbidden", [
+    ("ipc", "policy/|workers/|supervisor/|libpq"),
+    ("policy", "workers/|supervisor/|libpq"),
+    ("supervisor", r"workers/(?!workers\.h)|libpq"),
+    *((f"workers/{worker.name}", rf"supervisor/|workers/(?!workers\.h|pg/|{worker.name}/)")
+      for worker in sorted((ROOT / "workers").iterdir()) if worker.is_dir()),
+])
+def test_includes_point_one_way(folder, forbidden):
+    sources = list((ROOT / folder).rglob("*.[ch]"))
+    assert sources
+    assert [str(path) for path in sources
+            if re.search(rf'#include [<"](?:{forbidden})', path.read_text())] == []

@@ -1,0 +1,64 @@
+"""Looks into our own processes, and makes a kernel look older to them."""
+import contextlib
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+libc = ctypes.CDLL(None, use_errno=True)
+libc.process_vm_readv.restype = ctypes.c_ssize_t
+CLONE_NEWUSER = 0x10000000
+
+
+class Span(ctypes.Structure):
+    _fields_ = [("start", ctypes.c_void_p), ("length", ctypes.c_size_t)]
+
+
+def status(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def memory_holds(pid, needles):
+    """Which of them are in the writable memory, where argv and the environment are too."""
+    found = set()
+    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        start, end = (int(address, 16) for address in line.split()[0].split("-"))
+        if not line.split()[1].startswith("rw") or end - start > 1 << 27:  # sanitizers' shadow
+            continue
+        copy = ctypes.create_string_buffer(end - start)
+        got = libc.process_vm_readv(pid, ctypes.byref(Span(ctypes.addressof(copy), len(copy))), 1,
+                                    ctypes.byref(Span(start, len(copy))), 1, 0)
+        assert got == len(copy), os.strerror(ctypes.get_errno())
+        found.update(needle for needle in needles if needle.encode() in copy.raw)
+    return found
+
+
+def enter_user_namespace():
+    """For preexec_fn. The namespace's owner may read even a process that forbids tracing."""
+    uid, gid = os.geteuid(), os.getegid()
+    if libc.unshare(CLONE_NEWUSER) != 0:
+        raise OSError(ctypes.get_errno(), "unshare")
+    Path("/proc/self/setgroups").write_text("deny")
+    Path("/proc/self/uid_map").write_text(f"{uid} {uid} 1")
+    Path("/proc/self/gid_map").write_text(f"{gid} {gid} 1")
+
+
+def has_user_namespaces():
+    with contextlib.suppress(subprocess.SubprocessError):
+        return subprocess.run(["/bin/true"], preexec_fn=enter_user_namespace).returncode == 0
+    return False
+
+
+def failing(error, *syscalls):
+    """A preexec_fn after which those system calls fail with that errno."""
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+
+    def install():
+        context = ctypes.c_void_p(seccomp.seccomp_init(0x7fff0000))
+        for name in syscalls:
+            number = seccomp.seccomp_syscall_resolve_name(name.encode())
+            assert seccomp.seccomp_rule_add(context, 0x50000 | error, number, 0) == 0
+        assert seccomp.seccomp_load(context) == 0
+    return install

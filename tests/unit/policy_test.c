@@ -1,0 +1,241 @@
+/* Each denial is tried in a child under the real policy, and first without it as the control. */
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "policy/landlock.h"
+#include "policy/policy.h"
+
+/* Says whether the attempt worked. */
+typedef bool probe(void);
+
+enum {
+	WORKED = 0,
+	DENIED = 50,
+	NOT_CONFINED = 51,
+	NO_POLICY = ROLE_COUNT
+};
+
+static pid_t own_pid;
+static int spare_socket;
+static const struct sockaddr_un listener = { AF_UNIX, "listener" };
+
+static bool read_file(void)
+{
+	return open("outside", O_RDONLY) >= 0;
+}
+
+static bool write_file(void)
+{
+	return open("outside", O_WRONLY) >= 0;
+}
+
+static bool write_state(void)
+{
+	return open("state/new", O_WRONLY | O_CREAT, 0600) >= 0;
+}
+
+static bool read_state(void)
+{
+	return open("state/record", O_RDONLY) >= 0;
+}
+
+static bool change_mode(void)
+{
+	return chmod("outside", 0600) == 0;
+}
+
+static bool open_socket(void)
+{
+	return socket(AF_INET, SOCK_STREAM, 0) >= 0;
+}
+
+static bool connect_socket(void)
+{
+	return connect(spare_socket, (const struct sockaddr *)&listener, sizeof(listener)) == 0;
+}
+
+static bool listen_socket(void)
+{
+	return bind(spare_socket, (const struct sockaddr *)&listener, sizeof(sa_family_t)) == 0;
+}
+
+static bool fork_process(void)
+{
+	const long pid = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+	if (pid == 0)
+		_exit(0);
+	return pid > 0;
+}
+
+static bool run_program(void)
+{
+	execl("/bin/true", "true", NULL);
+	return false;
+}
+
+static bool send_signal(void)
+{
+	return kill(own_pid, 0) == 0;
+}
+
+static bool read_memory(void)
+{
+	char copy = 0;
+	const struct iovec to = { &copy, 1 }, from = { &own_pid, 1 };
+
+	return syscall(SYS_process_vm_readv, own_pid, &to, 1L, &from, 1L, 0L) == 1;
+}
+
+static bool map_code(void)
+{
+	return mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+	       MAP_FAILED;
+}
+
+static bool become_traceable(void)
+{
+	return prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) == 0;
+}
+
+/* In the test's own temporary directory. */
+static void set_scene(void)
+{
+	const int server = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	assert_int_equal(mkdir("state", 0700), 0);
+	assert_int_equal(close(creat("outside", 0600)), 0);
+	assert_int_equal(close(creat("state/record", 0600)), 0);
+	assert_int_equal(bind(server, (const struct sockaddr *)&listener, sizeof(listener)), 0);
+	assert_int_equal(listen(server, 16), 0);
+}
+
+/* The child's wait status. */
+static int attempt(int role, const char *phase, probe *try)
+{
+	static const struct path_binding bindings[] = { { "$STATE_DIRECTORY", "state" }, { 0 } };
+	const pid_t child = fork();
+	int status = 0;
+
+	if (child == 0) {
+		struct task t = task_new();
+
+		own_pid = getpid();
+		spare_socket = socket(AF_UNIX, SOCK_STREAM, 0);
+		signal(SIGSYS, SIG_DFL);
+		if (role != NO_POLICY && (!policy_enter(&t, (enum role)role, bindings) ||
+					  (phase && !policy_tighten(&t, (enum role)role, phase))))
+			_exit(NOT_CONFINED);
+		_exit(try() ? WORKED : DENIED);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	return status;
+}
+
+static void assert_denied(enum role role, const char *phase, probe *const *probes)
+{
+	set_scene();
+	for (size_t i = 0; probes[i]; i++) {
+		print_message("probe %zu\n", i);
+		assert_int_equal(attempt(NO_POLICY, NULL, probes[i]), W_EXITCODE(WORKED, 0));
+		assert_int_equal(attempt((int)role, phase, probes[i]), W_EXITCODE(DENIED, 0));
+	}
+}
+
+#define PROBES(...) ((probe *const[]){ __VA_ARGS__, NULL })
+#define NOBODY_MAY \
+	change_mode, listen_socket, fork_process, run_program, send_signal, read_memory, \
+		become_traceable
+
+TEST(front_has_no_files_sockets_or_processes)
+{
+	assert_denied(ROLE_FRONT, NULL,
+		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
+			     connect_socket, map_code));
+}
+
+TEST(admin_runs_nothing)
+{
+	assert_denied(ROLE_ADMIN, NULL, PROBES(NOBODY_MAY));
+	assert_int_equal(attempt(ROLE_ADMIN, NULL, open_socket), 0);
+}
+
+TEST(admin_has_only_the_state_directory)
+{
+	if (landlock_abi() == 0)
+		SKIP("this kernel has no Landlock");
+	assert_denied(ROLE_ADMIN, NULL, PROBES(read_file, write_file));
+	assert_int_equal(attempt(ROLE_ADMIN, NULL, read_state), 0);
+	assert_int_equal(attempt(ROLE_ADMIN, NULL, write_state), 0);
+}
+
+TEST(sql_runs_nothing_while_it_connects)
+{
+	assert_denied(ROLE_SQL, NULL, PROBES(NOBODY_MAY));
+	assert_int_equal(attempt(ROLE_SQL, NULL, connect_socket), 0);
+}
+
+TEST(sql_never_sees_the_users_files)
+{
+	if (landlock_abi() == 0)
+		SKIP("this kernel has no Landlock");
+	assert_denied(ROLE_SQL, NULL, PROBES(read_file, write_file, read_state, write_state));
+}
+
+TEST(sql_has_no_files_or_sockets_once_connected)
+{
+	assert_denied(ROLE_SQL, "session",
+		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
+			     connect_socket, map_code));
+}
+
+TEST(an_unlisted_call_can_be_made_fatal)
+{
+	setenv("PGSANDBOX_SECCOMP", "kill", 1);
+	policy_read_settings();
+	const int status = attempt(ROLE_FRONT, NULL, open_socket);
+
+	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
+}
+
+TEST(verbs_are_accepted_only_from_their_role)
+{
+	assert_true(policy_accepts(ROLE_SUPERVISOR, ROLE_ADMIN, VERB_CLAIM_WORKER));
+	assert_false(policy_accepts(ROLE_SUPERVISOR, ROLE_FRONT, VERB_CLAIM_WORKER));
+	assert_false(policy_accepts(ROLE_SUPERVISOR, ROLE_FRONT, VERB_START_CLUSTER_HELPER));
+	assert_false(policy_accepts(ROLE_ADMIN, ROLE_FRONT, VERB_RUN_SQL));
+	assert_false(policy_accepts(ROLE_ADMIN, ROLE_SQL, VERB_DELETE));
+	assert_false(policy_accepts(ROLE_SQL, ROLE_FRONT, VERB_CREDENTIAL));
+}
+
+TEST(variables_are_kept_by_whole_name_or_prefix)
+{
+	assert_true(policy_keeps_variable(ROLE_ADMIN, "HOME=/x"));
+	assert_true(policy_keeps_variable(ROLE_ADMIN, "PGSANDBOX_HOME=/x"));
+	assert_false(policy_keeps_variable(ROLE_ADMIN, "HOMEPAGE=x"));
+	assert_false(policy_keeps_variable(ROLE_ADMIN, "PGHOST=x"));
+	assert_false(policy_keeps_variable(ROLE_SQL, "HOME=/x"));
+}
+
+TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
+	  cmocka_unit_test(admin_runs_nothing),
+	  cmocka_unit_test(admin_has_only_the_state_directory),
+	  cmocka_unit_test(sql_runs_nothing_while_it_connects),
+	  cmocka_unit_test(sql_never_sees_the_users_files),
+	  cmocka_unit_test(sql_has_no_files_or_sockets_once_connected),
+	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
+	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
+	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))
