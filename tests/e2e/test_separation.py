@@ -10,10 +10,13 @@ from pathlib import Path
 import pytest
 
 import kernel
-from harness import IS_ROOT, PROGRAM, ROOT, Home, descendants, query, wait_until
+from harness import IS_ROOT, PROGRAM, ROOT, SANITIZED, Home, descendants, query, wait_until
 
 # Long, and searched for in pieces, so that part of a copy is found too.
 MARKER = "Qz7markerA1b2C3d4E5f6G7h8J9k0LmNpQrStUvWxYz"
+
+unless_sanitized = pytest.mark.skipif(
+    SANITIZED, reason="the sanitizers' runtime keeps its own copy of the environment")
 
 
 def pieces(secret):
@@ -57,6 +60,7 @@ def assert_only_admin_holds(secret, processes):
             assert secret.encode() not in Path(f"/proc/{pid}/environ").read_bytes()
 
 
+@unless_sanitized
 @pytest.mark.parametrize("route", ["variable", "flag", "flag=", "config", "PGPASSWORD", "pgpass"])
 def test_admin_password_reaches_only_the_admin_worker(home, server, route):
     url = server.new_admin(password=MARKER)
@@ -80,6 +84,7 @@ def test_admin_password_reaches_only_the_admin_worker(home, server, route):
             assert kernel.memory_holds(mcp.process.pid, pieces(MARKER)) == set()
 
 
+@unless_sanitized
 def test_a_copy_in_another_variable_is_wiped_from_the_children(home, server):
     url = server.new_admin(password=MARKER)
     env = {"PGSANDBOX_ADMIN_DATABASE_URL": url, "DATABASE_URL": url}
