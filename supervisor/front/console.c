@@ -46,8 +46,10 @@ void console_open(struct console *console, int argc, char **argv, int control)
 
 		if (!path)
 			break;
-		kept[at] = text_equal(path, "-") ? STDIN_FILENO
-						 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+		/* Not blocking, or a FIFO with no writer would keep us from seeing signals. */
+		kept[at] = text_equal(path, "-")
+				   ? STDIN_FILENO
+				   : open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 		if (kept[at] < 0)
 			kept[at] = -errno;
 	}
@@ -74,6 +76,24 @@ static bool read_all(const struct console *console, int fd, struct buf *text)
 	return true;
 }
 
+static bool named_stdin_before(const struct console *console, int index)
+{
+	for (int i = 0; i < index; i++)
+		if (console->files[i] == STDIN_FILENO)
+			return true;
+	return false;
+}
+
+static void refuse_file(struct task *t, const char *path, int error)
+{
+	if (error == EINTR)
+		task_set_error(t, E_CANCELLED, "the call was cancelled");
+	else if (error == EFBIG)
+		task_set_error(t, E_INVALID_ARGUMENTS, "%s is larger than 32 MiB", path);
+	else
+		task_set_error(t, E_INVALID_ARGUMENTS, "cannot read %s: %s", path, strerror(error));
+}
+
 const char *console_read_file(struct task *t, const struct console *console, int index,
 			      const char *path)
 {
@@ -81,9 +101,10 @@ const char *console_read_file(struct task *t, const struct console *console, int
 	const int fd = console->files[index];
 	size_t line = 0;
 
-	if (fd < 0 || !read_all(console, fd, &text))
-		task_set_error(t, E_INVALID_ARGUMENTS, "cannot read %s: %s", path,
-			       strerror(fd < 0 ? -fd : errno));
+	if (fd == STDIN_FILENO && named_stdin_before(console, index))
+		task_set_error(t, E_INVALID_ARGUMENTS, "only one flag can read stdin");
+	else if (fd < 0 || !read_all(console, fd, &text))
+		refuse_file(t, path, fd < 0 ? -fd : errno);
 	else if (!utf8_decode_file(&text, &line))
 		task_set_error(t, E_INVALID_ARGUMENTS,
 			       "line %zu of %s is not UTF-8 text; convert the file, as with iconv",

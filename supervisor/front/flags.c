@@ -156,6 +156,26 @@ static bool add_item(struct reader *r, const struct param *p)
 	return true;
 }
 
+/* As in `--owner $UNSET --dry-run`, where taking the flag for the value would make it no dry run.
+ */
+static bool check_value_is_no_flag(const struct reader *r)
+{
+	const char *next = r->joined ? NULL : peek(r);
+
+	if (!next || !text_starts(next, "--") || !isalpha((unsigned char)next[2]))
+		return true;
+	const char *end = next + 2;
+
+	while (isalnum((unsigned char)*end) || *end == '-' || *end == '_')
+		end++;
+	/* Several lines are a script that begins with a comment. */
+	if ((*end && *end != '=') || strchr(end, '\n'))
+		return true;
+	task_set_error(r->t, E_INVALID_ARGUMENTS, "--%s needs a value, but %.*s follows it",
+		       r->flag, (int)(end - next), next);
+	return with_hint(r->t, "If that is the value, write --%s=VALUE.", r->flag);
+}
+
 /* Values stay strings here: the tool's table knows their types. */
 static bool set_key(struct reader *r, const char *key)
 {
@@ -168,7 +188,7 @@ static bool set_key(struct reader *r, const char *key)
 		return params_decode(r->t, r->params, r->input); /* to name the nearest key */
 	}
 	if ((p->type != PARAM_BOOL || r->joined || (peek(r) && text_to_bool(peek(r), &ignored))) &&
-	    !take_value(r, &value))
+	    !(check_value_is_no_flag(r) && take_value(r, &value)))
 		return false;
 	put_string(r->input, key, value);
 	return true;
