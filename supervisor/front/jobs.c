@@ -136,7 +136,9 @@ bool jobs_idle(void)
 bool jobs_full(void)
 {
 	pthread_mutex_lock(&jobs.lock);
-	const bool full = jobs.count >= MAX_JOBS || jobs.bytes >= MAX_PENDING_BYTES;
+	/* Never with one job, however large, or its cancellation could not be read. */
+	const bool full =
+		jobs.count >= MAX_JOBS || (jobs.count > 1 && jobs.bytes >= MAX_PENDING_BYTES);
 
 	pthread_mutex_unlock(&jobs.lock);
 	return full;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ipc/json_parse.h"
 #include "ipc/json_text.h"
 #include "ipc/text.h"
 #include "supervisor/front/catalog.h"
@@ -33,6 +34,15 @@ json_object *mcp_id(const json_object *message)
 			       json_object_is_type(id, json_type_string)
 		       ? id
 		       : NULL;
+}
+
+/* NULL if it holds a NUL, where C would take it for another name than the client approved. */
+static const char *get_name(const json_object *object, const char *key)
+{
+	const char *name = get_string(object, key);
+
+	return name && strlen(name) == (size_t)json_object_get_string_len(get(object, key)) ? name
+											    : NULL;
 }
 
 /* An id that could not be read is left out: the SDKs take null for an invalid message. */
@@ -136,7 +146,9 @@ static bool check_era(struct mcp_work *work, const char *method, const json_obje
 
 static void prepare_call(struct mcp_work *work, json_object *params, struct buf *reply)
 {
-	const char *name = get_string(params, "name");
+	const char *name = get_name(params, "name");
+	const char *text = get_name(params, "arguments");
+	json_object *parsed = NULL;
 
 	work->tool = tool_named(name);
 	if (!work->tool) {
@@ -144,6 +156,9 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 			      "there is no tool named \"%.80s\"", name ? name : "");
 		return;
 	}
+	if (text &&
+	    (text_blank(text) || json_parse(text, strlen(text), JSON_STRICT, &parsed, NULL)))
+		put(params, "arguments", parsed);
 	if (!get(params, "arguments"))
 		put_object(params, "arguments");
 	work->arguments = get(params, "arguments");
@@ -193,7 +208,7 @@ static bool has(const json_object *message, const char *key)
 struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct buf *reply)
 {
 	struct mcp_work work = { .id = mcp_id(message) };
-	const char *method = get_string(message, "method");
+	const char *method = get_name(message, "method");
 	json_object *params = get(message, "params");
 
 	if (!has(message, "method") && (has(message, "result") || has(message, "error")))

@@ -16,9 +16,13 @@
 
 /* The largest script, with room for JSON to escape all of its characters that are not ASCII. */
 #define MAX_LINE_BYTES MIB(28)
+/* The replies to a batch are all held until the last is ready. */
+#define MAX_BATCH_REPLY_BYTES MIB(16)
 
 enum {
 	MAX_BATCH = 32,
+	NODE_BYTES = 200,
+	OBJECT_BYTES = 800,  /* with the hash table that json-c gives each */
 	WIND_DOWN_MS = 3000, /* for cancelled calls to stop their queries and undo their work */
 };
 
@@ -52,7 +56,7 @@ static void write_line(struct buf *line)
 }
 
 /* Once for each message, with an empty reply if it gets none. */
-static void deliver(struct batch *batch, struct buf *reply)
+static void deliver(struct batch *batch, json_object *id, struct buf *reply)
 {
 	if (!batch && reply->len == 0)
 		return;
@@ -60,6 +64,13 @@ static void deliver(struct batch *batch, struct buf *reply)
 	if (!batch) {
 		write_line(reply);
 	} else {
+		if (reply->len > KIB(1) &&
+		    batch->replies.len + reply->len > MAX_BATCH_REPLY_BYTES) {
+			buf_resize(reply, 0);
+			mcp_add_error(
+				reply, id, RPC_INTERNAL_ERROR,
+				"the request ran, but the replies to a batch may take 16 MiB");
+		}
 		if (reply->len > 0) {
 			buf_add_char(&batch->replies, batch->replies.len > 0 ? ',' : '[');
 			buf_add(&batch->replies, reply->data, reply->len);
@@ -87,11 +98,38 @@ static void run_pending(void *context, int cancel_fd)
 		mcp_call(&pending->work, &c, &reply);
 	if (call_cancelled(&c))
 		buf_resize(&reply, 0);
-	deliver(pending->batch, &reply);
+	deliver(pending->batch, pending->work.id, &reply);
+}
+
+/* About the memory that a tree takes, which for `[{},{},...]` is far more than its text does. */
+static size_t tree_bytes(json_object *node)
+{
+	size_t bytes = NODE_BYTES;
+
+	for (size_t i = 0; i < json_count(node); i++)
+		bytes += tree_bytes(json_at(node, i));
+	if (json_object_is_type(node, json_type_object)) {
+		bytes = OBJECT_BYTES;
+		json_object_object_foreach(node, key, member) {
+			bytes += strlen(key) + tree_bytes(member);
+		}
+	} else if (json_object_is_type(node, json_type_string)) {
+		const char *text = json_object_get_string(node);
+
+		bytes += (size_t)json_object_get_string_len(node);
+		/* An array or an object that was sent as a string becomes a tree too. */
+		text += strspn(text, WHITESPACE);
+		if (*text == '[' || *text == '{')
+			for (; (text = strpbrk(text, "{[,")); text++)
+				bytes += *text == '{' ? OBJECT_BYTES : NODE_BYTES;
+	} else if (json_object_is_type(node, json_type_double)) {
+		bytes += strlen(json_text(node)); /* it keeps every digit */
+	}
+	return bytes;
 }
 
 /* Takes over `message`. */
-static void on_message(struct server *s, json_object *message, size_t bytes, struct batch *batch)
+static void on_message(struct server *s, json_object *message, struct batch *batch)
 {
 	AUTO_BUF struct buf reply = { 0 };
 	const struct mcp_work work = mcp_handle(&s->peer, message, &reply);
@@ -100,17 +138,17 @@ static void on_message(struct server *s, json_object *message, size_t bytes, str
 		struct pending *pending = xcalloc(1, sizeof(*pending));
 
 		*pending = (struct pending){ message, work, batch };
-		jobs_add(json_text(work.id), bytes, run_pending, pending);
+		jobs_add(json_text(work.id), tree_bytes(message), run_pending, pending);
 		return;
 	}
 	if (work.cancel)
 		jobs_cancel(json_text(work.cancel));
+	deliver(batch, work.id, &reply);
 	json_object_put(message);
-	deliver(batch, &reply);
 }
 
 /* Takes over `array`. */
-static void on_batch(struct server *s, json_object *array, size_t bytes)
+static void on_batch(struct server *s, json_object *array)
 {
 	const size_t count = json_count(array);
 	json_object *messages[MAX_BATCH];
@@ -122,7 +160,7 @@ static void on_batch(struct server *s, json_object *array, size_t bytes)
 	json_object_put(array);
 	batch->waiting = count;
 	for (size_t i = 0; i < count; i++)
-		on_message(s, messages[i], bytes / count, batch);
+		on_message(s, messages[i], batch);
 }
 
 static void refuse_line(const struct outline *outline, enum rpc_error code, const char *why)
@@ -131,7 +169,7 @@ static void refuse_line(const struct outline *outline, enum rpc_error code, cons
 	AUTO_BUF struct buf reply = { 0 };
 
 	mcp_add_error(&reply, mcp_id(top), code, "%s", why);
-	deliver(NULL, &reply);
+	deliver(NULL, NULL, &reply);
 }
 
 static void on_line(struct server *s, const char *text, size_t len)
@@ -153,9 +191,9 @@ static void on_line(struct server *s, const char *text, size_t len)
 		refuse_line(&outline, problem.malformed ? RPC_PARSE_ERROR : RPC_INVALID_REQUEST,
 			    why);
 	} else if (json_count(message) == 0) {
-		on_message(s, message, len, NULL);
+		on_message(s, message, NULL);
 	} else if (s->peer.may_batch && json_count(message) <= MAX_BATCH) {
-		on_batch(s, message, len);
+		on_batch(s, message);
 	} else {
 		json_object_put(message);
 		refuse_line(&outline, RPC_INVALID_REQUEST,
