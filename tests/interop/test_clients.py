@@ -1,0 +1,81 @@
+"""The official MCP clients, in both eras of the protocol."""
+import contextlib
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import PATIENCE, PROGRAM, Tools
+
+DRIVER = Path(__file__).with_name("driver.js")
+# The first client does not say which version it agreed.
+VERSIONS = {"v1": None, "v2-old": "2025-11-25", "v2-auto": "2026-07-28", "v2-modern": "2026-07-28"}
+TRACKS = 6000
+
+
+class Driver(Tools):
+    def __init__(self, process):
+        self.process = process
+        self.greeting = json.loads(process.stdout.readline())
+
+    def call(self, tool, **arguments):
+        print(json.dumps({"name": tool, "arguments": arguments}), file=self.process.stdin,
+              flush=True)
+        result = json.loads(self.process.stdout.readline())
+        (content,) = result["content"]
+        envelope = json.loads(content["text"])
+        assert result["isError"] == (not envelope["ok"])
+        return envelope
+
+
+@contextlib.contextmanager
+def connect(home, kind):
+    """The client's own timeouts bound a hang."""
+    with subprocess.Popen([shutil.which("node"), DRIVER, kind, PROGRAM], env=home.environment(),
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as node:
+        yield Driver(node)
+        node.stdin.close()
+        assert node.wait(PATIENCE) == 0
+
+
+def script():
+    half = TRACKS // 2
+    return "".join([
+        "/* A catalogue; half by INSERT, half by COPY. */\n",
+        "CREATE TABLE track (id int PRIMARY KEY, title text, price numeric(4, 2));\n",
+        "INSERT INTO track VALUES\n",
+        ",\n".join(f"({n}, 'L''été; \"n° {n}\" -- from a live set in São Paulo 🎸', 0.99)"
+                   for n in range(half)),
+        ";\nCOPY track FROM stdin;\n",
+        *(f"{n}\tA song; it's\\tnumber {n}\t1.99\n" for n in range(half, TRACKS)),
+        "\\.\n"])
+
+
+@pytest.mark.parametrize("kind", VERSIONS)
+def test_a_client_loads_and_queries_a_sandbox(shared_home, kind):
+    assert len(script()) > 300_000
+    with connect(shared_home, kind) as client:
+        assert client.greeting["version"] == VERSIONS[kind]
+        assert {tool["name"] for tool in client.greeting["tools"]} >= {
+            "create_database", "run_sql", "delete_database"}
+        with client.sandbox(nameHint=kind) as db:
+            db.sql(script())
+            assert db.sql("SELECT count(*)::int AS n, sum(price)::text AS total FROM track",
+                          readonly=True)["rows"] == [{"n": TRACKS, "total": "8940.00"}]
+            assert db.value("SELECT title FROM track WHERE id = $1", params=[7]) == (
+                "L'été; \"n° 7\" -- from a live set in São Paulo 🎸")
+            assert db.sql_error("SELECT * FROM nothing")["sqlstate"] == "42P01"
+            assert db.ok("delete_database")["deleted"] is True
+            assert db.sql_error("SELECT 1")["code"] == "database_not_found"
+
+
+@pytest.mark.parametrize("kind", ["v1", "v2-modern"])
+def test_the_largest_replies_do_not_end_the_connection(shared_home, kind):
+    sql = "SELECT repeat($1, 2000) FROM generate_series(1, 1000)"
+    with connect(shared_home, kind) as client, client.sandbox() as db:
+        options = {"rowLimit": 1000, "maxBytes": 4 << 20}
+        assert len(db.sql(sql, params=["ab"], **options)["rows"]) == 1000
+        # Quotes double in size once more inside the message's text.
+        assert db.sql(sql, params=['"'], **options)["truncated"] is True
