@@ -39,7 +39,7 @@ static const char *camel_case(struct task *t, const char *name)
 		const bool separates = *name == '-' || *name == '_';
 
 		if (!separates)
-			buf_add_char(&out, raise ? (char)toupper((unsigned char)*name) : *name);
+			buf_add_char(&out, (char)(raise ? toupper((unsigned char)*name) : *name));
 		raise = separates;
 	}
 	return task_own(t, buf_take(&out), free);
