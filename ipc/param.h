@@ -39,18 +39,18 @@ struct param {
 	const char *key;
 	size_t offset;
 	enum param_type type;
+	enum error_code range_code; /* for a value out of range, if not invalid_arguments */
 	const char *help;
-	bool required;
 	int64_t preset; /* the default of an int or a bool */
 	int64_t min;
 	/* Of an int; of the bytes in a string or object; of the items in an array. 0: see below. */
 	int64_t max;
+	bool required;
 	bool clamp;		    /* lower an int that is above max, with a warning */
 	bool verbatim;		    /* "" and "null" are values, not a client's way to say absent */
 	bool from_file;		    /* the CLI also takes --KEY-file */
 	const char *item_flag;	    /* the CLI flag that adds one item or member */
 	const char *const *choices; /* of a string; ends with NULL; the first is the default */
-	enum error_code range_code; /* for a value out of range, if not invalid_arguments */
 };
 
 enum {

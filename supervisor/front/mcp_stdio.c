@@ -90,8 +90,7 @@ static void deliver(struct batch *batch, json_object *id, struct buf *reply)
 static void run_pending(void *context, int cancel_fd)
 {
 	AUTO_FREE struct pending *pending = context;
-	AUTO_JSON json_object *message = pending->message;
-	AUTO_CALL struct call c = call_new(cancel_fd);
+	struct call c = call_new(cancel_fd);
 	AUTO_BUF struct buf reply = { 0 };
 
 	if (!call_cancelled(&c))
@@ -99,6 +98,8 @@ static void run_pending(void *context, int cancel_fd)
 	if (call_cancelled(&c))
 		buf_resize(&reply, 0);
 	deliver(pending->batch, pending->work.id, &reply);
+	call_free(&c);
+	json_object_put(pending->message);
 }
 
 /* About the memory that a tree takes, which for `[{},{},...]` is far more than its text does. */
