@@ -22,6 +22,55 @@ static bool end_sessions(struct task *t, const struct sandbox *s, bool *all_gone
 	}
 }
 
+static bool set_door(struct task *t, PGconn *conn, const char *database, const PGresult *door,
+		     bool open)
+{
+	const char *name = pg_name(t, conn, database);
+
+	return pg_command(t, conn, "ALTER DATABASE %s ALLOW_CONNECTIONS %s CONNECTION LIMIT %s",
+			  name, open || pg_bool(door, 0, "datallowconn") ? "true" : "false",
+			  open ? "-1" : pg_text(door, 0, "datconnlimit")) &&
+	       (pg_bool(door, 0, "may_connect") ||
+		pg_command(t, conn, "%s CONNECT ON DATABASE %s %s CURRENT_USER",
+			   open ? "GRANT" : "REVOKE", name, open ? "TO" : "FROM"));
+}
+
+/* A sandbox's role can shut the admin out. Its database is then opened just for the login. */
+static PGconn *enter(struct task *t, const struct server *server, const char *database,
+		     const char *role)
+{
+	AUTO_TASK struct task aside = task_new();
+	PGconn *conn = server_visit(t, server, database, role);
+	const PGresult *door =
+		conn ? NULL
+		     : metadata_query(&aside, server, sql_database_door, PG_PARAMS(database));
+
+	if (!door || PQntuples(door) == 0)
+		return conn;
+	task_forgive(t);
+	if (set_door(t, server->conn, database, door, true))
+		conn = server_visit(t, server, database, role);
+	return set_door(t, server->conn, database, door, false) ? conn : NULL;
+}
+
+/* Only where the server allows them at all. They outlive their sessions, with all their locks. */
+static bool roll_back_prepared(struct task *t, const struct sandbox *s)
+{
+	const PGresult *prepared =
+		metadata_query(t, s->server, sql_prepared_transactions, PG_PARAMS(s->role));
+
+	for (int i = 0; prepared && i < PQntuples(prepared); i++) {
+		AUTO_TASK struct task visit = task_new();
+		PGconn *conn = enter(&visit, s->server, pg_text(prepared, i, "database"),
+				     s->server->superuser ? NULL : pg_text(prepared, i, "owner"));
+
+		if (!conn || !pg_command(&visit, conn, "ROLLBACK PREPARED %s",
+					 pg_literal(&visit, conn, pg_text(prepared, i, "gid"))))
+			return task_inherit(t, &visit);
+	}
+	return prepared != NULL;
+}
+
 /* The role may hold a lock on its own catalog row, and take it again as soon as it can. */
 static bool shut_out(struct task *t, const struct sandbox *s, bool *all_gone)
 {
@@ -29,33 +78,12 @@ static bool shut_out(struct task *t, const struct sandbox *s, bool *all_gone)
 
 	for (int attempts_left = 3; attempts_left-- > 0;) {
 		task_forgive(t);
-		if (!end_sessions(t, s, all_gone))
+		if (!end_sessions(t, s, all_gone) || !roll_back_prepared(t, s))
 			return false;
 		if (pg_command(t, conn, "ALTER ROLE %s NOLOGIN", pg_name(t, conn, s->role)))
-			return end_sessions(t, s, all_gone);
+			return end_sessions(t, s, all_gone) && roll_back_prepared(t, s);
 	}
 	return false;
-}
-
-/* Only where the server allows them at all; each blocks the drop of its database. */
-static bool roll_back_prepared(struct task *t, const struct sandbox *s, const PGresult *prepared)
-{
-	for (int i = 0; i < PQntuples(prepared); i++) {
-		AUTO_TASK struct task visit = task_new();
-		const char *database = pg_text(prepared, i, "database");
-
-		if (!pg_bool(prepared, i, "open") &&
-		    !pg_command(t, s->server->conn, "ALTER DATABASE %s ALLOW_CONNECTIONS true",
-				pg_name(t, s->server->conn, database)))
-			return false;
-		PGconn *conn = server_visit(&visit, s->server, database,
-					    s->server->superuser ? NULL : s->role);
-
-		if (!conn || !pg_command(&visit, conn, "ROLLBACK PREPARED %s",
-					 pg_literal(&visit, conn, pg_text(prepared, i, "gid"))))
-			return task_inherit(t, &visit);
-	}
-	return true;
 }
 
 static bool drop_database(struct task *t, PGconn *conn, const char *database, bool is_template,
@@ -84,8 +112,6 @@ static bool drop_databases(struct task *t, const struct sandbox *s)
 	bool all_gone = false;
 
 	if (!shut_out(t, s, &all_gone) ||
-	    !(rows = pg_query(t, conn, sql_prepared_transactions, PG_PARAMS(s->role))) ||
-	    !roll_back_prepared(t, s, rows) ||
 	    !(rows = pg_query(t, conn, sql_owned_databases, PG_PARAMS(s->role))))
 		return false;
 	for (int i = 0; i < PQntuples(rows); i++)
@@ -100,7 +126,7 @@ static bool disown_in(struct task *t, const struct sandbox *s, const PGresult *p
 {
 	AUTO_TASK struct task visit = task_new();
 	const char *database = pg_text(places, row, "datname");
-	PGconn *conn = server_visit(&visit, s->server, database, NULL);
+	PGconn *conn = enter(&visit, s->server, database, NULL);
 
 	if (!conn)
 		return task_inherit(t, &visit);
@@ -124,21 +150,9 @@ static bool disown_elsewhere(struct task *t, const struct sandbox *s)
 	const PGresult *places =
 		metadata_query(t, s->server, sql_role_dependencies, PG_PARAMS(s->role));
 
-	for (int i = 0; places && i < PQntuples(places); i++) {
-		const char *name = pg_name(t, conn, pg_text(places, i, "datname"));
-		const bool closed =
-			!pg_bool(places, i, "datallowconn") && pg_bool(places, i, "is_sandbox");
-
-		if (closed &&
-		    !pg_command(t, conn, "ALTER DATABASE %s ALLOW_CONNECTIONS true", name))
+	for (int i = 0; places && i < PQntuples(places); i++)
+		if (!disown_in(t, s, places, i))
 			return false;
-		const bool done = disown_in(t, s, places, i);
-
-		if ((closed &&
-		     !pg_command(t, conn, "ALTER DATABASE %s ALLOW_CONNECTIONS false", name)) ||
-		    !done)
-			return false;
-	}
 	return places && pg_command(t, conn, "DROP OWNED BY %s", pg_name(t, conn, s->role));
 }
 
