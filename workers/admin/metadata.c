@@ -119,7 +119,9 @@ bool metadata_open(struct task *t, struct server *server)
 	server->superuser = pg_bool(found, 0, "superuser");
 	server->schema =
 		task_strdup(&server->scope, pg_name(t, server->conn, pg_text(found, 0, "schema")));
-	return (pg_bool(found, 0, "complete") ||
-		create_tables(t, server, pg_text(found, 0, "own_database"))) &&
-	       metadata_check_format(t, server);
+	/* First, since a newer format may well have other tables. */
+	if (pg_bool(found, 0, "has_format") && !metadata_check_format(t, server))
+		return false;
+	return pg_bool(found, 0, "complete") ||
+	       create_tables(t, server, pg_text(found, 0, "own_database"));
 }

@@ -36,6 +36,8 @@ WITH me AS (
 )
 SELECT chosen.schema, me.rolsuper AS superuser, me.own_database,
        EXISTS (SELECT FROM used) AS has_tables,
+       EXISTS (SELECT FROM found
+               WHERE nspname = chosen.schema AND relname = 'pgsandbox_format') AS has_format,
        (SELECT count(*) = 3 FROM found WHERE nspname = chosen.schema) AS complete,
        (SELECT min(relname || ' belongs to ' || owner) FROM found
         WHERE nspname = chosen.schema AND NOT trusted) AS stranger,
