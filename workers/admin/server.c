@@ -26,7 +26,7 @@ static void set_login(struct server *server, const struct pg_options *options,
 		pg_option_set(
 			&server->login, task_strdup(scope, options->keys[i]),
 			secret_reveal(task_own_secret(scope, secret_from_str(options->values[i]))));
-	server->address = url_without_identity(&server->login);
+	server->address = url_without_identity(scope, &server->login);
 	server->keys.admin_url = task_own_secret(scope, secret_from_str(secret_reveal(url)));
 	/* Saves probing for Kerberos tickets, which the policy hides anyway. */
 	pg_option_default(&server->login, "gssencmode", "disable");

@@ -68,6 +68,34 @@ static bool password_is_misread(const char *url, const struct pg_options *option
 	       (user && strchr(user, '?'));
 }
 
+static bool ports_are_in_range(const char *list)
+{
+	for (char *end = NULL; list; list = *end ? end + 1 : NULL) {
+		const unsigned long port = strtoul(list, &end, 10);
+
+		if (end != list && (port < 1 || port > UINT16_MAX))
+			return false;
+	}
+	return true;
+}
+
+/* libpq judges values only when asked to connect. A port that is no number stops it just short. */
+static bool check_values(struct task *t, const char *setting, struct pg_options options)
+{
+	static const char no_port[] = "never-connect";
+
+	if (!ports_are_in_range(pg_option(&options, "port")))
+		return bad_url(t, setting, "has a port that is not from 1 to 65535");
+	pg_option_set(&options, "port", no_port);
+	pg_option_set(&options, "password", "unused");
+	PGconn *conn = PQconnectStartParams(options.keys, options.values, 0);
+	const char *problem = text_trim(task_strdup(t, PQerrorMessage(conn)));
+
+	PQfinish(conn);
+	return strstr(problem, no_port) ||
+	       fail(t, E_INVALID_CONFIG, "%s is refused by libpq: %s", setting, problem);
+}
+
 bool url_parse(struct task *t, const char *setting, const struct secret *url,
 	       struct pg_options *options)
 {
@@ -97,7 +125,7 @@ bool url_parse(struct task *t, const char *setting, const struct secret *url,
 		setenv("PGSERVICE", pg_option(options, "service"), 1);
 	take_options(t, PQconndefaults(), false, options);
 	unsetenv("PGSERVICE");
-	return true;
+	return check_values(t, setting, *options);
 }
 
 bool url_is_loopback(const char *host)
@@ -132,15 +160,44 @@ json_object *url_hosts(struct task *t, const struct pg_options *options)
 	return hosts;
 }
 
-struct pg_options url_without_identity(const struct pg_options *options)
+/* The length of a word of `options`, in which a backslash escapes a space. */
+static size_t word_len(const char *word)
+{
+	size_t len = 0;
+
+	while (word[len] && !isspace((unsigned char)word[len]))
+		len += word[len] == '\\' && word[len + 1] ? 2 : 1;
+	return len;
+}
+
+/* An admin that logs in with `-c role=X` must not pass that on: no sandbox can become X. */
+static const char *without_role(struct task *t, const char *switches)
+{
+	AUTO_BUF struct buf kept = { 0 };
+
+	for (const char *at = switches; *(at += strspn(at, WHITESPACE));) {
+		const char *start = at, *setting = at;
+
+		if (text_starts(at, "-c") || text_starts(at, "--"))
+			setting = at + 2 + strspn(at + 2, WHITESPACE);
+		at = setting + word_len(setting);
+		if (strncasecmp(setting, "role=", strlen("role=")) != 0)
+			buf_join(&kept, " ", task_printf(t, "%.*s", (int)(at - start), start));
+	}
+	return task_strdup(t, buf_str(&kept));
+}
+
+struct pg_options url_without_identity(struct task *t, const struct pg_options *options)
 {
 	struct pg_options kept = { 0 };
 
 	for (size_t i = 0; i < options->count; i++) {
-		const char *key = options->keys[i];
+		const char *key = options->keys[i], *value = options->values[i];
 
+		if (text_equal(key, "options") && !*(value = without_role(t, value)))
+			continue;
 		if (text_equal(key, "host") || text_equal(key, "port") || text_in(key, query_keys))
-			pg_option_set(&kept, key, options->values[i]);
+			pg_option_set(&kept, key, value);
 	}
 	return kept;
 }

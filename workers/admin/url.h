@@ -18,7 +18,7 @@ bool url_is_loopback(const char *host);
 json_object *url_hosts(struct task *t, const struct pg_options *options) NEVER_NULL;
 
 /* The options that say where a server is and how to talk to it, and none that say who we are. */
-struct pg_options url_without_identity(const struct pg_options *options);
+struct pg_options url_without_identity(struct task *t, const struct pg_options *options);
 
 /* The URL of `options`, as their user and database. The password may be NULL. */
 const char *url_format(struct task *t, const struct pg_options *options,
