@@ -70,7 +70,6 @@ static const struct secret *reset(struct task *t, const struct sandbox *s)
 
 	if (!pg_command(t, conn, "BEGIN"))
 		return NULL;
-	/* The row first: its lock makes two resets take turns. */
 	const bool changed =
 		store(t, s, password) &&
 		pg_command(t, conn, "ALTER ROLE %s PASSWORD %s", pg_name(t, conn, s->role),
@@ -103,6 +102,25 @@ static bool check_login(struct task *t, const struct sandbox *s, const struct se
 	return with_hint(t, "%s", error_kinds[E_PASSWORD_UNREADABLE].hint);
 }
 
+/* Under the sandbox's lock, so that the next reset does not come before this one's check. */
+static const struct secret *reset_and_check(struct task *t, const struct sandbox *s)
+{
+	if (!sandbox_lock(t, s, true))
+		return NULL;
+	const struct secret *password = reset(t, s);
+	const bool works = password && check_login(t, s, password);
+
+	sandbox_unlock(s);
+	return works ? password : NULL;
+}
+
+static const struct secret *read_and_check(struct task *t, const struct sandbox *s)
+{
+	const struct secret *password = credential_password(t, s);
+
+	return password && check_login(t, s, password) ? password : NULL;
+}
+
 bool verb_connection_string(struct task *t, struct admin *a, const void *input)
 {
 	const struct connection_string_args *args = input;
@@ -110,8 +128,7 @@ bool verb_connection_string(struct task *t, struct admin *a, const void *input)
 	struct sandbox s;
 
 	if (!sandbox_find(t, a, &args->selector, &s) ||
-	    !(password = args->reset_password ? reset(t, &s) : credential_password(t, &s)) ||
-	    !check_login(t, &s, password))
+	    !(password = args->reset_password ? reset_and_check(t, &s) : read_and_check(t, &s)))
 		return false;
 	sandbox_put_id(t, &s);
 	put_string(t->result, "expiresAt", s.expires_at);
