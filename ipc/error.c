@@ -95,6 +95,9 @@ const struct error_kind error_kinds[E_COUNT] = {
 
 	[E_CANCELLED] = { "cancelled", "cancelled", "The caller cancelled the call.",
 			  "Call again if the work is still wanted." },
+	[E_SERVER_BUSY] = { "server_busy", "limit",
+			    "Too many calls, or too large ones, are in flight.",
+			    "Call again when an earlier call has been answered." },
 	[E_WORKER_FAILED] = { "worker_failed", "internal", "A worker process died or hung.",
 			      "Check what the call had done, and try again: the worker is "
 			      "replaced." },

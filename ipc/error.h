@@ -41,6 +41,7 @@ enum error_code {
 	E_METADATA_UNTRUSTED,
 	/* Our own processes */
 	E_CANCELLED,
+	E_SERVER_BUSY,
 	E_WORKER_FAILED,
 	E_POLICY_FAILED,
 	E_COUNT

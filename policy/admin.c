@@ -1,4 +1,5 @@
 /* The admin worker: the only process that reads the admin credential. It runs no caller's SQL. */
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -30,6 +31,8 @@ static const struct environment_rule environment[] = {
 	{ "PGSYSCONFDIR",	"libpq: the same" },
 	{ "PGSSL*",		"libpq: TLS settings, which must not be dropped silently" },
 	{ "PGCHANNELBINDING",	"libpq: the same" },
+	{ "PGREQUIRE*",		"libpq: the same" },
+	{ "PGGSSENCMODE",	"libpq: the same" },
 	{ "SSL_CERT_*",		"OpenSSL: the system's authorities" },
 	{ 0 }
 };
@@ -62,7 +65,10 @@ static const struct syscall_rule syscalls[] = {
 	{ "sendmmsg",		ALLOW,	ALWAYS, "DNS" },
 	{ "ioctl",		ALLOW,	ARG_IS(1, FIONREAD),	"DNS" },
 	{ "ioctl",		REFUSE,	ARG_IS(1, TCGETS),	"stdio asks whether a file is a terminal" },
-	{ "fcntl",		ALLOW,	ALWAYS, "libpq: non-blocking sockets" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_GETFL), "libpq: non-blocking sockets" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_SETFL), "the same; F_SETOWN would send signals" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_GETFD), "libpq and libc: close-on-exec" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_SETFD), "the same" },
 	{ "uname",		ALLOW,	ALWAYS, "the resolver's default domain" },
 
 	{ "openat",		ALLOW,	ALWAYS, "the files below" },

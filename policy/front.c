@@ -1,6 +1,7 @@
 /* The front: parses MCP and the command line, and so holds nothing worth taking. */
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "policy/policy.h"
 
@@ -25,7 +26,7 @@ static const struct limit_rule limits[] = {
 static const struct syscall_rule syscalls[] = {
 	{ "read",		ALLOW,	ALWAYS, "stdin, files opened for the command line, signals" },
 	{ "write",		ALLOW,	ALWAYS, "stdout and stderr; waking a cancelled call" },
-	{ "sendmsg",		ALLOW,	ALWAYS, "requests to the supervisor and the workers" },
+	{ "sendmsg",		ALLOW,	ARG_LACKS(2, MSG_FASTOPEN), "requests; that flag would connect" },
 	{ "recvmsg",		ALLOW,	ALWAYS, "their replies" },
 	{ "poll",		ALLOW,	ALWAYS, "waiting for any of those" },
 	{ "ppoll",		ALLOW,	ALWAYS, "poll, on aarch64" },

@@ -1,4 +1,5 @@
 /* The SQL worker: one session in one sandbox, as that sandbox's role. */
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -45,7 +46,10 @@ static const struct syscall_rule connect_syscalls[] = {
 	{ "recvfrom",		ALLOW,	ALWAYS, "libpq receives" },
 	{ "sendmmsg",		ALLOW,	ALWAYS, "DNS" },
 	{ "ioctl",		ALLOW,	ARG_IS(1, FIONREAD), "DNS" },
-	{ "fcntl",		ALLOW,	ALWAYS, "libpq: non-blocking sockets" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_GETFL), "libpq: non-blocking sockets" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_SETFL), "the same; F_SETOWN would send signals" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_GETFD), "libpq and libc: close-on-exec" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_SETFD), "the same" },
 	{ "uname",		ALLOW,	ALWAYS, "the resolver's default domain" },
 
 	{ "memfd_create",	ALLOW,	ALWAYS, "libpq wants the server's authority as a file" },
@@ -110,9 +114,9 @@ static const struct path_rule connect_paths[] = {
 };
 
 static const struct syscall_rule session_syscalls[] = {
-	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "sendmsg",		ALLOW,	ARG_LACKS(2, MSG_FASTOPEN), "frames; that flag would connect" },
 	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
-	{ "sendto",		ALLOW,	ALWAYS, "libpq sends, on the one connection" },
+	{ "sendto",		ALLOW,	ARG_LACKS(3, MSG_FASTOPEN), "libpq sends, on the one connection" },
 	{ "recvfrom",		ALLOW,	ALWAYS, "libpq receives" },
 	{ "poll",		ALLOW,	ALWAYS, "waiting for the server and the front" },
 	{ "ppoll",		ALLOW,	ALWAYS, "poll, on aarch64" },

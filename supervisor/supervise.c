@@ -18,7 +18,8 @@
 enum {
 	MAX_CHILDREN = 256,
 	FRONT_GRACE_MS = 10000, /* from a signal until the front is killed */
-	WORKER_GRACE_MS = 3000, /* from the front's end until workers are */
+	SQL_GRACE_MS = 200,	/* from the front's end until SQL workers are */
+	WORKER_GRACE_MS = 3000, /* and from then until the rest, who end those workers' backends */
 };
 
 struct supervisor {
@@ -27,6 +28,7 @@ struct supervisor {
 	size_t count;
 	uint32_t last_id;
 	bool front_ended;
+	bool last_step;
 	int status;
 	int64_t kill_at_ms;
 };
@@ -119,7 +121,7 @@ static void on_front_end(struct supervisor *s, int status)
 {
 	s->front_ended = true;
 	s->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-	s->kill_at_ms = now_ms() + WORKER_GRACE_MS;
+	s->kill_at_ms = now_ms() + SQL_GRACE_MS;
 	/* The others see their channels close, and end; an admin worker tidies up first. */
 	for (size_t i = 0; i < s->count; i++)
 		close_at(&s->children[i].credential);
@@ -163,6 +165,19 @@ static void on_signal(struct supervisor *s, int signals)
 	kill_all_in(s, FRONT_GRACE_MS);
 }
 
+/* In three steps: the front, then the SQL workers, then the rest. */
+static void kill_stragglers(struct supervisor *s)
+{
+	for (size_t i = 0; i < s->count; i++) {
+		const enum role role = s->children[i].role;
+
+		if (role == ROLE_FRONT || (s->front_ended && role == ROLE_SQL) || s->last_step)
+			kill(s->children[i].pid, SIGKILL);
+	}
+	s->last_step = s->front_ended;
+	s->kill_at_ms = now_ms() + WORKER_GRACE_MS;
+}
+
 static void run_once(struct supervisor *s, int signals)
 {
 	struct pollfd watch[MAX_CHILDREN + 1];
@@ -178,11 +193,8 @@ static void run_once(struct supervisor *s, int signals)
 			serve(s, &s->children[i]);
 	if (watch[count].revents)
 		on_signal(s, signals);
-	if (now_ms() >= s->kill_at_ms) {
-		for (size_t i = 0; i < s->count; i++)
-			kill(s->children[i].pid, SIGKILL);
-		s->kill_at_ms = NO_DEADLINE;
-	}
+	if (now_ms() >= s->kill_at_ms)
+		kill_stragglers(s);
 }
 
 /* From here on only the front holds the client's pipes. */

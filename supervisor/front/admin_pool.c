@@ -72,7 +72,24 @@ static int64_t deadline_of(enum verb verb)
 	return now_ms() + (verb == VERB_END_BACKEND ? PATIENCE_TO_END_BACKEND_MS : PATIENCE_MS);
 }
 
-json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_object *request)
+/*
+ * A worker's Landlock rules and its state directory are bound to the files as they were when it
+ * started. After these errors, a new one may see a file that has been made or replaced since.
+ */
+static bool may_be_stale(enum error_code code)
+{
+	return code == E_STATE_UNAVAILABLE || code == E_AUTH_FAILED || code == E_CONNECTION_FAILED;
+}
+
+static void retire_idle(void)
+{
+	pthread_mutex_lock(&pool.lock);
+	while (pool.idle_count > 0)
+		link_close(&pool.idle[--pool.idle_count]);
+	pthread_mutex_unlock(&pool.lock);
+}
+
+static json_object *ask_once(struct task *t, int cancel_fd, enum verb verb, json_object *request)
 {
 	json_object *result = NULL;
 	struct link link;
@@ -92,8 +109,25 @@ json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_objec
 		link_kill(&link);
 		task_set_error(t, E_WORKER_FAILED, "the admin worker did not answer in time");
 	}
+	if (!result && may_be_stale(t->error.code)) {
+		link_close(&link);
+		retire_idle();
+	}
 	release(&link);
 	return result;
+}
+
+json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_object *request)
+{
+	const bool had_failed = t->error.code != E_NONE;
+	json_object *result = ask_once(t, cancel_fd, verb, request);
+
+	/* Nothing has been done by then; a session's worker, though, can be claimed only once. */
+	if (result || had_failed || t->error.code != E_STATE_UNAVAILABLE ||
+	    verb == VERB_GRANT_SESSION)
+		return result;
+	task_forgive(t);
+	return ask_once(t, cancel_fd, verb, request);
 }
 
 bool admin_forward(struct call *c, enum verb verb)

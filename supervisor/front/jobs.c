@@ -9,7 +9,8 @@
 
 #include "ipc/text.h"
 
-#define MAX_PENDING_BYTES MIB(32)
+#define MAX_PENDING_BYTES MIB(52)
+#define SMALL_JOB_BYTES KIB(8) /* is never turned away for the size of others */
 #define STACK_BYTES MIB(1)
 
 enum {
@@ -133,13 +134,12 @@ bool jobs_idle(void)
 	return idle;
 }
 
-bool jobs_full(void)
+bool jobs_have_room(size_t bytes)
 {
 	pthread_mutex_lock(&jobs.lock);
-	/* Never with one job, however large, or its cancellation could not be read. */
-	const bool full =
-		jobs.count >= MAX_JOBS || (jobs.count > 1 && jobs.bytes >= MAX_PENDING_BYTES);
+	const bool room = jobs.count < MAX_JOBS && (jobs.count == 0 || bytes <= SMALL_JOB_BYTES ||
+						    jobs.bytes + bytes <= MAX_PENDING_BYTES);
 
 	pthread_mutex_unlock(&jobs.lock);
-	return full;
+	return room;
 }

@@ -14,7 +14,7 @@ void jobs_add(const char *key, size_t bytes, job_function *run, void *context);
 /* A NULL key cancels them all. */
 void jobs_cancel(const char *key);
 bool jobs_idle(void);
-/* Whether so much is waiting that no more should be read. */
-bool jobs_full(void);
+/* Whether another job of that size may be added. */
+bool jobs_have_room(size_t bytes);
 
 #endif

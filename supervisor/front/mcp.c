@@ -230,17 +230,32 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 }
 
 /* Text alone: clients disagree on which of text and structuredContent the model gets to see. */
-void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
+static void add_envelope(struct buf *reply, const struct mcp_work *work, struct call *c)
 {
 	AUTO_JSON json_object *result = json_new_object();
 	json_object *content = push_object(put_array(result, "content"));
 	struct buf quoted = { 0 };
 
-	put_bool(result, "isError", !call_run(c, work->tool, work->arguments));
+	put_bool(result, "isError", c->task.error.code != E_NONE);
 	const char *text = json_text(call_envelope(c));
 
 	json_quote(&quoted, text, strlen(text));
 	put_string(content, "type", "text");
 	put(content, "text", json_new_raw(buf_take(&quoted)));
 	add_result(reply, work, result);
+}
+
+void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
+{
+	call_run(c, work->tool, work->arguments);
+	add_envelope(reply, work, c);
+}
+
+void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply)
+{
+	AUTO_CALL struct call c = call_new(-1);
+
+	task_set_error(&c.task, E_SERVER_BUSY,
+		       "the calls in flight hold as much as they may; this one did not run");
+	add_envelope(reply, work, &c);
 }

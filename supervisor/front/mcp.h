@@ -32,6 +32,9 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 /* Runs work->tool, and appends the reply. */
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply);
 
+/* Appends the reply to a call that there is no room for. */
+void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply);
+
 /* The message's id, or NULL if it has none that is valid. */
 json_object *mcp_id(const json_object *message);
 /* `id` may be NULL. */

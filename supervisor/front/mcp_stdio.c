@@ -135,11 +135,16 @@ static void on_message(struct server *s, json_object *message, struct batch *bat
 	AUTO_BUF struct buf reply = { 0 };
 	const struct mcp_work work = mcp_handle(&s->peer, message, &reply);
 
-	if (work.tool) {
+	const size_t bytes = work.tool ? tree_bytes(message) : 0;
+
+	/* Turned away, not left unread: a cancellation may be the next line. */
+	if (work.tool && !jobs_have_room(bytes)) {
+		mcp_refuse_busy(&work, &reply);
+	} else if (work.tool) {
 		struct pending *pending = xcalloc(1, sizeof(*pending));
 
 		*pending = (struct pending){ message, work, batch };
-		jobs_add(json_text(work.id), tree_bytes(message), run_pending, pending);
+		jobs_add(json_text(work.id), bytes, run_pending, pending);
 		return;
 	}
 	if (work.cancel)
@@ -261,7 +266,7 @@ void mcp_stdio_serve(int signals)
 		/* The end of the input only means that no more will come; that of the output, that
 		 * nobody listens. */
 		struct pollfd fds[] = {
-			{ reading && !jobs_full() ? STDIN_FILENO : -1, POLLIN, 0 },
+			{ reading ? STDIN_FILENO : -1, POLLIN, 0 },
 			{ job_ended, POLLIN, 0 },
 			{ STDOUT_FILENO, 0, 0 },
 			{ signals, POLLIN, 0 },

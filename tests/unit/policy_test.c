@@ -29,7 +29,7 @@ enum {
 };
 
 static pid_t own_pid;
-static int spare_socket;
+static int spare_socket, spare_pair[2];
 static const struct sockaddr_un listener = { AF_UNIX, "listener" };
 
 static bool read_file(void)
@@ -65,6 +65,21 @@ static bool open_socket(void)
 static bool connect_socket(void)
 {
 	return connect(spare_socket, (const struct sockaddr *)&listener, sizeof(listener)) == 0;
+}
+
+/* On TCP this flag connects. On a connected Unix socket it does nothing, unless it is filtered. */
+static bool send_fast_open(void)
+{
+	struct iovec byte = { &own_pid, 1 };
+
+	return sendto(spare_pair[0], "", 1, MSG_FASTOPEN, NULL, 0) == 1 ||
+	       sendmsg(spare_pair[0], &(struct msghdr){ .msg_iov = &byte, .msg_iovlen = 1 },
+		       MSG_FASTOPEN) == 1;
+}
+
+static bool aim_signals(void)
+{
+	return fcntl(spare_socket, F_SETOWN, own_pid) == 0;
 }
 
 static bool listen_socket(void)
@@ -135,6 +150,7 @@ static int attempt(int role, const char *phase, probe *try)
 
 		own_pid = getpid();
 		spare_socket = socket(AF_UNIX, SOCK_STREAM, 0);
+		socketpair(AF_UNIX, SOCK_STREAM, 0, spare_pair);
 		signal(SIGSYS, SIG_DFL);
 		if (role != NO_POLICY && (!policy_enter(&t, (enum role)role, bindings) ||
 					  (phase && !policy_tighten(&t, (enum role)role, phase))))
@@ -157,14 +173,14 @@ static void assert_denied(enum role role, const char *phase, probe *const *probe
 
 #define PROBES(...) ((probe *const[]){ __VA_ARGS__, NULL })
 #define NOBODY_MAY \
-	change_mode, listen_socket, fork_process, run_program, send_signal, read_memory, \
-		become_traceable
+	change_mode, aim_signals, listen_socket, fork_process, run_program, send_signal, \
+		read_memory, become_traceable
 
 TEST(front_has_no_files_sockets_or_processes)
 {
 	assert_denied(ROLE_FRONT, NULL,
 		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
-			     connect_socket, map_code));
+			     connect_socket, map_code, send_fast_open));
 }
 
 TEST(admin_runs_nothing)
@@ -199,7 +215,7 @@ TEST(sql_has_no_files_or_sockets_once_connected)
 {
 	assert_denied(ROLE_SQL, "session",
 		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
-			     connect_socket, map_code));
+			     connect_socket, map_code, send_fast_open));
 }
 
 TEST(an_unlisted_call_can_be_made_fatal)

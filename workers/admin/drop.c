@@ -14,7 +14,7 @@ static bool end_sessions(struct task *t, const struct sandbox *s, bool *all_gone
 	for (const int64_t deadline_ms = now_ms() + 500;; sleep_ms(1)) {
 		AUTO_TASK struct task look = task_new();
 		const PGresult *rows =
-			pg_query(&look, s->server->conn, sql_end_sessions, PG_PARAMS(s->role));
+			metadata_query(&look, s->server, sql_end_sessions, PG_PARAMS(s->role));
 
 		*all_gone = rows && PQntuples(rows) == 0;
 		if (!rows || *all_gone || now_ms() > deadline_ms)
@@ -121,7 +121,7 @@ static bool drop_databases(struct task *t, const struct sandbox *s)
 	return true;
 }
 
-/* What the database's owner still needs passes to that owner; nothing of theirs is dropped. */
+/* What another sandbox still needs passes to its role; nothing of theirs is dropped. */
 static bool disown_in(struct task *t, const struct sandbox *s, const PGresult *places, int row)
 {
 	AUTO_TASK struct task visit = task_new();
@@ -131,12 +131,19 @@ static bool disown_in(struct task *t, const struct sandbox *s, const PGresult *p
 	if (!conn)
 		return task_inherit(t, &visit);
 	const char *role = pg_name(t, conn, s->role);
-	const bool given_away = text_equal(database, s->name);
 
-	if (!given_away && pg_command(t, conn, "DROP OWNED BY %s", role))
+	/* Someone chose to keep it. Its functions must not pass to a role with more power. */
+	if (text_equal(database, s->name)) {
+		task_set_error(
+			t, E_PERMISSION_DENIED,
+			"database %s now belongs to %s, but role %s still owns objects in it",
+			database, pg_text(places, row, "owner"), s->role);
+		task_extend_error(t, "Review them, then use REASSIGN OWNED or DROP OWNED there.");
+		return false;
+	}
+	if (pg_command(t, conn, "DROP OWNED BY %s", role))
 		return true;
-	if (!given_away &&
-	    !(pg_failed_with(t, DEPENDENTS_EXIST) && pg_bool(places, row, "is_sandbox")))
+	if (!pg_failed_with(t, DEPENDENTS_EXIST) || !pg_bool(places, row, "is_sandbox"))
 		return false;
 	task_forgive(t);
 	return pg_command(t, conn, "REASSIGN OWNED BY %s TO %s; DROP OWNED BY %s", role,

@@ -2,9 +2,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "ipc/frame.h"
 #include "ipc/home.h"
+#include "ipc/text.h"
 #include "policy/policy.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/server.h"
@@ -35,8 +37,8 @@ static const struct {
 static const struct path_binding *bind_paths(struct task *t, const struct admin *a)
 {
 	static const char *const in_home[] = { ".pgpass", ".pg_service.conf", ".postgresql" };
-	static const char *const variables[] = { "PGPASSFILE", "PGSERVICEFILE", "PGSYSCONFDIR",
-						 "SSL_CERT_FILE", "SSL_CERT_DIR" };
+	static const char *const variables[] = { "PGSERVICEFILE", "PGSYSCONFDIR", "SSL_CERT_FILE",
+						 "SSL_CERT_DIR" };
 	static const char *const keys[] = { "passfile",	   "sslcert", "sslkey",
 					    "sslrootcert", "sslcrl",  "sslcrldir" };
 	static const char libpq[] = "$LIBPQ_FILES";
@@ -60,6 +62,19 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 				libpq, pg_option(&a->config.profiles[p]->options, keys[i])
 			};
 	return bindings;
+}
+
+/* Each profile has taken what these say. Left here, they would steer managed clusters' logins too.
+ */
+static void forget_libpq_variables(void)
+{
+	char **kept = environ;
+
+	for (char **entry = environ; *entry; entry++)
+		if (!text_starts(*entry, "PG") || text_starts(*entry, "PGSANDBOX_") ||
+		    text_starts(*entry, "PGSERVICEFILE=") || text_starts(*entry, "PGSYSCONFDIR="))
+			*kept++ = *entry;
+	*kept = NULL;
 }
 
 /* False once the front is gone, or has sent what it must not. */
@@ -104,7 +119,10 @@ static bool run_once(struct admin *a)
 	for (nfds_t i = 1; i < count; i++)
 		if (fds[i].revents)
 			session_on_readable(a, watches[i]);
-	return !fds[0].revents || serve_request(a);
+	if (fds[0].revents && !serve_request(a))
+		close_at(&a->front);
+	/* Once the front has let us go, we still see its sessions to their end. */
+	return a->front >= 0 || a->watches;
 }
 
 int admin_main(int front, int control, int sealed)
@@ -116,13 +134,13 @@ int admin_main(int front, int control, int sealed)
 	if (config_load(&scope, sealed, &a.config))
 		state_open(&scope, &a.state);
 	close_at(&sealed);
+	forget_libpq_variables();
 	if (!policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a))) {
 		frame_reply(front, &t, NULL);
 		return 1;
 	}
 	while (run_once(&a))
 		;
-	session_end_all(&a);
 	server_release_all(&a, true);
 	return 0;
 }

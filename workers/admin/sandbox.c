@@ -65,8 +65,16 @@ static bool search_profiles(struct task *t, struct admin *a, enum start start,
 	struct profile_list known;
 
 	profiles_known(t, a, &known);
+	for (size_t i = 1; i < known.count; i++) {
+		if (known.items[i] == a->config.default_profile) {
+			known.items[i] = known.items[0];
+			known.items[0] = a->config.default_profile;
+		}
+	}
 	buf_resize(&search->skipped, 0);
-	for (size_t i = 0; i < known.count; i++) {
+	/* An id is unique, so the first hit ends the search; a slow server need not be waited for.
+	 */
+	for (size_t i = 0; i < known.count && !(search->id && search->found.id); i++) {
 		const struct profile *profile = known.items[i];
 
 		struct server *server = server_open(t, a, profile, start);

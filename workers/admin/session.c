@@ -13,6 +13,7 @@
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "workers/admin/credential.h"
+#include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/verbs.h"
 
@@ -122,7 +123,11 @@ bool verb_end_backend(struct task *t, struct admin *a, const void *input)
 {
 	const struct end_backend_args *args = input;
 	struct sandbox s;
+	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
 
+	/* A server that is down has no backend, and is not to be started for this. */
+	if (!profile || !server_open(t, a, profile, START_NEVER))
+		return t->error.code == E_NONE;
 	return sandbox_find_any(t, a, &args->selector, &s) &&
 	       end_backend(t, s.server, s.role, args->pid, args->terminate);
 }
@@ -153,17 +158,4 @@ void session_on_readable(struct admin *a, struct watch *watch)
 		drop_watch(a, watch);
 	else
 		watch->pid = frame.verb == VERB_BACKEND_OPENED ? get_int(frame.body, "pid") : 0;
-}
-
-void session_end_all(struct admin *a)
-{
-	/* Their workers see the front go too; a moment lets them say whether they closed. */
-	const int64_t deadline_ms = now_ms() + 200;
-
-	while (a->watches) {
-		if (now_ms() <= deadline_ms && fd_readable(a->watches->channel, deadline_ms))
-			session_on_readable(a, a->watches);
-		else
-			drop_watch(a, a->watches);
-	}
 }

@@ -21,7 +21,5 @@ struct watch {
 
 /* Reads one frame from a watch's channel. May free the watch. */
 void session_on_readable(struct admin *a, struct watch *watch);
-/* When the front has gone: ends every backend that is left. */
-void session_end_all(struct admin *a);
 
 #endif

@@ -21,6 +21,7 @@ static const char *const query_keys[] = {
 	"channel_binding",
 	"gssencmode",
 	"requirepeer",
+	"require_auth",
 	"connect_timeout",
 	"application_name",
 	"options",
@@ -170,8 +171,9 @@ static size_t word_len(const char *word)
 	return len;
 }
 
-/* An admin that logs in with `-c role=X` must not pass that on: no sandbox can become X. */
-static const char *without_role(struct task *t, const char *switches)
+/* No sandbox can take the admin's `role`, and a custom setting such as app.token may be a secret.
+ */
+static const char *without_own_settings(struct task *t, const char *switches)
 {
 	AUTO_BUF struct buf kept = { 0 };
 
@@ -181,7 +183,8 @@ static const char *without_role(struct task *t, const char *switches)
 		if (text_starts(at, "-c") || text_starts(at, "--"))
 			setting = at + 2 + strspn(at + 2, WHITESPACE);
 		at = setting + word_len(setting);
-		if (strncasecmp(setting, "role=", strlen("role=")) != 0)
+		if (strncasecmp(setting, "role=", strlen("role=")) != 0 &&
+		    setting[strcspn(setting, ".=" WHITESPACE)] != '.')
 			buf_join(&kept, " ", task_printf(t, "%.*s", (int)(at - start), start));
 	}
 	return task_strdup(t, buf_str(&kept));
@@ -194,7 +197,7 @@ struct pg_options url_without_identity(struct task *t, const struct pg_options *
 	for (size_t i = 0; i < options->count; i++) {
 		const char *key = options->keys[i], *value = options->values[i];
 
-		if (text_equal(key, "options") && !*(value = without_role(t, value)))
+		if (text_equal(key, "options") && !*(value = without_own_settings(t, value)))
 			continue;
 		if (text_equal(key, "host") || text_equal(key, "port") || text_in(key, query_keys))
 			pg_option_set(&kept, key, value);

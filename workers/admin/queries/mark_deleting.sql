@@ -1,6 +1,9 @@
 -- Claims sandbox $1 for deletion; if $2, only when it is due. Says what is left of it.
 WITH claimed AS (
-    UPDATE :meta.pgsandbox_databases SET state = 'deleting'
+    UPDATE :meta.pgsandbox_databases
+    SET state = CASE WHEN EXISTS (
+        SELECT FROM pg_roles WHERE rolname = role_name AND (rolsuper OR rolcreaterole))
+        THEN state ELSE 'deleting' END -- such a role is refused, and stays as it is
     WHERE database_id = $1 AND deleted_at IS NULL
       AND (NOT $2 OR expires_at <= now() OR state <> 'ready')
     RETURNING database_name, role_name
