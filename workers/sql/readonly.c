@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "ipc/text.h"
 #include "workers/sql/queries.h"
 
 #define CURSOR "pgsandbox_rows"
+#define FLAG "transaction_read_only"
 
 bool readonly_begin(struct task *t, PGconn *conn)
 {
@@ -29,7 +31,9 @@ static bool controls_transaction(const struct statement *statement)
 		return !statement_begins(statement, "set transaction read only") ||
 		       statement->word_count > 4;
 	/* PREPARE transaction AS ... names a prepared statement. */
-	return statement_begins(statement, "prepare transaction") && statement->word_count == 2;
+	return statement_begins(statement, "prepare transaction") &&
+	       (statement->word_count == 2 ||
+		statement_begins(statement, "prepare transaction uescape"));
 }
 
 /*
@@ -38,12 +42,19 @@ static bool controls_transaction(const struct statement *statement)
  */
 static bool resets_flag(const struct statement *statement)
 {
-	const bool may_set =
-		statement->calls_set_config || (statement_begins(statement, "do") &&
-						(statement_mentions(statement, "set_config") ||
-						 statement_mentions(statement, "set ")));
+	if (!statement->calls_set_config && !statement_begins(statement, "do"))
+		return false;
+	return statement_mentions(statement, FLAG) >
+	       statement_mentions(statement, "default_" FLAG) +
+		       statement_mentions(statement, "current_setting('" FLAG);
+}
 
-	return may_set && statement_mentions(statement, "transaction_read_only");
+/* The server allows these in a read-only transaction, and no rollback undoes all that they do. */
+static bool maintains(const struct statement *statement)
+{
+	static const char *const starts[] = { "analyze", "analyse", "cluster", "reindex", NULL };
+
+	return text_in(statement->words[0], starts);
 }
 
 bool readonly_admit(struct task *t, const struct statement *statement)
@@ -51,6 +62,9 @@ bool readonly_admit(struct task *t, const struct statement *statement)
 	if (resets_flag(statement))
 		return fail(t, E_READONLY_VIOLATION,
 			    "transaction_read_only cannot be set under readonly");
+	if (maintains(statement))
+		return fail(t, E_READONLY_VIOLATION, "%s writes, and cannot run under readonly",
+			    statement->words[0]);
 	if (!controls_transaction(statement))
 		return true;
 	task_set_error(t, E_READONLY_VIOLATION,
@@ -108,8 +122,9 @@ bool readonly_fetch(PGconn *conn, const char *sql, struct pg_params params,
 		       succeeds(conn, "CLOSE " CURSOR, f);
 	const char *sqlstate = PQresultErrorField(f->failure, PG_DIAG_SQLSTATE);
 
-	if (!sqlstate ||
-	    text_starts(sqlstate, "5")) /* cancelled, locked out, or out of resources */
+	/* Cancelled, locked out, or out of resources. */
+	if (!sqlstate || text_starts(sqlstate, "57") || text_equal(sqlstate, "55P03") ||
+	    text_starts(sqlstate, "53"))
 		return false;
 	/* It is wrong, or no cursor can hold it. Run as it stands, it gives its own error. */
 	fetch_free(f);
@@ -133,8 +148,9 @@ bool readonly_verify(struct task *t, PGconn *conn)
 
 void readonly_classify(struct task *t)
 {
-	/* Cannot run in a transaction, as VACUUM; tries to end it, as COMMIT in a DO block. */
-	if (pg_failed_with(t, "25001") || pg_failed_with(t, "2D000")) {
+	/* VACUUM and its like; COMMIT in a DO block; from 16, resetting the flag. */
+	if (pg_failed_with(t, "25001") || pg_failed_with(t, "2D000") ||
+	    (pg_failed_with(t, "0A000") && strstr(t->error.message, FLAG))) {
 		t->error.code = E_READONLY_VIOLATION;
 		t->error.hint = error_kinds[E_READONLY_VIOLATION].hint;
 	}

@@ -295,12 +295,12 @@ bool statement_begins(const struct statement *statement, const char *words)
 	return false;
 }
 
-bool statement_mentions(const struct statement *statement, const char *text)
+size_t statement_mentions(const struct statement *statement, const char *text)
 {
 	const size_t len = strlen(text);
+	size_t count = 0;
 
 	for (size_t at = 0; at + len <= statement->len; at++)
-		if (strncasecmp(statement->text + at, text, len) == 0)
-			return true;
-	return false;
+		count += strncasecmp(statement->text + at, text, len) == 0;
+	return count;
 }

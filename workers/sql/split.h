@@ -44,7 +44,7 @@ enum split split_next(struct splitter *s, bool standard_strings, struct statemen
 
 /* Whether it begins with these words, given with one space between them. */
 bool statement_begins(const struct statement *statement, const char *words);
-/* Whether the text is anywhere in it, in any case, even inside a string. */
-bool statement_mentions(const struct statement *statement, const char *text);
+/* How often the text occurs in it, in any case, even inside a string. */
+size_t statement_mentions(const struct statement *statement, const char *text);
 
 #endif
