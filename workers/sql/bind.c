@@ -67,7 +67,7 @@ bool bind_params(struct task *t, PGconn *conn, const char *sql, const json_objec
 	const int count = (int)json_count(values);
 	const char **texts = task_alloc(t, (size_t)count, sizeof(*texts));
 	const PGresult *description = NULL;
-	struct type_cache types = { 0 };
+	__attribute__((cleanup(types_forget))) struct type_cache types = { 0 };
 
 	*params = (struct pg_params){ count, texts };
 	for (int i = 0; i < count; i++) {

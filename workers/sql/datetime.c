@@ -175,13 +175,22 @@ static bool add_time_of_day(struct buf *out, const char *text)
 	return true;
 }
 
-static bool ask_offset(const struct moment *m, const char *text, const struct date_style *style,
+/* `rest` follows the time: a space, the zone's abbreviation, and perhaps " BC". */
+static bool ask_offset(struct moment m, const char *rest, const struct date_style *style,
 		       int *offset_s)
 {
+	const size_t len = strlen(rest) - (m.year > 0 ? 0 : strlen(" BC"));
 	AUTO_BUF struct buf local = { 0 };
 
-	add_moment(&local, m, DATETIME_TIMESTAMP);
-	return style->find_offset(style->context, buf_str(&local), text, offset_s);
+	if (rest[0] != ' ' || len == 0)
+		return false;
+	AUTO_FREE char *zone = xstrndup(rest + 1, len - 1);
+
+	/* Far from now, zones repeat every 400 years; this keeps clear of the type's limits. */
+	if (m.year < 400 || m.year >= 3200)
+		m.year = m.year % 400 + (m.year < 400 ? 800 : 2800);
+	add_moment(&local, &m, DATETIME_TIMESTAMP);
+	return style->find_offset(style->context, buf_str(&local), zone, offset_s);
 }
 
 bool datetime_add(struct buf *out, enum datetime_kind kind, const char *text,
@@ -204,8 +213,7 @@ bool datetime_add(struct buf *out, enum datetime_kind kind, const char *text,
 	if (len > 3 && text_equal(text + len - 3, " BC"))
 		m.year = 1 - m.year;
 	if (kind == DATETIME_TIMESTAMPTZ &&
-	    !(is_iso(text) ? take_offset(&rest, &offset_s)
-			   : ask_offset(&m, text, style, &offset_s)))
+	    !(is_iso(text) ? take_offset(&rest, &offset_s) : ask_offset(m, rest, style, &offset_s)))
 		return false;
 	move_to_utc(&m, offset_s);
 	add_moment(out, &m, kind);

@@ -15,9 +15,9 @@ struct date_style {
 	const char *name; /* the session's DateStyle, as "SQL, DMY" */
 	/*
 	 * Styles other than ISO give a zone's abbreviation, which only the session can turn into
-	 * seconds east of UTC. `local` is the wall-clock time in ISO form; `text` is the value.
+	 * seconds east of UTC. `local` is the wall-clock time in ISO form.
 	 */
-	bool (*find_offset)(void *context, const char *local, const char *text, int *offset_s);
+	bool (*find_offset)(void *context, const char *local, const char *zone, int *offset_s);
 	void *context;
 };
 

@@ -42,6 +42,12 @@ static void add_quoted(struct buf *out, const char *text)
 	json_quote(out, text, strlen(text));
 }
 
+void report_warn(struct task *t, const char *warning)
+{
+	if (!json_has_string(t->warnings, warning))
+		task_warn(t, "%s", warning);
+}
+
 struct fetch_limits report_limits(const struct report *r)
 {
 	return (struct fetch_limits){ (size_t)r->args->row_limit, (size_t)r->args->max_cell_bytes,
@@ -93,20 +99,20 @@ struct zone_lookup {
 	PGconn *conn;
 };
 
-static bool find_offset(void *context, const char *local, const char *text, int *offset_s)
+static bool find_offset(void *context, const char *local, const char *zone, int *offset_s)
 {
 	const struct zone_lookup *lookup = context;
 	AUTO_TASK struct task query = task_new();
 	const PGresult *rows =
 		lookup->task->error.code == E_NONE
-			? pg_query(&query, lookup->conn, sql_zone_offset, PG_PARAMS(local, text))
+			? pg_query(&query, lookup->conn, sql_zone_offset, PG_PARAMS(local, zone))
 			: NULL;
 
 	if (!task_inherit(lookup->task, &query) || !rows)
 		return false;
 	if (PQntuples(rows) != 1) {
-		task_warn(lookup->task,
-			  "A timestamp with an ambiguous zone is given as Postgres printed it.");
+		report_warn(lookup->task, "A timestamp with an ambiguous zone is given as Postgres "
+					  "printed it. Set DateStyle to ISO to get it in UTC.");
 		return false;
 	}
 	*offset_s = (int)pg_int(rows, 0, "seconds");
@@ -279,12 +285,23 @@ static void warn_of_losses(struct task *t, const struct report *r, const struct 
 			   const struct table *table)
 {
 	if (table->cells_cut > 0)
-		task_warn(t, "Values longer than maxCellBytes are cut; truncatedCells says which.");
+		report_warn(t,
+			    "Values longer than maxCellBytes are cut; truncatedCells says which.");
 	if (table->rows_written < f->rows_seen && table->rows_written < (size_t)r->args->row_limit)
-		task_warn(t, "Rows are left out, because the call's rows have reached maxBytes or "
-			     "the most that a reply can hold.");
+		report_warn(t,
+			    "Rows are left out, because the call's rows have reached maxBytes or "
+			    "the most that a reply can hold.");
 	if (table->values.json_too_deep)
-		task_warn(t, "A json value that nests too deeply is given as a string.");
+		report_warn(t, "A json value that nests too deeply is given as a string.");
+}
+
+/* A name depends on the search path, too. */
+static bool may_rename_types(const char *tag)
+{
+	static const char *const tags[] = { "SET",  "RESET",  "DISCARD ALL", "DO",
+					    "CALL", "COMMIT", "ROLLBACK",    NULL };
+
+	return text_starts(tag, "ALTER") || text_in(tag, tags);
 }
 
 bool report_add(struct task *t, struct report *r, const struct fetch *f)
@@ -297,7 +314,7 @@ bool report_add(struct task *t, struct report *r, const struct fetch *f)
 			       .cut_list = task_array(&scratch) };
 	struct result_set set = { .has_rows = f->shape || f->copy_type };
 
-	if (text_starts(f->tag, "ALTER") || text_equal(f->tag, "SET") || text_equal(f->tag, "DO"))
+	if (may_rename_types(f->tag))
 		types_forget(&r->types);
 	if (!describe_columns(t, &scratch, r, f, &table))
 		return false;
@@ -343,6 +360,7 @@ void report_write(struct task *t, struct report *r, int64_t elapsed_ms, struct b
 
 void report_free(struct report *r)
 {
+	types_forget(&r->types);
 	buf_free(&r->sets);
 	set_free(&r->headline);
 }

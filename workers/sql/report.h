@@ -30,6 +30,8 @@ struct report {
 	size_t sets_omitted;
 };
 
+/* For a warning that each of a million statements may give: a repeat takes no memory. */
+void report_warn(struct task *t, const char *warning);
 /* How much of the next statement's rows is worth keeping. */
 struct fetch_limits report_limits(const struct report *r);
 MUST_USE bool report_add(struct task *t, struct report *r, const struct fetch *f);

@@ -132,14 +132,22 @@ static void explain_failure(struct task *t, struct script *s, const struct fetch
 		put_bool(task_details(t), "mayHaveCommitted", true);
 }
 
-/* The script is UTF-8 whatever it claims, as the dump of a LATIN1 database does. */
-static bool keep_encoding(struct task *t, PGconn *conn)
+/* Puts back the settings that results depend on. */
+static bool keep_settings(struct task *t, PGconn *conn, const struct statement *statement)
 {
-	if (text_equal(PQparameterStatus(conn, "client_encoding"), "UTF8"))
+	AUTO_TASK struct task aside = task_new();
+
+	/* The script is UTF-8 whatever it claims, as the dump of a LATIN1 database does. */
+	if (!text_equal(PQparameterStatus(conn, "client_encoding"), "UTF8")) {
+		report_warn(t, "client_encoding was set back to UTF8, which is what the script and "
+			       "its results are in.");
+		if (!pg_command(&aside, conn, "SET client_encoding = 'UTF8'"))
+			return task_inherit(t, &aside);
+	}
+	if (!statement_begins(statement, "reset all") &&
+	    !statement_begins(statement, "discard all"))
 		return true;
-	task_warn(t, "client_encoding was set back to UTF8, which is what the script and its "
-		     "results are in.");
-	return pg_command(t, conn, "SET client_encoding = 'UTF8'");
+	return pg_command(&aside, conn, "%s", session_settings(conn)) || task_inherit(t, &aside);
 }
 
 static bool run_statement(struct task *t, struct script *s)
@@ -162,7 +170,7 @@ static bool run_statement(struct task *t, struct script *s)
 		return false;
 	}
 	ledger_add(&s->ledger, &s->statement, f.tag, PQtransactionStatus(conn) != PQTRANS_IDLE);
-	return keep_encoding(t, conn) && (!readonly || readonly_verify(t, conn)) &&
+	return keep_settings(t, conn, &s->statement) && (!readonly || readonly_verify(t, conn)) &&
 	       report_add(t, &s->report, &f);
 }
 

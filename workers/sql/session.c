@@ -19,6 +19,14 @@ static bool set_file(struct task *t, struct pg_options *options, const json_obje
 	return true;
 }
 
+const char *session_settings(const PGconn *conn)
+{
+	/* Shortest exact floats, whatever the role or the database has set. */
+	return pg_major(conn) >= 14
+		       ? "SET extra_float_digits = 1; SET client_connection_check_interval = 1000"
+		       : "SET extra_float_digits = 1";
+}
+
 bool session_connect(struct task *scope, struct session *s, const struct frame *credential)
 {
 	const json_object *given = get_typed(credential->body, "options", json_type_object);
@@ -44,15 +52,11 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 		return pg_failed_with(scope, "28P01") &&
 		       with_hint(scope, "The role has changed its password. %s",
 				 error_kinds[E_PASSWORD_UNREADABLE].hint);
-	/* Shortest exact floats, whatever the role or the database has set. */
-	const PGresult *rows = pg_query(
-		scope, s->conn,
-		task_printf(
-			scope,
-			"SET extra_float_digits = 1; %sSELECT pg_catalog.pg_backend_pid() AS pid",
-			pg_major(s->conn) >= 14 ? "SET client_connection_check_interval = 1000; "
-						: ""),
-		PG_NO_PARAMS);
+	const PGresult *rows =
+		pg_query(scope, s->conn,
+			 task_printf(scope, "%s; SELECT pg_catalog.pg_backend_pid() AS pid",
+				     session_settings(s->conn)),
+			 PG_NO_PARAMS);
 
 	s->backend_pid = rows ? pg_int(rows, 0, "pid") : 0;
 	return rows != NULL;

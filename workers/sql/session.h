@@ -20,5 +20,7 @@ MUST_USE bool session_connect(struct task *scope, struct session *s,
 bool session_stopped(struct session *s);
 /* Rolls back and releases what a caller's statements left, before the caller hears of their end. */
 void session_tidy(const struct session *s);
+/* The SQL that every session starts with. */
+const char *session_settings(const PGconn *conn);
 
 #endif

@@ -1,11 +1,14 @@
 #include "workers/sql/types.h"
 
+#include <stdlib.h>
+
 #include "workers/sql/queries.h"
 
 struct cached_type {
 	struct cached_type *next;
 	Oid oid;
 	struct value_type type;
+	char *name;
 };
 
 /* These OIDs are fixed for all time; the names are format_type()'s. */
@@ -38,13 +41,17 @@ static const struct {
 };
 
 static bool look_up(struct task *t, PGconn *conn, struct type_cache *cache, Oid oid,
-		    struct value_type *type)
+		    struct cached_type *entry)
 {
-	const PGresult *rows =
-		pg_query(t, conn, sql_describe_type, PG_PARAMS(task_printf(t, "%u", oid)));
+	AUTO_TASK struct task query = task_new();
+	const PGresult *rows = pg_query(&query, conn, sql_describe_type,
+					PG_PARAMS(task_printf(&query, "%u", oid)));
+	struct value_type *type = &entry->type;
 
-	if (!rows || PQntuples(rows) == 0)
-		return rows != NULL; /* dropped as the statement committed; its text will do */
+	if (!rows)
+		return task_inherit(t, &query);
+	if (PQntuples(rows) == 0)
+		return true; /* dropped as the statement committed; its text will do */
 	const Oid base = (Oid)pg_int(rows, 0, "base"), element = (Oid)pg_int(rows, 0, "element");
 	const struct value_type *inner =
 		base || element ? types_find(t, conn, cache, base ? base : element) : NULL;
@@ -53,7 +60,7 @@ static bool look_up(struct task *t, PGconn *conn, struct type_cache *cache, Oid 
 		*type = *inner;
 	else if (inner)
 		*type = (struct value_type){ .kind = VALUE_ARRAY, .element = inner };
-	type->name = pg_text(rows, 0, "name");
+	type->name = entry->name = xstrdup(pg_text(rows, 0, "name"));
 	type->delimiter = pg_text(rows, 0, "delimiter")[0];
 	return t->error.code == E_NONE;
 }
@@ -66,18 +73,19 @@ const struct value_type *types_find(struct task *t, PGconn *conn, struct type_ca
 	for (const struct cached_type *entry = cache->first; entry; entry = entry->next)
 		if (entry->oid == oid)
 			return &entry->type;
-	struct cached_type *entry = task_alloc(t, 1, sizeof(*entry));
+	struct cached_type *entry = xcalloc(1, sizeof(*entry));
 
 	entry->type = (struct value_type){ "unknown", VALUE_TEXT, ',', NULL };
-	if (!look_up(t, conn, cache, oid, &entry->type))
-		return NULL;
 	entry->oid = oid;
 	entry->next = cache->first;
 	cache->first = entry;
-	return &entry->type;
+	return look_up(t, conn, cache, oid, entry) ? &entry->type : NULL;
 }
 
 void types_forget(struct type_cache *cache)
 {
-	cache->first = NULL;
+	for (struct cached_type *entry; (entry = cache->first); free(entry)) {
+		cache->first = entry->next;
+		free(entry->name);
+	}
 }

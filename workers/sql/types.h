@@ -10,7 +10,7 @@ enum {
 	OID_TEXT = 25
 };
 
-/* Zero is a valid empty cache. Its entries belong to the task that they were looked up in. */
+/* Zero is a valid empty cache. It owns its entries, until types_forget(). */
 struct type_cache {
 	struct cached_type *first;
 };
@@ -19,7 +19,7 @@ struct type_cache {
 MUST_USE const struct value_type *types_find(struct task *t, PGconn *conn, struct type_cache *cache,
 					     Oid oid);
 
-/* After a statement that may have renamed or replaced a type. */
+/* Frees the entries: at the end, or after a statement that may have renamed a type. */
 void types_forget(struct type_cache *cache);
 
 #endif
