@@ -48,7 +48,7 @@ int text_hex_digit(char c)
 
 bool text_to_int(const char *text, int64_t *value)
 {
-	const double largest_exact = 9007199254740992.0;
+	const double largest_exact = 9007199254740991.0;
 	char *end = NULL;
 
 	if (text[strspn(text, DIGITS WHITESPACE "+-.eE")] != '\0')
@@ -126,24 +126,36 @@ void text_nearest(struct nearest *best, const char *typed, const char *candidate
 		*best = (struct nearest){ candidate, distance };
 }
 
+/* Where the value of the next key that ends in "password" starts, or NULL. */
+static const char *find_password(const char *text, const char *end)
+{
+	static const char key[] = "password=";
+
+	for (; text && (size_t)(end - text) >= strlen(key); text++)
+		if (strncasecmp(text, key, strlen(key)) == 0)
+			return text + strlen(key);
+	return NULL;
+}
+
 /* `url` starts after the scheme's "://". */
 static void add_redacted_url(struct buf *out, const char *url, size_t len)
 {
 	const char *end = url + len;
-	const char *at_sign = memrchr(url, '@', len);
+	/* An @ in the query's password does not end the user's part. */
+	const char *value = find_password(memchr(url, '?', len), end);
+	const char *at_sign = memrchr(url, '@', value ? (size_t)(value - url) : len);
 	const char *colon = at_sign ? memchr(url, ':', (size_t)(at_sign - url)) : NULL;
-	const char *key = NULL;
 
 	if (colon) {
 		buf_add(out, url, (size_t)(colon - url));
 		buf_add_str(out, ":****");
 		url = at_sign;
 	}
-	while ((key = memmem(url, (size_t)(end - url), "password=", strlen("password=")))) {
-		const char *next = memchr(key, '&', (size_t)(end - key));
+	while ((value = find_password(url, end))) {
+		const char *next = memchr(value, '&', (size_t)(end - value));
 
-		buf_add(out, url, (size_t)(key - url));
-		buf_add_str(out, "password=****");
+		buf_add(out, url, (size_t)(value - url));
+		buf_add_str(out, "****");
 		url = next ? next : end;
 	}
 	buf_add(out, url, (size_t)(end - url));
