@@ -54,6 +54,13 @@ json_object *json_new_raw(char *text)
 
 void put(json_object *object, const char *key, json_object *value)
 {
+	AUTO_BUF struct buf repaired = { 0 };
+	const size_t len = strlen(key);
+
+	if (utf8_valid_len(key, len) != len) {
+		utf8_add_repaired(&repaired, key, len);
+		key = buf_str(&repaired);
+	}
 	if (json_object_object_add(object, key, value) != 0)
 		die("out of memory");
 }

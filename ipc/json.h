@@ -17,7 +17,7 @@ json_object *json_new_string_len(const char *text, size_t len) NEVER_NULL;
 /* A node that prints as `text`, which must be valid JSON on one line. Takes over `text`. */
 json_object *json_new_raw(char *text) NEVER_NULL;
 
-/* These take over `value`; a NULL value or string is JSON's null. */
+/* These take over `value`; a NULL value or string is JSON's null. Keys are repaired too. */
 void put(json_object *object, const char *key, json_object *value);
 void put_string(json_object *object, const char *key, const char *value);
 void put_int(json_object *object, const char *key, int64_t value);
