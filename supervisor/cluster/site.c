@@ -41,6 +41,12 @@ static bool choose_user(struct task *t, const struct site *site, const struct pa
 		    name);
 }
 
+/* Postgres cuts paths at 1024 bytes, and gives this one a single line of its pid file. */
+static bool suits_postgres(const char *path)
+{
+	return strlen(path) < 512 && !strpbrk(path, "\r\n");
+}
+
 static bool open_directory(struct task *t, struct site *site)
 {
 	const char *state = home_state_dir(t);
@@ -57,7 +63,9 @@ static bool open_directory(struct task *t, struct site *site)
 	if (site->log < 0 ||
 	    (site_log_size(site) > (off_t)MAX_LOG_BYTES && ftruncate(site->log, 0)))
 		return cannot(t, "write the log in", path);
-	site->data_path = site->invoker == 0 ? SITE_PATH "/data" : task_printf(t, "%s/data", path);
+	site->data_path = site->invoker != 0 && suits_postgres(path)
+				  ? task_printf(t, "%s/data", path)
+				  : SITE_PATH "/data";
 	return true;
 }
 
