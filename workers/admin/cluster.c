@@ -37,6 +37,22 @@ bool cluster_exists(struct task *t, const struct admin *a, unsigned major)
 	return state_has(&a->state, cluster_record_name(t, major));
 }
 
+/* libpq adds what PGSSL* and the like say, which is meant for other servers. */
+static bool read_identity(struct task *t, struct cluster *c)
+{
+	static const char *const keys[] = {
+		"host", "port", "user", "password", "dbname", "sslmode"
+	};
+	struct pg_options parsed;
+
+	if (!url_parse(t, "adminUrl", c->admin_url, &parsed))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (pg_option(&parsed, keys[i]))
+			pg_option_set(&c->options, keys[i], pg_option(&parsed, keys[i]));
+	return pg_option(&c->options, "password") != NULL;
+}
+
 bool cluster_read(struct task *t, const struct admin *a, unsigned major, struct cluster *c)
 {
 	const char *name = cluster_record_name(t, major);
@@ -63,10 +79,14 @@ bool cluster_read(struct task *t, const struct admin *a, unsigned major, struct 
 			c->phase = phase;
 	c->port = (unsigned)get_int(c->record, "port");
 	c->admin_url = task_own_secret(t, secret_from_str(url ? url : ""));
-	if (!url_parse(t, task_printf(t, "adminUrl in %s", path), c->admin_url, &c->options))
-		return false;
-	return (c->phase != PHASE_NONE && pg_option(&c->options, "password")) ||
-	       fail(t, E_STATE_UNAVAILABLE, "%s lacks its phase or its password", path);
+	if (get_int(c->record, "formatVersion") != RECORD_FORMAT || c->phase == PHASE_NONE)
+		return fail(t, E_STATE_UNAVAILABLE,
+			    "%s is damaged: it needs a formatVersion and a phase", path);
+	if (read_identity(t, c))
+		return true;
+	task_forgive(t); /* the fault is in no setting of the user's */
+	return fail(t, E_STATE_UNAVAILABLE, "%s is damaged: it needs an adminUrl with a password",
+		    path);
 }
 
 /* `install` may be NULL. Writes nothing if nothing changed. */
@@ -167,6 +187,16 @@ static bool lock_and_read(struct task *t, const struct admin *a, struct cluster 
 	       cluster_read(t, a, c->major, c);
 }
 
+/* A call that was killed while it started the server has left the record behind. */
+static bool catch_up(struct task *t, const struct admin *a, struct cluster *c,
+		     const struct cluster_reply *reply)
+{
+	if (reply->port == 0 || c->phase < PHASE_STOPPED)
+		return true;
+	c->port = reply->port;
+	return write_record(t, a, c, PHASE_STARTED, NULL);
+}
+
 static void choose_identity(struct task *t, struct cluster *c)
 {
 	c->port = CLUSTER_FIRST_PORT;
@@ -194,7 +224,7 @@ static bool init_locked(struct task *t, struct admin *a, struct cluster *c, int 
 				 "server and move the directory away.");
 	}
 	if (!reply->data_is_empty && c->phase != PHASE_INITIALIZING)
-		return true;
+		return catch_up(t, a, c, reply);
 	if (c->phase == PHASE_NONE)
 		choose_identity(t, c);
 	return write_record(t, a, c, PHASE_INITIALIZING, NULL) &&
@@ -258,8 +288,9 @@ static bool ask_if_recorded(struct task *t, struct admin *a, struct cluster *c, 
 	*running = reply->port != 0;
 	if (reply->data_is_empty)
 		c->phase = PHASE_NONE;
-	return verb != VERB_CLUSTER_STOP || c->phase != PHASE_STARTED ||
-	       write_record(t, a, c, PHASE_STOPPED, NULL);
+	if (verb != VERB_CLUSTER_STOP)
+		return catch_up(t, a, c, reply);
+	return c->phase != PHASE_STARTED || write_record(t, a, c, PHASE_STOPPED, NULL);
 }
 
 bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running)
