@@ -66,6 +66,13 @@ def test_cells_are_cut(db):
         {"a": "éé", "b": 123456789, "c": "[1,2,", "d": "2024-01-02"}]
 
 
+def test_a_cut_bytea_is_still_hex(db):
+    for style in ("hex", "escape"):
+        sql = f"set bytea_output = {style}; select 'a' || decode(repeat('ff', 99), 'hex')"
+        assert db.value(sql, maxCellBytes=6) == "\\x61ff"
+        assert db.value(sql, maxCellBytes=70).rstrip("f") == "\\x61"
+
+
 def test_max_bytes_covers_the_call(db):
     sql = "select repeat('x', 10000) s from generate_series(1, 1000)"
     for limit, rows in [({}, 104), ({"maxBytes": 99 * MIB}, 419), ({"maxBytes": 10}, 0)]:
@@ -100,8 +107,12 @@ def test_the_largest_script(db):
 
 
 @needs_memory_limit
-def test_a_huge_cell_is_a_clear_error(mcp, db):
-    envelope = call_watching_memory(mcp, db, sql="select repeat(repeat('x', 1000000), 500)")
+@pytest.mark.parametrize("sql", [
+    "select repeat(repeat('x', 1000000), 500)",
+    "copy (select repeat(repeat('x', 1000000), 110)) to stdout",  # it fits once, but not twice
+], ids=["select", "copy"])
+def test_a_huge_cell_is_a_clear_error(mcp, db, sql):
+    envelope = call_watching_memory(mcp, db, sql=sql)
     assert envelope["errors"][0]["code"] == "result_too_large"
     assert db.value("select 1") == 1
 
@@ -109,9 +120,10 @@ def test_a_huge_cell_is_a_clear_error(mcp, db):
 @needs_memory_limit
 @pytest.mark.parametrize("sql, limits", [
     ("select repeat(repeat('x', 1000000), 20) from generate_series(1, 15)", {}),
+    ("copy (select repeat(repeat('x', 1000000), 60)) to stdout (format binary)", {}),
     ("select " + ",".join(["s"] * 1600) + " from repeat('x', 64) s, generate_series(1, 1000)",
      {"maxCellBytes": 1, "maxBytes": 4 * MIB, "rowLimit": 1000}),
-], ids=["long", "wide"])
+], ids=["long", "binary", "wide"])
 def test_large_results_are_cut_in_bounded_memory(mcp, db, sql, limits):
     envelope = call_watching_memory(mcp, db, sql=sql, **limits)
     assert envelope["ok"], envelope

@@ -74,6 +74,13 @@ def test_an_instant_that_its_text_does_not_settle_is_not_guessed(db, zone, insta
     assert "ambiguous" in envelope["warnings"][0]
 
 
+def test_a_date_style_set_by_the_statement_itself(db):
+    for local, expected in [("false", "2024-01-02"), ("true", "02/01/2024")]:
+        assert db.sql(f"""set datestyle = 'SQL, MDY';
+                          select set_config('datestyle', 'SQL, DMY', {local}), date '2024-01-02'
+                          """)["rows"][0]["date"] == expected
+
+
 def test_arrays(db):
     db.sql("create domain pair as int[]")
     for sql, expected in [

@@ -57,6 +57,7 @@ static bool admit_row(struct fetch *f, const struct fetch_limits *limits)
 	return room;
 }
 
+/* Reads only the part of `text` that it keeps, and one byte more. */
 static void keep_cell(struct fetch *f, const struct fetch_limits *limits, const char *text,
 		      size_t len)
 {
@@ -90,26 +91,37 @@ static void keep_row(struct fetch *f, const struct fetch_limits *limits, const P
 	}
 }
 
+/* As a bytea, of which only the start need be turned into text. */
+static void keep_binary(struct fetch *f, const struct fetch_limits *limits, const char *data,
+			size_t len)
+{
+	const size_t enough = limits->cell_bytes + SCALAR_BYTES;
+	AUTO_BUF struct buf hex = { 0 };
+
+	buf_add_str(&hex, "\\x");
+	buf_add_hex(&hex, data, len < enough ? len : enough);
+	keep_cell(f, limits, hex.data, 2 + 2 * len);
+}
+
 static void copy_out(PGconn *conn, bool binary, const struct fetch_limits *limits, struct fetch *f)
 {
-	AUTO_BUF struct buf hex = { 0 };
 	char *line = NULL;
+	int got = 0;
 
 	f->copy_type = binary ? OID_BYTEA : OID_TEXT;
-	for (int got; (got = PQgetCopyData(conn, &line, 0)) > 0; PQfreemem(line)) {
+	for (; (got = PQgetCopyData(conn, &line, 0)) > 0; PQfreemem(line)) {
 		const size_t len = (size_t)got;
 
 		if (!admit_row(f, limits))
 			continue;
-		if (!binary) {
+		if (binary)
+			keep_binary(f, limits, line, len);
+		else
 			keep_cell(f, limits, line, len - (line[len - 1] == '\n'));
-			continue;
-		}
-		buf_resize(&hex, 0);
-		buf_add_str(&hex, "\\x");
-		buf_add_hex(&hex, line, len);
-		keep_cell(f, limits, hex.data, hex.len);
 	}
+	/* With no memory for a line, libpq stays in the COPY and would offer it for ever. */
+	if (got == -2 && !f->failure)
+		f->failure = PQmakeEmptyPGresult(conn, PGRES_FATAL_ERROR);
 }
 
 /* A failure shows in the next result. */
@@ -158,8 +170,10 @@ bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
 	PQsetSingleRowMode(conn);
 	PQsetNoticeReceiver(conn, on_notice, f);
 	for (PGresult *result; (result = PQgetResult(conn));) {
+		const bool copies_out = PQresultStatus(result) == PGRES_COPY_OUT;
+
 		on_result(conn, result, statement, limits, f);
-		if (PQstatus(conn) != CONNECTION_OK && f->failure)
+		if (f->failure && (copies_out || PQstatus(conn) != CONNECTION_OK))
 			break;
 	}
 	PQsetNoticeReceiver(conn, on_notice, NULL);

@@ -125,6 +125,23 @@ static bool is_never_cut(enum value_kind kind)
 	       kind != VALUE_ARRAY;
 }
 
+/* The start of a value's text, which for a bytea is hex whatever bytea_output says. */
+static void add_start(struct buf *out, const struct value_type *type, const char *text, size_t len,
+		      size_t max_len)
+{
+	const size_t end = out->len + max_len + 2; /* with a quote, and the backslash doubled */
+
+	if (type->kind != VALUE_BYTES) {
+		json_quote(out, text, utf8_cut(text, len, max_len));
+		return;
+	}
+	value_add(out, type, text, len, NULL);
+	if (out->len > end) {
+		buf_resize(out, end);
+		buf_add_char(out, '"');
+	}
+}
+
 /* Returns the next cell. Notes in `cuts` if this one is given in part, as the start of its text. */
 static const char *add_cell(struct buf *out, const struct report *r, struct table *table,
 			    const struct column *column, const char *cell, json_object *cuts)
@@ -142,7 +159,7 @@ static const char *add_cell(struct buf *out, const struct report *r, struct tabl
 	} else {
 		json_object *cut = push_object(cuts);
 
-		json_quote(out, text, utf8_cut(text, header.kept_len, max_len));
+		add_start(out, column->type, text, header.kept_len, max_len);
 		put_int(cut, "row", (int64_t)table->rows_written);
 		put_string(cut, "column", column->name);
 		put_int(cut, "bytes", header.full_len);
@@ -304,13 +321,11 @@ static bool may_rename_types(const char *tag)
 	return text_starts(tag, "ALTER") || text_in(tag, tags);
 }
 
-bool report_add(struct task *t, struct report *r, const struct fetch *f)
+bool report_add(struct task *t, struct report *r, const struct fetch *f, const char *date_style)
 {
 	AUTO_TASK struct task scratch = task_new();
-	PGconn *conn = r->session->conn;
-	const char *style = task_strdup(&scratch, PQparameterStatus(conn, "DateStyle"));
-	struct zone_lookup zones = { t, conn };
-	struct table table = { .values.dates = { style ? style : "ISO", find_offset, &zones },
+	struct zone_lookup zones = { t, r->session->conn };
+	struct table table = { .values.dates = { date_style, find_offset, &zones },
 			       .cut_list = task_array(&scratch) };
 	struct result_set set = { .has_rows = f->shape || f->copy_type };
 

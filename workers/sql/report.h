@@ -34,7 +34,8 @@ struct report {
 void report_warn(struct task *t, const char *warning);
 /* How much of the next statement's rows is worth keeping. */
 struct fetch_limits report_limits(const struct report *r);
-MUST_USE bool report_add(struct task *t, struct report *r, const struct fetch *f);
+MUST_USE bool report_add(struct task *t, struct report *r, const struct fetch *f,
+			 const char *date_style);
 void report_write(struct task *t, struct report *r, int64_t elapsed_ms, struct buf *out);
 void report_free(struct report *r);
 

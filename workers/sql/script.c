@@ -150,6 +150,33 @@ static bool keep_settings(struct task *t, PGconn *conn, const struct statement *
 	return pg_command(&aside, conn, "%s", session_settings(conn)) || task_inherit(t, &aside);
 }
 
+static char *copy_date_style(const PGconn *conn)
+{
+	const char *style = PQparameterStatus(conn, "DateStyle");
+
+	return xstrdup(style ? style : "ISO");
+}
+
+/* Whether it may have set DateStyle for a transaction that has ended, leaving no trace. */
+static bool hides_date_style(const struct script *s, const char *before, const char *after)
+{
+	return s->statement.calls_set_config && statement_mentions(&s->statement, "datestyle") &&
+	       text_equal(before, after) && PQtransactionStatus(s->session->conn) == PQTRANS_IDLE;
+}
+
+static bool report_statement(struct task *t, struct script *s, const struct fetch *f,
+			     const char *style_before)
+{
+	AUTO_FREE char *style = copy_date_style(s->session->conn);
+
+	if (!hides_date_style(s, style_before, style))
+		return report_add(t, &s->report, f, style);
+	report_warn(t,
+		    "In a statement that sets DateStyle for itself, a date whose order is unknown "
+		    "is given as Postgres printed it.");
+	return report_add(t, &s->report, f, "ISO");
+}
+
 static bool run_statement(struct task *t, struct script *s)
 {
 	PGconn *conn = s->session->conn;
@@ -157,6 +184,7 @@ static bool run_statement(struct task *t, struct script *s)
 		   was_idle = PQtransactionStatus(conn) == PQTRANS_IDLE;
 	const struct fetch_limits limits = report_limits(&s->report);
 	AUTO_FREE char *sql = xstrndup(s->statement.text, s->statement.len);
+	AUTO_FREE char *style = copy_date_style(conn);
 	AUTO_FETCH struct fetch f = { 0 };
 	struct pg_params params = PG_NO_PARAMS;
 
@@ -171,7 +199,7 @@ static bool run_statement(struct task *t, struct script *s)
 	}
 	ledger_add(&s->ledger, &s->statement, f.tag, PQtransactionStatus(conn) != PQTRANS_IDLE);
 	return keep_settings(t, conn, &s->statement) && (!readonly || readonly_verify(t, conn)) &&
-	       report_add(t, &s->report, &f);
+	       report_statement(t, s, &f, style);
 }
 
 static bool run_statements(struct task *t, struct script *s)

@@ -35,8 +35,8 @@ static void add_bytes(struct buf *out, const char *text, size_t len)
 			byte = 0;
 			for (int digit = 0; digit < 3; digit++)
 				byte = byte * 8 + (unsigned)(text[++at] - '0');
-		} else if (byte == '\\') {
-			at++;
+		} else if (byte == '\\' && text[++at] != '\\') {
+			break; /* cut inside an escape */
 		}
 		buf_add_hex(out, &(unsigned char){ (unsigned char)byte }, 1);
 	}
