@@ -79,10 +79,14 @@ bool initdb_run(struct task *t, const struct site *site, const struct cluster_re
 					    "--exit_on_error=on",
 					    "postgres",
 					    NULL };
-	static const char close_databases[] =
-		"CREATE DATABASE " CLUSTER_METADATA_DATABASE " TEMPLATE template0\n"
-		"REVOKE ALL ON DATABASE " CLUSTER_METADATA_DATABASE
-		", postgres, template1 FROM PUBLIC\n";
+	/* The password again, since the initdb of Postgres 13 reads only 99 bytes of it. */
+	const char *finish =
+		task_printf(t,
+			    "ALTER ROLE " CLUSTER_ADMIN_ROLE " PASSWORD '%s'\n"
+			    "CREATE DATABASE " CLUSTER_METADATA_DATABASE " TEMPLATE template0\n"
+			    "REVOKE ALL ON DATABASE " CLUSTER_METADATA_DATABASE
+			    ", postgres, template1 FROM PUBLIC\n",
+			    verifier);
 
 	if (!text_starts(verifier, "SCRAM-SHA-256$") || strpbrk(verifier, WHITESPACE "'\\"))
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the request holds no SCRAM verifier");
@@ -91,5 +95,5 @@ bool initdb_run(struct task *t, const struct site *site, const struct cluster_re
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 			    "cannot clear an unfinished data directory: %s", strerror(errno));
 	return run_step(t, site, initdb, task_printf(t, "%s\n", verifier)) &&
-	       run_step(t, site, single_user, close_databases);
+	       run_step(t, site, single_user, finish);
 }
