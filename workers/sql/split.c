@@ -120,7 +120,7 @@ static void copy_word(char word[WORD_SIZE], const char *start, const char *end, 
 	size_t len = 0;
 
 	for (; start < end && len < WORD_SIZE - 1; start++)
-		word[len++] = fold ? (char)tolower((unsigned char)*start) : *start;
+		word[len++] = (char)(fold ? tolower((unsigned char)*start) : *start);
 	word[len] = '\0';
 }
 
