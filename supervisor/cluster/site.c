@@ -25,7 +25,7 @@ static bool cannot(struct task *t, const char *what, const char *path)
 static bool choose_user(struct task *t, const struct site *site, const struct passwd **user)
 {
 	const char *setting = getenv("PGSANDBOX_POSTGRES_USER");
-	const char *name = text_blank(setting) ? "nobody" : setting;
+	const char *name = setting && !text_blank(setting) ? setting : "nobody";
 	struct stat version;
 
 	if (fstatat(site->dir, "data/PG_VERSION", &version, AT_SYMLINK_NOFOLLOW) == 0 &&
