@@ -46,7 +46,7 @@ const char *home_state_dir(struct task *t)
 {
 	const char *path = getenv("PGSANDBOX_HOME");
 
-	return home_expand(t, text_blank(path) ? "~/.pgsandbox" : path);
+	return home_expand(t, !path || text_blank(path) ? "~/.pgsandbox" : path);
 }
 
 const char *home_cluster_dir(struct task *t, unsigned major)

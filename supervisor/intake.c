@@ -79,7 +79,7 @@ static void take_from_arguments(struct intake *intake, char **argv)
 			continue;
 		}
 		value = *value == '=' ? value + 1 : *++argv;
-		if (text_blank(value))
+		if (!value || text_blank(value))
 			die(SEALED_ADMIN_URL_FLAG " needs a value");
 		seal(intake->sealed, SEALED_ADMIN_URL_FLAG, value, strlen(value));
 		explicit_bzero(value, strlen(value));
@@ -93,7 +93,7 @@ static void take_config_file(int sealed)
 	AUTO_BUF struct buf text = { .wipe = true };
 	const char *setting = getenv("PGSANDBOX_CONFIG");
 
-	if (text_blank(setting))
+	if (!setting || text_blank(setting))
 		return;
 	const char *path = home_expand(&t, setting);
 	AUTO_FD int fd = open(path ? path : setting, O_RDONLY | O_CLOEXEC | O_NOCTTY);

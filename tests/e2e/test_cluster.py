@@ -509,3 +509,16 @@ def test_a_named_major_is_a_cluster_of_its_own(used):
     assert local(used, "stop", "--postgres-version", MAJOR)["Local Postgres"] == "stopped"
     assert processes_in(record["dataDir"]) == {}
     assert local(used, "status")["Local Postgres"] == "running"
+
+
+def test_libpq_variables_do_not_steer_the_managed_cluster(shared_home):
+    env = {"PGCHANNELBINDING": "require", "PGSSLMODE": "verify-full", "PGHOST": "/nonexistent"}
+    assert shared_home.run("smoke-test", env=env).returncode == 0
+
+
+def test_a_running_server_starts_over_when_the_state_is_removed(home):
+    with home.mcp() as mcp:
+        mcp.ok("create_database")
+        home.run("local", "stop", check=True)
+        shutil.rmtree(home.state)
+        assert mcp.sandbox().value("SELECT 1") == 1

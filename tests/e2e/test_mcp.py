@@ -290,7 +290,8 @@ def test_more_calls_than_threads_are_all_answered(mcp):
 def test_calls_that_wait_hold_bounded_memory(mcp, box, form):
     calls = [mcp.begin("run_sql", databaseId=box.id, sql="SELECT 1", params=form([{}] * 60000))
              for _ in range(12)]
-    assert {mcp.finish(call)["errors"][0]["code"] for call in calls} == {"sql_error"}
+    codes = [mcp.finish(call)["errors"][0]["code"] for call in calls]
+    assert codes[0] == "sql_error" and set(codes) <= {"sql_error", "server_busy"}
     (front,) = mcp.workers("pgsb-front")
     peak_kib = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{front}/status").read_text())[1]
     assert int(peak_kib) < 200 * 1024
@@ -307,6 +308,26 @@ def test_cancellation_stops_that_backend_alone_and_gets_no_reply(mcp, box, sql):
     mcp.cancel(other)
     assert remaining_messages(mcp) == []
     wait_until(lambda: not backends(box), "no backend is left")
+
+
+def test_a_full_server_turns_large_calls_away_and_still_reads(mcp, box):
+    script = SLEEP + " -- " + "x" * (8 * MIB - 100)
+    *running, last = [mcp.begin("run_sql", databaseId=box.id, sql=script, timeoutSeconds=600)
+                      for _ in range(7)]
+    assert mcp.finish(last)["errors"][0]["code"] == "server_busy"
+    assert mcp.ok("run_sql", databaseId=box.id, sql="SELECT 1 AS v")["rows"] == [{"v": 1}]
+    for call in running:
+        mcp.cancel(call)
+    assert remaining_messages(mcp) == []
+    wait_until(lambda: not backends(box), "no backend is left")
+
+
+@pytest.mark.parametrize("victim", ["the group", "pgsb-front", "pgsb-sql"])
+def test_sql_cannot_keep_its_backend_past_a_kill(mcp, box, victim):
+    unwatched = "SET client_connection_check_interval = 0; " * (MAJOR >= 14) + STUBBORN
+    _, pid = begin_sleep(mcp, box, unwatched)
+    os.kill(-mcp.process.pid if victim == "the group" else mcp.workers(victim)[0], signal.SIGKILL)
+    wait_until(lambda: pid not in backends(box), "the backend has ended")
 
 
 def test_cancellation_at_once_leaves_no_backend(mcp, box):

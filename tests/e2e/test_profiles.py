@@ -1,5 +1,7 @@
 """Configuration. Hosts that are not ours only ever meet list_profiles, which does not connect."""
 import json
+import select
+import socket
 import subprocess
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -276,3 +278,27 @@ def test_several_profiles(home, server):
                                 ({"profile": "a", "postgresVersion": "17"}, "version_mismatch"),
                                 ({"postgresVersion": "17"}, "postgres_version_unavailable")):
             assert mcp.error("create_database", **arguments)["code"] == code
+
+
+def test_custom_settings_of_the_admin_stay_out_of_sandbox_urls(home, server):
+    home.env[URL] = server.new_admin() + "?options=" + quote("-c app.token=hunter2 -c jit=off")
+    with home.sandbox() as db:
+        assert parse_qs(urlsplit(db.url()).query)["options"] == ["-c jit=off"]
+
+
+def test_a_password_file_made_later_is_found(home, server):
+    home.env[URL] = server.new_admin(password="late").replace(":late", "")
+    with home.mcp() as mcp:
+        assert mcp.error("list_databases")["code"] == "postgres_auth_failed"
+        (home.path / ".pgpass").touch(0o600)
+        (home.path / ".pgpass").write_text("*:*:*:*:late\n")
+        assert mcp.ok("list_databases")["databases"] == []
+
+
+def test_a_search_by_id_ends_at_its_sandbox(home, server):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        configure(home, {"defaultProfile": "real", "profiles": [
+            {"name": "silent", "adminUrl": f"postgresql://u:p@127.0.0.1:{silent.getsockname()[1]}"},
+            {"name": "real", "adminUrl": server.new_admin()}]})
+        assert_works(home)
+        assert select.select([silent], [], [], 0)[0] == []

@@ -146,3 +146,29 @@ def test_a_sandbox_that_was_dropped_by_hand_can_be_deleted(tools, open_server):
     open_server.sql(f"DROP DATABASE {db.name}")
     open_server.sql(f"DROP ROLE {db.role}")
     assert db.ok("delete_database")["deleted"]
+
+
+def test_a_neighbours_open_grant_does_not_block_deletion(tools, open_server):
+    with tools.sandbox() as neighbour, tools.sandbox() as db:
+        with contextlib.closing(psycopg2.connect(neighbour.url())) as conn:
+            conn.cursor().execute(f"CREATE TABLE t (); GRANT SELECT ON t TO {db.role}")
+            assert_deleted(open_server, db)
+
+
+def test_functions_never_pass_to_whoever_kept_the_database(tools, open_server):
+    with tools.sandbox() as db:
+        db.sql("CREATE FUNCTION f() RETURNS int SECURITY DEFINER LANGUAGE sql AS 'SELECT 1'")
+        open_server.sql(f"ALTER DATABASE {db.name} OWNER TO postgres; "
+                        f"GRANT CONNECT ON DATABASE {db.name} TO PUBLIC")
+        assert "still owns objects" in db.error("delete_database")["message"]
+        assert open_server.sql("SELECT proowner::regrole::text FROM pg_proc WHERE proname = 'f'",
+                               dbname=db.name) == [(db.role,)]
+        open_server.sql(f"DROP DATABASE {db.name} WITH (FORCE)")
+
+
+def test_a_refused_delete_leaves_the_sandbox_usable(tools, open_server):
+    with tools.sandbox() as db:
+        open_server.sql(f"ALTER ROLE {db.role} CREATEROLE")
+        assert db.error("delete_database")["code"] == "permission_denied"
+        assert db.value("SELECT 1") == 1
+        open_server.sql(f"ALTER ROLE {db.role} NOCREATEROLE")
