@@ -29,6 +29,27 @@ enum error_code {
 	E_STATEMENT_TIMEOUT,
 	E_RESULT_TOO_LARGE,
 	E_SQL_ERROR,
+	/* Repositories and their commands */
+	E_REPO_NOT_FOUND,
+	E_INVALID_PROJECT_CONFIG,
+	E_UNSAFE_COMMAND,
+	E_UNCLEAR_COMMAND,
+	E_MISSING_SCHEMA_CHANGE_COMMAND,
+	E_MISSING_SEED_COMMAND,
+	E_MISSING_SANDBOX,
+	E_INVALID_STDIN,
+	E_STDIN_TOO_LARGE,
+	E_TOO_MANY_ENV_ALIASES,
+	E_INVALID_ENV_ALIAS,
+	E_INVALID_OUTPUT_LIMIT,
+	E_INVALID_TAIL_LINES,
+	E_LOCAL_CONTAINER_UNAVAILABLE,
+	E_REPO_COMMAND_FAILED,
+	E_SEED_FAILED,
+	E_COMMAND_TIMEOUT,
+	E_SPAWN_FAILED,
+	E_ISOLATION_UNAVAILABLE,
+	E_CREATE_DATABASE_NOT_ALLOWED,
 	/* The server and the set-up */
 	E_CONNECTION_FAILED,
 	E_AUTH_FAILED,
@@ -53,6 +74,7 @@ struct error_kind {
 	const char *meaning; /* for the reference */
 	const char *hint;    /* unless the failure gives a better one */
 	const char *field;   /* the input at fault, if it is always the same */
+	bool workflow;	     /* the envelope has changedObjects, and the error only four keys */
 };
 
 extern const struct error_kind error_kinds[E_COUNT];

@@ -33,7 +33,7 @@ static bool receive_part(int channel, struct buf *part, size_t len)
 	return true;
 }
 
-bool frame_receive(int channel, struct frame *frame)
+static bool receive(int channel, struct frame *frame, size_t max_body)
 {
 	struct frame_header header;
 	AUTO_BUF struct buf body = { 0 };
@@ -41,9 +41,8 @@ bool frame_receive(int channel, struct frame *frame)
 
 	frame_free(frame);
 	if (!channel_receive(channel, &header, sizeof(header), &frame->fds) ||
-	    header.verb == VERB_NONE || header.verb >= VERB_COUNT ||
-	    header.body_len > FRAME_MAX_BODY || header.blob_len > FRAME_MAX_BLOB ||
-	    header.secret_len > FRAME_MAX_SECRET)
+	    header.verb == VERB_NONE || header.verb >= VERB_COUNT || header.body_len > max_body ||
+	    header.blob_len > FRAME_MAX_BLOB || header.secret_len > FRAME_MAX_SECRET)
 		return false;
 	if (!receive_part(channel, &body, header.body_len) ||
 	    !receive_part(channel, &secret, header.secret_len) ||
@@ -57,6 +56,16 @@ bool frame_receive(int channel, struct frame *frame)
 	else if (!json_parse(body.data, body.len, JSON_REPLY, &frame->body, NULL))
 		return false;
 	return json_object_is_type(frame->body, json_type_object);
+}
+
+bool frame_receive(int channel, struct frame *frame)
+{
+	return receive(channel, frame, FRAME_MAX_BODY);
+}
+
+bool frame_receive_blob(int channel, struct frame *frame)
+{
+	return receive(channel, frame, 0);
 }
 
 void frame_free(struct frame *frame)

@@ -31,6 +31,8 @@ struct frame {
 MUST_USE bool frame_send(int channel, const struct frame *frame);
 /* False if the peer is gone or sent nonsense; either way the channel is of no more use. */
 MUST_USE bool frame_receive(int channel, struct frame *frame);
+/* For a process that is not confined yet: refuses a frame that has a body, so parses nothing. */
+MUST_USE bool frame_receive_blob(int channel, struct frame *frame);
 void frame_free(struct frame *frame);
 
 /* Sends the outcome of `t`; `blob` may be NULL. A peer that is gone shows at the next receive. */

@@ -1,8 +1,12 @@
 #include "ipc/verb.h"
 
 const char *const role_names[ROLE_COUNT] = {
-	[ROLE_SUPERVISOR] = "supervisor", [ROLE_FRONT] = "front",
-	[ROLE_ADMIN] = "admin",		  [ROLE_SQL] = "sql",
+	[ROLE_SUPERVISOR] = "supervisor",
+	[ROLE_FRONT] = "front",
+	[ROLE_ADMIN] = "admin",
+	[ROLE_SQL] = "sql",
+	[ROLE_REPO] = "repo",
+	[ROLE_EXEC] = "exec",
 	[ROLE_CLUSTER] = "cluster",
 };
 
@@ -12,6 +16,8 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_STOP] = "stop",
 	[VERB_START_ADMIN] = "start_admin",
 	[VERB_START_SQL] = "start_sql",
+	[VERB_START_REPO] = "start_repo",
+	[VERB_START_EXEC] = "start_exec",
 	[VERB_START_CLUSTER_HELPER] = "start_cluster_helper",
 	[VERB_CLAIM_WORKER] = "claim_worker",
 	[VERB_KILL_WORKER] = "kill_worker",
@@ -29,9 +35,17 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_LIST] = "list",
 	[VERB_CLEANUP] = "cleanup",
 	[VERB_GRANT_SESSION] = "grant_session",
+	[VERB_GRANT_COMMAND] = "grant_command",
 	[VERB_END_BACKEND] = "end_backend",
 	[VERB_BACKEND_OPENED] = "backend_opened",
 	[VERB_BACKEND_CLOSED] = "backend_closed",
 	[VERB_CREDENTIAL] = "credential",
 	[VERB_RUN_SQL] = "run_sql",
+	[VERB_LAUNCH] = "launch",
+	[VERB_LAUNCH_TO_WRITE] = "launch_to_write",
+	[VERB_GUARD_PATHS] = "guard_paths",
+	[VERB_READ_PROJECT] = "read_project",
+	[VERB_WRITE_PROJECT] = "write_project",
+	[VERB_RUN_COMMAND] = "run_command",
+	[VERB_SIGNAL] = "signal",
 };

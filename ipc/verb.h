@@ -7,6 +7,8 @@ enum role {
 	ROLE_FRONT,
 	ROLE_ADMIN,
 	ROLE_SQL,
+	ROLE_REPO,
+	ROLE_EXEC,
 	ROLE_CLUSTER,
 	ROLE_COUNT
 };
@@ -18,6 +20,8 @@ enum verb {
 	/* To the supervisor, as a struct control_request */
 	VERB_START_ADMIN,
 	VERB_START_SQL,
+	VERB_START_REPO,
+	VERB_START_EXEC,
 	VERB_START_CLUSTER_HELPER,
 	VERB_CLAIM_WORKER,
 	VERB_KILL_WORKER,
@@ -37,12 +41,22 @@ enum verb {
 	VERB_LIST,
 	VERB_CLEANUP,
 	VERB_GRANT_SESSION,
+	VERB_GRANT_COMMAND,
 	VERB_END_BACKEND,
 	VERB_BACKEND_OPENED,
 	VERB_BACKEND_CLOSED,
 	/* To the SQL worker */
 	VERB_CREDENTIAL,
 	VERB_RUN_SQL,
+	/* To the repo and exec workers. Those before the policy hold paths in a blob, and no JSON.
+	 */
+	VERB_LAUNCH,
+	VERB_LAUNCH_TO_WRITE,
+	VERB_GUARD_PATHS,
+	VERB_READ_PROJECT,
+	VERB_WRITE_PROJECT,
+	VERB_RUN_COMMAND,
+	VERB_SIGNAL,
 	VERB_COUNT
 };
 

@@ -11,8 +11,12 @@
 #include "policy/seccomp.h"
 
 const struct policy *const policies[ROLE_COUNT] = {
-	[ROLE_SUPERVISOR] = &supervisor_policy, [ROLE_FRONT] = &front_policy,
-	[ROLE_ADMIN] = &admin_policy,		[ROLE_SQL] = &sql_policy,
+	[ROLE_SUPERVISOR] = &supervisor_policy,
+	[ROLE_FRONT] = &front_policy,
+	[ROLE_ADMIN] = &admin_policy,
+	[ROLE_SQL] = &sql_policy,
+	[ROLE_REPO] = &repo_policy,
+	[ROLE_EXEC] = &exec_policy,
 	[ROLE_CLUSTER] = &cluster_policy,
 };
 
@@ -25,6 +29,14 @@ void policy_read_settings(void)
 	kill_unlisted = text_equal(mode, "kill");
 	if (!kill_unlisted && !text_blank(mode))
 		die("PGSANDBOX_SECCOMP must be \"kill\" or unset");
+	const char *abi = getenv("PGSANDBOX_LANDLOCK_ABI");
+	int64_t newest = 0;
+
+	if (text_blank(abi))
+		return;
+	if (!text_to_int(abi, &newest) || newest < 0 || newest > INT16_MAX)
+		die("PGSANDBOX_LANDLOCK_ABI must be a version of the ABI, or 0");
+	landlock_pretend_abi((int)newest);
 }
 
 bool policy_kills_unlisted(void)
@@ -56,14 +68,18 @@ static bool apply_limits(struct task *t, const struct limit_rule *rule)
 static bool apply_paths(struct task *t, const struct path_rule *rule,
 			const struct path_binding *bindings)
 {
+	static const uint64_t access_rights[] = { [READ] = RIGHTS_READ,
+						  [REPLACE] = RIGHT_MAKE_REG | RIGHT_WRITE_FILE |
+							      RIGHT_REMOVE_FILE,
+						  [READ_WRITE] = RIGHTS_READ_WRITE };
 	AUTO_FD int ruleset = -1;
 
-	if (landlock_abi() == 0)
+	if (!rule || landlock_abi() == 0)
 		return true; /* `pgsandbox policy` says so */
-	if (!landlock_begin(t, &ruleset))
+	if (!landlock_begin(t, RIGHTS_FILES, &ruleset))
 		return false;
 	for (; rule->path; rule++) {
-		const uint64_t rights = rule->access == READ ? RIGHTS_READ : RIGHTS_READ_WRITE;
+		const uint64_t rights = access_rights[rule->access];
 
 		if (rule->path[0] != '$' && !landlock_allow(t, ruleset, rule->path, rights))
 			return false;
@@ -87,8 +103,7 @@ bool policy_enter(struct task *t, enum role role, const struct path_binding *bin
 		return true;
 	/* Paths first: root needs its capabilities to open them. */
 	return privilege_forbid_gain(t) && apply_paths(t, policy->phases[0].paths, bindings) &&
-	       privilege_drop_capabilities(t) &&
-	       filter_allow_only(t, policy->phases[0].syscalls, kill_unlisted);
+	       privilege_drop_capabilities(t) && filter_load(t, policy->phases, kill_unlisted);
 }
 
 bool policy_tighten(struct task *t, enum role role, const char *name)
@@ -96,7 +111,7 @@ bool policy_tighten(struct task *t, enum role role, const char *name)
 	for (const struct phase *phase = policies[role]->phases; phase && phase->name; phase++)
 		if (text_equal(phase->name, name))
 			return apply_paths(t, phase->paths, NULL) &&
-			       filter_allow_only(t, phase->syscalls, kill_unlisted);
+			       filter_load(t, phase, kill_unlisted);
 	return fail(t, E_POLICY_FAILED, "the %s policy has no phase %s", role_names[role], name);
 }
 

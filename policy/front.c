@@ -9,6 +9,8 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_REPLY, ROLE_ADMIN,	"the outcome of a request" },
 	{ VERB_REPLY, ROLE_SQL,		"the outcome of a request" },
+	{ VERB_REPLY, ROLE_REPO,	"the outcome of a request" },
+	{ VERB_REPLY, ROLE_EXEC,	"the outcome of a request" },
 	{ 0 }
 };
 

@@ -10,8 +10,10 @@
 enum {
 	QUERY_VERSION = 1,
 	RULE_PATH_BENEATH = 1,
+	SCOPE_ABSTRACT_SOCKET = 1 << 0,
 	SCOPE_SIGNAL = 1 << 1,
-	FILE_RIGHTS = RIGHT_EXECUTE | RIGHT_WRITE_FILE | RIGHT_READ_FILE | RIGHT_TRUNCATE,
+	FILE_RIGHTS = RIGHT_EXECUTE | RIGHT_WRITE_FILE | RIGHT_READ_FILE | RIGHT_TRUNCATE |
+		      RIGHT_CONNECT_UNIX,
 };
 
 struct ruleset_attributes {
@@ -25,10 +27,10 @@ struct path_beneath {
 	int32_t fd;
 } __attribute__((packed));
 
+static int abi = -1;
+
 int landlock_abi(void)
 {
-	static int abi = -1;
-
 	if (abi < 0) {
 		const long version = syscall(SYS_landlock_create_ruleset, NULL, 0L, QUERY_VERSION);
 
@@ -37,18 +39,26 @@ int landlock_abi(void)
 	return abi;
 }
 
-static uint64_t handled_rights(void)
+void landlock_pretend_abi(int newest)
 {
-	const int abi = landlock_abi();
-
-	return (RIGHT_REFER - 1) | (abi >= 2 ? RIGHT_REFER : 0) | (abi >= 3 ? RIGHT_TRUNCATE : 0);
+	if (landlock_abi() > newest)
+		abi = newest;
 }
 
-bool landlock_begin(struct task *t, int *ruleset)
+static uint64_t known_rights(void)
 {
+	return (RIGHT_REFER - 1) | (landlock_abi() >= 2 ? RIGHT_REFER : 0) |
+	       (landlock_abi() >= 3 ? RIGHT_TRUNCATE : 0) |
+	       (landlock_abi() >= 9 ? RIGHT_CONNECT_UNIX : 0);
+}
+
+bool landlock_begin(struct task *t, uint64_t denied, int *ruleset)
+{
+	const uint64_t scopes =
+		SCOPE_SIGNAL | (denied & RIGHT_CONNECT_UNIX ? SCOPE_ABSTRACT_SOCKET : 0);
 	const struct ruleset_attributes attributes = {
-		.handled_fs = handled_rights(),
-		.scoped = landlock_abi() >= 6 ? SCOPE_SIGNAL : 0,
+		.handled_fs = denied & known_rights(),
+		.scoped = landlock_abi() >= 6 ? scopes : 0,
 	};
 
 	*ruleset = (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof(attributes), 0);
@@ -56,21 +66,25 @@ bool landlock_begin(struct task *t, int *ruleset)
 	       fail(t, E_POLICY_FAILED, "cannot create a Landlock ruleset: %s", strerror(errno));
 }
 
+bool landlock_allow_fd(struct task *t, int ruleset, int fd, bool is_dir, uint64_t rights)
+{
+	const struct path_beneath rule = { rights & known_rights() & (is_dir ? ~0U : FILE_RIGHTS),
+					   fd };
+
+	/* EBADFD is for what no rule can name, and none applies to, such as a namespace's file. */
+	return rule.rights == 0 ||
+	       syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0) == 0 ||
+	       errno == EBADFD ||
+	       fail(t, E_POLICY_FAILED, "cannot add a Landlock rule: %s", strerror(errno));
+}
+
 bool landlock_allow(struct task *t, int ruleset, const char *path, uint64_t rights)
 {
 	AUTO_FD int fd = open(path, O_PATH | O_CLOEXEC);
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) != 0)
-		return true;
-	const struct path_beneath rule = {
-		.rights = rights & handled_rights() & (S_ISDIR(status.st_mode) ? ~0U : FILE_RIGHTS),
-		.fd = fd,
-	};
-
-	return syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0) == 0 ||
-	       fail(t, E_POLICY_FAILED, "cannot add a Landlock rule for %s: %s", path,
-		    strerror(errno));
+	return fd < 0 || fstat(fd, &status) != 0 ||
+	       landlock_allow_fd(t, ruleset, fd, S_ISDIR(status.st_mode), rights);
 }
 
 bool landlock_enforce(struct task *t, int ruleset)

@@ -18,9 +18,11 @@ enum {
 	RIGHT_MAKE_FIFO = 1 << 10,
 	RIGHT_MAKE_BLOCK = 1 << 11,
 	RIGHT_MAKE_SYM = 1 << 12,
-	RIGHT_REFER = 1 << 13,	  /* from ABI 2 */
-	RIGHT_TRUNCATE = 1 << 14, /* from ABI 3 */
+	RIGHT_REFER = 1 << 13,	      /* from ABI 2 */
+	RIGHT_TRUNCATE = 1 << 14,     /* from ABI 3 */
+	RIGHT_CONNECT_UNIX = 1 << 16, /* from ABI 9 */
 
+	RIGHTS_FILES = (RIGHT_TRUNCATE << 1) - 1,
 	RIGHTS_READ = RIGHT_READ_FILE | RIGHT_READ_DIR,
 	RIGHTS_READ_WRITE = RIGHTS_READ | RIGHT_WRITE_FILE | RIGHT_REMOVE_DIR | RIGHT_REMOVE_FILE |
 			    RIGHT_MAKE_DIR | RIGHT_MAKE_REG | RIGHT_REFER | RIGHT_TRUNCATE,
@@ -29,10 +31,16 @@ enum {
 /* The kernel's ABI version; 0 if it offers no Landlock. Only the first call asks it. */
 int landlock_abi(void);
 
-/* Starts a ruleset that denies every right above, and from ABI 6 signals to other processes. */
-MUST_USE bool landlock_begin(struct task *t, int *ruleset);
+void landlock_pretend_abi(int newest);
+
+/*
+ * Starts a ruleset that denies those rights, as far as the kernel knows them. From ABI 6 it also
+ * denies signals to other processes and, along with RIGHT_CONNECT_UNIX, their abstract sockets.
+ */
+MUST_USE bool landlock_begin(struct task *t, uint64_t denied, int *ruleset);
 /* A path that cannot be reached is skipped, which grants less, never more. */
 MUST_USE bool landlock_allow(struct task *t, int ruleset, const char *path, uint64_t rights);
+MUST_USE bool landlock_allow_fd(struct task *t, int ruleset, int fd, bool is_dir, uint64_t rights);
 MUST_USE bool landlock_enforce(struct task *t, int ruleset);
 
 #endif

@@ -36,6 +36,7 @@ struct limit_rule {
 enum syscall_action {
 	ALLOW,
 	REFUSE, /* EACCES, for a call that libraries try and can do without */
+	DENY,	/* EPERM, in a deny-list */
 	ABSENT, /* ENOSYS, so that libc falls back to a call whose arguments a filter can see */
 };
 
@@ -64,6 +65,7 @@ struct syscall_rule {
 
 enum path_access {
 	READ,
+	REPLACE,    /* make, write and rename files in it; read none */
 	READ_WRITE, /* files and directories; never devices, links or execution */
 };
 
@@ -79,21 +81,35 @@ struct phase {
 	const char *name;
 	const char *when;
 	const struct syscall_rule *syscalls;
-	const struct path_rule *paths;
+	const struct path_rule *paths; /* NULL where the role builds a domain of its own */
+	bool deny_list;		       /* a call that is not listed is allowed */
+};
+
+/* Any other list that a role's confinement is built from. */
+struct list_rule {
+	const char *name;
+	const char *reason;
+};
+
+struct rule_list {
+	const char *title;
+	const struct list_rule *rules;
 };
 
 struct policy {
 	const char *comm;
 	const char *holds;
-	const char *unfiltered; /* why it has no phases and keeps its privileges, or NULL */
+	const char *capabilities; /* in words, if it keeps any */
+	const char *unfiltered;	  /* why it has no phases and keeps its privileges, or NULL */
 	const struct verb_rule *verbs;
 	const struct environment_rule *environment; /* NULL keeps it all */
 	const struct limit_rule *limits;
 	const struct phase *phases;
+	const struct rule_list *lists; /* may be NULL */
 };
 
-extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy,
-	cluster_policy;
+extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy, repo_policy,
+	exec_policy, cluster_policy;
 extern const struct policy *const policies[ROLE_COUNT];
 
 /* Calls that the sanitizers' runtime makes. Empty in any other build. */
@@ -105,7 +121,10 @@ struct path_binding {
 	const char *path;
 };
 
-/* Reads PGSANDBOX_SECCOMP, which can only tighten: "kill" makes an unlisted call fatal. */
+/*
+ * Reads two settings for tests. PGSANDBOX_SECCOMP=kill makes an unlisted call fatal, and
+ * PGSANDBOX_LANDLOCK_ABI=N uses no more of Landlock than a kernel with that ABI has.
+ */
 void policy_read_settings(void);
 bool policy_kills_unlisted(void);
 
@@ -114,7 +133,7 @@ bool policy_kills_unlisted(void);
  * capabilities, the limits, and then the role's first phase. `bindings` may be NULL.
  */
 MUST_USE bool policy_enter(struct task *t, enum role role, const struct path_binding *bindings);
-/* Adds a later phase. */
+/* Adds a phase to those in force. */
 MUST_USE bool policy_tighten(struct task *t, enum role role, const char *phase);
 
 bool policy_accepts(enum role role, enum role from, enum verb verb);

@@ -17,35 +17,56 @@ bool privilege_forbid_gain(struct task *t)
 	return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 || cannot(t, "set no_new_privs");
 }
 
-static bool empty_bounding_set(struct task *t)
+static bool has(cap_t set, cap_value_t cap)
 {
-	cap_t current = cap_get_proc();
-	cap_flag_value_t may = CAP_CLEAR;
-	const bool known = current && cap_get_flag(current, CAP_SETPCAP, CAP_EFFECTIVE, &may) == 0;
+	cap_flag_value_t value = CAP_CLEAR;
 
-	cap_free(current);
-	if (!known)
+	return cap_get_flag(set, cap, CAP_EFFECTIVE, &value) == 0 && value == CAP_SET;
+}
+
+static void release_set(void *set)
+{
+	cap_free(set);
+}
+
+/* Fills `wanted`, and cuts the bounding set down to it where this process may. */
+static bool bound(struct task *t, const struct list_rule *kept, cap_t *wanted)
+{
+	cap_t current = task_own(t, cap_get_proc(), release_set);
+
+	*wanted = task_own(t, cap_init(), release_set);
+	if (!current || !*wanted)
 		return cannot(t, "read the capabilities");
-	for (cap_value_t cap = 0; may == CAP_SET && cap < cap_max_bits(); cap++)
-		if (cap_drop_bound(cap) != 0)
+	for (cap_value_t cap = 0; kept && kept->name; kept++)
+		if (cap_from_name(kept->name, &cap) == 0 && has(current, cap) &&
+		    (cap_set_flag(*wanted, CAP_PERMITTED, 1, &cap, CAP_SET) != 0 ||
+		     cap_set_flag(*wanted, CAP_EFFECTIVE, 1, &cap, CAP_SET) != 0))
+			return cannot(t, "choose the capabilities");
+	for (cap_value_t cap = 0; has(current, CAP_SETPCAP) && cap < cap_max_bits(); cap++)
+		if (!has(*wanted, cap) && cap_drop_bound(cap) != 0)
 			return cannot(t, "empty the bounding set");
 	return true;
 }
 
+bool privilege_keep_only(struct task *t, const struct list_rule *kept)
+{
+	cap_t wanted = NULL;
+
+	/* The ambient set empties with the inheritable one. */
+	return bound(t, kept, &wanted) &&
+	       (cap_set_proc(wanted) == 0 || cannot(t, "drop the capabilities"));
+}
+
 bool privilege_drop_capabilities(struct task *t)
 {
-	if (!empty_bounding_set(t))
-		return false;
-	cap_t none = cap_init(); /* the ambient set empties with the permitted one */
-	const bool dropped = none && cap_set_proc(none) == 0;
-
-	cap_free(none);
-	return dropped || cannot(t, "drop the capabilities");
+	return privilege_keep_only(t, NULL);
 }
 
 bool privilege_become(struct task *t, uid_t uid, gid_t gid)
 {
-	if (!empty_bounding_set(t))
+	cap_t none = NULL;
+
+	if (!bound(t, NULL, &none))
 		return false;
 	if (setgroups(0, NULL) != 0 || setresgid(gid, gid, gid) != 0 ||
 	    setresuid(uid, uid, uid) != 0)

@@ -4,17 +4,32 @@
 #include <seccomp.h>
 #include <string.h>
 
+static int resolve(const char *name)
+{
+	/* Newer than some libseccomp; such calls have one number on every architecture. */
+	static const struct {
+		const char *name;
+		int number;
+	} recent[] = { { "fchmodat2", 452 }, { "open_tree_attr", 467 } };
+
+	for (size_t i = 0; i < COUNT_OF(recent); i++)
+		if (strcmp(name, recent[i].name) == 0)
+			return recent[i].number;
+	return seccomp_syscall_resolve_name(name);
+}
+
 static bool add_rules(struct task *t, scmp_filter_ctx filter, uint32_t unlisted,
 		      const struct syscall_rule *rule)
 {
 	static const uint32_t actions[] = {
 		[ALLOW] = SCMP_ACT_ALLOW,
 		[REFUSE] = SCMP_ACT_ERRNO(EACCES),
+		[DENY] = SCMP_ACT_ERRNO(EPERM),
 		[ABSENT] = SCMP_ACT_ERRNO(ENOSYS),
 	};
 
 	for (; rule->name; rule++) {
-		const int number = seccomp_syscall_resolve_name(rule->name);
+		const int number = resolve(rule->name);
 		const struct scmp_arg_cmp test = { rule->when.index, SCMP_CMP_MASKED_EQ,
 						   rule->when.mask, rule->when.value };
 
@@ -46,14 +61,15 @@ static bool load(struct task *t, scmp_filter_ctx filter)
 	       fail(t, E_POLICY_FAILED, "cannot load the seccomp filter: %s", strerror(-status));
 }
 
-bool filter_allow_only(struct task *t, const struct syscall_rule *rules, bool kill_unlisted)
+bool filter_load(struct task *t, const struct phase *phase, bool kill_unlisted)
 {
-	const uint32_t unlisted = kill_unlisted ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(ENOSYS);
+	const uint32_t refusal = kill_unlisted ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(ENOSYS);
+	const uint32_t unlisted = phase->deny_list ? SCMP_ACT_ALLOW : refusal;
 	scmp_filter_ctx filter = seccomp_init(unlisted);
 
 	if (!filter)
 		return fail(t, E_POLICY_FAILED, "this kernel offers no seccomp filters");
-	const bool loaded = add_rules(t, filter, unlisted, rules) &&
+	const bool loaded = add_rules(t, filter, unlisted, phase->syscalls) &&
 			    add_rules(t, filter, unlisted, sanitizer_syscalls) && load(t, filter);
 
 	seccomp_release(filter);

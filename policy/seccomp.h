@@ -5,7 +5,6 @@
 #include "policy/policy.h"
 
 /* Needs no_new_privs. A call made through another architecture's ABI always kills. */
-MUST_USE bool filter_allow_only(struct task *t, const struct syscall_rule *rules,
-				bool kill_unlisted);
+MUST_USE bool filter_load(struct task *t, const struct phase *phase, bool kill_unlisted);
 
 #endif

@@ -33,21 +33,17 @@ static bool is_secret_variable(const char *entry)
 	return text_starts(entry, SEALED_ADMIN_URL "=") || text_starts(entry, SEALED_PASSWORD "=");
 }
 
+/* The names stay, with empty values, so that with-database can say what its command lacks. */
 static void take_from_environment(int sealed)
 {
-	char **kept = environ;
-
 	for (char **entry = environ; *entry; entry++) {
-		if (!is_secret_variable(*entry)) {
-			*kept++ = *entry;
+		if (!is_secret_variable(*entry))
 			continue;
-		}
 		char *value = strchr(*entry, '=') + 1;
 
 		sealed_add(sealed, *entry, (size_t)(value - 1 - *entry), value, strlen(value));
-		explicit_bzero(*entry, strlen(*entry));
+		explicit_bzero(value, strlen(value));
 	}
-	*kept = NULL;
 }
 
 /* Where the value starts if `argument` is the flag, in any spelling that the CLI would take. */
@@ -123,6 +119,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	*intake = (struct intake){
 		.sealed = sealed_new(),
 		.argv = xcalloc((size_t)argc + 1, sizeof(char *)),
+		.wraps_command = argc > 1 && text_equal(argv[1], "with-database"),
 		.arguments = span_of(argv),
 		.environment = span_of(environ),
 	};

@@ -43,6 +43,11 @@ static void end_with_supervisor(enum role role, pid_t supervisor)
 		signal(SIGALRM, SIG_DFL);
 		setsid();
 	}
+	/* An exec worker ends its command when it sees the front go, and then tidies up. */
+	if (role == ROLE_EXEC) {
+		number = 0;
+		setsid();
+	}
 	if (prctl(PR_SET_PDEATHSIG, (long)number, 0L, 0L, 0L) != 0 || getppid() != supervisor)
 		_exit(1);
 }
@@ -60,12 +65,17 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		return front_main(intake->argc, intake->argv, ends->control);
 	}
 	descriptors_keep_only(own, COUNT_OF(own));
-	umask(077);
+	if (ends->role == ROLE_ADMIN || ends->role == ROLE_CLUSTER)
+		umask(077); /* what the others write is the user's own */
 	switch (ends->role) {
 	case ROLE_ADMIN:
 		return admin_main(ends->requests, ends->control, sealed);
 	case ROLE_SQL:
 		return sql_main(ends->requests, ends->credential);
+	case ROLE_REPO:
+		return repo_main(ends->requests);
+	case ROLE_EXEC:
+		return exec_main(ends->requests, ends->credential, intake->wraps_command);
 	case ROLE_CLUSTER:
 		return cluster_helper_main(ends->requests, cluster);
 	default:
@@ -94,7 +104,8 @@ bool launch(const struct intake *intake, enum role role, unsigned cluster, struc
 	if (make_channel(role == ROLE_FRONT || role == ROLE_ADMIN, SOCK_SEQPACKET, &child->control,
 			 &ends.control) &&
 	    make_channel(role != ROLE_FRONT, SOCK_STREAM, &child->requests, &ends.requests) &&
-	    make_channel(role == ROLE_SQL, SOCK_STREAM, &child->credential, &ends.credential))
+	    make_channel(role == ROLE_SQL || role == ROLE_EXEC, SOCK_STREAM, &child->credential,
+			 &ends.credential))
 		child->pid = fork();
 	if (child->pid == 0) {
 		sigset_t stop;

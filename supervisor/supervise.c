@@ -17,7 +17,7 @@
 
 enum {
 	MAX_CHILDREN = 256,
-	FRONT_GRACE_MS = 10000, /* from a signal until the front is killed */
+	FRONT_GRACE_MS = 25000, /* from a signal until the front is killed */
 	SQL_GRACE_MS = 200,	/* from the front's end until SQL workers are */
 	WORKER_GRACE_MS = 3000, /* and from then until the rest, who end those workers' backends */
 };
@@ -75,6 +75,10 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return start_worker(s, ROLE_ADMIN, 0, channel);
 	case VERB_START_SQL:
 		return start_worker(s, ROLE_SQL, 0, channel);
+	case VERB_START_REPO:
+		return start_worker(s, ROLE_REPO, 0, channel);
+	case VERB_START_EXEC:
+		return start_worker(s, ROLE_EXEC, 0, channel);
 	case VERB_START_CLUSTER_HELPER:
 		return start_worker(s, ROLE_CLUSTER, request->cluster, channel);
 	case VERB_CLAIM_WORKER:

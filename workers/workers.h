@@ -2,7 +2,12 @@
 #ifndef WORKERS_WORKERS_H
 #define WORKERS_WORKERS_H
 
+#include <stdbool.h>
+
 int admin_main(int front, int control, int sealed);
 int sql_main(int front, int admin);
+int repo_main(int front);
+/* With `inherit`, the command gets every variable that leads to no other database. */
+int exec_main(int front, int admin, bool inherit);
 
 #endif

@@ -29,11 +29,19 @@ bool call_done(struct call *c, const char *format, ...)
 	return true;
 }
 
+json_object *call_handle(struct call *c, const char *type)
+{
+	c->handle = task_object(&c->task);
+	put_string(c->handle, "type", type);
+	return c->handle;
+}
+
 bool call_run(struct call *c, const struct tool *tool, json_object *input)
 {
 	const void *args = params_decode(&c->task, tool->params, input);
 
 	c->input = input;
+	c->tool = tool;
 	return args && tool->run(c, args);
 }
 
@@ -55,6 +63,8 @@ static void put_error(json_object *errors, json_object *handles, const struct er
 	put_string(entry, "category", kind->category);
 	put(entry, "message", redacted(error->message));
 	put(entry, "hint", redacted(error->hint));
+	if (kind->workflow)
+		return;
 	if (error->sqlstate)
 		put_string(entry, "sqlstate", error->sqlstate);
 	put_array(entry, "detectedVersions");
@@ -68,6 +78,21 @@ static void put_error(json_object *errors, json_object *handles, const struct er
 	}
 }
 
+static void put_changes(json_object *envelope, const struct call *c, bool ok)
+{
+	if (ok || c->changed_objects || c->changes_unknown) {
+		put(envelope, "changedObjects", json_object_get(c->changed_objects));
+	} else {
+		json_object *none = put_object(envelope, "changedObjects");
+
+		put_int(none, "added", 0);
+		put_int(none, "removed", 0);
+		put_int(none, "changed", 0);
+	}
+	if (c->changes_unknown)
+		put_string(envelope, "changedObjectsUnsupportedReason", c->changes_unknown);
+}
+
 json_object *call_envelope(struct call *c)
 {
 	struct task *t = &c->task;
@@ -78,8 +103,10 @@ json_object *call_envelope(struct call *c)
 	put_string(envelope, "summary",
 		   ok ? c->summary
 		      : task_printf(t, "Failed: %s.", error_kinds[t->error.code].code));
-	if (ok)
+	if (ok || c->has_result)
 		put(envelope, "result", json_object_get(t->result));
+	if (c->tool && c->tool->workflow && (ok || error_kinds[t->error.code].workflow))
+		put_changes(envelope, c, ok);
 	json_object *warnings = put_array(envelope, "warnings");
 	json_object *errors = put_array(envelope, "errors");
 	json_object *handles = put_array(envelope, "detailHandles");
@@ -88,5 +115,7 @@ json_object *call_envelope(struct call *c)
 		push(warnings, redacted(json_string_at(t->warnings, i)));
 	if (!ok)
 		put_error(errors, handles, &t->error);
+	else if (c->handle)
+		push(handles, json_object_get(c->handle));
 	return envelope;
 }

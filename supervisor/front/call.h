@@ -10,6 +10,12 @@ struct call {
 	json_object *input;  /* checked, and with exact types, by the time that the tool runs */
 	const char *summary; /* of a success */
 	bool holds_reply_permit;
+	/* Of a workflow tool: */
+	json_object *handle;	      /* of a success */
+	bool has_result;	      /* even if it failed, as when its command ran */
+	json_object *changed_objects; /* the counts, if they are known */
+	const char *changes_unknown;  /* or else why not, if that is worth saying */
+	const struct tool *tool;
 };
 
 enum effect {
@@ -25,6 +31,7 @@ struct tool {
 	const char *help;   /* its first sentence stands alone in lists */
 	const char *result; /* its keys, in Markdown, for the reference */
 	enum effect effect;
+	bool workflow; /* its envelope has changedObjects and a handle */
 	const struct params *params;
 	/* Fills task.result and sets the summary, or fails. `args` is what `params` decodes. */
 	bool (*run)(struct call *c, const void *args);
@@ -37,6 +44,8 @@ void call_free(struct call *c);
 bool call_cancelled(const struct call *c);
 /* Sets the summary, and returns true. */
 bool call_done(struct call *c, const char *format, ...) PRINTF(2, 3);
+/* Adds the detail handle of a success. */
+json_object *call_handle(struct call *c, const char *type) NEVER_NULL;
 
 /* Checks `input`, which it borrows and may rewrite, and runs the tool. */
 bool call_run(struct call *c, const struct tool *tool, json_object *input);

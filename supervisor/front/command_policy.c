@@ -16,7 +16,7 @@ static const struct param policy_rows[] = { { PARAM("role", policy_args, role),
 static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 {
 	static const char *const actions[] = {
-		[ALLOW] = "allow", [REFUSE] = "EACCES", [ABSENT] = "ENOSYS"
+		[ALLOW] = "allow", [REFUSE] = "EACCES", [DENY] = "EPERM", [ABSENT] = "ENOSYS"
 	};
 
 	for (; rule->name; rule++) {
@@ -31,18 +31,41 @@ static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 
 static void describe_phase(json_object *entry, const struct phase *phase)
 {
+	static const char *const accesses[] = {
+		[READ] = "read", [REPLACE] = "replace", [READ_WRITE] = "read-write"
+	};
+
 	put_string(entry, "name", phase->name);
+	put_bool(entry, "denyList", phase->deny_list);
 	put_string(entry, "when", phase->when);
-	json_object *syscalls = put_array(entry, "syscalls"), *paths = put_array(entry, "paths");
+	json_object *syscalls = put_array(entry, "syscalls");
+	json_object *paths = phase->paths ? put_array(entry, "paths") : NULL;
 
 	push_syscalls(syscalls, phase->syscalls);
 	push_syscalls(syscalls, sanitizer_syscalls);
-	for (const struct path_rule *rule = phase->paths; rule->path; rule++) {
+	for (const struct path_rule *rule = phase->paths; rule && rule->path; rule++) {
 		json_object *row = push_object(paths);
 
 		put_string(row, "path", rule->path);
-		put_string(row, "access", rule->access == READ ? "read" : "read-write");
+		put_string(row, "access", accesses[rule->access]);
 		put_string(row, "reason", rule->reason);
+	}
+}
+
+static void describe_lists(json_object *out, const struct rule_list *list)
+{
+	for (; list && list->title; list++) {
+		json_object *entry = push_object(out);
+
+		put_string(entry, "title", list->title);
+		json_object *rows = put_array(entry, "rules");
+
+		for (const struct list_rule *rule = list->rules; rule->name; rule++) {
+			json_object *row = push_object(rows);
+
+			put_string(row, "name", rule->name);
+			put_string(row, "reason", rule->reason);
+		}
 	}
 }
 
@@ -53,7 +76,7 @@ static void describe_role(json_object *entry, enum role role)
 	put_string(entry, "role", role_names[role]);
 	put_string(entry, "process", policy->comm);
 	put_string(entry, "holds", policy->holds);
-	put_string(entry, "capabilities", role == ROLE_SUPERVISOR ? "kept" : "none");
+	put_string(entry, "capabilities", policy->capabilities ? policy->capabilities : "none");
 	put_string(entry, "unfiltered", policy->unfiltered);
 	json_object *list = put_array(entry, "verbs"), *row = NULL;
 
@@ -77,6 +100,7 @@ static void describe_role(json_object *entry, enum role role)
 	list = put_array(entry, "phases");
 	for (const struct phase *phase = policy->phases; phase && phase->name; phase++)
 		describe_phase(push_object(list), phase);
+	describe_lists(put_array(entry, "lists"), policy->lists);
 }
 
 /* Each row's values, then its reason in a column of its own. */
@@ -116,8 +140,16 @@ static void print_role(const json_object *role)
 
 		console_print("  Phase \"%s\", %s\n", get_string(phase, "name"),
 			      get_string(phase, "when"));
-		print_table("System calls", get(phase, "syscalls"));
-		print_table("Files", get(phase, "paths"));
+		print_table(get_bool(phase, "denyList") ? "System calls, all allowed but"
+							: "System calls",
+			    get(phase, "syscalls"));
+		if (get(phase, "paths"))
+			print_table("Files", get(phase, "paths"));
+	}
+	for (size_t i = 0; i < json_count(get(role, "lists")); i++) {
+		const json_object *list = json_at(get(role, "lists"), i);
+
+		print_table(get_string(list, "title"), get(list, "rules"));
 	}
 }
 

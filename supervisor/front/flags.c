@@ -147,7 +147,10 @@ static bool add_item(struct reader *r, const struct param *p)
 
 	if (!items || !(p->type == PARAM_OBJECT ? take_pair(r, &key, &text) : take_value(r, &text)))
 		return false;
-	if (!key)
+	/* Where one flag serves for both, a whole array replaces what came before. */
+	if (!key && text[0] == '[' && text[1] && text_equal(camel_case(r->t, p->item_flag), p->key))
+		put_string(r->input, p->key, text);
+	else if (!key)
 		push_string(items, text);
 	else if (json_parse(text, strlen(text), JSON_STRICT, &value, NULL))
 		put(items, key, value);
@@ -221,6 +224,19 @@ static bool read_flag(struct reader *r)
 	return set_key(r, key);
 }
 
+/* All that follows `--`. */
+static bool take_command(struct reader *r)
+{
+	json_object *command = put_array(r->input, "command");
+
+	while (++r->index < r->console->argc) {
+		if (!check_text(r, r->console->argv[r->index]))
+			return false;
+		push_string(command, r->console->argv[r->index]);
+	}
+	return true;
+}
+
 bool flags_parse(struct task *t, const struct console *console, int first,
 		 const struct params *params, const char *positional, struct flags *flags)
 {
@@ -235,6 +251,9 @@ bool flags_parse(struct task *t, const struct console *console, int first,
 			flags->help = true;
 		} else if (text_equal(argument, "--json")) {
 			flags->json = true;
+		} else if (text_equal(argument, "--") && param_find(params, "command") &&
+			   !positional) {
+			return take_command(&r);
 		} else if (text_starts(argument, "--") && len > 2) {
 			r.flag = task_printf(t, "%.*s", (int)len - 2, argument + 2);
 			r.joined = argument[len] ? argument + len + 1 : NULL;

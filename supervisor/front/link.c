@@ -28,6 +28,8 @@ bool link_open(struct task *t, enum role role, struct link *link)
 	static const enum verb starts[ROLE_COUNT] = {
 		[ROLE_ADMIN] = VERB_START_ADMIN,
 		[ROLE_SQL] = VERB_START_SQL,
+		[ROLE_REPO] = VERB_START_REPO,
+		[ROLE_EXEC] = VERB_START_EXEC,
 	};
 
 	link->role = role;

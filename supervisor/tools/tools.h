@@ -7,6 +7,7 @@
 extern const struct tool tool_create_database, tool_delete_database, tool_get_connection_string,
 	tool_extend_ttl, tool_list_databases, tool_cleanup_expired;
 extern const struct tool tool_run_sql;
+extern const struct tool tool_prepare_for_repo, tool_run_repo_command, tool_seed_database;
 extern const struct tool tool_list_profiles;
 
 /* In the order that clients see; ends with NULL. */

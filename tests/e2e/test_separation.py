@@ -152,7 +152,7 @@ def test_policy_prints_the_tables_in_the_source(home):
         calls = [row for phase in role["phases"] for row in phase["syscalls"]
                  if not row["reason"].startswith("sanitizer")]
         assert [row["name"] for row in calls] == re.findall(
-            r'{ "(\w+)",\s+(?:ALLOW|REFUSE|ABSENT)', source)
+            r'{ "(\w+)",\s+(?:ALLOW|REFUSE|DENY|ABSENT)', source)
         assert role["phases"] or role["unfiltered"]
         for row in calls + role["verbs"] + role["limits"]:
             assert row["reason"] and row["reason"] in text

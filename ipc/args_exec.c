@@ -1,0 +1,146 @@
+#include "ipc/args_exec.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "ipc/text.h"
+
+#define MAX_COMMAND_BYTES KIB(64)
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+enum {
+	MAX_COMMAND_PARTS = 256,
+	MAX_NAME_LEN = 64
+};
+
+/* clang-format off */
+#define OUTPUT_PARAMS(args) \
+	{ PARAM("stdoutLimit", args, output.stdout_limit), .preset = MAX_OUTPUT_BYTES, \
+	  .max = MAX_OUTPUT_BYTES, .range_code = E_INVALID_OUTPUT_LIMIT, \
+	  .help = "Bytes of stdout to return; a longer stream keeps its start and its end." }, \
+	{ PARAM("stderrLimit", args, output.stderr_limit), .preset = MAX_OUTPUT_BYTES, \
+	  .max = MAX_OUTPUT_BYTES, .range_code = E_INVALID_OUTPUT_LIMIT, \
+	  .help = "The same for stderr." }, \
+	{ PARAM("tailLines", args, output.tail_lines), .max = 1000, \
+	  .range_code = E_INVALID_TAIL_LINES, .help = "Keep only this many last lines of each." }, \
+	{ PARAM("stripAnsi", args, output.strip_ansi), .help = "Remove colour codes." }, \
+	{ PARAM("suppressDockerLifecycle", args, output.suppress_docker), \
+	  .help = "Drop Docker Compose's progress lines." }
+/* clang-format on */
+
+static const char *const connection_modes[] = { "direct", "localContainer", NULL };
+static const struct param command_rows[] = {
+	{ PARAM("repoPath", command_args, repo_path), .required = true, .max = 4096,
+	  .help = REPO_PATH_HELP },
+	SELECTOR_PARAMS(command_args, selector),
+	{ PARAM("command", command_args, command), .item_flag = "command",
+	  .range_code = E_UNCLEAR_COMMAND,
+	  .help = "The program and its arguments, not a shell; by default the stored command." },
+	{ PARAM("timeoutSeconds", command_args, timeout_seconds), .preset = 120, .max = 600,
+	  .clamp = true, .help = "Time for the command." },
+	{ PARAM("stdin", command_args, stdin_text), .verbatim = true, .from_file = true,
+	  .max = MIB(32), .range_code = E_INVALID_STDIN,
+	  .help = "Up to 64 KiB of text for its input." },
+	{ PARAM("databaseUrlEnvNames", command_args, env_names), .item_flag = "database-url-env",
+	  .max = 100000, .range_code = E_INVALID_ENV_ALIAS,
+	  .help = "Variables to hold the URL, besides DATABASE_URL." },
+	{ PARAM("databaseUrlScheme", command_args, url_scheme), .help = URL_SCHEME_HELP },
+	{ PARAM("connectionMode", command_args, connection_mode), .choices = connection_modes,
+	  .help = "localContainer gives a URL for use inside a Docker container." },
+	OUTPUT_PARAMS(command_args),
+	{ 0 }
+};
+const struct params command_params = { command_rows, sizeof(struct command_args) };
+
+static const struct param exec_rows[] = {
+	{ PARAM("command", exec_args, command), .required = true },
+	{ PARAM("timeoutSeconds", exec_args, timeout_seconds), .max = INT32_MAX },
+	{ PARAM("stdin", exec_args, stdin_text), .verbatim = true, .max = KIB(64) },
+	{ PARAM("envNames", exec_args, env_names), .max = MAX_ENV_ALIASES + 1 },
+	{ PARAM("urlScheme", exec_args, url_scheme) },
+	{ PARAM("localContainer", exec_args, local_container) },
+	{ PARAM("live", exec_args, live) },
+	{ PARAM("foreground", exec_args, foreground) },
+	OUTPUT_PARAMS(exec_args),
+	{ 0 }
+};
+const struct params exec_params = { exec_rows, sizeof(struct exec_args) };
+
+bool command_check_bounds(struct task *t, const json_object *command)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < json_count(command); i++)
+		bytes += strlen(json_string_at(command, i));
+	if (text_blank(json_string_at(command, 0)))
+		return fail(t, E_UNCLEAR_COMMAND, "the command names no program");
+	return (json_count(command) <= MAX_COMMAND_PARTS && bytes <= MAX_COMMAND_BYTES) ||
+	       fail(t, E_UNCLEAR_COMMAND,
+		    "the command has %zu parts and %zu bytes; the limits are %d and %zu",
+		    json_count(command), bytes, MAX_COMMAND_PARTS, MAX_COMMAND_BYTES);
+}
+
+static bool is_in_any_case(const char *word, const char *const *list)
+{
+	for (; *list; list++)
+		if (strcasecmp(word, *list) == 0)
+			return true;
+	return false;
+}
+
+/* This keeps a call readable to whoever approves it. What keeps it safe is the confinement. */
+bool command_check(struct task *t, const json_object *command)
+{
+	static const char *const refused[] = {
+		"sh",	  "bash",     "dash",  "zsh",	  "fish",	"ksh",
+		"csh",	  "tcsh",     "cmd",   "cmd.exe", "powershell", "powershell.exe",
+		"pwsh",	  "pwsh.exe", "env",   "sudo",	  "sudoedit",	"doas",
+		"su",	  "runuser",  "xargs", "nsenter", "unshare",	"chroot",
+		"setsid", "nohup",    "nice",  "stdbuf",  NULL,
+	};
+	const char *program = json_string_at(command, 0);
+
+	if (program && is_in_any_case(basename(program), refused))
+		return fail(t, E_UNSAFE_COMMAND, "%s is a shell or a launcher", basename(program));
+	for (size_t i = 0; i < json_count(command); i++) {
+		const char *part = json_string_at(command, i);
+
+		if (!part[0] || strpbrk(part, "\r\n"))
+			return fail(t, E_UNCLEAR_COMMAND,
+				    "part %zu of the command is empty or holds a line end", i + 1);
+	}
+	return command_check_bounds(t, command);
+}
+
+bool env_name_check(struct task *t, const char *name)
+{
+	static const char *const reserved[] = {
+		"PATH",	     "PGHOST",	      "PGPORT",	   "PGDATABASE", "PGUSER", "PGPASSWORD",
+		"PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY",	 NULL,
+	};
+	const size_t len = strspn(name, LETTERS DIGITS "_");
+
+	return (len > 0 && len <= MAX_NAME_LEN && !name[len] && !isdigit((unsigned char)name[0]) &&
+		!is_in_any_case(name, reserved)) ||
+	       fail(t, E_INVALID_ENV_ALIAS, "\"%.80s\" cannot be a variable for the URL", name);
+}
+
+bool env_names_check(struct task *t, const json_object *names)
+{
+	if (json_count(names) > MAX_ENV_ALIASES)
+		return fail(t, E_TOO_MANY_ENV_ALIASES, "%zu variables are named; the limit is %d",
+			    json_count(names), MAX_ENV_ALIASES);
+	for (size_t i = 0; i < json_count(names); i++)
+		if (!env_name_check(t, json_string_at(names, i)))
+			return false;
+	return true;
+}
+
+bool url_scheme_check(struct task *t, const char *scheme)
+{
+	return !scheme ||
+	       (isalpha((unsigned char)scheme[0]) && strlen(scheme) <= MAX_NAME_LEN &&
+		!scheme[strspn(scheme, LETTERS DIGITS "+-._")]) ||
+	       fail(t, E_INVALID_ARGUMENTS,
+		    "databaseUrlScheme must be a scheme alone, such as postgresql+psycopg2");
+}

@@ -1,0 +1,60 @@
+/* The inputs of the tools that run commands, and of the exec worker. */
+#ifndef IPC_ARGS_EXEC_H
+#define IPC_ARGS_EXEC_H
+
+#include "ipc/args_common.h"
+
+enum {
+	MAX_OUTPUT_BYTES = 8000,
+	MAX_ENV_ALIASES = 16,
+};
+
+/* What to keep of a command's output. */
+struct output_options {
+	bool strip_ansi;
+	bool suppress_docker;
+	int64_t stdout_limit;
+	int64_t stderr_limit;
+	struct optional_int tail_lines;
+};
+
+struct command_args {
+	struct selector selector;
+	const char *repo_path;
+	struct strings_arg command;
+	int64_t timeout_seconds;
+	const char *stdin_text;
+	struct strings_arg env_names;
+	const char *url_scheme;
+	const char *connection_mode;
+	struct output_options output;
+};
+
+/* The frame may bring descriptors: the caller's stdin, and with `live` its stdout and stderr. */
+struct exec_args {
+	struct strings_arg command;
+	struct optional_int timeout_seconds;
+	const char *stdin_text;
+	struct strings_arg env_names;
+	const char *url_scheme;
+	bool local_container;
+	struct output_options output;
+	bool live;
+	bool foreground; /* of the terminal, so that it may take over the keyboard */
+};
+
+extern const struct params command_params, exec_params;
+
+#define REPO_PATH_HELP "The repository's directory; best given as an absolute path."
+#define URL_SCHEME_HELP "A scheme for the URL other than postgresql, such as postgresql+psycopg2."
+
+/* A command's size alone. */
+MUST_USE bool command_check_bounds(struct task *t, const json_object *command);
+/* As the tools want it: also no shell or launcher as the program, and no odd parts. */
+MUST_USE bool command_check(struct task *t, const json_object *command);
+MUST_USE bool env_name_check(struct task *t, const char *name);
+/* The array and the scheme may be NULL. */
+MUST_USE bool env_names_check(struct task *t, const json_object *names);
+MUST_USE bool url_scheme_check(struct task *t, const char *scheme);
+
+#endif

@@ -1,0 +1,19 @@
+/* The lists in policy/exec.c, from which a command's confinement is built. Each ends with a zero
+ * row. */
+#ifndef POLICY_EXEC_H
+#define POLICY_EXEC_H
+
+#include "policy/policy.h"
+
+/*
+ * In a path, a leading ~ is the home directory, a leading $NAME is that variable (the row counts
+ * for nothing if it is unset), %U is the uid, and a final * matches anything.
+ */
+extern const struct list_rule exec_hidden[], exec_hidden_folders[], exec_hidden_from_root[],
+	exec_hidden_sockets[], exec_sockets[], exec_client_files[], exec_setting_files[],
+	exec_caches[], exec_devices[], exec_system_trees[], exec_shared_folders[],
+	exec_project_marks[], exec_root_capabilities[];
+/* Names of variables; a final * matches anything. */
+extern const struct list_rule exec_passed_variables[];
+
+#endif

@@ -1,0 +1,153 @@
+#include "policy/places.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "policy/exec.h"
+
+const char *places_find_repo(struct task *t, const char *given)
+{
+	const char *path = home_expand(t, given);
+	const char *real = path ? task_own(t, realpath(path, NULL), free) : NULL;
+	struct stat status;
+
+	if (real && stat(real, &status) == 0 && S_ISDIR(status.st_mode))
+		return real;
+	task_set_error(t, E_REPO_NOT_FOUND, "cannot use %s as the repository: %s",
+		       path ? path : given, real ? "it is not a directory" : strerror(errno));
+	return NULL;
+}
+
+static void add_path(struct task *t, json_object *paths, const char *path)
+{
+	const char *real = path_resolve(t, path);
+
+	if (!json_has_string(paths, real))
+		push_string(paths, real);
+}
+
+void places_expand(struct task *t, const char *pattern, json_object *paths)
+{
+	const char *uid = strstr(pattern, "%U");
+	glob_t found;
+
+	if (uid)
+		pattern = task_printf(t, "%.*s%u%s", (int)(uid - pattern), pattern, geteuid(),
+				      uid + 2);
+	if (pattern[0] == '~' || pattern[0] == '$') {
+		const int len = (int)strcspn(pattern, "/");
+		const char *start = pattern[0] == '~'
+					    ? home_user_dir(t)
+					    : getenv(task_printf(t, "%.*s", len - 1, pattern + 1));
+
+		if (start && start[0] == '/')
+			add_path(t, paths, task_printf(t, "%s%s", start, pattern + len));
+	} else if (!strchr(pattern, '*')) {
+		add_path(t, paths, pattern);
+	} else if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0) {
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			add_path(t, paths, task_strdup(t, found.gl_pathv[i]));
+		globfree(&found);
+	}
+}
+
+json_object *places_on_path(struct task *t)
+{
+	json_object *dirs = task_array(t);
+	char *rest = task_strdup(t, getenv("PATH"));
+
+	for (const char *dir; (dir = strsep(&rest, ":"));)
+		if (dir[0] == '/')
+			add_path(t, dirs, dir);
+	return dirs;
+}
+
+static bool is_shared(const char *dir)
+{
+	for (const struct list_rule *rule = exec_shared_folders; rule->name; rule++)
+		if (text_equal(dir, rule->name))
+			return true;
+	return false;
+}
+
+/* The nearest row decides: /usr is the system's, but what is beneath /usr/src is not. */
+static bool is_system(const char *dir)
+{
+	size_t nearest = 0;
+
+	for (const struct list_rule *rule = exec_system_trees; rule->name; rule++)
+		if (path_within(dir, rule->name) && strlen(rule->name) > nearest)
+			nearest = strlen(rule->name);
+	for (const struct list_rule *rule = exec_shared_folders; rule->name; rule++)
+		if (path_within(dir, rule->name) && strlen(rule->name) > nearest)
+			return is_shared(dir);
+	return nearest > 0;
+}
+
+/* Where programs keep their settings and their own code: ~/.config, ~/.nvm, /var/lib/x. */
+static const char *program_folder(struct task *t, const char *dir, const char *home)
+{
+	const char *start = task_printf(t, "%s/.", text_equal(home, "/") ? "" : home);
+
+	if (!text_starts(dir, start) && !text_starts(dir, start = "/var/lib/"))
+		return NULL;
+	return task_printf(t, "%.*s", (int)(strlen(start) + strcspn(dir + strlen(start), "/")),
+			   dir);
+}
+
+/* Whether it or a directory above it, short of `stop`, is the top of a project. */
+static bool in_project(struct task *t, const char *dir, const char *stop, bool needs_git)
+{
+	for (; dir && !text_equal(dir, stop) && !is_shared(dir); dir = path_parent(t, dir))
+		for (const struct list_rule *mark = exec_project_marks; mark->name; mark++)
+			if ((!needs_git || text_equal(mark->name, ".git")) &&
+			    path_exists(path_join(t, dir, mark->name)))
+				return true;
+	return false;
+}
+
+static bool holds_programs(struct task *t, const char *dir)
+{
+	const json_object *on_path = places_on_path(t);
+
+	for (size_t i = 0; i < json_count(on_path); i++) {
+		const char *bin = json_string_at(on_path, i);
+
+		if (path_within(dir, bin))
+			return true;
+		/* A project's own tools are as good a mark as any. */
+		if (path_within(bin, dir) && !text_starts(bin + strlen(dir), "/node_modules/") &&
+		    !path_exists(path_join(t, bin, "../pyvenv.cfg")))
+			return true;
+	}
+	return false;
+}
+
+const char *places_why_readonly(struct task *t, const char *dir)
+{
+	const struct passwd *user = getpwuid(geteuid());
+	const char *account_home = path_resolve(t, user ? task_strdup(t, user->pw_dir) : "/");
+	const char *home = home_user_dir(t) ? path_resolve(t, home_user_dir(t)) : account_home;
+	const char *programs = program_folder(t, dir, home);
+
+	if (path_within(home, dir) || path_within(account_home, dir) ||
+	    text_equal(path_parent(t, dir), "/home"))
+		return "it is or holds a home directory";
+	if (is_system(dir))
+		return "it is a system directory";
+	if (programs || (programs = program_folder(t, dir, account_home)))
+		return in_project(t, dir, programs, true)
+			       ? NULL
+			       : "it belongs to a program, and is no Git checkout";
+	if (holds_programs(t, dir) && !in_project(t, dir, home, false))
+		return "it holds programs that are on PATH, and is no project";
+	return NULL;
+}

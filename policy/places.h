@@ -1,0 +1,16 @@
+/* Which directories a caller's repoPath can make writable. */
+#ifndef POLICY_PLACES_H
+#define POLICY_PLACES_H
+
+#include "policy/policy.h"
+
+/* A caller's path, made absolute and without links. Fails with repo_not_found. */
+MUST_USE const char *places_find_repo(struct task *t, const char *given);
+/* Why nothing may be written there, as in "it is the home directory"; NULL if it may. */
+const char *places_why_readonly(struct task *t, const char *dir);
+/* The absolute directories on PATH, without links. The task owns the array. */
+json_object *places_on_path(struct task *t) NEVER_NULL;
+/* Adds what a row of policy/exec.c stands for, without links, to an array of paths. */
+void places_expand(struct task *t, const char *pattern, json_object *paths);
+
+#endif

@@ -1,0 +1,4 @@
+/* The repo worker. */
+#include "policy/policy.h"
+
+const struct policy repo_policy = { .comm = "pgsb-repo" };

@@ -1,0 +1,23 @@
+/* What a repository says of itself, as read by a repo worker. */
+#ifndef SUPERVISOR_FRONT_PROJECT_H
+#define SUPERVISOR_FRONT_PROJECT_H
+
+#include "supervisor/front/call.h"
+
+/* The call owns every member. All but the path may be NULL. Names and scheme have been checked. */
+struct project {
+	const char *path;		/* absolute, and without links */
+	json_object *migration_command; /* an array of strings */
+	json_object *seed_command;
+	const char *url_env;
+	const char *url_scheme;
+	const char *postgres_version; /* a major: from project.json, Compose or the devcontainer */
+	const char *version_source;
+};
+
+/* Fails with repo_not_found or invalid_project_config. Without `infer`, only project.json is read.
+ */
+MUST_USE bool project_read(struct call *c, const char *repo_path, bool infer,
+			   struct project *project);
+
+#endif
