@@ -43,6 +43,13 @@ struct exec_args {
 	bool foreground; /* of the terminal, so that it may take over the keyboard */
 };
 
+/* In VERB_GUARD_PATHS, each path comes after one of these and before a NUL. */
+enum guard {
+	GUARD_HIDE = 'h',
+	GUARD_INSTALLATION = 'i', /* a bin directory of Postgres */
+	GUARD_SOCKET = 's',	  /* the sandbox's server's */
+};
+
 extern const struct params command_params, exec_params;
 
 #define REPO_PATH_HELP "The repository's directory; best given as an absolute path."

@@ -16,6 +16,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LIST,			ROLE_FRONT, "metadata rows, without passwords" },
 	{ VERB_CLEANUP,			ROLE_FRONT, "drops expired and half-made sandboxes" },
 	{ VERB_GRANT_SESSION,		ROLE_FRONT, "sends one sandbox's credential to a new worker" },
+	{ VERB_GRANT_COMMAND,		ROLE_FRONT, "the same for an exec worker, with paths to guard" },
 	{ VERB_END_BACKEND,		ROLE_FRONT, "cancels or ends one backend of that sandbox's role" },
 	{ VERB_STOP,			ROLE_FRONT, "ends a long request early" },
 	{ VERB_BACKEND_OPENED,		ROLE_SQL,   "which backend to end, should that worker die" },

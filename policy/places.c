@@ -34,25 +34,38 @@ static void add_path(struct task *t, json_object *paths, const char *path)
 		push_string(paths, real);
 }
 
-void places_expand(struct task *t, const char *pattern, json_object *paths)
+const char *places_spell(struct task *t, const char *pattern)
 {
 	const char *uid = strstr(pattern, "%U");
-	glob_t found;
+	const int len = (int)strcspn(pattern, "/");
 
 	if (uid)
-		pattern = task_printf(t, "%.*s%u%s", (int)(uid - pattern), pattern, geteuid(),
-				      uid + 2);
-	if (pattern[0] == '~' || pattern[0] == '$') {
-		const int len = (int)strcspn(pattern, "/");
-		const char *start = pattern[0] == '~'
-					    ? home_user_dir(t)
-					    : getenv(task_printf(t, "%.*s", len - 1, pattern + 1));
+		return task_printf(t, "%.*s%u%s", (int)(uid - pattern), pattern, geteuid(),
+				   uid + 2);
+	if (pattern[0] == '/')
+		return pattern;
+	const char *start = pattern[0] == '~'
+				    ? home_user_dir(t)
+				    : getenv(task_printf(t, "%.*s", len - 1, pattern + 1));
 
-		if (start && start[0] == '/')
-			add_path(t, paths, task_printf(t, "%s%s", start, pattern + len));
-	} else if (!strchr(pattern, '*')) {
-		add_path(t, paths, pattern);
-	} else if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0) {
+	/* A socket's address, as unix:///run/docker.sock or unix:path=/run/bus,guid=1 */
+	if (start && text_starts(start, "unix:") && (start = strchr(start, '/')))
+		start = task_printf(t, "%.*s", (int)strcspn(start, ",;"), start);
+	return start && start[0] == '/' ? task_printf(t, "%s%s", start, pattern + len) : NULL;
+}
+
+void places_expand(struct task *t, const char *pattern, json_object *paths)
+{
+	const char *path = places_spell(t, pattern);
+	glob_t found;
+
+	if (text_starts(pattern, "~/.config/"))
+		places_expand(t,
+			      task_printf(t, "$XDG_CONFIG_HOME%s", pattern + strlen("~/.config")),
+			      paths);
+	if (path && !strchr(pattern, '*')) {
+		add_path(t, paths, path);
+	} else if (path && glob(path, GLOB_NOSORT, NULL, &found) == 0) {
 		for (size_t i = 0; i < found.gl_pathc; i++)
 			add_path(t, paths, task_strdup(t, found.gl_pathv[i]));
 		globfree(&found);
@@ -131,18 +144,40 @@ static bool holds_programs(struct task *t, const char *dir)
 	return false;
 }
 
-const char *places_why_readonly(struct task *t, const char *dir)
+/* HOME may have been set to another directory than the account's own. */
+static void find_homes(struct task *t, const char **home, const char **account_home)
 {
 	const struct passwd *user = getpwuid(geteuid());
-	const char *account_home = path_resolve(t, user ? task_strdup(t, user->pw_dir) : "/");
-	const char *home = home_user_dir(t) ? path_resolve(t, home_user_dir(t)) : account_home;
+
+	*account_home = path_resolve(t, user ? task_strdup(t, user->pw_dir) : "/");
+	*home = home_user_dir(t) ? path_resolve(t, home_user_dir(t)) : *account_home;
+}
+
+static bool is_home(struct task *t, const char *dir, const char *home, const char *account_home)
+{
+	return path_within(home, dir) || path_within(account_home, dir) ||
+	       text_equal(path_parent(t, dir), "/home");
+}
+
+bool places_is_off_limits(struct task *t, const char *dir)
+{
+	const char *home = NULL, *account_home = NULL;
+
+	find_homes(t, &home, &account_home);
+	return is_home(t, dir, home, account_home) || is_system(dir);
+}
+
+const char *places_why_readonly(struct task *t, const char *dir)
+{
+	const char *home = NULL, *account_home = NULL;
+
+	find_homes(t, &home, &account_home);
 	const char *programs = program_folder(t, dir, home);
 
-	if (path_within(home, dir) || path_within(account_home, dir) ||
-	    text_equal(path_parent(t, dir), "/home"))
-		return "it is or holds a home directory";
 	if (is_system(dir))
 		return "it is a system directory";
+	if (is_home(t, dir, home, account_home))
+		return "it is or holds a home directory";
 	if (programs || (programs = program_folder(t, dir, account_home)))
 		return in_project(t, dir, programs, true)
 			       ? NULL

@@ -124,7 +124,7 @@ json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_objec
 
 	/* Nothing has been done by then; a session's worker, though, can be claimed only once. */
 	if (result || had_failed || t->error.code != E_STATE_UNAVAILABLE ||
-	    verb == VERB_GRANT_SESSION)
+	    verb == VERB_GRANT_SESSION || verb == VERB_GRANT_COMMAND)
 		return result;
 	task_forgive(t);
 	return ask_once(t, cancel_fd, verb, request);

@@ -10,6 +10,7 @@ struct call {
 	json_object *input;  /* checked, and with exact types, by the time that the tool runs */
 	const char *summary; /* of a success */
 	bool holds_reply_permit;
+	int exit_status; /* of a command that fails, if not 1 */
 	/* Of a workflow tool: */
 	json_object *handle;	      /* of a success */
 	bool has_result;	      /* even if it failed, as when its command ran */
@@ -23,7 +24,8 @@ enum effect {
 	EFFECT_ADDS,	 /* makes something new each time */
 	EFFECT_ADJUSTS,	 /* changes something, but loses no data */
 	EFFECT_DESTROYS, /* and a second call destroys nothing more */
-	EFFECT_ANY,	 /* whatever the caller's SQL or command does */
+	EFFECT_ANY,	 /* whatever the caller's SQL does */
+	EFFECT_RUNS,	 /* a program, which can also reach the network */
 };
 
 struct tool {

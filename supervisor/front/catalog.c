@@ -72,9 +72,9 @@ static void put_annotations(json_object *entry, enum effect effect)
 	json_object *hints = put_object(entry, "annotations");
 
 	put_bool(hints, "readOnlyHint", effect == EFFECT_READS);
-	put_bool(hints, "destructiveHint", effect == EFFECT_DESTROYS || effect == EFFECT_ANY);
+	put_bool(hints, "destructiveHint", effect >= EFFECT_DESTROYS);
 	put_bool(hints, "idempotentHint", effect == EFFECT_READS || effect == EFFECT_DESTROYS);
-	put_bool(hints, "openWorldHint", false);
+	put_bool(hints, "openWorldHint", effect == EFFECT_RUNS);
 }
 
 void catalog_put_tools(json_object *result)

@@ -4,8 +4,8 @@
 #include "supervisor/front/mcp_stdio.h"
 
 const struct command *const commands[] = {
-	&command_mcp,	  &command_local, &command_smoke_test, &command_policy, &command_help,
-	&command_version, NULL,
+	&command_mcp,	 &command_with_database, &command_local,   &command_smoke_test,
+	&command_policy, &command_help,		 &command_version, NULL,
 };
 
 const struct command *command_named(const char *name)

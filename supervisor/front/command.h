@@ -21,8 +21,8 @@ struct command {
 	bool (*run)(const struct invocation *in);
 };
 
-extern const struct command command_mcp, command_local, command_smoke_test, command_policy,
-	command_help, command_version;
+extern const struct command command_mcp, command_with_database, command_local, command_smoke_test,
+	command_policy, command_help, command_version;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -27,13 +27,22 @@ static bool is_file_flag(const char *argument)
 
 void console_open(struct console *console, int argc, char **argv, int control)
 {
-	int *kept = xcalloc((size_t)argc + 2, sizeof(*kept));
-	sigset_t stop;
+	int *kept = xcalloc((size_t)argc + 3, sizeof(*kept));
+	sigset_t stop, resize;
 
 	launch_stop_signals(&stop);
-	*console = (struct console){ argc, argv, kept, signalfd(-1, &stop, SFD_CLOEXEC),
-				     isatty(STDOUT_FILENO) };
-	if (console->signals < 0)
+	sigemptyset(&resize);
+	sigaddset(&resize, SIGWINCH);
+	sigprocmask(SIG_BLOCK, &resize, NULL);
+	*console = (struct console){ argc,
+				     argv,
+				     kept,
+				     signalfd(-1, &stop, SFD_CLOEXEC),
+				     signalfd(-1, &resize, SFD_CLOEXEC),
+				     isatty(STDOUT_FILENO),
+				     tcgetpgrp(STDIN_FILENO) < 0 ||
+					     tcgetpgrp(STDIN_FILENO) == getpgrp() };
+	if (console->signals < 0 || console->resizes < 0)
 		die("cannot watch for signals: %s", strerror(errno));
 	for (int i = 0; i < argc; i++)
 		kept[i] = -EBADF;
@@ -55,7 +64,15 @@ void console_open(struct console *console, int argc, char **argv, int control)
 	}
 	kept[argc] = control;
 	kept[argc + 1] = console->signals;
-	descriptors_keep_only(kept, (size_t)argc + 2);
+	kept[argc + 2] = console->resizes;
+	descriptors_keep_only(kept, (size_t)argc + 3);
+}
+
+int console_take_signal(int fd)
+{
+	struct signalfd_siginfo info;
+
+	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
 }
 
 /* Sets errno on failure. A pipe or a terminal may keep us waiting, so it watches for signals. */
@@ -130,6 +147,21 @@ void console_print(const char *format, ...)
 	va_end(args);
 	utf8_add_printable(&safe, text, strlen(text));
 	write_stdout(&safe);
+}
+
+void console_note(const char *format, ...)
+{
+	AUTO_BUF struct buf line = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	buf_add_str(&line, "pgsandbox: ");
+	utf8_add_printable(&line, text, strlen(text));
+	buf_add_char(&line, '\n');
+	if (!write_all(STDERR_FILENO, line.data, line.len))
+		return;
 }
 
 void console_print_json(const struct console *console, json_object *json)

@@ -9,7 +9,9 @@ struct console {
 	char **argv;
 	int *files;	  /* for each argument that names a file: its descriptor, or minus errno */
 	int signals;	  /* readable once we have been asked to end */
+	int resizes;	  /* readable when the window has changed */
 	bool is_terminal; /* stdout */
+	bool is_foreground; /* of the terminal on stdin */
 };
 
 /* Opens the value of every --*-file flag, and closes all else that was inherited but `control`. */
@@ -19,8 +21,13 @@ void console_open(struct console *console, int argc, char **argv, int control);
 MUST_USE const char *console_read_file(struct task *t, const struct console *console, int index,
 				       const char *path);
 
+/* The number of the signal that made `signals` or `resizes` readable. */
+int console_take_signal(int fd);
+
 /* These escape control characters, so that data cannot steer a terminal. */
 void console_print(const char *format, ...) PRINTF(1, 2);
+/* One line on stderr. */
+void console_note(const char *format, ...) PRINTF(1, 2);
 void console_print_json(const struct console *console, json_object *json);
 /* The task's warnings and its error, if any, on stderr. Returns the exit status. */
 int console_report(const struct task *t);

@@ -44,7 +44,9 @@ static int run_command(const struct console *console, const struct command *comm
 	c.input = flags.input;
 	const bool ok = args && command->run(&(struct invocation){ &c, console, flags.json, args });
 
-	return console_report(&c.task) == 0 && ok ? 0 : 1;
+	if (console_report(&c.task) == 0 && ok)
+		return 0;
+	return c.exit_status ? c.exit_status : 1;
 }
 
 static int dispatch(const struct console *console)

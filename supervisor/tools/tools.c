@@ -10,6 +10,8 @@ const struct tool *const tools[] = {
 	&tool_create_database,
 	&tool_run_sql,
 	&tool_get_connection_string,
+	&tool_run_repo_command,
+	&tool_seed_database,
 	&tool_extend_ttl,
 	&tool_list_databases,
 	&tool_delete_database,

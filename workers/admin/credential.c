@@ -36,20 +36,29 @@ struct pg_options credential_options(const struct sandbox *s)
 	return options;
 }
 
-static void put_urls(struct task *t, const struct sandbox *s, const char *one_key,
-		     const char *all_key, const char *password)
+const char *credential_container_url(struct task *t, const struct sandbox *s, const char *password)
 {
 	struct pg_options options = credential_options(s);
 	const char *host = pg_option(&options, "host");
+
+	if (!host || !url_is_loopback(host) || pg_option(&options, "hostaddr"))
+		return NULL;
+	pg_option_set(&options, "host", "host.docker.internal");
+	return url_format(t, &options, password);
+}
+
+static void put_urls(struct task *t, const struct sandbox *s, const char *one_key,
+		     const char *all_key, const char *password)
+{
+	const struct pg_options options = credential_options(s);
+	const char *in_container = credential_container_url(t, s, password);
 
 	put_string(t->result, one_key, url_format(t, &options, password));
 	json_object *all = put_object(t->result, all_key);
 
 	put_string(all, "direct", get_string(t->result, one_key));
-	if (host && url_is_loopback(host) && !pg_option(&options, "hostaddr")) {
-		pg_option_set(&options, "host", "host.docker.internal");
-		put_string(all, "localContainer", url_format(t, &options, password));
-	}
+	if (in_container)
+		put_string(all, "localContainer", in_container);
 }
 
 void credential_put_redacted(struct task *t, const struct sandbox *s)

@@ -31,6 +31,7 @@ static const struct {
 	[VERB_LIST] = { &list_params, verb_list },
 	[VERB_CLEANUP] = { &cleanup_params, verb_cleanup },
 	[VERB_GRANT_SESSION] = { &grant_session_params, verb_grant_session },
+	[VERB_GRANT_COMMAND] = { &grant_session_params, verb_grant_command },
 	[VERB_END_BACKEND] = { &end_backend_params, verb_end_backend },
 };
 

@@ -10,6 +10,6 @@ typedef bool verb_handler(struct task *t, struct admin *a, const void *args);
 
 MUST_USE verb_handler verb_list_profiles, verb_local, verb_create, verb_delete,
 	verb_connection_string, verb_extend_ttl, verb_list, verb_cleanup, verb_grant_session,
-	verb_end_backend;
+	verb_grant_command, verb_end_backend;
 
 #endif

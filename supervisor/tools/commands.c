@@ -1,0 +1,180 @@
+/* Running a repository's commands. */
+#include "supervisor/tools/commands.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "ipc/text.h"
+#include "supervisor/front/exec_session.h"
+#include "supervisor/tools/tools.h"
+
+#define MAX_STDIN_BYTES KIB(64)
+#define RESULT_KEYS \
+	"`databaseId`, `databaseName`, `command`, `isolation`, `elapsedMs`, `exitCode`, " \
+	"`signal`, " \
+	"`timedOut`, `stdout`, `stderr`, `stdoutTruncated`, `stderrTruncated`; also when the " \
+	"command fails."
+
+enum {
+	CANCEL_GRACE_MS = 1000
+};
+
+json_object *commands_prepare(struct call *c, const struct command_args *args, enum purpose purpose,
+			      struct project *project)
+{
+	struct task *t = &c->task;
+
+	if (!project_read(c, args->repo_path, true, project))
+		return NULL;
+	json_object *stored =
+		purpose == PURPOSE_SEED ? project->seed_command : project->migration_command;
+	json_object *command = args->command.items ? args->command.items : stored;
+
+	if (args->stdin_text && strlen(args->stdin_text) > MAX_STDIN_BYTES)
+		task_set_error(t, E_STDIN_TOO_LARGE, "stdin has %zu bytes; the limit is %zu",
+			       strlen(args->stdin_text), MAX_STDIN_BYTES);
+	else if (env_names_check(t, args->env_names.items) &&
+		 url_scheme_check(t, args->url_scheme) && !command)
+		task_set_error(t,
+			       purpose == PURPOSE_SEED ? E_MISSING_SEED_COMMAND
+						       : E_MISSING_SCHEMA_CHANGE_COMMAND,
+			       "no command was given, and the repository stores none");
+	return t->error.code == E_NONE && command_check(t, command) ? command : NULL;
+}
+
+static json_object *make_request(struct call *c, const struct command_args *args,
+				 const struct project *project, json_object *command)
+{
+	json_object *request = exec_session_request(&c->task, project, command,
+						    args->env_names.items, args->url_scheme);
+
+	put_int(request, "timeoutSeconds", args->timeout_seconds);
+	put_string(request, "stdin", args->stdin_text);
+	put_bool(request, "localContainer", text_equal(args->connection_mode, "localContainer"));
+	put_int(request, "stdoutLimit", args->output.stdout_limit);
+	put_int(request, "stderrLimit", args->output.stderr_limit);
+	put_bool(request, "stripAnsi", args->output.strip_ansi);
+	put_bool(request, "suppressDockerLifecycle", args->output.suppress_docker);
+	if (args->output.tail_lines.set)
+		put_int(request, "tailLines", args->output.tail_lines.value);
+	return request;
+}
+
+/* The worker keeps the time; this deadline is for a worker that the command has stopped. */
+static bool await(struct call *c, struct exec_session *session, int64_t timeout_s)
+{
+	const int64_t margin_ms = 15000;
+	enum wait wait =
+		link_wait(&session->link, c->cancel_fd, now_ms() + timeout_s * 1000 + margin_ms);
+
+	if (wait == WAIT_CANCELLED) {
+		exec_session_signal(session, SIGTERM, CANCEL_GRACE_MS);
+		wait = link_wait(&session->link, -1, now_ms() + margin_ms);
+	}
+	if (wait == WAIT_READY)
+		return true;
+	link_kill(&session->link);
+	return fail(&c->task, E_WORKER_FAILED, "the exec worker did not answer in time");
+}
+
+static bool judge(struct call *c, const struct exec_session *session, enum purpose purpose,
+		  int64_t timeout_s)
+{
+	struct task *t = &c->task;
+	const enum error_code failed =
+		purpose == PURPOSE_SEED ? E_SEED_FAILED : E_REPO_COMMAND_FAILED;
+	const char *advice = exec_session_advice(session, t->result);
+
+	if (get_bool(t->result, "timedOut"))
+		return fail(t, E_COMMAND_TIMEOUT,
+			    "the command ran past its %" PRId64 " s, and was ended", timeout_s);
+	if (get(t->result, "exitCode") && get_int(t->result, "exitCode") == 0)
+		return true;
+	if (call_cancelled(c))
+		return fail(t, E_CANCELLED, "the call was cancelled, and its command ended");
+	if (get(t->result, "exitCode"))
+		task_set_error(t, failed, "the command exited with %" PRId64,
+			       get_int(t->result, "exitCode"));
+	else
+		task_set_error(t, failed, "the command was ended by signal %" PRId64,
+			       get_int(t->result, "signal"));
+	return advice && with_hint(t, "%s", advice);
+}
+
+bool commands_run(struct call *c, const struct command_args *args, enum purpose purpose,
+		  const struct project *project, json_object *command)
+{
+	struct exec_session *session = exec_session_open(c, project, &args->selector);
+	json_object *result = c->task.result, *ending = NULL;
+
+	if (!session)
+		return false;
+	exec_session_start(session, make_request(c, args, project, command), NULL);
+	if (!await(c, session, args->timeout_seconds) ||
+	    !(ending = exec_session_finish(c, session)))
+		return false;
+	c->has_result = true;
+	put_string(result, "databaseId", session->database_id);
+	put_string(result, "databaseName", session->database_name);
+	put(result, "command", json_object_get(command));
+	put_string(result, "isolation", session->isolation);
+	put_all(result, ending);
+	return judge(c, session, purpose, args->timeout_seconds);
+}
+
+static bool run_in_sandbox(struct call *c, const struct command_args *args, enum purpose purpose,
+			   const char *handle)
+{
+	struct project project;
+
+	if (!selector_names_sandbox(&args->selector))
+		return fail(&c->task, E_MISSING_SANDBOX, "databaseId or databaseName is required");
+	json_object *command = commands_prepare(c, args, purpose, &project);
+
+	if (!command || !commands_run(c, args, purpose, &project, command))
+		return false;
+	put_string(call_handle(c, handle), "databaseId", get_string(c->task.result, "databaseId"));
+	return call_done(c, "The command exited with 0.");
+}
+
+static bool run_repo_command_run(struct call *c, const void *args)
+{
+	const bool ok = run_in_sandbox(c, args, PURPOSE_MIGRATE, "repo-command-run");
+
+	if (c->has_result)
+		c->changes_unknown =
+			"run_repo_command does not compare the schema before and after.";
+	return ok;
+}
+
+const struct tool tool_run_repo_command = {
+	.name = "run_repo_command",
+	.help = "Run a repository's command, such as its migrations or tests, against a sandbox. "
+		"It gets "
+		"DATABASE_URL and the PG variables, runs without a shell, and is confined: it can "
+		"write "
+		"only to the repository, TMPDIR and tool caches.",
+	.result = RESULT_KEYS,
+	.effect = EFFECT_RUNS,
+	.workflow = true,
+	.params = &command_params,
+	.run = run_repo_command_run,
+};
+
+static bool seed_database_run(struct call *c, const void *args)
+{
+	return run_in_sandbox(c, args, PURPOSE_SEED, "seed-run");
+}
+
+const struct tool tool_seed_database = {
+	.name = "seed_database",
+	.help = "Fill a sandbox with the repository's seed command. Works as run_repo_command "
+		"does, but "
+		"defaults to the stored seedCommand.",
+	.result = RESULT_KEYS,
+	.effect = EFFECT_RUNS,
+	.workflow = true,
+	.params = &command_params,
+	.run = seed_database_run,
+};

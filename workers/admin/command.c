@@ -1,0 +1,101 @@
+/* What an exec worker gets from us: the paths that only we know to guard, then its credential. */
+#include <string.h>
+
+#include "ipc/args_exec.h"
+#include "ipc/frame.h"
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "workers/admin/cluster.h"
+#include "workers/admin/credential.h"
+#include "workers/admin/url.h"
+#include "workers/admin/verbs.h"
+
+static void add_guard(struct buf *guards, enum guard kind, const char *path)
+{
+	if (!path)
+		return;
+	buf_add_char(guards, (char)kind);
+	buf_add(guards, path, strlen(path) + 1);
+}
+
+static void list_guards(struct task *t, const struct admin *a, const struct pg_options *sandbox,
+			struct buf *guards)
+{
+	const char *host = pg_option(sandbox, "host"), *port = pg_option(sandbox, "port");
+
+	for (size_t i = 0; i < a->config.count; i++) {
+		add_guard(guards, GUARD_HIDE,
+			  pg_option(&a->config.profiles[i]->options, "passfile"));
+		add_guard(guards, GUARD_HIDE, pg_option(&a->config.profiles[i]->options, "sslkey"));
+	}
+	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR;
+	     major = major ? major + 1 : POSTGRES_MIN_MAJOR) {
+		AUTO_TASK struct task aside = task_new();
+		json_object *record = NULL;
+
+		if (cluster_exists(&aside, a, major) &&
+		    state_read_json(&aside, &a->state, cluster_record_name(&aside, major), &record))
+			add_guard(guards, GUARD_INSTALLATION, get_string(record, "postgresBinDir"));
+	}
+	if (!host && !pg_option(sandbox, "hostaddr"))
+		host = "/var/run/postgresql";
+	if (host && host[0] == '/')
+		add_guard(guards, GUARD_SOCKET,
+			  task_printf(t, "%s/.s.PGSQL.%s", host, port ? port : "5432"));
+}
+
+static void add_secret(struct buf *secrets, const char *text)
+{
+	if (text)
+		buf_add(secrets, text, strlen(text) + 1);
+}
+
+static bool send_grant(struct task *t, const struct admin *a, int channel, const struct sandbox *s,
+		       const struct secret *password)
+{
+	const struct pg_options options = credential_options(s);
+	const char *home = home_user_dir(t);
+	AUTO_FRAME struct frame guards = { .verb = VERB_GUARD_PATHS };
+	AUTO_FRAME struct frame credential = { .verb = VERB_CREDENTIAL, .body = json_new_object() };
+	AUTO_BUF struct buf secrets = { .wipe = true };
+	json_object *sent = put_object(credential.body, "options");
+
+	list_guards(t, a, &options, &guards.blob);
+	for (size_t i = 0; i < options.count; i++)
+		put_string(sent, options.keys[i], options.values[i]);
+	/* libpq would offer that certificate, and then fail for want of its hidden key. */
+	if (home && path_exists(path_join(t, home, ".postgresql/postgresql.crt")))
+		put_string(sent, "sslcert", PG_NO_FILE);
+	add_secret(&secrets, secret_reveal(password));
+	add_secret(&secrets, url_format(t, &options, secret_reveal(password)));
+	add_secret(&secrets, credential_container_url(t, s, secret_reveal(password)));
+	credential.secret = secret_new(secrets.data, secrets.len);
+	/* A worker that has refused already tells the front why. */
+	return frame_send(channel, &guards) && frame_send(channel, &credential);
+}
+
+bool verb_grant_command(struct task *t, struct admin *a, const void *input)
+{
+	const struct grant_session_args *args = input;
+	const struct control_request claim = { VERB_CLAIM_WORKER,
+					       .worker = (uint32_t)args->worker };
+	const struct secret *password = NULL;
+	struct worker worker;
+	struct sandbox s;
+
+	if (!control_call(t, a->control, claim, &worker))
+		return false;
+	AUTO_FD int channel = worker.channel;
+
+	if (!sandbox_find(t, a, &args->selector, &s) || !(password = credential_password(t, &s)))
+		return false;
+	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password));
+	if (!PQconnectionUsedPassword(s.server->conn) && !pg_option(&s.server->login, "sslkey"))
+		task_warn(
+			t,
+			"The server lets its admin in without a password, so no isolation keeps a "
+			"command from becoming the admin.");
+	sandbox_put_id(t, &s);
+	put_string(t->result, "postgresVersion", task_printf(t, "%u", pg_major(s.server->conn)));
+	return true;
+}

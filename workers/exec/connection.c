@@ -1,0 +1,63 @@
+#include "workers/exec/connection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void export(const char *name, const char *value)
+{
+	if (value && setenv(name, value, 1) != 0)
+		die("out of memory");
+}
+
+/* The frame's secret is the password, the URL and, if there is one, the URL for containers. */
+static const char *secret_part(const struct secret *secret, int index)
+{
+	const char *part = secret_reveal(secret), *end = part + secret_len(secret);
+
+	while (index-- > 0 && part < end)
+		part += strlen(part) + 1;
+	return part < end ? part : NULL;
+}
+
+bool connection_export(struct task *t, const struct frame *credential, const struct exec_args *args,
+		       struct secrets *secrets)
+{
+	static const char *const variables[][2] = {
+		{ "PGHOST", "host" },
+		{ "PGHOSTADDR", "hostaddr" },
+		{ "PGPORT", "port" },
+		{ "PGUSER", "user" },
+		{ "PGDATABASE", "dbname" },
+		{ "PGSSLMODE", "sslmode" },
+		{ "PGSSLROOTCERT", "sslrootcert" },
+		{ "PGSSLCRL", "sslcrl" },
+		{ "PGOPTIONS", "options" },
+		{ "PGSSLCERT", "sslcert" },
+	};
+	const json_object *options = get(credential->body, "options");
+	const char *url = credential->secret
+				  ? secret_part(credential->secret, args->local_container ? 2 : 1)
+				  : NULL;
+
+	if (!url || !strchr(url, ':'))
+		return fail(t, E_LOCAL_CONTAINER_UNAVAILABLE,
+			    "the sandbox's server is not on this machine's loopback");
+	const char *spelled =
+		args->url_scheme ? task_printf(t, "%s%s", args->url_scheme, strchr(url, ':')) : url;
+
+	*secrets = (struct secrets){ { url, spelled == url ? NULL : spelled },
+				     secret_part(credential->secret, 0) };
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		export(variables[i][0], get_string(options, variables[i][1]));
+	if (args->local_container)
+		export("PGHOST", "host.docker.internal");
+	export("PGPASSWORD", secrets->password);
+	export("DATABASE_URL", spelled);
+	export("PGSANDBOX_DATABASE_URL", url);
+	for (size_t i = 0; i < json_count(args->env_names.items); i++) {
+		if (!env_name_check(t, json_string_at(args->env_names.items, i)))
+			return false;
+		export(json_string_at(args->env_names.items, i), spelled);
+	}
+	return true;
+}

@@ -1,0 +1,31 @@
+/* What one command may see and write: the lists of policy/exec.c, applied to this machine. */
+#ifndef WORKERS_EXEC_PLAN_H
+#define WORKERS_EXEC_PLAN_H
+
+#include "ipc/task.h"
+
+/* Every path is absolute and without links. The task owns it all. */
+struct plan {
+	const char *repo;
+	const char *tmp;
+	bool repo_is_foreign; /* we are root, and another user owns it */
+	bool repo_is_writable;
+	json_object *hidden;
+	json_object *writable;	   /* none is beneath another */
+	json_object *frozen;	   /* read-only, though beneath a writable one */
+	json_object *client_files; /* the same, where the tier can do that for one file */
+	json_object *sockets;
+	bool sockets_were_allowed; /* by PGSANDBOX_EXEC_SOCKETS */
+};
+
+/*
+ * Reads our settings from the environment, and no file's content. `guards` is the admin worker's
+ * list. Makes the private TMPDIR last, which the caller removes.
+ */
+MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
+			struct plan *plan);
+
+/* The first hidden path that exists beneath a writable repository, or NULL. */
+const char *plan_secret_in_repo(const struct plan *plan);
+
+#endif

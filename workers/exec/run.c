@@ -1,0 +1,227 @@
+#include "workers/exec/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ipc/frame.h"
+#include "policy/policy.h"
+#include "workers/exec/domain.h"
+#include "workers/exec/sweep.h"
+
+enum {
+	TIMEOUT_GRACE_MS = 2000, /* from TERM to KILL */
+	QUIET_MS = 20,		 /* until a terminal is shown what the redactor holds back */
+};
+
+struct run {
+	int front;
+	int signals;
+	struct streams *streams;
+	pid_t pid;
+	bool ended;
+	int status;
+	bool timed_out;
+	int64_t time_out_at_ms;
+	int64_t kill_at_ms;
+	int64_t relax_at_ms;
+};
+
+static _Noreturn void become(const struct streams *streams, char *const *argv, bool nest,
+			     int report)
+{
+	struct task t = task_new();
+	sigset_t none;
+	bool ready =
+		setsid() >= 0 && (!nest || domain_nest(&t)) &&
+		(streams->terminal.slave < 0 || ioctl(streams->terminal.slave, TIOCSCTTY, 0) == 0);
+
+	for (int fd = 0; ready && fd < STREAM_COUNT; fd++)
+		ready = dup2(streams->child[fd], fd) == fd;
+	signal(SIGPIPE, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (ready)
+		execvp(argv[0], argv);
+	const int error = errno;
+
+	_exit(write_all(report, &error, sizeof(error)) ? 127 : 1);
+}
+
+static bool spawn(struct task *t, struct run *run, const json_object *command, bool nest)
+{
+	const char **argv = task_alloc(t, json_count(command) + 1, sizeof(*argv));
+	int ends[2] = { -1, -1 }, error = 0;
+
+	for (size_t i = 0; i < json_count(command); i++)
+		argv[i] = json_string_at(command, i);
+	run->pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	if (run->pid == 0)
+		become(run->streams, (char *const *)argv, nest, ends[1]);
+	if (run->pid < 0)
+		error = errno;
+	close_at(&ends[1]);
+	streams_release_child_ends(run->streams);
+	const bool started = run->pid > 0 && read(ends[0], &error, sizeof(error)) == 0;
+
+	close_at(&ends[0]);
+	return started || fail(t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0], strerror(error));
+}
+
+static void signal_command(struct run *run, int number, int grace_ms)
+{
+	if (!run->ended)
+		kill(-run->pid, number);
+	if (grace_ms >= 0 && now_ms() + grace_ms < run->kill_at_ms)
+		run->kill_at_ms = now_ms() + grace_ms;
+}
+
+static void on_front(struct run *run)
+{
+	AUTO_FRAME struct frame frame = { 0 };
+
+	if (!frame_receive(run->front, &frame) || frame.verb != VERB_SIGNAL ||
+	    !policy_accepts(ROLE_EXEC, ROLE_FRONT, frame.verb)) {
+		run->front = -1;
+		signal_command(run, SIGKILL, 0);
+	} else if (get_int(frame.body, "signal") == SIGWINCH) {
+		terminal_copy_size(&run->streams->terminal);
+	} else {
+		signal_command(run, (int)(get_int(frame.body, "signal") & 0x3f),
+			       (int)(get_int(frame.body, "graceMs") & 0xffff));
+	}
+}
+
+static void on_signal(struct run *run)
+{
+	struct signalfd_siginfo info;
+	int status = 0;
+
+	if (read(run->signals, &info, sizeof(info)) == sizeof(info) && info.ssi_signo == SIGTERM)
+		signal_command(run, SIGKILL, 0); /* our parent has gone */
+	for (pid_t pid; !run->ended && (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+		if (pid != run->pid)
+			continue;
+		run->ended = true;
+		run->status = status;
+		sweep_processes();
+		relay_free(&run->streams->relays[STDIN_FILENO]);
+	}
+}
+
+static void on_time(struct run *run)
+{
+	struct relay *screen = &run->streams->relays[STDOUT_FILENO];
+
+	if (now_ms() >= run->time_out_at_ms) {
+		run->time_out_at_ms = NO_DEADLINE;
+		run->timed_out = !run->ended;
+		if (run->timed_out)
+			signal_command(run, SIGTERM, TIMEOUT_GRACE_MS);
+	}
+	if (now_ms() >= run->relax_at_ms) {
+		run->relax_at_ms = NO_DEADLINE;
+		if (screen->source >= 0)
+			redactor_relax(screen->redactor, &screen->pending);
+	}
+}
+
+static int64_t next_deadline(const struct run *run)
+{
+	const int64_t first =
+		run->time_out_at_ms < run->kill_at_ms ? run->time_out_at_ms : run->kill_at_ms;
+
+	return first < run->relax_at_ms ? first : run->relax_at_ms;
+}
+
+/* False once the command has ended and all that it wrote has been passed on. */
+static bool watch_once(struct run *run)
+{
+	struct relay *relays = run->streams->relays;
+	struct pollfd fds[STREAM_COUNT + 2] = { [STREAM_COUNT] = { run->front, POLLIN, 0 },
+						{ run->signals, POLLIN, 0 } };
+	bool busy = !run->ended;
+
+	for (int i = 0; i < STREAM_COUNT; i++) {
+		while (run->ended && relays[i].source >= 0 && !relay_is_writing(&relays[i]))
+			relay_step(&relays[i], true);
+		fds[i] = relay_poll(&relays[i]);
+		busy |= fds[i].fd >= 0;
+	}
+	if (!busy)
+		return false;
+	poll(fds, COUNT_OF(fds), ms_until(next_deadline(run)));
+	for (int i = 0; i < STREAM_COUNT; i++)
+		if (fds[i].revents)
+			relay_step(&relays[i], run->ended);
+	if (fds[STDOUT_FILENO].revents && run->streams->terminal.master >= 0)
+		run->relax_at_ms = now_ms() + QUIET_MS;
+	if (fds[STREAM_COUNT].revents)
+		on_front(run);
+	if (fds[STREAM_COUNT + 1].revents)
+		on_signal(run);
+	on_time(run);
+	if (now_ms() < run->kill_at_ms)
+		return true;
+	if (run->ended)
+		return false; /* nobody reads what is left */
+	kill(-run->pid, SIGKILL);
+	run->kill_at_ms = now_ms() + TIMEOUT_GRACE_MS;
+	return true;
+}
+
+static void put_ending(struct task *t, const struct run *run, const struct exec_args *args)
+{
+	const bool exited = WIFEXITED(run->status) && !run->timed_out;
+
+	put(t->result, "exitCode", exited ? json_object_new_int(WEXITSTATUS(run->status)) : NULL);
+	put(t->result, "signal",
+	    WIFSIGNALED(run->status) ? json_object_new_int(WTERMSIG(run->status)) : NULL);
+	put_bool(t->result, "timedOut", run->timed_out);
+	if (run->timed_out) {
+		const char *line =
+			task_printf(t, "\npgsandbox: the command timed out after %" PRId64 " s\n",
+				    args->timeout_seconds.value);
+
+		capture_feed(run->streams->relays[STDERR_FILENO].capture, line, strlen(line));
+	}
+	streams_put_output(run->streams, t->result);
+}
+
+bool run_command(struct task *t, int front, const struct exec_args *args, struct streams *streams,
+		 bool nest)
+{
+	const int64_t start_ms = now_ms();
+	sigset_t watched;
+
+	sigemptyset(&watched);
+	sigaddset(&watched, SIGCHLD);
+	sigaddset(&watched, SIGTERM);
+	sigprocmask(SIG_BLOCK, &watched, NULL);
+	AUTO_FD int signals = signalfd(-1, &watched, SFD_CLOEXEC);
+	struct run run = { front,
+			   signals,
+			   streams,
+			   .kill_at_ms = NO_DEADLINE,
+			   .relax_at_ms = NO_DEADLINE,
+			   .time_out_at_ms = args->timeout_seconds.set
+						     ? start_ms + args->timeout_seconds.value * 1000
+						     : NO_DEADLINE };
+
+	if (signals < 0)
+		return fail(t, E_WORKER_FAILED, "cannot watch for signals: %s", strerror(errno));
+	if (!spawn(t, &run, args->command.items, nest))
+		return false;
+	on_time(&run);
+	while (watch_once(&run))
+		;
+	put_int(t->result, "elapsedMs", now_ms() - start_ms);
+	put_ending(t, &run, args);
+	return true;
+}

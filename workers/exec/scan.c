@@ -1,0 +1,114 @@
+#include "workers/exec/scan.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "policy/descriptors.h"
+#include "policy/policy.h"
+
+#define MAX_FILE_BYTES MIB(16)
+#define CLEAN "-"
+#define SECRET "!"
+
+bool scan_text(const char *text, size_t len)
+{
+	static const char *const settings[] = { "pgsandboxadmindatabaseurl", "adminurl",
+						"pgsandboxsource" };
+	const size_t reach =
+		80; /* for a source's name, or a default as in ${URL:-postgres://...} */
+	AUTO_BUF struct buf words = { 0 };
+
+	/* Letters and digits alone, which makes every quoting, spelling and UTF-16 the same. */
+	for (size_t i = 0; i < len; i++) {
+		if (isalnum((unsigned char)text[i]))
+			buf_add_char(&words, (char)tolower((unsigned char)text[i]));
+		else if (text[i] == '/' || text[i] == '\n')
+			buf_add_char(&words, text[i]);
+	}
+	for (size_t i = 0; i < COUNT_OF(settings); i++) {
+		for (const char *at = buf_str(&words); (at = strstr(at, settings[i]));) {
+			at += strlen(settings[i]);
+			const char *value = at + strspn(at, "\n");
+			/* On a later line it must be the value itself, not some other setting's. */
+			const size_t line =
+				value == at ? strcspn(at, "\n") : strlen("postgresql//");
+			const size_t span = strnlen(value, line < reach ? line : reach);
+
+			if (memmem(value, span, "postgres//", strlen("postgres//")) ||
+			    memmem(value, span, "postgresql//", strlen("postgresql//")))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* `fds` ends with the pipe for the answers. */
+static _Noreturn void check_files(const int *fds, size_t count)
+{
+	struct task t = task_new();
+
+	descriptors_keep_only(fds, count + 1);
+	if (!policy_enter(&t, ROLE_EXEC, NULL))
+		die("%s", t.error.message);
+	for (size_t i = 0; i < count; i++) {
+		AUTO_BUF struct buf text = { 0 };
+		const bool secret = fds[i] >= 0 && (!buf_read(&text, fds[i], MAX_FILE_BYTES) ||
+						    scan_text(text.data, text.len));
+
+		if (!write_all(fds[count], secret ? SECRET : CLEAN, 1))
+			_exit(1);
+	}
+	_exit(0);
+}
+
+/* -1 for what needs no reading. Its owner could make an unreadable file readable, so that counts.
+ */
+static int open_candidate(const char *path, json_object *found)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return -1;
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd < 0 && status.st_uid == geteuid())
+		push_string(found, path);
+	return fd;
+}
+
+bool scan_for_admin_urls(struct task *t, const json_object *paths, json_object *found)
+{
+	const size_t count = json_count(paths);
+	int *fds = task_alloc(t, count + 1, sizeof(*fds)), ends[2];
+	AUTO_BUF struct buf answers = { 0 };
+
+	if (count == 0)
+		return true;
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return fail(t, E_WORKER_FAILED, "cannot make a pipe: %s", strerror(errno));
+	for (size_t i = 0; i < count; i++)
+		fds[i] = open_candidate(json_string_at(paths, i), found);
+	fds[count] = ends[1];
+	const pid_t child = fork();
+
+	if (child == 0)
+		check_files(fds, count);
+	for (size_t i = 0; i <= count; i++)
+		close_at(&fds[i]);
+	const bool answered =
+		child > 0 && buf_read(&answers, ends[0], count) && answers.len == count;
+
+	close(ends[0]);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	for (size_t i = 0; answered && i < count; i++)
+		if (answers.data[i] != CLEAN[0])
+			push_string(found, json_string_at(paths, i));
+	return answered || fail(t, E_WORKER_FAILED,
+				"the repository's configuration files could not be checked");
+}

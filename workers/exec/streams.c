@@ -1,0 +1,122 @@
+#include "workers/exec/streams.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int copy_of(int fd)
+{
+	return fcntl(fd, F_DUPFD_CLOEXEC, STREAM_COUNT);
+}
+
+/* Our end does not block. */
+static bool make_pipe(int *ours, int *theirs, bool we_read)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return false;
+	*ours = ends[!we_read];
+	*theirs = ends[we_read];
+	return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
+}
+
+static bool open_input(struct streams *s, const struct exec_args *args, const struct fd_list *given)
+{
+	struct relay *relay = &s->relays[STDIN_FILENO];
+	int *child = &s->child[STDIN_FILENO];
+
+	if (s->terminal.keyboard >= 0) {
+		relay->source = copy_of(s->terminal.keyboard);
+		relay->sink = copy_of(s->terminal.master);
+		*child = copy_of(s->terminal.slave);
+	} else if (given->count > 0) {
+		*child = copy_of(given->fd[STDIN_FILENO]);
+	} else if (args->stdin_text && args->stdin_text[0]) {
+		buf_add_str(&relay->pending, args->stdin_text);
+		return make_pipe(&relay->sink, child, false);
+	} else {
+		*child = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	}
+	return *child >= 0;
+}
+
+static bool same_file(int a, int b)
+{
+	struct stat first, second;
+
+	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static bool open_output(struct streams *s, int number, const struct exec_args *args,
+			const struct fd_list *given, const struct secrets *secrets)
+{
+	const struct output_options *options = &args->output;
+	struct relay *relay = &s->relays[number];
+
+	relay->capture = capture_new(
+		secrets, options,
+		(size_t)(number == STDOUT_FILENO ? options->stdout_limit : options->stderr_limit));
+	/* After 2>&1, one pipe keeps the lines in their order. */
+	if (args->live && number == STDERR_FILENO &&
+	    same_file(given->fd[STDOUT_FILENO], given->fd[number]))
+		return (s->child[number] = copy_of(s->child[STDOUT_FILENO])) >= 0;
+	if (args->live) {
+		relay->sink = copy_of(given->fd[number]);
+		relay->redactor = redactor_new(secrets);
+	}
+	if (number != STDOUT_FILENO || s->terminal.master < 0)
+		return make_pipe(&relay->source, &s->child[number], true);
+	relay->source = copy_of(s->terminal.master);
+	return (s->child[number] = copy_of(s->terminal.slave)) >= 0;
+}
+
+bool streams_open(struct task *t, struct streams *s, const struct exec_args *args,
+		  const struct fd_list *given, const struct secrets *secrets)
+{
+	*s = (struct streams){ { -1, -1, -1 }, { NO_RELAY, NO_RELAY, NO_RELAY }, NO_TERMINAL };
+	if (args->live && given->count != STREAM_COUNT)
+		return fail(t, E_WORKER_FAILED, "the exec worker got no descriptors to relay to");
+	if (args->live && isatty(given->fd[STDOUT_FILENO]) &&
+	    !terminal_open(t, &s->terminal, given->fd[STDOUT_FILENO],
+			   args->foreground && isatty(given->fd[STDIN_FILENO])
+				   ? given->fd[STDIN_FILENO]
+				   : -1))
+		return false;
+	return (open_input(s, args, given) && open_output(s, STDOUT_FILENO, args, given, secrets) &&
+		open_output(s, STDERR_FILENO, args, given, secrets)) ||
+	       fail(t, E_SPAWN_FAILED, "cannot make the command's pipes: %s", strerror(errno));
+}
+
+void streams_release_child_ends(struct streams *s)
+{
+	for (int i = 0; i < STREAM_COUNT; i++)
+		close_at(&s->child[i]);
+}
+
+void streams_put_output(struct streams *s, json_object *result)
+{
+	static const char *const keys[STREAM_COUNT][2] = {
+		[STDOUT_FILENO] = { "stdout", "stdoutTruncated" },
+		[STDERR_FILENO] = { "stderr", "stderrTruncated" },
+	};
+
+	for (int i = STDOUT_FILENO; i < STREAM_COUNT; i++) {
+		AUTO_BUF struct buf text = { 0 };
+		const bool truncated = capture_finish(s->relays[i].capture, &text);
+
+		put(result, keys[i][0], json_new_string_len(buf_str(&text), text.len));
+		put_bool(result, keys[i][1], truncated);
+	}
+}
+
+void streams_close(struct streams *s)
+{
+	streams_release_child_ends(s);
+	for (int i = 0; i < STREAM_COUNT; i++)
+		relay_free(&s->relays[i]);
+	terminal_close(&s->terminal);
+}

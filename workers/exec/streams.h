@@ -1,0 +1,29 @@
+/* A command's stdin, stdout and stderr. */
+#ifndef WORKERS_EXEC_STREAMS_H
+#define WORKERS_EXEC_STREAMS_H
+
+#include "ipc/channel.h"
+#include "workers/exec/relay.h"
+#include "workers/exec/terminal.h"
+
+enum {
+	STREAM_COUNT = 3
+};
+
+/* Both arrays are indexed by descriptor number. */
+struct streams {
+	int child[STREAM_COUNT]; /* the command's ends */
+	struct relay relays[STREAM_COUNT];
+	struct terminal terminal;
+};
+
+/* `given` are the caller's own descriptors, if any. Call streams_close() even after a failure. */
+MUST_USE bool streams_open(struct task *t, struct streams *s, const struct exec_args *args,
+			   const struct fd_list *given, const struct secrets *secrets);
+/* Once the command has its copies. */
+void streams_release_child_ends(struct streams *s);
+/* Adds stdout, stderr, and whether each was cut, to the result. */
+void streams_put_output(struct streams *s, json_object *result);
+void streams_close(struct streams *s);
+
+#endif

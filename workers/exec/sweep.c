@@ -1,0 +1,86 @@
+#include "workers/exec/sweep.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ipc/text.h"
+
+enum {
+	PATIENCE_MS = 5000, /* for a process that is stuck in the kernel */
+	MAX_DEPTH = 256,
+};
+
+static bool is_our_child(const char *pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%s/stat", pid);
+	AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char line[512] = ""; /* pid (name) state ppid ... */
+	const char *name_end = read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
+
+	return name_end && strlen(name_end) > 4 && strtol(name_end + 4, NULL, 10) == getpid();
+}
+
+/* A child's pid is safe to signal until we reap it, and its orphans come to us. */
+static void kill_children(void)
+{
+	DIR *processes = opendir("/proc");
+
+	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid <= 0 || !is_our_child(entry->d_name))
+			continue;
+		/* Its group too, which outruns a process that forks and exits in a loop. */
+		if (getpgid(pid) > 1 && getsid(pid) != getsid(0))
+			kill(-getpgid(pid), SIGKILL);
+		kill(pid, SIGKILL);
+	}
+	if (processes)
+		closedir(processes);
+}
+
+void sweep_processes(void)
+{
+	for (const int64_t deadline_ms = now_ms() + PATIENCE_MS; now_ms() < deadline_ms;
+	     sleep_ms(1)) {
+		pid_t reaped;
+
+		while ((reaped = waitpid(-1, NULL, WNOHANG | __WALL)) > 0)
+			;
+		if (reaped < 0 && errno == ECHILD)
+			return;
+		if (getpid() == 1)
+			kill(-1, SIGKILL);
+		else
+			kill_children();
+	}
+}
+
+static void remove_at(int parent, const char *name, int depth)
+{
+	if (unlinkat(parent, name, 0) == 0 || errno != EISDIR || depth > MAX_DEPTH)
+		return;
+	if (geteuid() != 0)
+		fchmodat(parent, name, 0700, 0);
+	const int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			remove_at(fd, entry->d_name, depth + 1);
+	if (dir)
+		closedir(dir);
+	unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void sweep_directory(const char *path)
+{
+	remove_at(AT_FDCWD, path, 0);
+}

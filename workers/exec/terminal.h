@@ -1,0 +1,25 @@
+/* A pseudo-terminal between the user's terminal and a command, which never gets the real one. */
+#ifndef WORKERS_EXEC_TERMINAL_H
+#define WORKERS_EXEC_TERMINAL_H
+
+#include <termios.h>
+
+#include "ipc/task.h"
+
+struct terminal {
+	int master; /* -1 if there is none */
+	int slave;
+	int screen;   /* the user's; borrowed */
+	int keyboard; /* the same, in raw mode; or -1 */
+	struct termios saved;
+};
+
+#define NO_TERMINAL ((struct terminal){ .master = -1, .slave = -1, .screen = -1, .keyboard = -1 })
+
+/* `keyboard` may be -1. */
+MUST_USE bool terminal_open(struct task *t, struct terminal *terminal, int screen, int keyboard);
+void terminal_copy_size(const struct terminal *terminal);
+/* Gives the user's terminal its settings back. */
+void terminal_close(struct terminal *terminal);
+
+#endif

@@ -1,0 +1,190 @@
+#include "workers/exec/tier.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ipc/text.h"
+#include "policy/exec.h"
+#include "policy/landlock.h"
+#include "policy/privilege.h"
+#include "workers/exec/domain.h"
+#include "workers/exec/mounts.h"
+
+#define BUILT "+"
+
+const char *const tier_names[] = { "namespaces", "landlock", "host", NULL };
+
+static bool write_proc(struct task *t, const char *path, const char *text)
+{
+	AUTO_FD int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return (fd >= 0 && write_all(fd, text, strlen(text))) ||
+	       fail(t, E_ISOLATION_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* A process that forbids tracing may not write its own maps. It holds no credential yet. */
+static bool map_user(struct task *t, uid_t uid, gid_t gid)
+{
+	prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L);
+	return write_proc(t, "/proc/self/setgroups", "deny") &&
+	       write_proc(t, "/proc/self/uid_map", task_printf(t, "%u %u 1", uid, uid)) &&
+	       write_proc(t, "/proc/self/gid_map", task_printf(t, "%u %u 1", gid, gid));
+}
+
+static bool guard_sockets(struct task *t, const struct plan *plan)
+{
+	if (landlock_abi() >= LANDLOCK_SOCKETS_ABI)
+		return true;
+	if (!plan->sockets_were_allowed)
+		return policy_tighten(t, ROLE_EXEC, "no-sockets");
+	task_warn(t,
+		  "On this kernel, PGSANDBOX_EXEC_SOCKETS opens every Unix socket to the command, "
+		  "Docker's and the user bus too.");
+	return true;
+}
+
+static bool build(struct task *t, const struct plan *plan, enum tier tier)
+{
+	if (!privilege_forbid_gain(t) || (tier == TIER_NAMESPACES && !mounts_build(t, plan)) ||
+	    (tier != TIER_HOST && landlock_abi() >= LANDLOCK_MIN_ABI &&
+	     !domain_enter(t, plan, tier == TIER_NAMESPACES)))
+		return false;
+	/* Again after the mounts, or it would stay in the read-only directory beneath them. */
+	if (chdir(plan->repo) != 0)
+		return fail(t, E_ISOLATION_UNAVAILABLE, "cannot enter %s: %s", plan->repo,
+			    strerror(errno));
+	if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) != 0 ||
+	    prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) != 0 ||
+	    prctl(PR_SET_PDEATHSIG, (long)SIGTERM, 0L, 0L, 0L) != 0)
+		return fail(t, E_ISOLATION_UNAVAILABLE, "prctl failed: %s", strerror(errno));
+	return privilege_keep_only(t, plan->repo_is_foreign ? exec_root_capabilities : NULL) &&
+	       (tier != TIER_LANDLOCK || guard_sockets(t, plan)) &&
+	       policy_tighten(t, ROLE_EXEC, "command");
+}
+
+/* Root gets no user namespace: in one, other users' files would be out of its reach. */
+static pid_t fork_into(enum tier tier)
+{
+	const long namespaces =
+		CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | (geteuid() == 0 ? 0 : CLONE_NEWUSER);
+
+	return tier == TIER_NAMESPACES
+		       ? (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0L, 0L, 0L, 0L)
+		       : fork();
+}
+
+/* On failure, returns -1 and says why. Only doing it all tells whether a tier works here. */
+static pid_t attempt(struct task *t, const struct plan *plan, enum tier tier, struct buf *why)
+{
+	const uid_t uid = geteuid();
+	const gid_t gid = getegid();
+	int ends[2] = { -1, -1 };
+	const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork_into(tier) : -1;
+	AUTO_FD int from_child = ends[0];
+	AUTO_FD int to_parent = ends[1];
+
+	if (child < 0) {
+		buf_printf(why, "cannot make the process: %s", strerror(errno));
+		return -1;
+	}
+	if (child == 0) {
+		const bool built = (tier != TIER_NAMESPACES || uid == 0 || map_user(t, uid, gid)) &&
+				   build(t, plan, tier);
+		const char *report = built ? BUILT : t->error.message;
+
+		if (!write_all(to_parent, report, strlen(report)) || !built)
+			_exit(1);
+		return 0;
+	}
+	close_at(&to_parent);
+	if (buf_read(why, from_child, KIB(16)) && text_equal(buf_str(why), BUILT))
+		return child;
+	waitpid(child, NULL, 0);
+	return -1;
+}
+
+static bool landlock_can_serve(const struct plan *plan, struct buf *why)
+{
+	if (landlock_abi() < LANDLOCK_MIN_ABI)
+		buf_printf(why, "it needs Landlock ABI %d, and this kernel offers %d",
+			   LANDLOCK_MIN_ABI, landlock_abi());
+	else if (plan_secret_in_repo(plan))
+		buf_printf(why, "it cannot hide %s, which is inside the repository",
+			   plan_secret_in_repo(plan));
+	return why->len == 0;
+}
+
+static bool read_setting(struct task *t, enum tier *first, enum tier *last)
+{
+	const char *pinned = getenv("PGSANDBOX_ISOLATION");
+
+	*first = TIER_NAMESPACES;
+	*last = TIER_LANDLOCK;
+	if (text_blank(pinned) || text_equal(pinned, "auto"))
+		return true;
+	for (; *first <= TIER_HOST; ++*first) {
+		*last = *first;
+		if (text_equal(pinned, tier_names[*first]))
+			return true;
+	}
+	return fail(t, E_INVALID_CONFIG,
+		    "PGSANDBOX_ISOLATION must be namespaces, landlock or host, or unset");
+}
+
+static void warn_of_limits(struct task *t, const struct plan *plan, enum tier tier)
+{
+	if (tier == TIER_HOST)
+		task_warn(t, "Isolation is \"host\": the command can read the admin credential, "
+			     "and write "
+			     "wherever you can.");
+	for (size_t i = 0; tier == TIER_LANDLOCK && i < json_count(plan->frozen); i++)
+		if (strstr(json_string_at(plan->frozen, i), plan->repo))
+			task_warn(t,
+				  "To keep %s read-only, this tier lets no file be made in the "
+				  "directories above it.",
+				  json_string_at(plan->frozen, i));
+	if (tier == TIER_NAMESPACES && plan_secret_in_repo(plan))
+		task_warn(t,
+			  "%s is masked for the command. Secrets are safer outside the repository.",
+			  plan_secret_in_repo(plan));
+}
+
+pid_t tier_fork(struct task *t, const struct plan *plan, enum tier *tier)
+{
+	AUTO_BUF struct buf reasons = { 0 };
+	enum tier last = TIER_LANDLOCK;
+
+	if (!read_setting(t, tier, &last))
+		return -1;
+	for (; *tier <= last; ++*tier) {
+		AUTO_BUF struct buf why = { 0 };
+		const pid_t child = *tier != TIER_LANDLOCK || landlock_can_serve(plan, &why)
+					    ? attempt(t, plan, *tier, &why)
+					    : -1;
+
+		if (child == 0)
+			warn_of_limits(t, plan, *tier);
+		if (child >= 0)
+			return child;
+		buf_printf(&reasons, "\n%s: %s", tier_names[*tier],
+			   why.len ? why.data : "its process died");
+	}
+	task_set_error(t, E_ISOLATION_UNAVAILABLE,
+		       "the command was not run, since no tier of isolation works:%s",
+		       buf_str(&reasons));
+	if (last == TIER_LANDLOCK && landlock_abi() >= LANDLOCK_MIN_ABI &&
+	    plan_secret_in_repo(plan))
+		task_set_hint(
+			t,
+			"Move it out of the repository. An admin URL belongs in a file elsewhere, "
+			"which PGSANDBOX_CONFIG names.");
+	return -1;
+}
