@@ -1,0 +1,181 @@
+#include "workers/exec/environment.h"
+
+#include <libpq-fe.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/json.h"
+#include "ipc/text.h"
+#include "policy/exec.h"
+
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS CAPITALS "abcdefghijklmnopqrstuvwxyz"
+#define QUOTES "\"'"
+
+static const char *const own_secrets[] = {
+	"PGSANDBOX_ADMIN_DATABASE_URL", "PGSANDBOX_DATABASE_URL", "PGSANDBOX_SOURCE_*",
+	"PGSANDBOX_AUTH_TOKEN",		"MCP_AUTH_TOKEN",	  NULL,
+};
+static const char *const server_keywords[] = { "host", "hostaddr", "dbname", "service", NULL };
+
+/* Whether `text` goes on as a URL does after its scheme: "://" or "+driver://". */
+static bool ends_scheme(const char *text)
+{
+	if (*text == '+')
+		text += strspn(text, LETTERS DIGITS "+-_.");
+	return text_starts(text, "://");
+}
+
+/* PDO's "pgsql:host=...", and not the /usr/local/pgsql:/usr of a search path. */
+static bool ends_pdo_prefix(const char *text)
+{
+	if (*text != ':')
+		return ends_scheme(text);
+	const char *key = text + 1 + strspn(text + 1, " ");
+
+	return ends_scheme(text) || key[strspn(key, LETTERS "_ ")] == '=';
+}
+
+static bool ends_java_prefix(const char *text)
+{
+	return *text == ':';
+}
+
+static const struct scheme {
+	const char *name;
+	bool (*ends)(const char *rest);
+	bool whole_word; /* too short to count as the end of another word */
+} schemes[] = { { "postgres", ends_scheme },
+		{ "postgresql", ends_scheme },
+		{ "postgis", ends_scheme },
+		{ "ecto", ends_scheme, true },
+		{ "pgsql", ends_pdo_prefix },
+		{ "jdbc:postgresql", ends_java_prefix },
+		{ "r2dbc:postgresql", ends_java_prefix },
+		{ 0 } };
+
+static bool holds_url(const char *value)
+{
+	for (const struct scheme *s = schemes; s->name; s++)
+		for (const char *at = value; (at = strcasestr(at, s->name)); at++) {
+			const bool in_word = at > value && strchr(LETTERS, at[-1]);
+
+			if (!(s->whole_word && in_word) && s->ends(at + strlen(s->name)))
+				return true;
+		}
+	return false;
+}
+
+static bool is_conninfo(const char *value)
+{
+	PQconninfoOption *options = PQconninfoParse(value, NULL);
+	bool names_server = false;
+
+	for (const PQconninfoOption *o = options; o && o->keyword; o++) {
+		if (!o->val)
+			continue;
+		names_server = names_server || text_in(o->keyword, server_keywords);
+		explicit_bzero(o->val, strlen(o->val));
+	}
+	PQconninfoFree(options);
+	return names_server;
+}
+
+/* Whether "key=" comes, in any case, at the start or after one of `separators`. */
+static bool holds_key(const char *value, const char *key, const char *separators)
+{
+	for (const char *at = value; (at = strcasestr(at, key)); at++) {
+		const char *rest = at + strlen(key);
+
+		if ((at == value || strchr(separators, at[-1])) && rest[strspn(rest, " ")] == '=')
+			return true;
+	}
+	return false;
+}
+
+/* The keyword form where libpq refuses it: inside other text, or with another driver's keywords. */
+static bool holds_keywords(const char *value)
+{
+	return holds_key(value, "host", WHITESPACE QUOTES) &&
+	       holds_key(value, "dbname", WHITESPACE QUOTES);
+}
+
+static bool holds_ado_net(const char *value)
+{
+	return strchr(value, ';') && holds_key(value, "Host", ";=" WHITESPACE QUOTES) &&
+	       holds_key(value, "Database", ";=" WHITESPACE QUOTES);
+}
+
+bool environment_holds_connection_string(const char *value)
+{
+	return holds_url(value) || is_conninfo(value) || holds_keywords(value) ||
+	       holds_ado_net(value);
+}
+
+/* A final * matches anything. */
+static bool name_matches(const char *name, const char *pattern, size_t len)
+{
+	if (len > 0 && pattern[len - 1] == '*')
+		return strncmp(name, pattern, len - 1) == 0;
+	return len > 0 && strlen(name) == len && strncmp(name, pattern, len) == 0;
+}
+
+static bool is_libpq_variable(const char *name)
+{
+	/* The only one of them with an underscore. */
+	if (text_equal(name, "PGCONNECT_TIMEOUT"))
+		return true;
+	return text_starts(name, "PG") && name[2] && !name[strspn(name, CAPITALS)];
+}
+
+static bool is_forbidden(const char *name, const char *value)
+{
+	for (const char *const *secret = own_secrets; *secret; secret++)
+		if (name_matches(name, *secret, strlen(*secret)))
+			return true;
+	return is_libpq_variable(name) || environment_holds_connection_string(value);
+}
+
+static bool is_passed(const char *name, const char *pass_list)
+{
+	for (const struct list_rule *rule = exec_passed_variables; rule->name; rule++)
+		if (name_matches(name, rule->name, strlen(rule->name)))
+			return true;
+	while (*pass_list) {
+		const size_t len = strcspn(pass_list, "," WHITESPACE);
+
+		if (name_matches(name, pass_list, len))
+			return true;
+		pass_list += len + strspn(pass_list + len, "," WHITESPACE);
+	}
+	return false;
+}
+
+json_object *environment_filter(struct task *t, bool inherit)
+{
+	const char *setting = getenv("PGSANDBOX_EXEC_PASS_ENV");
+	AUTO_FREE char *pass_list = xstrdup(setting ? setting : "");
+	json_object *dropped = task_array(t);
+	char **kept = environ;
+
+	if (!environ)
+		return dropped;
+	for (char **entry = environ; *entry; entry++) {
+		const char *equals = strchrnul(*entry, '=');
+		AUTO_FREE char *name = xstrndup(*entry, (size_t)(equals - *entry));
+		const bool wanted = inherit || is_passed(name, pass_list);
+
+		if (wanted && !is_forbidden(name, *equals ? equals + 1 : "")) {
+			*kept++ = *entry;
+			continue;
+		}
+		if (wanted && !json_has_string(dropped, name))
+			push_string(dropped, name);
+		explicit_bzero(*entry, strlen(*entry));
+		free(*entry);
+	}
+	*kept = NULL;
+	json_sort_strings(dropped);
+	return dropped;
+}
