@@ -1,4 +1,92 @@
-/* The repo worker. */
+/* The repo worker: parses a few files of one repository, which it opened before it was confined. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "policy/policy.h"
 
-const struct policy repo_policy = { .comm = "pgsb-repo" };
+/* clang-format off */
+static const struct verb_rule verbs[] = {
+	{ VERB_LAUNCH,		ROLE_FRONT, "the one repository that it will ever read" },
+	{ VERB_LAUNCH_TO_WRITE,	ROLE_FRONT, "the same, if project.json is to be replaced" },
+	{ VERB_READ_PROJECT,	ROLE_FRONT, "stored commands and the Postgres version" },
+	{ VERB_WRITE_PROJECT,	ROLE_FRONT, "values to store" },
+	{ 0 }
+};
+
+static const struct environment_rule environment[] = {
+	{ "HOME",	"~ in a path; a home directory is never written" },
+	{ "PATH",	"nor is a directory of programs" },
+	{ 0 }
+};
+
+static const struct limit_rule limits[] = {
+	{ LIMIT(CORE),		0,		"it leaves nothing behind" },
+	{ LIMIT(NPROC),		0,		"it starts nothing" },
+	{ LIMIT(NOFILE),	1024,		"a channel and a few files, at any number" },
+	{ LIMIT(DATA),		MIB(208),	"the trees of a few files of 1 MiB" },
+	{ LIMIT(FSIZE),		MIB(16),	"project.json is small" },
+	{ LIMIT(CPU),		20,		"seconds; a stranger may have written the files" },
+	{ 0 }
+};
+
+#define PARSER_SYSCALLS \
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" }, \
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" }, \
+	{ "read",		ALLOW,	ALWAYS, "the files that are open already" }, \
+	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" }, \
+	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" }, \
+	{ "brk",		ALLOW,	ALWAYS, "memory" }, \
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" }, \
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" }, \
+	{ "mremap",		ALLOW,	ALWAYS, "memory" }, \
+	{ "munmap",		ALLOW,	ALWAYS, "memory" }, \
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" }, \
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" }
+
+static const struct syscall_rule write_syscalls[] = {
+	PARSER_SYSCALLS,
+	{ "openat",		ALLOW,	ARG_HAS(2, O_CREAT | O_EXCL), "a new file; none that exists" },
+	{ "write",		ALLOW,	ALWAYS, "that file, and stderr" },
+	{ "fsync",		ALLOW,	ALWAYS, "it is whole before it gets its name" },
+	{ "renameat",		ALLOW,	ALWAYS, "it becomes project.json" },
+	{ "renameat2",		ALLOW,	ALWAYS, "the same, on newer architectures" },
+	{ "unlinkat",		ALLOW,	ALWAYS, "or is removed, after a failure" },
+	{ "clock_gettime",	ALLOW,	ALWAYS, "preparedAt, where there is no vDSO" },
+
+	{ "landlock_create_ruleset",	ALLOW, ALWAYS, "entering the next phase" },
+	{ "landlock_restrict_self",	ALLOW, ALWAYS, "the same" },
+	{ "seccomp",			ALLOW, ALWAYS, "the same" },
+	{ 0 }
+};
+
+static const struct path_rule write_paths[] = {
+	{ "$PROJECT_DIRECTORY",	REPLACE, "the repository's .pgsandbox, if launched to write" },
+	{ 0 }
+};
+
+static const struct syscall_rule read_syscalls[] = {
+	PARSER_SYSCALLS,
+	{ "write",		ALLOW,	ARG_IS(0, STDERR_FILENO), "its last words" },
+	{ 0 }
+};
+
+static const struct path_rule read_paths[] = {
+	{ 0 }
+};
+
+static const struct phase phases[] = {
+	{ "write", "once its files are open, before it reads any", write_syscalls, write_paths },
+	{ "read", "at once, unless it was launched to write", read_syscalls, read_paths },
+	{ 0 }
+};
+/* clang-format on */
+
+const struct policy repo_policy = {
+	.comm = "pgsb-repo",
+	.holds = "a few files of one repository, and no credential",
+	.verbs = verbs,
+	.environment = environment,
+	.limits = limits,
+	.phases = phases,
+};

@@ -19,5 +19,8 @@ struct project {
  */
 MUST_USE bool project_read(struct call *c, const char *repo_path, bool infer,
 			   struct project *project);
+/* Stores the members of `changes` in project.json, and then reads as above, with `infer`. */
+MUST_USE bool project_write(struct call *c, const char *repo_path, json_object *changes,
+			    struct project *project);
 
 #endif

@@ -16,6 +16,7 @@ const struct tool *const tools[] = {
 	&tool_list_databases,
 	&tool_delete_database,
 	&tool_cleanup_expired,
+	&tool_prepare_for_repo,
 	NULL,
 };
 /* clang-format on */

@@ -1,0 +1,56 @@
+#include "ipc/args_repo.h"
+
+#include <string.h>
+
+#include "ipc/args_exec.h"
+#include "ipc/text.h"
+
+/* clang-format off */
+#define SETTINGS_PARAMS(args) \
+	{ PARAM("migrationCommand", args, settings.migration_command), \
+	  .item_flag = "migration-command", .range_code = E_UNCLEAR_COMMAND, \
+	  .help = "The program that migrates, and its arguments; not a shell." }, \
+	{ PARAM("seedCommand", args, settings.seed_command), .item_flag = "seed-command", \
+	  .range_code = E_UNCLEAR_COMMAND, .help = "The same for loading seed data." }, \
+	{ PARAM("databaseUrlEnv", args, settings.url_env), \
+	  .help = "A variable to hold the URL, besides DATABASE_URL." }, \
+	{ PARAM("databaseUrlScheme", args, settings.url_scheme), .help = URL_SCHEME_HELP }
+/* clang-format on */
+
+static const struct param prepare_rows[] = {
+	{ PARAM("repoPath", prepare_args, repo_path), .required = true, .max = 4096,
+	  .help = REPO_PATH_HELP },
+	SELECTOR_PARAMS(prepare_args, selector),
+	SETTINGS_PARAMS(prepare_args),
+	{ 0 },
+};
+const struct params prepare_params = { prepare_rows, sizeof(struct prepare_args) };
+
+static const struct param read_project_rows[] = {
+	{ PARAM("infer", read_project_args, infer) },
+	{ 0 },
+};
+const struct params read_project_params = { read_project_rows, sizeof(struct read_project_args) };
+
+static const struct param project_rows[] = {
+	SETTINGS_PARAMS(project_args),
+	{ PARAM("postgresVersion", project_args, postgres_version) },
+	{ PARAM("postgresVersionSource", project_args, version_source) },
+	{ 0 },
+};
+const struct params project_params = { project_rows, sizeof(struct project_args) };
+
+const char *project_major(struct task *t, const char *version)
+{
+	const char *digits = version + strspn(version, WHITESPACE);
+	const size_t len = strspn(digits, DIGITS);
+
+	return len > 0 && len < 4 && digits[0] != '0' ? task_printf(t, "%.*s", (int)len, digits)
+						      : NULL;
+}
+
+bool project_check_url(struct task *t, const struct project_settings *settings)
+{
+	return (!settings->url_env || env_name_check(t, settings->url_env)) &&
+	       url_scheme_check(t, settings->url_scheme);
+}

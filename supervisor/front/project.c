@@ -1,0 +1,96 @@
+#include "supervisor/front/project.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "ipc/args_repo.h"
+#include "ipc/text.h"
+#include "supervisor/front/link.h"
+
+enum {
+	PATIENCE_MS = 30000
+};
+
+static json_object *ask(struct call *c, struct link *link, const struct frame *request,
+			struct buf *blob)
+{
+	link_send(link, request);
+	const enum wait outcome = link_wait(link, c->cancel_fd, now_ms() + PATIENCE_MS);
+
+	if (outcome == WAIT_READY)
+		return link_receive(&c->task, link, blob);
+	link_kill(link);
+	if (outcome == WAIT_CANCELLED)
+		task_set_error(&c->task, E_CANCELLED, "the call was cancelled");
+	else
+		task_set_error(&c->task, E_WORKER_FAILED, "reading the repository took over %d s",
+			       PATIENCE_MS / 1000);
+	return NULL;
+}
+
+/* The worker has parsed a stranger's files, so its answer is checked like any input. */
+static bool accept_answer(struct task *t, json_object *answer, struct project *project)
+{
+	const struct project_args *found = params_decode(t, &project_params, answer);
+
+	if (!found || !project_check_url(t, &found->settings))
+		return false;
+	if (found->postgres_version &&
+	    !text_equal(found->postgres_version, project_major(t, found->postgres_version)))
+		return fail(t, E_WORKER_FAILED, "the repo worker's version is not a major");
+	project->migration_command = found->settings.migration_command.items;
+	project->seed_command = found->settings.seed_command.items;
+	project->url_env = found->settings.url_env;
+	project->url_scheme = found->settings.url_scheme;
+	project->postgres_version = found->postgres_version;
+	project->version_source = found->version_source;
+	return true;
+}
+
+static bool converse(struct call *c, struct link *link, const char *repo_path,
+		     const struct frame *request, struct project *project)
+{
+	AUTO_FRAME struct frame launch = { .verb = request->verb == VERB_WRITE_PROJECT
+							   ? VERB_LAUNCH_TO_WRITE
+							   : VERB_LAUNCH };
+	AUTO_BUF struct buf path = { 0 };
+
+	buf_add_str(&launch.blob, repo_path);
+	if (!ask(c, link, &launch, &path))
+		return false;
+	if (buf_str(&path)[0] != '/' || strnlen(buf_str(&path), PATH_MAX) != path.len)
+		return fail(&c->task, E_WORKER_FAILED, "the repo worker gave no path");
+	*project = (struct project){ .path = task_strdup(&c->task, buf_str(&path)) };
+	json_object *answer = ask(c, link, request, NULL);
+
+	return answer && accept_answer(&c->task, answer, project);
+}
+
+static bool consult(struct call *c, const char *repo_path, const struct frame *request,
+		    struct project *project)
+{
+	struct link link;
+
+	if (!link_open(&c->task, ROLE_REPO, &link))
+		return false;
+	const bool answered = converse(c, &link, repo_path, request, project);
+
+	link_close(&link);
+	return answered;
+}
+
+bool project_read(struct call *c, const char *repo_path, bool infer, struct project *project)
+{
+	const struct frame request = { .verb = VERB_READ_PROJECT, .body = task_object(&c->task) };
+
+	put_bool(request.body, "infer", infer);
+	return consult(c, repo_path, &request, project);
+}
+
+bool project_write(struct call *c, const char *repo_path, json_object *changes,
+		   struct project *project)
+{
+	const struct frame request = { .verb = VERB_WRITE_PROJECT, .body = changes };
+
+	return consult(c, repo_path, &request, project);
+}

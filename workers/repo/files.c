@@ -1,0 +1,196 @@
+#include "workers/repo/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/args_repo.h"
+#include "ipc/json_parse.h"
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+#include "policy/places.h"
+#include "policy/privilege.h"
+
+enum {
+	LOCK_WAIT_MS = 5000
+};
+
+static const char *const source_names[REPO_SOURCE_COUNT] = {
+	"compose.yaml",
+	"compose.yml",
+	"docker-compose.yaml",
+	"docker-compose.yml",
+	".devcontainer/devcontainer.json",
+};
+
+static bool cannot_write(struct task *t, const struct repo *repo, const char *why)
+{
+	return fail(t, E_INVALID_PROJECT_CONFIG, "cannot write %s in %s: %s", PROJECT_PATH,
+		    repo->path, why) ||
+	       with_hint(t, "Give the directory of a project that you can write to.");
+}
+
+/* So that a link leads nowhere that the owner could not go, and what is written is theirs. */
+static bool become_owner(struct task *t, const struct stat *dir)
+{
+	if (geteuid() != 0 || dir->st_uid == 0)
+		return true;
+	const pid_t supervisor = getppid();
+	const struct passwd *owner = getpwuid(dir->st_uid);
+
+	if (!privilege_become(t, dir->st_uid, owner ? owner->pw_gid : dir->st_gid))
+		return false;
+	/* A change of user clears it. */
+	return (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 &&
+		getppid() == supervisor) ||
+	       fail(t, E_WORKER_FAILED, "the repo worker lost its supervisor");
+}
+
+static const char *why_irregular(mode_t mode)
+{
+	return S_ISREG(mode) ? NULL : S_ISLNK(mode) ? "it is a link" : "it is not a regular file";
+}
+
+static void open_file(struct task *t, int dir, const char *name, bool follow,
+		      struct repo_file *file)
+{
+	struct stat status;
+
+	/* Looked at first, since merely opening a device can have effects. */
+	if (fstatat(dir, name, &status, follow ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+		if (errno != ENOENT && errno != ENOTDIR)
+			file->problem = task_strdup(t, strerror(errno));
+		return;
+	}
+	file->problem = why_irregular(status.st_mode);
+	if (file->problem)
+		return;
+	AUTO_FD int fd =
+		openat(dir, name,
+		       O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
+
+	file->problem = fd < 0 || fstat(fd, &status) != 0 ? task_strdup(t, strerror(errno))
+							  : why_irregular(status.st_mode);
+	file->mode = status.st_mode & ACCESSPERMS;
+	if (!file->problem)
+		file->fd = take_fd(&fd);
+}
+
+/* Keeps two writers from losing each other's values. Anyone can hold it, so the wait is bounded. */
+static void lock_if_possible(int dir)
+{
+	const int64_t deadline_ms = now_ms() + LOCK_WAIT_MS;
+
+	while (flock(dir, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && now_ms() < deadline_ms)
+		sleep_ms(10);
+}
+
+/* No link is followed: it could have us copy a secret into a file that commands can read. */
+static bool open_project(struct task *t, int root, struct repo *repo)
+{
+	if (repo->writable && mkdirat(root, PROJECT_DIR, ACCESSPERMS) != 0 && errno != EEXIST)
+		return cannot_write(t, repo, strerror(errno));
+	const int dir = openat(root, PROJECT_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (dir < 0)
+		return (errno == ENOENT && !repo->writable) ||
+		       fail(t, E_INVALID_PROJECT_CONFIG, "cannot use %s in %s: %s", PROJECT_DIR,
+			    repo->path,
+			    errno == ENOTDIR || errno == ELOOP ? "it is a link, or not a directory"
+							       : strerror(errno));
+	if (repo->writable) {
+		if (fchdir(dir) != 0)
+			return cannot_write(t, repo, strerror(errno));
+		lock_if_possible(dir);
+	}
+	open_file(t, dir, PROJECT_FILE, false, &repo->project);
+	/* The new file is born with the old one's mode, since the policy has no chmod. */
+	if (repo->project.fd >= 0)
+		umask(0);
+	return true;
+}
+
+bool repo_open(struct task *t, const char *given, bool writable, struct repo *repo)
+{
+	struct stat status;
+
+	*repo = (struct repo){ .path = places_find_repo(t, given),
+			       .writable = writable,
+			       .project = { PROJECT_PATH, -1, NULL, DEFFILEMODE } };
+	if (!repo->path)
+		return false;
+	AUTO_FD int root = open(repo->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (root < 0 || fstat(root, &status) != 0)
+		return fail(t, E_REPO_NOT_FOUND, "cannot open %s: %s", repo->path, strerror(errno));
+	const char *why_readonly = writable ? places_why_readonly(t, repo->path) : NULL;
+
+	if (why_readonly)
+		return cannot_write(t, repo, why_readonly);
+	if (!become_owner(t, &status) || !open_project(t, root, repo))
+		return false;
+	for (size_t i = 0; i < REPO_SOURCE_COUNT; i++) {
+		repo->sources[i] = (struct repo_file){ .name = source_names[i], .fd = -1 };
+		open_file(t, root, source_names[i], true, &repo->sources[i]);
+	}
+	return true;
+}
+
+const char *repo_read(struct task *t, const struct repo_file *file, struct buf *text)
+{
+	size_t line = 0;
+
+	if (file->fd < 0)
+		return file->problem;
+	if (!buf_read(text, file->fd, REPO_MAX_FILE_BYTES))
+		return errno == EFBIG ? "it is larger than 1 MiB" : task_strdup(t, strerror(errno));
+	return utf8_decode_file(text, &line) ? NULL
+					     : task_printf(t, "line %zu: not UTF-8 text", line);
+}
+
+const char *repo_parse_json(struct task *t, const struct buf *text, json_object **root)
+{
+	struct json_problem problem;
+
+	if (text_blank(buf_str(text))) {
+		*root = task_object(t);
+		return NULL;
+	}
+	if (!json_parse(text->data, text->len, JSON_RELAXED, root, &problem))
+		return task_printf(t, "line %zu, column %zu: %s", problem.line, problem.column,
+				   problem.what);
+	task_own_json(t, *root);
+	return json_object_is_type(*root, json_type_object) ? NULL : "line 1: expected an object";
+}
+
+bool repo_replace_project(struct task *t, const struct repo *repo, const struct buf *text)
+{
+	uint64_t unique = 0;
+
+	if (text->len > REPO_MAX_FILE_BYTES)
+		return cannot_write(t, repo, "it would be larger than 1 MiB");
+	if (getrandom(&unique, sizeof(unique), 0) < 0)
+		return cannot_write(t, repo, strerror(errno));
+	const char *draft = task_printf(t, "%s.%016" PRIx64, PROJECT_FILE, unique);
+	AUTO_FD int fd = openat(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				repo->project.mode);
+
+	if (fd < 0)
+		return cannot_write(t, repo, strerror(errno));
+	if (write_all(fd, text->data, text->len) && fsync(fd) == 0 &&
+	    renameat(AT_FDCWD, draft, AT_FDCWD, PROJECT_FILE) == 0)
+		return true;
+	const int cause = errno;
+
+	unlinkat(AT_FDCWD, draft, 0);
+	return cannot_write(t, repo, strerror(cause));
+}

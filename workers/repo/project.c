@@ -1,0 +1,177 @@
+#include "workers/repo/project.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "ipc/args_exec.h"
+#include "ipc/args_repo.h"
+#include "ipc/json_text.h"
+#include "ipc/text.h"
+
+/* NULL unless it is a string without NUL. */
+static const char *plain_string(json_object *value)
+{
+	if (!json_object_is_type(value, json_type_string))
+		return NULL;
+	const char *text = json_object_get_string(value);
+
+	return strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
+}
+
+static bool is_command(json_object *value)
+{
+	AUTO_TASK struct task trial = task_new();
+
+	if (!json_object_is_type(value, json_type_array))
+		return false;
+	for (size_t i = 0; i < json_count(value); i++)
+		if (!plain_string(json_at(value, i)))
+			return false;
+	return command_check_bounds(&trial, value);
+}
+
+static bool is_variable(json_object *value)
+{
+	AUTO_TASK struct task trial = task_new();
+
+	return plain_string(value) && env_name_check(&trial, plain_string(value));
+}
+
+static bool is_scheme(json_object *value)
+{
+	AUTO_TASK struct task trial = task_new();
+
+	return plain_string(value) && url_scheme_check(&trial, plain_string(value));
+}
+
+static const char *major_of(struct task *t, json_object *value)
+{
+	return project_major(t, plain_string(value) ? plain_string(value) : json_text(value));
+}
+
+static bool is_version(json_object *value)
+{
+	AUTO_TASK struct task trial = task_new();
+
+	return major_of(&trial, value) != NULL;
+}
+
+#define COMMAND_FORM "an array of up to 256 strings and 64 KiB, such as [\"make\", \"db\"]"
+
+static const struct {
+	const char *key;
+	bool (*accepts)(json_object *value);
+	const char *form;
+} known[] = {
+	{ "migrationCommand", is_command, COMMAND_FORM },
+	{ "seedCommand", is_command, COMMAND_FORM },
+	{ "databaseUrlEnv", is_variable, "a variable's name, other than PATH and libpq's own" },
+	{ "databaseUrlScheme", is_scheme, "a scheme alone, such as postgresql+psycopg2" },
+	{ "postgresVersion", is_version, "a major version such as 17" },
+};
+
+static bool is_unset(json_object *value)
+{
+	return !value || text_equal(json_text(value), "\"\"") || text_equal(json_text(value), "[]");
+}
+
+/* Of the key's first mention. */
+static size_t line_of(struct task *t, const char *text, const char *key)
+{
+	const char *at = strstr(text, task_printf(t, "\"%s\"", key));
+	size_t line = 1;
+
+	for (; at && text < at; text++)
+		line += *text == '\n';
+	return line;
+}
+
+static bool report(struct task *t, const json_object *root, const struct buf *text)
+{
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		json_object *value = get(root, known[i].key);
+
+		if (is_unset(value))
+			continue;
+		if (!known[i].accepts(value))
+			return fail(t, E_INVALID_PROJECT_CONFIG, "%s: line %zu: %s must be %s",
+				    PROJECT_PATH, line_of(t, buf_str(text), known[i].key),
+				    known[i].key, known[i].form);
+		put(t->result, known[i].key, json_object_get(value));
+	}
+	json_object *version = get(t->result, "postgresVersion");
+
+	if (version) {
+		put_string(t->result, "postgresVersion", major_of(t, version));
+		put_string(t->result, "postgresVersionSource", PROJECT_PATH " postgresVersion");
+	}
+	return true;
+}
+
+static bool parse(struct task *t, const struct repo *repo, struct buf *text, json_object **root)
+{
+	const char *problem = repo_read(t, &repo->project, text);
+
+	if (!problem)
+		problem = repo_parse_json(t, text, root);
+	return !problem || fail(t, E_INVALID_PROJECT_CONFIG, "%s: %s", PROJECT_PATH, problem);
+}
+
+bool project_load(struct task *t, const struct repo *repo)
+{
+	AUTO_BUF struct buf text = { 0 };
+	json_object *root = NULL;
+
+	return parse(t, repo, &text, &root) && report(t, root, &text);
+}
+
+/* Of text that has been parsed, where a slash outside a string can be nothing else. */
+static bool has_comment(const char *text)
+{
+	for (bool in_string = false; *text; text++) {
+		if (*text == '/' && !in_string)
+			return true;
+		if (*text == '"')
+			in_string = !in_string;
+		else if (*text == '\\' && text[1])
+			text++;
+	}
+	return false;
+}
+
+static void put_now(json_object *object, const char *key)
+{
+	struct timespec now = { 0 };
+	struct tm parts;
+	char text[32] = "";
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (gmtime_r(&now.tv_sec, &parts) && strftime(text, sizeof(text), "%FT%TZ", &parts))
+		put_string(object, key, text);
+}
+
+bool project_store(struct task *t, const struct repo *repo, const json_object *changes)
+{
+	AUTO_BUF struct buf before = { 0 };
+	AUTO_BUF struct buf after = { 0 };
+	json_object *root = NULL;
+
+	if (!parse(t, repo, &before, &root))
+		return false;
+	/* Before the check, so that a bad value can be replaced. */
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (get(changes, known[i].key))
+			put(root, known[i].key, json_object_get(get(changes, known[i].key)));
+	if (is_unset(get(root, "databaseUrlEnv")))
+		put_string(root, "databaseUrlEnv", "DATABASE_URL");
+	if (!report(t, root, &before))
+		return false;
+	put_now(root, "preparedAt");
+	json_indent(&after, json_text(root));
+	buf_add_char(&after, '\n');
+	if (!repo_replace_project(t, repo, &after))
+		return false;
+	if (has_comment(buf_str(&before)))
+		task_warn(t, "The comments in %s were lost when it was rewritten.", PROJECT_PATH);
+	return true;
+}
