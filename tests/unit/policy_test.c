@@ -47,6 +47,18 @@ static bool write_state(void)
 	return open("state/new", O_WRONLY | O_CREAT, 0600) >= 0;
 }
 
+static bool create_in_state(void)
+{
+	unlinkat(AT_FDCWD, "state/fresh", 0);
+	return open("state/fresh", O_WRONLY | O_CREAT | O_EXCL, 0600) >= 0;
+}
+
+static bool create_file(void)
+{
+	unlinkat(AT_FDCWD, "fresh", 0);
+	return open("fresh", O_WRONLY | O_CREAT | O_EXCL, 0600) >= 0;
+}
+
 static bool read_state(void)
 {
 	return open("state/record", O_RDONLY) >= 0;
@@ -141,7 +153,9 @@ static void set_scene(void)
 /* The child's wait status. */
 static int attempt(int role, const char *phase, probe *try)
 {
-	static const struct path_binding bindings[] = { { "$STATE_DIRECTORY", "state" }, { 0 } };
+	static const struct path_binding bindings[] = { { "$STATE_DIRECTORY", "state" },
+							{ "$PROJECT_DIRECTORY", "state" },
+							{ 0 } };
 	const pid_t child = fork();
 	int status = 0;
 
@@ -218,6 +232,28 @@ TEST(sql_has_no_files_or_sockets_once_connected)
 			     connect_socket, map_code, send_fast_open));
 }
 
+TEST(repo_opens_no_file_that_exists)
+{
+	assert_denied(ROLE_REPO, NULL,
+		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
+			     connect_socket, map_code));
+	assert_int_equal(attempt(ROLE_REPO, NULL, create_in_state), 0);
+}
+
+TEST(repo_writes_only_in_the_project_directory)
+{
+	if (landlock_abi() == 0)
+		SKIP("this kernel has no Landlock");
+	assert_denied(ROLE_REPO, NULL, PROBES(create_file));
+}
+
+TEST(repo_writes_nothing_when_it_only_reads)
+{
+	assert_denied(ROLE_REPO, "read",
+		      PROBES(NOBODY_MAY, read_file, read_state, create_file, create_in_state,
+			     open_socket, connect_socket, map_code));
+}
+
 TEST(an_unlisted_call_can_be_made_fatal)
 {
 	setenv("PGSANDBOX_SECCOMP", "kill", 1);
@@ -252,6 +288,9 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(sql_runs_nothing_while_it_connects),
 	  cmocka_unit_test(sql_never_sees_the_users_files),
 	  cmocka_unit_test(sql_has_no_files_or_sockets_once_connected),
+	  cmocka_unit_test(repo_opens_no_file_that_exists),
+	  cmocka_unit_test(repo_writes_only_in_the_project_directory),
+	  cmocka_unit_test(repo_writes_nothing_when_it_only_reads),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
 	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))
