@@ -30,22 +30,19 @@ static const struct limit_rule limits[] = {
 	{ 0 }
 };
 
-#define PARSER_SYSCALLS \
-	{ "sendmsg",		ALLOW,	ALWAYS, "frames" }, \
-	{ "recvmsg",		ALLOW,	ALWAYS, "frames" }, \
-	{ "read",		ALLOW,	ALWAYS, "the files that are open already" }, \
-	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" }, \
-	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" }, \
-	{ "brk",		ALLOW,	ALWAYS, "memory" }, \
-	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" }, \
-	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" }, \
-	{ "mremap",		ALLOW,	ALWAYS, "memory" }, \
-	{ "munmap",		ALLOW,	ALWAYS, "memory" }, \
-	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" }, \
-	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" }
-
 static const struct syscall_rule write_syscalls[] = {
-	PARSER_SYSCALLS,
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "read",		ALLOW,	ALWAYS, "the files that are open already" },
+	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
+	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" },
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
 	{ "openat",		ALLOW,	ARG_HAS(2, O_CREAT | O_EXCL), "a new file; none that exists" },
 	{ "write",		ALLOW,	ALWAYS, "that file, and stderr" },
 	{ "fsync",		ALLOW,	ALWAYS, "it is whole before it gets its name" },
@@ -66,7 +63,18 @@ static const struct path_rule write_paths[] = {
 };
 
 static const struct syscall_rule read_syscalls[] = {
-	PARSER_SYSCALLS,
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "read",		ALLOW,	ALWAYS, "the files that are open already" },
+	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
+	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" },
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
 	{ "write",		ALLOW,	ARG_IS(0, STDERR_FILENO), "its last words" },
 	{ 0 }
 };
