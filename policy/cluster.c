@@ -15,6 +15,7 @@ static const struct environment_rule environment[] = {
 	{ "PGSANDBOX_HOME",		"the state directory" },
 	{ "HOME",			"the default state directory" },
 	{ "PGSANDBOX_POSTGRES_*",	"where the binaries are, and whom they run as" },
+	{ "PGSANDBOX_LISTEN_ADDRESSES",	"where Postgres listens besides 127.0.0.1" },
 	{ "PATH",			"where else the binaries may be; Postgres does not inherit it" },
 	{ 0 }
 };

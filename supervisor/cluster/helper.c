@@ -11,6 +11,7 @@
 #include "supervisor/cluster/discover.h"
 #include "supervisor/cluster/initdb.h"
 #include "supervisor/cluster/postmaster.h"
+#include "supervisor/cluster/settings.h"
 
 static bool init(struct task *t, const struct site *site, const struct cluster_request *request,
 		 struct cluster_reply *reply)
@@ -26,12 +27,17 @@ static bool start(struct task *t, const struct site *site, const struct cluster_
 		  struct cluster_reply *reply)
 {
 	const unsigned major = initdb_data_major(t, site);
+	struct addresses addresses;
 
 	if (major == 0)
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the data directory holds no cluster");
 	reply->install_count = 1;
-	return discover_one(t, site, major, request->bin_dir, reply->installs) &&
-	       postmaster_start(t, site, reply->installs[0].bin_dir, request->port);
+	if (!addresses_read(t, &addresses) ||
+	    !discover_one(t, site, major, request->bin_dir, reply->installs) ||
+	    !postmaster_start(t, site, reply->installs[0].bin_dir, &addresses, request->port))
+		return false;
+	reply->needs_restart = addresses.count > 1 && !settings_listen_on(t, site, &addresses);
+	return true;
 }
 
 static bool run_verb(struct task *t, const struct site *site, const struct cluster_request *request,

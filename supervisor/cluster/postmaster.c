@@ -3,12 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -119,23 +117,12 @@ static bool settle(struct task *t, const struct site *site, struct postmaster *f
 		    site_log_since(t, site, 0));
 }
 
-static bool port_is_free(unsigned port)
+static unsigned choose_port(const struct addresses *addresses, unsigned wanted)
 {
-	AUTO_FD int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	const struct sockaddr_in address = { .sin_family = AF_INET,
-					     .sin_port = htons((uint16_t)port),
-					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-
-	return setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
-	       bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
-}
-
-static unsigned choose_port(unsigned wanted)
-{
-	if (wanted > 0 && wanted <= LAST_PORT && port_is_free(wanted))
+	if (wanted > 0 && wanted <= LAST_PORT && addresses_port_is_free(addresses, wanted))
 		return wanted;
 	for (unsigned port = CLUSTER_FIRST_PORT; port <= LAST_PORT; port++)
-		if (port_is_free(port))
+		if (addresses_port_is_free(addresses, port))
 			return port;
 	return 0;
 }
@@ -165,7 +152,8 @@ static bool try_start(struct task *t, const struct site *site, const char *bin_d
 	return false;
 }
 
-bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir, unsigned port)
+bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir,
+		      const struct addresses *addresses, unsigned port)
 {
 	struct postmaster running;
 	bool preload = true;
@@ -174,14 +162,16 @@ bool postmaster_start(struct task *t, const struct site *site, const char *bin_d
 		return false;
 	if (running.ready)
 		return true;
+	if (!addresses_check_present(t, addresses))
+		return false;
 	for (int attempts_left = 20;; attempts_left--) {
 		const off_t log_start = site_log_size(site);
 
-		port = choose_port(port);
+		port = choose_port(addresses, port);
 		if (port == 0)
 			return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 				    "no port from %d to %d is free", CLUSTER_FIRST_PORT, LAST_PORT);
-		if (!settings_write(t, site, port, preload))
+		if (!settings_write(t, site, addresses, port, preload))
 			return false;
 		if (try_start(t, site, bin_dir, port))
 			return true;

@@ -2,13 +2,14 @@
 #ifndef SUPERVISOR_CLUSTER_POSTMASTER_H
 #define SUPERVISOR_CLUSTER_POSTMASTER_H
 
+#include "supervisor/cluster/addresses.h"
 #include "supervisor/cluster/site.h"
 
 /* The port of the server that runs on this data directory, or 0. */
 unsigned postmaster_port(const struct site *site);
 /* Returns once a server accepts connections, on `port` or else the first free one. */
 MUST_USE bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir,
-			       unsigned port);
+			       const struct addresses *addresses, unsigned port);
 MUST_USE bool postmaster_stop(struct task *t, const struct site *site);
 
 #endif

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ipc/control.h"
+
 #define BLOCK_BEGIN "# BEGIN PGSandbox local runtime\n"
 #define BLOCK_END "# END PGSandbox local runtime\n"
 
@@ -11,15 +13,36 @@ static const char access_rules[] = "# Written by pgsandbox at every start.\n"
 				   "local all all scram-sha-256\n"
 				   "host all all 127.0.0.1/32 scram-sha-256\n";
 
+/* The first rule that matches decides, so these are for clients other than 127.0.0.1. */
+static const char outside_rules[] = "host all " CLUSTER_ADMIN_ROLE " all reject\n"
+				    "host all all all scram-sha-256\n";
+
 static const char fixed_settings[] =
-	"listen_addresses = '127.0.0.1'\n"
 	"unix_socket_directories = '../run'  # relative, so that no home is too long for it\n"
 	"password_encryption = scram-sha-256\n"
 	"fsync = off  # synchronous_commit stays on, so a killed server loses nothing\n"
 	"max_connections = 200\n"
 	"max_locks_per_transaction = 256\n";
 
-bool settings_write(struct task *t, const struct site *site, unsigned port, bool preload_statistics)
+static const char *listen_line(struct task *t, const struct addresses *addresses)
+{
+	AUTO_BUF struct buf list = { 0 };
+
+	for (size_t i = 0; i < addresses->count; i++)
+		buf_printf(&list, "%s%s", i ? "," : "", addresses->items[i]);
+	return task_printf(t, "listen_addresses = '%s'\n", buf_str(&list));
+}
+
+bool settings_listen_on(struct task *t, const struct site *site, const struct addresses *addresses)
+{
+	const char *text = site_read(t, site, "data/postgresql.conf");
+	const char *block = text ? strstr(text, BLOCK_BEGIN) : NULL;
+
+	return block && strstr(block, listen_line(t, addresses));
+}
+
+bool settings_write(struct task *t, const struct site *site, const struct addresses *addresses,
+		    unsigned port, bool preload_statistics)
 {
 	const char *old = site_read(t, site, "data/postgresql.conf");
 	AUTO_BUF struct buf new = { 0 };
@@ -34,10 +57,13 @@ bool settings_write(struct task *t, const struct site *site, unsigned port, bool
 	buf_add(&new, old, end ? (size_t)(begin - old) : strlen(old));
 	if (new.len > 0 && new.data[new.len - 1] != '\n')
 		buf_add_char(&new, '\n');
-	buf_printf(&new, BLOCK_BEGIN "port = %u\n%s", port, fixed_settings);
+	buf_printf(&new, BLOCK_BEGIN "port = %u\n%s%s", port, listen_line(t, addresses),
+		   fixed_settings);
 	if (preload_statistics)
 		buf_add_str(&new, "shared_preload_libraries = 'pg_stat_statements'\n");
 	buf_add_str(&new, end ? end : BLOCK_END);
 	return site_write(t, site, "data/postgresql.conf", buf_str(&new)) &&
-	       site_write(t, site, "data/pg_hba.conf", access_rules);
+	       site_write(t, site, "data/pg_hba.conf",
+			  task_printf(t, "%s%s", access_rules,
+				      addresses->count > 1 ? outside_rules : ""));
 }

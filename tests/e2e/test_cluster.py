@@ -522,3 +522,48 @@ def test_a_running_server_starts_over_when_the_state_is_removed(home):
         home.run("local", "stop", check=True)
         shutil.rmtree(home.state)
         assert mcp.sandbox().value("SELECT 1") == 1
+
+
+LISTEN = "PGSANDBOX_LISTEN_ADDRESSES"
+
+
+def greeting(port, user, database):
+    """The first answer to a client at 127.0.0.2. libpq cannot choose its own address."""
+    body = b"\0\3\0\0" + f"user\0{user}\0database\0{database}\0\0".encode()
+    with socket.create_connection(("127.0.0.2", port), source_address=("127.0.0.2", 0)) as client:
+        client.sendall((len(body) + 4).to_bytes(4, "big") + body)
+        return client.recv(4096)
+
+
+def test_an_added_address_admits_sandboxes_but_not_the_admin(home):
+    env = {LISTEN: " 127.0.0.2, 127.0.0.1,127.0.0.2"}
+    home.run("local", "start", check=True)
+    assert "needs a restart" in home.run("local", "start", env=env, check=True).stderr
+    assert home.admin("SHOW listen_addresses") == [("127.0.0.1",)]
+    home.run("local", "stop", check=True)
+    for _ in range(2):
+        assert "restart" not in home.run("local", "start", env=env, check=True).stderr
+    port = home.record()["port"]
+    with home.sandbox() as sandbox:
+        assert query(sandbox.url(), "SELECT host(inet_server_addr())", host="127.0.0.2") == [
+            ("127.0.0.2",)]
+        assert b"SCRAM-SHA-256" in greeting(port, sandbox.role, sandbox.name)
+    assert b"pg_hba.conf rejects" in greeting(port, "pgsandbox_admin", "pgsandbox")
+    home.run("local", "stop", check=True)
+    with socket.create_server(("127.0.0.2", port)):
+        home.run("local", "start", env=env, check=True)
+        assert home.record()["port"] != port
+    home.run("local", "stop", check=True)
+    home.run("local", "start", check=True)
+    assert home.admin("SHOW listen_addresses") == [("127.0.0.1",)]
+
+
+@pytest.mark.parametrize("value, why", [
+    ("localhost", "no IP address"), ("*", "no IP address"), ("127.0.0.2/8", "no IP address"),
+    ("127.0.0.2'\nfsync = on", "no IP address"), ("0.0.0.0", "one interface"),
+    ("::", "one interface"), ("127.0.0.2,192.0.2.1", "cannot listen")])
+def test_a_bad_listen_address_fails_the_start(used, value, why):
+    used.run("local", "stop", check=True)
+    (error,) = used.envelope("local", "start", "--json", env={LISTEN: value})["errors"]
+    assert LISTEN in error["message"] and why in error["message"]
+    assert not processes_in(data_dir(used))

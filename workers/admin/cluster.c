@@ -269,6 +269,9 @@ bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *run
 	if (!*running)
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 			    "Postgres ended as soon as it had started");
+	if (reply->needs_restart)
+		task_warn(t, "The cluster needs a restart for PGSANDBOX_LISTEN_ADDRESSES to apply: "
+			     "run `pgsandbox local stop`, then start it again.");
 	c->port = reply->port;
 	return write_record(t, a, c, PHASE_STARTED, reply->installs);
 }
