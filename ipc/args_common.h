@@ -23,6 +23,7 @@ struct sandbox_spec {
 	struct optional_int ttl_minutes;
 	const char *owner;
 	struct object_arg labels;
+	bool allow_create_database;
 };
 
 /* clang-format off */
@@ -45,7 +46,9 @@ struct sandbox_spec {
 	  .help = "Minutes until cleanup may delete it; the profile sets the default." }, \
 	{ PARAM("owner", args, at.owner), .help = "Who it belongs to, for filters and quotas." }, \
 	{ PARAM("labels", args, at.labels), .item_flag = "label", \
-	  .help = "Any JSON object, for filters." }
+	  .help = "Any JSON object, for filters." }, \
+	{ PARAM("allowCreateDatabase", args, at.allow_create_database), \
+	  .help = "Give the role CREATEDB, as Django's tests and Prisma's migrations need." }
 /* clang-format on */
 
 /* The selector's keys alone, for a request to the admin worker. The task owns the object. */

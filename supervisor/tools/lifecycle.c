@@ -38,7 +38,7 @@ const struct tool tool_create_database = {
 	.result = "`databaseId`, `databaseName`, `profile`, `resolvedProfile`, "
 		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
 		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "
-		  "`installedExtensions`.",
+		  "`installedExtensions`, `allowCreateDatabase`.",
 	.effect = EFFECT_ADDS,
 	.params = &create_params,
 	.run = create_run,
@@ -53,8 +53,8 @@ static bool delete_run(struct call *c, const void *args)
 
 const struct tool tool_delete_database = {
 	.name = "delete_database",
-	.help = "Delete a sandbox for good. Ends its sessions, and drops its database and its "
-		"role.",
+	.help = "Delete a sandbox for good. Ends its sessions, and drops its role and every "
+		"database that the role owns.",
 	.result = "`databaseId`, `databaseName`, `deleted`.",
 	.effect = EFFECT_DESTROYS,
 	.params = &selector_params,

@@ -63,6 +63,7 @@ def test_a_sandbox_from_start_to_end(client, shared_home, owner):
     db = client.sandbox(nameHint="My Task!", owner=owner, labels=labels, ttlMinutes=7)
     assert set(db.created) == ID | CONN | {
         "profile", "resolvedProfile", "resolvedPostgresVersion", "roleName", "expiresAt",
+        "allowCreateDatabase",
         "installedExtensions"}
     assert uuid.UUID(db.id).version == 4
     assert db.name == f"pgsandbox_my_task_{db.id.replace('-', '')[:10]}"

@@ -31,6 +31,8 @@ struct profile_settings {
 	struct strings_arg allowed_extensions;
 	struct optional_int max_active_per_owner;
 	const char *postgres_version;
+	bool allow_create_database;
+	bool allow_create_database_is_set;
 };
 
 /* A key's variable is PGSANDBOX_ and the key in upper snake case. */
@@ -48,6 +50,7 @@ static const struct param profile_rows[] = {
 	{ PARAM("allowedExtensions", profile_settings, allowed_extensions) },
 	{ PARAM("maxActiveDatabasesPerOwner", profile_settings, max_active_per_owner) },
 	{ PARAM("postgresVersion", profile_settings, postgres_version) },
+	{ PARAM("allowCreateDatabase", profile_settings, allow_create_database) },
 	{ 0 }
 };
 
@@ -204,6 +207,8 @@ static bool add_profile(const struct loader *l, const struct profile_settings *s
 		.default_ttl_minutes = s->default_ttl.set ? s->default_ttl.value : usual_ttl,
 		.max_ttl_minutes = s->max_ttl,
 		.max_active_per_owner = s->max_active_per_owner,
+		.allow_create_database =
+			s->allow_create_database_is_set ? s->allow_create_database : s->managed,
 	};
 	if (!profile->name)
 		profile->name = config_managed_name(l->t, profile->major);
@@ -234,6 +239,16 @@ static void put_list(struct task *t, json_object *input, const char *key, const 
 			push_string(items, text_trim(item));
 }
 
+/* A decoded bool does not tell false from absent, but the input that it came from does. */
+static struct profile_settings *note_given(const struct loader *l, struct profile_settings *s,
+					   const json_object *input)
+{
+	if (s)
+		s->allow_create_database_is_set = json_object_is_type(
+			get(input, setting_name(l, "allowCreateDatabase")), json_type_boolean);
+	return s;
+}
+
 static struct profile_settings *decode_variables(const struct loader *l)
 {
 	struct param rows[COUNT_OF(profile_rows) - FIRST_ROW_WITH_VARIABLE];
@@ -247,8 +262,9 @@ static struct profile_settings *decode_variables(const struct loader *l)
 		else
 			put_string(input, row->key, getenv(row->key));
 	}
-	return params_decode(l->t, &(struct params){ rows, sizeof(struct profile_settings) },
-			     input);
+	const struct params params = { rows, sizeof(struct profile_settings) };
+
+	return note_given(l, params_decode(l->t, &params, input), input);
 }
 
 static bool load_environment(struct loader *l)
@@ -320,8 +336,9 @@ static bool load_file(const struct loader *l)
 	if (json_count(file->profiles.items) == 0)
 		return fail(t, E_INVALID_CONFIG, "profiles is empty");
 	for (size_t i = 0; i < json_count(file->profiles.items); i++) {
-		const struct profile_settings *s = decode_object(t, profile_rows, sizeof(*s),
-								 json_at(file->profiles.items, i));
+		json_object *input = json_at(file->profiles.items, i);
+		const struct profile_settings *s =
+			note_given(l, decode_object(t, profile_rows, sizeof(*s), input), input);
 
 		if (!s || !add_profile(l, s)) {
 			t->error.message = task_printf(t, "profiles[%zu]: %s", i, t->error.message);

@@ -18,6 +18,7 @@ struct profile {
 	int64_t max_ttl_minutes;
 	struct optional_int max_active_per_owner;
 	json_object *allowed_extensions;
+	bool allow_create_database;
 	/* Unless it is managed: */
 	const struct secret *admin_url; /* exactly as configured */
 	struct pg_options options;

@@ -3,22 +3,25 @@
 #include "workers/admin/credential.h"
 #include "workers/admin/drop.h"
 #include "workers/admin/lease.h"
+#include "workers/admin/maintenance.h"
 #include "workers/admin/metadata.h"
 #include "workers/admin/names.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/verbs.h"
 
-static bool create_role(struct task *t, const struct sandbox *s, const char *verifier)
+static bool create_role(struct task *t, const struct sandbox *s, const char *verifier,
+			bool createdb)
 {
 	PGconn *conn = s->server->conn;
 	const char *role = pg_name(t, conn, s->role);
 
 	/* Only a member can give the role a database, end its sessions and drop what it owns. */
-	return pg_command(t, conn,
-			  "CREATE ROLE %s LOGIN NOSUPERUSER NOCREATEDB NOCREATEROLE PASSWORD %s",
-			  role, pg_literal(t, conn, verifier)) &&
-	       (s->server->superuser || pg_command(t, conn, "GRANT %s TO CURRENT_USER", role));
+	return pg_command(t, conn, "CREATE ROLE %s LOGIN NOSUPERUSER %s NOCREATEROLE PASSWORD %s",
+			  role, createdb ? "CREATEDB" : "NOCREATEDB",
+			  pg_literal(t, conn, verifier)) &&
+	       (s->server->superuser || pg_command(t, conn, "GRANT %s TO CURRENT_USER", role)) &&
+	       (!createdb || maintenance_admit(t, s));
 }
 
 /* The row and the role in one transaction: a role that a row names is then surely ours. */
@@ -38,7 +41,7 @@ static bool record_intent(struct task *t, struct sandbox *s, const struct sandbo
 				   PG_PARAMS(s->id, s->server->profile->name, s->name, s->role,
 					     s->stored_password, s->owner, spec->name_hint, labels,
 					     minutes))) &&
-	    create_role(t, s, verifier))
+	    create_role(t, s, verifier, spec->allow_create_database))
 		s->expires_at = metadata_time(t, rows, 0, "expires_at");
 	return metadata_finish(t, s->server);
 }
@@ -115,6 +118,8 @@ static void announce(struct task *t, const struct sandbox *s, const struct sandb
 	put_string(details, "owner", s->owner);
 	put_string(details, "purpose", spec->name_hint);
 	put_string(details, "expiresAt", s->expires_at);
+	if (spec->allow_create_database)
+		put_bool(details, "allowCreateDatabase", true);
 	put_array(details, "installedExtensions");
 	sandbox_record(t, s, "create_database", details);
 
@@ -126,6 +131,10 @@ static void announce(struct task *t, const struct sandbox *s, const struct sandb
 	put_string(t->result, "expiresAt", s->expires_at);
 	credential_put_redacted(t, s);
 	put_array(t->result, "installedExtensions");
+	put_bool(t->result, "allowCreateDatabase", spec->allow_create_database);
+	if (spec->allow_create_database)
+		task_warn(t, "Databases that this role creates are open to other sandboxes until "
+			     "it runs REVOKE ALL ON DATABASE ... FROM PUBLIC.");
 }
 
 static void explain_failure(struct task *t, const struct profile *profile, const char *version)
@@ -147,6 +156,9 @@ bool verb_create(struct task *t, struct admin *a, const void *input)
 
 	if (!profile)
 		return false;
+	if (args->spec.allow_create_database && !profile->allow_create_database)
+		return fail(t, E_CREATE_DATABASE_NOT_ALLOWED,
+			    "profile %s does not allow allowCreateDatabase", profile->name);
 	const char *minutes = lease_minutes(t, profile, args->spec.ttl_minutes);
 	struct sandbox s = { .server = minutes ? server_open(t, a, profile, START_ALWAYS) : NULL };
 	const unsigned major = s.server ? pg_major(s.server->conn) : profile->major;

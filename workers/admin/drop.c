@@ -1,7 +1,9 @@
 #include "workers/admin/drop.h"
 
 #include "ipc/text.h"
+#include "workers/admin/maintenance.h"
 #include "workers/admin/metadata.h"
+#include "workers/admin/names.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/verbs.h"
 
@@ -104,6 +106,24 @@ static bool drop_database(struct task *t, PGconn *conn, const char *database, bo
 	return pg_command(t, conn, "DROP DATABASE IF EXISTS %s WITH (FORCE)", name);
 }
 
+/* A name given from a database of another encoding may be no text that we can send back. */
+static const char *usable_name(struct task *t, PGconn *conn, const PGresult *rows, int row)
+{
+	const char *name = pg_text(rows, row, "datname"), *c = name;
+
+	while (*c && (unsigned char)*c < 0x80)
+		c++;
+	if (!*c)
+		return name;
+	name = task_printf(t, "dropping_%s", names_uuid(t));
+	return pg_command(t, conn,
+			  "DO $$ BEGIN EXECUTE (SELECT format('ALTER DATABASE %%I RENAME TO %%I', "
+			  "datname, %s) FROM pg_database WHERE oid = %s); END $$",
+			  pg_literal(t, conn, name), pg_text(rows, row, "oid"))
+		       ? name
+		       : NULL;
+}
+
 /* By owner, not by name: a rename hides nothing, and a namesake of someone else's is safe. */
 static bool drop_databases(struct task *t, const struct sandbox *s)
 {
@@ -114,10 +134,13 @@ static bool drop_databases(struct task *t, const struct sandbox *s)
 	if (!shut_out(t, s, &all_gone) ||
 	    !(rows = pg_query(t, conn, sql_owned_databases, PG_PARAMS(s->role))))
 		return false;
-	for (int i = 0; i < PQntuples(rows); i++)
-		if (!drop_database(t, conn, pg_text(rows, i, "datname"),
-				   pg_bool(rows, i, "datistemplate"), !all_gone))
+	for (int i = 0; i < PQntuples(rows); i++) {
+		const char *name = usable_name(t, conn, rows, i);
+
+		if (!name ||
+		    !drop_database(t, conn, name, pg_bool(rows, i, "datistemplate"), !all_gone))
 			return false;
+	}
 	return true;
 }
 
@@ -199,7 +222,7 @@ bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
 	if (pg_bool(row, 0, "role_exists") &&
 	    !((pg_bool(row, 0, "is_member") ||
 	       pg_command(t, conn, "GRANT %s TO CURRENT_USER", pg_name(t, conn, s->role))) &&
-	      drop_databases(t, s) && drop_role(t, s)))
+	      drop_databases(t, s) && maintenance_dismiss(t, s) && drop_role(t, s)))
 		return with_hint(
 			t, "Remove the cause, then call delete_database or cleanup_expired again.");
 	return metadata_query(t, s->server, sql_mark_deleted, PG_PARAMS(s->id));

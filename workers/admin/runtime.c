@@ -27,6 +27,7 @@ static void describe_profile(struct task *t, const struct admin *a, json_object 
 		put(entry, "port", NULL);
 	put_bool(entry, "managedLocal", profile->managed);
 	put(entry, "allowedExtensions", json_object_get(profile->allowed_extensions));
+	put_bool(entry, "allowCreateDatabase", profile->allow_create_database);
 	put_string(entry, "adminUrl",
 		   profile->managed ? "(managed; starts on demand)"
 				    : redacted_url(t, &profile->options));

@@ -56,6 +56,7 @@ static bool search_server(struct task *t, struct server *server, struct search *
 			    "both profile %s and profile %s have that sandbox",
 			    search->found.server->profile->name, server->profile->name);
 	search->found = s;
+	search->found.displaced = pg_bool(rows, 0, "displaced");
 	return true;
 }
 
@@ -145,13 +146,32 @@ bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *se
 	return searched && found->id;
 }
 
+/* Another sandbox may have taken the name since, so connecting to it is no way to find out. */
+static bool refuse_displaced(struct task *t, const struct sandbox *s)
+{
+	const int max_listed = 10;
+	const PGresult *owned =
+		pg_query(t, s->server->conn, sql_owned_databases, PG_PARAMS(s->role));
+	AUTO_BUF struct buf names = { 0 };
+
+	if (!owned)
+		return false;
+	for (int i = 0; i < PQntuples(owned) && i < max_listed; i++)
+		buf_printf(&names, "%s%s", i ? ", " : "", pg_text(owned, i, "datname"));
+	task_set_error(t, E_DATABASE_NOT_FOUND,
+		       "the database %s of sandbox %s was renamed or dropped; its role now owns %s",
+		       s->name, s->id, names.len ? buf_str(&names) : "none");
+	return with_hint(t, "Restore the name with the role's URL, from another database; or call "
+			    "delete_database, which drops all that the role owns.");
+}
+
 bool sandbox_find(struct task *t, struct admin *a, const struct selector *selector,
 		  struct sandbox *found)
 {
 	if (!sandbox_find_any(t, a, selector, found))
 		return false;
 	if (found->ready)
-		return true;
+		return !found->displaced || refuse_displaced(t, found);
 	task_set_error(t, E_DATABASE_NOT_FOUND, "sandbox %s is half made or half deleted",
 		       found->id);
 	return with_hint(t, "delete_database or cleanup_expired will remove what is left.");

@@ -16,6 +16,7 @@ struct sandbox {
 	const char *stored_password;
 	bool ready;
 	bool expired;
+	bool displaced; /* its role has renamed or dropped its database; only a search sets this */
 };
 
 /* From a row with the columns of find_sandbox.sql. */

@@ -1,5 +1,9 @@
--- $1 profile, $2 id, $3 name
+-- $1 profile, $2 id, $3 name. Only a role with CREATEDB can rename its database.
 SELECT database_id, database_name, role_name, role_password, owner, expires_at, state,
-       expires_at <= now() AS expired
+       expires_at <= now() AS expired,
+       EXISTS (SELECT FROM pg_roles r
+               WHERE r.rolname = role_name::name AND r.rolcreatedb AND NOT EXISTS (
+                   SELECT FROM pg_database
+                   WHERE datname = database_name::name AND datdba = r.oid)) AS displaced
 FROM :meta.pgsandbox_databases
 WHERE profile_name = $1 AND deleted_at IS NULL AND (database_id = $2 OR database_name = $3)
