@@ -32,7 +32,7 @@ const struct tool tool_list_profiles = {
 	.result =
 		"`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
 		"`profiles[{name, default, postgresVersion, port, managedLocal, allowedExtensions, "
-		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes}]`, "
+		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes, allowCreateDatabase}]`, "
 		"`restartRequiredAfterSetupNote`, `hints`.",
 	.effect = EFFECT_READS,
 	.params = &list_profiles_params,

@@ -67,8 +67,8 @@ static void remove_at(int parent, const char *name, int depth)
 {
 	if (unlinkat(parent, name, 0) == 0 || errno != EISDIR || depth > MAX_DEPTH)
 		return;
-	if (geteuid() != 0)
-		fchmodat(parent, name, 0700, 0);
+	if (geteuid() != 0 && fchmodat(parent, name, 0700, 0) != 0)
+		return;
 	const int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
