@@ -6,6 +6,9 @@ PKG_CONFIG ?= pkg-config
 # Debian's, which has Debian's pytest whatever comes first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell nproc)
+# Outside the checkout, which `nobody`, who runs Postgres for root, may be unable to enter.
+POSTGRES_STORE ?= /var/tmp/pgsandbox-postgres-$(shell id -u)
+OTHER_MAJORS = $(if $(shell command -v micromamba),13 18)
 
 LIBRARIES := libpq json-c libcrypto libseccomp libcap yaml-0.1
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
@@ -91,8 +94,19 @@ test-sanitize:
 
 test-interop:
 	@.ci/install-packages build test interop
-	@$(SUBMAKE) all tests/interop/node_modules
+	@$(SUBMAKE) all tests/interop/node_modules $(OTHER_MAJORS:%=$(BUILD)/postgres/%)
 	$(PYTEST) tests/interop
+
+# A link to that major from conda-forge. Checkouts share the store, and `clean` leaves it.
+$(BUILD)/postgres/%:
+	@mkdir -p $(@D) && umask 022 && mkdir -p $(POSTGRES_STORE)
+	@test -O $(POSTGRES_STORE) && test ! -L $(POSTGRES_STORE) || \
+		{ echo "$(POSTGRES_STORE) is not your own directory. Set POSTGRES_STORE." >&2; exit 1; }
+	umask 022 && prefix=$(abspath $(POSTGRES_STORE))/$* && exec 9>$$prefix.lock && flock 9 && \
+	if [ ! -e $$prefix/complete ]; then \
+		rm -rf $$prefix && micromamba create -q -y -p $$prefix -c conda-forge postgresql=$* 9>&- && \
+		touch $$prefix/complete; \
+	fi && ln -sfn $$prefix $@
 
 tests/interop/node_modules: tests/interop/package-lock.json
 	cd tests/interop && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules

@@ -1,0 +1,17 @@
+"""Fixtures for the tests against other people's software."""
+import pytest
+
+from harness import BIN_DIR, BUILD, MAJOR, Home
+
+
+@pytest.fixture(scope="session", params=[13, "default", 18])
+def any_major_home(request):
+    """Like shared_home, once for each major. Its `major` says which."""
+    major = MAJOR if request.param == "default" else request.param
+    bin_dir = BIN_DIR if major == MAJOR else (BUILD / "postgres" / str(major) / "bin").resolve()
+    if not (bin_dir / "postgres").exists():
+        pytest.skip(f"no Postgres {major}: `make test-interop` fetches it if micromamba is on PATH")
+    with Home(PGSANDBOX_POSTGRES_BIN_DIR=str(bin_dir)) as made:
+        made.major = major
+        made.run("local", "start", check=True)
+        yield made
