@@ -98,9 +98,11 @@ static bool precheck(struct wrap *w, struct project *project)
 	w->local_container = text_equal(args->connection_mode, "local-container") ||
 			     text_equal(args->connection_mode, "localContainer");
 	if (args->connection_mode && !w->local_container &&
-	    !text_equal(args->connection_mode, "direct"))
+	    !text_equal(args->connection_mode, "direct")) {
+		w->command_error = "invalid_connection_mode";
 		return fail(t, E_INVALID_ARGUMENTS,
 			    "connectionMode must be direct or local-container");
+	}
 	return url_scheme_check(t, args->url_scheme) &&
 	       project_read(w->call, args->repo_path ? args->repo_path : ".", false, project) &&
 	       command_check_bounds(t, args->command.items) &&
@@ -205,12 +207,16 @@ static bool run_child(struct wrap *w, const struct project *project)
 	if (w->ending && get_int(w->ending, "exitCode") != 0 &&
 	    exec_session_advice(session, w->ending))
 		task_warn(t, "%s", exec_session_advice(session, w->ending));
+	if (get_string(w->ending, "writeError"))
+		task_warn(t, "Some of the command's output could not be written: %s.",
+			  get_string(w->ending, "writeError"));
 	return w->ending != NULL;
 }
 
 static bool passed(const struct wrap *w)
 {
-	return !w->signal && get(w->ending, "exitCode") && get_int(w->ending, "exitCode") == 0;
+	return !w->signal && !get(w->ending, "writeError") && get(w->ending, "exitCode") &&
+	       get_int(w->ending, "exitCode") == 0;
 }
 
 static void clean_up(struct wrap *w)
@@ -256,6 +262,8 @@ static int exit_status(const struct wrap *w)
 		return EXIT_SIGNAL_BASE + w->signal;
 	if (code != 0 || killer != 0)
 		return code ? code : EXIT_SIGNAL_BASE + killer;
+	if (get(w->ending, "writeError"))
+		return 1;
 	return w->ending && (w->deleted || !w->cleanup_attempted) ? 0 : 1;
 }
 
@@ -329,10 +337,8 @@ static void wrap(struct wrap *w)
 	if (!precheck(w, &project)) {
 		const enum error_code code = flush(w);
 
-		if (code != E_CANCELLED)
-			w->command_error = code == E_INVALID_ARGUMENTS && w->args->connection_mode
-						   ? "invalid_connection_mode"
-						   : command_error_name(code);
+		if (code != E_CANCELLED && !w->command_error)
+			w->command_error = command_error_name(code);
 	} else if (!(w->sandbox = provision(w))) {
 		w->provision_error = flush(w) == E_CANCELLED ? NULL : "lifecycle_failed";
 	} else if (!call_cancelled(w->call) && !run_child(w, &project)) {

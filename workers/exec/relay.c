@@ -25,6 +25,7 @@ static void write_some(struct relay *r)
 	if (written >= 0) {
 		r->written += (size_t)written;
 	} else if (errno != EAGAIN && errno != EINTR) {
+		r->write_error = errno;
 		close_at(&r->sink);
 		close_at(&r->source); /* so that the writer gets its own SIGPIPE */
 	}

@@ -15,6 +15,7 @@ struct relay {
 	size_t written;		   /* of pending */
 	struct redactor *redactor; /* for the sink; may be NULL */
 	struct capture *capture;   /* may be NULL */
+	int write_error;	   /* why the sink was given up */
 };
 
 #define NO_RELAY ((struct relay){ .source = -1, .sink = -1 })

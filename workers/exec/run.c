@@ -160,6 +160,7 @@ static bool watch_once(struct run *run)
 	for (int i = 0; i < STREAM_COUNT; i++)
 		if (fds[i].revents)
 			relay_step(&relays[i], run->ended);
+	streams_pass_on_hangup(run->streams);
 	if (fds[STDOUT_FILENO].revents && run->streams->terminal.master >= 0)
 		run->relax_at_ms = now_ms() + QUIET_MS;
 	if (fds[STREAM_COUNT].revents)

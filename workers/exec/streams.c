@@ -97,6 +97,14 @@ void streams_release_child_ends(struct streams *s)
 		close_at(&s->child[i]);
 }
 
+void streams_pass_on_hangup(struct streams *s)
+{
+	if (s->terminal.master < 0 || !s->relays[STDOUT_FILENO].write_error)
+		return;
+	relay_free(&s->relays[STDIN_FILENO]);
+	terminal_close(&s->terminal);
+}
+
 void streams_put_output(struct streams *s, json_object *result)
 {
 	static const char *const keys[STREAM_COUNT][2] = {
@@ -110,6 +118,9 @@ void streams_put_output(struct streams *s, json_object *result)
 
 		put(result, keys[i][0], json_new_string_len(buf_str(&text), text.len));
 		put_bool(result, keys[i][1], truncated);
+		/* A reader that has seen enough is no failure. */
+		if (s->relays[i].write_error && s->relays[i].write_error != EPIPE)
+			put_string(result, "writeError", strerror(s->relays[i].write_error));
 	}
 }
 

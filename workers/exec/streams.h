@@ -22,6 +22,8 @@ MUST_USE bool streams_open(struct task *t, struct streams *s, const struct exec_
 			   const struct fd_list *given, const struct secrets *secrets);
 /* Once the command has its copies. */
 void streams_release_child_ends(struct streams *s);
+/* Once the user's terminal is gone, so is the command's, or its writes would block for ever. */
+void streams_pass_on_hangup(struct streams *s);
 /* Adds stdout, stderr, and whether each was cut, to the result. */
 void streams_put_output(struct streams *s, json_object *result);
 void streams_close(struct streams *s);
