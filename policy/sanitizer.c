@@ -12,6 +12,7 @@ const struct syscall_rule sanitizer_syscalls[] = {
 	{ "futex",		ALLOW, ALWAYS, "sanitizer: its own locks" },
 	{ "madvise",		ALLOW, ALWAYS, "sanitizer: returns shadow memory" },
 	{ "rt_sigprocmask",	ALLOW, ALWAYS, "sanitizer: blocks signals while it reports" },
+	{ "clock_gettime",	ALLOW, ALWAYS, "sanitizer: its allocator does not use the vDSO" },
 #endif
 	{ 0 }
 };

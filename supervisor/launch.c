@@ -13,8 +13,12 @@
 
 void launch_stop_signals(sigset_t *set)
 {
+	struct sigaction hangup;
+
 	sigemptyset(set);
-	sigaddset(set, SIGHUP);
+	/* Under nohup it stays ignored; blocking it would queue it all the same. */
+	if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
+		sigaddset(set, SIGHUP);
 	sigaddset(set, SIGINT);
 	sigaddset(set, SIGQUIT);
 	sigaddset(set, SIGTERM);

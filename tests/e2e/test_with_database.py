@@ -113,6 +113,15 @@ def test_signals_are_forwarded(wrapper, name, send):
     assert wrapper.sandboxes() == []
 
 
+def test_nohup_is_respected(wrapper):
+    with wrapper.start("--cleanup", "on-success", "--", "sh", "-c", "echo ready; cat",
+                       preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as process:
+        read_until(process.stdout.fileno(), "ready\n")
+        os.killpg(process.pid, signal.SIGHUP)
+        assert finish(process) == (0, b"")
+    assert wrapper.sandboxes() == []
+
+
 def test_closed_stdout_ends_the_child(wrapper):
     with wrapper.start("--", "yes") as process:
         read_until(process.stdout.fileno(), "y\n")
