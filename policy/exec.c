@@ -1,6 +1,7 @@
 /* The exec worker, and the one command that it runs. docs/commands.md explains the tiers. */
 #include "policy/exec.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -82,6 +83,20 @@ static const struct syscall_rule socket_syscalls[] = {
 	{ 0 }
 };
 
+#define TRUNCATES_UNWRITTEN(index) \
+	{ "arg" #index " has O_TRUNC with O_RDONLY", index, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC }
+
+static const struct syscall_rule truncate_syscalls[] = {
+	{ "truncate",		DENY,	ALWAYS, "would empty a file that it may not write" },
+	{ "truncate64",		DENY,	ALWAYS, "the same" },
+	{ "open",		DENY,	TRUNCATES_UNWRITTEN(1), "the same" },
+	{ "openat",		DENY,	TRUNCATES_UNWRITTEN(2), "the same" },
+	{ "open",		DENY,	ARG_HAS(1, O_ACCMODE | O_TRUNC), "the same" },
+	{ "openat",		DENY,	ARG_HAS(2, O_ACCMODE | O_TRUNC), "the same" },
+	{ "openat2",		ABSENT,	ALWAYS, "hides its flags from the filter" },
+	{ 0 }
+};
+
 static const struct phase phases[] = {
 	{ "scan", "in a child that looks for admin URLs in configuration files",
 	  scan_syscalls, no_paths, false },
@@ -89,6 +104,8 @@ static const struct phase phases[] = {
 	  command_syscalls, NULL, true },
 	{ "no-sockets", "in the landlock tier below ABI 9, unless PGSANDBOX_EXEC_SOCKETS is set",
 	  socket_syscalls, NULL, true },
+	{ "no-truncate", "in the landlock tier below ABI 3",
+	  truncate_syscalls, NULL, true },
 	{ 0 }
 };
 

@@ -7,6 +7,7 @@
 
 enum {
 	LANDLOCK_MIN_ABI = 2, /* 1 refuses every rename across directories, which breaks builds */
+	LANDLOCK_TRUNCATE_ABI = 3,
 	LANDLOCK_SIGNALS_ABI = 6,
 	LANDLOCK_SOCKETS_ABI = 9,
 };

@@ -51,6 +51,12 @@ static bool guard_sockets(struct task *t, const struct plan *plan)
 	return true;
 }
 
+static bool guard_truncation(struct task *t)
+{
+	return landlock_abi() >= LANDLOCK_TRUNCATE_ABI ||
+	       policy_tighten(t, ROLE_EXEC, "no-truncate");
+}
+
 static bool build(struct task *t, const struct plan *plan, enum tier tier)
 {
 	if (!privilege_forbid_gain(t) || (tier == TIER_NAMESPACES && !mounts_build(t, plan)) ||
@@ -66,7 +72,7 @@ static bool build(struct task *t, const struct plan *plan, enum tier tier)
 	    prctl(PR_SET_PDEATHSIG, (long)SIGTERM, 0L, 0L, 0L) != 0)
 		return fail(t, E_ISOLATION_UNAVAILABLE, "prctl failed: %s", strerror(errno));
 	return privilege_keep_only(t, plan->repo_is_foreign ? exec_root_capabilities : NULL) &&
-	       (tier != TIER_LANDLOCK || guard_sockets(t, plan)) &&
+	       (tier != TIER_LANDLOCK || (guard_sockets(t, plan) && guard_truncation(t))) &&
 	       policy_tighten(t, ROLE_EXEC, "command");
 }
 
