@@ -1,7 +1,9 @@
 #include "workers/exec/plan.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +16,8 @@
 #include "policy/exec.h"
 #include "policy/places.h"
 #include "workers/exec/scan.h"
+
+#define SEARCH_DEPTH 2 /* as ~/.ssh/work/id_rsa, or $XDG_RUNTIME_DIR/systemd/private */
 
 static void add(json_object *paths, const char *path)
 {
@@ -67,6 +71,47 @@ static void hide_all(struct plan *plan, const json_object *paths)
 		hide(plan, json_string_at(paths, i));
 }
 
+/* Adds the entries of one S_IF type that are in `path`, down to `depth`. Follows no link. */
+static void find_entries(struct task *t, const char *path, mode_t type, int depth,
+			 json_object *found)
+{
+	DIR *dir = depth > 0 ? opendir(path) : NULL;
+	struct stat status;
+
+	if (!dir)
+		return;
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		if (entry->d_type == DT_REG || text_equal(entry->d_name, ".") ||
+		    text_equal(entry->d_name, "..") ||
+		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+			continue;
+		if ((status.st_mode & S_IFMT) == type)
+			push_string(found, path_join(t, path, entry->d_name));
+		else if (S_ISDIR(status.st_mode))
+			find_entries(t, path_join(t, path, entry->d_name), type, depth - 1, found);
+	}
+	closedir(dir);
+}
+
+/* Dotfile managers link single files, as ~/.aws/credentials, to a folder of their own. */
+static void hide_with_linked_files(struct task *t, struct plan *plan, const json_object *paths)
+{
+	json_object *links = task_array(t);
+	struct stat status;
+
+	hide_all(plan, paths);
+	for (size_t i = 0; i < json_count(paths); i++)
+		find_entries(t, json_string_at(paths, i), S_IFLNK, SEARCH_DEPTH, links);
+	for (size_t i = 0; i < json_count(links); i++) {
+		const char *real = path_resolve(t, json_string_at(links, i));
+
+		/* Nix's store is public, and too large to grant entry by entry. */
+		if (stat(real, &status) == 0 && S_ISREG(status.st_mode) &&
+		    !path_within(real, "/nix/store"))
+			hide(plan, real);
+	}
+}
+
 static bool holds_any(const char *dir, const json_object *paths)
 {
 	for (size_t i = 0; i < json_count(paths); i++)
@@ -91,10 +136,40 @@ static const char *tmp_parent(struct task *t)
 	return path_resolve(t, dir && dir[0] == '/' && access(dir, W_OK) == 0 ? dir : "/tmp");
 }
 
+static json_object *needed_folders(struct task *t, const struct plan *plan)
+{
+	json_object *needed = task_array(t);
+
+	add(needed, plan->repo);
+	add(needed, tmp_parent(t));
+	places_expand(t, "~", needed);
+	return needed;
+}
+
+/* Where a folder must stay, for one socket or for TMPDIR, its other sockets are hidden singly. */
+static void hide_sockets(struct task *t, struct plan *plan)
+{
+	const json_object *places = expand(t, exec_hidden_sockets);
+	json_object *needed = needed_folders(t, plan), *others = task_array(t);
+
+	push_all(needed, plan->sockets);
+	for (size_t i = 0; i < json_count(plan->sockets); i++)
+		if (strstr(json_string_at(plan->sockets, i), "docker"))
+			places_expand(t, "~/.docker/config.json", needed);
+	hide_unless_needed(plan, places, needed);
+	for (size_t i = 0; i < json_count(places); i++)
+		if (holds_any(json_string_at(places, i), needed))
+			find_entries(t, json_string_at(places, i), S_IFSOCK, SEARCH_DEPTH, others);
+	for (size_t i = 0; i < json_count(others); i++)
+		if (!path_within_any(json_string_at(others, i), plan->sockets) &&
+		    !path_within(json_string_at(others, i), plan->repo))
+			hide(plan, json_string_at(others, i));
+}
+
 static bool plan_hidden(struct task *t, struct plan *plan)
 {
 	const char *state = home_state_dir(t), *config = getenv("PGSANDBOX_CONFIG");
-	json_object *own = task_array(t), *needed = task_array(t);
+	json_object *own = task_array(t);
 
 	if (!state || !read_setting(t, "PGSANDBOX_EXEC_HIDE_PATHS", plan->repo, own))
 		return false;
@@ -103,18 +178,10 @@ static bool plan_hidden(struct task *t, struct plan *plan)
 	    !path_within(config = path_resolve(t, config), "/proc"))
 		add(own, config);
 	hide_all(plan, own);
-	hide_all(plan, expand(t, exec_hidden));
+	hide_with_linked_files(t, plan, expand(t, exec_hidden));
 	if (geteuid() == 0)
 		hide_all(plan, expand(t, exec_hidden_from_root));
-	add(needed, plan->repo);
-	add(needed, tmp_parent(t));
-	places_expand(t, "~", needed);
-	hide_unless_needed(plan, expand(t, exec_hidden_folders), needed);
-	push_all(needed, plan->sockets);
-	for (size_t i = 0; i < json_count(plan->sockets); i++)
-		if (strstr(json_string_at(plan->sockets, i), "docker"))
-			places_expand(t, "~/.docker/config.json", needed);
-	hide_unless_needed(plan, expand(t, exec_hidden_sockets), needed);
+	hide_unless_needed(plan, expand(t, exec_hidden_folders), needed_folders(t, plan));
 	return t->error.code == E_NONE;
 }
 
@@ -231,7 +298,34 @@ static void find_files(struct task *t, const char *dir, const struct list_rule *
 {
 	for (; rule->name; rule++)
 		if (access(path_join(t, dir, rule->name), F_OK) == 0)
-			add(found, path_resolve(t, path_join(t, dir, rule->name)));
+			add(found, path_join(t, dir, rule->name));
+}
+
+static json_object *resolve_all(struct task *t, const json_object *paths)
+{
+	json_object *real = task_array(t);
+
+	for (size_t i = 0; i < json_count(paths); i++)
+		add(real, path_resolve(t, json_string_at(paths, i)));
+	return real;
+}
+
+/* Replacing a link on the way to a file is as good as replacing the file, or lifting its mask. */
+static void find_links_to(struct task *t, const char *path, json_object *links)
+{
+	for (const char *parent; (parent = path_parent(t, path)); path = parent) {
+		char target[PATH_MAX] = "";
+
+		if (readlink(path, target, sizeof(target) - 1) <= 0)
+			continue;
+		const char *dir = path_resolve(t, parent);
+		const char *link = path_join(t, dir, strrchr(path, '/') + 1);
+
+		if (json_has_string(links, link))
+			continue;
+		push_string(links, link);
+		find_links_to(t, target[0] == '/' ? target : path_join(t, dir, target), links);
+	}
 }
 
 /* A client reads these where it was started, which may be above or below the repository. */
@@ -247,12 +341,18 @@ static bool plan_config_files(struct task *t, struct plan *plan)
 		}
 	}
 	push_all(all, clients);
-	if (!scan_for_admin_urls(t, all, secret))
+	if (!scan_for_admin_urls(t, resolve_all(t, all), secret))
 		return false;
 	hide_all(plan, secret);
-	for (size_t i = 0; i < json_count(clients); i++)
-		if (path_within_any(json_string_at(clients, i), plan->writable))
-			add(plan->client_files, json_string_at(clients, i));
+	json_object *kept = resolve_all(t, clients);
+
+	for (size_t i = 0; i < json_count(all); i++)
+		if (json_has_string(clients, json_string_at(all, i)) ||
+		    json_has_string(secret, path_resolve(t, json_string_at(all, i))))
+			find_links_to(t, json_string_at(all, i), kept);
+	for (size_t i = 0; i < json_count(kept); i++)
+		if (path_within_any(json_string_at(kept, i), plan->writable))
+			add(plan->client_files, json_string_at(kept, i));
 	return true;
 }
 
@@ -305,6 +405,7 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards, 
 	plan->repo_is_foreign = geteuid() == 0 && stat(plan->repo, &repo) == 0 && repo.st_uid != 0;
 	push_all(plan->sockets, expand(t, exec_sockets));
 	read_guards(t, guards, plan, programs);
+	hide_sockets(t, plan);
 	if (path_within_any(plan->repo, plan->hidden))
 		return fail(t, E_REPO_NOT_FOUND, "%s is inside %s, which is hidden from commands",
 			    plan->repo, path_within_any(plan->repo, plan->hidden));
