@@ -1,6 +1,7 @@
 """Looks into our own processes, and makes a kernel look older to them."""
 import contextlib
 import ctypes
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -48,6 +49,18 @@ def has_user_namespaces():
     with contextlib.suppress(subprocess.SubprocessError):
         return subprocess.run(["/bin/true"], preexec_fn=enter_user_namespace).returncode == 0
     return False
+
+
+@functools.cache
+def has_mount_namespaces():
+    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    return subprocess.run(["unshare", *user, "--pid", "--ipc", "--fork", "--mount-proc", "true"],
+                          capture_output=True).returncode == 0
+
+
+def landlock_abi():
+    create_ruleset, query_version = 444, 1
+    return max(libc.syscall(create_ruleset, None, ctypes.c_size_t(0), query_version), 0)
 
 
 def failing(error, *syscalls):
