@@ -356,6 +356,11 @@ const struct list_rule exec_root_capabilities[] = {
 	{ 0 }
 };
 
+const struct list_rule exec_root_capabilities_landlock[] = {
+	{ "cap_dac_override",	"Landlock restrains this one, but not a change of any file's owner" },
+	{ 0 }
+};
+
 const struct list_rule exec_passed_variables[] = {
 	{ "PATH",			"finding programs" },
 	{ "HOME",			"tools' settings and caches" },
@@ -435,6 +440,7 @@ static const struct rule_list lists[] = {
 	{ "Read-only as repoPath, though what is beneath may be a repository", exec_shared_folders },
 	{ "Marks of a project, whose directories on PATH are writable", exec_project_marks },
 	{ "Capabilities that root keeps where another user owns the repository", exec_root_capabilities },
+	{ "The same, in the landlock tier", exec_root_capabilities_landlock },
 	{ "Variables that the tools pass on, with those in PGSANDBOX_EXEC_PASS_ENV", exec_passed_variables },
 	{ 0 }
 };

@@ -26,14 +26,6 @@ const char *places_find_repo(struct task *t, const char *given)
 	return NULL;
 }
 
-static void add_path(struct task *t, json_object *paths, const char *path)
-{
-	const char *real = path_resolve(t, path);
-
-	if (!json_has_string(paths, real))
-		push_string(paths, real);
-}
-
 const char *places_spell(struct task *t, const char *pattern)
 {
 	const char *uid = strstr(pattern, "%U");
@@ -54,22 +46,31 @@ const char *places_spell(struct task *t, const char *pattern)
 	return start && start[0] == '/' ? task_printf(t, "%s%s", start, pattern + len) : NULL;
 }
 
-void places_expand(struct task *t, const char *pattern, json_object *paths)
+void places_spell_all(struct task *t, const char *pattern, json_object *paths)
 {
 	const char *path = places_spell(t, pattern);
 	glob_t found;
 
 	if (text_starts(pattern, "~/.config/"))
-		places_expand(t,
-			      task_printf(t, "$XDG_CONFIG_HOME%s", pattern + strlen("~/.config")),
-			      paths);
+		places_spell_all(
+			t, task_printf(t, "$XDG_CONFIG_HOME%s", pattern + strlen("~/.config")),
+			paths);
 	if (path && !strchr(pattern, '*')) {
-		add_path(t, paths, path);
+		path_add(paths, path);
 	} else if (path && glob(path, GLOB_NOSORT, NULL, &found) == 0) {
 		for (size_t i = 0; i < found.gl_pathc; i++)
-			add_path(t, paths, task_strdup(t, found.gl_pathv[i]));
+			path_add(paths, found.gl_pathv[i]);
 		globfree(&found);
 	}
+}
+
+void places_expand(struct task *t, const char *pattern, json_object *paths)
+{
+	json_object *spelled = task_array(t);
+
+	places_spell_all(t, pattern, spelled);
+	for (size_t i = 0; i < json_count(spelled); i++)
+		path_add(paths, path_resolve(t, json_string_at(spelled, i)));
 }
 
 json_object *places_on_path(struct task *t)
@@ -79,7 +80,7 @@ json_object *places_on_path(struct task *t)
 
 	for (const char *dir; (dir = strsep(&rest, ":"));)
 		if (dir[0] == '/')
-			add_path(t, dirs, dir);
+			path_add(dirs, path_resolve(t, dir));
 	return dirs;
 }
 
@@ -125,6 +126,25 @@ static bool in_project(struct task *t, const char *dir, const char *stop, bool n
 			    path_exists(path_join(t, dir, mark->name)))
 				return true;
 	return false;
+}
+
+/* A program on PATH is often a link into the lib beside it, as npm is. */
+static const char *installation_folder(struct task *t, const char *dir)
+{
+	static const char *const beside[] = { "../lib", "../libexec", "../share" };
+	const json_object *on_path = places_on_path(t);
+
+	for (size_t i = 0; i < json_count(on_path); i++) {
+		for (size_t j = 0; j < COUNT_OF(beside); j++) {
+			const char *folder = path_resolve(
+				t, path_join(t, json_string_at(on_path, i), beside[j]));
+
+			if (path_within(dir, folder) &&
+			    !in_project(t, path_parent(t, folder), home_user_dir(t), true))
+				return folder;
+		}
+	}
+	return NULL;
 }
 
 static bool holds_programs(struct task *t, const char *dir)
@@ -178,10 +198,15 @@ const char *places_why_readonly(struct task *t, const char *dir)
 		return "it is a system directory";
 	if (is_home(t, dir, home, account_home))
 		return "it is or holds a home directory";
-	if (programs || (programs = program_folder(t, dir, account_home)))
-		return in_project(t, dir, programs, true)
+	if (!programs && text_starts(dir, "/home/"))
+		programs = program_folder(
+			t, dir, task_printf(t, "%.*s", (int)strcspn(dir + 6, "/") + 6, dir));
+	if (programs || (programs = program_folder(t, dir, account_home)) ||
+	    (programs = installation_folder(t, dir)))
+		return !text_equal(strrchr(programs, '/'), "/.config") &&
+				       in_project(t, dir, programs, true)
 			       ? NULL
-			       : "it belongs to a program, and is no Git checkout";
+			       : "it holds a program's own code or settings";
 	if (holds_programs(t, dir) && !in_project(t, dir, home, false))
 		return "it holds programs that are on PATH, and is no project";
 	return NULL;

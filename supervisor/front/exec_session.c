@@ -118,6 +118,7 @@ const char *exec_session_advice(const struct exec_session *session, const json_o
 					      "podman.sock", NULL };
 	/* Not Postgres's own "permission denied for table". */
 	static const char *const denials[] = { ": Permission denied\n",
+					       ": Permission denied\r",
 					       "] Permission denied",
 					       "(Permission denied)",
 					       "Permission denied (os",

@@ -504,8 +504,66 @@ def test_root_works_in_another_users_repository(bench, confined):
     files = plant(bench.repo / "file"), plant(bench.spare / "file")
     for path in (*files, bench.repo, bench.spare):
         os.chown(path, STRANGER, STRANGER)
-    bench.expect({"create .", "write file", "chmod file", f"status CapEff: {0b1011:016x}"},
-                 {f"write {files[1]}", f"create {bench.spare}", "setuid file"})
+    kept = {"namespaces": {"chmod file", f"status CapEff: {0b1011:016x}"},
+            "landlock": {f"status CapEff: {0b10:016x}"}}[confined]
+    bench.expect({"create .", "write file", *kept},
+                 {f"write {files[1]}", f"create {bench.spare}", f"chmod {files[1]}", "setuid file"})
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can read another user's files")
+def test_root_does_not_read_the_secrets_of_the_repositorys_owner(bench, tier):
+    secret, repo = plant(bench.spare / ".pgpass"), plant(bench.spare / "app/file").parent
+    for path in (bench.spare, secret, repo):
+        os.chown(path, STRANGER, STRANGER)
+    bench.expect_guarded({f"read {secret}"}, {"read file"}, repo=repo)
+
+
+def test_a_closed_directory_does_not_lift_a_guard(bench, confined):
+    folder = plant(bench.spare / ".cursor/mcp.json", ADMIN_CONFIG).parent
+    repo = plant(bench.spare / "app/file").parent
+    folder.chmod(0)
+    try:
+        envelope = bench.db.tools.envelope(
+            "run-repo-command", "--database-id", bench.db.id, "--repo-path", repo, "--", PYTHON,
+            "-c", "import os; os.system('chmod 700 ../.cursor; echo ran; cat ../.cursor/mcp.json')",
+            env=bench.env)
+    finally:
+        folder.chmod(0o700)
+    assert envelope["result"]["stdout"] == "ran\n"
+
+
+def test_a_link_to_the_configuration_cannot_be_replaced(bench, confined):
+    real = plant(bench.spare / "real.json", '{"profiles": [{"name": "local", "managedLocal": 1}]}')
+    (bench.repo / "config.json").symlink_to(real)
+    bench.env["PGSANDBOX_CONFIG"] = bench.repo / "config.json"
+    if confined == "landlock":
+        assert "config.json" in bench.refusal()["message"]
+    else:
+        bench.expect({"create ."}, {"move config.json", f"read {real}"})
+
+
+def test_a_subfolders_admin_url_is_guarded(bench, confined):
+    plant(bench.repo / "api/.mcp.json", ADMIN_CONFIG)
+    if confined == "landlock":
+        assert "api/.mcp.json" in bench.refusal()["message"]
+    else:
+        bench.expect({"create api"}, {"read api/.mcp.json"})
+
+
+def test_a_cache_that_became_a_link_opens_nothing(bench, confined):
+    (bench.home.path / ".bundle").mkdir(exist_ok=True)
+    (link := bench.home.path / ".bundle/cache").symlink_to(bench.spare)
+    try:
+        bench.expect({"create ."}, {f"create {bench.spare}"})
+    finally:
+        link.unlink()
+
+
+def test_the_lib_beside_a_program_on_path_is_no_repository(bench, confined):
+    plant(bench.spare / "bin/npm")
+    package = plant(bench.spare / "lib/npm/package.json").parent
+    bench.env["PATH"] = f"{bench.spare}/bin:/usr/bin:/bin"
+    bench.expect({"read package.json"}, {"create ."}, repo=package)
 
 
 def daemon_is_gone(bench):

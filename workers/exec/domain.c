@@ -37,9 +37,10 @@ static bool is_link_to_secret(const struct plan *plan, const struct stat *status
 	return false;
 }
 
-static bool allow_whole(const struct grant *g, int dir, const char *name)
+/* Takes over the descriptor, which is -1 for what could not be opened. */
+static bool allow_whole(const struct grant *g, int opened)
 {
-	AUTO_FD int fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_FD int fd = opened;
 	struct stat status;
 
 	return fd < 0 || fstat(fd, &status) != 0 || S_ISLNK(status.st_mode) ||
@@ -74,15 +75,16 @@ static bool allow_tree(const struct grant *g, const char *path)
 	const json_object *ways = ways_to_holes(g, path);
 
 	if (json_count(ways) == 0)
-		return allow_whole(g, AT_FDCWD, path);
-	const int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		return allow_whole(g, path_open_exact(path, O_PATH));
+	const int fd = path_open_exact(path, O_RDONLY | O_DIRECTORY);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	bool allowed = true;
 
 	for (const struct dirent *entry; allowed && dir && (entry = readdir(dir));)
 		if (entry->d_type != DT_LNK && !text_equal(entry->d_name, ".") &&
 		    !text_equal(entry->d_name, "..") && !json_has_string(ways, entry->d_name))
-			allowed = allow_whole(g, fd, entry->d_name);
+			allowed = allow_whole(
+				g, openat(fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	if (dir)
 		closedir(dir);
 	/* By name, since a directory such as /home may be crossed but not listed. */

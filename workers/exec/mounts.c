@@ -16,6 +16,7 @@
 enum {
 	TREE_CLONE = 1,
 	FROM_DESCRIPTOR = 4,
+	TO_DESCRIPTOR = 0x40,
 	WHOLE_TREE = 0x8000,
 	READ_ONLY = 1,
 	NO_SETUID = 2,
@@ -45,18 +46,28 @@ static bool restrict_tree(int dir, const char *path, uint64_t flags)
 		       &attributes, sizeof(attributes)) == 0;
 }
 
+/* Another run's command may be changing the repository, so no link is followed after the plan. */
+static int open_place(const char *path)
+{
+	return path_open_exact(path, O_PATH | O_NOFOLLOW);
+}
+
 static bool detach(struct task *t, const char *path, uint64_t flags, struct detached *copy)
 {
-	*copy = (struct detached){ path, (int)syscall(SYS_open_tree, AT_FDCWD, path,
-						      TREE_CLONE | WHOLE_TREE |
-							      AT_SYMLINK_NOFOLLOW | O_CLOEXEC) };
+	AUTO_FD int place = open_place(path);
+
+	*copy = (struct detached){ path, -1 };
+	if (place >= 0)
+		copy->fd = (int)syscall(SYS_open_tree, place, "",
+					TREE_CLONE | WHOLE_TREE | AT_EMPTY_PATH | O_CLOEXEC);
 	return (copy->fd >= 0 && restrict_tree(copy->fd, "", flags)) || cannot(t, "bind", path);
 }
 
 static bool attach(struct task *t, struct detached *copy)
 {
-	const bool attached =
-		syscall(SYS_move_mount, copy->fd, "", AT_FDCWD, copy->path, FROM_DESCRIPTOR) == 0;
+	AUTO_FD int place = open_place(copy->path);
+	const bool attached = place >= 0 && syscall(SYS_move_mount, copy->fd, "", place, "",
+						    FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
 
 	close_at(&copy->fd);
 	return attached || cannot(t, "bind", copy->path);
@@ -153,13 +164,17 @@ static bool mask(struct task *t, const struct plan *plan, const char *path, json
 {
 	struct stat status;
 
-	if (lstat(path, &status) != 0 || S_ISLNK(status.st_mode))
+	if (!path_exists(path))
 		return true;
 	if (!pin_parents(t, plan, path, pinned))
 		return false;
-	return (S_ISDIR(status.st_mode)
-			? mount("tmpfs", path, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=0")
-			: mount("/dev/null", path, NULL, MS_BIND, NULL)) == 0 ||
+	AUTO_FD int place = path_open_exact(path, O_PATH);
+	const char *target = task_printf(t, "/proc/self/fd/%d", place);
+
+	return (place >= 0 && fstat(place, &status) == 0 &&
+		(S_ISDIR(status.st_mode) ? mount("tmpfs", target, "tmpfs",
+						 MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=0")
+					 : mount("/dev/null", target, NULL, MS_BIND, NULL)) == 0) ||
 	       cannot(t, "mask", path);
 }
 
@@ -170,7 +185,8 @@ bool mounts_build(struct task *t, const struct plan *plan)
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
 		return cannot(t, "detach the mounts of", "/");
 	if (!lock_down(t, plan) || !mount_private_devices(t, plan) ||
-	    !freeze(t, plan, plan->frozen, pinned) || !freeze(t, plan, plan->client_files, pinned))
+	    !freeze(t, plan, plan->frozen, pinned) ||
+	    !freeze(t, plan, plan->client_files, pinned) || !freeze(t, plan, plan->links, pinned))
 		return false;
 	for (size_t i = 0; i < json_count(plan->hidden); i++)
 		if (!mask(t, plan, json_string_at(plan->hidden, i), pinned))

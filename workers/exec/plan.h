@@ -2,7 +2,7 @@
 #ifndef WORKERS_EXEC_PLAN_H
 #define WORKERS_EXEC_PLAN_H
 
-#include "ipc/task.h"
+#include "policy/policy.h"
 
 /* Every path is absolute and without links. The task owns it all. */
 struct plan {
@@ -14,6 +14,7 @@ struct plan {
 	json_object *writable;	   /* none is beneath another */
 	json_object *frozen;	   /* read-only, though beneath a writable one */
 	json_object *client_files; /* the same, where the tier can do that for one file */
+	json_object *links;	   /* in writable places, and on the way to a secret */
 	json_object *sockets;
 	bool sockets_were_allowed; /* by PGSANDBOX_EXEC_SOCKETS */
 };
@@ -25,7 +26,14 @@ struct plan {
 MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 			struct plan *plan);
 
-/* The first hidden path that exists beneath a writable repository, or NULL. */
+/* A hidden path beneath a writable repository, or a link to one that could be replaced; or NULL. */
 const char *plan_secret_in_repo(const struct plan *plan);
+
+/* For the plan's parts. The task owns the results. */
+json_object *plan_expand(struct task *t, const struct list_rule *rule) NEVER_NULL;
+/* Adds a setting's paths. With a `base`, they may be relative, and their links are left in. */
+MUST_USE bool plan_read_setting(struct task *t, const char *name, const char *base,
+				json_object *paths);
+const char *plan_tmp_parent(struct task *t) NEVER_NULL;
 
 #endif

@@ -45,6 +45,8 @@ static _Noreturn void become(const struct streams *streams, char *const *argv, b
 	for (int fd = 0; ready && fd < STREAM_COUNT; fd++)
 		ready = dup2(streams->child[fd], fd) == fd;
 	signal(SIGPIPE, SIG_DFL);
+	signal(SIGINT, SIG_DFL); /* we forward these, however we were started */
+	signal(SIGQUIT, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (ready)

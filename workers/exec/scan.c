@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ipc/path.h"
 #include "policy/descriptors.h"
 #include "policy/policy.h"
 
@@ -17,18 +18,20 @@
 
 bool scan_text(const char *text, size_t len)
 {
-	static const char *const settings[] = { "pgsandboxadmindatabaseurl", "adminurl",
-						"pgsandboxsource" };
+	static const char *const settings[] = { "pgsandbox_admin_database_url", "pgsandbox_source_",
+						"--admin-url", "--admin_url", "adminurl" };
 	const size_t reach =
 		80; /* for a source's name, or a default as in ${URL:-postgres://...} */
 	AUTO_BUF struct buf words = { 0 };
 
-	/* Letters and digits alone, which makes every quoting, spelling and UTF-16 the same. */
+	/* Without quotes, spaces or case, which makes every syntax and UTF-16 look the same. */
 	for (size_t i = 0; i < len; i++) {
 		if (isalnum((unsigned char)text[i]))
 			buf_add_char(&words, (char)tolower((unsigned char)text[i]));
-		else if (text[i] == '/' || text[i] == '\n')
+		else if (text[i] && strchr("/_\n", text[i]))
 			buf_add_char(&words, text[i]);
+		else if (text[i] == '-' && i + 1 < len && !isspace((unsigned char)text[i + 1]))
+			buf_add_char(&words, '-'); /* of a flag, not of a YAML list */
 	}
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
 		for (const char *at = buf_str(&words); (at = strstr(at, settings[i]));) {
@@ -74,7 +77,7 @@ static int open_candidate(const char *path, json_object *found)
 
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return -1;
-	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
+	const int fd = path_open_exact(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0 && status.st_uid == geteuid())
 		push_string(found, path);

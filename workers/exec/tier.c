@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ipc/path.h"
 #include "ipc/text.h"
 #include "policy/exec.h"
 #include "policy/landlock.h"
@@ -64,14 +65,18 @@ static bool build(struct task *t, const struct plan *plan, enum tier tier)
 	     !domain_enter(t, plan, tier == TIER_NAMESPACES)))
 		return false;
 	/* Again after the mounts, or it would stay in the read-only directory beneath them. */
-	if (chdir(plan->repo) != 0)
+	AUTO_FD int repo = path_open_exact(plan->repo, O_PATH | O_DIRECTORY);
+
+	if (repo < 0 || fchdir(repo) != 0)
 		return fail(t, E_ISOLATION_UNAVAILABLE, "cannot enter %s: %s", plan->repo,
 			    strerror(errno));
 	if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) != 0 ||
 	    prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) != 0 ||
 	    prctl(PR_SET_PDEATHSIG, (long)SIGTERM, 0L, 0L, 0L) != 0)
 		return fail(t, E_ISOLATION_UNAVAILABLE, "prctl failed: %s", strerror(errno));
-	return privilege_keep_only(t, plan->repo_is_foreign ? exec_root_capabilities : NULL) &&
+	return privilege_keep_only(t, !plan->repo_is_foreign  ? NULL
+				      : tier == TIER_LANDLOCK ? exec_root_capabilities_landlock
+							      : exec_root_capabilities) &&
 	       (tier != TIER_LANDLOCK || (guard_sockets(t, plan) && guard_truncation(t))) &&
 	       policy_tighten(t, ROLE_EXEC, "command");
 }
@@ -123,7 +128,9 @@ static bool landlock_can_serve(const struct plan *plan, struct buf *why)
 		buf_printf(why, "it needs Landlock ABI %d, and this kernel offers %d",
 			   LANDLOCK_MIN_ABI, landlock_abi());
 	else if (plan_secret_in_repo(plan))
-		buf_printf(why, "it cannot hide %s, which is inside the repository",
+		buf_printf(why,
+			   "it cannot hide %s, which is inside the repository or another writable "
+			   "place",
 			   plan_secret_in_repo(plan));
 	return why->len == 0;
 }

@@ -15,6 +15,7 @@
 
 #include "ipc/args_repo.h"
 #include "ipc/json_parse.h"
+#include "ipc/path.h"
 #include "ipc/text.h"
 #include "ipc/utf8.h"
 #include "policy/places.h"
@@ -128,7 +129,7 @@ bool repo_open(struct task *t, const char *given, bool writable, struct repo *re
 			       .project = { PROJECT_PATH, -1, NULL, DEFFILEMODE } };
 	if (!repo->path)
 		return false;
-	AUTO_FD int root = open(repo->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_FD int root = path_open_exact(repo->path, O_PATH | O_DIRECTORY);
 
 	if (root < 0 || fstat(root, &status) != 0)
 		return fail(t, E_REPO_NOT_FOUND, "cannot open %s: %s", repo->path, strerror(errno));

@@ -1,0 +1,110 @@
+#include "workers/exec/writable.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "policy/exec.h"
+#include "policy/places.h"
+
+/* Not the whole prefix, which for a server built in a home directory may be that home. */
+void writable_guard_installation(struct task *t, const char *bin_dir, json_object *programs)
+{
+	static const char *const parts[] = { "../lib", "../lib64", "../share" };
+	const char *bin = bin_dir ? home_expand(t, bin_dir) : NULL;
+
+	if (!bin || !path_exists(bin))
+		return;
+	path_add(programs, path_resolve(t, bin));
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		path_add(programs, path_resolve(t, path_join(t, bin, parts[i])));
+}
+
+/* The home directory is read-only, so a tool could not make its own cache. */
+static void make_caches(struct task *t, const struct plan *plan)
+{
+	static const char *const wanted[][2] = {
+		{ ".", ".cache" },
+		{ "package.json", ".npm" },
+		{ "go.mod", "go/pkg" },
+		{ "pom.xml", ".m2/repository" },
+	};
+	const char *home = home_user_dir(t);
+	AUTO_FD int dir = home ? open(home, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	struct stat status;
+
+	for (size_t i = 0;
+	     i < COUNT_OF(wanted) && fstat(dir, &status) == 0 && status.st_uid == geteuid(); i++)
+		if (path_exists(path_join(t, plan->repo, wanted[i][0])) &&
+		    !home_make_dirs(dir, wanted[i][1], 0700))
+			return;
+}
+
+/* ~/.cache may be a link of the user's. Nothing further down may, nor what a variable names. */
+static const char *without_inner_links(struct task *t, const char *pattern, const char *named)
+{
+	if (pattern[0] != '~')
+		return named;
+	const char *rest = strchrnul(pattern + 2, '/');
+	const char *top = task_printf(t, "%.*s", (int)(strlen(named) - strlen(rest)), named);
+
+	return task_printf(t, "%s%s", path_resolve(t, top), rest);
+}
+
+static void add_caches(struct task *t, struct plan *plan, json_object *roots, json_object *programs)
+{
+	const json_object *on_path = places_on_path(t);
+	json_object *usual = task_array(t);
+
+	make_caches(t, plan);
+	for (const struct list_rule *rule = exec_caches; rule->name; rule++) {
+		const char *named = places_spell(t, rule->name);
+		const char *real = named ? path_resolve(t, named) : NULL;
+
+		/* An earlier command could have put a link there, to have this one write elsewhere.
+		 */
+		if (!real || !path_exists(real) || places_is_off_limits(t, real) ||
+		    !text_equal(real, without_inner_links(t, rule->name, named)))
+			continue;
+		path_add(usual, real);
+	}
+	for (size_t i = 0; i < json_count(on_path); i++)
+		if (path_within_any(json_string_at(on_path, i), usual) &&
+		    !path_within(json_string_at(on_path, i), plan->repo))
+			path_add(programs, json_string_at(on_path, i));
+	push_all(roots, usual);
+}
+
+bool writable_plan(struct task *t, struct plan *plan, json_object *programs)
+{
+	const char *why = places_why_readonly(t, plan->repo);
+	json_object *roots = task_array(t);
+
+	if (!why && path_within_any(plan->repo, programs))
+		why = "it is part of the Postgres installation";
+	if (!plan_read_setting(t, "PGSANDBOX_EXEC_WRITE_PATHS", NULL, roots))
+		return false;
+	plan->repo_is_writable = !why || path_within_any(plan->repo, roots);
+	if (plan->repo_is_writable)
+		path_add(roots, plan->repo);
+	else
+		task_warn(t, "%s is read-only for the command, because %s.", plan->repo, why);
+	add_caches(t, plan, roots, programs);
+	json_sort_strings(roots);
+	for (size_t i = 0; i < json_count(roots); i++) {
+		const char *root = json_string_at(roots, i);
+
+		if (path_exists(root) && !path_within_any(root, plan->writable) &&
+		    !path_within_any(root, plan->hidden) && !path_within_any(root, programs))
+			path_add(plan->writable, root);
+	}
+	for (size_t i = 0; i < json_count(programs); i++)
+		if (path_exists(json_string_at(programs, i)) &&
+		    path_within_any(json_string_at(programs, i), plan->writable))
+			path_add(plan->frozen, json_string_at(programs, i));
+	return true;
+}
