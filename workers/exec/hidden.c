@@ -62,7 +62,7 @@ static void hide_all(struct task *t, struct plan *plan, const json_object *paths
 static void find_entries(struct task *t, const char *path, mode_t type, int depth,
 			 json_object *found)
 {
-	DIR *dir = depth > 0 ? opendir(path) : NULL;
+	DIR *dir = path && depth > 0 ? opendir(path) : NULL;
 	struct stat status;
 
 	if (!dir)
