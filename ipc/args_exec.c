@@ -29,28 +29,35 @@ enum {
 /* clang-format on */
 
 static const char *const connection_modes[] = { "direct", "localContainer", NULL };
-static const struct param command_rows[] = {
-	{ PARAM("repoPath", command_args, repo_path), .required = true, .max = 4096,
-	  .help = REPO_PATH_HELP },
-	SELECTOR_PARAMS(command_args, selector),
-	{ PARAM("command", command_args, command), .item_flag = "command",
-	  .range_code = E_UNCLEAR_COMMAND,
-	  .help = "The program and its arguments, not a shell; by default the stored command." },
-	{ PARAM("timeoutSeconds", command_args, timeout_seconds), .preset = 120, .max = 600,
-	  .clamp = true, .help = "Time for the command." },
-	{ PARAM("stdin", command_args, stdin_text), .verbatim = true, .from_file = true,
-	  .max = MIB(32), .range_code = E_INVALID_STDIN,
-	  .help = "Up to 64 KiB of text for its input." },
-	{ PARAM("databaseUrlEnvNames", command_args, env_names), .item_flag = "database-url-env",
-	  .max = 100000, .range_code = E_INVALID_ENV_ALIAS,
-	  .help = "Variables to hold the URL, besides DATABASE_URL." },
-	{ PARAM("databaseUrlScheme", command_args, url_scheme), .help = URL_SCHEME_HELP },
-	{ PARAM("connectionMode", command_args, connection_mode), .choices = connection_modes,
-	  .help = "localContainer gives a URL for use inside a Docker container." },
-	OUTPUT_PARAMS(command_args),
-	{ 0 }
-};
+/* clang-format off */
+#define COMMAND_PARAMS \
+	{ PARAM("repoPath", command_args, repo_path), .required = true, .max = 4096, \
+	  .help = REPO_PATH_HELP }, \
+	SELECTOR_PARAMS(command_args, selector), \
+	{ PARAM("command", command_args, command), .item_flag = "command", \
+	  .range_code = E_UNCLEAR_COMMAND, \
+	  .help = "The program and its arguments, not a shell; by default the stored command." }, \
+	{ PARAM("timeoutSeconds", command_args, timeout_seconds), .preset = 120, .max = 600, \
+	  .clamp = true, .help = "Time for the command." }, \
+	{ PARAM("stdin", command_args, stdin_text), .verbatim = true, .from_file = true, \
+	  .max = MIB(32), .range_code = E_INVALID_STDIN, \
+	  .help = "Up to 64 KiB of text for its input." }, \
+	{ PARAM("databaseUrlEnvNames", command_args, env_names), .item_flag = "database-url-env", \
+	  .max = 100000, .range_code = E_INVALID_ENV_ALIAS, \
+	  .help = "Variables to hold the URL, besides DATABASE_URL." }, \
+	{ PARAM("databaseUrlScheme", command_args, url_scheme), .help = URL_SCHEME_HELP }, \
+	{ PARAM("connectionMode", command_args, connection_mode), .choices = connection_modes, \
+	  .help = "localContainer gives a URL for use inside a Docker container." }, \
+	OUTPUT_PARAMS(command_args)
+/* clang-format on */
+
+static const struct param command_rows[] = { COMMAND_PARAMS, { 0 } };
 const struct params command_params = { command_rows, sizeof(struct command_args) };
+
+static const struct param validate_rows[] = { COMMAND_PARAMS,
+					      SPEC_PARAMS(command_args, spec),
+					      { 0 } };
+const struct params validate_params = { validate_rows, sizeof(struct command_args) };
 
 static const struct param exec_rows[] = {
 	{ PARAM("command", exec_args, command), .required = true },

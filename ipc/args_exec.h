@@ -28,6 +28,7 @@ struct command_args {
 	const char *url_scheme;
 	const char *connection_mode;
 	struct output_options output;
+	struct sandbox_spec spec; /* where the tool may make a sandbox */
 };
 
 /* The frame may bring descriptors: the caller's stdin, and with `live` its stdout and stderr. */
@@ -50,7 +51,7 @@ enum guard {
 	GUARD_SOCKET = 's',	  /* the sandbox's server's */
 };
 
-extern const struct params command_params, exec_params;
+extern const struct params command_params, validate_params, exec_params;
 
 #define REPO_PATH_HELP "The repository's directory; best given as an absolute path."
 #define URL_SCHEME_HELP "A scheme for the URL other than postgresql, such as postgresql+psycopg2."

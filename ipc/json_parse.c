@@ -292,7 +292,7 @@ bool json_parse(const char *text, size_t len, enum json_dialect dialect, json_ob
 		.end = text + len,
 		.dialect = dialect,
 		.build = true,
-		.depth_left = JSON_MAX_DEPTH,
+		.depth_left = dialect == JSON_REPLY ? JSON_MAX_CHECK_DEPTH / 2 : JSON_MAX_DEPTH,
 		.values_left = dialect == JSON_REPLY ? JSON_MAX_REPLY_VALUES : JSON_MAX_VALUES,
 		.problem = { .line = 1, .column = 1 },
 	};

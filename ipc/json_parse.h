@@ -17,7 +17,7 @@ enum {
 
 enum json_dialect {
 	JSON_STRICT,
-	JSON_REPLY,   /* strict, from one of our processes: may hold more values */
+	JSON_REPLY,   /* strict, from one of our processes: may be larger and deeper */
 	JSON_RELAXED, /* written by a person: comments and trailing commas too */
 };
 

@@ -187,6 +187,16 @@ static bool decode_strings(struct task *t, const struct param *p, json_object *i
 	return true;
 }
 
+static bool decode_document(struct task *t, const struct param *p, json_object *input,
+			    const char **out)
+{
+	json_object *value = task_own_json(t, json_object_get(get(input, p->key)));
+
+	*out = json_object_is_type(value, json_type_string) ? json_object_get_string(value)
+							    : json_text(value);
+	return check_size(t, p, strlen(*out), PARAM_DEFAULT_MAX_BYTES, "bytes");
+}
+
 static bool decode_present(struct task *t, const struct param *p, json_object *input, void *out)
 {
 	switch (p->type) {
@@ -201,6 +211,8 @@ static bool decode_present(struct task *t, const struct param *p, json_object *i
 		return decode_int(t, p, input, &((struct optional_int *)out)->value);
 	case PARAM_OBJECT:
 		return decode_container(t, p, input, json_type_object, out);
+	case PARAM_DOCUMENT:
+		return decode_document(t, p, input, out);
 	case PARAM_ARRAY:
 		return decode_container(t, p, input, json_type_array, out);
 	case PARAM_STRINGS:

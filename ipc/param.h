@@ -25,12 +25,18 @@ struct strings_arg {
 	json_object *items; /* of strings */
 };
 
+/* An object, or a string that should hold one, as text for a worker to parse. */
+struct document_arg {
+	const char *text;
+};
+
 enum param_type {
 	PARAM_STRING,
 	PARAM_BOOL,
 	PARAM_INT,
 	PARAM_OPTIONAL_INT,
 	PARAM_OBJECT,
+	PARAM_DOCUMENT,
 	PARAM_ARRAY,
 	PARAM_STRINGS,
 };
@@ -67,6 +73,7 @@ enum {
 		int64_t: PARAM_INT, \
 		struct optional_int: PARAM_OPTIONAL_INT, \
 		struct object_arg: PARAM_OBJECT, \
+		struct document_arg: PARAM_DOCUMENT, \
 		struct array_arg: PARAM_ARRAY, \
 		struct strings_arg: PARAM_STRINGS)
 /* clang-format on */

@@ -15,6 +15,8 @@ static const struct verb_rule verbs[] = {
 };
 
 static const struct environment_rule environment[] = {
+	{ "NO_COLOR",	"whether to use colour" },
+	{ "TERM",	"the same" },
 	{ 0 }
 };
 

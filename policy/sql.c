@@ -11,6 +11,14 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that it will ever serve" },
 	{ VERB_RUN_SQL,		ROLE_FRONT, "a caller's script" },
+	{ VERB_EXPLAIN,		ROLE_FRONT, "a caller's statement, always rolled back" },
+	{ VERB_DESCRIBE_SCHEMA,	ROLE_FRONT, "reads the catalog, as the sandbox's role" },
+	{ VERB_DESCRIBE_TABLE,	ROLE_FRONT, "the same" },
+	{ VERB_LIST_TABLES,	ROLE_FRONT, "the same" },
+	{ VERB_DIGEST,		ROLE_FRONT, "the same" },
+	{ VERB_CAPTURE,		ROLE_FRONT, "the same, for a snapshot" },
+	{ VERB_DIFF_BY_TABLE,	ROLE_FRONT, "the same, compared with a caller's digest" },
+	{ VERB_DIFF_BY_OBJECT,	ROLE_FRONT, "the same, compared with a snapshot" },
 	{ VERB_STOP,		ROLE_FRONT, "run no further statement" },
 	{ 0 }
 };

@@ -89,14 +89,16 @@ static void retire_idle(void)
 	pthread_mutex_unlock(&pool.lock);
 }
 
-static json_object *ask_once(struct task *t, int cancel_fd, enum verb verb, json_object *request)
+static json_object *ask_once(struct task *t, int cancel_fd, const struct frame *request,
+			     struct buf *blob)
 {
+	const enum verb verb = request->verb;
 	json_object *result = NULL;
 	struct link link;
 
 	if (!acquire(t, cancel_fd, POOL_SIZE + (verb == VERB_END_BACKEND ? RESERVE : 0), &link))
 		return NULL;
-	link_send(&link, &(struct frame){ .verb = verb, .body = request });
+	link_send(&link, request);
 	enum wait wait = link_wait(&link, cancel_fd, deadline_of(verb));
 
 	if (wait == WAIT_CANCELLED) {
@@ -104,7 +106,7 @@ static json_object *ask_once(struct task *t, int cancel_fd, enum verb verb, json
 		wait = link_wait(&link, -1, now_ms() + PATIENCE_ONCE_CANCELLED_MS);
 	}
 	if (wait == WAIT_READY) {
-		result = link_receive(t, &link, NULL);
+		result = link_receive(t, &link, blob);
 	} else {
 		link_kill(&link);
 		task_set_error(t, E_WORKER_FAILED, "the admin worker did not answer in time");
@@ -117,17 +119,24 @@ static json_object *ask_once(struct task *t, int cancel_fd, enum verb verb, json
 	return result;
 }
 
-json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_object *request)
+json_object *admin_exchange(struct task *t, int cancel_fd, const struct frame *request,
+			    struct buf *blob)
 {
+	const enum verb verb = request->verb;
 	const bool had_failed = t->error.code != E_NONE;
-	json_object *result = ask_once(t, cancel_fd, verb, request);
+	json_object *result = ask_once(t, cancel_fd, request, blob);
 
 	/* Nothing has been done by then; a session's worker, though, can be claimed only once. */
 	if (result || had_failed || t->error.code != E_STATE_UNAVAILABLE ||
 	    verb == VERB_GRANT_SESSION || verb == VERB_GRANT_COMMAND)
 		return result;
 	task_forgive(t);
-	return ask_once(t, cancel_fd, verb, request);
+	return ask_once(t, cancel_fd, request, blob);
+}
+
+json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_object *request)
+{
+	return admin_exchange(t, cancel_fd, &(struct frame){ .verb = verb, .body = request }, NULL);
 }
 
 bool admin_forward(struct call *c, enum verb verb)

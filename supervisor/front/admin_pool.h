@@ -2,7 +2,7 @@
 #ifndef SUPERVISOR_FRONT_ADMIN_POOL_H
 #define SUPERVISOR_FRONT_ADMIN_POOL_H
 
-#include "ipc/verb.h"
+#include "ipc/frame.h"
 #include "supervisor/front/call.h"
 
 /*
@@ -11,6 +11,9 @@
  */
 MUST_USE json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb,
 				json_object *request);
+/* The same with a whole frame. The caller frees `blob`, which may be NULL. */
+MUST_USE json_object *admin_exchange(struct task *t, int cancel_fd, const struct frame *request,
+				     struct buf *blob);
 /* Sends the call's own input, and makes the answer the call's result. */
 MUST_USE bool admin_forward(struct call *c, enum verb verb);
 

@@ -1,8 +1,35 @@
 #include "supervisor/front/call.h"
 
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 
 #include "ipc/text.h"
+
+enum {
+	REPLIES_AT_ONCE = 4
+};
+
+static sem_t reply_permits;
+static pthread_once_t permits_made = PTHREAD_ONCE_INIT;
+
+static void make_permits(void)
+{
+	sem_init(&reply_permits, 0, REPLIES_AT_ONCE);
+}
+
+void call_hold_reply(struct call *c)
+{
+	pthread_once(&permits_made, make_permits);
+	c->holds_reply_permit = c->holds_reply_permit || sem_wait(&reply_permits) == 0;
+}
+
+void call_release_reply(struct call *c)
+{
+	if (c->holds_reply_permit)
+		sem_post(&reply_permits);
+	c->holds_reply_permit = false;
+}
 
 struct call call_new(int cancel_fd)
 {
@@ -12,6 +39,7 @@ struct call call_new(int cancel_fd)
 void call_free(struct call *c)
 {
 	task_free(&c->task);
+	call_release_reply(c);
 }
 
 bool call_cancelled(const struct call *c)
@@ -78,17 +106,22 @@ static void put_error(json_object *errors, json_object *handles, const struct er
 	}
 }
 
-static void put_changes(json_object *envelope, const struct call *c, bool ok)
+json_object *call_no_changes(struct call *c)
 {
-	if (ok || c->changed_objects || c->changes_unknown) {
-		put(envelope, "changedObjects", json_object_get(c->changed_objects));
-	} else {
-		json_object *none = put_object(envelope, "changedObjects");
+	json_object *none = task_object(&c->task);
 
-		put_int(none, "added", 0);
-		put_int(none, "removed", 0);
-		put_int(none, "changed", 0);
-	}
+	put_int(none, "added", 0);
+	put_int(none, "removed", 0);
+	put_int(none, "changed", 0);
+	return none;
+}
+
+static void put_changes(json_object *envelope, struct call *c, bool ok)
+{
+	const bool as_set = ok || c->changed_objects || c->changes_unknown;
+
+	put(envelope, "changedObjects",
+	    json_object_get(as_set ? c->changed_objects : call_no_changes(c)));
 	if (c->changes_unknown)
 		put_string(envelope, "changedObjectsUnsupportedReason", c->changes_unknown);
 }

@@ -37,6 +37,8 @@ struct tool {
 	const struct params *params;
 	/* Fills task.result and sets the summary, or fails. `args` is what `params` decodes. */
 	bool (*run)(struct call *c, const void *args);
+	/* Prints the result for a person at a terminal; NULL if the envelope will do. */
+	void (*show)(const struct call *c);
 };
 
 #define AUTO_CALL __attribute__((cleanup(call_free)))
@@ -46,6 +48,11 @@ void call_free(struct call *c);
 bool call_cancelled(const struct call *c);
 /* Sets the summary, and returns true. */
 bool call_done(struct call *c, const char *format, ...) PRINTF(2, 3);
+/* A reply takes tens of megabytes on its way out, so only a few calls may hold one. This waits. */
+void call_hold_reply(struct call *c);
+void call_release_reply(struct call *c);
+/* Counts of zero, for changed_objects. */
+json_object *call_no_changes(struct call *c) NEVER_NULL;
 /* Adds the detail handle of a success. */
 json_object *call_handle(struct call *c, const char *type) NEVER_NULL;
 

@@ -9,8 +9,8 @@ const char *catalog_type(const struct param *p)
 	static const char *const types[] = {
 		[PARAM_STRING] = "string", [PARAM_BOOL] = "boolean",
 		[PARAM_INT] = "integer",   [PARAM_OPTIONAL_INT] = "integer",
-		[PARAM_OBJECT] = "object", [PARAM_ARRAY] = "array",
-		[PARAM_STRINGS] = "array",
+		[PARAM_OBJECT] = "object", [PARAM_DOCUMENT] = "object",
+		[PARAM_ARRAY] = "array",   [PARAM_STRINGS] = "array",
 	};
 
 	return types[p->type];

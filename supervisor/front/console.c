@@ -149,6 +149,22 @@ void console_print(const char *format, ...)
 	write_stdout(&safe);
 }
 
+void console_paint(enum colour colour, const char *format, ...)
+{
+	const bool plain = !text_blank(getenv("NO_COLOR")) || text_equal(getenv("TERM"), "dumb");
+	AUTO_BUF struct buf painted = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	if (!plain)
+		buf_printf(&painted, "\033[%um", colour);
+	utf8_add_printable(&painted, text, strlen(text));
+	buf_add_str(&painted, plain ? "" : "\033[0m");
+	write_stdout(&painted);
+}
+
 void console_note(const char *format, ...)
 {
 	AUTO_BUF struct buf line = { 0 };

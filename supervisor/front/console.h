@@ -24,8 +24,16 @@ MUST_USE const char *console_read_file(struct task *t, const struct console *con
 /* The number of the signal that made `signals` or `resizes` readable. */
 int console_take_signal(int fd);
 
+enum colour {
+	RED = 31,
+	GREEN,
+	YELLOW,
+};
+
 /* These escape control characters, so that data cannot steer a terminal. */
 void console_print(const char *format, ...) PRINTF(1, 2);
+/* For a terminal. Without colour under NO_COLOR or TERM=dumb. */
+void console_paint(enum colour colour, const char *format, ...) PRINTF(2, 3);
 /* One line on stderr. */
 void console_note(const char *format, ...) PRINTF(1, 2);
 void console_print_json(const struct console *console, json_object *json);

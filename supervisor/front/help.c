@@ -40,9 +40,9 @@ static void print_entry(const char *term, const char *text)
 static void print_param(struct task *t, const struct param *p)
 {
 	static const char *const values[] = {
-		[PARAM_STRING] = " TEXT",    [PARAM_BOOL] = "",	       [PARAM_INT] = " N",
-		[PARAM_OPTIONAL_INT] = " N", [PARAM_OBJECT] = " JSON", [PARAM_ARRAY] = " JSON",
-		[PARAM_STRINGS] = " JSON",
+		[PARAM_STRING] = " TEXT",    [PARAM_BOOL] = "",		[PARAM_INT] = " N",
+		[PARAM_OPTIONAL_INT] = " N", [PARAM_OBJECT] = " JSON",	[PARAM_DOCUMENT] = " JSON",
+		[PARAM_ARRAY] = " JSON",     [PARAM_STRINGS] = " JSON",
 	};
 	const char *flag = flags_spell(t, p->key);
 	AUTO_BUF struct buf help = { 0 };

@@ -20,6 +20,11 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	}
 	const bool ok = parsed && call_run(&c, tool, flags.input);
 
+	if (tool->show && console->is_terminal && parsed && !flags.json) {
+		if (ok || c.has_result)
+			tool->show(&c);
+		return console_report(&c.task);
+	}
 	console_print_json(console, call_envelope(&c));
 	/* Not this call's fault, so a script that only reads stdout should not be the only one
 	 * told. */

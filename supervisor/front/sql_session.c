@@ -1,8 +1,6 @@
 #include "supervisor/front/sql_session.h"
 
 #include <inttypes.h>
-#include <pthread.h>
-#include <semaphore.h>
 
 #include "supervisor/front/admin_pool.h"
 
@@ -10,29 +8,7 @@ enum {
 	CONNECT_PATIENCE_MS = 60000,
 	CANCEL_PATIENCE_MS = 400,
 	TERMINATE_PATIENCE_MS = 2000,
-	REPLIES_AT_ONCE = 4,
 };
-
-/* A reply takes tens of megabytes on its way out, so only a few calls may hold one. */
-static sem_t reply_permits;
-static pthread_once_t permits_made = PTHREAD_ONCE_INIT;
-
-static void make_permits(void)
-{
-	sem_init(&reply_permits, 0, REPLIES_AT_ONCE);
-}
-
-static void return_permit(void *permits)
-{
-	sem_post(permits);
-}
-
-static void take_permit(struct call *c)
-{
-	pthread_once(&permits_made, make_permits);
-	if (!c->holds_reply_permit && sem_wait(&reply_permits) == 0)
-		c->holds_reply_permit = task_own(&c->task, &reply_permits, return_permit);
-}
 
 static void close_session(void *session)
 {
@@ -97,10 +73,10 @@ static bool end_backend(const struct sql_session *session, bool terminate)
 	return link_wait(&session->link, -1, now_ms() + patience_ms) == WAIT_READY;
 }
 
-json_object *sql_session_ask(struct call *c, struct sql_session *session, enum verb verb,
-			     json_object *request, int64_t timeout_s, struct buf *blob)
+json_object *sql_session_ask(struct call *c, struct sql_session *session,
+			     const struct frame *request, int64_t timeout_s, struct buf *blob)
 {
-	link_send(&session->link, &(struct frame){ .verb = verb, .body = request });
+	link_send(&session->link, request);
 	const enum wait wait = link_wait(&session->link, c->cancel_fd, now_ms() + timeout_s * 1000);
 
 	if (wait != WAIT_READY) {
@@ -112,6 +88,6 @@ json_object *sql_session_ask(struct call *c, struct sql_session *session, enum v
 		    !give_up(c, session, wait, timeout_s))
 			return NULL;
 	}
-	take_permit(c);
+	call_hold_reply(c);
 	return link_receive(&c->task, &session->link, blob);
 }

@@ -19,7 +19,8 @@ MUST_USE struct sql_session *sql_session_open(struct call *c, const struct selec
  * One request. On cancellation, or after `timeout_s`, it has the statement cancelled and, if SQL
  * shrugs that off, the backend ended. The call owns the result; the caller frees `blob`.
  */
-MUST_USE json_object *sql_session_ask(struct call *c, struct sql_session *session, enum verb verb,
-				      json_object *request, int64_t timeout_s, struct buf *blob);
+MUST_USE json_object *sql_session_ask(struct call *c, struct sql_session *session,
+				      const struct frame *request, int64_t timeout_s,
+				      struct buf *blob);
 
 #endif

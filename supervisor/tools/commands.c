@@ -144,7 +144,7 @@ static bool run_repo_command_run(struct call *c, const void *args)
 
 	if (c->has_result)
 		c->changes_unknown =
-			"run_repo_command does not compare the schema before and after.";
+			"Use validate_schema_change to compare the schema before and after.";
 	return ok;
 }
 

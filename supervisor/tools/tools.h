@@ -8,6 +8,10 @@ extern const struct tool tool_create_database, tool_delete_database, tool_get_co
 	tool_extend_ttl, tool_list_databases, tool_cleanup_expired;
 extern const struct tool tool_run_sql;
 extern const struct tool tool_prepare_for_repo, tool_run_repo_command, tool_seed_database;
+extern const struct tool tool_list_tables, tool_describe_table, tool_describe_schema,
+	tool_explain_query, tool_schema_digest, tool_schema_diff, tool_create_schema_snapshot,
+	tool_diff_schema_snapshot, tool_list_schema_snapshots, tool_delete_schema_snapshot,
+	tool_validate_schema_change;
 extern const struct tool tool_list_profiles;
 
 /* In the order that clients see; ends with NULL. */

@@ -9,7 +9,9 @@
 struct admin {
 	int front;
 	int control;
-	struct task *scope; /* owns what lives as long as the worker */
+	struct task *scope;    /* owns what lives as long as the worker */
+	struct buf *blob;      /* of the request being served, */
+	struct buf reply_blob; /* and of its reply */
 	struct config config;
 	struct state state;
 	const struct profile *on_demand[POSTGRES_MAX_MAJOR + 1]; /* managed, by major */

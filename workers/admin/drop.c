@@ -5,6 +5,7 @@
 #include "workers/admin/metadata.h"
 #include "workers/admin/names.h"
 #include "workers/admin/queries.h"
+#include "workers/admin/snapshot.h"
 #include "workers/admin/verbs.h"
 
 #define OBJECT_IN_USE "55006"
@@ -225,6 +226,7 @@ bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
 	      drop_databases(t, s) && maintenance_dismiss(t, s) && drop_role(t, s)))
 		return with_hint(
 			t, "Remove the cause, then call delete_database or cleanup_expired again.");
+	snapshot_remove_all(t, s);
 	return metadata_query(t, s->server, sql_mark_deleted, PG_PARAMS(s->id));
 }
 

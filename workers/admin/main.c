@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ipc/args_schema.h"
 #include "ipc/frame.h"
 #include "ipc/home.h"
 #include "ipc/text.h"
@@ -30,6 +31,10 @@ static const struct {
 	[VERB_EXTEND_TTL] = { &extend_ttl_params, verb_extend_ttl },
 	[VERB_LIST] = { &list_params, verb_list },
 	[VERB_CLEANUP] = { &cleanup_params, verb_cleanup },
+	[VERB_STORE_SNAPSHOT] = { &store_snapshot_params, verb_store_snapshot },
+	[VERB_LOAD_SNAPSHOT] = { &snapshot_params, verb_load_snapshot },
+	[VERB_LIST_SNAPSHOTS] = { &selector_params, verb_list_snapshots },
+	[VERB_DELETE_SNAPSHOT] = { &snapshot_params, verb_delete_snapshot },
 	[VERB_GRANT_SESSION] = { &grant_session_params, verb_grant_session },
 	[VERB_GRANT_COMMAND] = { &grant_session_params, verb_grant_command },
 	[VERB_END_BACKEND] = { &end_backend_params, verb_end_backend },
@@ -94,9 +99,12 @@ static bool serve_request(struct admin *a)
 				   ? params_decode(&t, handlers[request.verb].params, request.body)
 				   : NULL;
 
+	a->blob = &request.blob;
 	if (args && !handlers[request.verb].run(&t, a, args))
 		profiles_explain_error(&t, a, get_string(request.body, "postgresVersion"));
-	frame_reply(a->front, &t, NULL);
+	frame_reply(a->front, &t, &a->reply_blob);
+	buf_free(&a->reply_blob);
+	a->blob = NULL;
 	server_release_all(a, false);
 	return true;
 }

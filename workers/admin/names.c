@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "ipc/args_schema.h"
 #include "ipc/text.h"
 #include "workers/admin/password.h"
 
@@ -63,6 +64,18 @@ const char *names_database(struct task *t, const char *prefix, const char *hint,
 const char *names_role(struct task *t, const char *database)
 {
 	return task_printf(t, "%s_role", database);
+}
+
+const char *names_file(struct task *t, const char *text)
+{
+	const bool only_dots = !text[strspn(text, ".")];
+	AUTO_BUF struct buf name = { 0 };
+
+	for (; *text; text++)
+		if ((*text & 0xc0) != 0x80)
+			buf_add(&name,
+				!only_dots && strchr(ARTIFACT_CHARACTERS, *text) ? text : "_", 1);
+	return task_strdup(t, name.len > 0 ? name.data : "_");
 }
 
 bool names_prefix_is_reserved(const char *prefix)

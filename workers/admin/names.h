@@ -12,6 +12,8 @@ const char *names_uuid(struct task *t) NEVER_NULL;
 const char *names_database(struct task *t, const char *prefix, const char *hint,
 			   const char *id) NEVER_NULL;
 const char *names_role(struct task *t, const char *database) NEVER_NULL;
+/* A file name for any text: what an artifact's name cannot hold becomes _. */
+const char *names_file(struct task *t, const char *text) NEVER_NULL;
 bool names_prefix_is_reserved(const char *prefix);
 /* Trimmed and in lower case; NULL if it cannot be an extension's name. */
 const char *names_extension(struct task *t, const char *given);

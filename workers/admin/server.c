@@ -13,7 +13,8 @@ static void disconnect(struct server *server)
 	PQfinish(server->conn);
 	task_free(&server->scope);
 	explicit_bzero(&server->keys, sizeof(server->keys));
-	*server = (struct server){ server->next, server->profile, .scope = task_new() };
+	*server = (struct server){ server->next, server->profile, server->state,
+				   .scope = task_new() };
 }
 
 static void set_login(struct server *server, const struct pg_options *options,
@@ -99,7 +100,7 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 		server = server->next;
 	if (!server) {
 		server = task_alloc(a->scope, 1, sizeof(*server));
-		*server = (struct server){ a->servers, profile, .scope = task_new() };
+		*server = (struct server){ a->servers, profile, &a->state, .scope = task_new() };
 		a->servers = server;
 	}
 	/* Also finds out whether a kept connection still works. */

@@ -8,6 +8,7 @@
 struct server {
 	struct server *next;
 	const struct profile *profile;
+	const struct state *state;
 	/* The rest is valid while it is connected. */
 	PGconn *conn; /* to the database that holds the metadata */
 	struct task scope;

@@ -1,5 +1,6 @@
 #include "workers/admin/state.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,7 +12,10 @@
 #include "ipc/home.h"
 #include "ipc/json_parse.h"
 #include "ipc/json_text.h"
+#include "ipc/text.h"
 #include "ipc/utf8.h"
+
+#define MAX_FILE_BYTES MIB(48)
 
 enum {
 	LOCK_PATIENCE_MS = 90000
@@ -58,16 +62,27 @@ bool state_read_json(struct task *t, const struct state *state, const char *name
 	*json = NULL;
 	if (fd < 0 && errno == ENOENT)
 		return true;
-	if (fd < 0 || !buf_read(&text, fd, MIB(1)))
+	if (fd < 0 || !buf_read(&text, fd, MAX_FILE_BYTES))
 		return cannot(t, state, "read", name);
 	if (utf8_decode_file(&text, &problem.line) &&
-	    json_parse(buf_str(&text), text.len, JSON_RELAXED, json, &problem)) {
+	    json_parse(buf_str(&text), text.len, text.len > MIB(1) ? JSON_REPLY : JSON_RELAXED,
+		       json, &problem)) {
 		if (json_object_is_type(task_own_json(t, *json), json_type_object))
 			return true;
 		problem.what = "expected an object";
 	}
 	return fail(t, E_STATE_UNAVAILABLE, "%s/%s is damaged: line %zu: %s", state->path, name,
 		    problem.line, problem.what);
+}
+
+static bool sync_folder_of(struct task *t, const struct state *state, const char *name)
+{
+	const char *slash = strrchr(name, '/');
+	AUTO_FD int dir =
+		openat(state->dir, slash ? task_printf(t, "%.*s", (int)(slash - name), name) : ".",
+		       O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir >= 0 && fsync(dir) == 0;
 }
 
 bool state_write_json(struct task *t, const struct state *state, const char *name,
@@ -83,7 +98,8 @@ bool state_write_json(struct task *t, const struct state *state, const char *nam
 		openat(state->dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd >= 0 && write_all(fd, text.data, text.len) && fsync(fd) == 0 &&
-	    renameat(state->dir, temporary, state->dir, name) == 0 && fsync(state->dir) == 0)
+	    renameat(state->dir, temporary, state->dir, name) == 0 &&
+	    sync_folder_of(t, state, name))
 		return true;
 	cannot(t, state, "write", name);
 	unlinkat(state->dir, temporary, 0);
@@ -103,6 +119,52 @@ bool state_lock(struct task *t, const struct state *state, const char *name, int
 		sleep_ms(5);
 	}
 	return cannot(t, state, "lock", name);
+}
+
+bool state_make_folder(struct task *t, const struct state *state, const char *folder)
+{
+	return home_make_dirs(state->dir, folder, 0700) || cannot(t, state, "create", folder);
+}
+
+json_object *state_list(struct task *t, const struct state *state, const char *folder,
+			const char *ending)
+{
+	const int fd = openat(state->dir, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	json_object *names = task_array(t);
+
+	if (!dir)
+		return errno == ENOENT || cannot(t, state, "list", folder) ? names : NULL;
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		const size_t len = strlen(entry->d_name), stem = len - strlen(ending);
+
+		if (len > strlen(ending) && text_equal(entry->d_name + stem, ending) &&
+		    !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			push(names, json_new_string_len(entry->d_name, stem));
+	}
+	closedir(dir);
+	json_sort_strings(names);
+	return names;
+}
+
+bool state_remove(struct task *t, const struct state *state, const char *name, bool *removed)
+{
+	*removed = unlinkat(state->dir, name, 0) == 0;
+	return *removed || errno == ENOENT || cannot(t, state, "remove", name);
+}
+
+bool state_remove_folder(struct task *t, const struct state *state, const char *folder)
+{
+	const json_object *names = state_list(t, state, folder, "");
+	bool removed = false;
+
+	for (size_t i = 0; i < json_count(names); i++)
+		if (!state_remove(t, state,
+				  task_printf(t, "%s/%s", folder, json_string_at(names, i)),
+				  &removed))
+			return false;
+	return names && (unlinkat(state->dir, folder, AT_REMOVEDIR) == 0 || errno == ENOENT ||
+			 cannot(t, state, "remove", folder));
 }
 
 bool state_has(const struct state *state, const char *name)

@@ -22,6 +22,14 @@ MUST_USE bool state_write_json(struct task *t, const struct state *state, const 
 /* Waits for an exclusive lock on the file `name`, which lasts until every copy of *lock is closed.
  */
 MUST_USE bool state_lock(struct task *t, const struct state *state, const char *name, int *lock);
+MUST_USE bool state_make_folder(struct task *t, const struct state *state, const char *folder);
+/* The sorted names that have that ending, without it; none if there is no such folder. */
+MUST_USE json_object *state_list(struct task *t, const struct state *state, const char *folder,
+				 const char *ending);
+MUST_USE bool state_remove(struct task *t, const struct state *state, const char *name,
+			   bool *removed);
+/* A folder that holds only files, if it exists. */
+MUST_USE bool state_remove_folder(struct task *t, const struct state *state, const char *folder);
 bool state_has(const struct state *state, const char *name);
 
 #endif

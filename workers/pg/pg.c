@@ -101,12 +101,17 @@ static void release_result(void *result)
 	PQclear(result);
 }
 
+PGresult *pg_own(struct task *t, PGresult *result)
+{
+	return task_own(t, result, release_result);
+}
+
 PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struct pg_params params)
 {
 	PGresult *result = params.count ? PQexecParams(conn, sql, params.count, NULL, params.values,
 						       NULL, NULL, 0)
 					: PQexec(conn, sql);
-	const ExecStatusType status = PQresultStatus(task_own(t, result, release_result));
+	const ExecStatusType status = PQresultStatus(pg_own(t, result));
 
 	if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
 		return result;

@@ -43,6 +43,8 @@ struct pg_params {
 
 /* Without parameters, `sql` may be several statements. The task owns the result. */
 MUST_USE PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struct pg_params params);
+/* Returns `result`, which is cleared with the task. */
+PGresult *pg_own(struct task *t, PGresult *result);
 /* For statements that take no parameters: pass names through pg_name(), text through pg_literal().
  */
 MUST_USE bool pg_command(struct task *t, PGconn *conn, const char *format, ...) PRINTF(3, 4);

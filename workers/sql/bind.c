@@ -42,11 +42,6 @@ static void add_array(struct buf *out, const struct value_type *element, const j
 	buf_add_char(out, '}');
 }
 
-static void release_result(void *result)
-{
-	PQclear(result);
-}
-
 static const PGresult *describe(struct task *t, PGconn *conn, const char *sql, struct fetch *f)
 {
 	PGresult *result = PQprepare(conn, "", sql, 0, NULL);
@@ -56,7 +51,7 @@ static const PGresult *describe(struct task *t, PGconn *conn, const char *sql, s
 		result = PQdescribePrepared(conn, "");
 	}
 	if (PQresultStatus(result) == PGRES_COMMAND_OK)
-		return task_own(t, result, release_result);
+		return pg_own(t, result);
 	f->failure = result;
 	return NULL;
 }

@@ -1,7 +1,30 @@
 /* The SQL worker's life: a credential, a connection, a tighter policy, then one call's requests. */
+#include "ipc/args_schema.h"
 #include "policy/policy.h"
+#include "workers/sql/schema/model.h"
 #include "workers/sql/script.h"
+#include "workers/sql/verbs.h"
 #include "workers/workers.h"
+
+static bool verb_run_sql(struct task *t, struct request *r)
+{
+	return script_run(t, r->session, r->args, &r->reply_blob);
+}
+
+static const struct {
+	const struct params *params; /* NULL if it takes none */
+	verb_handler *run;
+} handlers[VERB_COUNT] = {
+	[VERB_RUN_SQL] = { &run_sql_params, verb_run_sql },
+	[VERB_EXPLAIN] = { &explain_params, verb_explain },
+	[VERB_DESCRIBE_SCHEMA] = { &describe_schema_params, verb_describe_schema },
+	[VERB_DESCRIBE_TABLE] = { &describe_table_params, verb_describe_table },
+	[VERB_LIST_TABLES] = { &list_tables_params, verb_list_tables },
+	[VERB_DIGEST] = { NULL, verb_digest },
+	[VERB_CAPTURE] = { NULL, verb_capture },
+	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
+	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
+};
 
 static bool open_session(struct task *t, struct session *session, int admin)
 {
@@ -12,6 +35,8 @@ static bool open_session(struct task *t, struct session *session, int admin)
 	if (!frame_receive(admin, &credential) ||
 	    !policy_accepts(ROLE_SQL, ROLE_ADMIN, credential.verb))
 		return fail(t, E_WORKER_FAILED, "the SQL worker got no credential");
+	model_hash("", 0,
+		   (char[MODEL_HASH_SIZE]){ 0 }); /* OpenSSL reads its settings on first use */
 	if (!session_connect(t, session, &credential) || !policy_tighten(t, ROLE_SQL, "session"))
 		return false;
 	put_int(t->result, "pid", session->backend_pid);
@@ -25,15 +50,18 @@ static bool serve_request(struct session *session)
 {
 	AUTO_FRAME struct frame request = { 0 };
 	AUTO_TASK struct task t = task_new();
-	AUTO_BUF struct buf result = { 0 };
+	struct request r = { session, .blob = &request.blob };
 
 	if (!frame_receive(session->front, &request) ||
 	    !policy_accepts(ROLE_SQL, ROLE_FRONT, request.verb) || request.verb == VERB_STOP)
 		return false;
-	const struct run_sql_args *args = params_decode(&t, &run_sql_params, request.body);
-	const bool ran = args && script_run(&t, session, args, &result);
-
-	frame_reply(session->front, &t, ran ? &result : NULL);
+	if (handlers[request.verb].params)
+		r.args = params_decode(&t, handlers[request.verb].params, request.body);
+	if (t.error.code == E_NONE && !handlers[request.verb].run(&t, &r) &&
+	    request.verb != VERB_RUN_SQL)
+		session_explain_stop(&t, session);
+	frame_reply(session->front, &t, &r.reply_blob);
+	buf_free(&r.reply_blob);
 	return PQstatus(session->conn) == CONNECTION_OK;
 }
 

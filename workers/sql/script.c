@@ -222,24 +222,13 @@ static bool run_statements(struct task *t, struct script *s)
 	}
 }
 
-/* The server's words for a statement that we had cancelled would mislead. */
 static void explain_stop(struct task *t, const struct script *s)
 {
-	const enum error_code code = t->error.code;
-
-	if ((code != E_STATEMENT_TIMEOUT && code != E_CANCELLED && code != E_CONNECTION_FAILED) ||
-	    !session_stopped(s->session))
+	if (!session_explain_stop(t, s->session) || t->error.code != E_STATEMENT_TIMEOUT)
 		return;
-	t->error.code = s->session->stop;
-	t->error.sqlstate = "57014";
-	t->error.hint = error_kinds[t->error.code].hint;
-	t->error.message = "the call was cancelled";
-	if (t->error.code == E_STATEMENT_TIMEOUT) {
-		t->error.message =
-			task_printf(t, "the call ran past its %" PRId64 " s, and was stopped",
-				    s->args->timeout_seconds);
-		task_set_hint(t, "Do less in one call, or raise timeoutSeconds, up to 600.");
-	}
+	t->error.message = task_printf(t, "the call ran past its %" PRId64 " s, and was stopped",
+				       s->args->timeout_seconds);
+	task_set_hint(t, "Do less in one call, or raise timeoutSeconds, up to 600.");
 }
 
 static void locate_failure(struct task *t, const struct script *s)

@@ -74,6 +74,21 @@ bool session_stopped(struct session *s)
 	return s->stop != E_NONE;
 }
 
+bool session_explain_stop(struct task *t, struct session *s)
+{
+	const enum error_code code = t->error.code;
+
+	if ((code != E_STATEMENT_TIMEOUT && code != E_CANCELLED && code != E_CONNECTION_FAILED) ||
+	    !session_stopped(s))
+		return false;
+	t->error.code = s->stop;
+	t->error.sqlstate = "57014";
+	t->error.hint = error_kinds[s->stop].hint;
+	t->error.message = s->stop == E_CANCELLED ? "the call was cancelled"
+						  : "the call ran out of time, and was stopped";
+	return true;
+}
+
 void session_tidy(const struct session *s)
 {
 	if (PQstatus(s->conn) != CONNECTION_OK)

@@ -18,6 +18,8 @@ MUST_USE bool session_connect(struct task *scope, struct session *s,
 			      const struct frame *credential);
 /* Whether the front has asked to stop, or has gone. Does not wait. */
 bool session_stopped(struct session *s);
+/* If we had the statement stopped, says so in place of the server's words, and returns true. */
+bool session_explain_stop(struct task *t, struct session *s);
 /* Rolls back and releases what a caller's statements left, before the caller hears of their end. */
 void session_tidy(const struct session *s);
 /* The SQL that every session starts with. */

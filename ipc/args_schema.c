@@ -1,0 +1,95 @@
+#include "ipc/args_schema.h"
+
+#include <string.h>
+
+#include "ipc/args_sql.h"
+#include "ipc/text.h"
+
+/* clang-format off */
+#define SCHEMA_PARAM { PARAM("schema", describe_args, schema), .help = "Only this schema." }
+#define MAX_BYTES_PARAM \
+	{ PARAM("maxBytes", describe_args, max_bytes), .preset = KIB(64), .min = 1, .max = MIB(4), \
+	  .clamp = true, .help = "Bytes that the result may take." }
+#define SNAPSHOT_PARAMS \
+	SELECTOR_PARAMS(snapshot_args, selector), \
+	{ PARAM("snapshotName", snapshot_args, name), .required = true, .verbatim = true, \
+	  .range_code = E_INVALID_ARTIFACT_NAME, .help = "Up to 80 letters, digits, _ . and -." }
+#define NOTES_PARAM { PARAM("notes", snapshot_args, notes), .max = KIB(16), .help = "Free text." }
+/* clang-format on */
+
+static const struct param describe_schema_rows[] = {
+	SELECTOR_PARAMS(describe_args, selector),
+	SCHEMA_PARAM,
+	{ PARAM("table", describe_args, table), .help = "Only tables and views of this name." },
+	MAX_BYTES_PARAM,
+	{ 0 },
+};
+const struct params describe_schema_params = { describe_schema_rows, sizeof(struct describe_args) };
+
+static const struct param describe_table_rows[] = {
+	SELECTOR_PARAMS(describe_args, selector),
+	{ PARAM("table", describe_args, table), .required = true,
+	  .help = "A table or view: name, or schema.name." },
+	SCHEMA_PARAM,
+	{ 0 },
+};
+const struct params describe_table_params = { describe_table_rows, sizeof(struct describe_args) };
+
+static const struct param list_tables_rows[] = {
+	SELECTOR_PARAMS(describe_args, selector),
+	SCHEMA_PARAM,
+	MAX_BYTES_PARAM,
+	{ 0 },
+};
+const struct params list_tables_params = { list_tables_rows, sizeof(struct describe_args) };
+
+static const struct param explain_rows[] = {
+	SELECTOR_PARAMS(explain_args, selector),
+	{ PARAM("sql", explain_args, sql), .required = true, .verbatim = true, .from_file = true,
+	  .max = SQL_MAX_SCRIPT_BYTES, .help = "One query, INSERT, UPDATE, DELETE or MERGE." },
+	{ PARAM("params", explain_args, params), .max = 65535, .item_flag = "param",
+	  .help = "Values for $1, $2, ..." },
+	{ PARAM("analyze", explain_args, analyze),
+	  .help = "Really run it, for true rows and times, and then roll it back." },
+	{ PARAM("timeoutSeconds", explain_args, timeout_seconds), .preset = 45, .min = 1,
+	  .max = 600, .clamp = true, .help = "Time for the call." },
+	{ 0 }
+};
+const struct params explain_params = { explain_rows, sizeof(struct explain_args) };
+
+static const struct param schema_diff_rows[] = {
+	SELECTOR_PARAMS(schema_diff_args, selector),
+	{ PARAM("baseDigest", schema_diff_args, base), .required = true, .from_file = true,
+	  .max = MAX_DIGEST_BYTES, .range_code = E_INVALID_BASE_DIGEST,
+	  .help = "An earlier result of schema_digest, of any sandbox." },
+	{ 0 }
+};
+const struct params schema_diff_params = { schema_diff_rows, sizeof(struct schema_diff_args) };
+
+static const struct param snapshot_rows[] = { SNAPSHOT_PARAMS, { 0 } };
+const struct params snapshot_params = { snapshot_rows, sizeof(struct snapshot_args) };
+
+static const struct param create_snapshot_rows[] = { SNAPSHOT_PARAMS, NOTES_PARAM, { 0 } };
+const struct params create_snapshot_params = { create_snapshot_rows, sizeof(struct snapshot_args) };
+
+static const struct param store_snapshot_rows[] = {
+	SNAPSHOT_PARAMS,
+	NOTES_PARAM,
+	{ PARAM("serverVersion", snapshot_args, postgres_version), .required = true },
+	{ PARAM("objectCounts", snapshot_args, object_counts), .required = true },
+	{ 0 },
+};
+const struct params store_snapshot_params = { store_snapshot_rows, sizeof(struct snapshot_args) };
+
+const char *artifact_name(struct task *t, const char *given)
+{
+	const size_t max_len = 80;
+	const char *name = text_trim(task_strdup(t, given));
+	const size_t len = strspn(name, ARTIFACT_CHARACTERS);
+
+	if (len > 0 && len <= max_len && !name[len] && !text_equal(name, ".") &&
+	    !text_equal(name, ".."))
+		return name;
+	task_set_error(t, E_INVALID_ARTIFACT_NAME, "\"%.100s\" cannot be a name", name);
+	return NULL;
+}

@@ -1,0 +1,245 @@
+/* Looking at a sandbox's schema. */
+#include "supervisor/tools/schema.h"
+
+#include <inttypes.h>
+
+#include "ipc/args_admin.h"
+#include "ipc/args_schema.h"
+#include "ipc/json_parse.h"
+#include "supervisor/front/diff_view.h"
+#include "supervisor/front/sql_session.h"
+#include "supervisor/tools/tools.h"
+
+/* In a session of its own, which is closed at once. */
+static json_object *ask(struct call *c, const struct selector *selector,
+			const struct frame *request, int64_t timeout_s, struct buf *blob,
+			struct reached *reached)
+{
+	struct sql_session *session = sql_session_open(c, selector);
+
+	if (!session)
+		return NULL;
+	json_object *result = sql_session_ask(c, session, request, timeout_s, blob);
+
+	link_close(&session->link);
+	*reached = (struct reached){ { { session->profile, NULL }, session->database_id, NULL },
+				     session->database_name };
+	if (c->task.error.code == E_STATEMENT_TIMEOUT && request->verb != VERB_EXPLAIN)
+		task_set_hint(&c->task, "Another session probably holds a lock on a table. End its "
+					"transaction, and try again.");
+	return result;
+}
+
+/* Makes the answer the call's result, after the sandbox's id and name. */
+static bool forward(struct call *c, const struct selector *selector, const struct frame *request,
+		    int64_t timeout_s, struct buf *blob)
+{
+	struct reached reached;
+	const json_object *result = ask(c, selector, request, timeout_s, blob, &reached);
+
+	if (!result)
+		return false;
+	put_string(c->task.result, "databaseId", reached.selector.database_id);
+	put_string(c->task.result, "databaseName", reached.name);
+	put_all(c->task.result, result);
+	return true;
+}
+
+static json_object *take_json(struct call *c, struct buf *text)
+{
+	if (text->len > 0 && json_check(text->data, text->len))
+		return json_new_raw(buf_take(text));
+	task_set_error(&c->task, E_WORKER_FAILED, "the SQL worker's answer is not valid JSON");
+	return NULL;
+}
+
+/* A workflow has codes of its own for these. */
+static json_object *in_workflow(struct call *c, json_object *result)
+{
+	struct error *error = &c->task.error;
+
+	call_release_reply(c); /* a command may follow, and take minutes */
+	if (!result && error->code == E_STATEMENT_TIMEOUT)
+		error->code = E_SCHEMA_SNAPSHOT_TIMEOUT;
+	if (!result && (error->code == E_SCHEMA_CHANGING || error->code == E_INVALID_BASE_DIGEST))
+		error->code = E_SCHEMA_SNAPSHOT_FAILED;
+	return result;
+}
+
+json_object *schema_capture(struct call *c, const struct selector *selector, struct buf *digest,
+			    struct reached *reached)
+{
+	return in_workflow(c, ask(c, selector, &(struct frame){ .verb = VERB_CAPTURE },
+				  SCHEMA_TIMEOUT_S, digest, reached));
+}
+
+json_object *schema_compare(struct call *c, const struct selector *selector,
+			    const struct buf *digest)
+{
+	const struct frame request = { .verb = VERB_DIFF_BY_OBJECT, .blob = *digest };
+	struct reached reached;
+	json_object *diff =
+		in_workflow(c, ask(c, selector, &request, SCHEMA_TIMEOUT_S, NULL, &reached));
+
+	c->changed_objects = get(diff, "changedObjects");
+	return diff;
+}
+
+const char *schema_summary(struct task *t, const json_object *diff)
+{
+	static const char *const kinds[] = { "added", "removed", "changed", "renamed" };
+	AUTO_BUF struct buf counts = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (get_int(get(diff, "changeCounts"), kinds[i]) > 0)
+			buf_join(&counts, ", ",
+				 task_printf(t, "%" PRId64 " %s",
+					     get_int(get(diff, "changeCounts"), kinds[i]),
+					     kinds[i]));
+	if (counts.len > 0)
+		return task_printf(t, "Schema changes: %s.", counts.data);
+	return get_bool(diff, "changed") ? "The schema has changed."
+					 : "The schema has not changed.";
+}
+
+static bool describe(struct call *c, const struct describe_args *args, enum verb verb)
+{
+	return forward(c, &args->selector, &(struct frame){ .verb = verb, .body = c->input },
+		       SCHEMA_TIMEOUT_S, NULL);
+}
+
+static bool list_tables_run(struct call *c, const void *args)
+{
+	return describe(c, args, VERB_LIST_TABLES) &&
+	       call_done(c, "Tables and views: %" PRId64 ".",
+			 get_int(c->task.result, "tableCount"));
+}
+
+const struct tool tool_list_tables = {
+	.name = "list_tables",
+	.help = "List a sandbox's tables and views, one short row each. Start here, then use "
+		"describe_table.",
+	.result = "`databaseId`, `databaseName`, `tables[{schema, name, kind, sizeBytes, "
+		  "estimatedRows, comment, "
+		  "partitionCount}]`, `tableCount`, `truncated`.",
+	.effect = EFFECT_READS,
+	.params = &list_tables_params,
+	.run = list_tables_run,
+};
+
+static bool describe_table_run(struct call *c, const void *args)
+{
+	return describe(c, args, VERB_DESCRIBE_TABLE) &&
+	       call_done(c, "Columns: %zu.", json_count(get(c->task.result, "columns")));
+}
+
+const struct tool tool_describe_table = {
+	.name = "describe_table",
+	.help = "Describe one table or view in full. Gives its columns, constraints, indexes, "
+		"triggers and "
+		"policies, and the foreign keys that point at it.",
+	.result = "`databaseId`, `databaseName`, `schema`, `name`, `kind`, the table's own "
+		  "attributes, `columns`, "
+		  "`constraints`, `indexes`, `triggers`, `policies`, `rules`, `referencedBy`; see "
+		  "[schema.md](schema.md).",
+	.effect = EFFECT_READS,
+	.params = &describe_table_params,
+	.run = describe_table_run,
+};
+
+static bool describe_schema_run(struct call *c, const void *args)
+{
+	return describe(c, args, VERB_DESCRIBE_SCHEMA) &&
+	       call_done(c, "Relations described: %zu.",
+			 json_count(get(c->task.result, "relations")));
+}
+
+const struct tool tool_describe_schema = {
+	.name = "describe_schema",
+	.help = "Describe a sandbox's relations, columns, constraints, indexes and other objects. "
+		"For a "
+		"large schema, filter it, or use list_tables.",
+	.result = "see [schema.md](schema.md).",
+	.effect = EFFECT_READS,
+	.params = &describe_schema_params,
+	.run = describe_schema_run,
+};
+
+static bool schema_digest_run(struct call *c, const void *input)
+{
+	const struct selector_args *args = input;
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!forward(c, &args->selector, &(struct frame){ .verb = VERB_DIGEST }, SCHEMA_TIMEOUT_S,
+		     &text))
+		return false;
+	json_object *digest = take_json(c, &text);
+
+	if (!digest)
+		return false;
+	call_done(c, "Checksum %s.", json_object_get_string(get(c->task.result, "checksum")));
+	json_free_at(&c->task.result);
+	c->task.result = digest;
+	return true;
+}
+
+const struct tool tool_schema_digest = {
+	.name = "schema_digest",
+	.help = "Get a checksum of a sandbox's whole schema, equal wherever the schema is equal. "
+		"The result "
+		"is large, and is the base for schema_diff; within one sandbox, a snapshot is "
+		"cheaper.",
+	.result = "see [schema.md](schema.md).",
+	.effect = EFFECT_READS,
+	.params = &selector_params,
+	.run = schema_digest_run,
+};
+
+static bool schema_diff_run(struct call *c, const void *input)
+{
+	const struct schema_diff_args *args = input;
+	AUTO_FRAME struct frame request = { .verb = VERB_DIFF_BY_TABLE };
+
+	buf_add_str(&request.blob, args->base.text);
+	return forward(c, &args->selector, &request, SCHEMA_TIMEOUT_S, NULL) &&
+	       call_done(c, "%s", schema_summary(&c->task, c->task.result));
+}
+
+const struct tool tool_schema_diff = {
+	.name = "schema_diff",
+	.help = "Say what differs between an earlier digest and a sandbox's schema now, worst "
+		"first.",
+	.result = "see [schema.md](schema.md).",
+	.effect = EFFECT_READS,
+	.params = &schema_diff_params,
+	.run = schema_diff_run,
+	.show = diff_view_show,
+};
+
+static bool explain_query_run(struct call *c, const void *input)
+{
+	const struct explain_args *args = input;
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!forward(c, &args->selector, &(struct frame){ .verb = VERB_EXPLAIN, .body = c->input },
+		     args->timeout_seconds, &text))
+		return false;
+	put(c->task.result, "plan", take_json(c, &text));
+	return c->task.error.code == E_NONE &&
+	       call_done(c, "Plan nodes: %" PRId64 ".%s",
+			 get_int(get(c->task.result, "summary"), "nodeCount"),
+			 args->analyze ? " The statement ran, and was rolled back." : "");
+}
+
+const struct tool tool_explain_query = {
+	.name = "explain_query",
+	.help = "Get the plan of one statement. With analyze it runs, in a transaction that is "
+		"always rolled back.",
+	.result =
+		"`databaseId`, `databaseName`, `plan`, `summary{topNode, totalCost, planRows, "
+		"nodeCount, nodeTypes, "
+		"relations}`; with `analyze`, the summary also has `actualRows` and `executionMs`.",
+	.effect = EFFECT_READS,
+	.params = &explain_params,
+	.run = explain_query_run,
+};

@@ -1,0 +1,126 @@
+/* validate_schema_change: a repository's migration, between two looks at the schema. */
+#include "ipc/args_admin.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/front/diff_view.h"
+#include "supervisor/tools/commands.h"
+#include "supervisor/tools/schema.h"
+#include "supervisor/tools/tools.h"
+
+static bool create_sandbox(struct call *c, const struct project *project, struct selector *selector)
+{
+	struct task *t = &c->task;
+	json_object *request = task_object(t);
+
+	for (const struct param *p = create_params.rows; p->key; p++)
+		put(request, p->key, json_object_get(get(c->input, p->key)));
+	if (!get(request, "nameHint"))
+		put_string(request, "nameHint", "schema change validation");
+	const bool inferred = !selector->target.profile && !selector->target.postgres_version &&
+			      project->postgres_version;
+
+	if (inferred)
+		put_string(request, "postgresVersion", project->postgres_version);
+	const json_object *made = admin_ask(t, c->cancel_fd, VERB_CREATE, request);
+
+	if (!made && inferred)
+		task_extend_error(t,
+				  "The repository asks for Postgres %s, in %s. Pass profile or "
+				  "postgresVersion to choose another.",
+				  project->postgres_version, project->version_source);
+	*selector = (struct selector){ { get_string(made, "profile"), NULL },
+				       get_string(made, "databaseId"),
+				       NULL };
+	return made != NULL;
+}
+
+/* Also after a failure, which may have left half of a migration behind. */
+static void add_diff(struct call *c, const struct selector *sandbox, const struct buf *before)
+{
+	struct task *t = &c->task;
+	const struct error command_error = t->error;
+
+	task_forgive(t);
+	json_object *diff = schema_compare(c, sandbox, before);
+
+	put(t->result, "schemaDiff", json_object_get(diff));
+	if (command_error.code == E_NONE)
+		return;
+	if (!diff)
+		task_warn(t, "The schema could not be compared afterwards: %s", t->error.message);
+	t->error = command_error;
+}
+
+static void discard(struct call *c, const struct selector *sandbox)
+{
+	AUTO_TASK struct task aside = task_new();
+	const bool deleted =
+		admin_ask(&aside, -1, VERB_DELETE, selector_to_json(&aside, sandbox)) != NULL;
+
+	put_bool(c->task.result, "sandboxDeleted", deleted);
+	if (deleted)
+		task_extend_error(&c->task, "The sandbox that was made for it has been deleted.");
+	else
+		task_warn(&c->task, "Sandbox %s could not be deleted: %s", sandbox->database_id,
+			  aside.error.message);
+}
+
+static bool conclude(struct call *c, bool created)
+{
+	const json_object *diff = get(c->task.result, "schemaDiff");
+	json_object *handle = call_handle(c, "schema-change-validation");
+
+	put_string(handle, "databaseId", get_string(c->task.result, "databaseId"));
+	put_bool(handle, "createdSandbox", created);
+	if (json_count(get(diff, "changes")) == 0)
+		task_warn(&c->task, "The command exited with 0, but the schema did not change. "
+				    "Check its output, "
+				    "and that it takes its database from DATABASE_URL.");
+	return call_done(c, "The command exited with 0. %s", schema_summary(&c->task, diff));
+}
+
+static bool validate_run(struct call *c, const void *input)
+{
+	struct command_args args = *(const struct command_args *)input;
+	const bool creates = !selector_names_sandbox(&args.selector);
+	struct task *t = &c->task;
+	AUTO_BUF struct buf before = { 0 };
+	struct project project;
+	struct reached reached;
+	json_object *command = commands_prepare(c, &args, PURPOSE_MIGRATE, &project);
+
+	if (!command || (creates && !create_sandbox(c, &project, &args.selector)))
+		return false;
+	if (schema_capture(c, &args.selector, &before, &reached)) {
+		args.selector = reached.selector;
+		const bool passed = commands_run(c, &args, PURPOSE_MIGRATE, &project, command);
+
+		put_bool(t->result, "createdSandbox", creates);
+		if (passed || (c->has_result && !call_cancelled(c)))
+			add_diff(c, &args.selector, &before);
+	}
+	if (call_cancelled(c))
+		task_set_error(t, E_CANCELLED, "the call was cancelled");
+	if (t->error.code == E_NONE)
+		return conclude(c, creates);
+	if (creates && t->error.code == E_SPAWN_FAILED)
+		t->error.code = E_SCHEMA_CHANGE_VALIDATION_ERROR;
+	if (creates)
+		discard(c, &args.selector);
+	return false;
+}
+
+const struct tool tool_validate_schema_change = {
+	.name = "validate_schema_change",
+	.help = "Run a repository's migration command, and report what it changed in the schema. "
+		"Without a "
+		"databaseId it makes a new sandbox, which is kept on success and deleted on "
+		"failure.",
+	.result = "that of `run_repo_command`, with `createdSandbox` and `schemaDiff`; also when "
+		  "the command "
+		  "fails, and then with `sandboxDeleted` if one was made.",
+	.effect = EFFECT_RUNS,
+	.workflow = true,
+	.params = &validate_params,
+	.run = validate_run,
+	.show = diff_view_show,
+};

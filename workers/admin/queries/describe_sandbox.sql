@@ -1,0 +1,1 @@
+SELECT purpose, labels, now() FROM :meta.pgsandbox_databases WHERE database_id = $1 AND state = 'ready'

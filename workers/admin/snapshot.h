@@ -1,0 +1,10 @@
+/* Schema snapshots: files under schema-snapshots/PROFILE/ID/, which go with their sandbox. */
+#ifndef WORKERS_ADMIN_SNAPSHOT_H
+#define WORKERS_ADMIN_SNAPSHOT_H
+
+#include "workers/admin/sandbox.h"
+
+/* Trouble is only a warning. */
+void snapshot_remove_all(struct task *t, const struct sandbox *s);
+
+#endif

@@ -1,0 +1,130 @@
+/* explain_query: one statement's plan, from a transaction that is always rolled back. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/args_schema.h"
+#include "ipc/json_parse.h"
+#include "ipc/json_text.h"
+#include "ipc/text.h"
+#include "workers/sql/bind.h"
+#include "workers/sql/readonly.h"
+#include "workers/sql/verbs.h"
+
+#define MAX_PLAN_BYTES MIB(6)
+
+static bool find_statement(struct task *t, const PGconn *conn, const char *sql,
+			   struct statement *statement)
+{
+	static const char *const starts[] = { "select", "with",	  "values", "table", "insert",
+					      "update", "delete", "merge",  NULL };
+	const bool standard =
+		!text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
+	struct splitter splitter = split_begin(sql, strlen(sql));
+	struct statement next;
+	size_t count = 0;
+
+	for (enum split found; (found = split_next(&splitter, standard, &next)) != SPLIT_END;
+	     count++) {
+		if (found == SPLIT_BACKSLASH)
+			return fail(t, E_PSQL_COMMAND, "%.*s is a psql command, not SQL",
+				    (int)(next.len < 40 ? next.len : 40), next.text);
+		if (!readonly_admit(t, &next))
+			return with_hint(t,
+					 "Pass one query, or one INSERT, UPDATE, DELETE or MERGE.");
+		*statement = next;
+	}
+	if (count > 1)
+		return fail(t, E_SINGLE_STATEMENT_REQUIRED, "sql has %zu statements", count);
+	return (count == 1 && text_in(statement->words[0], starts)) ||
+	       fail(t, E_INVALID_ARGUMENTS,
+		    "sql must be a query, or an INSERT, UPDATE, DELETE or MERGE, without EXPLAIN");
+}
+
+static void add_unique(json_object *list, const char *text)
+{
+	if (text && !json_has_string(list, text))
+		push_string(list, text);
+}
+
+static int64_t visit(const json_object *node, json_object *summary)
+{
+	int64_t count = 1;
+
+	add_unique(get(summary, "nodeTypes"), get_string(node, "Node Type"));
+	add_unique(get(summary, "relations"), get_string(node, "Relation Name"));
+	for (size_t i = 0; i < json_count(get(node, "Plans")); i++)
+		count += visit(json_at(get(node, "Plans"), i), summary);
+	return count;
+}
+
+static void summarise(const json_object *top, bool analyzed, json_object *summary)
+{
+	const json_object *root = get(top, "Plan");
+
+	put_int(summary, "nodeCount", 0);
+	if (!root)
+		return; /* a rule rewrote it to nothing */
+	put(summary, "topNode", json_object_get(get(root, "Node Type")));
+	put(summary, "totalCost", json_object_get(get(root, "Total Cost")));
+	put(summary, "planRows", json_object_get(get(root, "Plan Rows")));
+	put_array(summary, "nodeTypes");
+	put_array(summary, "relations");
+	put_int(summary, "nodeCount", visit(root, summary));
+	json_sort_strings(get(summary, "nodeTypes"));
+	json_sort_strings(get(summary, "relations"));
+	if (analyzed) {
+		put(summary, "actualRows", json_object_get(get(root, "Actual Rows")));
+		put(summary, "executionMs", json_object_get(get(top, "Execution Time")));
+	}
+}
+
+static const PGresult *explain(struct task *t, PGconn *conn, const struct explain_args *args,
+			       const struct statement *statement)
+{
+	const char *prefix = args->analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) "
+					   : "EXPLAIN (FORMAT JSON) ";
+	const char *sql = task_printf(t, "%s%.*s", prefix, (int)statement->len, statement->text);
+	AUTO_FETCH struct fetch f = { 0 };
+	struct pg_params params = PG_NO_PARAMS;
+
+	if (bind_params(t, conn, sql, args->params.items, &params, &f)) {
+		/* By the extended protocol, in which the server refuses a second statement. */
+		PGresult *rows =
+			PQexecParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0);
+
+		if (PQresultStatus(rows) == PGRES_TUPLES_OK && PQntuples(rows) == 1)
+			return pg_own(t, rows);
+		f.failure = rows;
+	}
+	const char *position = PQresultErrorField(f.failure, PG_DIAG_STATEMENT_POSITION);
+
+	pg_fail(t, conn, f.failure);
+	if (position)
+		put_int(task_details(t), "position",
+			strtoll(position, NULL, 10) - (int64_t)strlen(prefix));
+	return NULL;
+}
+
+bool verb_explain(struct task *t, struct request *r)
+{
+	const struct explain_args *args = r->args;
+	PGconn *conn = r->session->conn;
+	AUTO_JSON json_object *plan = NULL;
+	struct statement statement;
+
+	if (!find_statement(t, conn, args->sql, &statement) ||
+	    !(args->analyze ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
+		return false;
+	const PGresult *rows = explain(t, conn, args, &statement);
+
+	session_tidy(r->session);
+	if (!rows)
+		return false;
+	json_minify(&r->reply_blob, PQgetvalue(rows, 0, 0), (size_t)PQgetlength(rows, 0, 0));
+	if (r->reply_blob.len > MAX_PLAN_BYTES ||
+	    !json_parse(buf_str(&r->reply_blob), r->reply_blob.len, JSON_REPLY, &plan, NULL))
+		return fail(t, E_RESULT_TOO_LARGE, "the plan is too large or too deep") ||
+		       with_hint(t, "Use run_sql with EXPLAIN, whose text comes in rows.");
+	summarise(json_at(plan, 0), args->analyze, put_object(t->result, "summary"));
+	return true;
+}

@@ -1,0 +1,320 @@
+/*
+ * Each model_*.sql gives kind, id and name, and where they apply parent, schema, table and suffix
+ * (of the key). Any other column that is not NULL is an attribute. ":user_schema" tests the
+ * namespace `n`, and a line that ends with "-- 14+" is only for those servers.
+ */
+#include "workers/sql/schema/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/json_parse.h"
+#include "ipc/text.h"
+#include "workers/sql/queries.h"
+
+#define ROLE_STAND_IN "$sandbox_role"
+#define DATABASE_STAND_IN "$sandbox"
+
+enum {
+	OID_BOOL = 16,
+	OID_JSON = 114,
+	MAX_READS = 6,
+	COMMENTS = 0, /* places in `queries` */
+	MEMBERS,
+	FIRST_MODEL_QUERY,
+};
+
+static const char *const queries[] = {
+	sql_catalog_comments, sql_catalog_members,
+	sql_model_schemas,    sql_model_extensions,
+	sql_model_types,      sql_model_relations,
+	sql_model_columns,    sql_model_constraints,
+	sql_model_indexes,    sql_model_triggers,
+	sql_model_rules,      sql_model_policies,
+	sql_model_sequences,  sql_model_routines,
+	sql_model_statistics, sql_model_default_privileges,
+	sql_model_others,
+};
+
+struct reader {
+	struct task *t;
+	enum spelling spelling;
+	const char *role;
+	const char *database;
+	json_object *comments; /* by id */
+	json_object *members;  /* the ids that are left out */
+};
+
+static void add_query(struct buf *out, const char *sql, unsigned major)
+{
+	static const char mark[] = ":user_schema";
+
+	for (size_t len; *sql; sql += len) {
+		len = strcspn(sql, "\n") + 1;
+		const char *note = memmem(sql, len, "-- ", 3),
+			   *at = memmem(sql, len, mark, strlen(mark));
+
+		if (note && sql[len - 2] == '+' && strtoul(note + 3, NULL, 10) > major)
+			continue;
+		if (at) {
+			buf_add(out, sql, (size_t)(at - sql));
+			buf_add_str(out,
+				    "(n.nspname !~ '^pg_' AND n.nspname <> 'information_schema')");
+			at += strlen(mark);
+		}
+		buf_add(out, at ? at : sql, at ? len - (size_t)(at - sql) : len);
+	}
+}
+
+const PGresult *catalog_query(struct task *t, PGconn *conn, const char *sql)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	add_query(&text, sql, pg_major(conn));
+	const PGresult *rows = pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS)
+				       ? pg_query(t, conn, buf_str(&text), PG_NO_PARAMS)
+				       : NULL;
+
+	return pg_command(t, conn, "ROLLBACK") ? rows : NULL;
+}
+
+static const char *replace(struct task *t, const char *text, const char *old, const char *new)
+{
+	if (!text || !strstr(text, old))
+		return text;
+	struct buf out = { 0 };
+
+	for (const char *at; (at = strstr(text, old)); text = at + strlen(old)) {
+		buf_add(&out, text, (size_t)(at - text));
+		buf_add_str(&out, new);
+	}
+	buf_add_str(&out, text);
+	return task_own(t, buf_take(&out), free);
+}
+
+static const char *without_own_names(const struct reader *r, const char *text)
+{
+	return r->spelling == AS_IT_IS ? text
+				       : replace(r->t, replace(r->t, text, r->role, ROLE_STAND_IN),
+						 r->database, DATABASE_STAND_IN);
+}
+
+/*
+ * `v IN ('a', 'b')` on a varchar prints as a cast of an array. Parsed again from that, as in a
+ * restore, it prints as an array of casts. This writes the first in the second way.
+ */
+static const char *distribute_array_casts(struct task *t, const char *text)
+{
+	static const char end_mark[] = "::character varying]::text[]";
+	struct buf out = { 0 };
+
+	for (const char *end; (end = strstr(text, end_mark)); text = end + strlen(end_mark)) {
+		const char *start = end;
+
+		while (start > text && !text_starts(start, "ARRAY["))
+			start--;
+		buf_add(&out, text, (size_t)(start - text));
+		buf_add_str(&out, replace(t, task_printf(t, "%.*s", (int)(end - start), start),
+					  "::character varying, ", "::character varying::text, "));
+		buf_add_str(&out, "::character varying::text]");
+	}
+	if (!out.data)
+		return text;
+	buf_add_str(&out, text);
+	return task_own(t, buf_take(&out), free);
+}
+
+/* Compact, as it will be when it is read back; and sorted, where order says only what came first.
+ */
+static const char *tidy_json(const struct reader *r, const char *name, const char *text)
+{
+	static const char *const unordered[] = { "grants",	 "_usual_grants",
+						 "roles",	 "options",
+						 "toastOptions", "foreignOptions",
+						 "dependsOn",	 NULL };
+	AUTO_JSON json_object *value = NULL;
+
+	if (!json_parse(text, strlen(text), JSON_REPLY, &value, NULL))
+		die("the catalog gave JSON that is not valid");
+	if (json_count(value) > 1 && text_in(name, unordered))
+		json_sort_strings(value);
+	return task_strdup(r->t, json_text(value));
+}
+
+static const char *field(const PGresult *rows, int row, const char *column)
+{
+	const int index = PQfnumber(rows, column);
+
+	return index < 0 || PQgetisnull(rows, row, index) ? NULL : PQgetvalue(rows, row, index);
+}
+
+static bool is_usual(const struct reader *r, const PGresult *rows, int row,
+		     const struct attribute *a)
+{
+	const char *usual =
+		text_equal(a->name, "grants") ? field(rows, row, "_usual_grants") : NULL;
+
+	return usual && text_equal(a->value, tidy_json(r, a->name, without_own_names(r, usual)));
+}
+
+static void read_attribute(const struct reader *r, const PGresult *rows, int row, int column,
+			   struct object *o)
+{
+	static const char *const structure[] = { "kind",  "id",	  "parent", "schema",
+						 "table", "name", "suffix", "_usual_grants",
+						 NULL };
+	static const char *const expressions[] = { "definition", "default",   "generated",
+						   "using",	 "withCheck", NULL };
+	const Oid type = PQftype(rows, column);
+	struct attribute a = { PQfname(rows, column), PQgetvalue(rows, row, column),
+			       type == OID_BOOL || type == OID_JSON };
+
+	if (PQgetisnull(rows, row, column) || text_in(a.name, structure) ||
+	    (text_equal(a.name, "owner") && text_equal(a.value, r->role)))
+		return;
+	a.value = type == OID_BOOL ? (a.value[0] == 't' ? "true" : "false")
+				   : without_own_names(r, a.value);
+	if (type == OID_JSON)
+		a.value = tidy_json(r, a.name, a.value);
+	else if (r->spelling == CANONICAL && text_in(a.name, expressions))
+		a.value = distribute_array_casts(r->t, a.value);
+	if (!is_usual(r, rows, row, &a))
+		o->attributes[o->attribute_count++] = a;
+}
+
+static void read_object(const struct reader *r, const PGresult *rows, int row, struct model *m)
+{
+	const char *id = field(rows, row, "id"), *parent_id = field(rows, row, "parent");
+	const char *table = without_own_names(r, field(rows, row, "table"));
+	const char *suffix = without_own_names(r, field(rows, row, "suffix"));
+	const char *comment = without_own_names(r, get_string(r->comments, id));
+	size_t most = 1;
+
+	/* What is part of an extension's table goes with it; what is merely in its schema does not.
+	 */
+	if (get(r->members, id) || (table && get(r->members, parent_id)))
+		return;
+	struct object *o = &m->objects[m->count++];
+
+	for (int column = 0; column < PQnfields(rows); column++)
+		most += !PQgetisnull(rows, row, column);
+	*o = (struct object){ .kind = field(rows, row, "kind"),
+			      .id = id,
+			      .parent_id = parent_id,
+			      .schema = without_own_names(r, field(rows, row, "schema")),
+			      .name = without_own_names(r, field(rows, row, "name")),
+			      .attributes = task_alloc(r->t, most, sizeof(*o->attributes)) };
+	o->key = model_key(r->t, o->schema, table, o->name);
+	if (suffix) {
+		o->key = task_printf(r->t, "%s%s", o->key, suffix);
+		o->name = task_printf(r->t, "%s%s", o->name, suffix);
+	}
+	for (int column = 0; column < PQnfields(rows); column++)
+		read_attribute(r, rows, row, column, o);
+	if (comment)
+		o->attributes[o->attribute_count++] =
+			(struct attribute){ "comment", comment, false };
+}
+
+/*
+ * The queries are parsed with pg_catalog alone on the path, so that no function of the sandbox's
+ * can stand in for a built-in one. They run with `public` on it, so that its names print bare.
+ */
+static bool fetch_all(struct task *t, PGconn *conn, const PGresult *results[COUNT_OF(queries)])
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(queries); i++) {
+		buf_printf(&text, "DECLARE q%zu NO SCROLL CURSOR FOR\n", i);
+		add_query(&text, queries[i], pg_major(conn));
+		buf_add_str(&text, ";\n");
+	}
+	if (!pg_command(t, conn, "%sSET LOCAL search_path = pg_catalog, public, pg_temp",
+			text.data))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(queries); i++)
+		if (!(results[i] = pg_query(t, conn, task_printf(t, "FETCH ALL FROM q%zu", i),
+					    PG_NO_PARAMS)))
+			return false;
+	return true;
+}
+
+static void build(struct reader *r, const PGresult *const results[COUNT_OF(queries)],
+		  struct model *m)
+{
+	size_t capacity = 0;
+
+	for (int row = 0; row < PQntuples(results[COMMENTS]); row++)
+		put_string(r->comments, PQgetvalue(results[COMMENTS], row, 0),
+			   PQgetvalue(results[COMMENTS], row, 1));
+	for (int row = 0; row < PQntuples(results[MEMBERS]); row++)
+		put_bool(r->members, PQgetvalue(results[MEMBERS], row, 0), true);
+	for (size_t i = FIRST_MODEL_QUERY; i < COUNT_OF(queries); i++)
+		capacity += (size_t)PQntuples(results[i]);
+	model_reserve(r->t, m, capacity);
+	for (size_t i = FIRST_MODEL_QUERY; i < COUNT_OF(queries); i++)
+		for (int row = 0; row < PQntuples(results[i]); row++)
+			read_object(r, results[i], row, m);
+	model_finish(r->t, m);
+}
+
+/* *quiet says that no transaction on the server committed meanwhile. */
+static bool read_once(struct task *t, const struct session *session, enum spelling spelling,
+		      struct model *m, bool *quiet)
+{
+	PGconn *conn = session->conn;
+	const PGresult *start = pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS),
+		       *results[COUNT_OF(queries)];
+	const bool fetched = start && fetch_all(t, conn, results);
+	const PGresult *end = pg_query(t, conn, "ROLLBACK; SELECT pg_catalog.pg_current_snapshot()",
+				       PG_NO_PARAMS);
+
+	*quiet = !start || !end || text_equal(pg_text(start, 0, "snapshot"), PQgetvalue(end, 0, 0));
+	if (!fetched || !end)
+		return false;
+	struct reader r = { t,		spelling,	pg_text(start, 0, "role"),
+			    PQdb(conn), task_object(t), task_object(t) };
+
+	*m = (struct model){ .lineage = task_printf(t, "%s/%s", session->database_id,
+						    pg_text(start, 0, "database")) };
+	build(&r, results, m);
+	return true;
+}
+
+static void release_task(void *task)
+{
+	task_free(task);
+	free(task);
+}
+
+/*
+ * The rows come from one snapshot, but pg_get_viewdef() and its kin read the newest catalog. So
+ * if anything committed meanwhile, a reading counts only once the next one agrees with it.
+ */
+bool catalog_read(struct task *t, const struct session *session, enum spelling spelling,
+		  struct model *m)
+{
+	char previous[MODEL_HASH_SIZE] = "";
+
+	for (int reads = 1;; reads++) {
+		struct task *reading = xcalloc(1, sizeof(*reading));
+		bool quiet = false;
+
+		*reading = task_new();
+		const bool read = read_once(reading, session, spelling, m, &quiet);
+		const bool raced = !quiet && (read ? !text_equal(m->checksum, previous)
+						   : pg_failed_with(reading, "XX000") ||
+							      pg_failed_with(reading, "42P01") ||
+							      pg_failed_with(reading, "42704") ||
+							      pg_failed_with(reading, "40P01"));
+
+		if (!raced)
+			return task_inherit(t, task_own(t, reading, release_task));
+		if (read)
+			memcpy(previous, m->checksum, sizeof(previous));
+		release_task(reading);
+		if (reads == MAX_READS)
+			return fail(t, E_SCHEMA_CHANGING,
+				    "the schema changed during each of %d readings", MAX_READS);
+	}
+}

@@ -1,0 +1,260 @@
+/* describe_schema, describe_table and list_tables: answers that fit an agent's context. */
+#include <string.h>
+
+#include "ipc/args_schema.h"
+#include "ipc/text.h"
+#include "workers/sql/queries.h"
+#include "workers/sql/schema/catalog.h"
+#include "workers/sql/schema/digest.h"
+#include "workers/sql/schema/find.h"
+#include "workers/sql/verbs.h"
+
+static const char *const kind_lists[][2] = {
+	{ "table", "tables" },
+	{ "partitioned_table", "partitionedTables" },
+	{ "foreign_table", "foreignTables" },
+	{ "view", "views" },
+	{ "materialized_view", "materializedViews" },
+};
+
+static json_object *push_row(json_object *lists, const char *list, const char *schema_key,
+			     const struct object *table)
+{
+	json_object *entry =
+		push_object(get(lists, list) ? get(lists, list) : put_array(lists, list));
+
+	put_string(entry, schema_key, table->schema);
+	put_string(entry, "tableName", table->name);
+	return entry;
+}
+
+static void list_part(json_object *lists, const struct object *o)
+{
+	json_object *entry = NULL;
+
+	if (object_is(o, "column")) {
+		const bool generated = object_value(o, "generated") != NULL;
+
+		put_string(entry = push_row(lists, "columns", "tableSchema", o->parent),
+			   "columnName", o->name);
+		put_string(entry, "dataType", object_value(o, "type"));
+		put_string(entry, "isNullable",
+			   text_equal(object_value(o, "notNull"), "true") ? "NO" : "YES");
+		put_string(entry, "columnDefault",
+			   generated ? NULL : object_value(o, "_expression"));
+		put_string(entry, "generatedKind", object_value(o, "_generated_letter"));
+		put_string(entry, "generationExpression",
+			   generated ? object_value(o, "_expression") : NULL);
+		if (object_value(o, "identity"))
+			put_string(entry, "identity", object_value(o, "identity"));
+	} else if (object_is(o, "constraint")) {
+		put_string(entry = push_row(lists, "constraints", "tableSchema", o->parent),
+			   "constraintName", o->name);
+		put_string(entry, "constraintType", object_value(o, "type"));
+		put_string(entry, "definition", object_value(o, "definition"));
+		put_string(entry, "updateAction", object_value(o, "_on_update"));
+		put_string(entry, "deleteAction", object_value(o, "_on_delete"));
+	} else if (object_is(o, "index")) {
+		put_string(entry = push_row(lists, "indexes", "schemaName", o->parent), "indexName",
+			   o->name);
+		put_string(entry, "definition", object_value(o, "_statement"));
+		if (text_equal(object_value(o, "valid"), "false"))
+			put_bool(entry, "valid", false);
+	}
+}
+
+/* Enough to know that it is there, and to use it. */
+static void list_other(json_object *lists, const struct object *o)
+{
+	static const char *const shown[] = { "labels", "type", "subtype", "returns" };
+	json_object *entry =
+		push_object(get(lists, "otherObjects") ? get(lists, "otherObjects")
+						       : put_array(lists, "otherObjects"));
+
+	put_string(entry, "kind", o->kind);
+	put_string(entry, "key", o->key);
+	for (size_t i = 0; i < COUNT_OF(shown); i++)
+		if (object_attribute(o, shown[i]))
+			put(entry, shown[i], attribute_json(object_attribute(o, shown[i])));
+}
+
+static void list_relation(json_object *lists, const struct object *o)
+{
+	json_object *entry = push_row(lists, "relations", "tableSchema", o);
+
+	put_string(entry, "relationKind", o->kind);
+	if (object_value(o, "definition"))
+		put_string(entry, "definition", object_value(o, "definition"));
+	for (size_t i = 0; i < COUNT_OF(kind_lists); i++)
+		if (object_is(o, kind_lists[i][0]))
+			push(put_array(lists, kind_lists[i][1]), json_object_get(entry));
+	for (const struct object *part = o->first_child; part; part = part->next_sibling) {
+		if (object_is(part, "trigger") || object_is(part, "policy") ||
+		    object_is(part, "rule"))
+			list_other(lists, part);
+		else
+			list_part(lists, part);
+	}
+}
+
+/* An object is given whole or not at all, and none after the first that does not fit. */
+static bool add_if_room(json_object *result, const struct object *o, size_t *bytes_left)
+{
+	AUTO_JSON json_object *lists = json_new_object();
+
+	if (*bytes_left == 0)
+		return false;
+	(object_is_relation(o) ? list_relation : list_other)(lists, o);
+	const size_t bytes = strlen(json_text(lists));
+
+	if (bytes > *bytes_left) {
+		*bytes_left = 0;
+		return false;
+	}
+	*bytes_left -= bytes;
+	json_object_object_foreach(lists, list, entries)
+		push_all(get(result, list), entries);
+	return true;
+}
+
+static bool is_other(const struct object *o, const struct describe_args *args)
+{
+	return !args->table && !object_is_relation(o) && !object_is(o, "extension") &&
+	       (!o->parent || object_is(o->parent, "schema")) &&
+	       (args->schema ? text_equal(o->schema, args->schema)
+			     : !(object_is(o, "schema") && text_equal(o->name, "public")));
+}
+
+bool verb_describe_schema(struct task *t, struct request *r)
+{
+	static const char *const lists[] = { "relations",     "tables",	     "partitionedTables",
+					     "foreignTables", "views",	     "materializedViews",
+					     "columns",	      "constraints", "indexes",
+					     "otherObjects" };
+	const struct describe_args *args = r->args;
+	int64_t matched = 0, relations_omitted = 0, others_omitted = 0;
+	struct model m;
+
+	if (!catalog_read(t, r->session, AS_IT_IS, &m) || !find_schema(t, &m, args->schema))
+		return false;
+	digest_put_relation_counts(put_object(t->result, "relationCounts"), &m, args->schema);
+	put_int(get(t->result, "relationCounts"), "other", 0);
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		put_array(t->result, lists[i]);
+	digest_put_extensions(t->result, &m);
+	const size_t used = strlen(json_text(t->result));
+	size_t bytes_left = (size_t)args->max_bytes > used ? (size_t)args->max_bytes - used : 0;
+
+	for (const struct object *o = m.objects; o < m.objects + m.count; o++) {
+		matched += find_matches(o, args->schema, args->table);
+		relations_omitted += find_matches(o, args->schema, args->table) &&
+				     !add_if_room(t->result, o, &bytes_left);
+	}
+	for (const struct object *o = m.objects; o < m.objects + m.count; o++)
+		others_omitted += is_other(o, args) && !add_if_room(t->result, o, &bytes_left);
+	if (args->table && matched == 0)
+		find_refuse(t, &m, args->schema, args->table);
+	put_bool(t->result, "truncated", relations_omitted + others_omitted > 0);
+	put_int(t->result, "omittedRelationCount", relations_omitted);
+	put_int(t->result, "omittedOtherCount", others_omitted);
+	if (relations_omitted + others_omitted > 0)
+		task_warn(t, "Some objects are left out to stay within maxBytes. Narrow the "
+			     "request with schema "
+			     "or table, use list_tables and describe_table, or raise maxBytes.");
+	return t->error.code == E_NONE;
+}
+
+static void describe_part(json_object *list, const struct object *o)
+{
+	json_object *entry = push_object(list);
+
+	put_string(entry, "name", o->name);
+	object_put_attributes(entry, o);
+	if (object_value(o, "_statement"))
+		put_string(entry, "definition", object_value(o, "_statement"));
+}
+
+bool verb_describe_table(struct task *t, struct request *r)
+{
+	static const char *const parts[][2] = {
+		{ "column", "columns" },   { "constraint", "constraints" }, { "index", "indexes" },
+		{ "trigger", "triggers" }, { "policy", "policies" },	    { "rule", "rules" },
+	};
+	const struct describe_args *args = r->args;
+	const struct object *table = NULL;
+	struct model m;
+
+	if (!catalog_read(t, r->session, AS_IT_IS, &m) || !find_schema(t, &m, args->schema) ||
+	    !(table = find_relation(t, &m, args->schema, args->table)))
+		return false;
+	put_string(t->result, "schema", table->schema);
+	put_string(t->result, "name", table->name);
+	put_string(t->result, "kind", table->kind);
+	object_put_attributes(t->result, table);
+	json_object_object_del(t->result, "columnOrder");
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		json_object *list = put_array(t->result, parts[i][1]);
+
+		for (const struct object *o = table->first_child; o; o = o->next_sibling)
+			if (object_is(o, parts[i][0]))
+				describe_part(list, o);
+	}
+	json_object *references = put_array(t->result, "referencedBy");
+
+	for (const struct object *o = m.objects; o < m.objects + m.count; o++) {
+		if (!o->parent || !text_equal(object_value(o, "_references"), table->id))
+			continue;
+		json_object *entry = push_object(references);
+
+		put_string(entry, "schema", o->schema);
+		put_string(entry, "table", o->parent->name);
+		put_string(entry, "name", o->name);
+		put_string(entry, "definition", object_value(o, "definition"));
+	}
+	return true;
+}
+
+static void put_number(json_object *entry, const char *key, const PGresult *rows, int row,
+		       const char *column)
+{
+	put(entry, key,
+	    pg_text(rows, row, column) ? json_object_new_int64(pg_int(rows, row, column)) : NULL);
+}
+
+bool verb_list_tables(struct task *t, struct request *r)
+{
+	const struct describe_args *args = r->args;
+	const PGresult *rows = catalog_query(t, r->session->conn, sql_list_tables);
+	json_object *list = put_array(t->result, "tables");
+	int64_t count = 0;
+	size_t bytes = 0;
+	struct model m;
+
+	for (int i = 0; rows && i < PQntuples(rows); i++) {
+		if (args->schema && !text_equal(args->schema, pg_text(rows, i, "schema")))
+			continue;
+		AUTO_JSON json_object *entry = json_new_object();
+
+		put_string(entry, "schema", pg_text(rows, i, "schema"));
+		put_string(entry, "name", pg_text(rows, i, "name"));
+		put_string(entry, "kind", pg_text(rows, i, "kind"));
+		put_number(entry, "sizeBytes", rows, i, "bytes");
+		put_number(entry, "estimatedRows", rows, i, "estimate");
+		put_string(entry, "comment", pg_text(rows, i, "comment"));
+		if (text_equal(pg_text(rows, i, "kind"), "partitioned_table"))
+			put_number(entry, "partitionCount", rows, i, "partitions");
+		count++;
+		bytes += strlen(json_text(entry)) + 1;
+		if (bytes <= (size_t)args->max_bytes)
+			push(list, json_object_get(entry));
+	}
+	put_int(t->result, "tableCount", count);
+	put_bool(t->result, "truncated", bytes > (size_t)args->max_bytes);
+	if (bytes > (size_t)args->max_bytes)
+		task_warn(t, "Some tables are left out to stay within maxBytes. Pass schema, or "
+			     "raise maxBytes.");
+	/* An empty list must not stand for a misspelt schema. */
+	return rows &&
+	       (count > 0 || !args->schema ||
+		(catalog_read(t, r->session, AS_IT_IS, &m) && find_schema(t, &m, args->schema)));
+}

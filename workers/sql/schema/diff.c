@@ -1,0 +1,94 @@
+/* The verbs that digest a schema, and compare it with an earlier digest. */
+#include "ipc/args_schema.h"
+#include "ipc/json_parse.h"
+#include "ipc/text.h"
+#include "workers/sql/schema/catalog.h"
+#include "workers/sql/schema/compare.h"
+#include "workers/sql/schema/digest.h"
+#include "workers/sql/verbs.h"
+
+bool verb_digest(struct task *t, struct request *r)
+{
+	struct model m;
+
+	if (!catalog_read(t, r->session, CANONICAL, &m))
+		return false;
+	digest_write(t, r->session, &m, &r->reply_blob);
+	put_string(t->result, "checksum", m.checksum);
+	return true;
+}
+
+bool verb_capture(struct task *t, struct request *r)
+{
+	static const char *const counted[][2] = { { "column", "columns" },
+						  { "constraint", "constraints" },
+						  { "index", "indexes" },
+						  { "extension", "extensions" } };
+	struct model m;
+
+	if (!catalog_read(t, r->session, CANONICAL, &m))
+		return false;
+	digest_write_stored(&m, &r->reply_blob);
+	put_string(t->result, "postgresVersion",
+		   PQparameterStatus(r->session->conn, "server_version"));
+	json_object *counts = put_object(t->result, "objectCounts");
+
+	digest_put_relation_counts(counts, &m, NULL);
+	for (size_t i = 0; i < COUNT_OF(counted); i++)
+		put_int(counts, counted[i][1], (int64_t)digest_count(&m, counted[i][0]));
+	return r->reply_blob.len <= MAX_DIGEST_BYTES ||
+	       fail(t, E_SCHEMA_SNAPSHOT_FAILED,
+		    "the schema's %zu objects take more than %zu bytes", m.count, MAX_DIGEST_BYTES);
+}
+
+/* The base comes as the frame's blob. */
+static bool read_both(struct task *t, struct request *r, struct model *before, struct model *after)
+{
+	struct json_problem problem;
+	json_object *base = NULL;
+	struct model whole;
+	bool is_outline = false;
+
+	if (!json_parse(buf_str(r->blob), r->blob->len, JSON_REPLY, &base, &problem))
+		return fail(t, E_INVALID_BASE_DIGEST,
+			    "the digest is not JSON: line %zu, column %zu: %s", problem.line,
+			    problem.column, problem.what);
+	buf_free(r->blob);
+	if (!digest_read(t, task_own_json(t, base), before, &is_outline) ||
+	    !catalog_read(t, r->session, CANONICAL, is_outline ? &whole : after))
+		return false;
+	if (is_outline)
+		task_warn(t, "The base digest has no `objects`, so only `changed` covers more than "
+			     "tables, "
+			     "columns, constraints, indexes and extensions.");
+	return !is_outline || digest_outline(t, &whole, after);
+}
+
+bool verb_diff_by_table(struct task *t, struct request *r)
+{
+	struct model before, after;
+
+	if (!read_both(t, r, &before, &after))
+		return false;
+	put_string(t->result, "beforeChecksum", before.checksum);
+	put_string(t->result, "afterChecksum", after.checksum);
+	put_bool(t->result, "changed", false); /* keeps its place */
+	lists_put_by_table(t, &before, &after, t->result);
+	put_bool(t->result, "changed",
+		 changes_put(t, &before, &after, t->result) ||
+			 !text_equal(before.checksum, after.checksum));
+	return true;
+}
+
+bool verb_diff_by_object(struct task *t, struct request *r)
+{
+	struct model before, after;
+
+	if (!read_both(t, r, &before, &after))
+		return false;
+	put_string(t->result, "fromFingerprint", before.checksum);
+	put_string(t->result, "toFingerprint", after.checksum);
+	lists_put_by_object(&before, &after, t->result);
+	changes_put(t, &before, &after, t->result);
+	return true;
+}

@@ -1,0 +1,328 @@
+#include "workers/sql/schema/digest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ipc/args_schema.h"
+#include "ipc/json_parse.h"
+#include "ipc/json_text.h"
+#include "ipc/text.h"
+
+/* Of a result, so that a client can hold it. */
+#define MAX_PART_BYTES MIB(3)
+
+static const char *const relation_keys[][2] = {
+	{ "table", "tables" },
+	{ "partitioned_table", "partitionedTables" },
+	{ "view", "views" },
+	{ "materialized_view", "materializedViews" },
+	{ "foreign_table", "foreignTables" },
+};
+
+void digest_put_relation_counts(json_object *counts, const struct model *m, const char *schema)
+{
+	for (size_t k = 0; k < COUNT_OF(relation_keys); k++) {
+		int64_t count = 0;
+
+		for (const struct object *o = m->objects; o < m->objects + m->count; o++)
+			count += object_is(o, relation_keys[k][0]) &&
+				 (!schema || text_equal(o->schema, schema));
+		put_int(counts, relation_keys[k][1], count);
+	}
+}
+
+size_t digest_count(const struct model *m, const char *kind)
+{
+	size_t count = 0;
+
+	for (const struct object *o = m->objects; o < m->objects + m->count; o++)
+		count += object_is(o, kind) && (!o->parent || object_is_relation(o->parent));
+	return count;
+}
+
+static void put_hash(json_object *out, const char *key, const char *text)
+{
+	char hash[MODEL_HASH_SIZE];
+
+	if (text)
+		model_hash(text, strlen(text), hash);
+	put_string(out, key, text ? hash : NULL);
+}
+
+static void outline_part(json_object *table, const struct object *o)
+{
+	const char *list = object_is(o, "column")	? "columns"
+			   : object_is(o, "constraint") ? "constraints"
+			   : object_is(o, "index")	? "indexes"
+							: NULL;
+
+	if (!list)
+		return;
+	json_object *entry = push_object(get(table, list));
+
+	put_string(entry, "name", o->name);
+	if (object_is(o, "column")) {
+		const bool generated = object_value(o, "generated") != NULL;
+
+		put_string(entry, "dataType", object_value(o, "type"));
+		put_bool(entry, "nullable", !text_equal(object_value(o, "notNull"), "true"));
+		put_string(entry, "defaultExpression",
+			   generated ? NULL : object_value(o, "_expression"));
+		put_string(entry, "generatedExpression",
+			   generated ? object_value(o, "_expression") : NULL);
+	} else if (object_is(o, "constraint")) {
+		put_string(entry, "constraintType", object_value(o, "type"));
+		put_hash(entry, "definitionHash", object_value(o, "definition"));
+		put_string(entry, "updateAction", object_value(o, "_on_update"));
+		put_string(entry, "deleteAction", object_value(o, "_on_delete"));
+	} else {
+		AUTO_FREE char *both = xasprintf("%s %s", object_value(o, "unique"),
+						 object_value(o, "definition"));
+
+		put_hash(entry, "definitionHash", both);
+	}
+}
+
+/* As text, an entry at a time, since the tree of a large schema would not fit in memory. */
+static void add_tables(struct buf *out, const struct model *m)
+{
+	for (const struct object *o = m->objects; o < m->objects + m->count; o++) {
+		if (!object_is_relation(o))
+			continue;
+		AUTO_JSON json_object *table = json_new_object();
+
+		put_string(table, "schema", o->schema);
+		put_string(table, "name", o->name);
+		put_string(table, "relationKind", o->kind);
+		put_array(table, "columns");
+		put_array(table, "constraints");
+		put_array(table, "indexes");
+		put_hash(table, "viewDefinitionHash", object_value(o, "definition"));
+		for (const struct object *part = o->first_child; part; part = part->next_sibling)
+			outline_part(table, part);
+		buf_join(out, ",", json_text(table));
+	}
+}
+
+static void add_objects(struct buf *out, const struct model *m)
+{
+	for (size_t i = 0; i < m->count; i++) {
+		const struct object *o = m->by_key[i];
+		AUTO_JSON json_object *entry = json_new_object();
+
+		put_string(entry, "kind", o->kind);
+		put_string(entry, "key", o->key);
+		put_string(entry, "name", o->name);
+		put_string(entry, "id", o->id);
+		if (o->parent_id)
+			put_string(entry, "parent", o->parent_id);
+		object_put_attributes(entry, o);
+		buf_join(out, ",", json_text(entry));
+	}
+}
+
+void digest_put_extensions(json_object *digest, const struct model *m)
+{
+	json_object *list = put_array(digest, "extensions");
+
+	for (const struct object *o = m->objects; o < m->objects + m->count; o++) {
+		if (!object_is(o, "extension"))
+			continue;
+		json_object *entry = push_object(list);
+
+		put_string(entry, "name", o->name);
+		put_string(entry, "version", object_value(o, "version"));
+	}
+}
+
+static void put_list(json_object *digest, const char *key, const struct buf *items)
+{
+	put(digest, key, json_new_raw(xasprintf("[%s]", buf_str(items))));
+}
+
+void digest_write(struct task *t, const struct session *session, const struct model *m,
+		  struct buf *out)
+{
+	static const char *const counted[][2] = { { "column", "columnCount" },
+						  { "constraint", "constraintCount" },
+						  { "index", "indexCount" },
+						  { "extension", "extensionCount" } };
+	AUTO_JSON json_object *digest = json_new_object();
+	AUTO_BUF struct buf tables = { 0 };
+	AUTO_BUF struct buf objects = { 0 };
+
+	put_string(digest, "databaseId", session->database_id);
+	put_string(digest, "databaseName", PQdb(session->conn));
+	put_int(digest, "digestVersion", DIGEST_VERSION);
+	put_string(digest, "checksum", m->checksum);
+	digest_put_relation_counts(put_object(digest, "relationCounts"), m, NULL);
+	put_int(get(digest, "relationCounts"), "other", 0);
+	for (size_t i = 0; i < COUNT_OF(counted); i++)
+		put_int(digest, counted[i][1], (int64_t)digest_count(m, counted[i][0]));
+	put_int(digest, "objectCount", (int64_t)m->count);
+	digest_put_extensions(digest, m);
+	add_tables(&tables, m);
+	add_objects(&objects, m);
+	const bool too_large = objects.len > MAX_PART_BYTES || tables.len > MAX_PART_BYTES;
+
+	put_bool(digest, "truncated", too_large);
+	if (tables.len <= 2 * MAX_PART_BYTES)
+		put_list(digest, "tables", &tables);
+	if (too_large) {
+		task_warn(t, "The schema is too large to list its objects here. The checksum "
+			     "covers them all; "
+			     "use a snapshot for diffs.");
+	} else {
+		put_string(digest, "lineage", m->lineage);
+		put_list(digest, "objects", &objects);
+	}
+	buf_add_str(out, json_text(digest));
+}
+
+void digest_write_stored(const struct model *m, struct buf *out)
+{
+	AUTO_BUF struct buf objects = { 0 };
+
+	add_objects(&objects, m);
+	buf_printf(out, "{\"digestVersion\":%d,\"fingerprint\":\"%s\",\"lineage\":", DIGEST_VERSION,
+		   m->checksum);
+	json_quote(out, m->lineage, strlen(m->lineage));
+	buf_add_str(out, ",\"objects\":[");
+	buf_add(out, objects.data, objects.len);
+	buf_add_str(out, "]}");
+}
+
+static void read_attributes(struct task *t, const json_object *entry, const char *const *skipped,
+			    struct object *o)
+{
+	o->attributes =
+		task_alloc(t, (size_t)json_object_object_length(entry), sizeof(*o->attributes));
+	json_object_object_foreach(entry, name, value) {
+		const bool is_string = json_object_is_type(value, json_type_string);
+
+		if (value && name[0] && !text_in(name, skipped))
+			o->attributes[o->attribute_count++] = (struct attribute){
+				name, is_string ? json_object_get_string(value) : json_text(value),
+				!is_string
+			};
+	}
+}
+
+static bool read_objects(struct task *t, const json_object *list, struct model *m)
+{
+	static const char *const structure[] = { "kind", "key", "name", "id", "parent", NULL };
+
+	model_reserve(t, m, json_count(list));
+	for (; m->count < json_count(list); m->count++) {
+		const json_object *entry = json_at(list, m->count);
+		struct object *o = &m->objects[m->count];
+
+		*o = (struct object){ get_string(entry, "kind"),
+				      get_string(entry, "key"),
+				      get_string(entry, "id"),
+				      get_string(entry, "parent"),
+				      NULL,
+				      get_string(entry, "name") };
+		if (!o->kind || !o->key || !o->id || !o->name)
+			return false;
+		read_attributes(t, entry, structure, o);
+	}
+	return true;
+}
+
+static const struct object *add_outlined(struct task *t, struct model *m, const char *kind,
+					 const json_object *entry, const struct object *table)
+{
+	static const char *const structure[] = { "schema",	 "name",	 "relationKind",
+						 "columns",	 "constraints",	 "indexes",
+						 "updateAction", "deleteAction", NULL };
+	struct object *o = &m->objects[m->count++];
+
+	*o = (struct object){ .kind = kind,
+			      .name = get_string(entry, "name"),
+			      .schema = table ? table->schema : get_string(entry, "schema") };
+	if (!o->name)
+		return NULL;
+	o->key = model_key(t, o->schema, table ? table->name : NULL, o->name);
+	o->id = task_printf(t, "%s %s", kind, o->key);
+	o->parent_id = table ? table->id : NULL;
+	read_attributes(t, entry, structure, o);
+	return o;
+}
+
+static bool read_outline(struct task *t, const json_object *tables, const json_object *extensions,
+			 struct model *m)
+{
+	static const char *const parts[][2] = { { "columns", "column" },
+						{ "constraints", "constraint" },
+						{ "indexes", "index" } };
+	size_t capacity = json_count(tables) + json_count(extensions);
+
+	for (size_t i = 0; i < json_count(tables); i++)
+		for (size_t p = 0; p < COUNT_OF(parts); p++)
+			capacity += json_count(get(json_at(tables, i), parts[p][0]));
+	model_reserve(t, m, capacity);
+	for (size_t i = 0; i < json_count(extensions); i++)
+		if (!add_outlined(t, m, "extension", json_at(extensions, i), NULL))
+			return false;
+	for (size_t i = 0; i < json_count(tables); i++) {
+		const json_object *entry = json_at(tables, i);
+		const char *kind = get_string(entry, "relationKind");
+		const struct object *table = add_outlined(t, m, kind ? kind : "table", entry, NULL);
+
+		for (size_t p = 0; p < COUNT_OF(parts); p++)
+			for (size_t j = 0; table && j < json_count(get(entry, parts[p][0])); j++)
+				if (!add_outlined(t, m, parts[p][1],
+						  json_at(get(entry, parts[p][0]), j), table))
+					return false;
+		if (!table)
+			return false;
+	}
+	return true;
+}
+
+bool digest_read(struct task *t, const json_object *json, struct model *m, bool *is_outline)
+{
+	const json_object *digest = get(json, "result")	  ? get(json, "result")
+				    : get(json, "digest") ? get(json, "digest")
+							  : json;
+	const json_object *objects = get_typed(digest, "objects", json_type_array);
+	const json_object *tables = get_typed(digest, "tables", json_type_array);
+	const char *version_text = json_object_get_string(get(digest, "digestVersion"));
+	int64_t version = 0;
+
+	*m = (struct model){
+		.lineage = objects ? get_string(digest, "lineage") : NULL,
+		.checksum = get_string(digest, get(digest, "checksum") ? "checksum" : "fingerprint")
+	};
+	*is_outline = !objects;
+	if (version_text && text_to_int(version_text, &version) && version != DIGEST_VERSION)
+		return fail(t, E_SCHEMA_DIGEST_VERSION_MISMATCH,
+			    "the digest has version %" PRId64 ", and this release makes version %d",
+			    version, DIGEST_VERSION);
+	if (version != DIGEST_VERSION || !m->checksum || !(objects || tables) ||
+	    !(objects ? read_objects(t, objects, m)
+		      : read_outline(t, tables, get(digest, "extensions"), m)))
+		return fail(t, E_INVALID_BASE_DIGEST,
+			    "that is not a whole result of schema_digest");
+	model_finish(t, m);
+	return true;
+}
+
+bool digest_outline(struct task *t, const struct model *whole, struct model *outline)
+{
+	AUTO_BUF struct buf items = { 0 };
+	json_object *tables = NULL, *rest = task_object(t);
+
+	add_tables(&items, whole);
+	digest_put_extensions(rest, whole);
+	AUTO_FREE char *text = xasprintf("[%s]", buf_str(&items));
+
+	*outline = (struct model){ .checksum = whole->checksum };
+	if (!json_parse(text, strlen(text), JSON_REPLY, &tables, NULL) ||
+	    !read_outline(t, task_own_json(t, tables), get(rest, "extensions"), outline))
+		return fail(t, E_RESULT_TOO_LARGE,
+			    "the schema is too large to compare with an outline");
+	model_finish(t, outline);
+	return true;
+}

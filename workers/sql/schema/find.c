@@ -1,0 +1,101 @@
+#include "workers/sql/schema/find.h"
+
+#include <string.h>
+
+#include "ipc/text.h"
+
+enum {
+	MAX_TYPO_DISTANCE = 3
+};
+
+bool find_schema(struct task *t, const struct model *m, const char *schema)
+{
+	struct nearest nearest = { 0 };
+
+	for (const struct object *o = m->objects; schema && o < m->objects + m->count; o++) {
+		const char *name = object_is(o, "schema") ? o->name : o->schema;
+
+		if (text_equal(name, schema))
+			return true;
+		if (object_is(o, "schema"))
+			text_nearest(&nearest, schema, name);
+	}
+	if (!schema)
+		return true;
+	task_set_error(t, E_UNDEFINED_SCHEMA, "there is no schema \"%s\"", schema);
+	return nearest.name && nearest.distance <= MAX_TYPO_DISTANCE &&
+	       with_hint(t, "Did you mean \"%s\"? Letter case matters.", nearest.name);
+}
+
+/* Consumes `name`, bare or in double quotes. */
+static const char *after_name(const char *typed, const char *name)
+{
+	const char *at = typed + 1;
+
+	if (typed[0] != '"')
+		return text_starts(typed, name) ? typed + strlen(name) : NULL;
+	for (; *name && *at == *name; name++)
+		at += *at == '"' && at[1] == '"' ? 2 : 1;
+	return !*name && *at == '"' ? at + 1 : NULL;
+}
+
+bool find_matches(const struct object *o, const char *schema, const char *table)
+{
+	if (!object_is_relation(o) || (schema && !text_equal(o->schema, schema)))
+		return false;
+	const char *rest = table ? after_name(table, o->schema) : NULL;
+
+	return !table || text_equal(table, o->name) || text_equal(after_name(table, o->name), "") ||
+	       (rest && rest[0] == '.' && text_equal(after_name(rest + 1, o->name), ""));
+}
+
+void find_refuse(struct task *t, const struct model *m, const char *schema, const char *table)
+{
+	const struct object *best = NULL;
+	struct nearest nearest = { 0 };
+
+	for (const struct object *o = m->objects; o < m->objects + m->count; o++) {
+		const char *before = nearest.name;
+
+		if (object_is_relation(o))
+			text_nearest(&nearest, table, strchr(table, '.') ? o->key : o->name);
+		if (nearest.name != before ||
+		    (object_is_relation(o) && strcasecmp(o->name, table) == 0))
+			best = o;
+	}
+	task_set_error(t, E_UNDEFINED_TABLE, "there is no table or view \"%s\"%s", table,
+		       schema ? task_printf(t, " in schema \"%s\"", schema) : "");
+	if (best && nearest.distance <= MAX_TYPO_DISTANCE)
+		task_set_hint(t, "Did you mean \"%s\" in schema \"%s\"? Letter case matters.",
+			      best->name, best->schema);
+	else
+		task_set_hint(t, "Call list_tables for the names.");
+}
+
+const struct object *find_relation(struct task *t, const struct model *m, const char *schema,
+				   const char *table)
+{
+	const struct object *found = NULL, *in_public = NULL;
+	AUTO_BUF struct buf keys = { 0 };
+	size_t count = 0;
+
+	for (const struct object *o = m->objects; o < m->objects + m->count; o++) {
+		if (!find_matches(o, schema, table))
+			continue;
+		found = o;
+		in_public = text_equal(o->schema, "public") ? o : in_public;
+		if (count++ < 20)
+			buf_join(&keys, ", ", o->key);
+	}
+	if (count == 0) {
+		find_refuse(t, m, schema, table);
+	} else if (count > 1 && in_public) {
+		task_warn(t, "Several tables have that name: %s. Pass schema for another.",
+			  keys.data);
+	} else if (count > 1) {
+		task_set_error(t, E_INVALID_ARGUMENTS, "several tables have that name: %s",
+			       keys.data);
+		task_set_hint(t, "Pass schema as well.");
+	}
+	return count > 1 ? in_public : found;
+}

@@ -1,0 +1,171 @@
+#include "workers/sql/schema/model.h"
+
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/text.h"
+
+void model_reserve(struct task *t, struct model *m, size_t capacity)
+{
+	m->objects = task_alloc(t, capacity, sizeof(*m->objects));
+	m->by_key = task_alloc(t, capacity, sizeof(*m->by_key));
+	m->by_id = task_alloc(t, capacity, sizeof(*m->by_id));
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	const struct object *x = *(const struct object *const *)a,
+			    *y = *(const struct object *const *)b;
+	const int order = strcmp(x->kind, y->kind);
+
+	return order ? order : strcmp(x->key, y->key);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return strcmp((*(const struct object *const *)a)->id,
+		      (*(const struct object *const *)b)->id);
+}
+
+static struct object *find(struct object **index, size_t count, const struct object *wanted,
+			   int (*compare)(const void *, const void *))
+{
+	struct object **found = bsearch(&wanted, index, count, sizeof(*index), compare);
+
+	return found ? *found : NULL;
+}
+
+struct object *model_by_key(const struct model *m, const char *kind, const char *key)
+{
+	return find(m->by_key, m->count, &(struct object){ .kind = kind, .key = key },
+		    compare_keys);
+}
+
+struct object *model_by_id(const struct model *m, const char *id)
+{
+	return id ? find(m->by_id, m->count, &(struct object){ .id = id }, compare_ids) : NULL;
+}
+
+void model_hash(const char *text, size_t len, char hash[MODEL_HASH_SIZE])
+{
+	unsigned char bytes[SHA256_DIGEST_LENGTH];
+	AUTO_BUF struct buf hex = { 0 };
+
+	if (!SHA256((const unsigned char *)text, len, bytes))
+		die("OpenSSL failed");
+	buf_add_hex(&hex, bytes, sizeof(bytes));
+	memcpy(hash, buf_str(&hex), MODEL_HASH_SIZE);
+}
+
+/* No text holds a NUL, so it can end each; an empty name ends the object. */
+static void add_canonical(struct buf *out, const struct object *o)
+{
+	buf_add(out, o->kind, strlen(o->kind) + 1);
+	buf_add(out, o->key, strlen(o->key) + 1);
+	for (const struct attribute *a = o->attributes; a < o->attributes + o->attribute_count;
+	     a++) {
+		if (attribute_is_note(a))
+			continue;
+		buf_add(out, a->name, strlen(a->name) + 1);
+		buf_add(out, a->value, strlen(a->value) + 1);
+	}
+	buf_add_char(out, '\0');
+}
+
+void object_fingerprint(const struct object *o, char hash[MODEL_HASH_SIZE])
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	add_canonical(&text, o);
+	model_hash(text.data, text.len, hash);
+}
+
+void model_finish(struct task *t, struct model *m)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (size_t i = 0; i < m->count; i++)
+		m->by_key[i] = m->by_id[i] = &m->objects[i];
+	qsort(m->by_key, m->count, sizeof(*m->by_key), compare_keys);
+	qsort(m->by_id, m->count, sizeof(*m->by_id), compare_ids);
+	for (struct object *o = m->objects; o < m->objects + m->count; o++) {
+		if (!(o->parent = model_by_id(m, o->parent_id)))
+			continue;
+		*(o->parent->last_child ? &o->parent->last_child->next_sibling
+					: &o->parent->first_child) = o;
+		o->parent->last_child = o;
+	}
+	if (m->checksum)
+		return;
+	char *checksum = task_alloc(t, MODEL_HASH_SIZE, 1);
+
+	for (size_t i = 0; i < m->count; i++)
+		add_canonical(&text, m->by_key[i]);
+	model_hash(buf_str(&text), text.len, checksum);
+	m->checksum = checksum;
+}
+
+const char *model_key(struct task *t, const char *schema, const char *table, const char *name)
+{
+	const char *const parts[] = { schema, table, name };
+	AUTO_BUF struct buf key = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (!parts[i])
+			continue;
+		const char *quote = strpbrk(parts[i], ".\"") ? "\"" : "";
+
+		buf_join(&key, ".", quote);
+		for (const char *c = parts[i]; *c; c++)
+			buf_add(&key, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+		buf_add_str(&key, quote);
+	}
+	return task_strdup(t, buf_str(&key));
+}
+
+const struct attribute *object_attribute(const struct object *o, const char *name)
+{
+	for (size_t i = 0; i < o->attribute_count; i++)
+		if (text_equal(o->attributes[i].name, name))
+			return &o->attributes[i];
+	return NULL;
+}
+
+const char *object_value(const struct object *o, const char *name)
+{
+	const struct attribute *a = object_attribute(o, name);
+
+	return a ? a->value : NULL;
+}
+
+bool object_is(const struct object *o, const char *kind)
+{
+	return o && text_equal(o->kind, kind);
+}
+
+bool object_is_relation(const struct object *o)
+{
+	static const char *const kinds[] = { "table",	      "partitioned_table",
+					     "view",	      "materialized_view",
+					     "foreign_table", NULL };
+
+	return o && text_in(o->kind, kinds);
+}
+
+bool attribute_is_note(const struct attribute *a)
+{
+	return a->name[0] == '_';
+}
+
+json_object *attribute_json(const struct attribute *a)
+{
+	return !a ? NULL : a->is_json ? json_new_raw(xstrdup(a->value)) : json_new_string(a->value);
+}
+
+void object_put_attributes(json_object *out, const struct object *o)
+{
+	for (const struct attribute *a = o->attributes; a < o->attributes + o->attribute_count; a++)
+		if (!attribute_is_note(a))
+			put(out, a->name, attribute_json(a));
+}

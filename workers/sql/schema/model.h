@@ -1,0 +1,65 @@
+/* A schema as a flat list of objects with attributes. Every schema tool works on this one model. */
+#ifndef WORKERS_SQL_SCHEMA_MODEL_H
+#define WORKERS_SQL_SCHEMA_MODEL_H
+
+#include "ipc/task.h"
+
+/* A name that starts with _ is a note for one of the tools, and no part of the schema. */
+struct attribute {
+	const char *name;
+	const char *value;
+	bool is_json; /* the value is JSON text, not a string */
+};
+
+struct object {
+	const char *kind;
+	const char *key;       /* unique within its kind */
+	const char *id;	       /* from its OID: lasts through a rename, within one database */
+	const char *parent_id; /* or NULL */
+	const char *schema;    /* or NULL; only in a model that was read from the catalog */
+	const char *name;
+	struct attribute *attributes;
+	size_t attribute_count;
+	/* Set by model_finish(); children are in the order in which they were added. */
+	struct object *parent, *first_child, *last_child, *next_sibling;
+	struct object *match; /* in another model, while they are being compared */
+};
+
+/* Borrows its strings. Start from zero. */
+struct model {
+	struct object *objects;
+	size_t count;
+	struct object **by_key, **by_id;
+	const char *lineage; /* the same for two models whose ids can be compared; or NULL */
+	const char *checksum;
+};
+
+#define MODEL_HASH_SIZE 65
+
+/* `t` owns the room for `capacity` objects. */
+void model_reserve(struct task *t, struct model *m, size_t capacity);
+/* Once all objects are in: sorts, links, and computes the checksum unless there is one. */
+void model_finish(struct task *t, struct model *m);
+struct object *model_by_key(const struct model *m, const char *kind, const char *key);
+struct object *model_by_id(const struct model *m, const char *id);
+
+/* Dotted names. Only a part with a dot or a quote in it is quoted. NULL parts are left out. */
+const char *model_key(struct task *t, const char *schema, const char *table,
+		      const char *name) NEVER_NULL;
+/* SHA-256 in hexadecimal. */
+void model_hash(const char *text, size_t len, char hash[MODEL_HASH_SIZE]);
+
+const struct attribute *object_attribute(const struct object *o, const char *name);
+/* NULL if it has none. */
+const char *object_value(const struct object *o, const char *name);
+bool object_is(const struct object *o, const char *kind);
+/* A table of any kind, or a view. `o` may be NULL. */
+bool object_is_relation(const struct object *o);
+bool attribute_is_note(const struct attribute *a);
+/* NULL gives JSON's null. */
+json_object *attribute_json(const struct attribute *a);
+void object_fingerprint(const struct object *o, char hash[MODEL_HASH_SIZE]);
+/* Adds all of its attributes but the notes. */
+void object_put_attributes(json_object *out, const struct object *o);
+
+#endif

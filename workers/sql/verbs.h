@@ -1,0 +1,19 @@
+/* What the front can ask of the SQL worker. Each fills t->result, or fails. */
+#ifndef WORKERS_SQL_VERBS_H
+#define WORKERS_SQL_VERBS_H
+
+#include "workers/sql/session.h"
+
+struct request {
+	struct session *session;
+	const void *args; /* what main.c's table decodes for the verb */
+	struct buf *blob;
+	struct buf reply_blob;
+};
+
+typedef bool verb_handler(struct task *t, struct request *r);
+
+MUST_USE verb_handler verb_explain, verb_describe_schema, verb_describe_table, verb_list_tables,
+	verb_digest, verb_capture, verb_diff_by_table, verb_diff_by_object;
+
+#endif
