@@ -42,7 +42,7 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all demo test test-sanitize test-interop test-programs lint lint-sources docs format clean
+.PHONY: all bench demo test test-sanitize test-interop test-programs lint lint-sources docs format clean
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -107,6 +107,15 @@ $(BUILD)/postgres/%:
 		rm -rf $$prefix && micromamba create -q -y -p $$prefix -c conda-forge postgresql=$* 9>&- && \
 		touch $$prefix/complete; \
 	fi && ln -sfn $$prefix $@
+
+BENCHMARKS := $(filter-out %/measure.py,$(wildcard tests/bench/*.py))
+
+bench:
+	@.ci/install-packages build test
+	@$(SUBMAKE) all
+	@status=0; for benchmark in $(BENCHMARKS); do \
+		PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) $$benchmark || status=1; \
+	done; exit $$status
 
 tests/interop/node_modules: tests/interop/package-lock.json
 	cd tests/interop && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
