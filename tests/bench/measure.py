@@ -25,5 +25,5 @@ def tables(count: int) -> str:
 
 
 def report(what: str, figure: str, target: str, met: bool) -> bool:
-    print(f"{what:<48}{figure:<44}{target:<16}{'met' if met else 'MISSED'}")
+    print(f"{what:<48}{figure:<44}{target:<20}{'met' if met else 'MISSED'}")
     return met
