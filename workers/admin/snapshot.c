@@ -107,7 +107,7 @@ static json_object *load(struct task *t, const struct admin *a, const struct san
 	else if (get_int(snapshot, "formatVersion") > SNAPSHOT_FORMAT)
 		task_set_error(t, E_UNSUPPORTED_FORMAT, "%s/%s was written by a newer pgsandbox",
 			       a->state.path, path);
-	else if (!get_typed(snapshot, "digest", json_type_object) ||
+	else if (!get_string(get(snapshot, "digest"), "fingerprint") ||
 		 !get_string(snapshot, "createdAt"))
 		task_set_error(t, E_STATE_UNAVAILABLE, "%s/%s is damaged: it holds no snapshot",
 			       a->state.path, path);

@@ -7,12 +7,15 @@ WITH RECURSIVE tree (top, oid) AS (
     SELECT tree.top, i.inhrelid FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
     WHERE (SELECT relispartition FROM pg_class WHERE oid = i.inhrelid)
 ), totals AS (
-    -- Until ANALYZE has run, the statistics' count of live rows is the only estimate.
+    -- Rows are estimated as the planner does it. The count of live rows serves only until ANALYZE
+    -- has run, since it counts twice what the analyzing session has just inserted.
     SELECT tree.top, count(*) - 1 AS partitions,
            sum(pg_total_relation_size(c.oid)) FILTER (WHERE c.relkind NOT IN ('v', 'f')) AS bytes,
            sum(CASE WHEN c.relkind = 'p' THEN 0 WHEN c.relkind NOT IN ('r', 'm') THEN NULL
-                    WHEN pg_stat_get_live_tuples(c.oid) > 0 THEN pg_stat_get_live_tuples(c.oid)
-                    ELSE greatest(c.reltuples, 0)::bigint END) AS estimate
+                    WHEN c.reltuples > 0 AND c.relpages > 0
+                    THEN (c.reltuples::float8 / c.relpages * pg_relation_size(c.oid)
+                          / current_setting('block_size')::int)::bigint
+                    ELSE pg_stat_get_live_tuples(c.oid) END) AS estimate
     FROM tree JOIN pg_class c ON c.oid = tree.oid GROUP BY tree.top
 )
 SELECT n.nspname AS schema, c.relname AS name, t.partitions, t.bytes, t.estimate,

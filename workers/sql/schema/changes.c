@@ -57,8 +57,10 @@ static bool is_part_of_unmatched(const struct object *o)
 
 static bool holds_data(const struct object *o)
 {
-	return object_is(o, "table") || object_is(o, "partitioned_table") ||
-	       object_is(o, "schema") || (object_is(o, "column") && holds_data(o->parent));
+	const struct object *whole = object_is(o, "column") ? o->parent : o;
+
+	return object_is(whole, "table") || object_is(whole, "partitioned_table") ||
+	       object_is(whole, "schema");
 }
 
 static bool only_comment_differs(const struct object *o)

@@ -13,9 +13,13 @@ static void pair(struct object *earlier, struct object *later)
 	}
 }
 
-/* For what was made again, as an index is by a change of type, in a table that was renamed too. */
-static struct object *namesake(const struct object *o)
+/* The part of that name in the table's earlier self, whatever the table was called. */
+static struct object *namesake(const struct model *before, const struct object *o)
 {
+	struct object *same_key = model_by_key(before, o->kind, o->key);
+
+	if (same_key && same_key->parent == o->parent->match)
+		return same_key;
 	for (struct object *other = o->parent->match->first_child; other;
 	     other = other->next_sibling)
 		if (text_equal(other->kind, o->kind) && text_equal(other->name, o->name))
@@ -34,11 +38,13 @@ void compare_match(const struct model *before, const struct model *after, bool f
 		if (follow_renames && text_equal(before->lineage, after->lineage))
 			pair(model_by_id(before, o->id), o);
 	}
+	/* A part goes with its table, and not with another that has taken the table's name. */
 	for (struct object *o = after->objects; o < end; o++)
-		pair(model_by_key(before, o->kind, o->key), o);
+		if (!follow_renames || !object_is_relation(o->parent))
+			pair(model_by_key(before, o->kind, o->key), o);
 	for (struct object *o = after->objects; follow_renames && o < end; o++)
 		if (!o->match && object_is_relation(o->parent) && o->parent->match)
-			pair(namesake(o), o);
+			pair(namesake(before, o), o);
 }
 
 static json_object *parse_order(const struct object *o)

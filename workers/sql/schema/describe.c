@@ -9,6 +9,10 @@
 #include "workers/sql/schema/find.h"
 #include "workers/sql/verbs.h"
 
+enum {
+	FRAME_BYTES = 256 /* of a result: the sandbox's id and name, and the counts at the end */
+};
+
 static const char *const kind_lists[][2] = {
 	{ "table", "tables" },
 	{ "partitioned_table", "partitionedTables" },
@@ -142,7 +146,7 @@ bool verb_describe_schema(struct task *t, struct request *r)
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		put_array(t->result, lists[i]);
 	digest_put_extensions(t->result, &m);
-	const size_t used = strlen(json_text(t->result));
+	const size_t used = strlen(json_text(t->result)) + FRAME_BYTES;
 	size_t bytes_left = (size_t)args->max_bytes > used ? (size_t)args->max_bytes - used : 0;
 
 	for (const struct object *o = m.objects; o < m.objects + m.count; o++) {
@@ -227,7 +231,7 @@ bool verb_list_tables(struct task *t, struct request *r)
 	const PGresult *rows = catalog_query(t, r->session->conn, sql_list_tables);
 	json_object *list = put_array(t->result, "tables");
 	int64_t count = 0;
-	size_t bytes = 0;
+	size_t bytes = FRAME_BYTES;
 	struct model m;
 
 	for (int i = 0; rows && i < PQntuples(rows); i++) {
@@ -249,8 +253,8 @@ bool verb_list_tables(struct task *t, struct request *r)
 			push(list, json_object_get(entry));
 	}
 	put_int(t->result, "tableCount", count);
-	put_bool(t->result, "truncated", bytes > (size_t)args->max_bytes);
-	if (bytes > (size_t)args->max_bytes)
+	put_bool(t->result, "truncated", (int64_t)json_count(list) < count);
+	if ((int64_t)json_count(list) < count)
 		task_warn(t, "Some tables are left out to stay within maxBytes. Pass schema, or "
 			     "raise maxBytes.");
 	/* An empty list must not stand for a misspelt schema. */

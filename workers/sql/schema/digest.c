@@ -300,7 +300,11 @@ bool digest_read(struct task *t, const json_object *json, struct model *m, bool 
 		return fail(t, E_SCHEMA_DIGEST_VERSION_MISMATCH,
 			    "the digest has version %" PRId64 ", and this release makes version %d",
 			    version, DIGEST_VERSION);
-	if (version != DIGEST_VERSION || !m->checksum || !(objects || tables) ||
+	/* What was cut from a list would be reported as added. */
+	const bool is_cut = objects && get(digest, "objectCount") &&
+			    get_int(digest, "objectCount") != (int64_t)json_count(objects);
+
+	if (version != DIGEST_VERSION || !m->checksum || !(objects || tables) || is_cut ||
 	    !(objects ? read_objects(t, objects, m)
 		      : read_outline(t, tables, get(digest, "extensions"), m)))
 		return fail(t, E_INVALID_BASE_DIGEST,

@@ -49,23 +49,40 @@ bool find_matches(const struct object *o, const char *schema, const char *table)
 	       (rest && rest[0] == '.' && text_equal(after_name(rest + 1, o->name), ""));
 }
 
-void find_refuse(struct task *t, const struct model *m, const char *schema, const char *table)
+/* Of equally near names, one that differs only in case wins, and then one in `schema`. */
+static const struct object *nearest_relation(const struct model *m, const char *schema,
+					     const char *table)
 {
 	const struct object *best = NULL;
-	struct nearest nearest = { 0 };
+	size_t best_score = SIZE_MAX;
 
 	for (const struct object *o = m->objects; o < m->objects + m->count; o++) {
-		const char *before = nearest.name;
+		struct nearest nearest = { 0 };
 
-		if (object_is_relation(o))
-			text_nearest(&nearest, table, strchr(table, '.') ? o->key : o->name);
-		if (nearest.name != before ||
-		    (object_is_relation(o) && strcasecmp(o->name, table) == 0))
+		if (!object_is_relation(o))
+			continue;
+		text_nearest(&nearest, table, o->name);
+		if (strchr(table, '.'))
+			text_nearest(&nearest, table, o->key);
+		const size_t score = 4 * nearest.distance +
+				     (strcasecmp(table, nearest.name) == 0 ? 0 : 2) +
+				     (text_equal(o->schema, schema ? schema : "public") ? 0 : 1);
+
+		if (nearest.distance <= MAX_TYPO_DISTANCE && score < best_score) {
 			best = o;
+			best_score = score;
+		}
 	}
+	return best;
+}
+
+void find_refuse(struct task *t, const struct model *m, const char *schema, const char *table)
+{
+	const struct object *best = nearest_relation(m, schema, table);
+
 	task_set_error(t, E_UNDEFINED_TABLE, "there is no table or view \"%s\"%s", table,
 		       schema ? task_printf(t, " in schema \"%s\"", schema) : "");
-	if (best && nearest.distance <= MAX_TYPO_DISTANCE)
+	if (best)
 		task_set_hint(t, "Did you mean \"%s\" in schema \"%s\"? Letter case matters.",
 			      best->name, best->schema);
 	else
