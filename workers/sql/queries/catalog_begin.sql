@@ -5,6 +5,7 @@ SET LOCAL ROLE NONE;
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;
 SET LOCAL TimeZone = 'UTC';
+SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL lc_monetary = 'C';
 SET LOCAL xmlbinary = base64;

@@ -2,7 +2,9 @@
 SELECT 'index' AS kind, x.tableoid || ':' || x.oid AS id, c.tableoid || ':' || c.oid AS parent,
        n.nspname AS schema, c.relname AS "table", x.relname AS name, i.indisunique AS "unique",
        substr(d.pretty, length('CREATE ' || CASE WHEN i.indisunique THEN 'UNIQUE ' ELSE '' END || 'INDEX '
-                               || quote_ident(x.relname) || ' ON ' || c.oid::regclass::text) + 2) AS definition,
+                               || quote_ident(x.relname) || ' ON '
+                               || CASE x.relkind WHEN 'I' THEN 'ONLY ' ELSE '' END
+                               || c.oid::regclass::text) + 2) AS definition,
        i.indisvalid AS valid,
        nullif(i.indisclustered, false) AS clustered, nullif(i.indisreplident, false) AS "replicaIdentity",
        (SELECT spcname FROM pg_tablespace WHERE oid = x.reltablespace) AS tablespace,

@@ -29,8 +29,10 @@ WITH objects (kind, class, oid, namespace, name, suffix, owner, definition, acl)
     SELECT 'operator_family', f.tableoid, f.oid, opfnamespace, opfname, ' using ' || amname, opfowner,
            (SELECT jsonb_agg(member ORDER BY member COLLATE "C") FROM (
                 SELECT 'operator ' || amopstrategy || ' ' || amopopr::regoperator::text
+                       || coalesce(' order by ' || (SELECT opfname FROM pg_opfamily WHERE oid = amopsortfamily), '')
                 FROM pg_amop WHERE amopfamily = f.oid
                 UNION ALL SELECT 'function ' || amprocnum || ' ' || amproc::regprocedure::text
+                       || ' for ' || format_type(amproclefttype, NULL) || ', ' || format_type(amprocrighttype, NULL)
                 FROM pg_amproc WHERE amprocfamily = f.oid) AS members (member)), NULL
     FROM pg_opfamily f JOIN pg_am m ON m.oid = opfmethod WHERE f.oid >= 16384
   UNION ALL

@@ -25,6 +25,8 @@ SELECT CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned_table' WH
        (SELECT s.srvname FROM pg_foreign_table f JOIN pg_foreign_server s ON s.oid = f.ftserver
         WHERE f.ftrelid = c.oid) AS server,
        (SELECT to_json(ftoptions) FROM pg_foreign_table WHERE ftrelid = c.oid) AS "foreignOptions",
+       (SELECT json_agg(e.extname) FROM pg_depend p JOIN pg_extension e ON e.oid = p.refobjid
+        WHERE p.classid = c.tableoid AND p.objid = c.oid AND p.deptype = 'x') AS "dependsOn",
        pg_get_userbyid(c.relowner) AS owner,
        to_json(c.relacl) AS grants, to_json(acldefault('r', c.relowner)) AS _usual_grants
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -33,7 +33,7 @@ static const char *const queries[] = {
 	sql_model_rules,      sql_model_policies,
 	sql_model_sequences,  sql_model_routines,
 	sql_model_statistics, sql_model_default_privileges,
-	sql_model_others,
+	sql_model_others,     sql_model_members,
 };
 
 struct reader {
@@ -190,9 +190,9 @@ static void read_object(const struct reader *r, const PGresult *rows, int row, s
 	const char *comment = without_own_names(r, get_string(r->comments, id));
 	size_t most = 1;
 
-	/* What is part of an extension's table goes with it; what is merely in its schema does not.
-	 */
-	if (get(r->members, id) || (table && get(r->members, parent_id)))
+	/* The parts of an extension's table go with it, but for policies, which pg_dump prints. */
+	if (get(r->members, id) || (table && get(r->members, parent_id) &&
+				    !text_equal(field(rows, row, "kind"), "policy")))
 		return;
 	struct object *o = &m->objects[m->count++];
 
