@@ -61,6 +61,8 @@ static json_object *in_workflow(struct call *c, json_object *result)
 	call_release_reply(c); /* a command may follow, and take minutes */
 	if (!result && error->code == E_STATEMENT_TIMEOUT)
 		error->code = E_SCHEMA_SNAPSHOT_TIMEOUT;
+	if (!result && error->code == E_INVALID_BASE_DIGEST)
+		error->hint = "The snapshot is damaged; make it again.";
 	if (!result && (error->code == E_SCHEMA_CHANGING || error->code == E_INVALID_BASE_DIGEST))
 		error->code = E_SCHEMA_SNAPSHOT_FAILED;
 	return result;
@@ -239,7 +241,7 @@ const struct tool tool_explain_query = {
 		"`databaseId`, `databaseName`, `plan`, `summary{topNode, totalCost, planRows, "
 		"nodeCount, nodeTypes, "
 		"relations}`; with `analyze`, the summary also has `actualRows` and `executionMs`.",
-	.effect = EFFECT_READS,
+	.effect = EFFECT_ADJUSTS, /* analyze can advance a sequence */
 	.params = &explain_params,
 	.run = explain_query_run,
 };

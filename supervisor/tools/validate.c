@@ -71,7 +71,7 @@ static bool conclude(struct call *c, bool created)
 
 	put_string(handle, "databaseId", get_string(c->task.result, "databaseId"));
 	put_bool(handle, "createdSandbox", created);
-	if (json_count(get(diff, "changes")) == 0)
+	if (json_count(get(diff, "changes")) + json_count(get(diff, "recreated")) == 0)
 		task_warn(&c->task, "The command exited with 0, but the schema did not change. "
 				    "Check its output, "
 				    "and that it takes its database from DATABASE_URL.");
@@ -86,13 +86,14 @@ static bool validate_run(struct call *c, const void *input)
 	AUTO_BUF struct buf before = { 0 };
 	struct project project;
 	struct reached reached;
+	bool passed = false;
 	json_object *command = commands_prepare(c, &args, PURPOSE_MIGRATE, &project);
 
 	if (!command || (creates && !create_sandbox(c, &project, &args.selector)))
 		return false;
 	if (schema_capture(c, &args.selector, &before, &reached)) {
 		args.selector = reached.selector;
-		const bool passed = commands_run(c, &args, PURPOSE_MIGRATE, &project, command);
+		passed = commands_run(c, &args, PURPOSE_MIGRATE, &project, command);
 
 		put_bool(t->result, "createdSandbox", creates);
 		if (passed || (c->has_result && !call_cancelled(c)))
@@ -102,6 +103,12 @@ static bool validate_run(struct call *c, const void *input)
 		task_set_error(t, E_CANCELLED, "the call was cancelled");
 	if (t->error.code == E_NONE)
 		return conclude(c, creates);
+	if (passed && t->error.code != E_CANCELLED) {
+		task_extend_error(
+			t,
+			"The command passed, and its sandbox is kept; only the comparison failed.");
+		return false;
+	}
 	if (creates && t->error.code == E_SPAWN_FAILED)
 		t->error.code = E_SCHEMA_CHANGE_VALIDATION_ERROR;
 	if (creates)

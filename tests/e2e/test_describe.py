@@ -200,3 +200,23 @@ def test_explain_points_where_run_sql_does(shop):
 def test_analyze_times_out(shop):
     assert shop.error("explain_query", sql="SELECT pg_sleep(600)", analyze=True,
                       timeoutSeconds=1)["code"] == "statement_timeout"
+
+
+def test_one_wide_table_hides_no_other(db):
+    columns = ", ".join(f"c{n} int" for n in range(500))
+    db.sql(f"CREATE TABLE a ({columns}); CREATE TABLE b (x int)")
+    envelope = db.call("describe_schema", maxBytes=8000)
+    assert [row["tableName"] for row in envelope["result"]["tables"]] == ["b"]
+    assert "public.a is left out" in envelope["warnings"][1]
+
+
+def test_a_schema_of_partitions_is_not_called_empty(db):
+    db.sql("CREATE SCHEMA z; CREATE TABLE p (n int) PARTITION BY LIST (n);"
+           "CREATE TABLE z.p1 PARTITION OF p DEFAULT")
+    assert "counted under p" in db.call("list_tables", schema="z")["warnings"][0]
+
+
+def test_analyze_checks_deferred_constraints(db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t INITIALLY DEFERRED)")
+    error = db.error("explain_query", sql="INSERT INTO t VALUES (1, 2)", analyze=True)
+    assert error["code"] == "constraint_violation"

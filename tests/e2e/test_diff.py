@@ -109,9 +109,10 @@ def test_bad_base_digests(db):
         assert db.error("schema_diff", baseDigest=bad)["code"] == "invalid_base_digest", bad
     assert db.error("schema_diff", baseDigest={**digest, "digestVersion": 99})[
         "code"] == "schema_digest_version_mismatch"
-    objects.append({"kind": "column", "key": "x", "name": "x", "id": "x", "parent": "x"})
-    digest["objectCount"] += 1
-    assert brief(db.ok("schema_diff", baseDigest=digest)) == ["removed column x"]
+    for entry in objects:  # ids and parents are no part of the checksum
+        entry["parent"] = entry["id"]
+    db.sql("ALTER TABLE t DROP a")
+    assert "removed column public.t.a" in brief(db.ok("schema_diff", baseDigest=digest))
 
 
 @pytest.mark.parametrize("change, expected", [
@@ -312,3 +313,32 @@ def test_a_failed_validation_leaves_no_sandbox(mcp, tmp_path, arguments, code, r
         assert envelope["result"]["sandboxDeleted"]
         assert envelope["result"]["schemaDiff"]["changes"] == []
     assert mcp.ok("list_databases", owner=tmp_path.name)["databases"] == []
+
+
+def test_what_was_dropped_and_made_again_is_reported(db):
+    diff = diff_of(db, BASE + "; CREATE TABLE u (x int)",
+                   "ALTER TABLE t DROP a, ADD a text; DROP TABLE u; CREATE TABLE u (x int)")
+    assert not diff["changed"]
+    assert diff["recreated"] == [{"kind": "column", "key": "public.t.a"},
+                                 {"kind": "table", "key": "public.u"}]
+
+
+def test_a_digest_survives_sorted_keys_but_not_an_edit(db):
+    db.sql(BASE + "; CREATE AGGREGATE total (int) (SFUNC = int4pl, STYPE = int)")
+    base = json.dumps(db.ok("schema_digest"), sort_keys=True, indent=1)
+    assert db.ok("schema_diff", baseDigest=base)["changes"] == []
+    edited = base.replace('"type": "text"', '"type": "name"')
+    assert db.error("schema_diff", baseDigest=edited)["code"] == "invalid_base_digest"
+
+
+def test_a_literal_that_looks_like_an_array_cast_is_left_alone(db):
+    default = "ALTER TABLE t ALTER a SET DEFAULT 'ARRAY[a::character varying{}'"
+    diff = diff_of(db, f"{BASE}; {default.format(']::text[]')}", default.format("::text]"))
+    assert brief(diff) == ["changed column public.t.a"]
+
+
+def test_a_passed_migration_keeps_its_sandbox_if_the_comparison_fails(mcp, shared_home, tmp_path):
+    envelope = mcp.call("validate_schema_change", repoPath=str(tmp_path),
+                        command=psql("ALTER ROLE CURRENT_USER PASSWORD 'other'"))
+    assert "is kept" in envelope["errors"][0]["message"]
+    assert mcp.ok("delete_database", databaseId=envelope["result"]["databaseId"])["deleted"]

@@ -129,7 +129,7 @@ bool state_make_folder(struct task *t, const struct state *state, const char *fo
 json_object *state_list(struct task *t, const struct state *state, const char *folder,
 			const char *ending)
 {
-	const int fd = openat(state->dir, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const int fd = openat(state->dir, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	json_object *names = task_array(t);
 
@@ -156,13 +156,10 @@ bool state_remove(struct task *t, const struct state *state, const char *name, b
 bool state_remove_folder(struct task *t, const struct state *state, const char *folder)
 {
 	const json_object *names = state_list(t, state, folder, "");
-	bool removed = false;
 
+	/* What cannot be removed shows in the last step. */
 	for (size_t i = 0; i < json_count(names); i++)
-		if (!state_remove(t, state,
-				  task_printf(t, "%s/%s", folder, json_string_at(names, i)),
-				  &removed))
-			return false;
+		unlinkat(state->dir, task_printf(t, "%s/%s", folder, json_string_at(names, i)), 0);
 	return names && (unlinkat(state->dir, folder, AT_REMOVEDIR) == 0 || errno == ENOENT ||
 			 cannot(t, state, "remove", folder));
 }

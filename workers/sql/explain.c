@@ -117,8 +117,12 @@ bool verb_explain(struct task *t, struct request *r)
 		return false;
 	const PGresult *rows = explain(t, conn, args, &statement);
 
+	/* There will be no commit to check deferred constraints. */
+	const bool holds =
+		rows && (!args->analyze || pg_command(t, conn, "SET CONSTRAINTS ALL IMMEDIATE"));
+
 	session_tidy(r->session);
-	if (!rows)
+	if (!holds)
 		return false;
 	json_minify(&r->reply_blob, PQgetvalue(rows, 0, 0), (size_t)PQgetlength(rows, 0, 0));
 	if (r->reply_blob.len > MAX_PLAN_BYTES ||

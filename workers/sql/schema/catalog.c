@@ -105,23 +105,34 @@ static const char *without_own_names(const struct reader *r, const char *text)
  */
 static const char *distribute_array_casts(struct task *t, const char *text)
 {
-	static const char end_mark[] = "::character varying]::text[]";
-	struct buf out = { 0 };
+	static const char cast[] = "::character varying", end_mark[] = "]::text[]";
+	AUTO_BUF struct buf out = { 0 };
+	AUTO_BUF struct buf spread = { 0 }; /* the last array so far, in the second way */
+	size_t array_at = 0;
+	char quote = '\0';
 
-	for (const char *end; (end = strstr(text, end_mark)); text = end + strlen(end_mark)) {
-		const char *start = end;
-
-		while (start > text && !text_starts(start, "ARRAY["))
-			start--;
-		buf_add(&out, text, (size_t)(start - text));
-		buf_add_str(&out, replace(t, task_printf(t, "%.*s", (int)(end - start), start),
-					  "::character varying, ", "::character varying::text, "));
-		buf_add_str(&out, "::character varying::text]");
-	}
-	if (!out.data)
+	if (!strstr(text, "::character varying]::text[]"))
 		return text;
-	buf_add_str(&out, text);
-	return task_own(t, buf_take(&out), free);
+	for (const char *at = text; *at; at++) {
+		const bool after_cast = !quote && out.len >= strlen(cast) &&
+					text_equal(out.data + out.len - strlen(cast), cast);
+
+		if (!quote && text_starts(at, "ARRAY[")) {
+			array_at = out.len;
+			buf_resize(&spread, 0);
+		}
+		buf_add_str(&spread, after_cast && (*at == ',' || *at == ']') ? "::text" : "");
+		buf_add_char(&spread, *at);
+		buf_add_char(&out, *at);
+		if (after_cast && text_starts(at, end_mark)) {
+			buf_resize(&out, array_at);
+			buf_add(&out, spread.data, spread.len);
+			at += strlen(end_mark) - 1;
+		} else if (quote ? *at == quote : *at == '\'' || *at == '"') {
+			quote = (char)(quote ? 0 : *at);
+		}
+	}
+	return task_strdup(t, buf_str(&out));
 }
 
 /* Compact, as it will be when it is read back; and sorted, where order says only what came first.
@@ -138,7 +149,7 @@ static const char *tidy_json(const struct reader *r, const char *name, const cha
 		die("the catalog gave JSON that is not valid");
 	if (json_count(value) > 1 && text_in(name, unordered))
 		json_sort_strings(value);
-	return task_strdup(r->t, json_text(value));
+	return task_strdup(r->t, attribute_text(value));
 }
 
 static const char *field(const PGresult *rows, int row, const char *column)

@@ -162,6 +162,36 @@ static void describe(json_object *entry, const struct change *change)
 			put_difference(before, after, o, o->match->attributes[i].name);
 }
 
+/* The schema may be just as it was, but the data is not. Ids that differ tell. */
+static void put_recreated(struct task *t, const struct model *before, const struct model *after,
+			  json_object *out)
+{
+	json_object *list = put_array(out, "recreated");
+	size_t count = 0;
+
+	for (size_t i = 0; text_equal(before->lineage, after->lineage) && i < after->count; i++) {
+		const struct object *o = after->by_key[i];
+
+		if (!o->match || !holds_data(o) || object_is(o, "schema") ||
+		    text_equal(o->id, o->match->id) ||
+		    (object_is(o, "column") && !text_equal(o->parent_id, o->match->parent_id)) ||
+		    count++ >= MAX_CHANGES)
+			continue;
+		json_object *entry = push_object(list);
+
+		put_string(entry, "kind", o->kind);
+		put_string(entry, "key", o->key);
+	}
+	if (count > 0)
+		task_warn(t,
+			  "Tables or columns were dropped and made again, which loses their data "
+			  "unless it was "
+			  "copied: %s%s.",
+			  get_string(json_at(list, 0), "key"),
+			  count > 1 ? task_printf(t, " and %zu more in `recreated`", count - 1)
+				    : "");
+}
+
 bool changes_put(struct task *t, const struct model *before, const struct model *after,
 		 json_object *out)
 {
@@ -193,5 +223,6 @@ bool changes_put(struct task *t, const struct model *before, const struct model 
 	for (size_t kind = 0; kind < CHANGE_KIND_COUNT; kind++)
 		put_int(totals, change_names[kind], counts[kind]);
 	put_bool(out, "changesTruncated", json_count(list) < count);
+	put_recreated(t, before, after, out);
 	return count > 0;
 }

@@ -10,6 +10,7 @@
 #include "workers/sql/verbs.h"
 
 enum {
+	MAX_NAMED = 3,	  /* of the objects that are left out */
 	FRAME_BYTES = 256 /* of a result: the sandbox's id and name, and the counts at the end */
 };
 
@@ -101,23 +102,24 @@ static void list_relation(json_object *lists, const struct object *o)
 	}
 }
 
-/* An object is given whole or not at all, and none after the first that does not fit. */
-static bool add_if_room(json_object *result, const struct object *o, size_t *bytes_left)
+/* An object is given whole or not at all. */
+static bool add_if_room(struct task *t, const struct object *o, size_t *bytes_left,
+			json_object *left_out)
 {
 	AUTO_JSON json_object *lists = json_new_object();
 
-	if (*bytes_left == 0)
-		return false;
 	(object_is_relation(o) ? list_relation : list_other)(lists, o);
 	const size_t bytes = strlen(json_text(lists));
 
 	if (bytes > *bytes_left) {
-		*bytes_left = 0;
+		if (json_count(left_out) < MAX_NAMED)
+			push_string(left_out, task_printf(t, "%s is left out; it takes %zu bytes.",
+							  o->key, bytes));
 		return false;
 	}
 	*bytes_left -= bytes;
 	json_object_object_foreach(lists, list, entries)
-		push_all(get(result, list), entries);
+		push_all(get(t->result, list), entries);
 	return true;
 }
 
@@ -137,6 +139,7 @@ bool verb_describe_schema(struct task *t, struct request *r)
 					     "otherObjects" };
 	const struct describe_args *args = r->args;
 	int64_t matched = 0, relations_omitted = 0, others_omitted = 0;
+	json_object *left_out = task_array(t);
 	struct model m;
 
 	if (!catalog_read(t, r->session, AS_IT_IS, &m) || !find_schema(t, &m, args->schema))
@@ -152,10 +155,10 @@ bool verb_describe_schema(struct task *t, struct request *r)
 	for (const struct object *o = m.objects; o < m.objects + m.count; o++) {
 		matched += find_matches(o, args->schema, args->table);
 		relations_omitted += find_matches(o, args->schema, args->table) &&
-				     !add_if_room(t->result, o, &bytes_left);
+				     !add_if_room(t, o, &bytes_left, left_out);
 	}
 	for (const struct object *o = m.objects; o < m.objects + m.count; o++)
-		others_omitted += is_other(o, args) && !add_if_room(t->result, o, &bytes_left);
+		others_omitted += is_other(o, args) && !add_if_room(t, o, &bytes_left, left_out);
 	if (args->table && matched == 0)
 		find_refuse(t, &m, args->schema, args->table);
 	put_bool(t->result, "truncated", relations_omitted + others_omitted > 0);
@@ -165,6 +168,7 @@ bool verb_describe_schema(struct task *t, struct request *r)
 		task_warn(t, "Some objects are left out to stay within maxBytes. Narrow the "
 			     "request with schema "
 			     "or table, use list_tables and describe_table, or raise maxBytes.");
+	push_all(t->warnings, left_out);
 	return t->error.code == E_NONE;
 }
 
@@ -203,6 +207,9 @@ bool verb_describe_table(struct task *t, struct request *r)
 			if (object_is(o, parts[i][0]))
 				describe_part(list, o);
 	}
+	if (object_value(table, "partitionOf"))
+		task_warn(t, "The foreign keys of %s apply to this partition too.",
+			  object_value(table, "partitionOf"));
 	json_object *references = put_array(t->result, "referencedBy");
 
 	for (const struct object *o = m.objects; o < m.objects + m.count; o++) {
@@ -257,8 +264,15 @@ bool verb_list_tables(struct task *t, struct request *r)
 	if ((int64_t)json_count(list) < count)
 		task_warn(t, "Some tables are left out to stay within maxBytes. Pass schema, or "
 			     "raise maxBytes.");
-	/* An empty list must not stand for a misspelt schema. */
-	return rows &&
-	       (count > 0 || !args->schema ||
-		(catalog_read(t, r->session, AS_IT_IS, &m) && find_schema(t, &m, args->schema)));
+	if (!rows || count > 0 || !args->schema)
+		return rows != NULL;
+	/* An empty list must not stand for a misspelt schema, or hide that there are partitions. */
+	if (!catalog_read(t, r->session, AS_IT_IS, &m) || !find_schema(t, &m, args->schema))
+		return false;
+	for (const struct object *o = m.objects;
+	     o < m.objects + m.count && json_count(t->warnings) < MAX_NAMED; o++)
+		if (find_matches(o, args->schema, NULL) && object_value(o, "partitionOf"))
+			task_warn(t, "The schema holds partitions, which are counted under %s.",
+				  object_value(o, "partitionOf"));
+	return true;
 }

@@ -201,10 +201,11 @@ static void read_attributes(struct task *t, const json_object *entry, const char
 		const bool is_string = json_object_is_type(value, json_type_string);
 
 		if (value && name[0] && !text_in(name, skipped))
-			o->attributes[o->attribute_count++] = (struct attribute){
-				name, is_string ? json_object_get_string(value) : json_text(value),
-				!is_string
-			};
+			o->attributes[o->attribute_count++] =
+				(struct attribute){ name,
+						    is_string ? json_object_get_string(value)
+							      : attribute_text(value),
+						    !is_string };
 	}
 }
 
@@ -300,17 +301,22 @@ bool digest_read(struct task *t, const json_object *json, struct model *m, bool 
 		return fail(t, E_SCHEMA_DIGEST_VERSION_MISMATCH,
 			    "the digest has version %" PRId64 ", and this release makes version %d",
 			    version, DIGEST_VERSION);
-	/* What was cut from a list would be reported as added. */
-	const bool is_cut = objects && get(digest, "objectCount") &&
-			    get_int(digest, "objectCount") != (int64_t)json_count(objects);
-
-	if (version != DIGEST_VERSION || !m->checksum || !(objects || tables) || is_cut ||
+	if (!objects && !tables && get_bool(digest, "truncated"))
+		return fail(t, E_INVALID_BASE_DIGEST,
+			    "that schema was too large for its digest to hold it") ||
+		       with_hint(t, "Compare the checksums, or use create_schema_snapshot.");
+	if (version != DIGEST_VERSION || !m->checksum || !(objects || tables) ||
 	    !(objects ? read_objects(t, objects, m)
 		      : read_outline(t, tables, get(digest, "extensions"), m)))
 		return fail(t, E_INVALID_BASE_DIGEST,
 			    "that is not a whole result of schema_digest");
+	const char *stated = m->checksum;
+
+	/* Whatever was cut or edited would be reported as a change of the schema. */
+	m->checksum = objects ? NULL : stated;
 	model_finish(t, m);
-	return true;
+	return text_equal(m->checksum, stated) ||
+	       fail(t, E_INVALID_BASE_DIGEST, "the digest's objects do not match its checksum");
 }
 
 bool digest_outline(struct task *t, const struct model *whole, struct model *outline)

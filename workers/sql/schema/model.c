@@ -58,13 +58,21 @@ void model_hash(const char *text, size_t len, char hash[MODEL_HASH_SIZE])
 	memcpy(hash, buf_str(&hex), MODEL_HASH_SIZE);
 }
 
-/* No text holds a NUL, so it can end each; an empty name ends the object. */
+static int compare_attributes(const void *a, const void *b)
+{
+	return strcmp(((const struct attribute *)a)->name, ((const struct attribute *)b)->name);
+}
+
+/* By name, as a client may reorder keys. No text holds a NUL, so one ends each, and the object. */
 static void add_canonical(struct buf *out, const struct object *o)
 {
+	AUTO_FREE struct attribute *sorted = xcalloc(o->attribute_count, sizeof(*sorted));
+
+	memcpy(sorted, o->attributes, o->attribute_count * sizeof(*sorted));
+	qsort(sorted, o->attribute_count, sizeof(*sorted), compare_attributes);
 	buf_add(out, o->kind, strlen(o->kind) + 1);
 	buf_add(out, o->key, strlen(o->key) + 1);
-	for (const struct attribute *a = o->attributes; a < o->attributes + o->attribute_count;
-	     a++) {
+	for (const struct attribute *a = sorted; a < sorted + o->attribute_count; a++) {
 		if (attribute_is_note(a))
 			continue;
 		buf_add(out, a->name, strlen(a->name) + 1);
@@ -168,4 +176,31 @@ void object_put_attributes(json_object *out, const struct object *o)
 	for (const struct attribute *a = o->attributes; a < o->attributes + o->attribute_count; a++)
 		if (!attribute_is_note(a))
 			put(out, a->name, attribute_json(a));
+}
+
+static void sort_keys(json_object *value)
+{
+	for (size_t i = 0; i < json_count(value); i++)
+		sort_keys(json_at(value, i));
+	if (!json_object_is_type(value, json_type_object))
+		return;
+	AUTO_JSON json_object *keys = json_new_array();
+
+	json_object_object_foreach(value, key, member) {
+		sort_keys(member);
+		push_string(keys, key);
+	}
+	json_sort_strings(keys);
+	for (size_t i = 0; i < json_count(keys); i++) {
+		json_object *member_again = json_object_get(get(value, json_string_at(keys, i)));
+
+		json_object_object_del(value, json_string_at(keys, i));
+		put(value, json_string_at(keys, i), member_again);
+	}
+}
+
+const char *attribute_text(json_object *value)
+{
+	sort_keys(value);
+	return json_text(value);
 }

@@ -56,6 +56,8 @@ bool object_is(const struct object *o, const char *kind);
 /* A table of any kind, or a view. `o` may be NULL. */
 bool object_is_relation(const struct object *o);
 bool attribute_is_note(const struct attribute *a);
+/* The one spelling of a JSON value, which owns it: compact, with its keys sorted. */
+const char *attribute_text(json_object *value) NEVER_NULL;
 /* NULL gives JSON's null. */
 json_object *attribute_json(const struct attribute *a);
 void object_fingerprint(const struct object *o, char hash[MODEL_HASH_SIZE]);
