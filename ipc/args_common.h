@@ -24,6 +24,7 @@ struct sandbox_spec {
 	const char *owner;
 	struct object_arg labels;
 	bool allow_create_database;
+	struct strings_arg extensions;
 };
 
 /* clang-format off */
@@ -47,6 +48,8 @@ struct sandbox_spec {
 	{ PARAM("owner", args, at.owner), .help = "Who it belongs to, for filters and quotas." }, \
 	{ PARAM("labels", args, at.labels), .item_flag = "label", \
 	  .help = "Any JSON object, for filters." }, \
+	{ PARAM("extensions", args, at.extensions), .item_flag = "extension", \
+	  .range_code = E_INVALID_EXTENSIONS, .help = "Up to 25 extensions to install." }, \
 	{ PARAM("allowCreateDatabase", args, at.allow_create_database), \
 	  .help = "Give the role CREATEDB, as Django's tests and Prisma's migrations need." }
 /* clang-format on */

@@ -62,6 +62,45 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_SQL_ERROR] = { "sql_error", "sql", "Any other error from the server; see `sqlstate`.",
 			  "Act on the server's message and call again." },
 
+	[E_INVALID_EXTENSIONS] = { "invalid_extensions", "validation",
+				   "An extension's name is bad, the server lacks it, or it failed "
+				   "to install.",
+				   "Call list_extensions for what the server has.", "extensions" },
+	[E_EXTENSION_NOT_ALLOWED] = { "extension_not_allowed", "validation",
+				      "The extension is not trusted, and not in the profile's "
+				      "allowedExtensions.",
+				      "Have it added to allowedExtensions, or "
+				      "PGSANDBOX_ALLOWED_EXTENSIONS.",
+				      "extensions" },
+	[E_EXTENSION_SETUP_REQUIRED] = { "extension_setup_required", "validation",
+					 "The extension needs to be preloaded, or other set-up on "
+					 "the server.",
+					 "Add it to shared_preload_libraries, and restart the "
+					 "server.",
+					 "extensions" },
+	[E_UNKNOWN_SOURCE] = { "unknown_source", "validation", "No source has that name.",
+			       "Call list_profiles for the names." },
+	[E_RESTORE_INCOMPATIBLE] = { "restore_incompatible", "restore_incompatible",
+				     "The source's Postgres major is above the target's.",
+				     "Pass a postgresVersion that is at least the source's." },
+	[E_DUMP_TOOLS_UNAVAILABLE] = { "dump_tools_unavailable", "local_postgres",
+				       "No pg_dump and pg_restore of a fitting major are "
+				       "installed.",
+				       "Install that major's client package, or name its bin "
+				       "directory in PGSANDBOX_POSTGRES_BIN_DIR." },
+	[E_RESTORE_FAILED] = { "restore_failed", "restore_failed",
+			       "A copy could not be restored, for a reason that has no code of its "
+			       "own.",
+			       "Act on the first cause in the message." },
+	[E_TEMPLATE_NOT_FOUND] = { "template_not_found", "template_not_found",
+				   "The profile has no template of that name.",
+				   "Call list_templates for the names.", .workflow = true },
+	[E_TEMPLATE_RESTORE_FAILED] = { "template_restore_failed", "restore_failed",
+					"The template's dump could not be restored.",
+					"Act on the first cause in the message, or make the "
+					"template again.",
+					.workflow = true },
+
 	[E_UNDEFINED_SCHEMA] = { "undefined_schema", "sql_analysis", "No schema has that name.",
 				 "Call list_tables without schema to see what there is." },
 	[E_SCHEMA_CHANGING] = { "schema_changing", "conflict",

@@ -14,6 +14,15 @@ MUST_USE json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb,
 /* The same with a whole frame. The caller frees `blob`, which may be NULL. */
 MUST_USE json_object *admin_exchange(struct task *t, int cancel_fd, const struct frame *request,
 				     struct buf *blob);
+/* For a copy, which may take long: it has a worker of its own, and its progress goes to the call.
+ */
+MUST_USE json_object *admin_ask_long(struct call *c, enum verb verb, json_object *request);
+/*
+ * Waits until no other process is building that template, and keeps others waiting until *lock is
+ * closed. Takes profile, postgresVersion and templateName. Returns the server's `postgresVersion`,
+ * `profile`, and the template's `metadata`, which is null if there is none.
+ */
+MUST_USE json_object *admin_lock_template(struct call *c, json_object *request, int *lock);
 /* Sends the call's own input, and makes the answer the call's result. */
 MUST_USE bool admin_forward(struct call *c, enum verb verb);
 

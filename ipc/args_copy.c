@@ -1,0 +1,92 @@
+#include "ipc/args_copy.h"
+
+/* clang-format off */
+#define TEMPLATE_NAME_PARAM \
+	{ PARAM("templateName", copy_args, template_name), .required = true, .verbatim = true, \
+	  .range_code = E_INVALID_ARTIFACT_NAME, .help = "Up to 80 letters, digits, _ . and -." }
+#define TIMEOUT_PARAM(seconds) \
+	{ PARAM("timeoutSeconds", copy_args, timeout_seconds), .preset = (seconds), .max = 600, \
+	  .clamp = true, .help = "Time for the copy." }
+/* clang-format on */
+
+static const struct param clone_rows[] = {
+	{ PARAM("source", copy_args, source),
+	  .help = "A source that list_profiles names; safer than a URL." },
+	{ PARAM("sourceDatabaseUrl", copy_args, source_url), .max = KIB(16),
+	  .help = "The URL of the database to copy, in place of source." },
+	{ PARAM("schemaOnly", copy_args, schema_only), .help = "Copy no rows." },
+	{ PARAM("excludeTableData", copy_args, exclude_table_data),
+	  .item_flag = "exclude-table-data",
+	  .help = "Patterns, as for pg_dump, of tables whose rows are left out." },
+	{ PARAM("excludeSourceExtensions", copy_args, exclude_extensions),
+	  .item_flag = "exclude-source-extension", .range_code = E_INVALID_EXTENSIONS,
+	  .help = "The source's extensions to leave out." },
+	TIMEOUT_PARAM(240),
+	SPEC_PARAMS(copy_args, spec),
+	TARGET_PARAMS(copy_args, selector.target),
+	{ 0 }
+};
+const struct params clone_params = { clone_rows, sizeof(struct copy_args) };
+
+static const struct param fork_rows[] = {
+	SELECTOR_PARAMS(copy_args, selector),
+	SPEC_PARAMS(copy_args, spec),
+	TIMEOUT_PARAM(600),
+	{ 0 },
+};
+const struct params fork_params = { fork_rows, sizeof(struct copy_args) };
+
+static const struct param reset_rows[] = {
+	SELECTOR_PARAMS(copy_args, selector),
+	{ PARAM("templateName", copy_args, template_name), .range_code = E_INVALID_ARTIFACT_NAME,
+	  .help = "The template to go back to; by default, an empty database." },
+	TIMEOUT_PARAM(600),
+	{ 0 },
+};
+const struct params reset_params = { reset_rows, sizeof(struct copy_args) };
+
+static const struct param create_template_rows[] = {
+	SELECTOR_PARAMS(copy_args, selector),
+	TEMPLATE_NAME_PARAM,
+	{ PARAM("createdBy", copy_args, created_by), .help = "Who made it." },
+	{ PARAM("notes", copy_args, notes), .max = KIB(16), .help = "Free text." },
+	{ PARAM("key", copy_args, key),
+	  .help = "A hash of what it was built from, to tell later if it is stale." },
+	TIMEOUT_PARAM(600),
+	{ 0 },
+};
+const struct params create_template_params = { create_template_rows, sizeof(struct copy_args) };
+
+static const struct param from_template_rows[] = {
+	TEMPLATE_NAME_PARAM,
+	SPEC_PARAMS(copy_args, spec),
+	TARGET_PARAMS(copy_args, selector.target),
+	TIMEOUT_PARAM(600),
+	{ 0 },
+};
+const struct params from_template_params = { from_template_rows, sizeof(struct copy_args) };
+
+static const struct param list_templates_rows[] = { TARGET_PARAMS(copy_args, selector.target),
+						    { 0 } };
+const struct params list_templates_params = { list_templates_rows, sizeof(struct copy_args) };
+
+static const struct param template_rows[] = {
+	TEMPLATE_NAME_PARAM,
+	TARGET_PARAMS(copy_args, selector.target),
+	{ 0 },
+};
+const struct params template_params = { template_rows, sizeof(struct copy_args) };
+
+static const struct param dump_rows[] = {
+	{ PARAM("sourceMajor", dump_args, source_major), .max = 99 },
+	{ PARAM("targetMajor", dump_args, target_major), .max = 99 },
+	{ PARAM("keepGrants", dump_args, keep_grants) },
+	{ PARAM("schemaOnly", dump_args, schema_only) },
+	{ PARAM("excludeTableData", dump_args, exclude_table_data) },
+	{ PARAM("liftForced", dump_args, lift_forced) },
+	{ PARAM("skipExtensions", dump_args, skip_extensions), .max = 10000 },
+	{ PARAM("skipSchemas", dump_args, skip_schemas), .max = 10000 },
+	{ PARAM("forced", dump_args, forced), .max = 1000000 },
+	{ 0 }
+};
+const struct params dump_params = { dump_rows, sizeof(struct dump_args) };
