@@ -10,6 +10,7 @@
 #define SEALED_ADMIN_URL "PGSANDBOX_ADMIN_DATABASE_URL"
 #define SEALED_ADMIN_URL_FLAG "--admin-url"
 #define SEALED_PASSWORD "PGPASSWORD"
+#define SEALED_SOURCE_PREFIX "PGSANDBOX_SOURCE_"
 #define SEALED_CONFIG_TEXT "config text"
 #define SEALED_CONFIG_ERROR "config error" /* why the file could not be read */
 

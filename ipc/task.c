@@ -37,6 +37,19 @@ void *task_own(struct task *t, void *resource, void (*release)(void *))
 	return resource;
 }
 
+static void release_fd(void *fd)
+{
+	close_at(fd);
+	free(fd);
+}
+
+int task_own_fd(struct task *t, int fd)
+{
+	if (fd >= 0)
+		*(int *)task_own(t, xcalloc(1, sizeof(fd)), release_fd) = fd;
+	return fd;
+}
+
 static void release_json(void *node)
 {
 	json_object_put(node);

@@ -23,6 +23,7 @@ void task_free(struct task *t);
 
 /* Each returns its argument, which is released with the task, last first. */
 void *task_own(struct task *t, void *resource, void (*release)(void *));
+int task_own_fd(struct task *t, int fd);
 json_object *task_own_json(struct task *t, json_object *node);
 const struct secret *task_own_secret(struct task *t, struct secret *secret);
 

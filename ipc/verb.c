@@ -7,6 +7,7 @@ const char *const role_names[ROLE_COUNT] = {
 	[ROLE_SQL] = "sql",
 	[ROLE_REPO] = "repo",
 	[ROLE_EXEC] = "exec",
+	[ROLE_DUMP] = "dump",
 	[ROLE_CLUSTER] = "cluster",
 };
 

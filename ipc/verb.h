@@ -9,6 +9,7 @@ enum role {
 	ROLE_SQL,
 	ROLE_REPO,
 	ROLE_EXEC,
+	ROLE_DUMP,
 	ROLE_CLUSTER,
 	ROLE_COUNT
 };

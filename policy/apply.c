@@ -17,6 +17,7 @@ const struct policy *const policies[ROLE_COUNT] = {
 	[ROLE_SQL] = &sql_policy,
 	[ROLE_REPO] = &repo_policy,
 	[ROLE_EXEC] = &exec_policy,
+	[ROLE_DUMP] = &dump_policy,
 	[ROLE_CLUSTER] = &cluster_policy,
 };
 
@@ -69,6 +70,7 @@ static bool apply_paths(struct task *t, const struct path_rule *rule,
 			const struct path_binding *bindings)
 {
 	static const uint64_t access_rights[] = { [READ] = RIGHTS_READ,
+						  [RUN] = RIGHT_READ_FILE | RIGHT_EXECUTE,
 						  [REPLACE] = RIGHT_MAKE_REG | RIGHT_WRITE_FILE |
 							      RIGHT_REMOVE_FILE,
 						  [READ_WRITE] = RIGHTS_READ_WRITE };

@@ -8,6 +8,8 @@
 /* clang-format off */
 static const struct verb_rule verbs[] = {
 	{ VERB_REPLY, ROLE_ADMIN,	"the outcome of a request" },
+	{ VERB_PROGRESS, ROLE_ADMIN,	"how a copy is going" },
+	{ VERB_LOCKED, ROLE_ADMIN,	"an empty file, whose lock says that we build a template" },
 	{ VERB_REPLY, ROLE_SQL,		"the outcome of a request" },
 	{ VERB_REPLY, ROLE_REPO,	"the outcome of a request" },
 	{ VERB_REPLY, ROLE_EXEC,	"the outcome of a request" },

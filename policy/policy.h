@@ -65,6 +65,7 @@ struct syscall_rule {
 
 enum path_access {
 	READ,
+	RUN,	    /* one program */
 	REPLACE,    /* make, write and rename files in it; read none */
 	READ_WRITE, /* files and directories; never devices, links or execution */
 };
@@ -109,7 +110,7 @@ struct policy {
 };
 
 extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy, repo_policy,
-	exec_policy, cluster_policy;
+	exec_policy, dump_policy, cluster_policy;
 extern const struct policy *const policies[ROLE_COUNT];
 
 /* Calls that the sanitizers' runtime makes. Empty in any other build. */

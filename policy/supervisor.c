@@ -9,6 +9,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_START_EXEC,		ROLE_FRONT, "forks an exec worker; returns a channel to it" },
 	{ VERB_KILL_WORKER,		ROLE_FRONT, "ends a worker that does not answer" },
 	{ VERB_CLAIM_WORKER,		ROLE_ADMIN, "returns a worker's credential channel, once" },
+	{ VERB_START_DUMP,		ROLE_ADMIN, "forks a dump worker; returns a channel to it" },
+	{ VERB_KILL_WORKER,		ROLE_ADMIN, "ends one whose copy was cancelled" },
 	{ VERB_START_CLUSTER_HELPER,	ROLE_ADMIN, "forks the helper of one managed cluster" },
 	{ 0 }
 };

@@ -30,7 +30,9 @@ static void seal(int sealed, const char *name, const void *value, size_t len)
 
 static bool is_secret_variable(const char *entry)
 {
-	return text_starts(entry, SEALED_ADMIN_URL "=") || text_starts(entry, SEALED_PASSWORD "=");
+	return text_starts(entry, SEALED_ADMIN_URL "=") ||
+	       text_starts(entry, SEALED_PASSWORD "=") ||
+	       (text_starts(entry, SEALED_SOURCE_PREFIX) && strchr(entry, '='));
 }
 
 /* The names stay, with empty values, so that with-database can say what its command lacks. */

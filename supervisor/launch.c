@@ -80,6 +80,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		return repo_main(ends->requests);
 	case ROLE_EXEC:
 		return exec_main(ends->requests, ends->credential, intake->wraps_command);
+	case ROLE_DUMP:
+		return dump_main(ends->requests);
 	case ROLE_CLUSTER:
 		return cluster_helper_main(ends->requests, cluster);
 	default:

@@ -79,6 +79,8 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return start_worker(s, ROLE_REPO, 0, channel);
 	case VERB_START_EXEC:
 		return start_worker(s, ROLE_EXEC, 0, channel);
+	case VERB_START_DUMP:
+		return start_worker(s, ROLE_DUMP, 0, channel);
 	case VERB_START_CLUSTER_HELPER:
 		return start_worker(s, ROLE_CLUSTER, request->cluster, channel);
 	case VERB_CLAIM_WORKER:

@@ -6,6 +6,7 @@
 
 int admin_main(int front, int control, int sealed);
 int sql_main(int front, int admin);
+int dump_main(int admin);
 int repo_main(int front);
 /* With `inherit`, the command gets every variable that leads to no other database. */
 int exec_main(int front, int admin, bool inherit);

@@ -7,7 +7,8 @@
 
 enum {
 	POOL_SIZE = 4,
-	RESERVE = 2, /* for ending backends, which must not wait behind slow work */
+	RESERVE = 2,   /* for ending backends, which must not wait behind slow work */
+	MAX_LONG = 32, /* copies at once, each with a worker of its own */
 	PATIENCE_MS = 180000,
 	PATIENCE_ONCE_CANCELLED_MS = 15000,
 	PATIENCE_TO_END_BACKEND_MS = 5000,
@@ -19,6 +20,7 @@ static struct {
 	struct link idle[POOL_SIZE + RESERVE];
 	size_t idle_count;
 	size_t busy_count;
+	size_t long_count;
 } pool = { .lock = PTHREAD_MUTEX_INITIALIZER, .freed = PTHREAD_COND_INITIALIZER };
 
 static void wait_briefly(void)
@@ -32,25 +34,27 @@ static void wait_briefly(void)
 	pthread_cond_clockwait(&pool.freed, &pool.lock, CLOCK_MONOTONIC, &until);
 }
 
-static void release(const struct link *link)
+static void release(struct link *link, size_t *busy)
 {
 	pthread_mutex_lock(&pool.lock);
-	if (link->worker.channel >= 0)
+	if (link->worker.channel >= 0 && pool.idle_count < COUNT_OF(pool.idle))
 		pool.idle[pool.idle_count++] = *link;
-	pool.busy_count--;
+	else
+		link_close(link);
+	--*busy;
 	pthread_cond_broadcast(&pool.freed);
 	pthread_mutex_unlock(&pool.lock);
 }
 
-static bool acquire(struct task *t, int cancel_fd, size_t max_busy, struct link *link)
+static bool acquire(struct task *t, int cancel_fd, size_t *busy, size_t max_busy, struct link *link)
 {
 	bool cancelled = false;
 
 	*link = (struct link){ ROLE_ADMIN, { .channel = -1 } };
 	pthread_mutex_lock(&pool.lock);
-	while (!(cancelled = fd_readable(cancel_fd, 0)) && pool.busy_count >= max_busy)
+	while (!(cancelled = fd_readable(cancel_fd, 0)) && *busy >= max_busy)
 		wait_briefly();
-	pool.busy_count += !cancelled;
+	*busy += !cancelled;
 	while (!cancelled && link->worker.channel < 0 && pool.idle_count > 0) {
 		*link = pool.idle[--pool.idle_count];
 		if (fd_readable(link->worker.channel, 0))
@@ -61,7 +65,7 @@ static bool acquire(struct task *t, int cancel_fd, size_t max_busy, struct link 
 		return fail(t, E_CANCELLED, "the call was cancelled");
 	if (link->worker.channel >= 0 || link_open(t, ROLE_ADMIN, link))
 		return true;
-	release(link);
+	release(link, busy);
 	return false;
 }
 
@@ -96,7 +100,8 @@ static json_object *ask_once(struct task *t, int cancel_fd, const struct frame *
 	json_object *result = NULL;
 	struct link link;
 
-	if (!acquire(t, cancel_fd, POOL_SIZE + (verb == VERB_END_BACKEND ? RESERVE : 0), &link))
+	if (!acquire(t, cancel_fd, &pool.busy_count,
+		     POOL_SIZE + (verb == VERB_END_BACKEND ? RESERVE : 0), &link))
 		return NULL;
 	link_send(&link, request);
 	enum wait wait = link_wait(&link, cancel_fd, deadline_of(verb));
@@ -115,7 +120,7 @@ static json_object *ask_once(struct task *t, int cancel_fd, const struct frame *
 		link_close(&link);
 		retire_idle();
 	}
-	release(&link);
+	release(&link, &pool.busy_count);
 	return result;
 }
 
@@ -137,6 +142,66 @@ json_object *admin_exchange(struct task *t, int cancel_fd, const struct frame *r
 json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_object *request)
 {
 	return admin_exchange(t, cancel_fd, &(struct frame){ .verb = verb, .body = request }, NULL);
+}
+
+static void tell_progress(const struct call *c, const char *message)
+{
+	if (c->on_progress)
+		c->on_progress(c->progress_context, message);
+}
+
+/* The worker keeps the time. It is given up only if it does not heed a cancellation. */
+static json_object *follow(struct call *c, struct link *link, int *lock)
+{
+	AUTO_FRAME struct frame frame = { 0 };
+	int64_t deadline_ms = NO_DEADLINE;
+
+	for (;;) {
+		const enum wait wait = link_wait(
+			link, deadline_ms == NO_DEADLINE ? c->cancel_fd : -1, deadline_ms);
+
+		if (wait == WAIT_CANCELLED) {
+			link_send(link, &(struct frame){ .verb = VERB_STOP });
+			deadline_ms = now_ms() + PATIENCE_ONCE_CANCELLED_MS;
+		} else if (wait == WAIT_TIMED_OUT || !link_read(link, &frame)) {
+			return link_take_reply(&c->task, link, NULL, NULL);
+		} else if (frame.verb == VERB_PROGRESS && get_string(frame.body, "message")) {
+			tell_progress(c, get_string(frame.body, "message"));
+		} else if (frame.verb == VERB_LOCKED && lock && *lock < 0 && frame.fds.count == 1) {
+			*lock = frame.fds.fd[--frame.fds.count];
+		} else {
+			return link_take_reply(&c->task, link, &frame, NULL);
+		}
+	}
+}
+
+static json_object *ask_long(struct call *c, enum verb verb, json_object *request, int *lock)
+{
+	struct link link;
+
+	if (!acquire(&c->task, c->cancel_fd, &pool.long_count, MAX_LONG, &link))
+		return NULL;
+	link_send(&link, &(struct frame){ .verb = verb, .body = request });
+	json_object *result = follow(c, &link, lock);
+
+	tell_progress(c, NULL);
+	if (!result && may_be_stale(c->task.error.code)) {
+		link_close(&link);
+		retire_idle();
+	}
+	release(&link, &pool.long_count);
+	return result;
+}
+
+json_object *admin_ask_long(struct call *c, enum verb verb, json_object *request)
+{
+	return ask_long(c, verb, request, NULL);
+}
+
+json_object *admin_lock_template(struct call *c, json_object *request, int *lock)
+{
+	*lock = -1;
+	return ask_long(c, VERB_LOCK_TEMPLATE, request, lock);
 }
 
 bool admin_forward(struct call *c, enum verb verb)

@@ -82,7 +82,8 @@ static json_object *redacted(const char *text)
 	return json_new_string(buf_str(&safe));
 }
 
-static void put_error(json_object *errors, json_object *handles, const struct error *error)
+static void put_error(json_object *errors, json_object *handles, const struct error *error,
+		      bool in_workflow)
 {
 	const struct error_kind *kind = &error_kinds[error->code];
 	json_object *entry = push_object(errors);
@@ -91,7 +92,7 @@ static void put_error(json_object *errors, json_object *handles, const struct er
 	put_string(entry, "category", kind->category);
 	put(entry, "message", redacted(error->message));
 	put(entry, "hint", redacted(error->hint));
-	if (kind->workflow)
+	if (kind->workflow && in_workflow)
 		return;
 	if (error->sqlstate)
 		put_string(entry, "sqlstate", error->sqlstate);
@@ -147,7 +148,7 @@ json_object *call_envelope(struct call *c)
 	for (size_t i = 0; i < json_count(t->warnings); i++)
 		push(warnings, redacted(json_string_at(t->warnings, i)));
 	if (!ok)
-		put_error(errors, handles, &t->error);
+		put_error(errors, handles, &t->error, c->tool && c->tool->workflow);
 	else if (c->handle)
 		push(handles, json_object_get(c->handle));
 	return envelope;

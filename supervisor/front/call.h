@@ -9,6 +9,9 @@ struct call {
 	int cancel_fd;	     /* becomes readable, and stays so, when the caller gives up */
 	json_object *input;  /* checked, and with exact types, by the time that the tool runs */
 	const char *summary; /* of a success */
+	/* Told how long work is going, and NULL when it is over. May be NULL. */
+	void (*on_progress)(void *context, const char *message);
+	void *progress_context;
 	bool holds_reply_permit;
 	int exit_status; /* of a command that fails, if not 1 */
 	/* Of a workflow tool: */
@@ -22,6 +25,7 @@ struct call {
 enum effect {
 	EFFECT_READS,
 	EFFECT_ADDS,	 /* makes something new each time */
+	EFFECT_FETCHES,	 /* the same, from any server */
 	EFFECT_ADJUSTS,	 /* changes something, but loses no data */
 	EFFECT_DESTROYS, /* and a second call destroys nothing more */
 	EFFECT_ANY,	 /* whatever the caller's SQL does */

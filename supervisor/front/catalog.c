@@ -74,7 +74,7 @@ static void put_annotations(json_object *entry, enum effect effect)
 	put_bool(hints, "readOnlyHint", effect == EFFECT_READS);
 	put_bool(hints, "destructiveHint", effect >= EFFECT_DESTROYS);
 	put_bool(hints, "idempotentHint", effect == EFFECT_READS || effect == EFFECT_DESTROYS);
-	put_bool(hints, "openWorldHint", effect == EFFECT_RUNS);
+	put_bool(hints, "openWorldHint", effect == EFFECT_RUNS || effect == EFFECT_FETCHES);
 }
 
 void catalog_put_tools(json_object *result)

@@ -32,7 +32,7 @@ static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 static void describe_phase(json_object *entry, const struct phase *phase)
 {
 	static const char *const accesses[] = {
-		[READ] = "read", [REPLACE] = "replace", [READ_WRITE] = "read-write"
+		[READ] = "read", [RUN] = "run", [REPLACE] = "replace", [READ_WRITE] = "read-write"
 	};
 
 	put_string(entry, "name", phase->name);

@@ -40,6 +40,7 @@ void console_open(struct console *console, int argc, char **argv, int control)
 				     signalfd(-1, &stop, SFD_CLOEXEC),
 				     signalfd(-1, &resize, SFD_CLOEXEC),
 				     isatty(STDOUT_FILENO),
+				     isatty(STDERR_FILENO),
 				     tcgetpgrp(STDIN_FILENO) < 0 ||
 					     tcgetpgrp(STDIN_FILENO) == getpgrp() };
 	if (console->signals < 0 || console->resizes < 0)
@@ -163,6 +164,20 @@ void console_paint(enum colour colour, const char *format, ...)
 	utf8_add_printable(&painted, text, strlen(text));
 	buf_add_str(&painted, plain ? "" : "\033[0m");
 	write_stdout(&painted);
+}
+
+void console_progress(void *context, const char *message)
+{
+	static size_t shown;
+	AUTO_BUF struct buf line = { 0 };
+
+	(void)context;
+	if (shown > 0)
+		buf_printf(&line, "\r%*s\r", (int)shown, "");
+	shown = message ? strlen(message) : 0;
+	utf8_add_printable(&line, message, shown);
+	if (!write_all(STDERR_FILENO, line.data, line.len))
+		return;
 }
 
 void console_note(const char *format, ...)

@@ -11,7 +11,8 @@ struct console {
 	int signals;	  /* readable once we have been asked to end */
 	int resizes;	  /* readable when the window has changed */
 	bool is_terminal; /* stdout */
-	bool is_foreground; /* of the terminal on stdin */
+	bool shows_progress; /* stderr is a terminal */
+	bool is_foreground;  /* of the terminal on stdin */
 };
 
 /* Opens the value of every --*-file flag, and closes all else that was inherited but `control`. */
@@ -34,6 +35,8 @@ enum colour {
 void console_print(const char *format, ...) PRINTF(1, 2);
 /* For a terminal. Without colour under NO_COLOR or TERM=dumb. */
 void console_paint(enum colour colour, const char *format, ...) PRINTF(2, 3);
+/* For call.on_progress: keeps one line up to date on stderr, and clears it at the end. */
+void console_progress(void *context, const char *message);
 /* One line on stderr. */
 void console_note(const char *format, ...) PRINTF(1, 2);
 void console_print_json(const struct console *console, json_object *json);

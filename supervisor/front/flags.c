@@ -257,6 +257,8 @@ bool flags_parse(struct task *t, const struct console *console, int first,
 		} else if (text_starts(argument, "--") && len > 2) {
 			r.flag = task_printf(t, "%.*s", (int)len - 2, argument + 2);
 			r.joined = argument[len] ? argument + len + 1 : NULL;
+			flags->has_input |=
+				text_starts(r.flag, "input") || text_starts(r.flag, "set");
 			if (!read_flag(&r))
 				return false;
 		} else if (positional && !get(r.input, positional)) {

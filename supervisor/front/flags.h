@@ -9,6 +9,7 @@ struct flags {
 	json_object *input; /* the task owns it */
 	bool help;
 	bool json;
+	bool has_input; /* from --input or --set, in any of their forms */
 };
 
 /* Reads the arguments from `first` on, left to right. `positional` is the key of a bare one, or

@@ -55,20 +55,31 @@ json_object *link_receive(struct task *t, struct link *link, struct buf *blob)
 {
 	AUTO_FRAME struct frame reply = { 0 };
 
-	if (!frame_receive(link->worker.channel, &reply) ||
-	    !policy_accepts(ROLE_FRONT, link->role, reply.verb) ||
-	    !(get(reply.body, "error") || get_typed(reply.body, "result", json_type_object))) {
+	return link_take_reply(t, link, link_read(link, &reply) ? &reply : NULL, blob);
+}
+
+bool link_read(const struct link *link, struct frame *frame)
+{
+	return frame_receive(link->worker.channel, frame) &&
+	       policy_accepts(ROLE_FRONT, link->role, frame->verb);
+}
+
+json_object *link_take_reply(struct task *t, struct link *link, struct frame *reply,
+			     struct buf *blob)
+{
+	if (!reply || reply->verb != VERB_REPLY ||
+	    !(get(reply->body, "error") || get_typed(reply->body, "result", json_type_object))) {
 		link_kill(link);
 		task_set_error(t, E_WORKER_FAILED, "the %s worker died", role_names[link->role]);
 		return NULL;
 	}
-	if (!task_absorb(t, reply.body))
+	if (!task_absorb(t, reply->body))
 		return NULL;
 	if (blob) {
-		*blob = reply.blob;
-		reply.blob = (struct buf){ 0 };
+		*blob = reply->blob;
+		reply->blob = (struct buf){ 0 };
 	}
-	return task_own_json(t, json_object_get(get(reply.body, "result")));
+	return task_own_json(t, json_object_get(get(reply->body, "result")));
 }
 
 void link_close(struct link *link)

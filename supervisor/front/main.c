@@ -12,6 +12,8 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 {
 	AUTO_CALL struct call c = call_new(console->signals);
 	struct flags flags;
+
+	c.on_progress = console->shows_progress ? console_progress : NULL;
 	const bool parsed = flags_parse(&c.task, console, first, tool->params, NULL, &flags);
 
 	if (parsed && flags.help) {
@@ -23,6 +25,12 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	if (tool->show && console->is_terminal && parsed && !flags.json) {
 		if (ok || c.has_result)
 			tool->show(&c);
+		return console_report(&c.task);
+	}
+	if (tool == &tool_list_extensions && text_equal(console->argv[1], "list-extensions") &&
+	    parsed && !flags.json && !flags.has_input) {
+		if (ok)
+			console_print_json(console, c.task.result);
 		return console_report(&c.task);
 	}
 	console_print_json(console, call_envelope(&c));
@@ -37,6 +45,8 @@ static int run_command(const struct console *console, const struct command *comm
 {
 	AUTO_CALL struct call c = call_new(console->signals);
 	struct flags flags;
+
+	c.on_progress = console->shows_progress ? console_progress : NULL;
 
 	if (!flags_parse(&c.task, console, first, command->params, command->positional, &flags))
 		return console_report(&c.task);

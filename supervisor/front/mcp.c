@@ -164,6 +164,7 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 	if (!get(params, "arguments"))
 		put_object(params, "arguments");
 	work->arguments = get(params, "arguments");
+	work->progress_token = get(get(params, "_meta"), "progressToken");
 	if (json_object_is_type(work->arguments, json_type_object))
 		json_object_object_del(work->arguments, "wait_for_previous"); /* Gemini CLI's own */
 }
@@ -260,4 +261,16 @@ void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply)
 	task_set_error(&c.task, E_SERVER_BUSY,
 		       "the calls in flight hold as much as they may; this one did not run");
 	add_envelope(reply, work, &c);
+}
+
+void mcp_add_progress(struct buf *out, const struct mcp_work *work, int64_t step,
+		      const char *message)
+{
+	AUTO_JSON json_object *params = json_new_object();
+
+	put(params, "progressToken", json_object_get(work->progress_token));
+	put_int(params, "progress", step);
+	put_string(params, "message", message);
+	buf_printf(out, "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\",\"params\":%s}",
+		   json_text(params));
 }

@@ -24,7 +24,8 @@ struct mcp_work {
 	bool modern;
 	const struct tool *tool; /* to call, if not NULL */
 	json_object *arguments;
-	json_object *cancel; /* the id of a request to cancel, if not NULL */
+	json_object *progress_token; /* if the client wants to hear of progress */
+	json_object *cancel;	     /* the id of a request to cancel, if not NULL */
 };
 
 /* Appends the reply, if there is one that takes no work. */
@@ -34,6 +35,9 @@ void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply);
 
 /* Appends the reply to a call that there is no room for. */
 void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply);
+
+void mcp_add_progress(struct buf *out, const struct mcp_work *work, int64_t step,
+		      const char *message);
 
 /* The message's id, or NULL if it has none that is valid. */
 json_object *mcp_id(const json_object *message);

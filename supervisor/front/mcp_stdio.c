@@ -42,6 +42,7 @@ struct pending {
 	json_object *message;
 	struct mcp_work work;
 	struct batch *batch;
+	int64_t steps; /* of progress */
 };
 
 static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -87,12 +88,25 @@ static void deliver(struct batch *batch, json_object *id, struct buf *reply)
 	pthread_mutex_unlock(&output_lock);
 }
 
+static void send_progress(void *context, const char *message)
+{
+	struct pending *pending = context;
+	AUTO_BUF struct buf line = { 0 };
+
+	if (!message)
+		return;
+	mcp_add_progress(&line, &pending->work, ++pending->steps, message);
+	deliver(NULL, NULL, &line);
+}
+
 static void run_pending(void *context, int cancel_fd)
 {
 	AUTO_FREE struct pending *pending = context;
 	struct call c = call_new(cancel_fd);
 	AUTO_BUF struct buf reply = { 0 };
 
+	c.on_progress = pending->work.progress_token ? send_progress : NULL;
+	c.progress_context = pending;
 	if (!call_cancelled(&c))
 		mcp_call(&pending->work, &c, &reply);
 	if (call_cancelled(&c))

@@ -1,4 +1,6 @@
 /* Making, finding and removing sandboxes. */
+#include "supervisor/tools/lifecycle.h"
+
 #include "ipc/args_admin.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/tools/tools.h"
@@ -15,20 +17,22 @@ static size_t result_count(const struct call *c, const char *key)
 	return json_count(get(c->task.result, key));
 }
 
-static bool create_run(struct call *c, const void *args)
+bool lifecycle_hand_out(struct call *c)
 {
-	(void)args;
-	if (!admin_forward(c, VERB_CREATE))
-		return false;
 	if (!call_cancelled(c))
 		return call_done(c, "Created %s.", result_text(c, "databaseName"));
-	/* The caller will never hear its id, so nobody could delete it. */
 	const struct selector made = { { result_text(c, "profile"), NULL },
 				       result_text(c, "databaseId"),
 				       NULL };
 
 	return admin_ask(&c->task, -1, VERB_DELETE, selector_to_json(&c->task, &made)) &&
 	       fail(&c->task, E_CANCELLED, "the call was cancelled, and its sandbox deleted");
+}
+
+static bool create_run(struct call *c, const void *args)
+{
+	(void)args;
+	return admin_forward(c, VERB_CREATE) && lifecycle_hand_out(c);
 }
 
 const struct tool tool_create_database = {

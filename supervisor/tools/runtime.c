@@ -31,10 +31,36 @@ const struct tool tool_list_profiles = {
 		"nothing.",
 	.result =
 		"`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
+		"`sources`, "
 		"`profiles[{name, default, postgresVersion, port, managedLocal, allowedExtensions, "
 		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes, allowCreateDatabase}]`, "
 		"`restartRequiredAfterSetupNote`, `hints`.",
 	.effect = EFFECT_READS,
 	.params = &list_profiles_params,
 	.run = list_profiles_run,
+};
+
+static bool list_extensions_run(struct call *c, const void *args)
+{
+	(void)args;
+	return admin_forward(c, VERB_LIST_EXTENSIONS) &&
+	       call_done(c, "Extensions available: %zu.",
+			 json_count(get(c->task.result, "availableExtensions")));
+}
+
+const struct tool tool_list_extensions = {
+	.name = "list_extensions",
+	.help = "List the extensions that a server has, and those installed in a sandbox if you "
+		"name one. "
+		"A new sandbox can have those that are trusted or in allowedExtensions.",
+	.result = "`scope`, `profile`, `resolvedProfile`, `resolvedPostgresVersion`, `databaseId`, "
+		  "`databaseName`, "
+		  "`allowedExtensions`, `availableExtensions[{name, defaultVersion, "
+		  "installedVersion, comment, "
+		  "trusted}]`, `installedExtensions[{name, version}]`. As `list-extensions` with "
+		  "no `--json`, "
+		  "`--input` or `--set`, the CLI prints this without the envelope.",
+	.effect = EFFECT_READS,
+	.params = &selector_params,
+	.run = list_extensions_run,
 };

@@ -167,6 +167,24 @@ static const struct cluster_reply *ask(struct task *t, const struct admin *a,
 	return ask_helper(t, a, c->major, lock, &request);
 }
 
+json_object *cluster_bin_dirs(struct task *t, const struct admin *a)
+{
+	json_object *dirs = task_array(t);
+
+	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR;
+	     major = major ? major + 1 : POSTGRES_MIN_MAJOR) {
+		AUTO_TASK struct task aside = task_new();
+		json_object *record = NULL;
+
+		if (cluster_exists(&aside, a, major) &&
+		    state_read_json(&aside, &a->state, cluster_record_name(&aside, major),
+				    &record) &&
+		    get_string(record, "postgresBinDir"))
+			push_string(dirs, get_string(record, "postgresBinDir"));
+	}
+	return dirs;
+}
+
 json_object *cluster_discover(struct task *t, struct admin *a)
 {
 	const struct cluster_request request = { .verb = VERB_CLUSTER_DISCOVER };

@@ -32,6 +32,8 @@ MUST_USE bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, b
 MUST_USE bool cluster_status(struct task *t, struct admin *a, struct cluster *c, bool *running);
 
 const char *cluster_record_name(struct task *t, unsigned major) NEVER_NULL;
+/* The bin directories that the clusters use. The task owns the array. */
+json_object *cluster_bin_dirs(struct task *t, const struct admin *a) NEVER_NULL;
 /* The installed majors, lowest first, as {"15": "/its/bin"}. The task owns the object. */
 MUST_USE json_object *cluster_discover(struct task *t, struct admin *a);
 

@@ -28,15 +28,15 @@ static void list_guards(struct task *t, const struct admin *a, const struct pg_o
 			  pg_option(&a->config.profiles[i]->options, "passfile"));
 		add_guard(guards, GUARD_HIDE, pg_option(&a->config.profiles[i]->options, "sslkey"));
 	}
-	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR;
-	     major = major ? major + 1 : POSTGRES_MIN_MAJOR) {
-		AUTO_TASK struct task aside = task_new();
-		json_object *record = NULL;
-
-		if (cluster_exists(&aside, a, major) &&
-		    state_read_json(&aside, &a->state, cluster_record_name(&aside, major), &record))
-			add_guard(guards, GUARD_INSTALLATION, get_string(record, "postgresBinDir"));
+	for (size_t i = 0; i < a->config.source_count; i++) {
+		add_guard(guards, GUARD_HIDE,
+			  pg_option(&a->config.sources[i]->options, "passfile"));
+		add_guard(guards, GUARD_HIDE, pg_option(&a->config.sources[i]->options, "sslkey"));
 	}
+	const json_object *bin_dirs = cluster_bin_dirs(t, a);
+
+	for (size_t i = 0; i < json_count(bin_dirs); i++)
+		add_guard(guards, GUARD_INSTALLATION, json_string_at(bin_dirs, i));
 	if (!host && !pg_option(sandbox, "hostaddr"))
 		host = "/var/run/postgresql";
 	if (host && host[0] == '/')

@@ -11,6 +11,7 @@
 #include "ipc/text.h"
 #include "ipc/utf8.h"
 #include "workers/admin/names.h"
+#include "workers/admin/source.h"
 #include "workers/admin/url.h"
 
 enum {
@@ -58,11 +59,13 @@ struct file_settings {
 	const char *default_profile;
 	struct array_arg profiles;
 	struct object_arg telemetry;
+	struct document_arg sources;
 };
 
 static const struct param file_rows[] = {
 	{ PARAM("defaultProfile", file_settings, default_profile) },
 	{ PARAM("profiles", file_settings, profiles), .required = true, .max = MAX_PROFILES },
+	{ PARAM("sources", file_settings, sources), .max = MIB(1) },
 	{ PARAM("telemetry", file_settings, telemetry) },
 	{ 0 }
 };
@@ -73,6 +76,7 @@ struct loader {
 	struct config *config;
 	bool from_file;
 	const char *url_setting;
+	const json_object *sources;
 };
 
 unsigned config_parse_major(const char *version)
@@ -325,7 +329,7 @@ static bool parse_file(const struct loader *l, json_object **root)
 	return true;
 }
 
-static bool load_file(const struct loader *l)
+static bool load_file(struct loader *l)
 {
 	struct task *t = l->t;
 	const struct file_settings *file = NULL;
@@ -333,6 +337,7 @@ static bool load_file(const struct loader *l)
 
 	if (!parse_file(l, &root) || !(file = decode_object(t, file_rows, sizeof(*file), root)))
 		return false;
+	l->sources = get(root, "sources");
 	if (json_count(file->profiles.items) == 0)
 		return fail(t, E_INVALID_CONFIG, "profiles is empty");
 	for (size_t i = 0; i < json_count(file->profiles.items); i++) {
@@ -364,7 +369,7 @@ bool config_load(struct task *scope, int sealed, struct config *config)
 	if (l.from_file && sealed_setting(&l, SEALED_ADMIN_URL_FLAG))
 		task_warn(scope, "--admin-url is ignored, because PGSANDBOX_CONFIG is set.");
 	if (l.from_file ? load_file(&l) : load_environment(&l))
-		return true;
+		return source_load(scope, sealed, l.sources, config);
 	if (scope->error.hint == error_kinds[scope->error.code].hint)
 		scope->error.hint = error_kinds[E_INVALID_CONFIG].hint;
 	scope->error.code = E_INVALID_CONFIG;

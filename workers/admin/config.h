@@ -6,7 +6,13 @@
 #include "workers/pg/pg.h"
 
 enum {
-	MAX_PROFILES = 128
+	MAX_PROFILES = 128,
+	MAX_SOURCES = 128,
+};
+
+struct source {
+	const char *name;
+	struct pg_options options;
 };
 
 struct profile {
@@ -28,6 +34,8 @@ struct config {
 	const struct profile *profiles[MAX_PROFILES];
 	size_t count;
 	const struct profile *default_profile;
+	const struct source *sources[MAX_SOURCES];
+	size_t source_count;
 	bool managed_mode; /* nothing was configured, so any major can be had on demand */
 	bool auto_cleanup;
 };

@@ -1,7 +1,10 @@
-/* Making a sandbox. The row comes first, so a crash at any point leaves what cleanup can finish. */
+#include "workers/admin/create.h"
+
+#include "ipc/text.h"
 #include "workers/admin/cleanup.h"
 #include "workers/admin/credential.h"
 #include "workers/admin/drop.h"
+#include "workers/admin/extensions.h"
 #include "workers/admin/lease.h"
 #include "workers/admin/maintenance.h"
 #include "workers/admin/metadata.h"
@@ -24,26 +27,75 @@ static bool create_role(struct task *t, const struct sandbox *s, const char *ver
 	       (!createdb || maintenance_admit(t, s));
 }
 
-/* The row and the role in one transaction: a role that a row names is then surely ours. */
-static bool record_intent(struct task *t, struct sandbox *s, const struct sandbox_spec *spec,
-			  const char *minutes)
+static struct making making_new(struct task *t, const struct profile *profile,
+				const struct sandbox_spec *spec, const char *operation)
 {
-	const struct secret *password = password_new(t);
-	const char *verifier = password_verifier(t, password, ROUNDS_USUAL);
-	const char *labels = spec->labels.object ? json_text(spec->labels.object) : "{}";
+	return (struct making){ .profile = profile,
+				.spec = spec,
+				.operation = operation,
+				.extensions = task_array(t),
+				.inherited = task_array(t),
+				.skipped = task_array(t) };
+}
+
+bool create_prepare(struct task *t, struct admin *a, const struct profile *profile,
+		    const struct sandbox_spec *spec, const char *operation, struct making *m)
+{
+	*m = making_new(t, profile, spec, operation);
+	if (spec->allow_create_database && !profile->allow_create_database)
+		return fail(t, E_CREATE_DATABASE_NOT_ALLOWED,
+			    "profile %s does not allow allowCreateDatabase", profile->name);
+	if (!(m->minutes = lease_minutes(t, profile, spec->ttl_minutes)) ||
+	    !extensions_normalise(t, spec->extensions.items, m->extensions) ||
+	    !(m->sandbox.server = server_open(t, a, profile, START_ALWAYS)))
+		return false;
+	for (size_t i = 0; i < json_count(m->extensions); i++)
+		if (!extensions_check(t, m->sandbox.server, json_string_at(m->extensions, i),
+				      &m->needs_admin))
+			return false;
+	cleanup_in_passing(t, a, m->sandbox.server);
+	return true;
+}
+
+/* The row and the role in one transaction: a role that a row names is then surely ours. */
+static bool record_intent(struct task *t, struct making *m)
+{
+	struct sandbox *s = &m->sandbox;
+	const char *verifier = password_verifier(t, m->password, ROUNDS_USUAL);
+	const char *labels = m->spec->labels.object ? json_text(m->spec->labels.object) : "{}";
 	const PGresult *rows = NULL;
 
-	s->stored_password = password_encrypt(t, &s->server->keys, s->id, password);
+	s->stored_password = password_encrypt(t, &s->server->keys, s->id, m->password);
 	if (!pg_command(t, s->server->conn, "BEGIN"))
 		return false;
 	if (lease_check_quota(t, s) &&
 	    (rows = metadata_query(t, s->server, sql_insert_sandbox,
-				   PG_PARAMS(s->id, s->server->profile->name, s->name, s->role,
-					     s->stored_password, s->owner, spec->name_hint, labels,
-					     minutes))) &&
-	    create_role(t, s, verifier, spec->allow_create_database))
+				   PG_PARAMS(s->id, m->profile->name, s->name, s->role,
+					     s->stored_password, s->owner, m->spec->name_hint,
+					     labels, m->minutes))) &&
+	    create_role(t, s, verifier, m->spec->allow_create_database))
 		s->expires_at = metadata_time(t, rows, 0, "expires_at");
 	return metadata_finish(t, s->server);
+}
+
+static bool blame_privileges(struct task *t)
+{
+	return t->error.code == E_PERMISSION_DENIED &&
+	       with_hint(t, "The admin role needs CREATEDB and CREATEROLE.");
+}
+
+bool create_begin(struct task *t, struct making *m)
+{
+	struct sandbox *s = &m->sandbox;
+
+	s->id = names_uuid(t);
+	s->name = names_database(t, m->profile->database_prefix, m->spec->name_hint, s->id);
+	s->role = names_role(t, s->name);
+	s->owner = m->spec->owner;
+	m->password = password_new(t);
+	m->locked = sandbox_lock(t, s, true);
+	m->recorded = m->locked && record_intent(t, m);
+	return m->recorded || blame_privileges(t);
 }
 
 /* Before 15, `public` belongs to the bootstrap superuser, and migrations cannot drop it. */
@@ -51,97 +103,172 @@ static bool hand_over_public_schema(struct task *t, const struct sandbox *s)
 {
 	if (pg_major(s->server->conn) >= 15 || !s->server->superuser)
 		return true;
-	PGconn *conn = server_visit(t, s->server, s->name, NULL);
+	AUTO_TASK struct task visit = task_new();
+	PGconn *conn = server_visit(&visit, s->server, s->name, NULL);
 
-	return conn &&
+	return task_inherit(t, &visit) &&
 	       pg_command(t, conn, "ALTER SCHEMA public OWNER TO %s", pg_name(t, conn, s->role));
 }
 
-static bool create_database(struct task *t, const struct sandbox *s)
+bool create_database(struct task *t, const struct sandbox *s, const char *template)
 {
 	PGconn *conn = s->server->conn;
 	const char *name = pg_name(t, conn, s->name);
 	/* Copying files takes two checkpoints, which are only cheap without fsync. */
 	const bool copy_files = s->server->profile->managed && pg_major(conn) >= 15;
 
-	/* From template0, which no stranger can enter, and closed until PUBLIC has lost CONNECT. */
-	return pg_command(
-		       t, conn,
-		       "CREATE DATABASE %s OWNER %s TEMPLATE template0 ALLOW_CONNECTIONS false%s",
-		       name, pg_name(t, conn, s->role), copy_files ? " STRATEGY file_copy" : "") &&
+	/* No stranger can have entered template0. The new one is closed until PUBLIC has lost
+	 * CONNECT. */
+	return (pg_command(t, conn,
+			   "CREATE DATABASE %s OWNER %s TEMPLATE %s ALLOW_CONNECTIONS false%s",
+			   name, pg_name(t, conn, s->role),
+			   template ? pg_name(t, conn, template) : "template0",
+			   copy_files ? " STRATEGY file_copy" : "") ||
+		blame_privileges(t)) &&
 	       pg_command(t, conn,
 			  "REVOKE ALL ON DATABASE %s FROM PUBLIC; ALTER DATABASE %s "
 			  "ALLOW_CONNECTIONS true",
 			  name, name) &&
-	       hand_over_public_schema(t, s) &&
-	       metadata_query(t, s->server, sql_mark_ready, PG_PARAMS(s->id));
+	       (template || hand_over_public_schema(t, s));
 }
 
-static void roll_back(struct task *t, const struct sandbox *s)
+bool create_empty(struct task *t, const struct making *m)
+{
+	return create_database(t, &m->sandbox, NULL) &&
+	       extensions_install_first(t, m, m->extensions, NULL, task_array(t)) &&
+	       extensions_install_rest(t, m);
+}
+
+bool create_scratch(struct task *t, struct server *server, const char *purpose, struct making *m)
+{
+	struct sandbox_spec *spec = task_alloc(t, 1, sizeof(*spec));
+
+	spec->name_hint = purpose;
+	*m = making_new(t, server->profile, spec, NULL);
+	m->sandbox.server = server;
+	m->minutes = "60";
+	return create_begin(t, m);
+}
+
+static void discard(struct task *t, struct making *m)
 {
 	AUTO_TASK struct task undo = task_new();
-	const bool removed = drop_locked(&undo, s, false);
+
+	if (!drop_locked(&undo, &m->sandbox, false))
+		m->cleanup_error = task_strdup(t, undo.error.message);
+}
+
+void create_release(struct task *t, struct making *m, bool keep)
+{
+	if (m->recorded && !keep)
+		discard(t, m);
+	if (m->cleanup_error)
+		task_warn(t, "A scratch database is left for cleanup_expired: %s",
+			  m->cleanup_error);
+	if (m->locked)
+		sandbox_unlock(&m->sandbox);
+}
+
+static const char *event_code(const struct task *t, const struct making *m)
+{
+	const enum error_code code = t->error.code;
+
+	if (code == E_INVALID_EXTENSIONS || code == E_EXTENSION_NOT_ALLOWED ||
+	    code == E_EXTENSION_SETUP_REQUIRED || code == E_COMMAND_TIMEOUT)
+		return error_kinds[code].code;
+	return m->method ? "clone_failed" : "lifecycle_failed";
+}
+
+static void record_extensions(struct task *t, const struct making *m, const json_object *names)
+{
+	const bool failed = t->error.code != E_NONE;
+
+	for (size_t i = 0; i < json_count(names); i++) {
+		json_object *details = task_object(t);
+
+		put_string(details, "operation", m->operation);
+		put_string(details, "extension", json_string_at(names, i));
+		put_string(details, "actor", m->sandbox.owner);
+		put_string(details, "outcome",
+			   !failed	      ? "installed"
+			   : m->cleanup_error ? "rollback_failed"
+					      : "rolled_back");
+		put_string(details, "errorCode", failed ? event_code(t, m) : NULL);
+		put(details, "cleanupSucceeded",
+		    failed ? json_object_new_boolean(!m->cleanup_error) : NULL);
+		sandbox_record(t, &m->sandbox, "extension_install", details);
+	}
+}
+
+static void roll_back(struct task *t, struct making *m)
+{
 	json_object *details = task_object(t);
 
-	if (!removed)
+	discard(t, m);
+	if (m->cleanup_error)
 		task_extend_error(t, "What was made is left for cleanup_expired: %s",
-				  undo.error.message);
-	put_string(details, "operation", "create_database");
-	put_string(details, "errorCode", "lifecycle_failed");
-	put_bool(details, "databaseCleanupSucceeded", removed);
-	put_bool(details, "roleCleanupSucceeded", removed);
-	sandbox_record(t, s, "create_database_rolled_back", details);
+				  m->cleanup_error);
+	else
+		task_extend_error(t, "The new sandbox has been deleted.");
+	put_string(details, "operation", m->operation);
+	put_string(details, "errorCode",
+		   error_kinds[t->error.code].field ? event_code(t, m) : "lifecycle_failed");
+	put_bool(details, "databaseCleanupSucceeded", !m->cleanup_error);
+	put_bool(details, "roleCleanupSucceeded", !m->cleanup_error);
+	sandbox_record(t, &m->sandbox, "create_database_rolled_back", details);
 }
 
-static bool create(struct task *t, struct sandbox *s, const struct sandbox_spec *spec,
-		   const char *minutes)
+void create_put_skipped(struct task *t, const struct making *m)
 {
-	s->id = names_uuid(t);
-	s->name = names_database(t, s->server->profile->database_prefix, spec->name_hint, s->id);
-	s->role = names_role(t, s->name);
-	s->owner = spec->owner;
-	if (!sandbox_lock(t, s, true))
-		return false;
-	if (record_intent(t, s, spec, minutes) && !create_database(t, s))
-		roll_back(t, s);
-	sandbox_unlock(s);
-	if (t->error.code == E_PERMISSION_DENIED)
-		return with_hint(t, "The admin role needs CREATEDB and CREATEROLE.");
-	return t->error.code == E_NONE;
+	put(t->result, "skipped", json_object_get(m->skipped));
+	if (json_count(m->skipped) > 0)
+		task_warn(
+			t,
+			"Objects that a plain role cannot restore were left out: %zu. See skipped.",
+			json_count(m->skipped));
 }
 
-static void announce(struct task *t, const struct sandbox *s, const struct sandbox_spec *spec,
-		     const char *version)
+static void announce(struct task *t, const struct making *m, json_object *installed)
 {
+	const struct sandbox *s = &m->sandbox;
 	json_object *details = task_object(t);
 
 	put_string(details, "owner", s->owner);
-	put_string(details, "purpose", spec->name_hint);
+	put_string(details, "purpose", m->spec->name_hint);
 	put_string(details, "expiresAt", s->expires_at);
-	if (spec->allow_create_database)
+	if (m->spec->allow_create_database)
 		put_bool(details, "allowCreateDatabase", true);
-	put_array(details, "installedExtensions");
-	sandbox_record(t, s, "create_database", details);
+	put(details, "installedExtensions", json_object_get(installed));
+	sandbox_record(
+		t, s, text_equal(m->operation, "clone_database") ? m->operation : "create_database",
+		details);
 
 	sandbox_put_id(t, s);
-	put_string(t->result, "profile", s->server->profile->name);
-	put_string(t->result, "resolvedProfile", s->server->profile->name);
-	put_string(t->result, "resolvedPostgresVersion", version);
+	put_string(t->result, "profile", m->profile->name);
+	put_string(t->result, "resolvedProfile", m->profile->name);
+	put_string(t->result, "resolvedPostgresVersion",
+		   task_printf(t, "%u", pg_major(s->server->conn)));
 	put_string(t->result, "roleName", s->role);
 	put_string(t->result, "expiresAt", s->expires_at);
 	credential_put_redacted(t, s);
-	put_array(t->result, "installedExtensions");
-	put_bool(t->result, "allowCreateDatabase", spec->allow_create_database);
-	if (spec->allow_create_database)
+	put(t->result, "installedExtensions", json_object_get(installed));
+	put_bool(t->result, "allowCreateDatabase", m->spec->allow_create_database);
+	if (m->spec->allow_create_database)
 		task_warn(t, "Databases that this role creates are open to other sandboxes until "
 			     "it runs REVOKE ALL ON DATABASE ... FROM PUBLIC.");
+	if (m->method) {
+		put_string(t->result, "method", m->method);
+		create_put_skipped(t, m);
+	}
 }
 
-static void explain_failure(struct task *t, const struct profile *profile, const char *version)
+void create_explain_failure(struct task *t, const char *tool, const struct profile *profile,
+			    unsigned major)
 {
+	const char *version = major ? task_printf(t, "%u", major) : NULL;
 	json_object *handle = task_handle(t, "diagnostic");
 
-	put_string(handle, "tool", "create_database");
+	put_string(handle, "tool", tool);
 	put_string(handle, "resolvedProfile", profile->name);
 	put_string(handle, "resolvedPostgresVersion", version);
 	put_string(task_details(t), "resolvedProfile", profile->name);
@@ -149,27 +276,47 @@ static void explain_failure(struct task *t, const struct profile *profile, const
 		put_string(task_details(t), "resolvedPostgresVersion", version);
 }
 
+bool create_finish(struct task *t, struct making *m)
+{
+	const struct sandbox *s = &m->sandbox;
+	json_object *installed = task_array(t);
+
+	push_all(installed, m->extensions);
+	for (size_t i = 0; i < json_count(m->inherited); i++)
+		if (json_string_at(m->inherited, i) &&
+		    !json_has_string(installed, json_string_at(m->inherited, i)))
+			push_string(installed, json_string_at(m->inherited, i));
+	const bool ready =
+		t->error.code == E_NONE && metadata_query(t, s->server, sql_mark_ready,
+							  PG_PARAMS(s->id, json_text(installed)));
+
+	if (ready)
+		announce(t, m, installed);
+	else if (m->recorded)
+		roll_back(t, m);
+	if (m->recorded)
+		record_extensions(t, m, m->extensions);
+	if (m->locked)
+		sandbox_unlock(s);
+	if (!ready)
+		create_explain_failure(
+			t,
+			text_equal(m->operation, "clone_database") ? m->operation
+								   : "create_database",
+			m->profile, s->server ? pg_major(s->server->conn) : m->profile->major);
+	return ready;
+}
+
 bool verb_create(struct task *t, struct admin *a, const void *input)
 {
 	const struct create_args *args = input;
 	const struct profile *profile = profiles_resolve(t, a, &args->target);
+	struct making m;
 
 	if (!profile)
 		return false;
-	if (args->spec.allow_create_database && !profile->allow_create_database)
-		return fail(t, E_CREATE_DATABASE_NOT_ALLOWED,
-			    "profile %s does not allow allowCreateDatabase", profile->name);
-	const char *minutes = lease_minutes(t, profile, args->spec.ttl_minutes);
-	struct sandbox s = { .server = minutes ? server_open(t, a, profile, START_ALWAYS) : NULL };
-	const unsigned major = s.server ? pg_major(s.server->conn) : profile->major;
-	const char *version = major ? task_printf(t, "%u", major) : NULL;
+	const bool made = create_prepare(t, a, profile, &args->spec, "create_database", &m) &&
+			  create_begin(t, &m) && create_empty(t, &m);
 
-	if (s.server)
-		cleanup_in_passing(t, a, s.server);
-	if (!s.server || !create(t, &s, &args->spec, minutes)) {
-		explain_failure(t, profile, version);
-		return false;
-	}
-	announce(t, &s, &args->spec, version);
-	return true;
+	return create_finish(t, &m) && made;
 }

@@ -36,6 +36,16 @@ struct pg_options credential_options(const struct sandbox *s)
 	return options;
 }
 
+PGconn *credential_connect(struct task *t, const struct sandbox *s, const struct secret *password)
+{
+	struct pg_options options = credential_options(s);
+
+	pg_option_set(&options, "password", secret_reveal(password));
+	pg_option_set(&options, "gssencmode", "disable");
+	pg_option_set(&options, "sslcert", PG_NO_FILE);
+	return pg_connect_for(t, &options);
+}
+
 const char *credential_container_url(struct task *t, const struct sandbox *s, const char *password)
 {
 	struct pg_options options = credential_options(s);
@@ -94,12 +104,9 @@ static const struct secret *reset(struct task *t, const struct sandbox *s)
 static bool check_login(struct task *t, const struct sandbox *s, const struct secret *password)
 {
 	AUTO_TASK struct task attempt = task_new();
-	struct pg_options options = credential_options(s);
 
-	pg_option_set(&options, "password", secret_reveal(password));
-	pg_option_set(&options, "gssencmode", "disable");
-	pg_option_set(&options, "sslcert", PG_NO_FILE);
-	PQfinish(pg_connect(&attempt, &options));
+	if (credential_connect(&attempt, s, password))
+		return true;
 	if (!pg_failed_with(&attempt, "28P01")) {
 		if (attempt.error.code != E_NONE)
 			task_warn(t, "The sandbox's role cannot connect now: %s",

@@ -8,6 +8,9 @@
 MUST_USE const struct secret *credential_password(struct task *t, const struct sandbox *s);
 /* Where and as whom the role connects. Holds no password. */
 struct pg_options credential_options(const struct sandbox *s);
+/* A session as the role itself. The task owns it. */
+MUST_USE PGconn *credential_connect(struct task *t, const struct sandbox *s,
+				    const struct secret *password);
 /* The URL for a container on this machine; NULL unless the server is on loopback. */
 const char *credential_container_url(struct task *t, const struct sandbox *s, const char *password);
 /* Adds the redacted URLs, and how to use them, to the result. */

@@ -217,7 +217,11 @@ bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
 			s->role);
 		return with_hint(t, "Take SUPERUSER and CREATEROLE from it, or drop it by hand.");
 	}
-	if (pg_bool(row, 0, "name_is_foreign"))
+	/* A template's cache is the admin's for as long as it is in use. */
+	if (pg_bool(row, 0, "is_frozen") &&
+	    !pg_command(t, conn, "DROP DATABASE %s", pg_name(t, conn, s->name)))
+		return false;
+	if (pg_bool(row, 0, "name_is_foreign") && !pg_bool(row, 0, "is_frozen"))
 		task_warn(t, "Database %s belongs to another role now, and was left alone.",
 			  s->name);
 	if (pg_bool(row, 0, "role_exists") &&

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ipc/args_copy.h"
 #include "ipc/args_schema.h"
 #include "ipc/frame.h"
 #include "ipc/home.h"
@@ -31,6 +32,15 @@ static const struct {
 	[VERB_EXTEND_TTL] = { &extend_ttl_params, verb_extend_ttl },
 	[VERB_LIST] = { &list_params, verb_list },
 	[VERB_CLEANUP] = { &cleanup_params, verb_cleanup },
+	[VERB_LIST_EXTENSIONS] = { &selector_params, verb_list_extensions },
+	[VERB_CLONE] = { &clone_params, verb_clone },
+	[VERB_FORK] = { &fork_params, verb_fork },
+	[VERB_RESET] = { &reset_params, verb_reset },
+	[VERB_CREATE_TEMPLATE] = { &create_template_params, verb_create_template },
+	[VERB_FROM_TEMPLATE] = { &from_template_params, verb_from_template },
+	[VERB_LIST_TEMPLATES] = { &list_templates_params, verb_list_templates },
+	[VERB_DELETE_TEMPLATE] = { &template_params, verb_delete_template },
+	[VERB_LOCK_TEMPLATE] = { &template_params, verb_lock_template },
 	[VERB_STORE_SNAPSHOT] = { &store_snapshot_params, verb_store_snapshot },
 	[VERB_LOAD_SNAPSHOT] = { &snapshot_params, verb_load_snapshot },
 	[VERB_LIST_SNAPSHOTS] = { &selector_params, verb_list_snapshots },
@@ -49,13 +59,13 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 					    "sslrootcert", "sslcrl",  "sslcrldir" };
 	static const char libpq[] = "$LIBPQ_FILES";
 	const char *home = home_user_dir(t);
-	const size_t most =
-		3 + COUNT_OF(in_home) + COUNT_OF(variables) + MAX_PROFILES * COUNT_OF(keys);
+	const size_t most = 3 + COUNT_OF(in_home) + COUNT_OF(variables) +
+			    MAX_PROFILES * COUNT_OF(keys) + MAX_SOURCES;
 	struct path_binding *bindings = task_alloc(t, most, sizeof(*bindings)), *next = bindings;
 
 	*next++ = (struct path_binding){ "$STATE_DIRECTORY",
 					 a->state.dir >= 0 ? a->state.path : NULL };
-	if (a->config.managed_mode)
+	if (a->config.managed_mode && a->config.source_count == 0)
 		return bindings;
 	*next++ = (struct path_binding){ libpq, "/etc/postgresql-common/pg_service.conf" };
 	for (size_t i = 0; home && i < COUNT_OF(in_home); i++)
@@ -67,6 +77,9 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 			*next++ = (struct path_binding){
 				libpq, pg_option(&a->config.profiles[p]->options, keys[i])
 			};
+	for (size_t i = 0; i < a->config.source_count; i++)
+		*next++ = (struct path_binding){ libpq, pg_option(&a->config.sources[i]->options,
+								  "passfile") };
 	return bindings;
 }
 

@@ -118,8 +118,8 @@ void profiles_explain_error(struct task *t, struct admin *a, const char *request
 	const enum error_code code = t->error.code;
 	const unsigned major = requested_version ? config_parse_major(requested_version) : 0;
 
-	if (code != E_VERSION_MISMATCH && code != E_VERSION_UNAVAILABLE &&
-	    code != E_LOCAL_POSTGRES_UNAVAILABLE)
+	if (code != E_VERSION_MISMATCH && code != E_RESTORE_INCOMPATIBLE &&
+	    code != E_VERSION_UNAVAILABLE && code != E_LOCAL_POSTGRES_UNAVAILABLE)
 		return;
 	AUTO_TASK struct task aside = task_new();
 	const json_object *installed = cluster_discover(&aside, a);
@@ -131,7 +131,7 @@ void profiles_explain_error(struct task *t, struct admin *a, const char *request
 			push_string(versions, version);
 		}
 	}
-	if (major)
+	if (major && !get(task_details(t), "requestedVersion"))
 		put_string(task_details(t), "requestedVersion", task_printf(t, "%u", major));
 	if (code == E_LOCAL_POSTGRES_UNAVAILABLE)
 		put_string(task_handle(t, "diagnostic"), "command", "pgsandbox local start");

@@ -2,6 +2,7 @@
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
 #include "workers/admin/profiles.h"
+#include "workers/admin/source.h"
 #include "workers/admin/url.h"
 #include "workers/admin/verbs.h"
 
@@ -45,6 +46,7 @@ bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 
 	if (!installed)
 		return false;
+	source_put_names(&a->config, t->result);
 	put_bool(t->result, "managedMode", a->config.managed_mode);
 	for (size_t i = 0; i < a->config.count; i++) {
 		const struct profile *profile = a->config.profiles[i];

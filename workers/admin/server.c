@@ -129,11 +129,6 @@ bool server_any_open(const struct admin *a)
 	return false;
 }
 
-static void finish(void *conn)
-{
-	PQfinish(conn);
-}
-
 PGconn *server_visit(struct task *t, const struct server *server, const char *database,
 		     const char *role)
 {
@@ -150,5 +145,5 @@ PGconn *server_visit(struct task *t, const struct server *server, const char *da
 				  own ? own : "", role ? role : "none",
 				  pg_major(server->conn) >= 14 ? " -c idle_session_timeout=0" : "",
 				  pg_major(server->conn) >= 17 ? " -c transaction_timeout=0" : ""));
-	return task_own(t, pg_connect(t, &options), finish);
+	return pg_connect_for(t, &options);
 }

@@ -14,6 +14,7 @@
 #include "ipc/json_text.h"
 #include "ipc/text.h"
 #include "ipc/utf8.h"
+#include "workers/admin/names.h"
 
 #define MAX_FILE_BYTES MIB(48)
 
@@ -162,6 +163,18 @@ bool state_remove_folder(struct task *t, const struct state *state, const char *
 		unlinkat(state->dir, task_printf(t, "%s/%s", folder, json_string_at(names, i)), 0);
 	return names && (unlinkat(state->dir, folder, AT_REMOVEDIR) == 0 || errno == ENOENT ||
 			 cannot(t, state, "remove", folder));
+}
+
+int state_scratch(struct task *t, const struct state *state)
+{
+	/* Not O_TMPFILE, which the file systems of many containers lack. */
+	const char *name = task_printf(t, "scratch-%s", names_uuid(t));
+	const int fd = task_own_fd(
+		t, openat(state->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+
+	return (fd >= 0 && unlinkat(state->dir, name, 0) == 0) || cannot(t, state, "create", name)
+		       ? fd
+		       : -1;
 }
 
 bool state_has(const struct state *state, const char *name)

@@ -30,6 +30,9 @@ MUST_USE bool state_remove(struct task *t, const struct state *state, const char
 			   bool *removed);
 /* A folder that holds only files, if it exists. */
 MUST_USE bool state_remove_folder(struct task *t, const struct state *state, const char *folder);
+/* A file with mode 0600 and no name, so that nothing is left of it after a kill. The task owns it;
+ * -1 on failure. */
+MUST_USE int state_scratch(struct task *t, const struct state *state);
 bool state_has(const struct state *state, const char *name);
 
 #endif

@@ -91,6 +91,16 @@ PGconn *pg_connect(struct task *t, const struct pg_options *options)
 	return NULL;
 }
 
+static void finish(void *conn)
+{
+	PQfinish(conn);
+}
+
+PGconn *pg_connect_for(struct task *t, const struct pg_options *options)
+{
+	return task_own(t, pg_connect(t, options), finish);
+}
+
 unsigned pg_major(const PGconn *conn)
 {
 	return (unsigned)PQserverVersion(conn) / 10000;

@@ -29,6 +29,8 @@ const char *pg_option(const struct pg_options *options, const char *key);
 
 /* The caller finishes the connection. It speaks UTF-8, and drops notices. */
 MUST_USE PGconn *pg_connect(struct task *t, const struct pg_options *options);
+/* The same, but the task owns the connection. */
+MUST_USE PGconn *pg_connect_for(struct task *t, const struct pg_options *options);
 unsigned pg_major(const PGconn *conn);
 
 struct pg_params {

@@ -15,6 +15,7 @@ CREATE TABLE IF NOT EXISTS :meta.pgsandbox_databases (
     deleted_at    timestamptz
 );
 ALTER TABLE :meta.pgsandbox_databases ADD COLUMN IF NOT EXISTS state text NOT NULL DEFAULT 'ready';
+ALTER TABLE :meta.pgsandbox_databases ADD COLUMN IF NOT EXISTS extensions jsonb NOT NULL DEFAULT '[]';
 CREATE INDEX IF NOT EXISTS pgsandbox_databases_live
     ON :meta.pgsandbox_databases (profile_name, created_at) WHERE deleted_at IS NULL;
 

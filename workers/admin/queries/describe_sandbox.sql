@@ -1,1 +1,2 @@
-SELECT purpose, labels, now() FROM :meta.pgsandbox_databases WHERE database_id = $1 AND state = 'ready'
+SELECT purpose, labels, extensions, now()
+FROM :meta.pgsandbox_databases WHERE database_id = $1 AND state = 'ready'

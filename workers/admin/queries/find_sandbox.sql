@@ -6,4 +6,5 @@ SELECT database_id, database_name, role_name, role_password, owner, expires_at, 
                    SELECT FROM pg_database
                    WHERE datname = database_name::name AND datdba = r.oid)) AS displaced
 FROM :meta.pgsandbox_databases
-WHERE profile_name = $1 AND deleted_at IS NULL AND (database_id = $2 OR database_name = $3)
+WHERE profile_name = $1 AND deleted_at IS NULL AND isfinite(expires_at)
+  AND (database_id = $2 OR database_name = $3)

@@ -4,7 +4,7 @@ SELECT database_id, profile_name, database_name, role_name, owner, purpose, labe
        trunc(extract(epoch FROM expires_at) - extract(epoch FROM now())) AS seconds_left
 FROM :meta.pgsandbox_databases
 WHERE profile_name = $1 AND deleted_at IS NULL AND ($2::text IS NULL OR owner = $2)
-  AND ($3 OR state = 'ready' AND expires_at > now())
+  AND isfinite(expires_at) AND ($3 OR state = 'ready' AND expires_at > now())
   AND CASE WHEN state = 'creating'
            THEN pg_try_advisory_xact_lock_shared(hashtextextended(database_id, 0)) ELSE true END
 ORDER BY created_at DESC

@@ -6,11 +6,12 @@ WITH claimed AS (
         THEN state ELSE 'deleting' END -- such a role is refused, and stays as it is
     WHERE database_id = $1 AND deleted_at IS NULL
       AND (NOT $2 OR expires_at <= now() OR state <> 'ready')
-    RETURNING database_name, role_name
+    RETURNING database_name, role_name, NOT isfinite(expires_at) AS is_cache
 )
 SELECT r.oid IS NOT NULL AS role_exists,
        r.rolsuper OR r.rolcreaterole AS role_is_powerful,
        pg_has_role(r.oid, 'USAGE') AS is_member,
+       is_cache AND pg_get_userbyid(d.datdba) = current_user AS is_frozen,
        d.oid IS NOT NULL AND d.datdba IS DISTINCT FROM r.oid AS name_is_foreign
 FROM claimed
 LEFT JOIN pg_roles r ON r.rolname = claimed.role_name

@@ -1,0 +1,170 @@
+/* Sandboxes that start as a copy of something, and the templates that they can start from. */
+#include "ipc/args_copy.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/tools/lifecycle.h"
+#include "supervisor/tools/tools.h"
+
+#define COPY_KEYS "that of `create_database`, with `method`, `skipped[{kind, name, reason}]`"
+#define METADATA_KEYS \
+	"`templateName`, `profile`, `sourceSandboxId`, `sourceDatabaseName`, `createdAt`, " \
+	"`createdBy`, " \
+	"`owner`, `postgresVersion`, `sizeBytes`, `notes`, `privacyWarning`, `key`, `extensions`"
+
+static bool forward(struct call *c, enum verb verb)
+{
+	const json_object *result = admin_ask_long(c, verb, c->input);
+
+	put_all(c->task.result, result);
+	return result != NULL;
+}
+
+static void add_handle(struct call *c, const json_object *from)
+{
+	json_object *handle =
+		call_handle(c, get(from, "templateName") ? "template" : "template-list");
+
+	put_string(handle, "profile", get_string(from, "profile"));
+	if (get(from, "templateName"))
+		put_string(handle, "templateName", get_string(from, "templateName"));
+}
+
+static bool clone_run(struct call *c, const void *args)
+{
+	(void)args;
+	return forward(c, VERB_CLONE) && lifecycle_hand_out(c);
+}
+
+const struct tool tool_clone_database = {
+	.name = "clone_database",
+	.help = "Copy an existing database into a new sandbox. The source is only read. Owners and "
+		"grants "
+		"are not copied, and whatever else a plain role cannot restore is listed in "
+		"skipped.",
+	.result = COPY_KEYS
+	", `source`, `sourceName`, `schemaOnly`, `sourceSizeBytes`, `excludedSourceExtensions`.",
+	.effect = EFFECT_FETCHES,
+	.params = &clone_params,
+	.run = clone_run,
+};
+
+static bool fork_run(struct call *c, const void *args)
+{
+	(void)args;
+	return forward(c, VERB_FORK) && lifecycle_hand_out(c);
+}
+
+const struct tool tool_fork_database = {
+	.name = "fork_database",
+	.help = "Copy a sandbox, with its rows, into a new one. Sessions on the source go on.",
+	.result = COPY_KEYS " and `sourceDatabaseId`.",
+	.effect = EFFECT_ADDS,
+	.params = &fork_params,
+	.run = fork_run,
+};
+
+static bool reset_run(struct call *c, const void *args)
+{
+	(void)args;
+	return forward(c, VERB_RESET) &&
+	       call_done(c, "Reset %s.",
+			 json_object_get_string(get(c->task.result, "databaseName")));
+}
+
+const struct tool tool_reset_database = {
+	.name = "reset_database",
+	.help = "Put a sandbox back to a template, or to empty. Its id, URL and password stay, so "
+		"a running "
+		"application only has to reconnect.",
+	.result = "`databaseId`, `databaseName`, `profile`, `expiresAt`, `templateName`, `method`, "
+		  "`skipped`.",
+	.effect = EFFECT_DESTROYS,
+	.params = &reset_params,
+	.run = reset_run,
+};
+
+static bool create_template_run(struct call *c, const void *args)
+{
+	(void)args;
+	if (!forward(c, VERB_CREATE_TEMPLATE))
+		return false;
+	add_handle(c, get(c->task.result, "metadata"));
+	return call_done(c, "Saved template %s.",
+			 json_object_get_string(get(c->handle, "templateName")));
+}
+
+const struct tool tool_create_template_from_sandbox = {
+	.name = "create_template_from_sandbox",
+	.help = "Save a sandbox, with its rows, as a template that outlives it. Replaces one of "
+		"that name.",
+	.result = "`metadata` with " METADATA_KEYS "; `skipped`.",
+	.effect = EFFECT_ADJUSTS,
+	.workflow = true,
+	.params = &create_template_params,
+	.run = create_template_run,
+};
+
+static bool from_template_run(struct call *c, const void *args)
+{
+	(void)args;
+	if (!forward(c, VERB_FROM_TEMPLATE))
+		return false;
+	add_handle(c, c->task.result);
+	return lifecycle_hand_out(c);
+}
+
+const struct tool tool_create_sandbox_from_template = {
+	.name = "create_sandbox_from_template",
+	.help = "Create a sandbox as a copy of a template. Much quicker than migrating and seeding "
+		"again.",
+	.result = COPY_KEYS " and `templateName`.",
+	.effect = EFFECT_ADDS,
+	.workflow = true,
+	.params = &from_template_params,
+	.run = from_template_run,
+};
+
+static bool list_templates_run(struct call *c, const void *args)
+{
+	const json_object *found = admin_ask(&c->task, c->cancel_fd, VERB_LIST_TEMPLATES, c->input);
+
+	(void)args;
+	if (!found)
+		return false;
+	json_free_at(&c->task.result);
+	c->task.result = json_new_array();
+	push_all(c->task.result, get(found, "templates"));
+	add_handle(c, found);
+	return call_done(c, "Templates: %zu.", json_count(c->task.result));
+}
+
+const struct tool tool_list_templates = {
+	.name = "list_templates",
+	.help = "List a profile's templates, by name.",
+	.result = "an array of " METADATA_KEYS ".",
+	.effect = EFFECT_READS,
+	.workflow = true,
+	.params = &list_templates_params,
+	.run = list_templates_run,
+};
+
+static bool delete_template_run(struct call *c, const void *args)
+{
+	(void)args;
+	if (!forward(c, VERB_DELETE_TEMPLATE))
+		return false;
+	add_handle(c, c->task.result);
+	json_object_object_del(c->task.result, "profile");
+	return call_done(c, "%s template %s.",
+			 get_bool(c->task.result, "deleted") ? "Deleted" : "There was no",
+			 json_object_get_string(get(c->handle, "templateName")));
+}
+
+const struct tool tool_delete_template = {
+	.name = "delete_template",
+	.help = "Delete a template. Sandboxes that were made from it stay.",
+	.result = "`templateName`, `deleted`, which is false if there was none.",
+	.effect = EFFECT_DESTROYS,
+	.workflow = true,
+	.params = &template_params,
+	.run = delete_template_run,
+};

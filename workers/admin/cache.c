@@ -1,0 +1,95 @@
+#include "workers/admin/cache.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "ipc/json_parse.h"
+#include "workers/admin/drop.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+
+/* Other machines may keep templates of the same name on this server. */
+static const char *home_of(struct task *t, const struct server *server)
+{
+	struct stat status = { .st_ino = 0 };
+
+	fstat(server->state->dir, &status);
+	return task_printf(t, "%ju:%s", (uintmax_t)status.st_ino, server->state->path);
+}
+
+bool cache_freeze(struct task *t, const struct making *m, const char *stamp)
+{
+	const struct sandbox *s = &m->sandbox;
+	PGconn *conn = s->server->conn;
+	const char *name = pg_name(t, conn, s->name);
+	json_object *labels = task_object(t);
+
+	put_string(labels, "home", home_of(t, s->server));
+	put_string(labels, "stamp", stamp);
+	put(labels, "skipped", json_object_get(m->skipped));
+	if (!pg_command(t, conn, "BEGIN"))
+		return false;
+	const bool frozen =
+		pg_command(t, conn,
+			   "ALTER ROLE %s NOLOGIN; ALTER DATABASE %s ALLOW_CONNECTIONS false; "
+			   "ALTER DATABASE %s OWNER TO CURRENT_USER",
+			   pg_name(t, conn, s->role), name, name) &&
+		metadata_query(t, s->server, sql_freeze_cache, PG_PARAMS(s->id, json_text(labels)));
+
+	return metadata_finish(t, s->server) && frozen;
+}
+
+static void give_back(void *borrowed)
+{
+	const struct sandbox *cache = borrowed;
+	AUTO_TASK struct task t = task_new();
+
+	/* If this fails the connection is broken, and its locks go with it. */
+	if (!metadata_query(&t, cache->server, sql_unshare_cache, PG_PARAMS(cache->id)))
+		return;
+}
+
+bool cache_borrow(struct task *t, struct server *server, const char *name, const char *stamp,
+		  struct sandbox *cache, json_object *skipped)
+{
+	const PGresult *rows =
+		metadata_query(t, server, sql_share_cache,
+			       PG_PARAMS(server->profile->name, name, home_of(t, server), stamp));
+	AUTO_JSON json_object *labels = NULL;
+
+	*cache = (struct sandbox){ .server = server };
+	if (!rows || PQntuples(rows) == 0)
+		return rows != NULL;
+	*cache = sandbox_from_row(t, server, rows, 0);
+	task_own(t, memcpy(task_alloc(t, 1, sizeof(*cache)), cache, sizeof(*cache)), give_back);
+	if (json_parse(pg_text(rows, 0, "labels"), strlen(pg_text(rows, 0, "labels")), JSON_REPLY,
+		       &labels, NULL))
+		push_all(skipped, get(labels, "skipped"));
+	return true;
+}
+
+bool cache_retire(struct task *t, struct server *server, const char *name, const char *kept_id)
+{
+	return metadata_query(t, server, sql_retire_caches,
+			      PG_PARAMS(server->profile->name, name, home_of(t, server), kept_id));
+}
+
+void cache_sweep(struct task *t, struct server *server, const char *name)
+{
+	AUTO_TASK struct task aside = task_new();
+	const PGresult *rows = metadata_query(&aside, server, sql_retired_caches,
+					      PG_PARAMS(server->profile->name, name));
+
+	for (int i = 0; rows && i < PQntuples(rows); i++) {
+		AUTO_TASK struct task one = task_new();
+		const struct sandbox old = sandbox_from_row(&one, server, rows, i);
+		const bool locked = sandbox_lock(&one, &old, true);
+
+		if (!(locked && drop_locked(&one, &old, false)) &&
+		    one.error.code != E_DATABASE_NOT_FOUND)
+			task_warn(t, "An old copy of the template is left for cleanup_expired: %s",
+				  one.error.message);
+		if (locked)
+			sandbox_unlock(&old);
+	}
+}

@@ -1,0 +1,187 @@
+#include "workers/admin/copy.h"
+
+#include <string.h>
+
+#include "ipc/json_parse.h"
+#include "workers/admin/credential.h"
+#include "workers/admin/extensions.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/native.h"
+#include "workers/admin/queries.h"
+
+enum {
+	LEAVING_MS = 50 /* for a session that has just been closed to go */
+};
+
+bool copy_check_majors(struct task *t, unsigned source_major, const struct server *server)
+{
+	const unsigned target_major = pg_major(server->conn);
+
+	if (source_major <= target_major)
+		return true;
+	task_set_error(t, E_RESTORE_INCOMPATIBLE,
+		       "the source is Postgres %u, which cannot be restored into %u", source_major,
+		       target_major);
+	put_string(task_details(t), "sourceVersion", task_printf(t, "%u", source_major));
+	put_string(task_details(t), "targetVersion", task_printf(t, "%u", target_major));
+	put_string(task_details(t), "requestedVersion", task_printf(t, "%u", target_major));
+	return false;
+}
+
+static struct pg_options login_of(const struct making *m, const char *database)
+{
+	struct pg_options options = credential_options(&m->sandbox);
+
+	pg_option_set(&options, "dbname", database);
+	pg_option_set(&options, "password", secret_reveal(m->password));
+	return options;
+}
+
+/* Sorts an archive's extensions into those that the admin installs, and those that nobody can. */
+static bool sort_extensions(struct task *t, struct making *m, const json_object *found,
+			    json_object *first, json_object *skip)
+{
+	json_object_object_foreach(found, name, schema) {
+		AUTO_TASK struct task check = task_new();
+		bool by_admin = false;
+
+		(void)schema;
+		if (json_has_string(skip, name))
+			continue;
+		if (extensions_check(&check, m->sandbox.server, name, &by_admin)) {
+			push_string(m->inherited, name);
+			if (by_admin)
+				push_string(first, name);
+			continue;
+		}
+		if (check.error.code != E_INVALID_EXTENSIONS &&
+		    check.error.code != E_EXTENSION_NOT_ALLOWED)
+			return task_inherit(t, &check);
+		json_object *row = push_object(m->skipped);
+
+		put_string(row, "kind", "extension");
+		put_string(row, "name", name);
+		put_string(row, "reason", check.error.message);
+		push_string(skip, name);
+	}
+	return true;
+}
+
+bool copy_restore(struct task *t, const struct job *job, struct making *m,
+		  const struct archive *archive)
+{
+	const struct sandbox *s = &m->sandbox;
+	const struct pg_options login = login_of(m, s->name);
+	json_object *request = dumper_request(t, archive->source_major, s->server),
+		    *first = task_array(t);
+	const json_object *found =
+		get_typed(dumper_ask(t, job, VERB_INSPECT, NULL, request, archive->fd),
+			  "extensions", json_type_object);
+	json_object *skip = put_array(request, "skipExtensions");
+
+	m->method = "restore";
+	push_all(skip, archive->skip_extensions);
+	push_all(first, m->extensions);
+	put_bool(request, "keepGrants", archive->keep_grants);
+	put(request, "forced", json_object_get(archive->forced));
+	if (!found)
+		return fail(t, E_WORKER_FAILED, "the dump worker listed no extensions");
+	if (!sort_extensions(t, m, found, first, skip) || !create_database(t, s, NULL) ||
+	    !extensions_install_first(t, m, first, found, put_array(request, "skipSchemas")))
+		return false;
+	const json_object *restored =
+		dumper_ask(t, job, VERB_RESTORE, &login, request, archive->fd);
+
+	for (size_t i = 0; !restored && !job_was_ended(t) && i < json_count(skip); i++)
+		if (get(found, json_string_at(skip, i)))
+			task_extend_error(
+				t, "The source's extension %s was left out, which may be why.",
+				json_string_at(skip, i));
+	push_all(m->skipped, get(restored, "skipped"));
+	return restored != NULL;
+}
+
+/*
+ * Nobody else has the password of a role that is being made, so it can be lent the source's
+ * privileges. They are taken back before a restore runs any of the source's code.
+ */
+static bool lend(struct task *t, const struct making *m, const struct sandbox *source, bool lent)
+{
+	const struct server *server = m->sandbox.server;
+	const char *role = pg_name(t, server->conn, m->sandbox.role);
+
+	return (!server->superuser ||
+		pg_command(t, server->conn, "ALTER ROLE %s %sBYPASSRLS", role, lent ? "" : "NO")) &&
+	       (source == &m->sandbox ||
+		pg_command(t, server->conn, "%s %s %s %s", lent ? "GRANT" : "REVOKE",
+			   pg_name(t, server->conn, source->role), lent ? "TO" : "FROM", role));
+}
+
+bool copy_dump(struct task *t, const struct job *job, const struct making *m,
+	       const struct sandbox *source, struct archive *archive)
+{
+	const struct server *server = m->sandbox.server;
+	struct pg_options login = login_of(m, source->name);
+	json_object *request = dumper_request(t, pg_major(server->conn), server);
+
+	*archive =
+		(struct archive){ state_scratch(t, server->state), pg_major(server->conn), true };
+	put_bool(request, "keepGrants", true);
+	put_bool(request, "liftForced", source == &m->sandbox && !server->superuser);
+	/* Or the source could have its own role, which may not bypass row security, set for us. */
+	pg_option_set(
+		&login, "options",
+		task_printf(t, "%s -c role=none",
+			    pg_option(&login, "options") ? pg_option(&login, "options") : ""));
+	const json_object *dumped =
+		archive->fd >= 0 && lend(t, m, source, true)
+			? dumper_ask(t, job, VERB_DUMP, &login, request, archive->fd)
+			: NULL;
+
+	if (!dumped && strstr(t->error.message, "row-level security"))
+		task_set_hint(t, "Close the source's sessions and try again: with any open, forced "
+				 "row security takes a superuser admin.");
+	archive->forced = get_typed(dumped, "forced", json_type_array);
+	return dumped && lend(t, m, source, false);
+}
+
+static bool is_idle(const struct sandbox *s)
+{
+	for (const int64_t deadline_ms = now_ms() + LEAVING_MS; now_ms() < deadline_ms;
+	     sleep_ms(2)) {
+		AUTO_TASK struct task look = task_new();
+		const PGresult *rows = pg_query(&look, s->server->conn, sql_database_sessions,
+						PG_PARAMS(s->name, "false"));
+
+		if (rows && PQntuples(rows) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool copy_sandbox(struct task *t, const struct job *job, struct making *m,
+		  const struct sandbox *source)
+{
+	struct archive archive = { .fd = -1 };
+
+	if (!job_lock_sandbox(t, job, source))
+		return false;
+	job_progress(job, "Copying");
+	const bool native = !m->needs_admin && is_idle(source) && native_copy(m, source);
+	const bool dumped = !native && copy_dump(t, job, m, source, &archive);
+
+	sandbox_unlock(source);
+	return native ? job_check(t, job) : dumped && copy_restore(t, job, m, &archive);
+}
+
+json_object *copy_extensions_of(struct task *t, const struct sandbox *s)
+{
+	const PGresult *rows = metadata_query(t, s->server, sql_describe_sandbox, PG_PARAMS(s->id));
+	const char *text = rows && PQntuples(rows) > 0 ? pg_text(rows, 0, "extensions") : NULL;
+	json_object *names = NULL;
+
+	if (text && json_parse(text, strlen(text), JSON_REPLY, &names, NULL) && names)
+		return task_own_json(t, names);
+	task_set_error(t, E_DATABASE_NOT_FOUND, "sandbox %s has just been deleted", s->id);
+	return NULL;
+}

@@ -1,0 +1,32 @@
+/* Filling a new sandbox from an archive, or from another sandbox. */
+#ifndef WORKERS_ADMIN_COPY_H
+#define WORKERS_ADMIN_COPY_H
+
+#include "workers/admin/create.h"
+#include "workers/admin/dumper.h"
+
+/* A custom-format dump. */
+struct archive {
+	int fd;
+	unsigned source_major;
+	bool keep_grants;
+	json_object *forced; /* tables whose forced row security was lifted for it; or NULL */
+	json_object *skip_extensions; /* or NULL */
+};
+
+/* Fails with restore_incompatible if the source is of a later major than the server. */
+MUST_USE bool copy_check_majors(struct task *t, unsigned source_major, const struct server *server);
+/* Each makes m's database. Extensions that were asked for and are trusted are left to the caller.
+ */
+MUST_USE bool copy_restore(struct task *t, const struct job *job, struct making *m,
+			   const struct archive *archive);
+/* Ends no session on the source. */
+MUST_USE bool copy_sandbox(struct task *t, const struct job *job, struct making *m,
+			   const struct sandbox *source);
+/* Dumps `database`, which is m's own or the source's, as m's role. */
+MUST_USE bool copy_dump(struct task *t, const struct job *job, const struct making *m,
+			const struct sandbox *source, struct archive *archive);
+/* The extensions that a sandbox was made with. The task owns the array. */
+MUST_USE json_object *copy_extensions_of(struct task *t, const struct sandbox *s);
+
+#endif

@@ -1,0 +1,49 @@
+/* Making a sandbox, in steps. The row comes first, so a crash at any point leaves what cleanup can
+ * finish. */
+#ifndef WORKERS_ADMIN_CREATE_H
+#define WORKERS_ADMIN_CREATE_H
+
+#include "workers/admin/sandbox.h"
+
+/* A sandbox that is being made. The task owns its members. */
+struct making {
+	struct sandbox sandbox;
+	const struct profile *profile;
+	const struct sandbox_spec *spec;
+	const char *operation; /* the tool's name */
+	const char *minutes;
+	const struct secret *password;
+	json_object *extensions;   /* that were asked for */
+	bool needs_admin;	   /* to install one of those */
+	json_object *inherited;	   /* extensions that came with a copy */
+	json_object *skipped;	   /* what a restore had to leave out */
+	const char *method;	   /* of a copy */
+	const char *cleanup_error; /* why it could not be removed */
+	bool locked, recorded;
+};
+
+/* Checks all that can be checked, and connects. Whatever comes of it, call create_finish(). */
+MUST_USE bool create_prepare(struct task *t, struct admin *a, const struct profile *profile,
+			     const struct sandbox_spec *spec, const char *operation,
+			     struct making *m);
+/* Takes the sandbox's lock, and makes its row and its role. */
+MUST_USE bool create_begin(struct task *t, struct making *m);
+/* Its database, as a copy of `template`, or empty if that is NULL. */
+MUST_USE bool create_database(struct task *t, const struct sandbox *s, const char *template);
+/* An empty database with the extensions. */
+MUST_USE bool create_empty(struct task *t, const struct making *m);
+/* Makes it ready and fills the result; or, if the task has failed, removes it. */
+MUST_USE bool create_finish(struct task *t, struct making *m);
+
+/* Begins one that only we will use, and that is never ready. Whatever comes of it, release it. */
+MUST_USE bool create_scratch(struct task *t, struct server *server, const char *purpose,
+			     struct making *m);
+/* Unlocks it, and unless `keep` removes it. Trouble is only a warning. */
+void create_release(struct task *t, struct making *m, bool keep);
+
+/* Adds `skipped` to the result, with a warning if there is any. */
+void create_put_skipped(struct task *t, const struct making *m);
+void create_explain_failure(struct task *t, const char *tool, const struct profile *profile,
+			    unsigned major);
+
+#endif

@@ -1,0 +1,183 @@
+#include "workers/admin/dumper.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "ipc/args_copy.h"
+#include "ipc/frame.h"
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "policy/policy.h"
+#include "workers/admin/cluster.h"
+
+enum {
+	PROGRESS_MS = 500
+};
+
+struct job job_new(struct admin *a, int64_t timeout_s)
+{
+	return (struct job){ a, timeout_s, now_ms() + timeout_s * 1000 };
+}
+
+bool job_check(struct task *t, const struct job *job)
+{
+	/* While a request runs, all that the front can send is a stop, or its end. */
+	if (fd_readable(job->admin->front, 0))
+		return fail(t, E_CANCELLED, "the call was cancelled");
+	if (now_ms() < job->deadline_ms)
+		return true;
+	task_set_error(t, E_COMMAND_TIMEOUT, "the copy ran past its %" PRId64 " s", job->timeout_s);
+	return with_hint(t, "Raise timeoutSeconds, up to 600, or copy less.");
+}
+
+bool job_was_ended(const struct task *t)
+{
+	return t->error.code == E_CANCELLED || t->error.code == E_COMMAND_TIMEOUT;
+}
+
+void job_progress(const struct job *job, const char *message)
+{
+	AUTO_FRAME struct frame frame = { .verb = VERB_PROGRESS, .body = json_new_object() };
+
+	put_string(frame.body, "message", message);
+	if (!frame_send(job->admin->front, &frame))
+		return; /* the next job_check() sees that it has gone */
+}
+
+bool job_lock_sandbox(struct task *t, const struct job *job, const struct sandbox *s)
+{
+	while (job_check(t, job)) {
+		AUTO_TASK struct task attempt = task_new();
+
+		if (sandbox_lock(&attempt, s, false))
+			return true;
+		if (!task_inherit(t, &attempt))
+			break;
+		sleep_ms(10);
+	}
+	return false;
+}
+
+json_object *dumper_request(struct task *t, unsigned source_major, const struct server *target)
+{
+	json_object *request = task_object(t);
+
+	put_int(request, "sourceMajor", source_major);
+	put_int(request, "targetMajor", pg_major(target->conn));
+	return request;
+}
+
+static void add_string(struct buf *out, const char *prefix, const char *text)
+{
+	buf_add_str(out, prefix);
+	buf_add(out, text, strlen(text) + 1);
+}
+
+static void describe_launch(struct task *t, const struct admin *a, struct pg_options *options,
+			    struct buf *launch)
+{
+	static const char *const tls_keys[] = { "sslrootcert", "sslcrl", "sslcrldir", "sslcert",
+						"sslkey" };
+	static const char *const defaults[][2] = { { "sslrootcert", ".postgresql/root.crt" },
+						   { "sslcrl", ".postgresql/root.crl" } };
+	const json_object *bin_dirs = cluster_bin_dirs(t, a);
+	const char *home = home_user_dir(t);
+	struct stat status;
+
+	for (size_t i = 0; i < json_count(bin_dirs); i++)
+		add_string(launch, (const char[]){ LAUNCH_BIN_DIR, '\0' },
+			   json_string_at(bin_dirs, i));
+	for (size_t i = 0; home && i < COUNT_OF(defaults); i++)
+		if (path_exists(path_join(t, home, defaults[i][1])))
+			pg_option_default(options, defaults[i][0],
+					  path_join(t, home, defaults[i][1]));
+	/* A caller's URL may name these, so a directory passes only where one is meant. */
+	for (size_t i = 0; i < COUNT_OF(tls_keys); i++)
+		if (pg_option(options, tls_keys[i]) &&
+		    stat(pg_option(options, tls_keys[i]), &status) == 0 &&
+		    S_ISDIR(status.st_mode) == text_equal(tls_keys[i], "sslcrldir"))
+			add_string(launch, (const char[]){ LAUNCH_TLS_FILE, '\0' },
+				   pg_option(options, tls_keys[i]));
+}
+
+static void send_request(struct task *t, const struct admin *a, int channel, struct frame request,
+			 struct pg_options options)
+{
+	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH };
+	AUTO_BUF struct buf pairs = { .wipe = true };
+
+	describe_launch(t, a, &options, &launch.blob);
+	pg_option_default(&options, "gssencmode", "disable");
+	pg_option_default(&options, "connect_timeout", "10");
+	for (size_t i = 0; i < options.count; i++) {
+		if (!pg_option(&options, options.keys[i]))
+			continue;
+		add_string(&pairs, "", options.keys[i]);
+		add_string(&pairs, "", options.values[i]);
+	}
+	AUTO_SECRET struct secret *secret = secret_new(pairs.data, pairs.len);
+
+	request.secret = secret;
+	if (!frame_send(channel, &launch) || !frame_send(channel, &request))
+		return; /* it may have said why before it went */
+}
+
+static bool await(struct task *t, const struct job *job, enum verb verb, int channel, int archive)
+{
+	for (const int64_t start_ms = now_ms(); job_check(t, job);) {
+		struct pollfd fds[] = { { channel, POLLIN, 0 }, { job->admin->front, POLLIN, 0 } };
+		struct stat status = { .st_size = 0 };
+
+		if (verb != VERB_INSPECT) {
+			fstat(archive, &status);
+			AUTO_FREE char *message =
+				verb == VERB_PROBE
+					? xstrdup("Connecting to the source")
+					: xasprintf("%s %.1f MB (%" PRId64 " s)",
+						    verb == VERB_DUMP ? "Dumping:" : "Restoring",
+						    (double)status.st_size / 1e6,
+						    (now_ms() - start_ms) / 1000);
+
+			job_progress(job, message);
+		}
+		if (poll(fds, COUNT_OF(fds),
+			 ms_until(job->deadline_ms < now_ms() + PROGRESS_MS
+					  ? job->deadline_ms
+					  : now_ms() + PROGRESS_MS)) > 0 &&
+		    fds[0].revents)
+			return true;
+	}
+	return false;
+}
+
+json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
+			const struct pg_options *options, json_object *request, int archive)
+{
+	const int control = job->admin->control;
+	AUTO_FRAME struct frame reply = { 0 };
+	struct worker worker, none;
+
+	if (!job_check(t, job) ||
+	    !control_call(t, control, (struct control_request){ .verb = VERB_START_DUMP }, &worker))
+		return NULL;
+	AUTO_FD int channel = worker.channel;
+
+	send_request(t, job->admin, channel,
+		     (struct frame){
+			     .verb = verb, .body = request, .fds = { { archive }, archive >= 0 } },
+		     options ? *options : (struct pg_options){ .count = 0 });
+	if (await(t, job, verb, channel, archive) && frame_receive(channel, &reply) &&
+	    policy_accepts(ROLE_ADMIN, ROLE_DUMP, reply.verb) &&
+	    (get(reply.body, "error") || get_typed(reply.body, "result", json_type_object)))
+		return task_absorb(t, reply.body)
+			       ? task_own_json(t, json_object_get(get(reply.body, "result")))
+			       : NULL;
+	/* Its program dies with it. */
+	if (control_call(t, control, (struct control_request){ VERB_KILL_WORKER, worker.id, 0 },
+			 &none))
+		task_set_error(t, E_WORKER_FAILED, "the dump worker died");
+	return NULL;
+}

@@ -1,0 +1,26 @@
+/* Copying a live sandbox. */
+#include "ipc/args_copy.h"
+#include "workers/admin/copy.h"
+#include "workers/admin/extensions.h"
+#include "workers/admin/verbs.h"
+
+bool verb_fork(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+	const struct job job = job_new(a, args->timeout_seconds);
+	json_object *extensions = NULL;
+	struct sandbox source;
+	struct making m;
+
+	if (!sandbox_find(t, a, &args->selector, &source) ||
+	    !(extensions = copy_extensions_of(t, &source)))
+		return false;
+	if (create_prepare(t, a, source.server->profile, &args->spec, "fork_database", &m) &&
+	    create_begin(t, &m) && copy_sandbox(t, &job, &m, &source) &&
+	    extensions_install_rest(t, &m))
+		m.inherited = extensions;
+	if (!create_finish(t, &m))
+		return false;
+	put_string(t->result, "sourceDatabaseId", source.id);
+	return true;
+}

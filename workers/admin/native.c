@@ -1,0 +1,33 @@
+#include "workers/admin/native.h"
+
+#include "workers/admin/queries.h"
+
+bool native_hand_over(struct task *t, const struct server *server, const char *database,
+		      const char *old, const char *new)
+{
+	AUTO_TASK struct task visit = task_new();
+	PGconn *conn = server_visit(&visit, server, database, NULL);
+
+	return (conn && pg_command(&visit, conn,
+				   "SET pgsandbox.old_role = %s; SET pgsandbox.new_role = %s;\n%s",
+				   pg_literal(&visit, conn, old), pg_literal(&visit, conn, new),
+				   sql_hand_over)) ||
+	       task_inherit(t, &visit);
+}
+
+bool native_copy(struct making *m, const struct sandbox *source)
+{
+	const struct sandbox *s = &m->sandbox;
+	PGconn *conn = s->server->conn;
+	AUTO_TASK struct task t = task_new();
+
+	if (create_database(&t, s, source->name) &&
+	    native_hand_over(&t, s->server, s->name, source->role, s->role)) {
+		m->method = "native";
+		return true;
+	}
+	/* If this fails too, so will making it again, and that error is the one to report. */
+	PQclear(PQexec(conn,
+		       task_printf(&t, "DROP DATABASE IF EXISTS %s", pg_name(&t, conn, s->name))));
+	return false;
+}

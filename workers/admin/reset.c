@@ -1,0 +1,96 @@
+/* Resetting a sandbox. The new contents are made beside it, and one transaction swaps the two. */
+#include "ipc/args_copy.h"
+#include "workers/admin/native.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/template.h"
+#include "workers/admin/verbs.h"
+
+static bool end_sessions(PGconn *conn, const char *database)
+{
+	AUTO_TASK struct task t = task_new();
+
+	return pg_query(&t, conn, sql_database_sessions, PG_PARAMS(database, "true"));
+}
+
+/*
+ * A rename first locks new sessions out, and then waits for those that are there. Ending them from
+ * a second connection meanwhile beats even a client that reconnects at once.
+ */
+static bool swap(struct task *t, const struct sandbox *s, const struct sandbox *scratch)
+{
+	PGconn *conn = s->server->conn, *second = server_visit(t, s->server, PQdb(conn), NULL);
+	const char *live = pg_name(t, conn, s->name), *next = pg_name(t, conn, scratch->name);
+	const char *aside = pg_name(t, conn, task_printf(t, "%s_old", scratch->name));
+
+	if (!second)
+		return false;
+	if (!PQsendQuery(
+		    conn,
+		    task_printf(t,
+				"ALTER DATABASE %s RENAME TO %s; ALTER DATABASE %s RENAME TO %s; "
+				"ALTER DATABASE %s RENAME TO %s; ALTER DATABASE %s OWNER TO %s; "
+				"ALTER DATABASE %s OWNER TO %s",
+				live, aside, next, live, aside, next, live,
+				pg_name(t, conn, s->role), next, pg_name(t, conn, scratch->role))))
+		return pg_fail(t, conn, NULL);
+	for (;;) {
+		while (PQconsumeInput(conn) && PQisBusy(conn))
+			if (!fd_readable(PQsocket(conn), now_ms() + 5) &&
+			    !end_sessions(second, s->name))
+				sleep_ms(5);
+		const PGresult *result = pg_own(t, PQgetResult(conn));
+
+		if (!result)
+			return t->error.code == E_NONE;
+		if (PQresultStatus(result) != PGRES_COMMAND_OK)
+			pg_fail(t, conn, result);
+	}
+}
+
+static bool fill(struct task *t, const struct job *job, struct making *m, const struct sandbox *s,
+		 const struct template *template)
+{
+	if (template->name)
+		return template_copy(t, job, m, template);
+	m->extensions = copy_extensions_of(t, s);
+	m->method = "empty";
+	return m->extensions && create_empty(t, m);
+}
+
+bool verb_reset(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+	const struct job job = job_new(a, args->timeout_seconds);
+	struct template template = { .name = NULL };
+	struct sandbox s;
+	struct making m = { .locked = false };
+
+	if (!sandbox_find(t, a, &args->selector, &s) ||
+	    (args->template_name &&
+	     !template_open(t, &job, s.server, args->template_name, &template)) ||
+	    !job_lock_sandbox(t, &job, &s))
+		return false;
+	const bool reset = copy_extensions_of(t, &s) /* it is still there */ &&
+			   create_scratch(t, s.server, "reset", &m) &&
+			   fill(t, &job, &m, &s, &template) &&
+			   native_hand_over(t, s.server, m.sandbox.name, m.sandbox.role, s.role) &&
+			   job_check(t, &job) && swap(t, &s, &m.sandbox);
+
+	create_release(t, &m, false); /* after the swap, it holds the old contents */
+	sandbox_unlock(&s);
+	if (!reset) {
+		task_extend_error(t, "The sandbox's contents are as they were.");
+		return false;
+	}
+	json_object *details = task_object(t);
+
+	put_string(details, "templateName", template.name);
+	put_string(details, "method", m.method);
+	sandbox_record(t, &s, "reset_database", details);
+	sandbox_put_id(t, &s);
+	put_string(t->result, "profile", s.server->profile->name);
+	put_string(t->result, "expiresAt", s.expires_at);
+	put_all(t->result, details);
+	create_put_skipped(t, &m);
+	return true;
+}

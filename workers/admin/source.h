@@ -1,0 +1,16 @@
+/* The databases that can be cloned: named in the configuration, or given by a caller as a URL. */
+#ifndef WORKERS_ADMIN_SOURCE_H
+#define WORKERS_ADMIN_SOURCE_H
+
+#include "workers/admin/config.h"
+
+/* Adds those of the config file's `sources`, which may be NULL, and of the environment. */
+MUST_USE bool source_load(struct task *scope, int sealed, const json_object *configured,
+			  struct config *config);
+/* Adds their names as `sources`. */
+void source_put_names(const struct config *config, json_object *out);
+/* How to connect, by a name or else by a URL. The task owns the strings. */
+MUST_USE bool source_resolve(struct task *t, const struct config *config, const char *name,
+			     const char *url, struct pg_options *options);
+
+#endif

@@ -1,0 +1,265 @@
+#include "workers/admin/template.h"
+
+#include <sys/stat.h>
+
+#include "ipc/args_copy.h"
+#include "ipc/args_schema.h"
+#include "ipc/frame.h"
+#include "workers/admin/cache.h"
+#include "workers/admin/extensions.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/native.h"
+#include "workers/admin/profiles.h"
+#include "workers/admin/shelf.h"
+#include "workers/admin/verbs.h"
+
+#define PRIVACY_WARNING \
+	"A template keeps all of its source's rows on this machine, with no expiry. Delete it " \
+	"when you are done."
+
+enum {
+	LOCK_PATIENCE_S = 24 * 3600, /* for someone else's build, which has no time limit */
+	DELETE_PATIENCE_S = 120,
+};
+
+/* A failure here is left for the restore that follows to meet, and to report. */
+static bool build_cache(struct task *t, const struct job *job, struct server *server,
+			const struct template *template, const char *stamp)
+{
+	AUTO_TASK struct task build = task_new();
+	struct making m;
+	const bool built = create_scratch(&build, server, template->name, &m) &&
+			   copy_restore(&build, job, &m, &template->archive) &&
+			   cache_freeze(&build, &m, stamp) &&
+			   cache_retire(&build, server, template->name, m.sandbox.id);
+
+	create_release(t, &m, m.recorded && built);
+	return !job_was_ended(&build) || task_inherit(t, &build);
+}
+
+bool template_open(struct task *t, const struct job *job, struct server *server, const char *name,
+		   struct template *template)
+{
+	const struct shelf shelf = { server->state, server->profile->name, artifact_name(t, name) };
+	const char *stamp = NULL;
+	AUTO_FD int lock = -1;
+
+	*template = (struct template){ shelf.name, .archive = { .keep_grants = true },
+				       .skipped = task_array(t) };
+	if (!shelf.name || !shelf_lock(t, job, &shelf, "files", &lock) ||
+	    !shelf_open(t, &shelf, &template->metadata, &template->archive.fd, &stamp))
+		return false;
+	template->archive.source_major =
+		config_parse_major(get_string(template->metadata, "postgresVersion"));
+	template->archive.forced =
+		get_typed(template->metadata, "forcedRowSecurity", json_type_array);
+	if (!copy_check_majors(t, template->archive.source_major, server) ||
+	    !cache_borrow(t, server, shelf.name, stamp, &template->cache, template->skipped))
+		return false;
+	if (template->cache.id)
+		return true;
+	if (!build_cache(t, job, server, template, stamp) ||
+	    !cache_borrow(t, server, shelf.name, stamp, &template->cache, template->skipped))
+		return false;
+	close_at(&lock);
+	cache_sweep(t, server, shelf.name);
+	return true;
+}
+
+bool template_copy(struct task *t, const struct job *job, struct making *m,
+		   const struct template *template)
+{
+	job_progress(job, "Copying");
+	if (template->cache.id && !m->needs_admin && native_copy(m, &template->cache)) {
+		push_all(m->skipped, template->skipped);
+		return job_check(t, job);
+	}
+	if (copy_restore(t, job, m, &template->archive))
+		return true;
+	if (!job_was_ended(t) && t->error.code != E_DUMP_TOOLS_UNAVAILABLE &&
+	    !error_kinds[t->error.code].field) {
+		t->error.code = E_TEMPLATE_RESTORE_FAILED;
+		t->error.hint = error_kinds[t->error.code].hint;
+	}
+	return false;
+}
+
+bool verb_from_template(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
+	const struct job job = job_new(a, args->timeout_seconds);
+	struct sandbox_spec spec = args->spec;
+	struct template template = { .name = NULL };
+	struct making m;
+
+	if (!profile || !artifact_name(t, args->template_name))
+		return false;
+	spec.name_hint = spec.name_hint ? spec.name_hint : artifact_name(t, args->template_name);
+	if (create_prepare(t, a, profile, &spec, "create_sandbox_from_template", &m) &&
+	    template_open(t, &job, m.sandbox.server, args->template_name, &template) &&
+	    create_begin(t, &m) && template_copy(t, &job, &m, &template) &&
+	    extensions_install_rest(t, &m))
+		m.inherited = get_typed(template.metadata, "extensions", json_type_array);
+	if (!create_finish(t, &m))
+		return false;
+	put_string(t->result, "templateName", template.name);
+	task_warn(t, PRIVACY_WARNING);
+	return true;
+}
+
+static json_object *describe(struct task *t, const struct sandbox *source,
+			     const struct shelf *shelf, const struct copy_args *args,
+			     const struct archive *archive)
+{
+	const PGresult *row = pg_query(t, source->server->conn, "SELECT now()", PG_NO_PARAMS);
+	json_object *metadata = task_object(t);
+	struct stat status = { .st_size = 0 };
+
+	if (!row)
+		return NULL;
+	fstat(archive->fd, &status);
+	put_int(metadata, "formatVersion", TEMPLATE_FORMAT);
+	put_string(metadata, "templateName", shelf->name);
+	put_string(metadata, "profile", shelf->profile);
+	put_string(metadata, "sourceSandboxId", source->id);
+	put_string(metadata, "sourceDatabaseName", source->name);
+	put_string(metadata, "createdAt", metadata_time(t, row, 0, "now"));
+	put_string(metadata, "createdBy", args->created_by);
+	put_string(metadata, "owner", source->owner);
+	put_string(metadata, "postgresVersion",
+		   PQparameterStatus(source->server->conn, "server_version"));
+	put_int(metadata, "sizeBytes", status.st_size);
+	put_string(metadata, "notes", args->notes);
+	put_string(metadata, "privacyWarning", PRIVACY_WARNING);
+	put_string(metadata, "key", args->key);
+	put(metadata, "forcedRowSecurity", json_object_get(archive->forced));
+	return metadata;
+}
+
+/* The dump is taken from the copy, not from the source, so that the two cannot differ. */
+static bool save(struct task *t, const struct job *job, struct making *m,
+		 const struct sandbox *source, const struct shelf *shelf,
+		 const struct copy_args *args)
+{
+	json_object *extensions = copy_extensions_of(t, source), *metadata = NULL, *stored = NULL;
+	const char *stamp = NULL;
+	struct archive archive;
+	AUTO_FD int lock = -1;
+	int dump = -1;
+
+	if (!extensions || !copy_sandbox(t, job, m, source) ||
+	    !copy_dump(t, job, m, &m->sandbox, &archive) ||
+	    !(metadata = describe(t, source, shelf, args, &archive)))
+		return false;
+	put(metadata, "extensions", json_object_get(extensions));
+	put(t->result, "metadata", json_object_get(metadata));
+	create_put_skipped(t, m);
+	return shelf_lock(t, job, shelf, "files", &lock) && job_check(t, job) &&
+	       shelf_store(t, shelf, metadata, archive.fd) &&
+	       shelf_open(t, shelf, &stored, &dump, &stamp) && cache_freeze(t, m, stamp) &&
+	       cache_retire(t, source->server, shelf->name, m->sandbox.id);
+}
+
+bool verb_create_template(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+	const struct job job = job_new(a, args->timeout_seconds);
+	const char *name = artifact_name(t, args->template_name);
+	struct sandbox source;
+	struct making m;
+
+	if (!name || !sandbox_find(t, a, &args->selector, &source))
+		return false;
+	const struct shelf shelf = { &a->state, source.server->profile->name, name };
+	const bool saved = create_scratch(t, source.server, name, &m) &&
+			   save(t, &job, &m, &source, &shelf, args);
+
+	create_release(t, &m, saved);
+	if (!saved)
+		return false;
+	cache_sweep(t, source.server, name);
+	task_warn(t, PRIVACY_WARNING);
+	return true;
+}
+
+bool verb_list_templates(struct task *t, struct admin *a, const void *input)
+{
+	const struct profile *profile =
+		profiles_resolve(t, a, &((const struct copy_args *)input)->selector.target);
+	const json_object *names = profile ? shelf_names(t, &a->state, profile->name) : NULL;
+	json_object *list = put_array(t->result, "templates");
+
+	if (!names)
+		return false;
+	for (size_t i = 0; i < json_count(names); i++) {
+		AUTO_TASK struct task one = task_new();
+		json_object *metadata = NULL;
+
+		if (!shelf_read(
+			    &one,
+			    &(struct shelf){ &a->state, profile->name, json_string_at(names, i) },
+			    &metadata))
+			task_warn(t, "Template %s is left out: %s", json_string_at(names, i),
+				  one.error.message);
+		else if (metadata)
+			push(list, json_object_get(metadata));
+	}
+	put_string(t->result, "profile", profile->name);
+	return true;
+}
+
+static struct server *open_shelf(struct task *t, struct admin *a, const struct copy_args *args,
+				 struct shelf *shelf)
+{
+	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
+	const char *name = profile ? artifact_name(t, args->template_name) : NULL;
+
+	if (!name)
+		return NULL;
+	*shelf = (struct shelf){ &a->state, profile->name, name };
+	put_string(t->result, "profile", profile->name);
+	put_string(t->result, "templateName", name);
+	return server_open(t, a, profile, START_ALWAYS);
+}
+
+bool verb_delete_template(struct task *t, struct admin *a, const void *input)
+{
+	const struct job job = job_new(a, DELETE_PATIENCE_S);
+	struct shelf shelf;
+	struct server *server = open_shelf(t, a, input, &shelf);
+	bool removed = false;
+	AUTO_FD int lock = -1;
+
+	if (!server || !shelf_lock(t, &job, &shelf, "files", &lock) ||
+	    !cache_retire(t, server, shelf.name, NULL) || !shelf_remove(t, &shelf, &removed))
+		return false;
+	close_at(&lock);
+	cache_sweep(t, server, shelf.name);
+	put_bool(t->result, "deleted", removed);
+	return true;
+}
+
+bool verb_lock_template(struct task *t, struct admin *a, const void *input)
+{
+	const struct job job = job_new(a, LOCK_PATIENCE_S);
+	AUTO_TASK struct task aside = task_new();
+	struct shelf shelf;
+	const struct server *server = open_shelf(t, a, input, &shelf);
+	json_object *metadata = NULL;
+	AUTO_FD int lock = -1;
+
+	if (!server || !shelf_lock(t, &job, &shelf, "build", &lock))
+		return false;
+	put_string(t->result, "postgresVersion", task_printf(t, "%u", pg_major(server->conn)));
+	/* One that is damaged, or has lost its dump, is as good as none. */
+	put(t->result, "metadata",
+	    shelf_read(&aside, &shelf, &metadata) && shelf_has_dump(t, &shelf)
+		    ? json_object_get(metadata)
+		    : NULL);
+	if (aside.error.code == E_UNSUPPORTED_FORMAT)
+		return task_inherit(t, &aside);
+	return frame_send(a->front,
+			  &(struct frame){ .verb = VERB_LOCKED, .fds = { { lock }, 1 } }) ||
+	       fail(t, E_CANCELLED, "the front has gone");
+}

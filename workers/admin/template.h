@@ -1,0 +1,24 @@
+/* Using a template. */
+#ifndef WORKERS_ADMIN_TEMPLATE_H
+#define WORKERS_ADMIN_TEMPLATE_H
+
+#include "workers/admin/copy.h"
+
+/* One version of a template, which stays usable even if it is replaced. The task owns it. */
+struct template
+{
+	const char *name;
+	json_object *metadata;
+	struct archive archive;
+	struct sandbox cache; /* its id is NULL if there is none */
+	json_object *skipped; /* when the cache was restored */
+};
+
+/* Builds the cache if that is missing or stale. */
+MUST_USE bool template_open(struct task *t, const struct job *job, struct server *server,
+			    const char *name, struct template *template);
+/* Makes m's database. */
+MUST_USE bool template_copy(struct task *t, const struct job *job, struct making *m,
+			    const struct template *template);
+
+#endif

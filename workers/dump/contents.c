@@ -1,0 +1,105 @@
+#include "workers/dump/contents.h"
+
+#include <string.h>
+
+#include "ipc/text.h"
+#include "workers/dump/tool.h"
+
+#define HEADER "\n--\n-- Name: "
+
+bool contents_read(struct task *t, const struct job *job, struct contents *contents)
+{
+	static const char database_mark[] = ";     dbname: ";
+	json_object *argv = task_array(t);
+	AUTO_BUF struct buf text = { 0 };
+
+	*contents = (struct contents){ tool_find(t, job, "pg_restore",
+						 (unsigned)job->args->source_major),
+				       "", task_array(t) };
+	if (!contents->program)
+		return false;
+	push_string(argv, contents->program);
+	push_string(argv, "--list");
+	if (!tool_run(t, job, argv, &text, E_RESTORE_FAILED))
+		return false;
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+		if (text_starts(line, database_mark))
+			contents->database = task_strdup(t, line + strlen(database_mark));
+		else if (strspn(line, DIGITS) > 0)
+			push_string(contents->lines, line);
+	}
+	return true;
+}
+
+const char *contents_entry(const char *line)
+{
+	return line + strspn(line, DIGITS "; ");
+}
+
+json_object *contents_command(struct task *t, const struct contents *contents,
+			      const struct buf *list)
+{
+	json_object *argv = task_array(t);
+
+	push_string(argv, contents->program);
+	push_string(argv, task_printf(t, "--use-list=%s", tool_file(t, buf_str(list))));
+	push_string(argv, "--no-tablespaces");
+	return argv;
+}
+
+/* Only psql knows \restrict, and a later server's setting would fail on an earlier one. */
+static void drop_line(char *sql, const char *start)
+{
+	char *line = strstr(sql, start);
+
+	if (line)
+		memset(line + 1, ' ', strcspn(line + 1, "\n"));
+}
+
+/* `header` reads "users; Type: POLICY; Schema: public; Owner: alice". */
+static void put_names(struct task *t, json_object *entry, const char *header)
+{
+	char *line = task_printf(t, "%.*s", (int)strcspn(header, "\n"), header);
+	char *kind = strstr(line, "; Type: "), *schema = kind ? strstr(kind, "; Schema: ") : NULL;
+
+	if (!schema)
+		return;
+	*kind = *schema = '\0';
+	schema += strlen("; Schema: ");
+	schema[strcspn(schema, ";")] = '\0';
+	put_string(entry, "kind", kind + strlen("; Type: "));
+	put_string(entry, "name", line);
+	put_string(entry, "schema", text_equal(schema, "-") ? NULL : schema);
+}
+
+json_object *contents_script(struct task *t, const struct job *job, const struct contents *contents,
+			     const struct buf *list)
+{
+	json_object *argv = contents_command(t, contents, list), *entries = task_array(t);
+	AUTO_BUF struct buf text = { 0 };
+
+	push_string(argv, "--file=-");
+	if (!job->args->keep_grants)
+		push_string(argv, "--no-owner");
+	if (!tool_run(t, job, argv, &text, E_RESTORE_FAILED))
+		return NULL;
+	for (char *start = text.data, *next; start; start = next) {
+		json_object *entry = push_object(entries);
+
+		next = strstr(start, HEADER);
+		if (next) {
+			*next = '\0';
+			next += strlen(HEADER);
+		} else {
+			drop_line(start, "\n\\unrestrict ");
+		}
+		if (start == text.data) {
+			drop_line(start, "\n\\restrict ");
+			drop_line(start, "\nSET transaction_timeout ");
+		} else {
+			put_names(t, entry, start);
+		}
+		put_string(entry, "sql", start + strcspn(start, "\n"));
+	}
+	return entries;
+}

@@ -1,0 +1,26 @@
+/* The dump worker's one request. */
+#ifndef WORKERS_DUMP_JOB_H
+#define WORKERS_DUMP_JOB_H
+
+#include "ipc/args_copy.h"
+#include "workers/pg/pg.h"
+
+struct job {
+	const struct dump_args *args;
+	struct pg_options options; /* with the password */
+	int archive;
+	const json_object *bin_dirs;
+};
+
+/* Each fills t->result, or fails. */
+typedef bool job_handler(struct task *t, const struct job *job);
+
+MUST_USE job_handler job_probe, job_dump, job_inspect, job_restore;
+
+/* The task owns the connection. */
+MUST_USE PGconn *job_connect(struct task *t, const struct job *job);
+/* Sets or lifts FORCE ROW LEVEL SECURITY on each [schema, table]. */
+MUST_USE bool job_force_row_security(struct task *t, PGconn *conn, const json_object *tables,
+				     bool force);
+
+#endif

@@ -1,0 +1,120 @@
+/* The dump worker's life: paths, its policy, and one request. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "ipc/frame.h"
+#include "ipc/path.h"
+#include "policy/policy.h"
+#include "policy/programs.h"
+#include "workers/dump/job.h"
+#include "workers/workers.h"
+
+static job_handler *const handlers[VERB_COUNT] = {
+	[VERB_PROBE] = job_probe,
+	[VERB_DUMP] = job_dump,
+	[VERB_INSPECT] = job_inspect,
+	[VERB_RESTORE] = job_restore,
+};
+
+PGconn *job_connect(struct task *t, const struct job *job)
+{
+	return pg_connect_for(t, &job->options);
+}
+
+bool job_force_row_security(struct task *t, PGconn *conn, const json_object *tables, bool force)
+{
+	for (size_t i = 0; i < json_count(tables); i++) {
+		const char *schema = json_string_at(json_at(tables, i), 0),
+			   *name = json_string_at(json_at(tables, i), 1);
+
+		if (!schema || !name)
+			return fail(t, E_RESTORE_FAILED,
+				    "the list of tables with forced row security is damaged");
+		if (!pg_command(t, conn, "ALTER TABLE ONLY %s.%s %sFORCE ROW LEVEL SECURITY",
+				pg_name(t, conn, schema), pg_name(t, conn, name),
+				force ? "" : "NO "))
+			return false;
+	}
+	return true;
+}
+
+static bool confine(struct task *t, const struct buf *launch, json_object *bin_dirs)
+{
+	static const char *const parts[][2] = { { "$PROGRAMS", "pg_dump" },
+						{ "$PROGRAMS", "pg_restore" },
+						{ "$LIBRARIES", "../lib" },
+						{ "$LIBRARIES", "../lib64" } };
+	json_object *candidates = task_array(t), *tls_files = task_array(t);
+	struct stat status;
+
+	for (const char *at = launch->data; at && at < launch->data + launch->len;
+	     at += strlen(at) + 1) {
+		if (at[0] == LAUNCH_BIN_DIR && at[1] == '/')
+			path_add(candidates, at + 1);
+		else if (at[0] == LAUNCH_TLS_FILE)
+			path_add(tls_files, at + 1);
+	}
+	push_all(candidates, programs_directories(t, "pg_dump", 0));
+	struct path_binding *bindings =
+		task_alloc(t, json_count(candidates) * COUNT_OF(parts) + json_count(tls_files) + 1,
+			   sizeof(*bindings));
+	struct path_binding *next = bindings;
+
+	for (size_t i = 0; i < json_count(tls_files); i++)
+		*next++ = (struct path_binding){ "$TLS_FILES", json_string_at(tls_files, i) };
+	for (size_t i = 0; i < json_count(candidates); i++) {
+		const char *dir = json_string_at(candidates, i);
+
+		if (stat(dir, &status) != 0 || status.st_mode & S_IWOTH ||
+		    !path_exists(path_join(t, dir, "pg_dump")))
+			continue;
+		path_add(bin_dirs, dir);
+		for (size_t p = 0; p < COUNT_OF(parts); p++)
+			*next++ = (struct path_binding){ parts[p][0],
+							 path_join(t, dir, parts[p][1]) };
+	}
+	setenv("HOME", PG_NO_FILE, 1); /* libpq is to find no ~/.pgpass */
+	return policy_enter(t, ROLE_DUMP, bindings);
+}
+
+static void read_options(const struct secret *pairs, struct pg_options *options)
+{
+	const char *key = pairs ? secret_reveal(pairs) : NULL,
+		   *end = pairs ? key + secret_len(pairs) : NULL;
+
+	while (key && key + strlen(key) + 1 < end) {
+		const char *value = key + strlen(key) + 1;
+
+		pg_option_set(options, key, value);
+		key = value + strlen(value) + 1 < end ? value + strlen(value) + 1 : NULL;
+	}
+}
+
+static bool serve(struct task *t, int admin, struct frame *request)
+{
+	json_object *bin_dirs = task_array(t);
+	struct job job = { .bin_dirs = bin_dirs };
+
+	if (!frame_receive_blob(admin, request) || request->verb != VERB_LAUNCH)
+		return fail(t, E_WORKER_FAILED, "the dump worker got no launch");
+	if (!confine(t, &request->blob, bin_dirs))
+		return false;
+	if (!frame_receive(admin, request) ||
+	    !policy_accepts(ROLE_DUMP, ROLE_ADMIN, request->verb) || !handlers[request->verb])
+		return fail(t, E_WORKER_FAILED, "the dump worker got no request");
+	job.args = params_decode(t, &dump_params, request->body);
+	job.archive = request->fds.count > 0 ? request->fds.fd[0] : -1;
+	read_options(request->secret, &job.options);
+	return job.args && handlers[request->verb](t, &job);
+}
+
+int dump_main(int admin)
+{
+	AUTO_FRAME struct frame request = { 0 };
+	AUTO_TASK struct task t = task_new();
+	const bool served = serve(&t, admin, &request);
+
+	frame_reply(admin, &t, NULL);
+	return served ? 0 : 1;
+}

@@ -1,0 +1,170 @@
+/*
+ * Restoring as a plain role. pg_restore takes the bulk in one transaction. What such a role may be
+ * refused, or what names the source's role, follows entry by entry, and is reported if it fails.
+ */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/text.h"
+#include "workers/dump/contents.h"
+#include "workers/dump/tool.h"
+
+/* Row security comes last too, or it would hide rows from a materialized view's refresh. */
+static const char *const late_kinds[] = {
+	"FOREIGN DATA WRAPPER ", "SERVER ",	     "USER MAPPING ",
+	"FOREIGN TABLE ",	 "EVENT TRIGGER ",   "PUBLICATION ",
+	"SUBSCRIPTION ",	 "POLICY ",	     "ROW SECURITY ",
+	"SECURITY LABEL ",	 "COMMENT ",	     "ACL ",
+	"DEFAULT ACL ",		 "SCHEMA - public ", NULL,
+};
+
+/* An identifier as pg_dump prints it. */
+static const char *read_name(struct task *t, const char *at)
+{
+	struct buf name = { 0 };
+
+	if (*at != '"')
+		return task_printf(t, "%.*s", (int)strcspn(at, " ;"), at);
+	for (at++; *at && (at[0] != '"' || at[1] == '"'); at += *at == '"' ? 2 : 1)
+		buf_add_char(&name, *at);
+	return task_own(t, buf_take(&name), free);
+}
+
+bool job_inspect(struct task *t, const struct job *job)
+{
+	static const char mark[] = " WITH SCHEMA ";
+	AUTO_BUF struct buf list = { 0 };
+	struct contents contents;
+
+	if (!contents_read(t, job, &contents))
+		return false;
+	json_object *extensions = put_object(t->result, "extensions");
+
+	for (size_t i = 0; i < json_count(contents.lines); i++)
+		if (text_starts(contents_entry(json_string_at(contents.lines, i)), "EXTENSION "))
+			buf_printf(&list, "%s\n", json_string_at(contents.lines, i));
+	const json_object *entries =
+		list.len > 0 ? contents_script(t, job, &contents, &list) : NULL;
+
+	for (size_t i = 1; i < json_count(entries); i++) {
+		const char *name = get_string(json_at(entries, i), "name");
+		const char *schema = strstr(get_string(json_at(entries, i), "sql"), mark);
+
+		if (name && schema)
+			put_string(extensions, name, read_name(t, schema + strlen(mark)));
+	}
+	return t->error.code == E_NONE;
+}
+
+static bool is_named(struct task *t, const char *entry, const char *kind, const json_object *names)
+{
+	for (size_t i = 0; text_starts(entry, kind) && i < json_count(names); i++) {
+		const char *start = task_printf(t, "%s%s ", kind, json_string_at(names, i));
+
+		/* Only the owner may follow, or "a" would match a schema named "a b". */
+		if (text_starts(entry, start) && !strchr(entry + strlen(start), ' '))
+			return true;
+	}
+	return false;
+}
+
+static void divide(struct task *t, const struct job *job, const struct contents *contents,
+		   struct buf *bulk, struct buf *late)
+{
+	for (size_t i = 0; i < json_count(contents->lines); i++) {
+		const char *line = json_string_at(contents->lines, i),
+			   *entry = contents_entry(line);
+		struct buf *list = bulk;
+
+		if (is_named(t, entry, "EXTENSION - ", job->args->skip_extensions.items) ||
+		    is_named(t, entry, "SCHEMA - ", job->args->skip_schemas.items))
+			continue;
+		for (const char *const *kind = late_kinds; *kind; kind++)
+			list = text_starts(entry, *kind) ? late : list;
+		buf_printf(list, "%s\n", line);
+	}
+}
+
+/* A sandbox's role is named after its database, which ends with ten digits of its id. */
+static const char *with_own_role(struct task *t, const struct job *job, const char *database,
+				 const char *sql)
+{
+	const char *id = strrchr(database, '_'), *old = task_printf(t, "%s_role", database);
+	struct buf out = { 0 };
+
+	if (!id || strlen(id + 1) != 10 || strspn(id + 1, DIGITS "abcdef") != 10)
+		return sql;
+	for (const char *at; (at = strstr(sql, old)); sql = at + strlen(old))
+		buf_printf(&out, "%.*s%s", (int)(at - sql), sql, pg_option(&job->options, "user"));
+	buf_add_str(&out, sql);
+	return task_own(t, buf_take(&out), free);
+}
+
+static void report_skipped(struct task *t, const json_object *entry, const char *reason)
+{
+	const char *name = get_string(entry, "name"), *schema = get_string(entry, "schema");
+	char *kind = task_strdup(t, get_string(entry, "kind"));
+
+	/* An extension that the admin installed has its own comment already. */
+	if (!kind || (text_equal(kind, "COMMENT") && text_starts(name, "EXTENSION ")))
+		return;
+	for (char *c = kind; *c; c++)
+		*c = (char)(*c == ' ' ? '_' : tolower((unsigned char)*c));
+	json_object *row = push_object(get(t->result, "skipped"));
+
+	put_string(row, "kind", text_equal(kind, "acl") ? "grant" : kind);
+	put_string(row, "name", name);
+	put_string(row, "schema", schema);
+	put_string(row, "reason", reason);
+}
+
+static bool restore_late(struct task *t, const struct job *job, const struct contents *contents,
+			 const struct buf *list)
+{
+	const json_object *entries =
+		list->len > 0 ? contents_script(t, job, contents, list) : task_array(t);
+	PGconn *conn = entries ? job_connect(t, job) : NULL;
+
+	for (size_t i = 0; conn && i < json_count(entries); i++) {
+		AUTO_TASK struct task one = task_new();
+		const char *sql = with_own_role(&one, job, contents->database,
+						get_string(json_at(entries, i), "sql"));
+
+		/* The last part keeps an entry of nothing but comments from being an empty query.
+		 */
+		if (pg_command(&one, conn, "%s\n;SELECT", sql))
+			continue;
+		/* Only for want of a privilege, or of something else that was left out. */
+		if (i == 0 || !one.error.sqlstate ||
+		    !(text_starts(one.error.sqlstate, "42") ||
+		      text_starts(one.error.sqlstate, "3F") ||
+		      text_starts(one.error.sqlstate, "0") ||
+		      text_starts(one.error.sqlstate, "22")) ||
+		    one.error.code == E_CONNECTION_FAILED)
+			return task_inherit(t, &one);
+		report_skipped(t, json_at(entries, i), one.error.message);
+	}
+	return conn && job_force_row_security(t, conn, job->args->forced.items, true);
+}
+
+bool job_restore(struct task *t, const struct job *job)
+{
+	AUTO_BUF struct buf bulk = { 0 };
+	AUTO_BUF struct buf late = { 0 };
+	AUTO_BUF struct buf ignored = { 0 };
+	struct contents contents;
+
+	put_array(t->result, "skipped");
+	if (!contents_read(t, job, &contents))
+		return false;
+	divide(t, job, &contents, &bulk, &late);
+	json_object *argv = contents_command(t, &contents, &bulk);
+
+	push_string(argv, TOOL_DATABASE);
+	push_string(argv, "--no-password");
+	push_string(argv, "--no-owner");
+	push_string(argv, "--single-transaction");
+	return tool_run(t, job, argv, &ignored, E_RESTORE_FAILED) &&
+	       restore_late(t, job, &contents, &late);
+}
