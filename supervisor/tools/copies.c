@@ -8,7 +8,9 @@
 #define METADATA_KEYS \
 	"`templateName`, `profile`, `sourceSandboxId`, `sourceDatabaseName`, `createdAt`, " \
 	"`createdBy`, " \
-	"`owner`, `postgresVersion`, `sizeBytes`, `notes`, `privacyWarning`, `key`, `extensions`"
+	"`owner`, `postgresVersion`, `sizeBytes`, `notes`, `privacyWarning`, `key`, " \
+	"`extensions`, " \
+	"`settings`, `forcedRowSecurity`, `formatVersion`"
 
 static bool forward(struct call *c, enum verb verb)
 {
