@@ -32,6 +32,13 @@ static const struct param read_project_rows[] = {
 };
 const struct params read_project_params = { read_project_rows, sizeof(struct read_project_args) };
 
+static const struct param hash_rows[] = {
+	{ PARAM("paths", hash_args, paths) },
+	{ PARAM("recipe", hash_args, recipe), .required = true, .max = MIB(1) },
+	{ 0 },
+};
+const struct params hash_params = { hash_rows, sizeof(struct hash_args) };
+
 static const struct param project_rows[] = {
 	SETTINGS_PARAMS(project_args),
 	{ PARAM("postgresVersion", project_args, postgres_version) },

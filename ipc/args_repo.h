@@ -26,6 +26,11 @@ struct read_project_args {
 	bool infer;
 };
 
+struct hash_args {
+	struct strings_arg paths;
+	const char *recipe; /* all else that the hash is to depend on */
+};
+
 /* What is to be stored, and also the worker's answer. */
 struct project_args {
 	struct project_settings settings;
@@ -33,7 +38,7 @@ struct project_args {
 	const char *version_source;
 };
 
-extern const struct params prepare_params, read_project_params, project_params;
+extern const struct params prepare_params, read_project_params, hash_params, project_params;
 
 /* The major that a version starts with, as "16" for "16.4", or NULL. The task owns it. */
 const char *project_major(struct task *t, const char *version);

@@ -1,4 +1,5 @@
-/* The repo worker: parses a few files of one repository, which it opened before it was confined. */
+/* The repo worker: parses a few files of one repository, opened beforehand, or hashes files in it.
+ */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,8 +10,10 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the one repository that it will ever read" },
 	{ VERB_LAUNCH_TO_WRITE,	ROLE_FRONT, "the same, if project.json is to be replaced" },
+	{ VERB_LAUNCH_TO_HASH,	ROLE_FRONT, "the same, if files in it are to be hashed" },
 	{ VERB_READ_PROJECT,	ROLE_FRONT, "stored commands and the Postgres version" },
 	{ VERB_WRITE_PROJECT,	ROLE_FRONT, "values to store" },
+	{ VERB_HASH_FILES,	ROLE_FRONT, "a template's key files; only the hash goes back" },
 	{ 0 }
 };
 
@@ -30,10 +33,14 @@ static const struct limit_rule limits[] = {
 	{ 0 }
 };
 
-static const struct syscall_rule write_syscalls[] = {
+#define READS_NO_LINK \
+	{ "arg2 is O_RDONLY with O_NOFOLLOW", 2, O_ACCMODE | O_CREAT | O_TRUNC | O_NOFOLLOW, O_NOFOLLOW }
+
+/* Phases only take away, so the first holds what any of the other three needs. */
+static const struct syscall_rule start_syscalls[] = {
 	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
 	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
-	{ "read",		ALLOW,	ALWAYS, "the files that are open already" },
+	{ "read",		ALLOW,	ALWAYS, "its files" },
 	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
 	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" },
 	{ "brk",		ALLOW,	ALWAYS, "memory" },
@@ -50,22 +57,74 @@ static const struct syscall_rule write_syscalls[] = {
 	{ "renameat2",		ALLOW,	ALWAYS, "the same, on newer architectures" },
 	{ "unlinkat",		ALLOW,	ALWAYS, "or is removed, after a failure" },
 	{ "clock_gettime",	ALLOW,	ALWAYS, "preparedAt, where there is no vDSO" },
-
+	{ "openat",		ALLOW,	READS_NO_LINK, "key files; never to write, or through a link" },
+	{ "getdents64",		ALLOW,	ALWAYS, "the names in a directory" },
+	{ "newfstatat",		ALLOW,	ALWAYS, "whether a name is a file or a directory" },
+	{ "readlink",		ALLOW,	ALWAYS, "whether a link stays in the repository" },
+	{ "readlinkat",		ALLOW,	ALWAYS, "the same, on newer architectures" },
+	{ "sysinfo",		ALLOW,	ALWAYS, "qsort asks how much memory there is" },
 	{ "landlock_create_ruleset",	ALLOW, ALWAYS, "entering the next phase" },
 	{ "landlock_restrict_self",	ALLOW, ALWAYS, "the same" },
 	{ "seccomp",			ALLOW, ALWAYS, "the same" },
 	{ 0 }
 };
 
-static const struct path_rule write_paths[] = {
+static const struct path_rule start_paths[] = {
 	{ "$PROJECT_DIRECTORY",	REPLACE, "the repository's .pgsandbox, if launched to write" },
+	{ "$REPOSITORY",	READ,	 "the repository, if launched to hash" },
+	{ 0 }
+};
+
+static const struct syscall_rule write_syscalls[] = {
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "read",		ALLOW,	ALWAYS, "its files" },
+	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
+	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" },
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
+	{ "openat",		ALLOW,	ARG_HAS(2, O_CREAT | O_EXCL), "a new file; none that exists" },
+	{ "write",		ALLOW,	ALWAYS, "that file, and stderr" },
+	{ "fsync",		ALLOW,	ALWAYS, "it is whole before it gets its name" },
+	{ "renameat",		ALLOW,	ALWAYS, "it becomes project.json" },
+	{ "renameat2",		ALLOW,	ALWAYS, "the same, on newer architectures" },
+	{ "unlinkat",		ALLOW,	ALWAYS, "or is removed, after a failure" },
+	{ "clock_gettime",	ALLOW,	ALWAYS, "preparedAt, where there is no vDSO" },
+	{ 0 }
+};
+
+static const struct syscall_rule hash_syscalls[] = {
+	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
+	{ "read",		ALLOW,	ALWAYS, "its files" },
+	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
+	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" },
+	{ "brk",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory; never code" },
+	{ "mprotect",		ALLOW,	ARG_LACKS(2, PROT_EXEC), "malloc, at the limit; never code" },
+	{ "mremap",		ALLOW,	ALWAYS, "memory" },
+	{ "munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "restart_syscall",	ALLOW,	ALWAYS, "a wait goes on after the process was suspended" },
+	{ "exit_group",		ALLOW,	ALWAYS, "the process ends" },
+	{ "openat",		ALLOW,	READS_NO_LINK, "key files; never to write, or through a link" },
+	{ "getdents64",		ALLOW,	ALWAYS, "the names in a directory" },
+	{ "newfstatat",		ALLOW,	ALWAYS, "whether a name is a file or a directory" },
+	{ "readlink",		ALLOW,	ALWAYS, "whether a link stays in the repository" },
+	{ "readlinkat",		ALLOW,	ALWAYS, "the same, on newer architectures" },
+	{ "sysinfo",		ALLOW,	ALWAYS, "qsort asks how much memory there is" },
+	{ "write",		ALLOW,	ARG_IS(0, STDERR_FILENO), "its last words" },
 	{ 0 }
 };
 
 static const struct syscall_rule read_syscalls[] = {
 	{ "sendmsg",		ALLOW,	ALWAYS, "frames" },
 	{ "recvmsg",		ALLOW,	ALWAYS, "frames" },
-	{ "read",		ALLOW,	ALWAYS, "the files that are open already" },
+	{ "read",		ALLOW,	ALWAYS, "its files" },
 	{ "close",		ALLOW,	ALWAYS, "descriptors that are done" },
 	{ "getrandom",		ALLOW,	ALWAYS, "json-c seeds its hash; a temporary name" },
 	{ "brk",		ALLOW,	ALWAYS, "memory" },
@@ -84,15 +143,18 @@ static const struct path_rule read_paths[] = {
 };
 
 static const struct phase phases[] = {
-	{ "write", "once its files are open, before it reads any", write_syscalls, write_paths },
-	{ "read", "at once, unless it was launched to write", read_syscalls, read_paths },
+	{ "start", "before it reads any file; one of the others follows at once", start_syscalls,
+	  start_paths },
+	{ "write", "if it was launched to write", write_syscalls, NULL },
+	{ "hash", "if it was launched to hash", hash_syscalls, NULL },
+	{ "read", "otherwise", read_syscalls, read_paths },
 	{ 0 }
 };
 /* clang-format on */
 
 const struct policy repo_policy = {
 	.comm = "pgsb-repo",
-	.holds = "a few files of one repository, and no credential",
+	.holds = "files of one repository, and no credential",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

@@ -8,7 +8,8 @@
 #include "supervisor/front/link.h"
 
 enum {
-	PATIENCE_MS = 30000
+	PATIENCE_MS = 30000,
+	HASH_DIGITS = 64,
 };
 
 static json_object *ask(struct call *c, struct link *link, const struct frame *request,
@@ -93,4 +94,29 @@ bool project_write(struct call *c, const char *repo_path, json_object *changes,
 	const struct frame request = { .verb = VERB_WRITE_PROJECT, .body = changes };
 
 	return consult(c, repo_path, &request, project);
+}
+
+const char *project_hash(struct call *c, const char *repo_path, const json_object *paths,
+			 json_object *recipe)
+{
+	struct task *t = &c->task;
+	const struct frame request = { .verb = VERB_HASH_FILES, .body = task_object(t) };
+	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH_TO_HASH };
+	AUTO_BUF struct buf path = { 0 };
+	struct link link;
+
+	if (!link_open(t, ROLE_REPO, &link))
+		return NULL;
+	buf_add_str(&launch.blob, repo_path);
+	push_all(put_array(request.body, "paths"), paths);
+	put_string(request.body, "recipe", json_text(recipe));
+	const char *hash = ask(c, &link, &launch, &path)
+				   ? get_string(ask(c, &link, &request, NULL), "hash")
+				   : NULL;
+
+	link_close(&link);
+	if (hash && strspn(hash, DIGITS "abcdef") == HASH_DIGITS && !hash[HASH_DIGITS])
+		return hash;
+	task_set_error(t, E_WORKER_FAILED, "the repo worker gave no hash");
+	return NULL;
 }

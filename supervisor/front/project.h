@@ -22,5 +22,11 @@ MUST_USE bool project_read(struct call *c, const char *repo_path, bool infer,
 /* Stores the members of `changes` in project.json, and then reads as above, with `infer`. */
 MUST_USE bool project_write(struct call *c, const char *repo_path, json_object *changes,
 			    struct project *project);
+/*
+ * A SHA-256, in hexadecimal, of `recipe` and of the files at and beneath `paths`, which may be
+ * NULL. The call owns it.
+ */
+MUST_USE const char *project_hash(struct call *c, const char *repo_path, const json_object *paths,
+				  json_object *recipe);
 
 #endif

@@ -120,24 +120,33 @@ static bool open_project(struct task *t, int root, struct repo *repo)
 	return true;
 }
 
-bool repo_open(struct task *t, const char *given, bool writable, struct repo *repo)
+bool repo_open_root(struct task *t, const char *given, bool writable, struct repo *repo)
 {
 	struct stat status;
 
 	*repo = (struct repo){ .path = places_find_repo(t, given),
+			       .root = -1,
 			       .writable = writable,
 			       .project = { PROJECT_PATH, -1, NULL, DEFFILEMODE } };
 	if (!repo->path)
 		return false;
-	AUTO_FD int root = path_open_exact(repo->path, O_PATH | O_DIRECTORY);
-
-	if (root < 0 || fstat(root, &status) != 0)
+	repo->root = path_open_exact(repo->path, O_PATH | O_DIRECTORY);
+	if (repo->root < 0 || fstat(repo->root, &status) != 0)
 		return fail(t, E_REPO_NOT_FOUND, "cannot open %s: %s", repo->path, strerror(errno));
 	const char *why_readonly = writable ? places_why_readonly(t, repo->path) : NULL;
 
 	if (why_readonly)
 		return cannot_write(t, repo, why_readonly);
-	if (!become_owner(t, &status) || !open_project(t, root, repo))
+	return become_owner(t, &status);
+}
+
+bool repo_open(struct task *t, const char *given, bool writable, struct repo *repo)
+{
+	if (!repo_open_root(t, given, writable, repo))
+		return false;
+	AUTO_FD int root = take_fd(&repo->root);
+
+	if (!open_project(t, root, repo))
 		return false;
 	for (size_t i = 0; i < REPO_SOURCE_COUNT; i++) {
 		repo->sources[i] = (struct repo_file){ .name = source_names[i], .fd = -1 };

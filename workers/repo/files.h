@@ -22,6 +22,7 @@ struct repo_file {
 /* Its descriptors stay open until the process ends. */
 struct repo {
 	const char *path;
+	int root; /* -1 unless it came from repo_open_root() */
 	bool writable;
 	struct repo_file project;
 	struct repo_file sources[REPO_SOURCE_COUNT]; /* that may name an image, best first */
@@ -32,6 +33,8 @@ struct repo {
  * the working directory. The task owns what `repo` points at.
  */
 MUST_USE bool repo_open(struct task *t, const char *given, bool writable, struct repo *repo);
+/* The first half of that: opens the directory, and no file in it. */
+MUST_USE bool repo_open_root(struct task *t, const char *given, bool writable, struct repo *repo);
 /* Fills `text` with UTF-8, or leaves it empty if the file is absent. Returns a problem, or NULL. */
 MUST_USE const char *repo_read(struct task *t, const struct repo_file *file, struct buf *text);
 /* JSON as people write it; a blank text gives an empty object. Returns a problem, or NULL. */

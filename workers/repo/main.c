@@ -5,9 +5,20 @@
 #include "ipc/args_repo.h"
 #include "ipc/frame.h"
 #include "policy/policy.h"
+#include "workers/repo/hash.h"
 #include "workers/repo/infer.h"
 #include "workers/repo/project.h"
 #include "workers/workers.h"
+
+static bool start_hashing(struct task *t, const char *given, struct repo *repo)
+{
+	if (!repo_open_root(t, given, false, repo))
+		return false;
+	const struct path_binding whole[] = { { "$REPOSITORY", repo->path }, { 0 } };
+
+	hash_prepare();
+	return policy_enter(t, ROLE_REPO, whole) && policy_tighten(t, ROLE_REPO, "hash");
+}
 
 static bool start(struct task *t, int front, struct repo *repo)
 {
@@ -15,14 +26,17 @@ static bool start(struct task *t, int front, struct repo *repo)
 	AUTO_FRAME struct frame launch = { 0 };
 
 	if (!frame_receive_blob(front, &launch) ||
-	    (launch.verb != VERB_LAUNCH && launch.verb != VERB_LAUNCH_TO_WRITE) ||
+	    (launch.verb != VERB_LAUNCH && launch.verb != VERB_LAUNCH_TO_WRITE &&
+	     launch.verb != VERB_LAUNCH_TO_HASH) ||
 	    strlen(buf_str(&launch.blob)) != launch.blob.len)
 		return fail(t, E_WORKER_FAILED, "the repo worker got no path");
+	if (launch.verb == VERB_LAUNCH_TO_HASH)
+		return start_hashing(t, buf_str(&launch.blob), repo);
 	if (!repo_open(t, buf_str(&launch.blob), launch.verb == VERB_LAUNCH_TO_WRITE, repo))
 		return false;
 	tzset(); /* or gmtime_r would open a file later */
 	if (repo->writable)
-		return policy_enter(t, ROLE_REPO, here);
+		return policy_enter(t, ROLE_REPO, here) && policy_tighten(t, ROLE_REPO, "write");
 	return policy_enter(t, ROLE_REPO, NULL) && policy_tighten(t, ROLE_REPO, "read");
 }
 
@@ -30,6 +44,13 @@ static bool serve(struct task *t, const struct repo *repo, const struct frame *r
 {
 	bool infer = true;
 
+	if ((request->verb == VERB_HASH_FILES) != (repo->root >= 0))
+		return fail(t, E_WORKER_FAILED, "the repo worker was not launched for that");
+	if (request->verb == VERB_HASH_FILES) {
+		const struct hash_args *args = params_decode(t, &hash_params, request->body);
+
+		return args && hash_files(t, repo, args);
+	}
 	if (request->verb == VERB_READ_PROJECT) {
 		const struct read_project_args *args =
 			params_decode(t, &read_project_params, request->body);
