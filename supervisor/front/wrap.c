@@ -1,0 +1,134 @@
+/* The steps that with-database takes both for a template and for the command itself. */
+#include "supervisor/front/wrap.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "ipc/args_admin.h"
+#include "supervisor/front/exec_session.h"
+
+enum {
+	SIGNAL_GRACE_MS = 10000
+};
+
+enum error_code wrap_flush(struct wrap *w)
+{
+	struct task *t = &w->call->task;
+	const enum error_code code = t->error.code;
+
+	console_report(t);
+	push_all(w->warnings, t->warnings);
+	json_free_at(&t->warnings);
+	t->warnings = json_new_array();
+	task_forgive(t);
+	return code;
+}
+
+json_object *wrap_sandbox_request(const struct wrap *w)
+{
+	const struct sandbox_spec *spec = &w->args->spec;
+	json_object *request = task_object(&w->call->task);
+
+	for (const struct param *p = create_params.rows; p->key; p++)
+		put(request, p->key, json_object_get(get(w->call->input, p->key)));
+	put_string(request, "nameHint", spec->name_hint ? spec->name_hint : "test session");
+	put_string(request, "owner", spec->owner ? spec->owner : "with-database");
+	json_object *labels = put_object(request, "labels");
+
+	put_string(labels, "workflow", "with-database");
+	put_all(labels, spec->labels.object);
+	return request;
+}
+
+struct selector wrap_selector(const json_object *sandbox)
+{
+	return (struct selector){ { get_string(sandbox, "profile"), NULL },
+				  get_string(sandbox, "databaseId"),
+				  NULL };
+}
+
+/* A second signal does not wait. */
+static void forward_signals(struct wrap *w, const struct exec_session *session)
+{
+	struct pollfd fds[] = { { session->link.worker.channel, POLLIN, 0 },
+				{ w->console->signals, POLLIN, 0 },
+				{ w->console->resizes, POLLIN, 0 } };
+	int64_t first_ms = 0;
+
+	while (poll(fds, COUNT_OF(fds), -1) <= 0 || !fds[0].revents) {
+		if (fds[2].revents)
+			exec_session_signal(session, console_take_signal(fds[2].fd), 0);
+		const int number = fds[1].revents ? console_take_signal(fds[1].fd) : 0;
+
+		if (number && !w->signal) {
+			w->signal = number;
+			first_ms = now_ms();
+			exec_session_signal(session, number, SIGNAL_GRACE_MS);
+		} else if (number &&
+			   now_ms() - first_ms > 250) { /* or it is the supervisor's copy */
+			exec_session_signal(session, SIGKILL, 0);
+		}
+	}
+}
+
+static void say_dropped(struct task *t, const json_object *dropped)
+{
+	AUTO_BUF struct buf names = { 0 };
+
+	for (size_t i = 0; i < json_count(dropped); i++)
+		if (json_string_at(dropped, i))
+			buf_join(&names, ", ", json_string_at(dropped, i));
+	if (names.len > 0)
+		task_warn(t,
+			  "These could lead to another database, so the command does not get your "
+			  "values of them: %s.",
+			  names.data);
+}
+
+static void start(const struct wrap *w, const struct exec_session *session, enum wrap_child child)
+{
+	const struct wrap_args *args = w->args;
+	const bool is_main = child == CHILD_MAIN;
+	const struct fd_list own = { { STDIN_FILENO, is_main ? STDOUT_FILENO : STDERR_FILENO,
+				       STDERR_FILENO },
+				     w->json ? 1 : 3 };
+	json_object *request =
+		exec_session_request(&w->call->task, &w->project,
+				     is_main ? args->command.items : args->template_command.items,
+				     args->env_names.items, args->url_scheme);
+
+	put_bool(request, "live", !w->json);
+	put_bool(request, "foreground", is_main && w->console->is_foreground);
+	put_bool(request, "localContainer", w->local_container);
+	if (!is_main)
+		put_string(request, "stdin", "");
+	if (args->timeout_seconds.set)
+		put_int(request, "timeoutSeconds", args->timeout_seconds.value);
+	exec_session_start(session, request, is_main || !w->json ? &own : NULL);
+}
+
+json_object *wrap_run(struct wrap *w, const json_object *sandbox, enum wrap_child child)
+{
+	const struct selector selector = wrap_selector(sandbox);
+	struct task *t = &w->call->task;
+	struct exec_session *session = exec_session_open(w->call, &w->project, &selector);
+
+	if (!session)
+		return NULL;
+	if (!w->dropped)
+		say_dropped(t, session->dropped_variables);
+	w->isolation = session->isolation;
+	w->dropped = session->dropped_variables;
+	wrap_flush(w);
+	start(w, session, child);
+	forward_signals(w, session);
+	json_object *ending = exec_session_finish(w->call, session);
+
+	if (ending && get_int(ending, "exitCode") != 0 && exec_session_advice(session, ending))
+		task_warn(t, "%s", exec_session_advice(session, ending));
+	if (get_string(ending, "writeError"))
+		task_warn(t, "Some of the command's output could not be written: %s.",
+			  get_string(ending, "writeError"));
+	return ending;
+}

@@ -1,0 +1,69 @@
+/* One run of with-database, as its files share it. The call owns every member. */
+#ifndef SUPERVISOR_FRONT_WRAP_H
+#define SUPERVISOR_FRONT_WRAP_H
+
+#include "ipc/args_common.h"
+#include "supervisor/front/console.h"
+#include "supervisor/front/project.h"
+
+struct wrap_args {
+	struct target target;
+	struct sandbox_spec spec;
+	const char *repo_path;
+	struct strings_arg command;
+	struct optional_int timeout_seconds;
+	struct strings_arg env_names;
+	const char *url_scheme;
+	const char *connection_mode;
+	const char *cleanup;
+	const char *result_format;
+	const char *template_name;
+	struct strings_arg template_keys;
+	struct strings_arg template_command;
+};
+
+/* How far it got. Each step's error is printed as it happens. */
+struct wrap {
+	struct call *call;
+	const struct console *console;
+	const struct wrap_args *args;
+	bool json;
+	json_object *warnings; /* all that were printed */
+	bool local_container;
+	struct project project;
+	bool template_built;
+	json_object *sandbox;
+	json_object *ending;
+	const char *isolation;
+	json_object *dropped;
+	int signal; /* the first that we were sent */
+	const char *provision_error;
+	const char *provision_message;
+	const char *command_error;
+	bool cleanup_attempted, deleted, already_absent;
+};
+
+enum wrap_child {
+	CHILD_MAIN,
+	CHILD_TEMPLATE, /* gets no input, and leaves stdout to the main command */
+};
+
+/* Prints what the task has to say, and clears it. Returns the error's code. */
+enum error_code wrap_flush(struct wrap *w);
+/* A request for a sandbox as the flags describe it. */
+json_object *wrap_sandbox_request(const struct wrap *w) NEVER_NULL;
+/* Of a sandbox as the admin worker returned it. */
+struct selector wrap_selector(const json_object *sandbox);
+/* Runs a command against that sandbox, forwarding signals. Returns how it ended. */
+MUST_USE json_object *wrap_run(struct wrap *w, const json_object *sandbox, enum wrap_child child);
+
+/* Whether the template flags fit together. */
+MUST_USE bool wrap_check_template(const struct wrap *w);
+/* Returns a new sandbox from the template, which is built first if it is missing or stale. */
+MUST_USE json_object *wrap_copy_template(struct wrap *w);
+
+bool wrap_passed(const struct wrap *w);
+/* Prints the JSON report or the closing line. Returns the exit status. */
+int wrap_report(const struct wrap *w);
+
+#endif

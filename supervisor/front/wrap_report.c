@@ -1,0 +1,130 @@
+/* How with-database ends: its report, and its exit status. */
+#include "supervisor/front/wrap.h"
+
+enum {
+	EXIT_TIMED_OUT = 124,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+bool wrap_passed(const struct wrap *w)
+{
+	return !w->signal && !get(w->ending, "writeError") && get(w->ending, "exitCode") &&
+	       get_int(w->ending, "exitCode") == 0;
+}
+
+static const char *status_of(const struct wrap *w)
+{
+	if (w->provision_error)
+		return "provision-failed";
+	if (w->cleanup_attempted && !w->deleted)
+		return "cleanup-failed";
+	if (w->command_error)
+		return "child-spawn-failed";
+	if (get_bool(w->ending, "timedOut"))
+		return "timed-out";
+	if (w->signal)
+		return "interrupted";
+	return !wrap_passed(w) ? "child-failed" : w->deleted ? "succeeded" : "retained";
+}
+
+static int exit_status(const struct wrap *w)
+{
+	const int code = (int)get_int(w->ending, "exitCode") & 0xff;
+	const int killer = (int)get_int(w->ending, "signal") & 0x7f;
+
+	if (get_bool(w->ending, "timedOut"))
+		return EXIT_TIMED_OUT;
+	/* A command that handled the signal has the last word, except in the JSON contract. */
+	if (w->signal && (w->json || !get(w->ending, "exitCode")))
+		return EXIT_SIGNAL_BASE + w->signal;
+	if (code != 0 || killer != 0)
+		return code ? code : EXIT_SIGNAL_BASE + killer;
+	if (get(w->ending, "writeError"))
+		return 1;
+	return w->ending && (w->deleted || !w->cleanup_attempted) ? 0 : 1;
+}
+
+static void put_command(json_object *report, const struct wrap *w)
+{
+	static const char *const keys[] = { "exitCode",	       "signal",	 "timedOut",
+					    "elapsedMs",       "stdout",	 "stderr",
+					    "stdoutTruncated", "stderrTruncated" };
+	json_object *command = put_object(report, "command");
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		put(command, keys[i], json_object_get(get(w->ending, keys[i])));
+	put(command, "signal", w->signal ? json_object_new_int(w->signal) : NULL);
+}
+
+static void put_template(json_object *report, const struct wrap *w)
+{
+	json_object *template = put_object(report, "template");
+
+	put_string(template, "name", w->args->template_name);
+	put_bool(template, "built", w->template_built);
+	put_string(template, "method", get_string(w->sandbox, "method"));
+}
+
+static void print_report(const struct wrap *w)
+{
+	static const char *const sandbox_keys[][2] = {
+		{ "databaseId", "databaseId" }, { "databaseName", "databaseName" },
+		{ "profile", "profile" },	{ "postgresVersion", "resolvedPostgresVersion" },
+		{ "expiresAt", "expiresAt" },
+	};
+	json_object *report = w->call->task.result;
+
+	put_int(report, "schemaVersion", 1);
+	put_string(report, "status", status_of(w));
+	put(report, "sandbox", w->sandbox ? json_new_object() : NULL);
+	for (size_t i = 0; w->sandbox && i < COUNT_OF(sandbox_keys); i++)
+		put_string(get(report, "sandbox"), sandbox_keys[i][0],
+			   get_string(w->sandbox, sandbox_keys[i][1]));
+	push_all(put_array(report, "requestedExtensions"), w->args->spec.extensions.items);
+	if (w->ending)
+		put_command(report, w);
+	else
+		put(report, "command", NULL);
+	json_object *cleanup = put_object(report, "cleanup");
+
+	put_string(cleanup, "policy", w->args->cleanup);
+	put_bool(cleanup, "attempted", w->cleanup_attempted);
+	put_bool(cleanup, "deleted", w->deleted);
+	put_bool(cleanup, "retained", w->sandbox && !w->deleted);
+	put_bool(cleanup, "alreadyAbsent", w->already_absent);
+	if (w->cleanup_attempted && !w->deleted)
+		put_string(cleanup, "errorCode", "cleanup-failed");
+	if (w->provision_error) {
+		put_string(report, "provisionErrorCode", w->provision_error);
+		put_string(report, "provisionError", w->provision_message);
+	}
+	if (w->command_error)
+		put_string(report, "commandErrorCode", w->command_error);
+	if (w->args->template_name)
+		put_template(report, w);
+	put_string(report, "isolation", w->isolation);
+	push_all(put_array(report, "droppedVariables"), w->dropped);
+	put(report, "warnings", json_object_get(w->warnings));
+	console_print_json(w->console, report);
+}
+
+static void print_line(const struct wrap *w)
+{
+	if (!w->sandbox)
+		console_note("%s", status_of(w));
+	else
+		console_note("%s; sandbox %s %s (cleanup %s, expires %s, isolation %s)",
+			     status_of(w), get_string(w->sandbox, "databaseId"),
+			     w->deleted ? "deleted" : "kept", w->args->cleanup,
+			     get_string(w->sandbox, "expiresAt"),
+			     w->isolation ? w->isolation : "none");
+}
+
+int wrap_report(const struct wrap *w)
+{
+	if (w->json)
+		print_report(w);
+	else
+		print_line(w);
+	return exit_status(w);
+}

@@ -1,0 +1,144 @@
+/* with-database's template: built when its key has changed, and then copied. */
+#include "ipc/args_exec.h"
+#include "ipc/args_repo.h"
+#include "ipc/text.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/front/wrap.h"
+
+bool wrap_check_template(const struct wrap *w)
+{
+	const struct wrap_args *args = w->args;
+	struct task *t = &w->call->task;
+
+	if (!args->template_command.items)
+		return json_count(args->template_keys.items) == 0 ||
+		       fail(t, E_INVALID_ARGUMENTS, "--template-key needs --template-command");
+	if (!args->template_name)
+		return fail(t, E_INVALID_ARGUMENTS, "--template-command needs --template");
+	return command_check_bounds(t, args->template_command.items);
+}
+
+static json_object *lock_template(const struct wrap *w, int *lock)
+{
+	json_object *request = task_object(&w->call->task);
+
+	put_string(request, "profile", w->args->target.profile);
+	put_string(request, "postgresVersion", w->args->target.postgres_version);
+	put_string(request, "templateName", w->args->template_name);
+	return admin_lock_template(w->call, request, lock);
+}
+
+static const char *current_key(const struct wrap *w, const char *version)
+{
+	struct task *t = &w->call->task;
+	json_object *recipe = task_object(t), *extensions = put_array(recipe, "extensions");
+
+	push_all(extensions, w->args->spec.extensions.items);
+	json_sort_strings(extensions);
+	push_all(put_array(recipe, "command"), w->args->template_command.items);
+	put_string(recipe, "major", version ? project_major(t, version) : NULL);
+	return project_hash(w->call, w->project.path, w->args->template_keys.items, recipe);
+}
+
+static void quote_output(struct task *t, const json_object *ending, const char *stream)
+{
+	char *text = task_strdup(t, get_string(ending, stream));
+
+	if (!text_blank(text))
+		task_extend_error(t, "Its %s:\n%s", stream, text_trim(text));
+}
+
+static bool check_ending(const struct wrap *w, const json_object *ending)
+{
+	struct task *t = &w->call->task;
+
+	/* A command that exits with 0 when it is told to stop has still not finished. */
+	if (w->signal)
+		return fail(t, E_CANCELLED, "the template command was interrupted");
+	if (get_bool(ending, "timedOut"))
+		task_set_error(t, E_COMMAND_TIMEOUT, "the template command timed out");
+	else if (!get(ending, "exitCode"))
+		task_set_error(t, E_REPO_COMMAND_FAILED,
+			       "the template command was ended by signal %d",
+			       (int)get_int(ending, "signal"));
+	else if (get_int(ending, "exitCode") != 0)
+		task_set_error(t, E_REPO_COMMAND_FAILED, "the template command exited with %d",
+			       (int)get_int(ending, "exitCode"));
+	else
+		return true;
+	if (w->json) {
+		quote_output(t, ending, "stdout");
+		quote_output(t, ending, "stderr");
+	}
+	return with_hint(t, "No template was saved or changed; the next run tries again.");
+}
+
+static bool save(const struct wrap *w, const json_object *scratch, const char *key)
+{
+	const struct selector selector = wrap_selector(scratch);
+	json_object *request = selector_to_json(&w->call->task, &selector);
+
+	put_string(request, "templateName", w->args->template_name);
+	put_string(request, "createdBy", "with-database");
+	put_string(request, "key", key);
+	return admin_ask_long(w->call, VERB_CREATE_TEMPLATE, request) != NULL;
+}
+
+/* In a task of its own, as the call's may hold the build's error. */
+static void discard(const struct wrap *w, const json_object *scratch)
+{
+	const struct selector selector = wrap_selector(scratch);
+	AUTO_TASK struct task t = task_new();
+
+	if (!admin_ask(&t, -1, VERB_DELETE, selector_to_json(&t, &selector)) &&
+	    t.error.code != E_DATABASE_NOT_FOUND)
+		task_warn(&w->call->task,
+			  "The template's scratch sandbox %s is left until it expires: %s.",
+			  selector.database_id, t.error.message);
+}
+
+static bool build(struct wrap *w, const char *key)
+{
+	struct task *t = &w->call->task;
+	json_object *request = wrap_sandbox_request(w);
+
+	put_string(request, "nameHint", "template build");
+	put(request, "ttlMinutes", NULL); /* what suits the command may be too short for this */
+	const json_object *scratch = admin_ask(t, w->call->cancel_fd, VERB_CREATE, request);
+
+	if (!scratch)
+		return false;
+	const json_object *ending = wrap_run(w, scratch, CHILD_TEMPLATE);
+
+	w->template_built = ending && check_ending(w, ending) && save(w, scratch, key);
+	discard(w, scratch);
+	return w->template_built;
+}
+
+static bool refresh(struct wrap *w, int *lock)
+{
+	const json_object *found = lock_template(w, lock), *metadata = get(found, "metadata");
+	const char *key = found ? current_key(w, get_string(found, "postgresVersion")) : NULL;
+
+	if (!key)
+		return false;
+	if (text_equal(key, get_string(metadata, "key")))
+		return true;
+	if (!w->json)
+		console_note("%s template %s", metadata ? "rebuilding" : "building",
+			     w->args->template_name);
+	return build(w, key);
+}
+
+json_object *wrap_copy_template(struct wrap *w)
+{
+	/* Held for the copy too, or a checkout with other files could replace the template first.
+	 */
+	AUTO_FD int lock = -1;
+	json_object *request = wrap_sandbox_request(w);
+
+	if (w->args->template_command.items && !refresh(w, &lock))
+		return NULL;
+	put_string(request, "templateName", w->args->template_name);
+	return admin_ask_long(w->call, VERB_FROM_TEMPLATE, request);
+}
