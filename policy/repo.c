@@ -1,5 +1,4 @@
-/* The repo worker: parses a few files of one repository, opened beforehand, or hashes files in it.
- */
+/* The repo worker: parses a few files of one repository, or hashes files in it. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>

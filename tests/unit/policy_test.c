@@ -234,17 +234,17 @@ TEST(sql_has_no_files_or_sockets_once_connected)
 
 TEST(repo_opens_no_file_that_exists)
 {
-	assert_denied(ROLE_REPO, NULL,
+	assert_denied(ROLE_REPO, "write",
 		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
 			     connect_socket, map_code));
-	assert_int_equal(attempt(ROLE_REPO, NULL, create_in_state), 0);
+	assert_int_equal(attempt(ROLE_REPO, "write", create_in_state), 0);
 }
 
 TEST(repo_writes_only_in_the_project_directory)
 {
 	if (landlock_abi() == 0)
 		SKIP("this kernel has no Landlock");
-	assert_denied(ROLE_REPO, NULL, PROBES(create_file));
+	assert_denied(ROLE_REPO, "write", PROBES(create_file));
 }
 
 TEST(repo_writes_nothing_when_it_only_reads)
@@ -252,6 +252,13 @@ TEST(repo_writes_nothing_when_it_only_reads)
 	assert_denied(ROLE_REPO, "read",
 		      PROBES(NOBODY_MAY, read_file, read_state, create_file, create_in_state,
 			     open_socket, connect_socket, map_code));
+}
+
+TEST(repo_writes_nothing_when_it_hashes)
+{
+	assert_denied(ROLE_REPO, "hash",
+		      PROBES(NOBODY_MAY, write_file, create_file, create_in_state, open_socket,
+			     connect_socket, map_code));
 }
 
 TEST(an_unlisted_call_can_be_made_fatal)
@@ -291,6 +298,7 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(repo_opens_no_file_that_exists),
 	  cmocka_unit_test(repo_writes_only_in_the_project_directory),
 	  cmocka_unit_test(repo_writes_nothing_when_it_only_reads),
+	  cmocka_unit_test(repo_writes_nothing_when_it_hashes),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
 	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))

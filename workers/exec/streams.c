@@ -32,7 +32,7 @@ static bool open_input(struct streams *s, const struct exec_args *args, const st
 		relay->source = copy_of(s->terminal.keyboard);
 		relay->sink = copy_of(s->terminal.master);
 		*child = copy_of(s->terminal.slave);
-	} else if (given->count > 0) {
+	} else if (given->count > 0 && !args->stdin_text) {
 		*child = copy_of(given->fd[STDIN_FILENO]);
 	} else if (args->stdin_text && args->stdin_text[0]) {
 		buf_add_str(&relay->pending, args->stdin_text);
