@@ -2,7 +2,6 @@
 #include "ipc/args_copy.h"
 #include "workers/admin/copy.h"
 #include "workers/admin/extensions.h"
-#include "workers/admin/settings.h"
 #include "workers/admin/verbs.h"
 
 bool verb_fork(struct task *t, struct admin *a, const void *input)
@@ -10,16 +9,15 @@ bool verb_fork(struct task *t, struct admin *a, const void *input)
 	const struct copy_args *args = input;
 	const struct job job = job_new(a, args->timeout_seconds);
 	json_object *extensions = NULL;
-	const json_object *settings = NULL;
 	struct sandbox source;
 	struct making m;
 
 	if (!sandbox_find(t, a, &args->selector, &source) ||
-	    !(extensions = copy_extensions_of(t, &source)) || !(settings = settings_of(t, &source)))
+	    !(extensions = copy_extensions_of(t, &source)))
 		return false;
 	if (create_prepare(t, a, source.server->profile, &args->spec, "fork_database", &m) &&
 	    create_begin(t, &m) && copy_sandbox(t, &job, &m, &source) &&
-	    extensions_install_rest(t, &m) && settings_apply(t, &m, settings))
+	    extensions_install_rest(t, &m))
 		m.inherited = extensions;
 	if (!create_finish(t, &m))
 		return false;

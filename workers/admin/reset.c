@@ -2,7 +2,6 @@
 #include "ipc/args_copy.h"
 #include "workers/admin/native.h"
 #include "workers/admin/queries.h"
-#include "workers/admin/settings.h"
 #include "workers/admin/template.h"
 #include "workers/admin/verbs.h"
 
@@ -52,8 +51,7 @@ static bool fill(struct task *t, const struct job *job, struct making *m, const 
 		 const struct template *template)
 {
 	if (template->name)
-		return template_copy(t, job, m, template) &&
-		       settings_apply(t, m, get(template->metadata, "settings"));
+		return template_copy(t, job, m, template);
 	m->extensions = copy_extensions_of(t, s);
 	m->method = "empty";
 	return m->extensions && create_empty(t, m);

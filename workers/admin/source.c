@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ipc/home.h"
@@ -130,6 +131,15 @@ static void add_local_credentials(struct task *t, struct pg_options *options)
 	pg_option_set(options, "service", NULL);
 }
 
+/* The dump worker is let read these. Authorities and their revocations are no secret. */
+static bool names_private_file(const PQconninfoOption *o)
+{
+	struct stat status;
+
+	return (text_equal(o->keyword, "sslrootcert") || text_equal(o->keyword, "sslcrl")) &&
+	       stat(o->val, &status) == 0 && !(status.st_mode & S_IROTH);
+}
+
 static bool from_caller(struct task *t, const char *url, struct pg_options *options)
 {
 	static const char *const local[] = { "passfile", "service",   "servicefile",   "sslkey",
@@ -137,9 +147,9 @@ static bool from_caller(struct task *t, const char *url, struct pg_options *opti
 	PQconninfoOption *found = PQconninfoParse(text_trim(task_strdup(t, url)), NULL);
 
 	for (const PQconninfoOption *o = found; o && o->keyword; o++)
-		if (o->val && text_in(o->keyword, local))
+		if (o->val && (text_in(o->keyword, local) || names_private_file(o)))
 			task_set_error(t, E_INVALID_ARGUMENTS,
-				       "sourceDatabaseUrl may not set %s, which names a file of "
+				       "sourceDatabaseUrl may not set %s, which names a private file of "
 				       "this machine",
 				       o->keyword);
 	PQconninfoFree(found);

@@ -10,7 +10,6 @@
 #include "workers/admin/metadata.h"
 #include "workers/admin/native.h"
 #include "workers/admin/profiles.h"
-#include "workers/admin/settings.h"
 #include "workers/admin/shelf.h"
 #include "workers/admin/verbs.h"
 
@@ -100,8 +99,7 @@ bool verb_from_template(struct task *t, struct admin *a, const void *input)
 	if (create_prepare(t, a, profile, &spec, "create_sandbox_from_template", &m) &&
 	    template_open(t, &job, m.sandbox.server, args->template_name, &template) &&
 	    create_begin(t, &m) && template_copy(t, &job, &m, &template) &&
-	    extensions_install_rest(t, &m) &&
-	    settings_apply(t, &m, get(template.metadata, "settings")))
+	    extensions_install_rest(t, &m))
 		m.inherited = get_typed(template.metadata, "extensions", json_type_array);
 	if (!create_finish(t, &m))
 		return false;
@@ -115,10 +113,10 @@ static json_object *describe(struct task *t, const struct sandbox *source,
 			     const struct archive *archive)
 {
 	const PGresult *row = pg_query(t, source->server->conn, "SELECT now()", PG_NO_PARAMS);
-	json_object *metadata = task_object(t), *settings = settings_of(t, source);
+	json_object *metadata = task_object(t);
 	struct stat status = { .st_size = 0 };
 
-	if (!row || !settings)
+	if (!row)
 		return NULL;
 	fstat(archive->fd, &status);
 	put_int(metadata, "formatVersion", TEMPLATE_FORMAT);
@@ -135,7 +133,6 @@ static json_object *describe(struct task *t, const struct sandbox *source,
 	put_string(metadata, "notes", args->notes);
 	put_string(metadata, "privacyWarning", PRIVACY_WARNING);
 	put_string(metadata, "key", args->key);
-	put(metadata, "settings", json_object_get(settings));
 	put(metadata, "forcedRowSecurity", json_object_get(archive->forced));
 	return metadata;
 }
