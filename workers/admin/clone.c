@@ -21,6 +21,7 @@ static bool copy_source(struct task *t, const struct job *job, struct making *m,
 	json_object *request = dumper_request(t, archive.source_major, server);
 
 	*size = get_typed(facts, "sizeBytes", json_type_int);
+	push_all(m->skipped, get(facts, "skipped"));
 	put_bool(request, "schemaOnly", args->schema_only);
 	put(request, "excludeTableData", json_object_get(args->exclude_table_data.items));
 	return copy_check_majors(t, archive.source_major, server) &&
@@ -52,8 +53,8 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 
 	if (!profile)
 		return false;
-	push_string(excluded,
-		    "pg_stat_statements"); /* its statistics are the source server's own */
+	/* Its statistics are the source server's own. */
+	push_string(excluded, "pg_stat_statements");
 	if (create_prepare(t, a, profile, &args->spec, "clone_database", &m) &&
 	    extensions_normalise(t, args->exclude_extensions.items, excluded)) {
 		const struct job job = job_new(a, args->timeout_seconds);

@@ -73,13 +73,15 @@ static void put_names(struct task *t, json_object *entry, const char *header)
 }
 
 json_object *contents_script(struct task *t, const struct job *job, const struct contents *contents,
-			     const struct buf *list)
+			     const struct buf *list, const char *section)
 {
 	json_object *argv = contents_command(t, contents, list), *entries = task_array(t);
 	AUTO_BUF struct buf text = { 0 };
 
 	push_string(argv, "--file=-");
-	if (!job->args->keep_grants)
+	if (section)
+		push_string(argv, task_printf(t, "--section=%s", section));
+	if (section || !job->args->keep_grants)
 		push_string(argv, "--no-owner");
 	if (!tool_run(t, job, argv, &text, E_RESTORE_FAILED))
 		return NULL;

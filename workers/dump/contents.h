@@ -18,8 +18,9 @@ const char *contents_entry(const char *line) NEVER_NULL;
 json_object *contents_command(struct task *t, const struct contents *contents,
 			      const struct buf *list) NEVER_NULL;
 /* The SQL of those lines, as [{kind, name, sql}]. The first element holds only the session's
- * settings. */
+ * settings. A `section`, as for --section, narrows them; it may be NULL. */
 MUST_USE json_object *contents_script(struct task *t, const struct job *job,
-				      const struct contents *contents, const struct buf *list);
+				      const struct contents *contents, const struct buf *list,
+				      const char *section);
 
 #endif

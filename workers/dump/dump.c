@@ -1,6 +1,25 @@
 /* Reading a source. */
+#include <ctype.h>
+#include <string.h>
+
 #include "workers/dump/queries.h"
 #include "workers/dump/tool.h"
+
+/* An archive's restore into an existing database does not apply them. */
+static void report_settings(struct task *t, PGconn *conn)
+{
+	AUTO_TASK struct task aside = task_new();
+	const PGresult *rows = pg_query(&aside, conn, sql_source_settings, PG_NO_PARAMS);
+	json_object *skipped = put_array(t->result, "skipped");
+
+	for (int i = 0; rows && i < PQntuples(rows); i++) {
+		json_object *row = push_object(skipped);
+
+		put_string(row, "kind", "database_setting");
+		put_string(row, "name", pg_text(rows, i, "name"));
+		put_string(row, "reason", "ALTER DATABASE ... SET is not copied");
+	}
+}
 
 bool job_probe(struct task *t, const struct job *job)
 {
@@ -14,6 +33,7 @@ bool job_probe(struct task *t, const struct job *job)
 	put_int(t->result, "major", pg_major(conn));
 	if (rows && pg_text(rows, 0, "bytes"))
 		put_int(t->result, "sizeBytes", pg_int(rows, 0, "bytes"));
+	report_settings(t, conn);
 	return pg_major(conn) > job->args->target_major ||
 	       (tool_find(t, job, "pg_dump", pg_major(conn)) &&
 		tool_find(t, job, "pg_restore", pg_major(conn)));
@@ -35,6 +55,57 @@ static PGconn *lift_forced(struct task *t, const struct job *job, json_object *f
 	return rows && job_force_row_security(t, conn, forced, false) ? conn : NULL;
 }
 
+/* Reads a pattern as pg_dump does. *schema is NULL if it names none. Returns the table's part. */
+static const char *pattern_to_regex(struct task *t, const char *pattern, const char **schema)
+{
+	AUTO_BUF struct buf part = { 0 };
+	bool quoted = false;
+
+	*schema = NULL;
+	for (const char *c = pattern; *c; c++) {
+		if (quoted && c[0] == '"' && c[1] == '"') {
+			buf_add_char(&part, *c++);
+		} else if (*c == '"') {
+			quoted = !quoted;
+		} else if (quoted || *c == '$' || (c[0] == '[' && c[1] == ']')) {
+			buf_printf(&part, "%s%c", strchr("|*+?()[]{}.^$\\", *c) ? "\\" : "", *c);
+		} else if (*c == '.') {
+			*schema = task_printf(t, "^(%s)$", buf_str(&part));
+			buf_free(&part);
+		} else if (*c == '*' || *c == '?') {
+			buf_add_str(&part, *c == '*' ? ".*" : ".");
+		} else {
+			buf_add_char(&part, (char)tolower((unsigned char)*c));
+		}
+	}
+	return task_printf(t, "^(%s)$", buf_str(&part));
+}
+
+/* Left to itself, pg_dump would copy a partitioned table's rows, and pass over a misspelt name. */
+static bool exclude_rows(struct task *t, const struct job *job, json_object *argv)
+{
+	const json_object *patterns = job->args->exclude_table_data.items;
+	PGconn *conn = json_count(patterns) > 0 ? job_connect(t, job) : NULL;
+
+	for (size_t i = 0; conn && i < json_count(patterns); i++) {
+		const char *pattern = json_string_at(patterns, i), *schema = NULL;
+		const char *table = pattern_to_regex(t, pattern, &schema);
+		const PGresult *rows =
+			pg_query(t, conn, sql_matching_tables, PG_PARAMS(schema, table));
+
+		if (!rows)
+			return false;
+		if (PQntuples(rows) == 0)
+			task_warn(t, "excludeTableData: \"%s\" matches no table.", pattern);
+		push_string(argv, task_printf(t, "--exclude-table-data=%s", pattern));
+		for (int row = 0; row < PQntuples(rows); row++)
+			if (pg_bool(rows, row, "is_partition"))
+				push_string(argv, task_printf(t, "--exclude-table-data=%s",
+							      pg_text(rows, row, "pattern")));
+	}
+	return t->error.code == E_NONE;
+}
+
 bool job_dump(struct task *t, const struct job *job)
 {
 	const struct dump_args *args = job->args;
@@ -54,9 +125,8 @@ bool job_dump(struct task *t, const struct job *job)
 		push_string(argv, "--no-privileges");
 	if (args->schema_only)
 		push_string(argv, "--schema-only");
-	for (size_t i = 0; i < json_count(args->exclude_table_data.items); i++)
-		push_string(argv, task_printf(t, "--exclude-table-data=%s",
-					      json_string_at(args->exclude_table_data.items, i)));
+	if (!exclude_rows(t, job, argv))
+		return false;
 	if (!tool_run(t, job, argv, NULL, E_CONNECTION_FAILED))
 		return t->error.code == E_PERMISSION_DENIED &&
 		       with_hint(t, "The role must be able to read every table, and to bypass any "

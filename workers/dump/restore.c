@@ -1,6 +1,7 @@
 /*
  * Restoring as a plain role. pg_restore takes the bulk in one transaction. What such a role may be
  * refused, or what names the source's role, follows entry by entry, and is reported if it fails.
+ * If the bulk holds such a thing too, its schema goes entry by entry as well.
  */
 #include <ctype.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ bool job_inspect(struct task *t, const struct job *job)
 		if (text_starts(contents_entry(json_string_at(contents.lines, i)), "EXTENSION "))
 			buf_printf(&list, "%s\n", json_string_at(contents.lines, i));
 	const json_object *entries =
-		list.len > 0 ? contents_script(t, job, &contents, &list) : NULL;
+		list.len > 0 ? contents_script(t, job, &contents, &list, NULL) : NULL;
 
 	for (size_t i = 1; i < json_count(entries); i++) {
 		const char *name = get_string(json_at(entries, i), "name");
@@ -119,52 +120,99 @@ static void report_skipped(struct task *t, const json_object *entry, const char 
 	put_string(row, "reason", reason);
 }
 
-static bool restore_late(struct task *t, const struct job *job, const struct contents *contents,
-			 const struct buf *list)
+/* Only for want of a privilege, or of something else that was left out; and never a table. */
+static bool may_skip(const json_object *entry, const struct error *error, bool late)
 {
-	const json_object *entries =
-		list->len > 0 ? contents_script(t, job, contents, list) : task_array(t);
+	static const char *const wants[] = { "42501", "42704", "42883", "42P01", "3F000", NULL };
+	const char *kind = get_string(entry, "kind"), *state = error->sqlstate;
+
+	if (!kind || !state || text_equal(kind, "TABLE") || error->code == E_CONNECTION_FAILED)
+		return false;
+	if (text_equal(kind, "FK CONSTRAINT") && text_equal(state, "23503"))
+		return true;
+	return text_in(state, wants) ||
+	       (late &&
+		(text_starts(state, "42") || text_starts(state, "0") || text_starts(state, "22")));
+}
+
+/* `section` is one of the bulk's, or NULL for the late entries. */
+static bool restore_each(struct task *t, const struct job *job, const struct contents *contents,
+			 const struct buf *list, const char *section)
+{
+	if (list->len == 0)
+		return true;
+	const json_object *entries = contents_script(t, job, contents, list, section);
 	PGconn *conn = entries ? job_connect(t, job) : NULL;
 
 	for (size_t i = 0; conn && i < json_count(entries); i++) {
 		AUTO_TASK struct task one = task_new();
-		const char *sql = with_own_role(&one, job, contents->database,
-						get_string(json_at(entries, i), "sql"));
+		const json_object *entry = json_at(entries, i);
+		const char *sql = get_string(entry, "sql");
 
-		/* The last part keeps an entry of nothing but comments from being an empty query.
-		 */
+		if (!section)
+			sql = with_own_role(&one, job, contents->database, sql);
+		/* The SELECT keeps an entry that is all comments from being an empty query. */
 		if (pg_command(&one, conn, "%s\n;SELECT", sql))
 			continue;
-		/* Only for want of a privilege, or of something else that was left out. */
-		if (i == 0 || !one.error.sqlstate ||
-		    !(text_starts(one.error.sqlstate, "42") ||
-		      text_starts(one.error.sqlstate, "3F") ||
-		      text_starts(one.error.sqlstate, "0") ||
-		      text_starts(one.error.sqlstate, "22")) ||
-		    one.error.code == E_CONNECTION_FAILED)
-			return task_inherit(t, &one);
-		report_skipped(t, json_at(entries, i), one.error.message);
+		if (!may_skip(entry, &one.error, !section))
+			return fail(t,
+				    one.error.code == E_CONNECTION_FAILED ? E_CONNECTION_FAILED
+									  : E_RESTORE_FAILED,
+				    "%s could not be restored: %s",
+				    get_string(entry, "name") ? get_string(entry, "name")
+							      : "a setting",
+				    one.error.message);
+		report_skipped(t, entry, one.error.message);
 	}
-	return conn && job_force_row_security(t, conn, job->args->forced.items, true);
+	return conn != NULL;
+}
+
+static bool restore_at_once(struct task *t, const struct job *job, const struct contents *contents,
+			    const struct buf *list, bool data_only)
+{
+	AUTO_BUF struct buf ignored = { 0 };
+	json_object *argv = contents_command(t, contents, list);
+
+	push_string(argv, TOOL_DATABASE);
+	push_string(argv, "--no-password");
+	push_string(argv, "--no-owner");
+	push_string(argv, "--single-transaction");
+	if (data_only)
+		push_string(argv, "--section=data");
+	return tool_run(t, job, argv, &ignored, E_RESTORE_FAILED);
+}
+
+static bool restore_bulk(struct task *t, const struct job *job, const struct contents *contents,
+			 const struct buf *list)
+{
+	if (restore_at_once(t, job, contents, list, false))
+		return true;
+	if (t->error.code != E_PERMISSION_DENIED && !strstr(t->error.message, "superuser") &&
+	    !strstr(t->error.message, "does not exist") &&
+	    !strstr(t->error.message, "violates foreign key"))
+		return false;
+	task_forgive(t);
+	return restore_each(t, job, contents, list, "pre-data") &&
+	       restore_at_once(t, job, contents, list, true) &&
+	       restore_each(t, job, contents, list, "post-data");
 }
 
 bool job_restore(struct task *t, const struct job *job)
 {
 	AUTO_BUF struct buf bulk = { 0 };
 	AUTO_BUF struct buf late = { 0 };
-	AUTO_BUF struct buf ignored = { 0 };
 	struct contents contents;
 
 	put_array(t->result, "skipped");
 	if (!contents_read(t, job, &contents))
 		return false;
 	divide(t, job, &contents, &bulk, &late);
-	json_object *argv = contents_command(t, &contents, &bulk);
+	if (!restore_bulk(t, job, &contents, &bulk) ||
+	    !restore_each(t, job, &contents, &late, NULL))
+		return false;
+	if (json_count(job->args->forced.items) == 0)
+		return true;
+	PGconn *conn = job_connect(t, job);
 
-	push_string(argv, TOOL_DATABASE);
-	push_string(argv, "--no-password");
-	push_string(argv, "--no-owner");
-	push_string(argv, "--single-transaction");
-	return tool_run(t, job, argv, &ignored, E_RESTORE_FAILED) &&
-	       restore_late(t, job, &contents, &late);
+	return conn && job_force_row_security(t, conn, job->args->forced.items, true);
 }

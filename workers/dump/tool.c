@@ -50,8 +50,7 @@ static void describe_connection(struct task *t, const struct pg_options *options
 
 	buf_add_str(&service, "[pgsandbox]\n");
 	for (size_t i = 0; i < options->count; i++)
-		if (!text_equal(options->keys[i], "password") &&
-		    !strpbrk(options->values[i], "\r\n"))
+		if (!text_equal(options->keys[i], "password"))
 			buf_printf(&service, "%s=%s\n", options->keys[i], options->values[i]);
 	buf_add_str(&passwords, password ? "*:*:*:*:" : "");
 	for (; password && *password; password++) {
@@ -160,6 +159,10 @@ bool tool_run(struct task *t, const struct job *job, const json_object *argument
 
 	for (size_t i = 0; i < json_count(arguments); i++)
 		argv[i] = json_string_at(arguments, i);
+	for (size_t i = 0; i < job->options.count; i++)
+		if (strpbrk(job->options.values[i], "\r\n"))
+			return fail(t, E_INVALID_ARGUMENTS, "%s cannot be given a line break in %s",
+				    basename(argv[0]), job->options.keys[i]);
 	describe_connection(t, &job->options, environment);
 	const bool ran = lseek(job->archive, 0, SEEK_SET) == 0 && spawn(argv, environment, stdio) &&
 			 (!output || read_back(stdio[1], output));
