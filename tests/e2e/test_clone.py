@@ -36,12 +36,15 @@ def origin():
 @pytest.fixture
 def source(origin):
     """Makes a database from some SQL, and returns a superuser's URL for it."""
+    name = "source_" + uuid.uuid4().hex
+
     def make(sql, options=""):
-        name = "source_" + uuid.uuid4().hex
         origin.sql(f"CREATE DATABASE {name} {options}")
         origin.sql(sql, dbname=name)
         return origin.url(database=name)
-    return make
+    yield make
+    with contextlib.suppress(psycopg2.errors.ObjectInUse):  # it has a subscription
+        origin.sql(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 @pytest.fixture(scope="module")
@@ -336,19 +339,26 @@ def test_a_caller_s_url_names_no_local_credential(target, source, option):
     assert error["category"] == "validation" and option.replace("%66", "f") in error["message"]
 
 
-@pytest.mark.parametrize("route", ["pgpass", "PGPASSWORD", "passfile"])
+@pytest.mark.parametrize("route", ["pgpass", "passfile"])
 def test_only_a_named_source_gets_local_passwords(home, server, source, route):
     bare = source(SMALL).replace(":" + Server.PASSWORD, "")
     file = home.path / (".pgpass" if route == "pgpass" else "passwords")
     file.write_text(f"*:*:*:postgres:{Server.PASSWORD}\n")
     file.chmod(0o600)
     home.env.update(PGSANDBOX_ADMIN_DATABASE_URL=server.new_admin(),
-                    PGSANDBOX_SOURCE_MINE_URL=bare, **{
-                        "pgpass": {}, "PGPASSWORD": {"PGPASSWORD": Server.PASSWORD},
-                        "passfile": {"PGPASSFILE": str(file)}}[route])
+                    PGSANDBOX_SOURCE_MINE_URL=bare,
+                    PGPASSFILE=file if route == "passfile" else None)
     assert home.error("clone_database", sourceDatabaseUrl=bare)["code"] == "postgres_auth_failed"
     with Sandbox(home, home.ok("clone_database", source="mine")) as db:
         assert db.value("TABLE t") == 7
+
+
+def test_the_admin_s_pgpassword_goes_to_no_source(home, server, source):
+    bare = source(SMALL).replace(":" + Server.PASSWORD, "")
+    home.env.update(PGSANDBOX_ADMIN_DATABASE_URL=server.new_admin(),
+                    PGSANDBOX_SOURCE_MINE_URL=bare, PGPASSWORD=Server.PASSWORD)
+    for arguments in ({"source": "mine"}, {"sourceDatabaseUrl": bare}):
+        assert home.error("clone_database", **arguments)["code"] == "postgres_auth_failed"
 
 
 def test_a_password_of_odd_characters(mcp, origin, source):

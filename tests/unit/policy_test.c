@@ -138,6 +138,16 @@ static bool become_traceable(void)
 	return prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) == 0;
 }
 
+static bool accept_connections(void)
+{
+	return listen_socket() && listen(spare_socket, 1) == 0;
+}
+
+static bool truncate_file(void)
+{
+	return truncate("outside", 0) == 0;
+}
+
 /* In the test's own temporary directory. */
 static void set_scene(void)
 {
@@ -261,6 +271,22 @@ TEST(repo_writes_nothing_when_it_hashes)
 			     connect_socket, map_code));
 }
 
+TEST(dump_is_only_a_client)
+{
+	assert_denied(ROLE_DUMP, NULL,
+		      PROBES(change_mode, truncate_file, accept_connections, read_memory));
+	assert_int_equal(attempt(ROLE_DUMP, NULL, connect_socket), 0);
+}
+
+TEST(dump_has_no_files_and_no_other_programs)
+{
+	if (landlock_abi() == 0)
+		SKIP("this kernel has no Landlock");
+	assert_denied(
+		ROLE_DUMP, NULL,
+		PROBES(read_file, write_file, create_file, read_state, write_state, run_program));
+}
+
 TEST(an_unlisted_call_can_be_made_fatal)
 {
 	setenv("PGSANDBOX_SECCOMP", "kill", 1);
@@ -278,6 +304,8 @@ TEST(verbs_are_accepted_only_from_their_role)
 	assert_false(policy_accepts(ROLE_ADMIN, ROLE_FRONT, VERB_RUN_SQL));
 	assert_false(policy_accepts(ROLE_ADMIN, ROLE_SQL, VERB_DELETE));
 	assert_false(policy_accepts(ROLE_SQL, ROLE_FRONT, VERB_CREDENTIAL));
+	assert_false(policy_accepts(ROLE_DUMP, ROLE_FRONT, VERB_DUMP));
+	assert_false(policy_accepts(ROLE_ADMIN, ROLE_DUMP, VERB_DELETE));
 }
 
 TEST(variables_are_kept_by_whole_name_or_prefix)
@@ -287,6 +315,7 @@ TEST(variables_are_kept_by_whole_name_or_prefix)
 	assert_false(policy_keeps_variable(ROLE_ADMIN, "HOMEPAGE=x"));
 	assert_false(policy_keeps_variable(ROLE_ADMIN, "PGHOST=x"));
 	assert_false(policy_keeps_variable(ROLE_SQL, "HOME=/x"));
+	assert_false(policy_keeps_variable(ROLE_DUMP, "PGSANDBOX_SOURCE_A_URL=x"));
 }
 
 TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
@@ -299,6 +328,8 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(repo_writes_only_in_the_project_directory),
 	  cmocka_unit_test(repo_writes_nothing_when_it_only_reads),
 	  cmocka_unit_test(repo_writes_nothing_when_it_hashes),
+	  cmocka_unit_test(dump_is_only_a_client),
+	  cmocka_unit_test(dump_has_no_files_and_no_other_programs),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
 	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))
