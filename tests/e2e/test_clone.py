@@ -339,6 +339,14 @@ def test_a_caller_s_url_names_no_local_credential(target, source, option):
     assert error["category"] == "validation" and option.replace("%66", "f") in error["message"]
 
 
+@pytest.mark.parametrize("option", ["sslrootcert", "sslcrl"])
+def test_a_caller_s_url_names_no_private_file(mcp, source, option, tmp_path):
+    private = tmp_path / "private"
+    private.touch(0o600)
+    error = mcp.error("clone_database", sourceDatabaseUrl=f"{source(SMALL)}?{option}={private}")
+    assert error["code"] == "invalid_arguments" and option in error["message"]
+
+
 @pytest.mark.parametrize("route", ["pgpass", "passfile"])
 def test_only_a_named_source_gets_local_passwords(home, server, source, route):
     bare = source(SMALL).replace(":" + Server.PASSWORD, "")
