@@ -152,7 +152,7 @@ bool tool_run(struct task *t, const struct job *job, const json_object *argument
 	      struct buf *output, enum error_code otherwise)
 {
 	const char **argv = task_alloc(t, json_count(arguments) + 1, sizeof(*argv));
-	const char *environment[] = { NULL, NULL, "LC_ALL=C", "HOME=" PG_NO_FILE, NULL };
+	const char *environment[] = { NULL, NULL, "LC_ALL=C", ("HOME=" PG_NO_FILE), NULL };
 	const int stdio[] = { job->archive, output ? memory_file(t, "") : job->archive,
 			      memory_file(t, "") };
 	AUTO_BUF struct buf log = { 0 };
