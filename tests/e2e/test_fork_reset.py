@@ -1,0 +1,124 @@
+"""fork_database and reset_database."""
+import psycopg2
+import pytest
+
+from copy_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
+from harness import Home, Sandbox, query
+
+EXTENSIONS = "SELECT extname FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY 1"
+
+
+@pytest.fixture(scope="module", params=["managed", "ordinary"])
+def site(request, server):
+    with Home() as home, open_site(request.param, home, server) as made:
+        yield made
+
+
+def test_fork_of_an_idle_sandbox(site):
+    before = site.inventory()
+    with site.sandbox(FURNISHED + FORCED) as source:
+        expected = site.contents(source)
+        source.sql("SELECT 'our own session does not count'")
+        with site.fork(source, nameHint="twig", owner="ann", labels={"k": 1}) as fork:
+            assert fork.created["method"] == "native"
+            assert set(fork.created) >= set(source.created)
+            (row,) = site.mcp.ok("list_databases", owner="ann")["databases"]
+            assert (row["databaseId"], row["purpose"], row["labels"]) == (fork.id, "twig", {"k": 1})
+            for box in (source, fork):
+                assert site.contents(box) == expected
+                site.assert_independent(box)
+            source.ok("delete_database")
+            query(fork.url(), ALTER_AND_DROP_ALL)
+    assert site.inventory() == before
+
+
+def test_fork_of_a_sandbox_in_use(site):
+    with site.sandbox(FURNISHED + FORCED * site.superuser) as source, attached(source) as client:
+        expected = site.contents(source)
+        client.execute("INSERT INTO scratch VALUES (9)")
+        with site.fork(source) as fork:
+            assert fork.created["method"] == "restore"
+            for box in (source, fork):
+                assert site.contents(box) == expected
+                site.assert_independent(box)
+            query(fork.url(), ALTER_AND_DROP_ALL)
+        client.execute("SELECT count(*) FROM scratch")
+        assert client.fetchall() == [(3,)]
+
+
+@pytest.mark.parametrize("site", ["ordinary"], indirect=True)
+def test_rows_that_cannot_be_read_are_not_left_out(site):
+    with site.sandbox(FURNISHED + FORCED) as source, attached(source):
+        before, expected = site.inventory(), site.contents(source)
+        for error in (source.error("fork_database"),
+                      source.error("create_template_from_sandbox", templateName="forced")):
+            assert "row" in error["message"].lower() and "security" in error["message"].lower()
+        assert (site.inventory(), site.contents(source)) == (before, expected)
+
+
+def test_forks_at_once(site):
+    with site.sandbox("CREATE TABLE t AS SELECT 1 AS n") as source:
+        calls = [site.mcp.begin("fork_database", databaseId=source.id) for _ in range(4)]
+        for envelope in [site.mcp.finish(call) for call in calls]:
+            assert envelope["errors"] == []
+            with Sandbox(site.mcp, envelope["result"]) as fork:
+                assert fork.value("TABLE t") == 1
+        site.assert_independent(source)
+
+
+def test_reset_to_empty_with_clients_attached(site):
+    with site.mcp.sandbox(extensions=["pg_trgm"]) as box:
+        url, empty, before = box.url(), site.contents(box), site.inventory()
+        query(url, FURNISHED + "DROP EXTENSION pg_trgm")
+        box.sql("SELECT 'a session of our own'")
+        with attached(box) as client:
+            client.execute("LOCK users")
+            result = box.ok("reset_database")
+            with pytest.raises(psycopg2.OperationalError):
+                client.execute("SELECT 1")
+        assert (result["databaseId"], result["databaseName"]) == (box.id, box.name)
+        assert box.url() == url and query(url, EXTENSIONS) == [("pg_trgm",)]
+        assert site.contents(box) == empty and site.inventory() == before
+        box.sql("CREATE TABLE users (); DROP EXTENSION pg_trgm")
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_reset_to_a_template(site, cached):
+    with (site.sandbox(FURNISHED + FORCED) as source, site.template(source) as name,
+          site.sandbox("CREATE TABLE mine ()") as box):
+        url = box.url()
+        if not cached:
+            site.drop_cache(name)
+        with attached(box):
+            result = box.ok("reset_database", templateName=name)
+        assert result["templateName"] == name and (result["method"] == "native" or not cached)
+        assert box.url() == url and site.contents(box) == site.contents(source)
+        site.assert_independent(box)
+        query(url, ALTER_AND_DROP_ALL)
+
+
+def test_a_failed_reset_changes_nothing(site):
+    with site.sandbox(FURNISHED) as box, site.template(box) as name, attached(box) as client:
+        site.drop_cache(name)
+        dump = site.shelf / f"{name}.dump"
+        dump.write_bytes(dump.read_bytes()[:-200])
+        expected, (databases, *_) = site.contents(box), site.inventory()
+        assert box.error("reset_database", templateName="absent")["code"] == "template_not_found"
+        assert box.error("reset_database", templateName=name)["code"] == "template_restore_failed"
+        assert site.contents(box) == expected and site.inventory()[0] == databases
+        client.execute("SELECT count(*) FROM users")
+        assert client.fetchall() == [(50,)]
+
+
+def test_resets_at_once(site):
+    with site.sandbox("CREATE TABLE t ()") as box:
+        before = site.inventory()
+        calls = [site.mcp.begin("reset_database", databaseId=box.id) for _ in range(3)]
+        assert [site.mcp.finish(call)["errors"] for call in calls] == [[]] * 3
+        assert box.value("SELECT to_regclass('t')") is None and site.inventory() == before
+
+
+@pytest.mark.parametrize("tool", ["fork_database", "reset_database"])
+def test_a_sandbox_that_is_gone(db, tool):
+    db.ok("delete_database")
+    assert db.error(tool)["code"] == "database_not_found"
