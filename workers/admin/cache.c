@@ -6,6 +6,7 @@
 #include "ipc/json_parse.h"
 #include "workers/admin/drop.h"
 #include "workers/admin/metadata.h"
+#include "workers/admin/native.h"
 #include "workers/admin/queries.h"
 
 /* Other machines may keep templates of the same name on this server. */
@@ -27,7 +28,8 @@ bool cache_freeze(struct task *t, const struct making *m, const char *stamp)
 	put_string(labels, "home", home_of(t, s->server));
 	put_string(labels, "stamp", stamp);
 	put(labels, "skipped", json_object_get(m->skipped));
-	if (!pg_command(t, conn, "BEGIN"))
+	/* Nobody can enter a cache, so a role that it named could never be dropped. */
+	if (!native_check_alone(t, s) || !pg_command(t, conn, "BEGIN"))
 		return false;
 	const bool frozen =
 		pg_command(t, conn,
@@ -68,10 +70,10 @@ bool cache_borrow(struct task *t, struct server *server, const char *name, const
 	return true;
 }
 
-bool cache_retire(struct task *t, struct server *server, const char *name, const char *kept_id)
+bool cache_retire(struct task *t, struct server *server, const char *name)
 {
 	return metadata_query(t, server, sql_retire_caches,
-			      PG_PARAMS(server->profile->name, name, home_of(t, server), kept_id));
+			      PG_PARAMS(server->profile->name, name, home_of(t, server)));
 }
 
 void cache_sweep(struct task *t, struct server *server, const char *name)

@@ -16,9 +16,8 @@ MUST_USE bool cache_freeze(struct task *t, const struct making *m, const char *s
  */
 MUST_USE bool cache_borrow(struct task *t, struct server *server, const char *name,
 			   const char *stamp, struct sandbox *cache, json_object *skipped);
-/* Marks every other cache of the template for deletion; all of them if `kept_id` is NULL. */
-MUST_USE bool cache_retire(struct task *t, struct server *server, const char *name,
-			   const char *kept_id);
+/* Marks every cache of the template for deletion. */
+MUST_USE bool cache_retire(struct task *t, struct server *server, const char *name);
 /* Drops those, which needs no lock. One that is still being copied is left for cleanup_expired. */
 void cache_sweep(struct task *t, struct server *server, const char *name);
 

@@ -28,6 +28,16 @@ bool copy_check_majors(struct task *t, unsigned source_major, const struct serve
 	return false;
 }
 
+static void put_skipped(const struct making *m, const char *kind, const char *name,
+			const char *reason)
+{
+	json_object *row = push_object(m->skipped);
+
+	put_string(row, "kind", kind);
+	put_string(row, "name", name);
+	put_string(row, "reason", reason);
+}
+
 static struct pg_options login_of(const struct making *m, const char *database)
 {
 	struct pg_options options = credential_options(&m->sandbox);
@@ -57,11 +67,7 @@ static bool sort_extensions(struct task *t, struct making *m, const json_object 
 		if (check.error.code != E_INVALID_EXTENSIONS &&
 		    check.error.code != E_EXTENSION_NOT_ALLOWED)
 			return task_inherit(t, &check);
-		json_object *row = push_object(m->skipped);
-
-		put_string(row, "kind", "extension");
-		put_string(row, "name", name);
-		put_string(row, "reason", check.error.message);
+		put_skipped(m, "extension", name, check.error.message);
 		push_string(skip, name);
 	}
 	return true;
@@ -167,11 +173,53 @@ bool copy_sandbox(struct task *t, const struct job *job, struct making *m,
 	if (!job_lock_sandbox(t, job, source))
 		return false;
 	job_progress(job, "Copying");
-	const bool native = !m->needs_admin && is_idle(source) && native_copy(m, source);
-	const bool dumped = !native && copy_dump(t, job, m, source, &archive);
+	const bool exists = copy_extensions_of(t, source) != NULL;
+	const bool native = exists && !m->needs_admin && is_idle(source) && native_copy(m, source);
 
+	/* A dump can wait long for a table. To a reset or a delete, it is one more client to end.
+	 */
 	sandbox_unlock(source);
-	return native ? job_check(t, job) : dumped && copy_restore(t, job, m, &archive);
+	if (native)
+		return job_check(t, job);
+	return exists && copy_dump(t, job, m, source, &archive) &&
+	       copy_restore(t, job, m, &archive);
+}
+
+json_object *copy_settings_of(struct task *t, const struct sandbox *s)
+{
+	const PGresult *rows =
+		pg_query(t, s->server->conn, sql_database_settings, PG_PARAMS(s->name, s->role));
+	json_object *settings = rows ? task_object(t) : NULL;
+
+	for (int i = 0; rows && i < PQntuples(rows); i++)
+		put_string(settings, pg_text(rows, i, "name"), pg_text(rows, i, "value"));
+	return settings;
+}
+
+bool copy_settings(struct task *t, const struct making *m, const json_object *settings)
+{
+	if (!settings || json_object_object_length(settings) == 0)
+		return true;
+	AUTO_TASK struct task visit = task_new();
+	PGconn *conn = credential_connect(&visit, &m->sandbox, m->password);
+
+	if (!conn)
+		return task_inherit(t, &visit);
+	json_object_object_foreach(settings, name, value) {
+		AUTO_TASK struct task one = task_new();
+
+		/* By way of the session, since a list such as search_path is stored ready quoted.
+		 */
+		if (json_object_is_type(value, json_type_string) &&
+		    !pg_command(&one, conn,
+				"SELECT pg_catalog.set_config(%s, %s, true); "
+				"ALTER DATABASE %s SET %s FROM CURRENT",
+				pg_literal(&one, conn, name),
+				pg_literal(&one, conn, json_object_get_string(value)),
+				pg_name(&one, conn, m->sandbox.name), pg_name(&one, conn, name)))
+			put_skipped(m, "setting", name, one.error.message);
+	}
+	return true;
 }
 
 json_object *copy_extensions_of(struct task *t, const struct sandbox *s)

@@ -286,9 +286,9 @@ bool create_finish(struct task *t, struct making *m)
 		if (json_string_at(m->inherited, i) &&
 		    !json_has_string(installed, json_string_at(m->inherited, i)))
 			push_string(installed, json_string_at(m->inherited, i));
-	const bool ready =
-		t->error.code == E_NONE && metadata_query(t, s->server, sql_mark_ready,
-							  PG_PARAMS(s->id, json_text(installed)));
+	const bool ready = m->recorded && t->error.code == E_NONE &&
+			   metadata_query(t, s->server, sql_mark_ready,
+					  PG_PARAMS(s->id, json_text(installed)));
 
 	if (ready)
 		announce(t, m, installed);

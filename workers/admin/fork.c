@@ -8,16 +8,17 @@ bool verb_fork(struct task *t, struct admin *a, const void *input)
 {
 	const struct copy_args *args = input;
 	const struct job job = job_new(a, args->timeout_seconds);
-	json_object *extensions = NULL;
+	json_object *extensions = NULL, *settings = NULL;
 	struct sandbox source;
 	struct making m;
 
 	if (!sandbox_find(t, a, &args->selector, &source) ||
-	    !(extensions = copy_extensions_of(t, &source)))
+	    !(extensions = copy_extensions_of(t, &source)) ||
+	    !(settings = copy_settings_of(t, &source)))
 		return false;
 	if (create_prepare(t, a, source.server->profile, &args->spec, "fork_database", &m) &&
 	    create_begin(t, &m) && copy_sandbox(t, &job, &m, &source) &&
-	    extensions_install_rest(t, &m))
+	    extensions_install_rest(t, &m) && copy_settings(t, &m, settings))
 		m.inherited = extensions;
 	if (!create_finish(t, &m))
 		return false;

@@ -15,6 +15,15 @@ bool native_hand_over(struct task *t, const struct server *server, const char *d
 	       task_inherit(t, &visit);
 }
 
+bool native_check_alone(struct task *t, const struct sandbox *s)
+{
+	const PGresult *rows =
+		pg_query(t, s->server->conn, sql_other_role, PG_PARAMS(s->name, s->role));
+
+	return rows && (PQntuples(rows) == 0 || fail(t, E_RESTORE_FAILED, "it names the role %s",
+						     pg_text(rows, 0, "name")));
+}
+
 bool native_copy(struct making *m, const struct sandbox *source)
 {
 	const struct sandbox *s = &m->sandbox;
@@ -22,7 +31,8 @@ bool native_copy(struct making *m, const struct sandbox *source)
 	AUTO_TASK struct task t = task_new();
 
 	if (create_database(&t, s, source->name) &&
-	    native_hand_over(&t, s->server, s->name, source->role, s->role)) {
+	    native_hand_over(&t, s->server, s->name, source->role, s->role) &&
+	    native_check_alone(&t, s)) {
 		m->method = "native";
 		return true;
 	}

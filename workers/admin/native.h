@@ -4,10 +4,11 @@
 
 #include "workers/admin/create.h"
 
-/* Makes `new` own all in that database that `old` owned. Fails if anything there names a third
- * role. */
+/* Makes `new` own all in that database that `old` owned. */
 MUST_USE bool native_hand_over(struct task *t, const struct server *server, const char *database,
 			       const char *old, const char *new);
+/* Fails if anything in its database names a role other than its own and the admin's. */
+MUST_USE bool native_check_alone(struct task *t, const struct sandbox *s);
 /* Makes m's database. Where that fails, it leaves none and sets no error, so that a restore can
  * follow. */
 MUST_USE bool native_copy(struct making *m, const struct sandbox *source);

@@ -21,17 +21,20 @@ static bool swap(struct task *t, const struct sandbox *s, const struct sandbox *
 	PGconn *conn = s->server->conn, *second = server_visit(t, s->server, PQdb(conn), NULL);
 	const char *live = pg_name(t, conn, s->name), *next = pg_name(t, conn, scratch->name);
 	const char *aside = pg_name(t, conn, task_printf(t, "%s_old", scratch->name));
+	const char *role = pg_name(t, conn, s->role);
+	/* The role's settings would outrank the new database's. It clears only what it could set.
+	 */
+	const char *sql = task_printf(
+		t,
+		"ALTER DATABASE %s RENAME TO %s; ALTER DATABASE %s RENAME TO %s; "
+		"ALTER DATABASE %s RENAME TO %s; ALTER DATABASE %s OWNER TO %s; "
+		"ALTER DATABASE %s OWNER TO %s; SET LOCAL ROLE %s; ALTER ROLE %s RESET ALL",
+		live, aside, next, live, aside, next, live, role, next,
+		pg_name(t, conn, scratch->role), role, role);
 
 	if (!second)
 		return false;
-	if (!PQsendQuery(
-		    conn,
-		    task_printf(t,
-				"ALTER DATABASE %s RENAME TO %s; ALTER DATABASE %s RENAME TO %s; "
-				"ALTER DATABASE %s RENAME TO %s; ALTER DATABASE %s OWNER TO %s; "
-				"ALTER DATABASE %s OWNER TO %s",
-				live, aside, next, live, aside, next, live,
-				pg_name(t, conn, s->role), next, pg_name(t, conn, scratch->role))))
+	if (!PQsendQuery(conn, sql))
 		return pg_fail(t, conn, NULL);
 	for (;;) {
 		while (PQconsumeInput(conn) && PQisBusy(conn))

@@ -27,11 +27,11 @@ static bool build_cache(struct task *t, const struct job *job, struct server *se
 			const struct template *template, const char *stamp)
 {
 	AUTO_TASK struct task build = task_new();
-	struct making m;
-	const bool built = create_scratch(&build, server, template->name, &m) &&
+	struct making m = { .locked = false };
+	const bool built = cache_retire(&build, server, template->name) &&
+			   create_scratch(&build, server, template->name, &m) &&
 			   copy_restore(&build, job, &m, &template->archive) &&
-			   cache_freeze(&build, &m, stamp) &&
-			   cache_retire(&build, server, template->name, m.sandbox.id);
+			   cache_freeze(&build, &m, stamp);
 
 	create_release(t, &m, m.recorded && built);
 	return !job_was_ended(&build) || task_inherit(t, &build);
@@ -53,6 +53,7 @@ bool template_open(struct task *t, const struct job *job, struct server *server,
 		config_parse_major(get_string(template->metadata, "postgresVersion"));
 	template->archive.forced =
 		get_typed(template->metadata, "forcedRowSecurity", json_type_array);
+	template->settings = get_typed(template->metadata, "settings", json_type_object);
 	if (!copy_check_majors(t, template->archive.source_major, server) ||
 	    !cache_borrow(t, server, shelf.name, stamp, &template->cache, template->skipped))
 		return false;
@@ -66,10 +67,11 @@ bool template_open(struct task *t, const struct job *job, struct server *server,
 	return true;
 }
 
-bool template_copy(struct task *t, const struct job *job, struct making *m,
-		   const struct template *template)
+static bool copy_contents(struct task *t, const struct job *job, struct making *m,
+			  const struct template *template)
 {
 	job_progress(job, "Copying");
+	push_all(m->skipped, get_typed(template->metadata, "skipped", json_type_array));
 	if (template->cache.id && !m->needs_admin && native_copy(m, &template->cache)) {
 		push_all(m->skipped, template->skipped);
 		return job_check(t, job);
@@ -82,6 +84,13 @@ bool template_copy(struct task *t, const struct job *job, struct making *m,
 		t->error.hint = error_kinds[t->error.code].hint;
 	}
 	return false;
+}
+
+bool template_copy(struct task *t, const struct job *job, struct making *m,
+		   const struct template *template)
+{
+	return copy_contents(t, job, m, template) && extensions_install_rest(t, m) &&
+	       copy_settings(t, m, template->settings);
 }
 
 bool verb_from_template(struct task *t, struct admin *a, const void *input)
@@ -98,8 +107,7 @@ bool verb_from_template(struct task *t, struct admin *a, const void *input)
 	spec.name_hint = spec.name_hint ? spec.name_hint : artifact_name(t, args->template_name);
 	if (create_prepare(t, a, profile, &spec, "create_sandbox_from_template", &m) &&
 	    template_open(t, &job, m.sandbox.server, args->template_name, &template) &&
-	    create_begin(t, &m) && template_copy(t, &job, &m, &template) &&
-	    extensions_install_rest(t, &m))
+	    create_begin(t, &m) && template_copy(t, &job, &m, &template))
 		m.inherited = get_typed(template.metadata, "extensions", json_type_array);
 	if (!create_finish(t, &m))
 		return false;
@@ -137,28 +145,47 @@ static json_object *describe(struct task *t, const struct sandbox *source,
 	return metadata;
 }
 
+/* The template has been replaced by now, so trouble is only a warning. */
+static bool keep_as_cache(struct task *t, const struct making *m, const struct shelf *shelf)
+{
+	AUTO_TASK struct task aside = task_new();
+	json_object *stored = NULL;
+	const char *stamp = NULL;
+	int dump = -1;
+
+	if (cache_retire(&aside, m->sandbox.server, shelf->name) &&
+	    shelf_open(&aside, shelf, &stored, &dump, &stamp) && cache_freeze(&aside, m, stamp))
+		return true;
+	task_warn(t, "The template has no cache, so copies of it will be slower: %s",
+		  aside.error.message);
+	return false;
+}
+
 /* The dump is taken from the copy, not from the source, so that the two cannot differ. */
 static bool save(struct task *t, const struct job *job, struct making *m,
 		 const struct sandbox *source, const struct shelf *shelf,
-		 const struct copy_args *args)
+		 const struct copy_args *args, bool *cached)
 {
-	json_object *extensions = copy_extensions_of(t, source), *metadata = NULL, *stored = NULL;
-	const char *stamp = NULL;
+	json_object *extensions = copy_extensions_of(t, source), *metadata = NULL;
+	json_object *settings = extensions ? copy_settings_of(t, source) : NULL;
 	struct archive archive;
 	AUTO_FD int lock = -1;
-	int dump = -1;
 
-	if (!extensions || !copy_sandbox(t, job, m, source) ||
+	if (!settings || !copy_sandbox(t, job, m, source) ||
 	    !copy_dump(t, job, m, &m->sandbox, &archive) ||
 	    !(metadata = describe(t, source, shelf, args, &archive)))
 		return false;
-	put(metadata, "extensions", json_object_get(extensions));
-	put(t->result, "metadata", json_object_get(metadata));
 	create_put_skipped(t, m);
-	return shelf_lock(t, job, shelf, "files", &lock) && job_check(t, job) &&
-	       shelf_store(t, shelf, metadata, archive.fd) &&
-	       shelf_open(t, shelf, &stored, &dump, &stamp) && cache_freeze(t, m, stamp) &&
-	       cache_retire(t, source->server, shelf->name, m->sandbox.id);
+	put(metadata, "extensions", json_object_get(extensions));
+	put(metadata, "settings", json_object_get(settings));
+	put(metadata, "skipped", json_object_get(m->skipped));
+	m->skipped = task_array(t); /* the cache lacks nothing that the dump has */
+	put(t->result, "metadata", json_object_get(metadata));
+	if (!shelf_lock(t, job, shelf, "files", &lock) || !job_check(t, job) ||
+	    !shelf_store(t, shelf, metadata, archive.fd))
+		return false;
+	*cached = keep_as_cache(t, m, shelf);
+	return true;
 }
 
 bool verb_create_template(struct task *t, struct admin *a, const void *input)
@@ -172,10 +199,11 @@ bool verb_create_template(struct task *t, struct admin *a, const void *input)
 	if (!name || !sandbox_find(t, a, &args->selector, &source))
 		return false;
 	const struct shelf shelf = { &a->state, source.server->profile->name, name };
+	bool cached = false;
 	const bool saved = create_scratch(t, source.server, name, &m) &&
-			   save(t, &job, &m, &source, &shelf, args);
+			   save(t, &job, &m, &source, &shelf, args, &cached);
 
-	create_release(t, &m, saved);
+	create_release(t, &m, cached);
 	if (!saved)
 		return false;
 	cache_sweep(t, source.server, name);
@@ -232,7 +260,7 @@ bool verb_delete_template(struct task *t, struct admin *a, const void *input)
 	AUTO_FD int lock = -1;
 
 	if (!server || !shelf_lock(t, &job, &shelf, "files", &lock) ||
-	    !cache_retire(t, server, shelf.name, NULL) || !shelf_remove(t, &shelf, &removed))
+	    !cache_retire(t, server, shelf.name) || !shelf_remove(t, &shelf, &removed))
 		return false;
 	close_at(&lock);
 	cache_sweep(t, server, shelf.name);

@@ -9,6 +9,7 @@ struct template
 {
 	const char *name;
 	json_object *metadata;
+	json_object *settings; /* or NULL */
 	struct archive archive;
 	struct sandbox cache; /* its id is NULL if there is none */
 	json_object *skipped; /* when the cache was restored */
@@ -17,7 +18,7 @@ struct template
 /* Builds the cache if that is missing or stale. */
 MUST_USE bool template_open(struct task *t, const struct job *job, struct server *server,
 			    const char *name, struct template *template);
-/* Makes m's database. */
+/* Makes m's database, with the extensions that were asked for. */
 MUST_USE bool template_copy(struct task *t, const struct job *job, struct making *m,
 			    const struct template *template);
 

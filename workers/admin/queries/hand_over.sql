@@ -11,6 +11,11 @@ DECLARE
     defaults text[];
     policies text[];
 BEGIN
+    -- DROP OWNED would remove these without a word.
+    IF EXISTS (SELECT FROM pg_user_mappings WHERE umuser = giver_id) THEN
+        RAISE EXCEPTION 'the copy has a user mapping, so it cannot be handed over';
+    END IF;
+
     -- REASSIGN OWNED takes whole databases too, so until the end they are someone else's.
     FOREACH item IN ARRAY its_databases LOOP
         EXECUTE format('ALTER DATABASE %I OWNER TO %I', item,
@@ -52,12 +57,10 @@ BEGIN
         EXECUTE format('ALTER DATABASE %I OWNER TO %I', item, giver);
     END LOOP;
 
-    SELECT min(s.refobjid::regrole::text) INTO item
-    FROM pg_shdepend s JOIN pg_database here ON here.oid = s.dbid
-    WHERE here.datname = current_database() AND s.refclassid = 'pg_authid'::regclass
-      AND pg_get_userbyid(s.refobjid) NOT IN (taker, session_user);
-    IF item IS NOT NULL THEN
-        RAISE EXCEPTION 'the copy names the role %, so it cannot be handed over', item;
+    IF EXISTS (SELECT FROM pg_shdepend s JOIN pg_database here ON here.oid = s.dbid
+               WHERE here.datname = current_database() AND s.refclassid = 'pg_authid'::regclass
+                 AND s.refobjid = giver_id) THEN
+        RAISE EXCEPTION 'the copy still names the role %, so it cannot be handed over', giver;
     END IF;
 END
 $$
