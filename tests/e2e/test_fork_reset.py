@@ -3,7 +3,7 @@ import psycopg2
 import pytest
 
 from copy_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
-from harness import Home, Sandbox, query
+from harness import Home, Sandbox, query, wait_until
 
 EXTENSIONS = "SELECT extname FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY 1"
 
@@ -122,3 +122,50 @@ def test_resets_at_once(site):
 def test_a_sandbox_that_is_gone(db, tool):
     db.ok("delete_database")
     assert db.error(tool)["code"] == "database_not_found"
+
+
+def test_settings_come_along(site):
+    show = ("SELECT current_setting('search_path'), current_setting('TimeZone'), "
+            "current_setting('default_transaction_read_only')")
+    with site.mcp.sandbox() as source, site.mcp.sandbox() as other:
+        query(source.url(), f"""ALTER DATABASE {source.name} SET search_path = "a, b", public;
+            ALTER DATABASE {source.name} SET timezone = 'Asia/Tokyo';
+            ALTER DATABASE {source.name} SET role = {source.role};
+            ALTER ROLE CURRENT_USER SET timezone = 'Asia/Kabul';
+            ALTER DATABASE {source.name} SET default_transaction_read_only = on""")
+        other.sql("ALTER ROLE CURRENT_USER SET timezone = 'Europe/Oslo'")
+        with (site.template(source) as name, site.copy(name) as copy, site.fork(source) as idle,
+              attached(source), site.fork(source) as busy):
+            reset = other.ok("reset_database", templateName=name)
+            for box in (copy, idle, busy, other):
+                assert query(box.url(), show) == [('"a, b", public', "Asia/Kabul", "on")]
+            for result in (copy.created, idle.created, busy.created, reset):
+                assert [(row["kind"], row["name"]) for row in result["skipped"]] == [
+                    ("setting", "role")]
+
+
+def test_a_grant_to_another_sandbox_ties_nothing_down(site):
+    with (site.mcp.sandbox() as other,
+          site.sandbox(f"CREATE TABLE t (); GRANT SELECT ON t TO {other.role}") as source,
+          site.template(source) as name):
+        expected = site.contents(source)
+        source.ok("reset_database", templateName=name)
+        assert site.contents(source) == expected
+        other.ok("delete_database")
+        with site.copy(name) as copy:
+            assert [row["kind"] for row in copy.created["skipped"]] == ["grant"]
+
+
+def test_a_fork_that_waits_does_not_hold_up_its_source(site):
+    before = site.inventory()
+    with site.sandbox("CREATE TABLE t ()") as source, attached(source) as client:
+        client.execute("LOCK t")
+        fork = site.mcp.begin("fork_database", databaseId=source.id)
+        wait_until(lambda: site.sql("SELECT 1 FROM pg_stat_activity WHERE datname = %s "
+                                    "AND wait_event_type = 'Lock'", [source.name]), "it waits")
+        source.ok("delete_database")
+        envelope = site.mcp.finish(fork)
+        if envelope["ok"]:  # the lock's holder was ended first
+            with Sandbox(site.mcp, envelope["result"]) as copy:
+                assert copy.value("SELECT count(*)::int FROM t") == 0
+    assert site.inventory() == before

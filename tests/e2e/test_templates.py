@@ -70,8 +70,9 @@ def test_keys_envelopes_and_files(site):
 @pytest.mark.parametrize("tool", ["create_template_from_sandbox", "create_sandbox_from_template",
                                   "delete_template", "reset_database"])
 def test_bad_names(db, tool):
+    tools = db if tool in ("create_template_from_sandbox", "reset_database") else db.tools
     for name in ("..", ".", "../x", "a b", "x" * 81):
-        assert db.error(tool, templateName=name)["code"] == "invalid_artifact_name"
+        assert tools.error(tool, templateName=name)["code"] == "invalid_artifact_name"
 
 
 def test_an_absent_template(mcp):
@@ -172,7 +173,7 @@ def test_a_cache_is_no_sandbox(site):
         assert site.mcp.ok("cleanup_expired")["deleted"] == []
         with pytest.raises(psycopg2.OperationalError, match="not currently accepting"):
             query(source.url(), "SELECT 1", dbname=cache)
-    assert site.sql("SELECT FROM pg_database WHERE datname = %s", [cache]) == []
+    assert site.sql("SELECT 1 FROM pg_database WHERE datname = %s", [cache]) == []
     assert site.caches(name) == []
 
 
@@ -200,7 +201,7 @@ def test_a_slow_replacement_holds_up_nothing_and_its_failure_changes_nothing(sit
         before, meta = site.inventory(), site.read_metadata(name)
         client.execute("LOCK t")
         slow = mcp.begin("create_template_from_sandbox", databaseId=new.id, templateName=name)
-        wait_until(lambda: site.sql("SELECT FROM pg_stat_activity WHERE datname = %s "
+        wait_until(lambda: site.sql("SELECT 1 FROM pg_stat_activity WHERE datname = %s "
                                     "AND wait_event_type = 'Lock'", [new.name]), "the dump waits")
         with site.copy(name) as copy, site.fork(old) as fork:
             assert copy.value("TABLE t") == fork.value("TABLE t") == 1
