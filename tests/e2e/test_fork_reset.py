@@ -2,7 +2,7 @@
 import psycopg2
 import pytest
 
-from copy_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
+from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 from harness import Home, Sandbox, query, wait_until
 
 EXTENSIONS = "SELECT extname FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY 1"
@@ -169,3 +169,12 @@ def test_a_fork_that_waits_does_not_hold_up_its_source(site):
             with Sandbox(site.mcp, envelope["result"]) as copy:
                 assert copy.value("SELECT count(*)::int FROM t") == 0
     assert site.inventory() == before
+
+
+def test_a_reset_takes_the_template_s_extensions(mcp):
+    with mcp.sandbox(extensions=["pg_trgm"]) as source, mcp.sandbox(extensions=["citext"]) as db:
+        source.ok("create_template_from_sandbox", templateName="trigrams")
+        db.ok("reset_database", templateName="trigrams")
+        mcp.ok("delete_template", templateName="trigrams")
+        with Sandbox(mcp, db.ok("fork_database")) as copy:
+            assert copy.created["installedExtensions"] == ["pg_trgm"]

@@ -5,7 +5,7 @@ import subprocess
 import psycopg2
 import pytest
 
-from copy_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
+from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 from harness import BIN_DIR, MAJOR, Home, Sandbox, query, wait_until
 
 META = {"templateName", "profile", "sourceSandboxId", "sourceDatabaseName", "createdAt",

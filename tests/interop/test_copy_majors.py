@@ -1,8 +1,11 @@
 """Clones from one Postgres major into another."""
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from copy_cases import EVERY_KIND_ROWS, contents
-from harness import BIN_DIR, BUILD, MAJOR, Home, Sandbox, query
+from harness import BIN_DIR, BUILD, MAJOR, Home, Sandbox, query, wait_until
 from schema_cases import EVERY_KIND
 
 
@@ -44,3 +47,29 @@ def test_into_an_older_major_is_refused_before_anything_is_created(majors, old):
     assert [error[key] for key in ("code", "sourceVersion", "targetVersion", "requestedVersion")
             ] == ["restore_incompatible", "18", str(old), str(old)]
     assert "18" in error["detectedVersions"]
+
+
+def test_rows_of_an_extension_s_own_table_are_reported(majors):
+    """As PostGIS has. Only Postgres 18 takes an extension from outside its installation."""
+    with tempfile.TemporaryDirectory() as share, majors.sandbox(postgresVersion="18") as source:
+        folder = Path(share, "extension")
+        folder.mkdir(0o755)
+        folder.parent.chmod(0o755)
+        (folder / "units.control").write_text("default_version = '1'\ntrusted = true\n")
+        (folder / "units--1.sql").write_text(
+            "CREATE TABLE units (id serial); GRANT SELECT ON units, units_id_seq TO PUBLIC;"
+            "SELECT pg_extension_config_dump('units', ''),"
+            "       pg_extension_config_dump('units_id_seq', '')")
+        admin = majors.record("local-postgres-18.json")["adminUrl"]
+        query(admin, f"ALTER SYSTEM SET extension_control_path = '$system:{share}'")
+        query(admin, "SELECT pg_reload_conf()")
+        wait_until(lambda: share in query(admin, "SHOW extension_control_path")[0][0], "a reload")
+        source.sql("CREATE EXTENSION units; CREATE TABLE own (id serial, n int);"
+                   "INSERT INTO own (n) VALUES (7)")
+        with Sandbox(majors, majors.ok("clone_database", sourceDatabaseUrl=source.url(),
+                                       postgresVersion="18")) as copy:
+            assert [(each["kind"], each["name"]) for each in copy.created["skipped"]] == [
+                ("extension_data", "public units"), ("extension_data", "public units_id_seq")]
+            assert query(copy.url(), "SELECT n, nextval('own_id_seq') FROM own") == [(7, 2)]
+        query(admin, "ALTER SYSTEM RESET extension_control_path")
+        query(admin, "SELECT pg_reload_conf()")

@@ -1,5 +1,5 @@
 """Each way to copy a sandbox, on the oldest and the newest Postgres and on the installed one."""
-from copy_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
+from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 from harness import query
 
 

@@ -1,5 +1,6 @@
 /* Resetting a sandbox. The new contents are made beside it, and one transaction swaps the two. */
 #include "ipc/args_copy.h"
+#include "workers/admin/metadata.h"
 #include "workers/admin/native.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/template.h"
@@ -60,6 +61,19 @@ static bool fill(struct task *t, const struct job *job, struct making *m, const 
 	return m->extensions && create_empty(t, m);
 }
 
+/* The swap is done by now, so trouble is only a warning. */
+static void record_extensions(struct task *t, const struct sandbox *s,
+			      const struct template *template)
+{
+	AUTO_TASK struct task aside = task_new();
+	json_object *names = task_array(&aside);
+
+	push_all(names, get_typed(template->metadata, "extensions", json_type_array));
+	if (!metadata_query(&aside, s->server, sql_mark_ready, PG_PARAMS(s->id, json_text(names))))
+		task_warn(t, "The template's extensions were not recorded: %s",
+			  aside.error.message);
+}
+
 bool verb_reset(struct task *t, struct admin *a, const void *input)
 {
 	const struct copy_args *args = input;
@@ -79,6 +93,8 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 			   native_hand_over(t, s.server, m.sandbox.name, m.sandbox.role, s.role) &&
 			   job_check(t, &job) && swap(t, &s, &m.sandbox);
 
+	if (reset && template.name)
+		record_extensions(t, &s, &template);
 	create_release(t, &m, false); /* after the swap, it holds the old contents */
 	sandbox_unlock(&s);
 	if (!reset) {

@@ -148,10 +148,11 @@ static bool from_caller(struct task *t, const char *url, struct pg_options *opti
 
 	for (const PQconninfoOption *o = found; o && o->keyword; o++)
 		if (o->val && (text_in(o->keyword, local) || names_private_file(o)))
-			task_set_error(t, E_INVALID_ARGUMENTS,
-				       "sourceDatabaseUrl may not set %s, which names a private file of "
-				       "this machine",
-				       o->keyword);
+			task_set_error(
+				t, E_INVALID_ARGUMENTS,
+				"sourceDatabaseUrl may not set %s, which names a private file of "
+				"this machine",
+				o->keyword);
 	PQconninfoFree(found);
 	if (t->error.code != E_NONE)
 		return with_hint(t, "Configure it as a named source, and pass that as source.");

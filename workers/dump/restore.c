@@ -182,6 +182,41 @@ static bool restore_at_once(struct task *t, const struct job *job, const struct 
 	return tool_run(t, job, argv, &ignored, E_RESTORE_FAILED);
 }
 
+/* An extension's tables are not the role's to fill. The archive has their rows, but not them. */
+static void list_own_data(struct task *t, const struct contents *contents, struct buf *list)
+{
+	static const char *const kinds[][2] = { { "TABLE DATA ", "TABLE " },
+						{ "SEQUENCE SET ", "SEQUENCE " } };
+	json_object *entries = task_object(t);
+
+	for (size_t i = 0; i < json_count(contents->lines); i++)
+		put_bool(entries, contents_entry(json_string_at(contents->lines, i)), true);
+	for (size_t i = 0; i < json_count(contents->lines); i++) {
+		const char *line = json_string_at(contents->lines, i),
+			   *entry = contents_entry(line);
+		const bool is_data = text_starts(line + strspn(line, DIGITS), "; 0 ");
+		char *name = NULL;
+
+		for (size_t k = 0; is_data && k < COUNT_OF(kinds); k++)
+			if (text_starts(entry, kinds[k][0]) &&
+			    !get(entries,
+				 task_printf(t, "%s%s", kinds[k][1], entry + strlen(kinds[k][0]))))
+				name = task_strdup(t, entry + strlen(kinds[k][0]));
+		if (!name) {
+			buf_printf(list, "%s\n", line);
+			continue;
+		}
+		json_object *row = push_object(get(t->result, "skipped"));
+		const char *owner = strrchr(name, ' ');
+
+		put_string(row, "kind", "extension_data");
+		put_string(row, "name",
+			   task_printf(t, "%.*s", (int)(owner ? owner - name : 0), name));
+		put_string(row, "reason",
+			   "it belongs to an extension, and keeps only what that installs");
+	}
+}
+
 static bool restore_bulk(struct task *t, const struct job *job, const struct contents *contents,
 			 const struct buf *list)
 {
@@ -191,9 +226,12 @@ static bool restore_bulk(struct task *t, const struct job *job, const struct con
 	    !strstr(t->error.message, "does not exist") &&
 	    !strstr(t->error.message, "violates foreign key"))
 		return false;
+	AUTO_BUF struct buf data = { 0 };
+
 	task_forgive(t);
+	list_own_data(t, contents, &data);
 	return restore_each(t, job, contents, list, "pre-data") &&
-	       restore_at_once(t, job, contents, list, true) &&
+	       restore_at_once(t, job, contents, &data, true) &&
 	       restore_each(t, job, contents, list, "post-data");
 }
 
