@@ -2,8 +2,8 @@
 import psycopg2
 import pytest
 
-from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 from harness import Home, Sandbox, query, wait_until
+from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 
 EXTENSIONS = "SELECT extname FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY 1"
 

@@ -5,8 +5,8 @@ import subprocess
 import psycopg2
 import pytest
 
-from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 from harness import BIN_DIR, MAJOR, Home, Sandbox, query, wait_until
+from template_cases import ALTER_AND_DROP_ALL, FORCED, FURNISHED, attached, open_site
 
 META = {"templateName", "profile", "sourceSandboxId", "sourceDatabaseName", "createdAt",
         "createdBy", "owner", "postgresVersion", "sizeBytes", "notes", "privacyWarning"}

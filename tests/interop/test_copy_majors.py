@@ -58,14 +58,15 @@ def test_rows_of_an_extension_s_own_table_are_reported(majors):
         (folder / "units.control").write_text("default_version = '1'\ntrusted = true\n")
         (folder / "units--1.sql").write_text(
             "CREATE TABLE units (id serial); GRANT SELECT ON units, units_id_seq TO PUBLIC;"
-            "SELECT pg_extension_config_dump('units', ''),"
-            "       pg_extension_config_dump('units_id_seq', '')")
+            "SELECT pg_extension_config_dump('units', '');"
+            "SELECT pg_extension_config_dump('units_id_seq', '')")
         admin = majors.record("local-postgres-18.json")["adminUrl"]
         query(admin, f"ALTER SYSTEM SET extension_control_path = '$system:{share}'")
         query(admin, "SELECT pg_reload_conf()")
-        wait_until(lambda: share in query(admin, "SHOW extension_control_path")[0][0], "a reload")
-        source.sql("CREATE EXTENSION units; CREATE TABLE own (id serial, n int);"
-                   "INSERT INTO own (n) VALUES (7)")
+        wait_until(lambda: share in query(admin, "SHOW extension_control_path")[0][0],
+                   "a reload")
+        query(source.url(), "CREATE EXTENSION units; CREATE TABLE own (id serial, n int);"
+              "INSERT INTO own (n) VALUES (7)")
         with Sandbox(majors, majors.ok("clone_database", sourceDatabaseUrl=source.url(),
                                        postgresVersion="18")) as copy:
             assert [(each["kind"], each["name"]) for each in copy.created["skipped"]] == [
