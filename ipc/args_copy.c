@@ -84,6 +84,7 @@ static const struct param dump_rows[] = {
 	{ PARAM("schemaOnly", dump_args, schema_only) },
 	{ PARAM("excludeTableData", dump_args, exclude_table_data) },
 	{ PARAM("liftForced", dump_args, lift_forced) },
+	{ PARAM("lacksPublic", dump_args, lacks_public) },
 	{ PARAM("skipExtensions", dump_args, skip_extensions), .max = 10000 },
 	{ PARAM("skipSchemas", dump_args, skip_schemas), .max = 10000 },
 	{ PARAM("forced", dump_args, forced), .max = 1000000 },

@@ -39,6 +39,7 @@ struct dump_args {
 	/* To restore */
 	struct strings_arg skip_extensions;
 	struct strings_arg skip_schemas;
+	bool lacks_public;	 /* the source had dropped that schema, which no archive says */
 	struct array_arg forced; /* [schema, table] for each that was lifted */
 };
 

@@ -10,7 +10,7 @@
 	"`createdBy`, " \
 	"`owner`, `postgresVersion`, `sizeBytes`, `notes`, `privacyWarning`, `key`, " \
 	"`extensions`, " \
-	"`settings`, `skipped`, `forcedRowSecurity`, `formatVersion`"
+	"`settings`, `skipped`, `forcedRowSecurity`, `lacksPublic`, `formatVersion`"
 
 static bool forward(struct call *c, enum verb verb)
 {

@@ -178,3 +178,12 @@ def test_a_reset_takes_the_template_s_extensions(mcp):
         mcp.ok("delete_template", templateName="trigrams")
         with Sandbox(mcp, db.ok("fork_database")) as copy:
             assert copy.created["installedExtensions"] == ["pg_trgm"]
+
+
+@pytest.mark.parametrize("then", ["CREATE SCHEMA app", "CREATE SCHEMA public"])
+def test_a_restore_follows_what_became_of_public(mcp, db, then):
+    db.sql(f"DROP SCHEMA public; {then}")
+    expected = db.ok("schema_digest")
+    with attached(db), Sandbox(mcp, db.ok("fork_database")) as fork:
+        assert fork.created["method"] == "restore"
+        assert fork.ok("schema_diff", baseDigest=expected)["changes"] == []

@@ -89,6 +89,7 @@ bool copy_restore(struct task *t, const struct job *job, struct making *m,
 	push_all(skip, archive->skip_extensions);
 	push_all(first, m->extensions);
 	put_bool(request, "keepGrants", archive->keep_grants);
+	put_bool(request, "lacksPublic", archive->lacks_public);
 	put(request, "forced", json_object_get(archive->forced));
 	if (!found)
 		return fail(t, E_WORKER_FAILED, "the dump worker listed no extensions");
@@ -147,6 +148,7 @@ bool copy_dump(struct task *t, const struct job *job, const struct making *m,
 	if (!dumped && strstr(t->error.message, "row-level security"))
 		task_set_hint(t, "Close the source's sessions and try again: with any open, forced "
 				 "row security takes a superuser admin.");
+	archive->lacks_public = get_bool(dumped, "lacksPublic");
 	archive->forced = get_typed(dumped, "forced", json_type_array);
 	return dumped && lend(t, m, source, false);
 }

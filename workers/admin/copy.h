@@ -10,6 +10,7 @@ struct archive {
 	int fd;
 	unsigned source_major;
 	bool keep_grants;
+	bool lacks_public;   /* the source had dropped that schema */
 	json_object *forced; /* tables whose forced row security was lifted for it; or NULL */
 	json_object *skip_extensions; /* or NULL */
 };

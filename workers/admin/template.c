@@ -51,6 +51,7 @@ bool template_open(struct task *t, const struct job *job, struct server *server,
 		return false;
 	template->archive.source_major =
 		config_parse_major(get_string(template->metadata, "postgresVersion"));
+	template->archive.lacks_public = get_bool(template->metadata, "lacksPublic");
 	template->archive.forced =
 		get_typed(template->metadata, "forcedRowSecurity", json_type_array);
 	template->settings = get_typed(template->metadata, "settings", json_type_object);
@@ -141,6 +142,7 @@ static json_object *describe(struct task *t, const struct sandbox *source,
 	put_string(metadata, "notes", args->notes);
 	put_string(metadata, "privacyWarning", PRIVACY_WARNING);
 	put_string(metadata, "key", args->key);
+	put_bool(metadata, "lacksPublic", archive->lacks_public);
 	put(metadata, "forcedRowSecurity", json_object_get(archive->forced));
 	return metadata;
 }

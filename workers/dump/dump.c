@@ -106,6 +106,17 @@ static bool exclude_rows(struct task *t, const struct job *job, json_object *arg
 	return t->error.code == E_NONE;
 }
 
+static bool look_for_public(struct task *t, const struct job *job)
+{
+	AUTO_TASK struct task visit = task_new();
+	PGconn *conn = job_connect(&visit, job);
+	const PGresult *rows =
+		conn ? pg_query(&visit, conn, sql_public_schema, PG_NO_PARAMS) : NULL;
+
+	put_bool(t->result, "lacksPublic", rows && PQntuples(rows) == 0);
+	return task_inherit(t, &visit);
+}
+
 bool job_dump(struct task *t, const struct job *job)
 {
 	const struct dump_args *args = job->args;
@@ -125,7 +136,7 @@ bool job_dump(struct task *t, const struct job *job)
 		push_string(argv, "--no-privileges");
 	if (args->schema_only)
 		push_string(argv, "--schema-only");
-	if (!exclude_rows(t, job, argv))
+	if (!exclude_rows(t, job, argv) || (args->keep_grants && !look_for_public(t, job)))
 		return false;
 	if (!tool_run(t, job, argv, NULL, E_CONNECTION_FAILED))
 		return t->error.code == E_PERMISSION_DENIED &&

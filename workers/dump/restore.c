@@ -248,9 +248,14 @@ bool job_restore(struct task *t, const struct job *job)
 	if (!restore_bulk(t, job, &contents, &bulk) ||
 	    !restore_each(t, job, &contents, &late, NULL))
 		return false;
-	if (json_count(job->args->forced.items) == 0)
+	if (json_count(job->args->forced.items) == 0 && !job->args->lacks_public)
 		return true;
+	AUTO_TASK struct task aside = task_new();
 	PGconn *conn = job_connect(t, job);
+
+	if (conn && job->args->lacks_public && !pg_command(&aside, conn, "DROP SCHEMA public"))
+		task_warn(t, "The source has no schema public, but the copy keeps it: %s",
+			  aside.error.message);
 
 	return conn && job_force_row_security(t, conn, job->args->forced.items, true);
 }
