@@ -76,18 +76,11 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 
 bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 {
-	const struct grant_session_args *args = input;
-	const struct control_request claim = { VERB_CLAIM_WORKER,
-					       .worker = (uint32_t)args->worker };
-	const struct secret *password = NULL;
-	struct worker worker;
+	AUTO_FD int channel = -1;
 	struct sandbox s;
+	const struct secret *password = credential_claim(t, a, input, &s, &channel);
 
-	if (!control_call(t, a->control, claim, &worker))
-		return false;
-	AUTO_FD int channel = worker.channel;
-
-	if (!sandbox_find(t, a, &args->selector, &s) || !(password = credential_password(t, &s)))
+	if (!password)
 		return false;
 	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password));
 	if (!PQconnectionUsedPassword(s.server->conn) && !pg_option(&s.server->login, "sslkey"))

@@ -27,6 +27,20 @@ const struct secret *credential_password(struct task *t, const struct sandbox *s
 	return password;
 }
 
+const struct secret *credential_claim(struct task *t, struct admin *a,
+				      const struct grant_session_args *args, struct sandbox *s,
+				      int *channel)
+{
+	const struct control_request claim = { VERB_CLAIM_WORKER,
+					       .worker = (uint32_t)args->worker };
+	struct worker worker;
+
+	if (!control_call(t, a->control, claim, &worker))
+		return NULL;
+	*channel = worker.channel;
+	return sandbox_find(t, a, &args->selector, s) ? credential_password(t, s) : NULL;
+}
+
 struct pg_options credential_options(const struct sandbox *s)
 {
 	struct pg_options options = s->server->address;

@@ -2,10 +2,16 @@
 #ifndef WORKERS_ADMIN_CREDENTIAL_H
 #define WORKERS_ADMIN_CREDENTIAL_H
 
+#include "ipc/args_admin.h"
 #include "workers/admin/sandbox.h"
 
 /* The task owns it. */
 MUST_USE const struct secret *credential_password(struct task *t, const struct sandbox *s);
+/* Claims the worker's credential channel, which the caller closes even after a failure, and finds
+ * the sandbox that it is to serve. Returns the password, which the task owns. */
+MUST_USE const struct secret *credential_claim(struct task *t, struct admin *a,
+					       const struct grant_session_args *args,
+					       struct sandbox *s, int *channel);
 /* Where and as whom the role connects. Holds no password. */
 struct pg_options credential_options(const struct sandbox *s);
 /* A session as the role itself. The task owns it. */

@@ -86,19 +86,11 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 
 bool verb_grant_session(struct task *t, struct admin *a, const void *input)
 {
-	const struct grant_session_args *args = input;
-	const struct control_request claim = { VERB_CLAIM_WORKER,
-					       .worker = (uint32_t)args->worker };
-	const struct secret *password = NULL;
-	struct worker worker;
+	AUTO_FD int channel = -1;
 	struct sandbox s;
+	const struct secret *password = credential_claim(t, a, input, &s, &channel);
 
-	if (!control_call(t, a->control, claim, &worker))
-		return false;
-	AUTO_FD int channel = worker.channel;
-
-	if (!sandbox_find(t, a, &args->selector, &s) || !(password = credential_password(t, &s)) ||
-	    !send_credential(t, channel, &s, password))
+	if (!password || !send_credential(t, channel, &s, password))
 		return false;
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
