@@ -51,14 +51,14 @@ static bool swap(struct task *t, const struct sandbox *s, const struct sandbox *
 	}
 }
 
-static bool fill(struct task *t, const struct job *job, struct making *m, const struct sandbox *s,
+static bool fill(struct task *t, const struct job *job, struct making *m, json_object *extensions,
 		 const struct template *template)
 {
 	if (template->name)
 		return template_copy(t, job, m, template);
-	m->extensions = copy_extensions_of(t, s);
+	m->extensions = extensions;
 	m->method = "empty";
-	return m->extensions && create_empty(t, m);
+	return create_empty(t, m);
 }
 
 /* The swap is done by now, so trouble is only a warning. */
@@ -87,9 +87,9 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 	     !template_open(t, &job, s.server, args->template_name, &template)) ||
 	    !job_lock_sandbox(t, &job, &s))
 		return false;
-	const bool reset = copy_extensions_of(t, &s) /* it is still there */ &&
-			   create_scratch(t, s.server, "reset", &m) &&
-			   fill(t, &job, &m, &s, &template) &&
+	json_object *extensions = copy_extensions_of(t, &s); /* NULL if it has gone meanwhile */
+	const bool reset = extensions && create_scratch(t, s.server, "reset", &m) &&
+			   fill(t, &job, &m, extensions, &template) &&
 			   native_hand_over(t, s.server, m.sandbox.name, m.sandbox.role, s.role) &&
 			   job_check(t, &job) && swap(t, &s, &m.sandbox);
 

@@ -99,13 +99,14 @@ bool verb_from_template(struct task *t, struct admin *a, const void *input)
 	const struct copy_args *args = input;
 	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
 	const struct job job = job_new(a, args->timeout_seconds);
+	const char *name = profile ? artifact_name(t, args->template_name) : NULL;
 	struct sandbox_spec spec = args->spec;
 	struct template template = { .name = NULL };
 	struct making m;
 
-	if (!profile || !artifact_name(t, args->template_name))
+	if (!name)
 		return false;
-	spec.name_hint = spec.name_hint ? spec.name_hint : artifact_name(t, args->template_name);
+	spec.name_hint = spec.name_hint ? spec.name_hint : name;
 	if (create_prepare(t, a, profile, &spec, "create_sandbox_from_template", &m) &&
 	    template_open(t, &job, m.sandbox.server, args->template_name, &template) &&
 	    create_begin(t, &m) && template_copy(t, &job, &m, &template))
