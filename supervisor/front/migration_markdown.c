@@ -1,0 +1,240 @@
+/*
+ * GitHub finds mentions, references and addresses after it has undone backslash escapes, so data is
+ * safe only as code. Whatever is not a plain word goes into a code span or a fenced block.
+ */
+#include <string.h>
+
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+#include "supervisor/front/migration_phrases.h"
+#include "supervisor/front/migration_view.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define CUT_MARK " [cut]"
+
+enum {
+	/* GitHub's parser knows no code span with over 80, and no fence with over 255. */
+	MAX_BACKTICKS = 16,
+	/* From seven on, a number may be taken for a commit. */
+	MAX_PLAIN_DIGITS = 6,
+	MAX_LINE_BYTES = 1500,
+	MAX_BLOCK_BYTES = 4000,
+	/* Where each list must end. What follows it is bounded, and a comment holds 65,536. */
+	FINDINGS_END = 45000,
+	NOT_CHECKED_END = 60000,
+};
+
+/* The code point, if `text` starts with one that breaks a line or reorders what follows. */
+static unsigned layout_character(const char *text)
+{
+	const unsigned char *s = (const unsigned char *)text;
+
+	if (s[0] != 0xe2)
+		return 0;
+	const unsigned point = 0x2000 | (s[1] & 0x3fU) << 6 | (s[2] & 0x3fU);
+
+	return (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ? point
+											    : 0;
+}
+
+/* Spells what cannot be shown as \u escapes, and cuts the text at about `max_len` bytes. */
+static void add_visible(struct buf *out, const char *text, size_t max_len)
+{
+	AUTO_BUF struct buf printable = { 0 };
+	size_t backticks = 0;
+
+	utf8_add_printable(&printable, text, utf8_cut(text, strlen(text), max_len + 4));
+	for (const char *at = buf_str(&printable); *at; at += utf8_char_len(at, strnlen(at, 4))) {
+		if (out->len >= max_len) {
+			buf_add_str(out, CUT_MARK);
+			return;
+		}
+		backticks = *at == '`' ? (backticks + 1) % MAX_BACKTICKS : 0;
+		if (*at == '`' && backticks == 0)
+			buf_add_str(out, "\\u0060");
+		else if (layout_character(at))
+			buf_printf(out, "\\u%04x", layout_character(at));
+		else
+			buf_add(out, at, utf8_char_len(at, strnlen(at, 4)));
+	}
+}
+
+static void add_visible_line(struct buf *out, const char *text)
+{
+	add_visible(out, text, MAX_LINE_BYTES);
+	for (size_t i = 0; i < out->len; i++)
+		if (out->data[i] == '\n' || out->data[i] == '\t')
+			out->data[i] = ' ';
+}
+
+/* More backticks than `text` has in a row. */
+static void add_fence(struct buf *out, const char *text, size_t len, size_t at_least)
+{
+	size_t count = at_least;
+
+	for (size_t i = 0, run = 0; i < len; i++) {
+		run = text[i] == '`' ? run + 1 : 0;
+		count = run >= count ? run + 1 : count;
+	}
+	while (count-- > 0)
+		buf_add_char(out, '`');
+}
+
+static void add_span(struct buf *out, const char *text, size_t len)
+{
+	const char *padding = text[0] == '`' || text[len - 1] == '`' ? " " : "";
+
+	add_fence(out, text, len, 1);
+	buf_printf(out, "%s%.*s%s", padding, (int)len, text, padding);
+	add_fence(out, text, len, 1);
+}
+
+static void add_name(struct buf *out, const char *before, const char *name)
+{
+	AUTO_BUF struct buf line = { 0 };
+
+	if (text_blank(name))
+		return;
+	add_visible_line(&line, name);
+	buf_add_str(out, before);
+	add_span(out, buf_str(&line), line.len);
+}
+
+static void add_block(struct buf *out, const char *language, const char *text)
+{
+	AUTO_BUF struct buf lines = { 0 };
+
+	add_visible(&lines, text, MAX_BLOCK_BYTES);
+	buf_add_char(out, '\n');
+	add_fence(out, lines.data, lines.len, 3);
+	buf_printf(out, "%s\n%s\n", language, buf_str(&lines));
+	add_fence(out, lines.data, lines.len, 3);
+	buf_add_char(out, '\n');
+}
+
+static bool is_plain(const char *word, size_t len)
+{
+	const size_t digits = strspn(word, "()" DIGITS);
+
+	if (memmem(word, len, "www", 3)) /* a link, even with nothing but a full stop after it */
+		return false;
+	return strspn(word, "()'-" LETTERS) >= len || (digits >= len && len <= MAX_PLAIN_DIGITS);
+}
+
+/* Never at the start of a line, where even "1." or "-" would be markup. */
+static void add_prose(struct buf *out, const char *text)
+{
+	AUTO_BUF struct buf line = { 0 };
+
+	add_visible_line(&line, text ? text : "");
+	for (const char *word = buf_str(&line); *(word += strspn(word, " "));) {
+		const size_t len = strcspn(word, " ");
+		size_t core = len;
+
+		while (core > 1 && strchr(",.:;", word[core - 1]))
+			core--;
+		buf_add_char(out, ' ');
+		if (is_plain(word, core))
+			buf_add(out, word, core);
+		else
+			add_span(out, word, core);
+		buf_add(out, word + core, len - core);
+		word += len;
+	}
+}
+
+static void add_finding(struct task *t, struct buf *out, const json_object *result,
+			const json_object *finding)
+{
+	const char *sql = phrase_statement(t, result, finding);
+	const char *safer_way = get_string(finding, "saferWay");
+
+	buf_printf(out, "\n**%s**", phrase_severity(finding));
+	add_name(out, " ", get_string(finding, "code"));
+	add_name(out, " on ", get_string(finding, "table"));
+	buf_printf(out, "%s:", phrase_origin(t, finding));
+	add_prose(out, get_string(finding, "message"));
+	buf_add_char(out, '\n');
+	if (!text_blank(sql))
+		add_block(out, "sql", sql);
+	if (!text_blank(safer_way)) {
+		buf_add_str(out, "\nSafer:\n");
+		add_block(out, "sql", safer_way);
+	}
+}
+
+/* Takes back all from `start` on, if the text has grown past `end`. */
+static bool fits(struct buf *out, size_t start, size_t end)
+{
+	if (out->len <= end)
+		return true;
+	buf_resize(out, start);
+	return false;
+}
+
+static void add_findings(struct task *t, struct buf *out, const json_object *result)
+{
+	const json_object *findings = get(result, "findings");
+	size_t shown = 0;
+
+	for (; shown < json_count(findings); shown++) {
+		const size_t start = out->len;
+
+		add_finding(t, out, result, json_at(findings, shown));
+		if (!fits(out, start, FINDINGS_END))
+			break;
+	}
+	const char *more = phrase_more_findings(t, result, shown);
+
+	if (more)
+		buf_printf(out, "\n*Cut to fit a comment: %s.*\n", more);
+}
+
+static void add_not_checked(struct buf *out, const json_object *entries)
+{
+	if (json_count(entries) > 0)
+		buf_add_str(out, "\n**Not checked:**\n\n");
+	for (size_t i = 0; i < json_count(entries); i++) {
+		const char *code = get_string(json_at(entries, i), "code");
+		const size_t start = out->len;
+
+		add_name(out, "- ", text_blank(code) ? "unknown" : code);
+		buf_add_char(out, ':');
+		add_prose(out, get_string(json_at(entries, i), "message"));
+		buf_add_char(out, '\n');
+		if (!fits(out, start, NOT_CHECKED_END)) {
+			buf_printf(out, "\n*Cut to fit a comment: %zu more.*\n",
+				   json_count(entries) - i);
+			return;
+		}
+	}
+}
+
+static void add_fact(struct buf *out, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	buf_printf(out, "\n**%s:**", label);
+	add_prose(out, text);
+	buf_add_char(out, '\n');
+}
+
+const char *migration_view_markdown(struct task *t, const json_object *result)
+{
+	const char *output = phrase_output(t, result);
+	AUTO_BUF struct buf out = { 0 };
+
+	buf_printf(&out, "### Migration check: %s\n\nFound by running it", phrase_verdict(result));
+	add_name(&out, " on Postgres ", get_string(result, "postgresVersion"));
+	buf_printf(&out, ": %s.\n", phrase_counts(t, result));
+	add_findings(t, &out, result);
+	if (output) {
+		buf_add_str(&out, "\nThe command's last output:\n");
+		add_block(&out, "text", output);
+	}
+	add_fact(&out, "Schema", phrase_schema(t, result));
+	add_fact(&out, "Rollback", phrase_rollback(t, result));
+	add_fact(&out, "Ignored", phrase_ignored(t, result));
+	add_not_checked(&out, get(result, "notChecked"));
+	return task_printf(t, "%s", buf_str(&out));
+}
