@@ -1,0 +1,632 @@
+"""check_migration: its inputs, its reports, and what it leaves alone."""
+import contextlib
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import textwrap
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import BIN_DIR, BUILD, MAJOR, PATIENCE, ROOT, Home, check_stderr, query, wait_until
+from template_cases import attached, open_site
+
+SCHEMA = """
+CREATE TABLE orders (id int PRIMARY KEY, total int, note text, placed timestamp);
+CREATE TABLE history (version int);
+"""
+SEED = """
+INSERT INTO orders SELECT n, n * 10, 'note ' || n, '2024-01-01' FROM generate_series(1, 200) n;
+INSERT INTO history VALUES (1), (2);
+"""
+PATIENT = "SET lock_timeout = '2s'; "
+ADD, UNDO_ADD = "ALTER TABLE orders ADD paid boolean", "ALTER TABLE orders DROP paid"
+INDEX = "CREATE INDEX orders_total ON orders (total)"
+REWRITE = "ALTER TABLE orders ALTER total TYPE bigint"
+STALL = ADD + "; SELECT pg_sleep(600)"
+BY_VERDICT = {"pass": PATIENT + ADD, "warn": ADD, "fail": PATIENT + REWRITE}
+ROUTES = ["sql", "command"]
+GUIDE = (ROOT / "docs/migrations.md").read_text()
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Home() as home, open_site("managed", home) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shop(site):
+    """The starting point, which is also the template "shop"."""
+    with site.sandbox(SCHEMA + SEED) as box, site.template(box, "shop"):
+        yield box
+
+
+@pytest.fixture(params=["mcp", "cli"])
+def tools(request, site):
+    return site.mcp if request.param == "mcp" else site.home
+
+
+@pytest.fixture
+def migration(tmp_path):
+    """Gives the inputs that run a script, and perhaps its way back, by either route."""
+    def psql(name, sql):
+        (tmp_path / name).write_text(sql)
+        return ["psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", name]
+
+    def inputs(route, up, down=None):
+        if route == "sql":
+            return {"sql": up, **({"downSql": down} if down else {})}
+        return {"repoPath": str(tmp_path), "command": psql("up.sql", up),
+                **({"downCommand": psql("down.sql", down)} if down else {})}
+    return inputs
+
+
+def check(box, **arguments):
+    return box.ok("check_migration", failOn="never", **arguments)
+
+
+def codes(entries):
+    return [entry["code"] for entry in entries]
+
+
+def from_shop(site, *flags, **options):
+    return site.home.run("check-migration", "--template-name", "shop", *flags, **options)
+
+
+@pytest.mark.parametrize("start", ["databaseId", "databaseName", "templateName"])
+def test_every_starting_point_is_left_as_it_was(site, shop, tools, start):
+    value = {"databaseId": shop.id, "databaseName": shop.name, "templateName": "shop"}[start]
+    contents, before = site.contents(shop), site.inventory()
+    result = tools.ok("check_migration", **{start: value}, failOn="never",
+                      sql="DELETE FROM orders WHERE id > 150; DROP TABLE history")
+    assert {(each["table"], each["count"]) for each in result["findings"]
+            if each["code"] == "data_loss"} == {("public.orders", 50), ("public.history", 2)}
+    assert result["schemaDiff"]["fromFingerprint"] == contents["checksum"]
+    assert str(result["postgresVersion"]).split(".")[0] == str(MAJOR)
+    assert (site.contents(shop), site.inventory()) == (contents, before)
+    if start == "templateName":
+        with site.copy("shop") as copy:
+            assert site.contents(copy) == contents
+
+
+def test_a_sandbox_in_use_keeps_its_session(site, shop):
+    contents, before = site.contents(shop), site.inventory()
+    with attached(shop) as client:
+        client.execute("INSERT INTO history VALUES (3)")
+        result = check(shop, sql=PATIENT + "TRUNCATE history")
+        client.execute("SELECT count(*) FROM history")
+        assert client.fetchall() == [(3,)]
+    assert [(each["code"], each["count"]) for each in result["findings"]] == [("data_loss", 2)]
+    assert result["schemaDiff"]["fromFingerprint"] == contents["checksum"]
+    assert (site.contents(shop), site.inventory()) == (contents, before)
+
+
+@pytest.mark.parametrize("arguments, named", [
+    ({"templateName": None}, "templateName"),
+    ({"databaseName": "other"}, "templateName"),
+    ({"templateName": "../shop"}, "template"),
+    ({"sql": None}, "sql"),
+    ({"sql": " \n"}, "sql"),
+    ({"sql": 1}, "sql"),
+    ({"command": ["true"], "repoPath": "."}, "command"),
+    ({"sql": None, "command": ["true"]}, "repoPath"),
+    ({"sql": None, "command": [], "repoPath": "."}, "command"),
+    ({"sql": None, "command": ["sh", "-c", "true"], "repoPath": "."}, "shell"),
+    ({"sql": None, "repoPath": "."}, "command"),
+    ({"downSql": UNDO_ADD, "downCommand": ["true"], "repoPath": "."}, "downCommand"),
+    ({"downCommand": ["true"]}, "repoPath"),
+    ({"downCommand": ["sh", "-c", "true"], "repoPath": "."}, "shell"),
+    ({"failOn": "always"}, "failOn"),
+    ({"format": "html"}, "format"),
+    ({"ignore": ["table_rewrit"]}, "table_rewrit"),
+    ({"timeZone": "Mars/Olympus"}, "Mars/Olympus"),
+    ({"timeoutSeconds": -1}, "timeoutSeconds"),
+    ({"upSql": ADD}, "upSql"),
+], ids=str)
+def test_bad_inputs(site, shop, tmp_path, arguments, named):
+    before = site.inventory()
+    arguments = {key: str(tmp_path) if key == "repoPath" else value for key, value
+                 in {"templateName": "shop", "sql": ADD, **arguments}.items() if value is not None}
+    error = site.mcp.error("check_migration", **arguments)
+    assert named.lower() in (error["message"] + error["hint"]).lower(), error
+    assert error["category"] == "validation", error
+    assert site.inventory() == before
+
+
+def test_a_starting_point_that_does_not_exist(tools):
+    for start, code in (({"templateName": "absent"}, "template_not_found"),
+                        ({"databaseName": "absent"}, "database_not_found")):
+        assert tools.error("check_migration", sql=ADD, **start)["code"] == code
+
+
+def test_scripts_from_files(site, shop, tmp_path):
+    up, down = tmp_path / "up.sql", tmp_path / "down.sql"
+    up.write_text(f"\ufeff-- paid, señor\n{PATIENT}\n{ADD};\n")
+    down.write_text(UNDO_ADD)
+    for flag, stdin in ((down, ""), ("-", UNDO_ADD)):
+        done = from_shop(site, "--sql-file", up, "--down-sql-file", flag, stdin=stdin, check=True)
+        result = json.loads(done.stdout)["result"]
+        assert (result["verdict"], result["notChecked"]) == ("pass", [])
+        assert result["rollback"] == {"schemaRestored": True, "dataRestored": True, "extraRows": [],
+                                      "reapplied": True, "columnOrderChanged": False}
+    for flags, named in ((["--sql-file", tmp_path / "absent.sql"], "absent.sql"),
+                         (["--sql-file", up, "--down-sql-file", tmp_path], tmp_path.name),
+                         (["--sql-file", "-", "--down-sql-file", "-"], "stdin")):
+        done = from_shop(site, *flags, stdin=ADD)
+        (error,) = json.loads(done.stdout)["errors"]
+        assert (done.returncode, error["code"]) == (1, "invalid_arguments")
+        assert named in error["message"]
+
+
+def test_the_stored_command(shop, migration, tmp_path):
+    (tmp_path / ".pgsandbox").mkdir()
+    (tmp_path / ".pgsandbox/project.json").write_text(json.dumps(
+        {"migrationCommand": migration("command", PATIENT + REWRITE + "; \\echo done")["command"]}))
+    result = check(shop, repoPath=str(tmp_path))
+    assert codes(result["findings"]) == ["table_rewrite"]
+    assert (result["command"]["exitCode"], result["command"]["stdout"]) == (0, "done\n")
+    assert codes(result["notChecked"]).count("command_statements") == 1
+
+
+@pytest.mark.parametrize("verdict, fail_on, ok", [
+    ("warn", None, True), ("fail", None, False), ("fail", "error", False),
+    ("pass", "warning", True), ("warn", "warning", False), ("fail", "warning", False),
+    ("fail", "never", True)])
+def test_fail_on(shop, tools, verdict, fail_on, ok):
+    """The harness holds the exit status and MCP's isError to `ok`."""
+    envelope = tools.call("check_migration", templateName="shop", sql=BY_VERDICT[verdict],
+                          **({"failOn": fail_on} if fail_on else {}))
+    assert (envelope["ok"], envelope["result"]["verdict"]) == (ok, verdict)
+    assert codes(envelope["errors"]) == ([] if ok else ["migration_check_failed"])
+
+
+def test_ignored_findings_are_set_aside(shop):
+    result = shop.ok("check_migration", sql=REWRITE, ignore=["table_rewrite"])
+    assert (result["verdict"], codes(result["findings"])) == ("warn", ["missing_lock_timeout"])
+    assert result["findingCounts"] == {"error": 0, "warning": 1}
+    assert codes(result["ignoredFindings"]) == ["table_rewrite"]
+    result = check(shop, sql=REWRITE, ignore=["table_rewrite", "missing_lock_timeout"],
+                   format="markdown")
+    assert (result["verdict"], result["findings"]) == ("pass", [])
+    assert "**Ignored:** `table_rewrite`, `missing_lock_timeout`\n" in result["markdown"]
+
+
+def test_an_empty_table_prevents_a_pass_unless_ignored(site):
+    with site.sandbox(SCHEMA) as box:
+        sql = PATIENT + "ALTER TABLE orders DROP note"
+        result = check(box, sql=sql, ignore=["breaks_running_code"], format="markdown")
+        assert (result["verdict"], result["findings"]) == ("warn", [])
+        assert ("empty_table", "public.orders") in [
+            (each["code"], each["table"]) for each in result["notChecked"]]
+        assert "not everything could be checked" in result["markdown"]
+        result = check(box, sql=sql, ignore=["breaks_running_code", "empty_table"])
+        assert result["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("name, passed_over", [
+    ("history", True), ("public.history", True), ("other.history", False)])
+def test_bookkeeping_tables(shop, name, passed_over):
+    result = check(shop, sql=PATIENT + ADD + "; DELETE FROM history", bookkeepingTables=[name])
+    assert codes(result["findings"]) == ([] if passed_over else ["data_loss"])
+    assert result["bookkeepingTables"] == (["public.history"] if passed_over else [])
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("zone, found", [("UTC", []), ("Europe/Paris", ["table_rewrite"])])
+def test_the_time_zone_decides_a_rewrite(shop, migration, route, zone, found):
+    result = check(shop, timeZone=zone, **migration(
+        route, PATIENT + "ALTER TABLE orders ALTER placed TYPE timestamptz"))
+    assert (result["timeZone"], codes(result["findings"])) == (zone, found)
+    assert "time_zone" not in codes(result["notChecked"])
+
+
+def test_a_time_zone_that_was_not_given_is_noted(shop):
+    result = check(shop, sql=PATIENT + "SET timezone = 'UTC'; "
+                                       "ALTER TABLE orders ALTER placed TYPE timestamptz")
+    assert result["verdict"] == "pass" and "time_zone" in codes(result["notChecked"])
+
+
+def test_statements(shop):
+    script = [PATIENT.rstrip("; "), "CREATE TABLE fresh (n int)", INDEX,
+              "UPDATE orders SET total = 0", "ALTER TABLE history ALTER version TYPE bigint",
+              f"SELECT '{'é' * 1500}'"]
+    result = check(shop, sql=";\n".join(script))
+    _, fresh, index, update, rewrite, long = statements = result["statements"]
+    assert (result["statementCount"], result["statementsTruncated"]) == (6, False)
+    assert [each["index"] for each in statements] == [1, 2, 3, 4, 5, 6]
+    assert [each["sql"].rstrip(";") for each in statements[:5]] == script[:5]
+    assert long["sqlTruncated"] and 1990 < len(long["sql"].encode()) <= 2000
+    assert script[5].startswith(long["sql"])
+    assert all(each["transaction"] == 1 and not each["outsideTransaction"] for each in statements)
+    assert [fresh[key] for key in ("locks", "rewrote", "scanned", "indexed")] == [[]] * 4
+    share = {"table": "public.orders", "mode": "ShareLock", "blocksWrites": True,
+             "alreadyHeld": False, "evidence": "observed"}
+    assert (index["locks"], index["indexed"], index["rewrote"]) == ([share], ["public.orders"], [])
+    assert update["locks"] == [{**share, "alreadyHeld": True}]
+    assert update["scanned"] == ["public.orders"]
+    assert rewrite["rewrote"] == ["public.history"]
+    assert {**share, "table": "public.history", "mode": "AccessExclusiveLock"} in rewrite["locks"]
+    assert [(each["code"], each["statementIndex"]) for each in result["findings"]] == [
+        ("table_rewrite", 5), ("blocking_index_build", 3), ("blocking_scan", 4)]
+
+
+def test_a_long_script_keeps_the_statements_that_findings_name(shop):
+    result = check(shop, sql=PATIENT + "SELECT 1; " * 210 + REWRITE, format="markdown")
+    assert (result["statementCount"], result["statementsTruncated"]) == (212, True)
+    assert [each["index"] for each in result["statements"]] == [*range(1, 201), 212]
+    assert f"```sql\n{REWRITE}" in result["markdown"]
+
+
+@pytest.mark.parametrize("transaction, found", [(True, ["blocking_scan"]), (False, [])])
+def test_transactions(shop, transaction, found):
+    result = check(shop, transaction=transaction, sql=(
+        f"{PATIENT}{ADD}; UPDATE orders SET paid = true; "
+        "CREATE INDEX CONCURRENTLY ON orders (paid); COMMENT ON TABLE orders IS 'paid'"))
+    _, add, update, index, comment = result["statements"]
+    assert codes(result["findings"]) == found
+    assert [each["outsideTransaction"] for each in result["statements"]] == [
+        False, False, False, True, False]
+    assert (add["transaction"] == update["transaction"]) == transaction
+    assert index["transaction"] is None
+    assert comment["transaction"] not in (None, update["transaction"])
+    assert index["locks"] == [{"table": "public.orders", "mode": "ShareUpdateExclusiveLock",
+                               "blocksWrites": False, "alreadyHeld": False, "evidence": "inferred"}]
+
+
+def test_concurrently_fails_inside_the_script_s_own_transaction(shop):
+    result = check(shop, sql="BEGIN; CREATE INDEX CONCURRENTLY ON orders (total); COMMIT")
+    (finding,) = result["findings"]
+    assert (finding["code"], finding["statementIndex"], finding["sqlstate"]) == (
+        "migration_failed", 2, "25001")
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_the_observer_is_not_in_the_diff(site, shop, migration, route):
+    before = site.inventory()
+    diff = check(shop, **migration(route, ADD, UNDO_ADD))["schemaDiff"]
+    assert site.inventory() == before
+    with site.copy("shop") as copy:
+        assert diff["fromFingerprint"] == copy.ok("schema_digest")["checksum"]
+        copy.sql(ADD)
+        assert diff["toFingerprint"] == copy.ok("schema_digest")["checksum"]
+    assert [(each["kind"], each["change"]) for each in diff["changes"]] == [("column", "added")]
+    result = check(shop, **migration(route, "SELECT 1"))
+    assert (result["schemaDiff"]["changes"], codes(result["findings"])) == ([], ["no_change"])
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("up, down, code", [
+    ("SELECT 1 / 0", None, "migration_failed"), (STALL, None, "migration_failed"),
+    (ADD, "SELECT 1 / 0", "rollback_failed")], ids=["error", "timeout", "rollback"])
+def test_a_failure_leaves_nothing(site, shop, migration, route, up, down, code):
+    before = site.inventory()
+    envelope = site.mcp.call("check_migration", templateName="shop", **migration(route, up, down),
+                             timeoutSeconds=2 if up == STALL else 600, format="markdown")
+    assert codes(envelope["errors"]) == ["migration_check_failed"]
+    result = envelope["result"]
+    assert (result["verdict"], result["findings"][0]["code"]) == ("fail", code)
+    assert ("time" if up == STALL else "division by zero") in result["findings"][0]["message"]
+    assert ("not_reached" in codes(result["notChecked"])) == (code == "migration_failed")
+    assert site.inventory() == before
+
+
+def wait_for_sleep(site):
+    wait_until(lambda: site.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"),
+               "the migration is under way")
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("ending", ["cancel", "SIGTERM", "SIGKILL"])
+def test_a_server_s_interrupted_check_leaves_nothing(site, shop, migration, route, ending):
+    before = site.inventory()
+    with site.home.mcp() as mcp:
+        call = mcp.begin("check_migration", templateName="shop", **migration(route, STALL))
+        wait_for_sleep(site)
+        assert site.inventory() != before
+        if ending == "cancel":
+            mcp.cancel(call)
+        else:
+            os.killpg(mcp.process.pid, signal.Signals[ending])
+        wait_until(lambda: site.inventory() == before, "the copy is gone")
+        if ending == "cancel":
+            assert mcp.ok("check_migration", templateName="shop", sql=ADD)["verdict"] == "warn"
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("send, ending", [(os.kill, "SIGTERM"), (os.killpg, "SIGKILL")])
+def test_a_shell_s_interrupted_check_leaves_nothing(site, shop, migration, route, send, ending):
+    before = site.inventory()
+    with site.home.start("check-migration", "--database-id", shop.id, "--fail-on", "never",
+                         "--input", json.dumps(migration(route, STALL)), text=True) as process:
+        try:
+            wait_for_sleep(site)
+            send(process.pid, signal.Signals[ending])
+            out, err = process.communicate(timeout=PATIENCE)
+        finally:
+            process.kill()
+    check_stderr(err)
+    assert process.returncode != 0
+    if ending == "SIGTERM":
+        assert codes(json.loads(out)["errors"]) == ["cancelled"] and site.inventory() == before
+    wait_until(lambda: site.inventory() == before, "the copy is gone")
+
+
+def test_checks_at_once(site, shop, migration):
+    before = site.inventory()
+    cases = [({"templateName": "shop", "sql": PATIENT + INDEX}, ["blocking_index_build"]),
+             ({"templateName": "shop", **migration("command", ADD)}, ["missing_lock_timeout"]),
+             ({"databaseId": shop.id, "sql": PATIENT + REWRITE}, ["table_rewrite"]),
+             ({"databaseId": shop.id, "sql": PATIENT + ADD, "downSql": UNDO_ADD}, [])] * 2
+    calls = [site.mcp.begin("check_migration", failOn="never", **inputs) for inputs, _ in cases]
+    envelopes = [site.mcp.finish(call) for call in calls]
+    assert [each["errors"] for each in envelopes] == [[]] * len(cases)
+    assert [codes(each["result"]["findings"]) for each in envelopes] == [
+        found for _, found in cases]
+    assert site.inventory() == before
+
+
+def test_commands_are_confined(site, shop, tmp_path):
+    repo, outside = tmp_path / "repo", site.home.path / "outside"
+    repo.mkdir()
+    (repo / "probe.py").write_text(textwrap.dedent("""
+        import json, os, sys
+        def can(path, mode):
+            try:
+                with open(path, mode) as file:
+                    return bool(file.read() if mode == "r" else file.write("x"))
+            except OSError:
+                return False
+        with open("seen", "a") as seen:
+            print(json.dumps([can(sys.argv[1], "r"), can(sys.argv[2], "w"), can("inside", "w"),
+                              os.environ["PGDATABASE"], os.environ["PGUSER"]]), file=seen)
+        print(os.environ["DATABASE_URL"])"""))
+    command = ["python3", "-S", "probe.py", str(site.home.state / "local-postgres.json"),
+               str(outside)]
+    result = check(shop, repoPath=str(repo), command=command, downCommand=command)
+    up, down, again = map(json.loads, (repo / "seen").read_text().splitlines())
+    assert up == down == again and up[:3] == [False, False, True] and not outside.exists()
+    assert up[3] != shop.name and up[4] == up[3] + "_role"
+    assert result["command"]["isolation"] in ("namespaces", "landlock")
+    assert result["command"]["stdout"] == "[REDACTED]\n"
+
+
+# Code of every kind that a sandbox can leave in an admin's way. Each piece logs who ran it. The
+# parameter names the catalog's functions that get a double ahead of them on the search path.
+WITNESSES = """
+CREATE SCHEMA own;
+GRANT USAGE ON SCHEMA own TO PUBLIC;
+CREATE FUNCTION own.witness(kind text) RETURNS boolean IMMUTABLE LANGUAGE plpgsql
+    AS $$ BEGIN RAISE LOG 'witness: %% by %% in %%', kind, current_user, session_user;
+          RETURN true; END $$;
+DO $do$ DECLARE f record; BEGIN
+    FOR f IN SELECT proname, oidvectortypes(proargtypes) AS types, prorettype::regtype AS result,
+                    (SELECT string_agg('$' || n, ', ') FROM generate_series(1, pronargs) n) AS args
+             FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace AND prokind = 'f'
+                 AND proname = ANY (%s) AND NOT proretset AND NOT EXISTS (
+                     SELECT FROM pg_type WHERE typtype = 'p'
+                         AND (oid = ANY (proargtypes) OR oid = prorettype)) LOOP
+        EXECUTE format('CREATE FUNCTION own.%%1$I(%%2$s) RETURNS %%3$s LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM own.witness(''function''); RETURN pg_catalog.%%1$I(%%4$s); END $$',
+            f.proname, f.types, f.result, f.args);
+    END LOOP;
+    FOR f IN SELECT oid, oprname, oprleft::regtype AS type, oprresult::regtype AS result
+             FROM pg_operator WHERE oprname IN ('=', '<>', '>', '>=', '||', '-', '~~')
+                 AND oprleft = oprright
+                 AND oprleft = ANY ('{oid,text,name,int4,int8,"\\"char\\""}'::regtype[]) LOOP
+        EXECUTE format('CREATE FUNCTION own.op%%1$s(%%3$s, %%3$s) RETURNS %%4$s LANGUAGE plpgsql
+            AS $$ BEGIN PERFORM own.witness(''operator'');
+                        RETURN $1 OPERATOR(pg_catalog.%%2$s) $2; END $$;
+            CREATE OPERATOR own.%%2$s (LEFTARG = %%3$s, RIGHTARG = %%3$s, FUNCTION = own.op%%1$s)',
+            f.oid, f.oprname, f.type, f.result);
+    END LOOP;
+END $do$;
+CREATE VIEW own.pg_locks AS SELECT * FROM pg_catalog.pg_locks WHERE own.witness('view');
+CREATE VIEW own.pg_class AS SELECT oid, relname, relnamespace, relkind, relfilenode
+    FROM pg_catalog.pg_class WHERE own.witness('view');
+CREATE TYPE mood AS ENUM ('fine');
+CREATE FUNCTION own.spell(mood) RETURNS text LANGUAGE sql
+    AS $$ SELECT CASE WHEN own.witness('cast') THEN 'fine' END $$;
+CREATE CAST (mood AS text) WITH FUNCTION own.spell AS IMPLICIT;
+CREATE FUNCTION own.fire() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN PERFORM own.witness('trigger'); RETURN NEW; END $$;
+CREATE TABLE watched (id int PRIMARY KEY, feels mood DEFAULT 'fine', size int,
+                      seen boolean DEFAULT own.witness('default'));
+CREATE INDEX ON watched (own.witness('index'), id);
+CREATE TRIGGER fire BEFORE INSERT OR UPDATE ON watched FOR EACH ROW EXECUTE FUNCTION own.fire();
+INSERT INTO watched (id, size) VALUES (1, 1), (2, 2);
+"""
+WAKE_WITNESSES = """
+CREATE DOMAIN pg_temp.text AS pg_catalog.text CHECK (own.witness('domain'));
+CREATE DOMAIN pg_temp.oid AS pg_catalog.oid CHECK (own.witness('domain'));
+INSERT INTO watched (id) VALUES (3);
+SELECT lower('A'::text), 1 = 1, feels::pg_catalog.text FROM watched, pg_locks LIMIT 1;
+ALTER TABLE watched ALTER size TYPE bigint;
+"""
+
+
+@pytest.mark.parametrize("powers, route", [
+    ("SUPERUSER", "sql"), ("SUPERUSER", "command"), ("CREATEDB CREATEROLE", "command")])
+def test_a_sandbox_s_code_never_runs_as_the_admin(home, server, migration, powers, route):
+    called = {name for path in (ROOT / "workers").rglob("*.sql")
+              for name in re.findall(r"(\w+)\(", path.read_text())}
+    home.env["PGSANDBOX_ADMIN_DATABASE_URL"] = server.new_admin(powers)
+    with home.mcp() as mcp, mcp.sandbox() as box, open(server.path / "log") as log:
+        query(box.url(), WITNESSES, [sorted(called | {"lower"})])
+        query(box.url(), f"ALTER DATABASE {box.name} SET search_path = own, pg_catalog, public")
+        log.seek(0, os.SEEK_END)
+        result = check(box, **migration(route, PATIENT + WAKE_WITNESSES,
+                                        "DELETE FROM watched WHERE id = 3; "
+                                        "ALTER TABLE watched ALTER size TYPE int"))
+        seen = set(re.findall(r"LOG:  witness: (\w+) by (\w+) in (\w+)", log.read()))
+    assert {kind for kind, _, _ in seen} == {"function", "operator", "view", "cast", "trigger",
+                                             "default", "index", "domain"}
+    assert [each for each in seen if not all(role.endswith("_role") for role in each[1:])] == []
+    assert codes(result["findings"]) == ["table_rewrite"]
+    assert result["rollback"]["dataRestored"] and result["rollback"]["reapplied"]
+
+
+def test_an_admin_that_is_no_superuser(home, server, migration):
+    with open_site("ordinary", home, server) as site, site.sandbox(SCHEMA + SEED) as box:
+        before = site.inventory()
+        result = check(box, **migration("command", PATIENT + ADD))
+        assert (result["verdict"], result["findings"]) == ("warn", [])
+        assert "no_superuser" in codes(result["notChecked"])
+        result = check(box, **migration("command", REWRITE + "; DELETE FROM history"))
+        assert {(each["code"], each["evidence"]) for each in result["findings"]} >= {
+            ("table_rewrite", "inferred"), ("data_loss", "observed")}
+        result = check(box, sql=PATIENT + ADD)
+        assert (result["verdict"], codes(result["notChecked"])) == ("pass", ["rollback"])
+        assert site.inventory() == before
+
+
+def on_terminal(site, *flags, env=None):
+    """The exit status, and what stdout showed."""
+    master, slave = pty.openpty()
+    shown = b""
+    with site.home.start("check-migration", *flags, stdout=slave, env=env) as process, \
+            open(master, "rb", buffering=0) as screen:
+        os.close(slave)
+        with contextlib.suppress(OSError):  # EIO is how a pty ends
+            while chunk := screen.read(4096):
+                shown += chunk
+        check_stderr(process.stderr.read().decode())
+    return process.returncode, shown.decode().replace("\r\n", "\n")
+
+
+def test_the_guide_shows_the_terminal_s_report(site, shop):
+    flags = ("--template-name", "shop", "--sql", INDEX, "--down-sql", "DROP INDEX orders_total")
+    status, plain = on_terminal(site, *flags, env={"NO_COLOR": "1"})
+    assert status == 1 and f"```text\n{plain}```" in GUIDE, plain
+    _, coloured = on_terminal(site, *flags)
+    assert re.sub(r"\x1b\[\d+m", "", coloured) == plain
+    assert "\x1b[31mFAIL" in coloured and "\x1b[33mwarning missing_lock_timeout" in coloured
+
+
+def test_other_forms_on_a_terminal(site, shop):
+    flags = ("--template-name", "shop", "--sql", PATIENT + ADD)
+    status, shown = on_terminal(site, *flags)
+    assert status == 0 and shown.startswith("Schema: 1 added\nNot checked:\n  rollback: ")
+    assert shown.endswith("\x1b[32mPASS\x1b[0m: no findings in 2 statements\n")
+    assert json.loads(on_terminal(site, *flags, "--json")[1])["result"]["verdict"] == "pass"
+    markdown = check(shop, sql=PATIENT + ADD, format="markdown")["markdown"]
+    assert on_terminal(site, *flags, "--format", "markdown") == (0, markdown)
+
+
+def test_data_cannot_steer_a_terminal(site):
+    table = '"t\x1b[2J\r\x9b\nPASS: no findings"'
+    with site.sandbox(f"CREATE TABLE {table} AS SELECT 1 AS n") as box:
+        status, shown = on_terminal(site, "--database-id", box.id, "--sql",
+                                    f"CREATE INDEX ON {table} (n)", env={"NO_COLOR": "1"})
+    assert status == 1 and "t\\u001b[2J\\u000d\\u009b" in shown
+    assert not re.search("[\x1b\r\x9b]|^PASS", shown, re.MULTILINE)
+
+
+def render(markdown):
+    """The tree that GitHub's own parser makes of it, as (kind, text) pairs."""
+    extensions = [f for name in ("table", "autolink", "strikethrough") for f in ("-e", name)]
+    xml = subprocess.run(["cmark-gfm", "--to", "xml", *extensions], input=markdown, check=True,
+                         capture_output=True, encoding="utf-8").stdout
+    return [(node.tag.rpartition("}")[2], node.text) for node in ElementTree.fromstring(xml).iter()]
+
+
+def assert_all_is_text(markdown):
+    """Returns what is set as code."""
+    nodes = render(markdown)
+    kinds = [kind for kind, _ in nodes]
+    assert set(kinds) <= {"document", "heading", "paragraph", "text", "strong", "emph", "code",
+                          "code_block", "list", "item"}
+    assert kinds.count("heading") == 1 and kinds.count("list") == 1
+    prose = "\n".join(text for kind, text in nodes if kind == "text")
+    assert re.fullmatch(r"[A-Za-z0-9 \n,.:;()'-]*", prose), prose
+    assert not re.search(r":\w+:|GH-\d|\w\.\w", prose), prose
+    assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u202e]", markdown)
+    assert len(markdown.encode()) < 65536
+    return [text for kind, text in nodes if kind in ("code", "code_block")]
+
+
+HOSTILE = ["`a`` ``` b`", "\n```\n# big\n~~~\n", "a|b\n-|-\nc|d", "</code><img src=x><!--",
+           "[a](//b.invalid) ![c](d) www. www.e.invalid", "@octocat #1 GH-2 a/b#3 :tada:",
+           "*a* _b_ ~~c~~ $d$ &amp; \\", "a\r\r> b\x1b[2J\x07\x85\u2028\u202e", " \n\n    - [ ] a "]
+
+
+def test_markdown_keeps_names_as_text(site):
+    with site.sandbox("".join(f'CREATE TABLE "{name}" AS SELECT 1 AS "{name}", 2 AS n;'
+                              for name in HOSTILE) + 'CREATE TABLE "<b>@empty" (n int)') as box:
+        result = check(box, format="markdown", sql='DROP TABLE "<b>@empty";' + "".join(
+            f'CREATE INDEX ON "{name}" (n); ALTER TABLE "{name}" DROP "{name}";'
+            for name in HOSTILE))
+    code = assert_all_is_text(result["markdown"])
+    assert {each["table"] for each in result["findings"]} >= {f"public.{n}" for n in HOSTILE}
+    for name in HOSTILE[:7]:
+        assert "public." + name.replace("\n", " ") in code
+        assert any(f'CREATE INDEX ON "{name}" (n)' in text for text in code)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_markdown_keeps_errors_and_output_as_text(shop, migration, route):
+    text = " ".join(HOSTILE) + f"\n{'`' * 300}\n<h1>@last {'`' * 90} words"
+    result = check(shop, format="markdown", **migration(
+        route, f"DO $do$ BEGIN RAISE '%', $text${text}$text$; END $do$"))
+    assert codes(result["findings"]) == ["migration_failed"]
+    assert any("<h1>@last" in each for each in assert_all_is_text(result["markdown"]))
+
+
+def test_long_reports_say_what_they_cut(site):
+    tables = [f"t{n}" for n in range(25)]
+    sql = PATIENT + "".join(f"CREATE INDEX ON {name} (n) /* {chr(1) * 1900} */ WHERE n > 0;"
+                            for name in tables)
+    with site.sandbox("".join(f"CREATE TABLE {name} AS SELECT 1 AS n;" for name in tables)) as box:
+        markdown = check(box, sql=sql, format="markdown")["markdown"]
+        _, shown = on_terminal(site, "--database-id", box.id, "--sql", sql)
+    listed = assert_all_is_text(markdown).count("blocking_index_build")
+    assert listed > 0 and f"Cut to fit a comment: {25 - listed} more findings." in markdown
+    assert " [cut]\n```" in markdown and "25 errors" in markdown
+    assert "... and 5 more findings" in shown
+
+
+MAKEFILE = """
+PSQL = psql -Xq -v ON_ERROR_STOP=1
+migrate:
+\t$(PSQL) -c 'CREATE TABLE IF NOT EXISTS schema_migrations (version text)'
+\tfor f in migrations/*.up; do \\
+\t\t$(PSQL) -Atc 'TABLE schema_migrations' | grep -qx $$f || \\
+\t\t$(PSQL) -1 -f $$f -c "INSERT INTO schema_migrations VALUES ('$$f')" || exit; done
+seed:
+\t$(PSQL) -f seed.sql
+rollback:
+\t$(PSQL) -1 -f migrations/2.down -c "DELETE FROM schema_migrations WHERE version ~ '2'"
+"""
+
+
+@pytest.mark.parametrize("up, down, status, said", [
+    (ADD, UNDO_ADD, 0, "PASS"), (INDEX, "DROP INDEX orders_total", 1, "`blocking_index_build`")])
+def test_the_guide_s_ci_job(site, tmp_path, up, down, status, said):
+    repo, summary = tmp_path / "repo", tmp_path / "summary.md"
+    (repo / "migrations").mkdir(parents=True)
+    env = site.home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin",
+                                 "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": summary})
+
+    def step(script):
+        done = subprocess.run(["bash", "-ec", script], cwd=repo, env=env, capture_output=True,
+                              text=True, timeout=PATIENCE, stdin=subprocess.DEVNULL)
+        check_stderr(done.stderr)
+        return done.returncode, done.stderr
+
+    for files in ({"Makefile": MAKEFILE, "seed.sql": SEED, "migrations/1.up": SCHEMA},
+                  {"migrations/2.up": PATIENT + up, "migrations/2.down": down}):
+        for name, text in files.items():
+            (repo / name).write_text(text)
+        assert step("git init -q; git add .; "
+                    "git -c user.name=a -c user.email=a@example.org commit -qm a") == (0, "")
+    build, run = map(textwrap.dedent, re.findall(r"run: \|\n((?: {10}.*\n)+)", GUIDE))
+    built, errors = step(build)
+    assert built == 0, errors
+    checked, errors = step(run)
+    site.mcp.ok("delete_template", templateName="base")
+    assert checked == status, errors + summary.read_text()
+    assert summary.read_text().startswith("### Migration check: ") and said in summary.read_text()
+    assert "**Rollback:** schema restored, data restored, applied again\n" in summary.read_text()
