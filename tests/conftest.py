@@ -1,7 +1,7 @@
 """Fixtures for every suite, and the closing count."""
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "migration_cases")
 
 from harness import Home, Server  # noqa: E402
 
