@@ -25,6 +25,7 @@ struct sandbox_spec {
 	struct object_arg labels;
 	bool allow_create_database;
 	struct strings_arg extensions;
+	bool is_scratch; /* for our own use; no input sets this */
 };
 
 /* clang-format off */

@@ -20,10 +20,12 @@ struct copy_args {
 	const char *created_by;
 	const char *notes;
 	const char *key;
+	/* Of a migration's copy */
+	bool observed;
 };
 
 extern const struct params clone_params, fork_params, reset_params, create_template_params,
-	from_template_params, list_templates_params, template_params;
+	from_template_params, list_templates_params, template_params, trial_params;
 
 /* The frame's secret is the connection's options, as pairs of strings. Its descriptor is the
  * archive. */

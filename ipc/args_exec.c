@@ -28,7 +28,7 @@ enum {
 	  .help = "Drop Docker Compose's progress lines." }
 /* clang-format on */
 
-static const char *const connection_modes[] = { "direct", "localContainer", NULL };
+const char *const connection_modes[] = { "direct", "localContainer", NULL };
 /* clang-format off */
 #define COMMAND_PARAMS \
 	{ PARAM("repoPath", command_args, repo_path), .required = true, .max = 4096, \
@@ -42,12 +42,7 @@ static const char *const connection_modes[] = { "direct", "localContainer", NULL
 	{ PARAM("stdin", command_args, stdin_text), .verbatim = true, .from_file = true, \
 	  .max = MIB(32), .range_code = E_INVALID_STDIN, \
 	  .help = "Up to 64 KiB of text for its input." }, \
-	{ PARAM("databaseUrlEnvNames", command_args, env_names), .item_flag = "database-url-env", \
-	  .max = 100000, .range_code = E_INVALID_ENV_ALIAS, \
-	  .help = "Variables to hold the URL, besides DATABASE_URL." }, \
-	{ PARAM("databaseUrlScheme", command_args, url_scheme), .help = URL_SCHEME_HELP }, \
-	{ PARAM("connectionMode", command_args, connection_mode), .choices = connection_modes, \
-	  .help = "localContainer gives a URL for use inside a Docker container." }, \
+	URL_PARAMS(command_args, env_names, url_scheme, connection_mode), \
 	OUTPUT_PARAMS(command_args)
 /* clang-format on */
 

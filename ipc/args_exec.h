@@ -56,6 +56,18 @@ extern const struct params command_params, validate_params, exec_params;
 #define REPO_PATH_HELP "The repository's directory; best given as an absolute path."
 #define URL_SCHEME_HELP "A scheme for the URL other than postgresql, such as postgresql+psycopg2."
 
+extern const char *const connection_modes[];
+
+/* clang-format off */
+#define URL_PARAMS(args, names, scheme, mode) \
+	{ PARAM("databaseUrlEnvNames", args, names), .item_flag = "database-url-env", \
+	  .max = 100000, .range_code = E_INVALID_ENV_ALIAS, \
+	  .help = "Variables to hold the URL, besides DATABASE_URL." }, \
+	{ PARAM("databaseUrlScheme", args, scheme), .help = URL_SCHEME_HELP }, \
+	{ PARAM("connectionMode", args, mode), .choices = connection_modes, \
+	  .help = "localContainer gives a URL for use inside a Docker container." }
+/* clang-format on */
+
 /* A command's size alone. */
 MUST_USE bool command_check_bounds(struct task *t, const json_object *command);
 /* As the tools want it: also no shell or launcher as the program, and no odd parts. */

@@ -214,6 +214,11 @@ const struct error_kind error_kinds[E_COUNT] = {
 					    "Set allowCreateDatabase in the profile, or "
 					    "PGSANDBOX_ALLOW_CREATE_DATABASE." },
 
+	[E_MIGRATION_CHECK_FAILED] = { "migration_check_failed", "workflow",
+				       "The verdict of check_migration is one that failOn refuses.",
+				       "Read the findings in the result. Pass a code in ignore to "
+				       "accept it.",
+				       .workflow = true },
 	[E_CONNECTION_FAILED] = { "postgres_connection_failed", "postgres",
 				  "The server cannot be reached, or the connection was lost.",
 				  "Check that the server is running, and try again." },

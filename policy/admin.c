@@ -24,6 +24,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LIST_TEMPLATES,		ROLE_FRONT, "their metadata" },
 	{ VERB_DELETE_TEMPLATE,		ROLE_FRONT, "removes one's files and its cache" },
 	{ VERB_LOCK_TEMPLATE,		ROLE_FRONT, "lets one process at a time build one" },
+	{ VERB_BEGIN_TRIAL,		ROLE_FRONT, "a copy to check a migration on, perhaps with observer.sql in it" },
+	{ VERB_END_TRIAL,		ROLE_FRONT, "drops that copy" },
 	{ VERB_STORE_SNAPSHOT,		ROLE_FRONT, "writes a digest, under a checked name in one sandbox's folder" },
 	{ VERB_LOAD_SNAPSHOT,		ROLE_FRONT, "reads one back" },
 	{ VERB_LIST_SNAPSHOTS,		ROLE_FRONT, "lists that folder" },

@@ -19,6 +19,11 @@ static const struct verb_rule verbs[] = {
 	{ VERB_CAPTURE,		ROLE_FRONT, "the same, for a snapshot" },
 	{ VERB_DIFF_BY_TABLE,	ROLE_FRONT, "the same, compared with a caller's digest" },
 	{ VERB_DIFF_BY_OBJECT,	ROLE_FRONT, "the same, compared with a snapshot" },
+	{ VERB_MIGRATE,		ROLE_FRONT, "a caller's script, with a look at its locks after each statement" },
+	{ VERB_WITNESS_START,	ROLE_FRONT, "notes the schema and the rows before a migration, as the sandbox's role" },
+	{ VERB_WITNESS_UP,	ROLE_FRONT, "compares them with what the migration left" },
+	{ VERB_WITNESS_DOWN,	ROLE_FRONT, "the same, after the way back" },
+	{ VERB_WITNESS_AGAIN,	ROLE_FRONT, "the same, after the second run" },
 	{ VERB_STOP,		ROLE_FRONT, "run no further statement" },
 	{ 0 }
 };

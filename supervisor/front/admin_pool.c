@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "supervisor/front/link.h"
-
 enum {
 	POOL_SIZE = 4,
 	RESERVE = 2,   /* for ending backends, which must not wait behind slow work */
@@ -175,21 +173,32 @@ static json_object *follow(struct call *c, struct link *link, int *lock)
 	}
 }
 
-static json_object *ask_long(struct call *c, enum verb verb, json_object *request, int *lock)
+/* After a success, the caller releases `link`. */
+static json_object *begin_long(struct call *c, enum verb verb, json_object *request,
+			       struct link *link, int *lock)
 {
-	struct link link;
-
-	if (!acquire(&c->task, c->cancel_fd, &pool.long_count, MAX_LONG, &link))
+	if (!acquire(&c->task, c->cancel_fd, &pool.long_count, MAX_LONG, link))
 		return NULL;
-	link_send(&link, &(struct frame){ .verb = verb, .body = request });
-	json_object *result = follow(c, &link, lock);
+	link_send(link, &(struct frame){ .verb = verb, .body = request });
+	json_object *result = follow(c, link, lock);
 
 	tell_progress(c, NULL);
 	if (!result && may_be_stale(c->task.error.code)) {
-		link_close(&link);
+		link_close(link);
 		retire_idle();
 	}
-	release(&link, &pool.long_count);
+	if (!result)
+		release(link, &pool.long_count);
+	return result;
+}
+
+static json_object *ask_long(struct call *c, enum verb verb, json_object *request, int *lock)
+{
+	struct link link;
+	json_object *result = begin_long(c, verb, request, &link, lock);
+
+	if (result)
+		release(&link, &pool.long_count);
 	return result;
 }
 
@@ -202,6 +211,22 @@ json_object *admin_lock_template(struct call *c, json_object *request, int *lock
 {
 	*lock = -1;
 	return ask_long(c, VERB_LOCK_TEMPLATE, request, lock);
+}
+
+json_object *admin_begin_trial(struct call *c, json_object *request, struct link *keeper)
+{
+	return begin_long(c, VERB_BEGIN_TRIAL, request, keeper, NULL);
+}
+
+bool admin_end_trial(struct task *t, struct link *keeper)
+{
+	link_send(keeper, &(struct frame){ .verb = VERB_END_TRIAL, .body = task_object(t) });
+	const bool ended = link_wait(keeper, -1, now_ms() + PATIENCE_MS) == WAIT_READY
+				   ? link_receive(t, keeper, NULL) != NULL
+				   : link_take_reply(t, keeper, NULL, NULL) != NULL;
+
+	release(keeper, &pool.long_count);
+	return ended;
 }
 
 bool admin_forward(struct call *c, enum verb verb)

@@ -2,8 +2,7 @@
 #ifndef SUPERVISOR_FRONT_ADMIN_POOL_H
 #define SUPERVISOR_FRONT_ADMIN_POOL_H
 
-#include "ipc/frame.h"
-#include "supervisor/front/call.h"
+#include "supervisor/front/link.h"
 
 /*
  * One request; the task owns the result. After a cancellation it still waits for the answer, so
@@ -23,6 +22,12 @@ MUST_USE json_object *admin_ask_long(struct call *c, enum verb verb, json_object
  * `profile`, and the template's `metadata`, which is null if there is none.
  */
 MUST_USE json_object *admin_lock_template(struct call *c, json_object *request, int *lock);
+/*
+ * Makes the copy for a migration check. On success `keeper` is the worker that made it, which
+ * removes it even if we are killed; admin_end_trial() must follow.
+ */
+MUST_USE json_object *admin_begin_trial(struct call *c, json_object *request, struct link *keeper);
+MUST_USE bool admin_end_trial(struct task *t, struct link *keeper);
 /* Sends the call's own input, and makes the answer the call's result. */
 MUST_USE bool admin_forward(struct call *c, enum verb verb);
 

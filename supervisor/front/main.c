@@ -22,7 +22,8 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	}
 	const bool ok = parsed && call_run(&c, tool, flags.input);
 
-	if (tool->show && console->is_terminal && parsed && !flags.json) {
+	if (tool->show && parsed && !flags.json &&
+	    (console->is_terminal || get(c.task.result, "markdown"))) {
 		if (ok || c.has_result)
 			tool->show(&c);
 		return console_report(&c.task);

@@ -23,6 +23,7 @@ const struct tool *const tools[] = {
 	&tool_list_schema_snapshots,
 	&tool_delete_schema_snapshot,
 	&tool_validate_schema_change,
+	&tool_check_migration,
 	&tool_clone_database,
 	&tool_fork_database,
 	&tool_reset_database,

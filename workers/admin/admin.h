@@ -17,6 +17,10 @@ struct admin {
 	const struct profile *on_demand[POSTGRES_MAX_MAJOR + 1]; /* managed, by major */
 	struct server *servers; /* one for each profile that has been used */
 	struct watch *watches;	/* one for each SQL worker that we gave a credential */
+	struct {
+		const struct profile *profile;
+		char *id; /* NULL while there is none */
+	} trial;
 };
 
 #endif

@@ -13,6 +13,9 @@
 #include "workers/admin/queries.h"
 #include "workers/admin/verbs.h"
 
+/* More than any call takes. It matters only if the worker that should remove it is killed. */
+#define SCRATCH_MINUTES "120"
+
 static bool create_role(struct task *t, const struct sandbox *s, const char *verifier,
 			bool createdb)
 {
@@ -45,8 +48,9 @@ bool create_prepare(struct task *t, struct admin *a, const struct profile *profi
 	if (spec->allow_create_database && !profile->allow_create_database)
 		return fail(t, E_CREATE_DATABASE_NOT_ALLOWED,
 			    "profile %s does not allow allowCreateDatabase", profile->name);
-	if (!(m->minutes = lease_minutes(t, profile, spec->ttl_minutes)) ||
-	    !extensions_normalise(t, spec->extensions.items, m->extensions) ||
+	m->minutes =
+		spec->is_scratch ? SCRATCH_MINUTES : lease_minutes(t, profile, spec->ttl_minutes);
+	if (!m->minutes || !extensions_normalise(t, spec->extensions.items, m->extensions) ||
 	    !(m->sandbox.server = server_open(t, a, profile, START_ALWAYS)))
 		return false;
 	for (size_t i = 0; i < json_count(m->extensions); i++)
@@ -146,7 +150,7 @@ bool create_scratch(struct task *t, struct server *server, const char *purpose, 
 	spec->name_hint = purpose;
 	*m = making_new(t, server->profile, spec, NULL);
 	m->sandbox.server = server;
-	m->minutes = "60";
+	m->minutes = SCRATCH_MINUTES;
 	return create_begin(t, m);
 }
 

@@ -1,26 +1,32 @@
-/* Copying a live sandbox. */
-#include "ipc/args_copy.h"
+#include "workers/admin/fork.h"
+
 #include "workers/admin/copy.h"
 #include "workers/admin/extensions.h"
 #include "workers/admin/verbs.h"
 
-bool verb_fork(struct task *t, struct admin *a, const void *input)
+bool fork_fill(struct task *t, struct admin *a, const struct copy_args *args, struct making *m,
+	       struct sandbox *source)
 {
-	const struct copy_args *args = input;
 	const struct job job = job_new(a, args->timeout_seconds);
 	json_object *extensions = NULL, *settings = NULL;
+
+	if (!sandbox_find(t, a, &args->selector, source) ||
+	    !(extensions = copy_extensions_of(t, source)) ||
+	    !(settings = copy_settings_of(t, source)))
+		return false;
+	if (create_prepare(t, a, source->server->profile, &args->spec, "fork_database", m) &&
+	    create_begin(t, m) && copy_sandbox(t, &job, m, source) &&
+	    extensions_install_rest(t, m) && copy_settings(t, m, settings))
+		m->inherited = extensions;
+	return true;
+}
+
+bool verb_fork(struct task *t, struct admin *a, const void *input)
+{
 	struct sandbox source;
 	struct making m;
 
-	if (!sandbox_find(t, a, &args->selector, &source) ||
-	    !(extensions = copy_extensions_of(t, &source)) ||
-	    !(settings = copy_settings_of(t, &source)))
-		return false;
-	if (create_prepare(t, a, source.server->profile, &args->spec, "fork_database", &m) &&
-	    create_begin(t, &m) && copy_sandbox(t, &job, &m, &source) &&
-	    extensions_install_rest(t, &m) && copy_settings(t, &m, settings))
-		m.inherited = extensions;
-	if (!create_finish(t, &m))
+	if (!fork_fill(t, a, input, &m, &source) || !create_finish(t, &m))
 		return false;
 	put_string(t->result, "sourceDatabaseId", source.id);
 	return true;

@@ -1,6 +1,7 @@
 /* The admin worker's loop. */
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "workers/admin/profiles.h"
 #include "workers/admin/server.h"
 #include "workers/admin/session.h"
+#include "workers/admin/trial.h"
 #include "workers/admin/verbs.h"
 #include "workers/workers.h"
 
@@ -41,6 +43,8 @@ static const struct {
 	[VERB_LIST_TEMPLATES] = { &list_templates_params, verb_list_templates },
 	[VERB_DELETE_TEMPLATE] = { &template_params, verb_delete_template },
 	[VERB_LOCK_TEMPLATE] = { &template_params, verb_lock_template },
+	[VERB_BEGIN_TRIAL] = { &trial_params, verb_begin_trial },
+	[VERB_END_TRIAL] = { &trial_params, verb_end_trial },
 	[VERB_STORE_SNAPSHOT] = { &store_snapshot_params, verb_store_snapshot },
 	[VERB_LOAD_SNAPSHOT] = { &snapshot_params, verb_load_snapshot },
 	[VERB_LIST_SNAPSHOTS] = { &selector_params, verb_list_snapshots },
@@ -122,6 +126,16 @@ static bool serve_request(struct admin *a)
 	return true;
 }
 
+static void lose_front(struct admin *a)
+{
+	AUTO_TASK struct task t = task_new();
+
+	close_at(&a->front);
+	if (!trial_end(&t, a))
+		dprintf(STDERR_FILENO,
+			"pgsandbox: a migration's copy is left for cleanup_expired\n");
+}
+
 static bool run_once(struct admin *a)
 {
 	struct pollfd fds[MAX_WATCHES + 1] = { { .fd = a->front, .events = POLLIN } };
@@ -142,7 +156,7 @@ static bool run_once(struct admin *a)
 		if (fds[i].revents)
 			session_on_readable(a, watches[i]);
 	if (fds[0].revents && !serve_request(a))
-		close_at(&a->front);
+		lose_front(a);
 	/* Once the front has let us go, we still see its sessions to their end. */
 	return a->front >= 0 || a->watches;
 }

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "ipc/args_copy.h"
 #include "ipc/args_schema.h"
 #include "ipc/frame.h"
 #include "workers/admin/cache.h"
@@ -94,26 +93,31 @@ bool template_copy(struct task *t, const struct job *job, struct making *m,
 	       copy_settings(t, m, template->settings);
 }
 
-bool verb_from_template(struct task *t, struct admin *a, const void *input)
+bool template_fill(struct task *t, struct admin *a, const struct copy_args *args, struct making *m)
 {
-	const struct copy_args *args = input;
 	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
 	const struct job job = job_new(a, args->timeout_seconds);
-	const char *name = profile ? artifact_name(t, args->template_name) : NULL;
-	struct sandbox_spec spec = args->spec;
 	struct template template = { .name = NULL };
+
+	if (!profile || !artifact_name(t, args->template_name))
+		return false;
+	if (create_prepare(t, a, profile, &args->spec, "create_sandbox_from_template", m) &&
+	    template_open(t, &job, m->sandbox.server, args->template_name, &template) &&
+	    create_begin(t, m) && template_copy(t, &job, m, &template))
+		m->inherited = get_typed(template.metadata, "extensions", json_type_array);
+	return true;
+}
+
+bool verb_from_template(struct task *t, struct admin *a, const void *input)
+{
+	struct copy_args args = *(const struct copy_args *)input;
+	const char *name = artifact_name(t, args.template_name);
 	struct making m;
 
-	if (!name)
+	args.spec.name_hint = args.spec.name_hint ? args.spec.name_hint : name;
+	if (!name || !template_fill(t, a, &args, &m) || !create_finish(t, &m))
 		return false;
-	spec.name_hint = spec.name_hint ? spec.name_hint : name;
-	if (create_prepare(t, a, profile, &spec, "create_sandbox_from_template", &m) &&
-	    template_open(t, &job, m.sandbox.server, args->template_name, &template) &&
-	    create_begin(t, &m) && template_copy(t, &job, &m, &template))
-		m.inherited = get_typed(template.metadata, "extensions", json_type_array);
-	if (!create_finish(t, &m))
-		return false;
-	put_string(t->result, "templateName", template.name);
+	put_string(t->result, "templateName", name);
 	task_warn(t, PRIVACY_WARNING);
 	return true;
 }

@@ -2,6 +2,7 @@
 #ifndef WORKERS_ADMIN_TEMPLATE_H
 #define WORKERS_ADMIN_TEMPLATE_H
 
+#include "ipc/args_copy.h"
 #include "workers/admin/copy.h"
 
 /* One version of a template, which stays usable even if it is replaced. The task owns it. */
@@ -21,5 +22,9 @@ MUST_USE bool template_open(struct task *t, const struct job *job, struct server
 /* Makes m's database, with the extensions that were asked for. */
 MUST_USE bool template_copy(struct task *t, const struct job *job, struct making *m,
 			    const struct template *template);
+/* Every step to a new sandbox but create_finish(), which is due if this returns true, even after an
+ * error. */
+MUST_USE bool template_fill(struct task *t, struct admin *a, const struct copy_args *args,
+			    struct making *m);
 
 #endif

@@ -1,4 +1,5 @@
 /* The SQL worker's life: a credential, a connection, a tighter policy, then one call's requests. */
+#include "ipc/args_migration.h"
 #include "ipc/args_schema.h"
 #include "policy/policy.h"
 #include "workers/sql/schema/model.h"
@@ -24,6 +25,11 @@ static const struct {
 	[VERB_CAPTURE] = { NULL, verb_capture },
 	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
 	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
+	[VERB_MIGRATE] = { &migrate_params, verb_migrate },
+	[VERB_WITNESS_START] = { &witness_params, verb_witness_start },
+	[VERB_WITNESS_UP] = { &witness_params, verb_witness_up },
+	[VERB_WITNESS_DOWN] = { &witness_params, verb_witness_down },
+	[VERB_WITNESS_AGAIN] = { &witness_params, verb_witness_again },
 };
 
 static bool open_session(struct task *t, struct session *session, int admin)
@@ -68,7 +74,7 @@ static bool serve_request(struct session *session)
 int sql_main(int front, int admin)
 {
 	AUTO_TASK struct task scope = task_new();
-	struct session session = { .front = front };
+	struct session session = { .front = front, .scope = &scope };
 	const bool opened = open_session(&scope, &session, admin);
 
 	frame_reply(front, &scope, NULL);

@@ -20,11 +20,6 @@ struct script {
 	size_t position;	    /* of an error in it, in characters from 1; or 0 */
 };
 
-static bool standard_strings(const PGconn *conn)
-{
-	return !text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
-}
-
 static bool starts_character(char c)
 {
 	return (c & 0xc0) != 0x80;
@@ -73,7 +68,7 @@ static enum split scan(struct task *t, struct script *s, bool standard)
 /* What is wrong with the script as a whole is refused before any of it runs. */
 static bool check_script(struct task *t, struct script *s)
 {
-	const bool standard = standard_strings(s->session->conn);
+	const bool standard = session_standard_strings(s->session->conn);
 	const enum split found = scan(t, s, standard);
 
 	if (found == SPLIT_END && s->index != 2 && json_count(s->args->params.items) > 0) {
@@ -132,8 +127,7 @@ static void explain_failure(struct task *t, struct script *s, const struct fetch
 		put_bool(task_details(t), "mayHaveCommitted", true);
 }
 
-/* Puts back the settings that results depend on. */
-static bool keep_settings(struct task *t, PGconn *conn, const struct statement *statement)
+bool script_keep_settings(struct task *t, PGconn *conn, const struct statement *statement)
 {
 	AUTO_TASK struct task aside = task_new();
 
@@ -198,8 +192,8 @@ static bool run_statement(struct task *t, struct script *s)
 		return false;
 	}
 	ledger_add(&s->ledger, &s->statement, f.tag, PQtransactionStatus(conn) != PQTRANS_IDLE);
-	return keep_settings(t, conn, &s->statement) && (!readonly || readonly_verify(t, conn)) &&
-	       report_statement(t, s, &f, style);
+	return script_keep_settings(t, conn, &s->statement) &&
+	       (!readonly || readonly_verify(t, conn)) && report_statement(t, s, &f, style);
 }
 
 static bool run_statements(struct task *t, struct script *s)
@@ -211,7 +205,7 @@ static bool run_statements(struct task *t, struct script *s)
 		return false;
 	for (s->index = 1;; s->index++) {
 		const enum split found =
-			split_next(&splitter, standard_strings(conn), &s->statement);
+			split_next(&splitter, session_standard_strings(conn), &s->statement);
 
 		if (found != SPLIT_STATEMENT)
 			return found == SPLIT_END || refuse_backslash(t, s);

@@ -4,9 +4,12 @@
 
 #include "ipc/args_sql.h"
 #include "workers/sql/session.h"
+#include "workers/sql/split.h"
 
 /* Writes the tool's result to `out` as JSON text, and a few counts to t->result. */
 MUST_USE bool script_run(struct task *t, struct session *session, const struct run_sql_args *args,
 			 struct buf *out);
+/* After a statement: puts back the settings that scripts and results depend on. */
+MUST_USE bool script_keep_settings(struct task *t, PGconn *conn, const struct statement *statement);
 
 #endif

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "ipc/text.h"
+
 static bool set_file(struct task *t, struct pg_options *options, const json_object *files,
 		     const char *key, int *fd)
 {
@@ -17,6 +19,11 @@ static bool set_file(struct task *t, struct pg_options *options, const json_obje
 	if (text)
 		pg_option_set(options, key, task_printf(t, "/proc/self/fd/%d", *fd));
 	return true;
+}
+
+bool session_standard_strings(const PGconn *conn)
+{
+	return !text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
 }
 
 const char *session_settings(const PGconn *conn)

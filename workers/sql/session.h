@@ -10,7 +10,9 @@ struct session {
 	int front;
 	const char *database_id;
 	int64_t backend_pid;
-	enum error_code stop; /* why the front has asked us to stop, if it has */
+	enum error_code stop;	 /* why the front has asked us to stop, if it has */
+	struct task *scope;	 /* owns what lives as long as the worker */
+	struct witness *witness; /* NULL unless it is watching a migration */
 };
 
 /* Connects with the admin worker's credential frame. `scope` owns the session's strings. */
@@ -22,6 +24,8 @@ bool session_stopped(struct session *s);
 bool session_explain_stop(struct task *t, struct session *s);
 /* Rolls back and releases what a caller's statements left, before the caller hears of their end. */
 void session_tidy(const struct session *s);
+/* Whether standard_conforming_strings is on, for the splitter. */
+bool session_standard_strings(const PGconn *conn);
 /* The SQL that every session starts with. */
 const char *session_settings(const PGconn *conn);
 

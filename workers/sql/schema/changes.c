@@ -63,18 +63,6 @@ static bool holds_data(const struct object *o)
 	       object_is(whole, "schema");
 }
 
-static bool only_comment_differs(const struct object *o)
-{
-	const struct object *const sides[] = { o, o->match };
-
-	for (size_t s = 0; s < COUNT_OF(sides); s++)
-		for (size_t i = 0; i < sides[s]->attribute_count; i++)
-			if (!text_equal(sides[s]->attributes[i].name, "comment") &&
-			    compare_attribute(o, sides[s]->attributes[i].name))
-				return false;
-	return true;
-}
-
 static bool classify(const struct object *o, struct change *change)
 {
 	if (!o->match)
@@ -87,8 +75,9 @@ static bool classify(const struct object *o, struct change *change)
 	else if (object_is(o, "column") && compare_attribute(o, "type"))
 		*change = (struct change){ o, CHANGED, RETYPES };
 	else
-		*change =
-			(struct change){ o, CHANGED, only_comment_differs(o) ? ANNOTATES : ALTERS };
+		*change = (struct change){ o, CHANGED,
+					   compare_differs_beyond(o, "comment") ? ALTERS
+										: ANNOTATES };
 	return true;
 }
 

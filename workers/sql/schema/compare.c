@@ -94,14 +94,23 @@ bool compare_attribute(const struct object *o, const char *name)
 	return !text_equal(name, "columnOrder") || columns_moved(o);
 }
 
-bool compare_differs(const struct object *o)
+bool compare_differs_beyond(const struct object *o, const char *spared)
 {
 	for (size_t i = 0; i < o->attribute_count; i++)
-		if (compare_attribute(o, o->attributes[i].name))
+		if (compare_attribute(o, o->attributes[i].name) &&
+		    !text_equal(o->attributes[i].name, spared))
 			return true;
-	for (size_t i = 0; i < o->match->attribute_count; i++)
-		if (!object_attribute(o, o->match->attributes[i].name) &&
-		    compare_attribute(o, o->match->attributes[i].name))
+	for (size_t i = 0; i < o->match->attribute_count; i++) {
+		const char *name = o->match->attributes[i].name;
+
+		if (!object_attribute(o, name) && compare_attribute(o, name) &&
+		    !text_equal(name, spared))
 			return true;
+	}
 	return false;
+}
+
+bool compare_differs(const struct object *o)
+{
+	return compare_differs_beyond(o, NULL);
 }

@@ -80,15 +80,21 @@ bool verb_diff_by_table(struct task *t, struct request *r)
 	return true;
 }
 
+void diff_put_by_object(struct task *t, const struct model *before, const struct model *after,
+			json_object *out)
+{
+	put_string(out, "fromFingerprint", before->checksum);
+	put_string(out, "toFingerprint", after->checksum);
+	lists_put_by_object(before, after, out);
+	changes_put(t, before, after, out);
+}
+
 bool verb_diff_by_object(struct task *t, struct request *r)
 {
 	struct model before, after;
 
 	if (!read_both(t, r, &before, &after))
 		return false;
-	put_string(t->result, "fromFingerprint", before.checksum);
-	put_string(t->result, "toFingerprint", after.checksum);
-	lists_put_by_object(&before, &after, t->result);
-	changes_put(t, &before, &after, t->result);
+	diff_put_by_object(t, &before, &after, t->result);
 	return true;
 }

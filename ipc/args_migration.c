@@ -1,0 +1,124 @@
+#include "ipc/args_migration.h"
+
+#include "ipc/args_sql.h"
+#include "ipc/text.h"
+
+/* clang-format off */
+#define SQL_PARAM \
+	{ PARAM("sql", migration_args, sql), .verbatim = true, .from_file = true, \
+	  .max = SQL_MAX_SCRIPT_BYTES, .help = "The migration, as a script." }
+#define TRANSACTION_PARAM \
+	{ PARAM("transaction", migration_args, transaction), .preset = true, \
+	  .help = "Run each script in one transaction, as most migrators do." }
+#define WITNESS_PARAMS \
+	{ PARAM("timeZone", migration_args, time_zone), \
+	  .help = "Production's, such as Europe/Paris." }, \
+	{ PARAM("bookkeepingTables", migration_args, bookkeeping), \
+	  .item_flag = "bookkeeping-table", \
+	  .help = "The migrator's history tables, if they have unusual names." }
+/* clang-format on */
+
+static const char *const fail_on_choices[] = { "error", "warning", "never", NULL };
+static const char *const formats[] = { "report", "markdown", NULL };
+
+static const struct param check_rows[] = {
+	SELECTOR_PARAMS(migration_args, run.selector),
+	{ PARAM("templateName", migration_args, template_name),
+	  .range_code = E_INVALID_ARTIFACT_NAME,
+	  .help = "A template to start from, in place of a sandbox." },
+	SQL_PARAM,
+	{ PARAM("command", migration_args, run.command), .item_flag = "command",
+	  .range_code = E_UNCLEAR_COMMAND,
+	  .help = "The migrator and its arguments, in place of sql; by default the stored "
+		  "command." },
+	{ PARAM("repoPath", migration_args, run.repo_path), .max = 4096, .help = REPO_PATH_HELP },
+	{ PARAM("downSql", migration_args, down_sql), .from_file = true,
+	  .max = SQL_MAX_SCRIPT_BYTES,
+	  .help = "The way back. The check then runs up, down and up again." },
+	{ PARAM("downCommand", migration_args, down_command), .range_code = E_UNCLEAR_COMMAND,
+	  .help = "The way back, as a command." },
+	TRANSACTION_PARAM,
+	WITNESS_PARAMS,
+	{ PARAM("failOn", migration_args, fail_on), .choices = fail_on_choices,
+	  .help = "The severity that makes the call fail." },
+	{ PARAM("ignore", migration_args, ignore), .item_flag = "ignore",
+	  .help = "Codes that do not count towards the verdict." },
+	{ PARAM("format", migration_args, format), .choices = formats,
+	  .help = "markdown adds a block for a pull request." },
+	{ PARAM("timeoutSeconds", migration_args, run.timeout_seconds), .preset = 300, .max = 600,
+	  .clamp = true, .help = "Time for the copy, and for each run and comparison." },
+	URL_PARAMS(migration_args, run.env_names, run.url_scheme, run.connection_mode),
+	{ 0 }
+};
+const struct params check_migration_params = { check_rows, sizeof(struct migration_args) };
+
+static const struct param migrate_rows[] = { SQL_PARAM, TRANSACTION_PARAM, { 0 } };
+const struct params migrate_params = { migrate_rows, sizeof(struct migration_args) };
+
+static const struct param witness_rows[] = {
+	WITNESS_PARAMS,
+	{ PARAM("observed", migration_args, observed) },
+	{ PARAM("failed", migration_args, failed) },
+	{ 0 },
+};
+const struct params witness_params = { witness_rows, sizeof(struct migration_args) };
+
+const char *const finding_codes[F_COUNT + 1] = {
+	[F_MIGRATION_FAILED] = "migration_failed",
+	[F_DATA_LOSS] = "data_loss",
+	[F_TABLE_REWRITE] = "table_rewrite",
+	[F_BLOCKING_INDEX_BUILD] = "blocking_index_build",
+	[F_BLOCKING_SCAN] = "blocking_scan",
+	[F_INVALID_INDEX] = "invalid_index",
+	[F_ROLLBACK_FAILED] = "rollback_failed",
+	[F_ROLLBACK_SCHEMA_DRIFT] = "rollback_schema_drift",
+	[F_ROLLBACK_DATA_LOSS] = "rollback_data_loss",
+	[F_REAPPLY_FAILED] = "reapply_failed",
+	[F_BREAKS_RUNNING_CODE] = "breaks_running_code",
+	[F_MISSING_LOCK_TIMEOUT] = "missing_lock_timeout",
+	[F_NO_CHANGE] = "no_change",
+};
+
+const char *const gap_codes[GAP_COUNT + 1] = {
+	[GAP_NOT_REACHED] = "not_reached",
+	[GAP_NO_SUPERUSER] = "no_superuser",
+	[GAP_NO_STATISTICS] = "no_statistics",
+	[GAP_UNREADABLE_TABLE] = "unreadable_table",
+	[GAP_UNATTRIBUTED_CHANGE] = "unattributed_change",
+	[GAP_INNER_COMMITS] = "inner_commits",
+	[GAP_EMPTY_TABLE] = "empty_table",
+	[GAP_TIME_ZONE] = "time_zone",
+	[GAP_COMMAND_STATEMENTS] = "command_statements",
+	[GAP_ROLLBACK] = "rollback",
+};
+
+json_object *finding_add(json_object *list, enum finding_code code, const char *table,
+			 int64_t statement, const char *message)
+{
+	json_object *finding = push_object(list);
+
+	put_string(finding, "code", finding_codes[code]);
+	put_string(finding, "severity", code < F_FIRST_WARNING ? "error" : "warning");
+	put_string(finding, "table", table);
+	put(finding, "statementIndex", statement ? json_object_new_int64(statement) : NULL);
+	put_string(finding, "evidence", "observed");
+	put_string(finding, "message", message);
+	put(finding, "saferWay", NULL);
+	return finding;
+}
+
+bool finding_is(const json_object *finding, enum finding_code code)
+{
+	return text_equal(get_string(finding, "code"), finding_codes[code]);
+}
+
+void gap_add(json_object *list, enum gap_code code, const char *table, bool prevents_pass,
+	     const char *message)
+{
+	json_object *gap = push_object(list);
+
+	put_string(gap, "code", gap_codes[code]);
+	put_string(gap, "table", table);
+	put_string(gap, "message", message);
+	put_bool(gap, "preventsPass", prevents_pass);
+}

@@ -1,0 +1,76 @@
+/* The inputs of check_migration and of its steps, and the codes that its workers report. */
+#ifndef IPC_ARGS_MIGRATION_H
+#define IPC_ARGS_MIGRATION_H
+
+#include "ipc/args_exec.h"
+
+enum {
+	MAX_LISTED_STATEMENTS = 200
+};
+
+/* Each table fills the part that it needs. */
+struct migration_args {
+	struct command_args run; /* with the starting point and the time limit */
+	const char *template_name;
+	const char *sql;
+	const char *down_sql;
+	struct strings_arg down_command;
+	bool transaction;
+	const char *time_zone;
+	const char *fail_on;
+	struct strings_arg ignore;
+	struct strings_arg bookkeeping;
+	const char *format;
+	/* Between processes */
+	bool observed; /* the copy has, or is to get, the event triggers that watch a command */
+	bool failed;   /* the run that is to be judged */
+};
+
+extern const struct params check_migration_params, migrate_params, witness_params;
+
+/* Worst first. */
+enum finding_code {
+	F_MIGRATION_FAILED,
+	F_DATA_LOSS,
+	F_TABLE_REWRITE,
+	F_BLOCKING_INDEX_BUILD,
+	F_BLOCKING_SCAN,
+	F_INVALID_INDEX,
+	F_ROLLBACK_FAILED,
+	F_ROLLBACK_SCHEMA_DRIFT,
+	F_ROLLBACK_DATA_LOSS,
+	F_REAPPLY_FAILED,
+	F_FIRST_WARNING,
+	F_BREAKS_RUNNING_CODE = F_FIRST_WARNING,
+	F_MISSING_LOCK_TIMEOUT,
+	F_NO_CHANGE,
+	F_COUNT
+};
+
+/* Why something is in notChecked. */
+enum gap_code {
+	GAP_NOT_REACHED,
+	GAP_NO_SUPERUSER,
+	GAP_NO_STATISTICS,
+	GAP_UNREADABLE_TABLE,
+	GAP_UNATTRIBUTED_CHANGE,
+	GAP_INNER_COMMITS,
+	GAP_EMPTY_TABLE,
+	GAP_TIME_ZONE,
+	GAP_COMMAND_STATEMENTS,
+	GAP_ROLLBACK,
+	GAP_COUNT
+};
+
+/* Each ends with NULL. */
+extern const char *const finding_codes[F_COUNT + 1], *const gap_codes[GAP_COUNT + 1];
+
+/* Adds a finding that was observed. `table` may be NULL, and `statement` 0. */
+json_object *finding_add(json_object *list, enum finding_code code, const char *table,
+			 int64_t statement, const char *message) NEVER_NULL;
+bool finding_is(const json_object *finding, enum finding_code code);
+/* Adds an entry of notChecked. `table` may be NULL. */
+void gap_add(json_object *list, enum gap_code code, const char *table, bool prevents_pass,
+	     const char *message);
+
+#endif

@@ -1,0 +1,12 @@
+/* Copying a live sandbox. */
+#ifndef WORKERS_ADMIN_FORK_H
+#define WORKERS_ADMIN_FORK_H
+
+#include "ipc/args_copy.h"
+#include "workers/admin/create.h"
+
+/* Every step but create_finish(), which is due if this returns true, even after an error. */
+MUST_USE bool fork_fill(struct task *t, struct admin *a, const struct copy_args *args,
+			struct making *m, struct sandbox *source);
+
+#endif

@@ -1,0 +1,104 @@
+-- Watches a repository's migrator in a throwaway copy. Only a superuser can make event triggers,
+-- but these run as whoever fires them. They live in information_schema, which migrators and the
+-- schema tools pass over. The admin never comes back; the sandbox's role reads the log.
+
+-- Recording is on while this has a row: the arguments of the probe.
+CREATE TABLE information_schema.pgsandbox_start (tables oid[], since xid);
+CREATE TABLE information_schema.pgsandbox_log (
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    transaction xid8 DEFAULT pg_current_xact_id(),
+    message text DEFAULT pg_backend_pid() || ' ' || extract(epoch FROM statement_timestamp()),
+    event text, tag text, query text, nested text, probe json);
+GRANT SELECT, INSERT, DELETE
+    ON information_schema.pgsandbox_start, information_schema.pgsandbox_log TO PUBLIC;
+
+-- Only sequences outlast a rollback. These spell the start of the statement that is under way.
+DO $$ BEGIN
+    FOR n IN 0..31 LOOP
+        EXECUTE format('CREATE SEQUENCE information_schema.pgsandbox_text_%1$s
+                            MINVALUE -9223372036854775808 START 0;
+                        GRANT ALL ON information_schema.pgsandbox_text_%1$s TO PUBLIC', n);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION information_schema.pgsandbox_spell(text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    hex text := encode(convert_to(left($1, 256), 'UTF8'), 'hex');
+BEGIN
+    FOR n IN 0..least(length(hex) / 16, 31) LOOP
+        PERFORM setval(format('information_schema.pgsandbox_text_%s', n)::regclass,
+                       ('x' || rpad(substr(hex, n * 16 + 1, 16), 16, '0'))::bit(64)::bigint);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION information_schema.pgsandbox_record(event text, tag text, nested text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    now text := extract(epoch FROM statement_timestamp());
+    -- Only a statement that commits along the way ends in a transaction where nothing began.
+    moved boolean := event = 'end' AND coalesce(current_setting('pgsandbox.last', true), '') = '';
+    entry bigint;
+BEGIN
+    INSERT INTO information_schema.pgsandbox_log (event, tag, query, nested, probe)
+    SELECT event, tag,
+           CASE WHEN current_setting('pgsandbox.message', true) IS DISTINCT FROM now
+                THEN current_query() END,
+           nested, information_schema.pgsandbox_probe(tables, since, moved)
+    FROM information_schema.pgsandbox_start LIMIT 1
+    RETURNING id INTO entry;
+    PERFORM set_config('pgsandbox.message', now, true),
+            set_config('pgsandbox.last', entry::text, true);
+END $$;
+
+CREATE FUNCTION information_schema.pgsandbox_on_ddl() RETURNS event_trigger LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    starts boolean := tg_event = 'ddl_command_start';
+    stack text;
+    nested text;
+BEGIN
+    -- An extension's script runs as a superuser, and counts as part of CREATE EXTENSION.
+    -- DROP INDEX CONCURRENTLY refuses a transaction that has written.
+    IF (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) OR
+       (starts AND tg_tag = 'DROP INDEX' AND current_query() ~* 'concurrently' AND
+        pg_current_xact_id_if_assigned() IS NULL) THEN
+        RETURN;
+    END IF;
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    IF strpos(stack, E'\n') > 0 THEN
+        nested := coalesce(substring(stack FROM E'^[^\n]*?\nSQL statement "(.*?)"(?:\n|$)'), '');
+    END IF;
+    PERFORM information_schema.pgsandbox_spell(CASE
+        WHEN NOT starts THEN '' WHEN nested <> '' THEN nested
+        WHEN current_query() ~ ';[[:space:]]*[^[:space:]]' THEN tg_tag || ' ...'
+        ELSE current_query() END);
+    SET CONSTRAINTS information_schema.pgsandbox_commit DEFERRED;
+    PERFORM information_schema.pgsandbox_record(
+        CASE WHEN starts THEN 'start' ELSE 'end' END, tg_tag, nested);
+END $$;
+
+CREATE FUNCTION information_schema.pgsandbox_on_commit() RETURNS trigger LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    IF NEW.id::text IS DISTINCT FROM current_setting('pgsandbox.last', true) THEN
+        RETURN NULL;
+    END IF;
+    -- SET CONSTRAINTS ALL IMMEDIATE fires this early, so it asks to be fired again.
+    IF current_query() ~* 'set[[:space:]]+constraints' AND
+       (NEW.event <> 'early' OR NEW.message NOT LIKE '% ' || extract(epoch FROM statement_timestamp()))
+    THEN
+        SET CONSTRAINTS information_schema.pgsandbox_commit DEFERRED;
+        PERFORM information_schema.pgsandbox_record('early', NULL, NULL);
+    ELSE
+        PERFORM information_schema.pgsandbox_record('commit', NULL, NULL);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE CONSTRAINT TRIGGER pgsandbox_commit AFTER INSERT ON information_schema.pgsandbox_log
+    INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.event <> 'commit')
+    EXECUTE FUNCTION information_schema.pgsandbox_on_commit();
+CREATE EVENT TRIGGER pgsandbox_end ON ddl_command_end
+    EXECUTE FUNCTION information_schema.pgsandbox_on_ddl();
+CREATE EVENT TRIGGER pgsandbox_start ON ddl_command_start
+    EXECUTE FUNCTION information_schema.pgsandbox_on_ddl()

@@ -1,0 +1,161 @@
+#include "workers/sql/migration/activity.h"
+
+#include "ipc/text.h"
+
+/* The copy is smaller than production, so work through an index has to be judged by proportion. */
+enum {
+	MANY_ROWS = 100,
+	MANY_INSERTS = 1000,
+};
+
+/* What is new among a table's parts. */
+struct novelty {
+	int64_t built; /* indexes */
+	bool refiled, moved, validated_key;
+};
+
+const char *activity_lock_name(enum lock_mode mode)
+{
+	static const char *const names[] = { "no lock",
+					     "AccessShareLock",
+					     "RowShareLock",
+					     "RowExclusiveLock",
+					     "ShareUpdateExclusiveLock",
+					     "ShareLock",
+					     "ShareRowExclusiveLock",
+					     "ExclusiveLock",
+					     "AccessExclusiveLock" };
+
+	return names[mode];
+}
+
+static enum lock_mode strongest(const json_object *entry)
+{
+	enum lock_mode mode = LOCK_ACCESS_EXCLUSIVE;
+
+	while (mode > LOCK_NONE && !(get_int(entry, "locks") & (1 << mode)))
+		mode--;
+	return mode;
+}
+
+static void add_change(struct activity *a, const char *part, const char *was)
+{
+	json_object *change = push_object(a->changes);
+
+	put_string(change, "table", a->oid);
+	put_string(change, "part", part);
+	put_string(change, "was", was);
+}
+
+/* A type change can give an index a new OID and its old file, and a rollback brings files back. */
+static bool is_new_file(json_object *files, const char *number)
+{
+	if (text_equal(number, "0") || get(files, number))
+		return false;
+	put_bool(files, number, true);
+	return true;
+}
+
+static struct novelty read_parts(json_object *files, json_object *parts, struct activity *a)
+{
+	const json_object *known = get(a->table, "parts");
+	struct novelty new = { 0 };
+
+	json_object_object_foreach(known, old_part, old_value) {
+		if (!get(parts, old_part))
+			add_change(a, old_part, json_object_get_string(old_value));
+	}
+	json_object_object_foreach(parts, part, node) {
+		const char *value = json_object_get_string(node), *was = get_string(known, part);
+
+		if (!value || text_equal(value, was))
+			continue;
+		add_change(a, part, was);
+		new.refiled |= part[0] == 'f' && is_new_file(files, value);
+		new.moved |= part[0] == 's';
+		new.validated_key |= part[0] == 'k' && text_equal(value, "f:true");
+		if (part[0] == 'i' && is_new_file(files, value)) {
+			new.built++;
+			a->reindexed |= was && !text_equal(was, "0");
+		}
+	}
+	put(a->table, "parts", json_object_get(parts));
+	return new;
+}
+
+/* TRUNCATE resets some counters, and an index takes its own with it. A command can forge them. */
+static int64_t growth(const json_object *before, const json_object *after, const char *counter)
+{
+	const int64_t from = get_int(before, counter), to = get_int(after, counter);
+
+	return from < 0 || to <= from ? 0 : to - from > INT32_MAX ? INT32_MAX : to - from;
+}
+
+static bool is_bulk(int64_t count, int64_t at_least, int64_t rows)
+{
+	return count >= MANY_ROWS || (count >= at_least && count * 2 >= rows);
+}
+
+void activity_read(struct task *t, json_object *trace, const json_object *before,
+		   const json_object *after, bool counted, struct activity *a)
+{
+	const json_object *base = counted ? before : after;
+	const int64_t scans = growth(base, after, "scans"), rows = get_int(a->table, "rows");
+	const int64_t lookups = growth(base, after, "indexScans");
+	const int64_t inserted = growth(base, after, "inserted");
+	const int64_t deleted = growth(base, after, "deleted");
+	const int64_t altered = deleted + growth(base, after, "updated");
+	json_object *parts = get_typed(after, "parts", json_type_object);
+
+	a->changes = task_array(t);
+	const struct novelty new =
+		parts ? read_parts(get(trace, "files"), parts, a) : (struct novelty){ 0 };
+
+	a->mode = strongest(after);
+	a->held = strongest(before);
+	a->used = (get_int(after, "locks") & ~get_int(before, "locks")) ||
+		  json_count(a->changes) > 0 || scans + lookups + inserted + altered > 0;
+	a->removed_rows = deleted > 0;
+	if (!new.refiled) {
+		/* Each index build is a scan too. */
+		a->indexed = new.built > 0;
+		a->scanned = scans > new.built || is_bulk(altered, 2, rows) ||
+			     inserted >= MANY_INSERTS ||
+			     (lookups > 0 &&
+			      (new.validated_key ||
+			       is_bulk(growth(base, after, "entries"), 2 * lookups, rows)));
+	} else if (new.moved || get_bool(a->table, "isView") || scans > new.built || lookups > 0) {
+		a->rewrote = true;
+	} else if (counted && get_bool(trace, "counts")) {
+		a->removed_rows = true;
+		put_bool(a->table, "truncated", true);
+	} else {
+		a->refiled = true;
+	}
+}
+
+void activity_infer_lock(struct activity *a, const struct step *step)
+{
+	if (step->kind == STEP_OUTSIDE && a->refiled) {
+		a->rewrote = true; /* TRUNCATE is at home in a transaction */
+		a->refiled = false;
+	}
+	if (a->rewrote || a->refiled)
+		a->mode = LOCK_ACCESS_EXCLUSIVE;
+	else if (step->concurrently)
+		a->mode = LOCK_SHARE_UPDATE_EXCLUSIVE;
+	else if (a->indexed)
+		a->mode = LOCK_SHARE;
+	a->used = json_count(a->changes) > 0;
+}
+
+void activity_fold(struct activity *partition, struct activity *root)
+{
+	if (root->mode < LOCK_SHARE && root->mode < partition->mode)
+		return;
+	root->used |= partition->used;
+	root->rewrote |= partition->rewrote;
+	root->indexed |= partition->indexed;
+	root->scanned |= partition->scanned;
+	partition->used = false;
+}

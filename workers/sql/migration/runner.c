@@ -1,0 +1,273 @@
+/* Runs a migration that is given as SQL. With a trace as its blob, it probes after each statement.
+ */
+#include <string.h>
+
+#include "ipc/args_migration.h"
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+#include "workers/sql/fetch.h"
+#include "workers/sql/migration/timeline.h"
+#include "workers/sql/script.h"
+#include "workers/sql/verbs.h"
+
+enum {
+	MAX_FAILED_SQL_BYTES = 2000
+};
+
+struct runner {
+	struct session *session;
+	bool one_transaction;
+	struct timeline timeline;
+	struct statement statement;
+	int64_t index;
+	bool script_began; /* the open transaction is the script's own */
+	bool listed;	   /* the statement is in the timeline */
+	enum step_kind kind;
+};
+
+static bool begins_with_any(const struct statement *statement, const char *const *starts)
+{
+	for (; *starts; starts++)
+		if (statement_begins(statement, *starts))
+			return true;
+	return false;
+}
+
+static bool opens_transaction(const struct statement *statement)
+{
+	return begins_with_any(statement, (const char *const[]){ "begin", "start", NULL });
+}
+
+static bool ends_transaction(const struct statement *statement)
+{
+	static const char *const ends[] = { "commit", "end", "abort", "rollback", NULL };
+
+	return begins_with_any(statement, ends) && !text_equal(statement->words[1], "to") &&
+	       !text_equal(statement->words[2], "to");
+}
+
+/* It touches no table. A probe before it would spoil SET TRANSACTION. */
+static bool is_quiet(const struct statement *statement)
+{
+	static const char *const quiet[] = { "set",	"reset",    "show", "savepoint",
+					     "release", "rollback", NULL };
+
+	return begins_with_any(statement, quiet) && !statement_begins(statement, "set constraints");
+}
+
+/* A transaction of ours must not hide that the script has none. */
+static bool needs_own_transaction(const struct statement *statement)
+{
+	return begins_with_any(statement, (const char *const[]){ "lock", "declare", NULL }) ||
+	       is_quiet(statement);
+}
+
+/* Only the server can tell. This picks those that are worth a savepoint. */
+static bool may_refuse_transaction(const struct statement *statement)
+{
+	static const char *const starts[] = {
+		"vacuum",  "cluster",	      "reindex",       "call",		 "do",
+		"discard", "create database", "drop database", "alter database", NULL
+	};
+
+	return begins_with_any(statement, starts) || statement_mentions(statement, "concurrently");
+}
+
+static bool is_idle(const struct runner *r)
+{
+	return PQtransactionStatus(r->session->conn) == PQTRANS_IDLE;
+}
+
+/* Leaves the script's settings as they were. */
+static json_object *probe(struct task *t, const struct runner *r)
+{
+	PGconn *conn = r->session->conn;
+	const bool idle = is_idle(r);
+	json_object *found =
+		pg_command(t, conn,
+			   "%s; SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; "
+			   "SET LOCAL statement_timeout = 0",
+			   idle ? "BEGIN" : "SAVEPOINT pgsandbox_probe")
+			? timeline_probe(t, conn, r->timeline.trace, idle)
+			: NULL;
+
+	return found && pg_command(t, conn, "%s",
+				   idle ? "ROLLBACK"
+					: "ROLLBACK TO pgsandbox_probe; RELEASE pgsandbox_probe")
+		       ? found
+		       : NULL;
+}
+
+static void list_statement(struct runner *r, json_object *after)
+{
+	const struct statement *s = &r->statement;
+
+	if (r->timeline.trace)
+		timeline_add(&r->timeline,
+			     &(struct step){ r->kind, s->text, s->len,
+					     statement_mentions(s, "concurrently") > 0 },
+			     after);
+	r->listed = true;
+}
+
+static bool look_before(struct task *t, struct runner *r)
+{
+	if (!r->timeline.trace || r->timeline.previous)
+		return true;
+	json_object *before = probe(t, r);
+
+	timeline_rebase(&r->timeline, before);
+	return before != NULL;
+}
+
+static bool look_after(struct task *t, struct runner *r)
+{
+	json_object *after = r->timeline.trace ? probe(t, r) : NULL;
+
+	list_statement(r, after);
+	return after || !r->timeline.trace;
+}
+
+static bool execute(struct task *t, const struct runner *r)
+{
+	PGconn *conn = r->session->conn;
+	AUTO_FREE char *sql = xstrndup(r->statement.text, r->statement.len);
+	AUTO_FETCH struct fetch f = { 0 };
+
+	if (!fetch_run(conn, sql, PG_NO_PARAMS, &r->statement, &(struct fetch_limits){ 0 }, &f))
+		return pg_fail(t, conn, f.failure);
+	return script_keep_settings(t, conn, &r->statement);
+}
+
+static bool commit(struct task *t, struct runner *r)
+{
+	timeline_end_transaction(&r->timeline);
+	return is_idle(r) || pg_command(t, r->session->conn, "COMMIT");
+}
+
+static bool run_outside(struct task *t, struct runner *r)
+{
+	AUTO_TASK struct task look = task_new();
+
+	r->kind = statement_begins(&r->statement, "do") || statement_begins(&r->statement, "call")
+			  ? STEP_INNER_COMMITS
+			  : STEP_OUTSIDE;
+	task_forgive(t);
+	if (!pg_command(t, r->session->conn, "ROLLBACK TO pgsandbox_attempt") || !commit(t, r))
+		return false;
+	const bool ran = execute(t, r);
+
+	/* Also after a failure, which may have left an index behind. */
+	return (look_after(&look, r) || !ran || task_inherit(t, &look)) && ran;
+}
+
+static bool run_watched(struct task *t, struct runner *r)
+{
+	PGconn *conn = r->session->conn;
+	const bool attempt = !r->script_began && may_refuse_transaction(&r->statement);
+
+	if (!look_before(t, r) || (attempt && !pg_command(t, conn, "SAVEPOINT pgsandbox_attempt")))
+		return false;
+	if (execute(t, r))
+		return (!attempt || pg_command(t, conn, "RELEASE pgsandbox_attempt")) &&
+		       look_after(t, r);
+	return attempt && (pg_failed_with(t, "25001") || pg_failed_with(t, "2D000")) &&
+	       run_outside(t, r);
+}
+
+static bool run_statement(struct task *t, struct runner *r)
+{
+	const struct statement *s = &r->statement;
+	const bool opens = opens_transaction(s), ends = ends_transaction(s);
+
+	if (is_idle(r) && !opens && !ends && (r->one_transaction || !needs_own_transaction(s)) &&
+	    !pg_command(t, r->session->conn, "BEGIN"))
+		return false;
+	if (opens || ends || is_quiet(s) || is_idle(r)) {
+		if (!execute(t, r))
+			return false;
+		list_statement(r, NULL);
+		if (statement_begins(s, "rollback"))
+			json_free_at(&r->timeline.previous); /* locks have been released */
+	} else if (!run_watched(t, r)) {
+		return false;
+	}
+	if (opens || ends)
+		r->script_began = !is_idle(r);
+	if (ends)
+		timeline_end_transaction(&r->timeline);
+	return r->one_transaction || r->script_began || commit(t, r);
+}
+
+static void put_failure(struct task *t, struct task *failed, struct runner *r)
+{
+	const struct statement *s = &r->statement;
+	json_object *failure = put_object(t->result, "failure");
+
+	session_explain_stop(failed, r->session);
+	put_string(failure, "message", failed->error.message);
+	put_string(failure, "sqlstate", failed->error.sqlstate);
+	if (!s->text)
+		return;
+	put(failure, "sql",
+	    json_new_string_len(s->text, utf8_cut(s->text, s->len, MAX_FAILED_SQL_BYTES)));
+	put_int(failure, "statementIndex", r->index);
+	if (!r->listed)
+		list_statement(r, NULL);
+	if (r->timeline.trace)
+		timeline_keep_last(&r->timeline);
+}
+
+static bool finish(struct task *t, struct runner *r)
+{
+	r->statement.text = NULL;
+	if (r->script_began && !r->one_transaction)
+		return fail(t, E_SQL_ERROR,
+			    "the script left a transaction open, and it was rolled back");
+	return commit(t, r);
+}
+
+/* A statement's failure is a result. */
+static bool run_script(struct task *t, struct runner *r, const char *sql)
+{
+	struct splitter splitter = split_begin(sql, strlen(sql));
+
+	for (enum split found = SPLIT_STATEMENT; found == SPLIT_STATEMENT;) {
+		AUTO_TASK struct task one = task_new();
+
+		found = split_next(&splitter, session_standard_strings(r->session->conn),
+				   &r->statement);
+		if (found == SPLIT_BACKSLASH)
+			return fail(t, E_PSQL_COMMAND, "%.*s is a psql command, not SQL",
+				    (int)(r->statement.len < 40 ? r->statement.len : 40),
+				    r->statement.text) ||
+			       with_hint(
+				       t,
+				       "Remove it, or check the file through psql, as a command.");
+		r->index++;
+		r->listed = false;
+		r->kind = STEP_STATEMENT;
+		if (session_stopped(r->session) ? fail(&one, r->session->stop, "stopped")
+		    : found == SPLIT_END	? finish(&one, r)
+						: run_statement(&one, r))
+			continue;
+		put_failure(t, &one, r);
+		break;
+	}
+	return true;
+}
+
+bool verb_migrate(struct task *t, struct request *request)
+{
+	const struct migration_args *args = request->args;
+	struct runner r = { request->session, args->transaction };
+
+	if (request->blob->len > 0 && !(r.timeline.trace = timeline_parse(t, request->blob->data)))
+		return false;
+	const bool ran = run_script(t, &r, args->sql ? args->sql : "");
+
+	timeline_end_transaction(&r.timeline);
+	session_tidy(r.session);
+	return ran &&
+	       (!r.timeline.trace || timeline_write(t, r.timeline.trace, &request->reply_blob));
+}

@@ -1,0 +1,102 @@
+#include "workers/sql/migration/tables.h"
+
+#include <string.h>
+
+#include "ipc/text.h"
+#include "workers/sql/migration/bookkeeping.h"
+#include "workers/sql/queries.h"
+
+static struct table read_table(struct task *t, const PGresult *rows, int row,
+			       const json_object *bookkeeping)
+{
+	const char *schema = pg_text(rows, row, "schema"), *name = pg_text(rows, row, "name");
+
+	return (struct table){ .oid = pg_text(rows, row, "oid"),
+			       .key = model_key(t, schema, NULL, name),
+			       .quoted = pg_text(rows, row, "quoted"),
+			       .file = pg_text(rows, row, "file"),
+			       .kind = pg_text(rows, row, "kind")[0],
+			       .forced = pg_bool(rows, row, "forced"),
+			       .bookkeeping = bookkeeping_table(bookkeeping, schema, name) };
+}
+
+static struct column read_column(const PGresult *rows, int row)
+{
+	return (struct column){ .number = pg_int(rows, row, "number"),
+				.name = pg_text(rows, row, "column"),
+				.quoted = pg_text(rows, row, "quoted_column"),
+				.type = pg_text(rows, row, "type"),
+				.type_oid = pg_int(rows, row, "type_oid"),
+				.modifier = pg_int(rows, row, "modifier"),
+				.is_text = pg_bool(rows, row, "is_text"),
+				.generated = pg_bool(rows, row, "generated"),
+				.in_key = pg_bool(rows, row, "in_key"),
+				.routes = pg_bool(rows, row, "routes") };
+}
+
+bool tables_read(struct task *t, PGconn *conn, const json_object *bookkeeping,
+		 struct tables *tables)
+{
+	const PGresult *rows = pg_query(t, conn, sql_witness_tables, PG_NO_PARAMS);
+	const size_t most = (size_t)PQntuples(rows) + 1;
+	struct column *columns = task_alloc(t, most, sizeof(*columns));
+
+	tables->all = tables->end = task_alloc(t, most, sizeof(*tables->all));
+	tables->places = task_object(t);
+	for (int row = 0; row < PQntuples(rows); row++) {
+		struct table *table = tables_find(tables, pg_text(rows, row, "oid"));
+
+		if (!table) {
+			*(table = tables->end++) = read_table(t, rows, row, bookkeeping);
+			table->columns = columns;
+			put_int(tables->places, table->oid, table - tables->all);
+			put_int(tables->places, table->key, table - tables->all);
+		}
+		if (pg_text(rows, row, "number")) {
+			*columns++ = read_column(rows, row);
+			table->column_count++;
+		}
+	}
+	for (int row = 0; row < PQntuples(rows); row++)
+		tables_find(tables, pg_text(rows, row, "oid"))->root =
+			tables_find(tables, pg_text(rows, row, "root"));
+	return rows != NULL;
+}
+
+struct table *tables_find(const struct tables *tables, const char *oid_or_key)
+{
+	return oid_or_key && get(tables->places, oid_or_key)
+		       ? &tables->all[get_int(tables->places, oid_or_key)]
+		       : NULL;
+}
+
+const char *tables_oids(struct task *t, const struct tables *tables, bool bookkeeping)
+{
+	AUTO_BUF struct buf list = { 0 };
+
+	for (const struct table *table = tables->all; table < tables->end; table++)
+		if (table->bookkeeping == bookkeeping && strchr("rpm", table->kind))
+			buf_join(&list, ",", table->oid);
+	return task_printf(t, "{%s}", buf_str(&list));
+}
+
+const struct column *table_column_named(const struct table *table, const char *name)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if (text_equal(table->columns[i].name, name))
+			return &table->columns[i];
+	return NULL;
+}
+
+const struct column *table_same_column(const struct table *later, const struct column *column)
+{
+	for (size_t i = 0; i < later->column_count; i++)
+		if (later->columns[i].number == column->number)
+			return &later->columns[i];
+	return NULL;
+}
+
+bool column_retyped(const struct column *earlier, const struct column *later)
+{
+	return earlier->type_oid != later->type_oid || earlier->modifier != later->modifier;
+}

@@ -1,0 +1,205 @@
+/* The witness's look at the copy after each run. */
+#include "workers/sql/migration/witness.h"
+
+#include "ipc/text.h"
+#include "workers/sql/migration/drift.h"
+#include "workers/sql/migration/timeline.h"
+#include "workers/sql/queries.h"
+#include "workers/sql/schema/catalog.h"
+#include "workers/sql/schema/compare.h"
+#include "workers/sql/verbs.h"
+
+const char *witness_read_rest(struct task *t, const struct witness *w, const struct tables *tables)
+{
+	const PGresult *row =
+		pg_query(t, w->conn, sql_witness_rest, PG_PARAMS(tables_oids(t, tables, true)));
+
+	return row ? PQgetvalue(row, 0, 0) : NULL;
+}
+
+static bool wait_until_alone(struct task *t, struct session *session)
+{
+	for (;; sleep_ms(1)) {
+		AUTO_TASK struct task look = task_new();
+		const PGresult *rows =
+			pg_query(&look, session->conn, sql_witness_alone, PG_NO_PARAMS);
+
+		if (PQntuples(rows) == 0)
+			return task_inherit(t, &look);
+		if (session_stopped(session))
+			return fail(t, session->stop, "stopped");
+	}
+}
+
+static bool begin_survey(struct task *t, struct session *session, struct survey *s)
+{
+	const struct witness *w = session->witness;
+
+	*s = (struct survey){ t, session, w, .findings = put_array(t->result, "findings"),
+			      .gaps = put_array(t->result, "notChecked") };
+	if (!w)
+		return fail(t, E_WORKER_FAILED, "this session is not watching a migration");
+	return wait_until_alone(t, session) &&
+	       (!w->observed || observer_put_unfinished(t, w->conn)) &&
+	       tables_read(t, w->conn, w->bookkeeping, &s->now);
+}
+
+static bool complete_trace(struct survey *s, const struct buf *from_runner)
+{
+	const struct witness *w = s->w;
+
+	s->trace = from_runner->len > 0 ? timeline_parse(s->t, from_runner->data) : w->trace;
+	if (!s->trace || (w->observed && !observer_read(s->t, w->conn, s->trace)))
+		return false;
+	AUTO_TIMELINE struct timeline timeline = { s->trace };
+	json_object *probe = timeline_probe(s->t, w->conn, s->trace, true);
+
+	timeline_finish(&timeline, probe);
+	push_all(s->findings, get(s->trace, "findings"));
+	push_all(s->gaps, get(s->trace, "gaps"));
+	for (const struct table *old = w->start.all; old < w->start.end; old++)
+		s->changed |= survey_traced(s, old) &&
+			      !json_object_equal(get(survey_traced(s, old), "parts"),
+						 get(survey_traced(s, old), "firstParts"));
+	return probe != NULL;
+}
+
+static bool find_invalid_indexes(const struct survey *s)
+{
+	const PGresult *rows = pg_query(s->t, s->w->conn, sql_witness_invalid, PG_NO_PARAMS);
+
+	for (int row = 0; row < PQntuples(rows); row++) {
+		const struct table *old = tables_find(&s->w->start, pg_text(rows, row, "table"));
+		const char *part = task_printf(s->t, "i%s", pg_text(rows, row, "index"));
+		const char *name = pg_text(rows, row, "name");
+		const bool partitioned = pg_bool(rows, row, "partitioned");
+
+		if (!old || old->bookkeeping ||
+		    text_equal(get_string(get(survey_traced(s, old), "firstParts"), part), "0"))
+			continue;
+		json_object *finding = finding_add(
+			s->findings, F_INVALID_INDEX, old->key, survey_mark(s, old, part),
+			task_printf(
+				s->t, "Index %s was left invalid%s. Queries cannot use it.", name,
+				partitioned ? ", as not every partition has one attached" : ""));
+
+		if (!partitioned)
+			put_string(finding, "saferWay",
+				   task_printf(s->t, "DROP INDEX CONCURRENTLY %s;", name));
+	}
+	return rows != NULL;
+}
+
+/* What has to wait until the rows have been compared. */
+static void judge_table(const struct survey *s, const struct table *old)
+{
+	const json_object *traced = survey_traced(s, old);
+	const bool is_empty = old->rows == 0 && (old->kept || old->kind == 'p');
+	const bool mattered = get_bool(traced, "read") || get_bool(traced, "refiled") ||
+			      get_bool(traced, "truncated");
+
+	if (get_bool(traced, "refiled") && !is_empty && !get_bool(traced, "emptied"))
+		put_string(
+			finding_add(
+				s->findings, F_TABLE_REWRITE, old->key, survey_mark(s, old, "f"),
+				task_printf(s->t,
+					    "%s has a new file, so it was rewritten. That blocks "
+					    "reads and writes.",
+					    old->key)),
+			"evidence", "inferred");
+	if (is_empty && (mattered || get_bool(traced, "touched")))
+		gap_add(s->gaps, GAP_EMPTY_TABLE, old->key, mattered,
+			task_printf(s->t,
+				    "%s had no rows, so lost data and rows that break a constraint "
+				    "could not show.",
+				    old->key));
+}
+
+static void put_bookkeeping(const struct survey *s)
+{
+	const struct tables *const moments[] = { &s->w->start, &s->now };
+	json_object *names = put_array(s->t->result, "bookkeepingTables");
+
+	for (size_t i = 0; i < COUNT_OF(moments); i++)
+		for (const struct table *table = moments[i]->all; table < moments[i]->end; table++)
+			if (table->bookkeeping && !json_has_string(names, table->key))
+				push_string(names, table->key);
+}
+
+static bool find_no_change(const struct survey *s)
+{
+	const struct witness *w = s->w;
+
+	if (s->changed || drift_between(s->t, w->bookkeeping, &w->before, &w->after).differences)
+		return true;
+	const char *rest = witness_read_rest(s->t, w, &s->now);
+
+	if (text_equal(rest, w->rest))
+		finding_add(
+			s->findings, F_NO_CHANGE, NULL, 0,
+			"The migration succeeded, and changed neither the schema nor a row. It may "
+			"have been applied already, or to another database.");
+	return rest != NULL;
+}
+
+bool verb_witness_up(struct task *t, struct request *r)
+{
+	const struct migration_args *args = r->args;
+	struct witness *w = r->session->witness;
+	struct survey s;
+
+	if (!begin_survey(t, r->session, &s) || !complete_trace(&s, r->blob) || !recipes_add(&s) ||
+	    !loss_find(&s) || !find_invalid_indexes(&s))
+		return false;
+	if (!catalog_read(r->session->scope, r->session, CANONICAL, &w->after))
+		return task_inherit(t, r->session->scope);
+	breaks_find(&s);
+	for (const struct table *old = w->start.all; old < w->start.end; old++)
+		judge_table(&s, old);
+	put(t->result, "statements", json_object_get(get(s.trace, "statements")));
+	put_int(t->result, "statementCount", get_int(s.trace, "statementCount"));
+	diff_put_by_object(t, &w->before, &w->after, put_object(t->result, "schemaDiff"));
+	put_bookkeeping(&s);
+	return args->failed || find_no_change(&s);
+}
+
+/* Says in the result whether the schema is `wanted`, and otherwise adds a finding. */
+static bool compare_schema(const struct survey *s, const struct model *wanted, const char *key,
+			   enum finding_code code, const char *lead)
+{
+	struct model found;
+
+	if (!catalog_read(s->t, s->session, CANONICAL, &found))
+		return false;
+	const struct drift drift = drift_between(s->t, s->w->bookkeeping, wanted, &found);
+
+	put_bool(s->t->result, key, !drift.differences);
+	put_bool(s->t->result, "columnOrderChanged", drift.columns_moved);
+	if (drift.differences)
+		finding_add(s->findings, code, NULL, 0,
+			    task_printf(s->t, "%s: %s.", lead, drift.differences));
+	return true;
+}
+
+bool verb_witness_down(struct task *t, struct request *r)
+{
+	const struct migration_args *args = r->args;
+	struct survey s;
+
+	return begin_survey(t, r->session, &s) &&
+	       (args->failed ||
+		(compare_schema(&s, &s.w->before, "schemaRestored", F_ROLLBACK_SCHEMA_DRIFT,
+				"After the way back, the schema is not as it was") &&
+		 loss_find_unrestored(&s, t->result)));
+}
+
+bool verb_witness_again(struct task *t, struct request *r)
+{
+	const struct migration_args *args = r->args;
+	struct survey s;
+
+	return begin_survey(t, r->session, &s) &&
+	       (args->failed ||
+		compare_schema(&s, &s.w->after, "reapplied", F_REAPPLY_FAILED,
+			       "The second run left another schema than the first"));
+}

@@ -1,0 +1,3 @@
+SELECT string_agg(int8send(coalesce(pg_sequence_last_value(
+           format('information_schema.pgsandbox_text_%s', n)::regclass), 0)), '' ORDER BY n)
+FROM generate_series(0, 31) n
