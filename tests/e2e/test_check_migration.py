@@ -108,10 +108,10 @@ def test_a_sandbox_in_use_keeps_its_session(site, shop):
 @pytest.mark.parametrize("arguments, named", [
     ({"templateName": None}, "templateName"),
     ({"databaseName": "other"}, "templateName"),
-    ({"templateName": "../shop"}, "template"),
+    ({"templateName": "../shop"}, "../shop"),
     ({"sql": None}, "sql"),
     ({"sql": " \n"}, "sql"),
-    ({"sql": 1}, "sql"),
+    ({"sql": [ADD]}, "sql"),
     ({"command": ["true"], "repoPath": "."}, "command"),
     ({"sql": None, "command": ["true"]}, "repoPath"),
     ({"sql": None, "command": [], "repoPath": "."}, "command"),
@@ -560,9 +560,10 @@ def test_markdown_keeps_names_as_text(site):
             f'CREATE INDEX ON "{name}" (n); ALTER TABLE "{name}" DROP "{name}";'
             for name in HOSTILE))
     code = assert_all_is_text(result["markdown"])
-    assert {each["table"] for each in result["findings"]} >= {f"public.{n}" for n in HOSTILE}
-    for name in HOSTILE[:7]:
-        assert "public." + name.replace("\n", " ") in code
+    keys = [f'public."{name}"' if "." in name else f"public.{name}" for name in HOSTILE]
+    assert {each["table"] for each in result["findings"]} >= set(keys)
+    for name, key in zip(HOSTILE[:7], keys):
+        assert key.replace("\n", " ") in code
         assert any(f'CREATE INDEX ON "{name}" (n)' in text for text in code)
 
 

@@ -160,27 +160,36 @@ static void mark(struct moment *m, const struct activity *a)
 	}
 }
 
-static void add_finding(struct moment *m, const struct activity *a, enum finding_code code,
-			const char *deed)
+static json_object *add_finding(struct moment *m, const struct activity *a, enum finding_code code,
+				const char *message)
 {
-	const char *name = get_string(a->table, "name");
-	const int64_t since = a->held >= LOCK_SHARE ? get_int(a->table, "heldSince") : 0;
-	const char *message = task_printf(
-		m->t, "%s %s %s%s, which blocks %s until the %s ends.", name, deed,
-		activity_lock_name(a->mode),
-		since && a->held == a->mode ? task_printf(m->t, " from statement %" PRId64, since)
-					    : "",
-		a->mode == LOCK_ACCESS_EXCLUSIVE ? "reads and writes" : "writes",
-		locks_are_gone(m->step) ? "statement" : "transaction");
-	json_object *finding =
-		finding_add(get(m->tl->trace, "findings"), code, name, m->index, message);
+	json_object *finding = finding_add(get(m->tl->trace, "findings"), code,
+					   get_string(a->table, "name"), m->index, message);
 
 	if (locks_are_gone(m->step))
 		put_string(finding, "evidence", "inferred");
-	put_int(finding, "heldSince", since);
-	if (code != F_MISSING_LOCK_TIMEOUT)
-		put(finding, "changes", json_object_get(m->changes));
 	m->named = true;
+	return finding;
+}
+
+static const char *blocked_by(const struct activity *a)
+{
+	return a->mode == LOCK_ACCESS_EXCLUSIVE ? "reads and writes" : "writes";
+}
+
+static void add_work(struct moment *m, const struct activity *a, enum finding_code code,
+		     const char *deed)
+{
+	const int64_t since = a->held >= a->mode ? get_int(a->table, "heldSince") : 0;
+	const char *from = since ? task_printf(m->t, " from statement %" PRId64, since) : "";
+	json_object *finding =
+		add_finding(m, a, code,
+			    task_printf(m->t, "%s %s under %s%s, which blocks %s.", deed,
+					get_string(a->table, "name"), activity_lock_name(a->mode),
+					from, blocked_by(a)));
+
+	put_int(finding, "heldSince", since);
+	put(finding, "changes", json_object_get(m->changes));
 }
 
 static void judge(struct moment *m, const struct activity *a)
@@ -190,18 +199,21 @@ static void judge(struct moment *m, const struct activity *a)
 	if (a->mode < LOCK_SHARE)
 		return;
 	if (a->rewrote)
-		add_finding(m, a, F_TABLE_REWRITE, "was rewritten under");
+		add_work(m, a, F_TABLE_REWRITE, "Rewrote");
 	else if (a->indexed && !is_view)
-		add_finding(m, a, F_BLOCKING_INDEX_BUILD, "had an index built under");
+		add_work(m, a, F_BLOCKING_INDEX_BUILD, "Built an index on");
 	else if (a->scanned && !is_view)
-		add_finding(m, a, F_BLOCKING_SCAN, "was scanned or backfilled under");
+		add_work(m, a, F_BLOCKING_SCAN, "Scanned or backfilled");
 	if (a->mode <= a->held)
 		return;
 	put_int(a->table, "heldSince", m->index);
 	if (m->lock_timeout || is_view || get_bool(a->table, "warned"))
 		return;
 	put_bool(a->table, "warned", true);
-	add_finding(m, a, F_MISSING_LOCK_TIMEOUT, "had no lock_timeout for the wait to get");
+	add_finding(m, a, F_MISSING_LOCK_TIMEOUT,
+		    task_printf(m->t,
+				"Took %s with no lock_timeout. While it waits, %s queue behind it.",
+				activity_lock_name(a->mode), blocked_by(a)));
 }
 
 static void describe(const struct moment *m, const struct activity *a, json_object *statement)
