@@ -30,7 +30,8 @@ struct run {
 	json_object *command;
 	enum verb look;
 	enum finding_code code;
-	const char *subject;
+	const char *subject; /* starts a sentence */
+	const char *name;    /* within one */
 	/* How it went */
 	json_object *failure; /* or NULL */
 	json_object *output;  /* of a command */
@@ -46,19 +47,28 @@ static bool check_codes(struct task *t, const json_object *ignore)
 			continue;
 		for (const char *const *known = finding_codes; *known; known++)
 			text_nearest(&nearest, code, *known);
+		for (const char *const *known = gap_codes; *known; known++)
+			text_nearest(&nearest, code, *known);
 		task_set_error(t, E_INVALID_ARGUMENTS, "ignore: there is no code \"%.80s\"", code);
-		return nearest.name && with_hint(t, "Did you mean %s?", nearest.name);
+		return strchr(code, ',') ? with_hint(t, "Give each code by itself.")
+					 : with_hint(t, "Did you mean %s?", nearest.name);
 	}
 	return true;
 }
 
-static bool check_inputs(struct task *t, const struct migration_args *args)
+static bool check_inputs(struct task *t, struct migration_args *args)
 {
 	const json_object *command = args->run.command.items, *down = args->down_command.items;
 
+	/* Only beside a command does blank mean absent: an empty file must not run the stored one.
+	 */
+	if (command && (text_blank(args->sql) || text_equal(args->sql, "null")))
+		args->sql = NULL;
 	if (selector_names_sandbox(&args->run.selector) == (args->template_name != NULL))
 		return fail(t, E_INVALID_ARGUMENTS,
-			    "give one starting point: databaseId, databaseName or templateName");
+			    "give one starting point: databaseId, databaseName or templateName") ||
+		       with_hint(t, "It is a sandbox or a template with the schema as it is before "
+				    "the migration, and some rows.");
 	if (args->sql ? command != NULL : !command && !args->run.repo_path)
 		return fail(t, E_INVALID_ARGUMENTS, "give either sql, or command with repoPath");
 	if (args->sql && text_blank(args->sql))
@@ -66,7 +76,8 @@ static bool check_inputs(struct task *t, const struct migration_args *args)
 	if (args->down_sql && down)
 		return fail(t, E_INVALID_ARGUMENTS, "give either downSql or downCommand");
 	if ((command || down) && !args->run.repo_path)
-		return fail(t, E_INVALID_ARGUMENTS, "a command needs repoPath");
+		return fail(t, E_INVALID_ARGUMENTS, "a command needs repoPath") ||
+		       with_hint(t, "Pass the directory that it is to run in.");
 	return check_codes(t, args->ignore.items);
 }
 
@@ -83,6 +94,29 @@ static bool prepare_commands(struct check *k)
 		commands_prepare(k->c, &down, PURPOSE_MIGRATE, &k->project)) &&
 	       (k->args.sql ||
 		(run->command.items = commands_prepare(k->c, run, PURPOSE_MIGRATE, &k->project)));
+}
+
+/* Names the step that could not be done. The usual hints speak of a caller's own SQL and sandbox.
+ */
+static void explain(const struct check *k, const char *doing, const char *what)
+{
+	static const char less[] = "Check fewer migrations at once, or start from fewer tables.";
+	static const char *const hints[E_COUNT] = {
+		[E_STATEMENT_TIMEOUT] =
+			"Raise timeoutSeconds, up to 600, or start from fewer rows.",
+		[E_RESULT_TOO_LARGE] = less,
+		[E_WORKER_FAILED] = less,
+		[E_CONNECTION_FAILED] =
+			"Check the server, and that the migration ends no other sessions.",
+		[E_AUTH_FAILED] = "The migration must not change its own role's password.",
+	};
+	struct error *error = &k->c->task.error;
+
+	if (error->code == E_CANCELLED || error->code == E_INVALID_ARGUMENTS)
+		return;
+	error->message = task_printf(&k->c->task, "%s %s: %s", doing, what, error->message);
+	if (hints[error->code])
+		error->hint = hints[error->code];
 }
 
 static json_object *ask(struct check *k, struct sql_session *session, enum verb verb,
@@ -181,8 +215,10 @@ static const json_object *perform(struct check *k, struct run *run)
 {
 	json_object *request = task_object(&k->c->task);
 
-	if (!(run->sql ? run_sql(k, run) : run_command(k, run)))
+	if (!(run->sql ? run_sql(k, run) : run_command(k, run))) {
+		explain(k, "during", run->name);
 		return NULL;
+	}
 	if (call_cancelled(k->c)) {
 		task_set_error(&k->c->task, E_CANCELLED, "the call was cancelled");
 		return NULL;
@@ -190,7 +226,9 @@ static const json_object *perform(struct check *k, struct run *run)
 	put_bool(request, "failed", run->failure != NULL);
 	const json_object *look = ask(k, k->witness, run->look, request);
 
-	if (look && run->failure)
+	if (!look)
+		explain(k, "comparing after", run->name);
+	else if (run->failure)
 		add_failure(k, run, look);
 	return look;
 }
@@ -198,10 +236,10 @@ static const json_object *perform(struct check *k, struct run *run)
 static bool go_back_and_forth(struct check *k)
 {
 	const struct migration_args *args = &k->args;
-	struct run down = { args->down_sql, args->down_command.items, VERB_WITNESS_DOWN,
-			    F_ROLLBACK_FAILED, "The way back" };
-	struct run again = { args->sql, args->run.command.items, VERB_WITNESS_AGAIN,
-			     F_REAPPLY_FAILED, "The second run" };
+	struct run down = { args->down_sql,    args->down_command.items, VERB_WITNESS_DOWN,
+			    F_ROLLBACK_FAILED, "The way back",		 "the way back" };
+	struct run again = { args->sql,	       args->run.command.items, VERB_WITNESS_AGAIN,
+			     F_REAPPLY_FAILED, "The second run",	"the second run" };
 	const json_object *back = perform(k, &down);
 	const json_object *forth = back && !down.failure ? perform(k, &again) : NULL;
 	json_object *rollback = k->evidence.rollback = task_object(&k->c->task);
@@ -222,8 +260,10 @@ static bool open_witness(struct check *k)
 	put(request, "bookkeepingTables", json_object_get(k->args.bookkeeping.items));
 	put_bool(request, "observed", k->args.observed);
 	if (!(k->witness = sql_session_open(k->c, &k->args.run.selector)) ||
-	    !(k->evidence.start = ask(k, k->witness, VERB_WITNESS_START, request)))
+	    !(k->evidence.start = ask(k, k->witness, VERB_WITNESS_START, request))) {
+		explain(k, "reading", "the starting point's copy");
 		return false;
+	}
 	if (k->args.observed)
 		gap_add(k->evidence.gaps, GAP_COMMAND_STATEMENTS, NULL, false,
 			"Of a command's transactions, only those with DDL are seen, and only if "
@@ -239,8 +279,8 @@ static bool open_witness(struct check *k)
 static bool observe(struct check *k)
 {
 	const struct migration_args *args = &k->args;
-	struct run up = { args->sql, args->run.command.items, VERB_WITNESS_UP, F_MIGRATION_FAILED,
-			  "The migration" };
+	struct run up = { args->sql,	      args->run.command.items, VERB_WITNESS_UP,
+			  F_MIGRATION_FAILED, "The migration",	       "the migration" };
 
 	if (!open_witness(k) || !(k->evidence.up = perform(k, &up)))
 		return false;
@@ -280,7 +320,12 @@ static void remove_copy(struct check *k, struct link *keeper)
 
 	if (k->witness)
 		link_close(&k->witness->link);
-	if (!admin_end_trial(&aside, keeper))
+	if (admin_end_trial(&aside, keeper))
+		return;
+	/* The keeper may have died, or lost its connection. */
+	task_forgive(&aside);
+	if (!admin_ask(&aside, -1, VERB_DELETE, selector_to_json(&aside, &k->args.run.selector)) &&
+	    aside.error.code != E_DATABASE_NOT_FOUND)
 		task_warn(&k->c->task, "The copy, sandbox %s, could not be deleted: %s",
 			  k->args.run.selector.database_id, aside.error.message);
 }
@@ -303,12 +348,11 @@ static bool check_migration_run(struct call *c, const void *input)
 const struct tool tool_check_migration = {
 	.name = "check_migration",
 	.help = "Find out what a migration would do to production, by running it on a throwaway "
-		"copy. "
-		"Reports blocking locks, rewrites, lost data and whether the way back works, with "
-		"safer SQL. Start from a sandbox or template that has rows; it is never changed.",
+		"copy. Reports blocking locks, rewrites, lost data and whether the way back works, "
+		"with safer SQL. Start from a sandbox or template that has rows; it is never "
+		"changed.",
 	.result = "`verdict`, `findings`, `notChecked`, `rollback`, `statements`, `schemaDiff` and "
-		  "more, "
-		  "also when the verdict fails the call; see [migrations.md](migrations.md).",
+		  "more, also when the verdict fails the call; see [migrations.md](migrations.md).",
 	.effect = EFFECT_RUNS,
 	.workflow = true,
 	.params = &check_migration_params,
