@@ -41,7 +41,7 @@ struct tool {
 	const struct params *params;
 	/* Fills task.result and sets the summary, or fails. `args` is what `params` decodes. */
 	bool (*run)(struct call *c, const void *args);
-	/* Prints the result for a person at a terminal; NULL if the envelope will do. */
+	/* Prints the result for a person; NULL if the envelope will do. */
 	void (*show)(const struct call *c);
 };
 

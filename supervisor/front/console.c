@@ -16,6 +16,8 @@
 
 #define MAX_FILE_BYTES MIB(32)
 
+static bool has_colour;
+
 static bool is_file_flag(const char *argument)
 {
 	const size_t len = strcspn(argument, "=");
@@ -45,6 +47,8 @@ void console_open(struct console *console, int argc, char **argv, int control)
 					     tcgetpgrp(STDIN_FILENO) == getpgrp() };
 	if (console->signals < 0 || console->resizes < 0)
 		die("cannot watch for signals: %s", strerror(errno));
+	has_colour = console->is_terminal && text_blank(getenv("NO_COLOR")) &&
+		     !text_equal(getenv("TERM"), "dumb");
 	for (int i = 0; i < argc; i++)
 		kept[i] = -EBADF;
 	for (int i = 1; i < argc && !text_equal(argv[i], "--"); i++) {
@@ -152,17 +156,16 @@ void console_print(const char *format, ...)
 
 void console_paint(enum colour colour, const char *format, ...)
 {
-	const bool plain = !text_blank(getenv("NO_COLOR")) || text_equal(getenv("TERM"), "dumb");
 	AUTO_BUF struct buf painted = { 0 };
 	va_list args;
 
 	va_start(args, format);
 	AUTO_FREE char *text = xvasprintf(format, args);
 	va_end(args);
-	if (!plain)
+	if (has_colour)
 		buf_printf(&painted, "\033[%um", colour);
 	utf8_add_printable(&painted, text, strlen(text));
-	buf_add_str(&painted, plain ? "" : "\033[0m");
+	buf_add_str(&painted, has_colour ? "\033[0m" : "");
 	write_stdout(&painted);
 }
 

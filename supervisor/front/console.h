@@ -33,7 +33,7 @@ enum colour {
 
 /* These escape control characters, so that data cannot steer a terminal. */
 void console_print(const char *format, ...) PRINTF(1, 2);
-/* For a terminal. Without colour under NO_COLOR or TERM=dumb. */
+/* Without colour in a pipe, and under NO_COLOR or TERM=dumb. */
 void console_paint(enum colour colour, const char *format, ...) PRINTF(2, 3);
 /* For call.on_progress: keeps one line up to date on stderr, and clears it at the end. */
 void console_progress(void *context, const char *message);

@@ -8,6 +8,17 @@
 #include "supervisor/front/link.h"
 #include "supervisor/tools/tools.h"
 
+/* A format that is asked for by name also holds in a pipe. */
+static bool wants_report(const struct console *console, const struct tool *tool,
+			 const struct flags *flags)
+{
+	const struct param *format = param_find(tool->params, "format");
+	const char *asked = get_string(flags->input, "format");
+
+	return tool->show && !flags->json &&
+	       (console->is_terminal || (format && asked && text_in(asked, format->choices)));
+}
+
 static int run_tool(const struct console *console, const struct tool *tool, int first)
 {
 	AUTO_CALL struct call c = call_new(console->signals);
@@ -22,8 +33,7 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	}
 	const bool ok = parsed && call_run(&c, tool, flags.input);
 
-	if (tool->show && parsed && !flags.json &&
-	    (console->is_terminal || get(c.task.result, "markdown"))) {
+	if (parsed && wants_report(console, tool, &flags)) {
 		if (ok || c.has_result)
 			tool->show(&c);
 		return console_report(&c.task);

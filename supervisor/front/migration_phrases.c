@@ -166,10 +166,21 @@ static const char *last_lines(const char *text)
 	return at;
 }
 
+/* A run after the first has its output in the finding that says it failed. */
+static const json_object *last_command(const json_object *result)
+{
+	const json_object *findings = get(result, "findings");
+
+	for (size_t i = 0; i < json_count(findings); i++)
+		if (get(json_at(findings, i), "command"))
+			return get(json_at(findings, i), "command");
+	return get(result, "command");
+}
+
 const char *phrase_output(struct task *t, const json_object *result)
 {
 	static const char *const streams[] = { "stdout", "stderr" };
-	const json_object *command = get(result, "command");
+	const json_object *command = last_command(result);
 	AUTO_BUF struct buf text = { 0 };
 
 	if (get_typed(command, "exitCode", json_type_int) && get_int(command, "exitCode") == 0)
