@@ -9,7 +9,7 @@
 	  .max = SQL_MAX_SCRIPT_BYTES, .help = "The migration, as a script." }
 #define TRANSACTION_PARAM \
 	{ PARAM("transaction", migration_args, transaction), .preset = true, \
-	  .help = "Run each script in one transaction, as most migrators do." }
+	  .help = "Run sql, and downSql, in one transaction, as most migrators do." }
 #define WITNESS_PARAMS \
 	{ PARAM("timeZone", migration_args, time_zone), \
 	  .help = "Production's, such as Europe/Paris." }, \
@@ -36,7 +36,7 @@ static const struct param check_rows[] = {
 	  .max = SQL_MAX_SCRIPT_BYTES,
 	  .help = "The way back. The check then runs up, down and up again." },
 	{ PARAM("downCommand", migration_args, down_command), .range_code = E_UNCLEAR_COMMAND,
-	  .help = "The way back, as a command." },
+	  .help = "The way back, as a command such as [\"make\", \"rollback\"]." },
 	TRANSACTION_PARAM,
 	WITNESS_PARAMS,
 	{ PARAM("failOn", migration_args, fail_on), .choices = fail_on_choices,
@@ -44,7 +44,7 @@ static const struct param check_rows[] = {
 	{ PARAM("ignore", migration_args, ignore), .item_flag = "ignore",
 	  .help = "Codes that do not count towards the verdict." },
 	{ PARAM("format", migration_args, format), .choices = formats,
-	  .help = "markdown adds a block for a pull request." },
+	  .help = "markdown gives a block for a pull request." },
 	{ PARAM("timeoutSeconds", migration_args, run.timeout_seconds), .preset = 300, .max = 600,
 	  .clamp = true, .help = "Time for the copy, and for each run and comparison." },
 	URL_PARAMS(migration_args, run.env_names, run.url_scheme, run.connection_mode),

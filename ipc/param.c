@@ -165,7 +165,8 @@ static bool decode_container(struct task *t, const struct param *p, json_object 
 		return *out ? check_size(t, p, strlen(json_text(*out)), KIB(16), "bytes")
 			    : wrong_type(t, p, "an object");
 	return *out ? check_size(t, p, json_count(*out), PARAM_DEFAULT_MAX_ITEMS, "items")
-		    : wrong_type(t, p, "an array");
+		    : wrong_type(t, p, "an array") ||
+			       with_hint(t, "Give it as JSON, such as [\"a\", \"b\"].");
 }
 
 static bool decode_strings(struct task *t, const struct param *p, json_object *input,

@@ -77,12 +77,17 @@ static void print_usage(const char *name, const char *positional, const char *he
 void help_print_tool(const struct tool *tool)
 {
 	print_usage(tool->name, NULL, tool->help, tool->params);
+	if (param_find(tool->params, "command"))
+		print_entry("-- PROGRAM ARGUMENT...", "The command, as all that follows.");
+	if (tool->show)
+		print_entry("--json", "Print the envelope, and never the report.");
 	console_print("\nFlags of every tool:\n");
 	print_entry("--input JSON", "Inputs as an object, with the keys that MCP uses.");
 	print_entry("--input-file PATH", "The same from a file; - is stdin.");
 	print_entry("--set KEY=VALUE", "One input; --set-json takes its value as JSON.");
 	print_entry("--admin-url URL", "Use this server, not the managed cluster.");
-	console_print("\nPrints a JSON envelope, and exits with 1 if its \"ok\" is false.\n");
+	console_print("\nPrints a JSON envelope%s, and exits with 1 if its \"ok\" is false.\n",
+		      tool->show ? " (on a terminal, a report)" : "");
 }
 
 void help_print_command(const struct command *command)

@@ -20,10 +20,10 @@ static const char instructions[] =
 	"Disposable Postgres databases. Call create_database, keep its databaseId for the other "
 	"tools, and call delete_database when you are done. Each run_sql call is a new session, so "
 	"a transaction must begin and commit in one call. Use list_tables and describe_table to "
-	"look around, and params for "
-	"values. To prove a migration, call validate_schema_change. Every result is a JSON "
-	"envelope: if ok is false, act on errors[0].hint; read "
-	"warnings either way. Ask for credentials only when a program needs the URL.";
+	"look around, and params for values. To see what a migration changes, call "
+	"validate_schema_change; to learn whether it is safe for production, check_migration. "
+	"Every result is a JSON envelope: if ok is false, act on errors[0].hint; read warnings "
+	"either way. Ask for credentials only when a program needs the URL.";
 
 json_object *mcp_id(const json_object *message)
 {

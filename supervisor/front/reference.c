@@ -1,5 +1,6 @@
 #include "supervisor/front/reference.h"
 
+#include "ipc/text.h"
 #include "supervisor/front/catalog.h"
 #include "supervisor/front/command.h"
 #include "supervisor/tools/tools.h"
@@ -15,7 +16,9 @@ static void print_params(struct task *t, const struct params *params)
 		catalog_add_help(&help, p);
 		console_print("| `%s` | `--%s`%s%s | %s%s | %s |\n", p->key, flag,
 			      p->from_file ? task_printf(t, ", `--%s-file`", flag) : "",
-			      p->item_flag ? task_printf(t, ", `--%s`", p->item_flag) : "",
+			      p->item_flag && !text_equal(p->item_flag, flag)
+				      ? task_printf(t, ", `--%s`", p->item_flag)
+				      : "",
 			      catalog_type(p), p->required ? ", required" : "", buf_str(&help));
 	}
 }
