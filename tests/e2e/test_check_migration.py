@@ -123,6 +123,10 @@ def test_a_sandbox_in_use_keeps_its_session(site, shop):
     ({"failOn": "always"}, "failOn"),
     ({"format": "html"}, "format"),
     ({"ignore": ["table_rewrit"]}, "table_rewrit"),
+    ({"ignore": ["empty_tables"]}, "mean empty_table?"),
+    ({"ignore": ["no_change,data_loss"]}, "each code by itself"),
+    ({"sql": "", "repoPath": "."}, "sql is empty"),
+    ({"sql": None, "command": ["true"], "downCommand": "make rollback"}, "JSON"),
     ({"timeZone": "Mars/Olympus"}, "Mars/Olympus"),
     ({"timeoutSeconds": -1}, "timeoutSeconds"),
     ({"upSql": ADD}, "upSql"),
@@ -160,6 +164,12 @@ def test_scripts_from_files(site, shop, tmp_path):
         (error,) = json.loads(done.stdout)["errors"]
         assert (done.returncode, error["code"]) == (1, "invalid_arguments")
         assert named in error["message"]
+
+
+@pytest.mark.parametrize("blank", ["", "null"])
+def test_blank_scripts_beside_a_command_are_absent(shop, migration, blank):
+    result = check(shop, sql=blank, downSql=blank, **migration("command", PATIENT + ADD))
+    assert (result["verdict"], result["rollback"]) == ("pass", None)
 
 
 def test_the_stored_command(shop, migration, tmp_path):
@@ -314,6 +324,53 @@ def test_a_failure_leaves_nothing(site, shop, migration, route, up, down, code):
     assert site.inventory() == before
 
 
+END_OTHERS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                WHERE usename = current_user AND pid <> pg_backend_pid()"""
+
+
+@pytest.mark.parametrize("up, down, code, step, advice", [
+    (END_OTHERS, None, "postgres_connection_failed", "comparing after the migration", "sessions"),
+    (ADD, END_OTHERS, "postgres_connection_failed", "comparing after the way back", "sessions"),
+    ("ALTER ROLE CURRENT_USER PASSWORD 'new'", "SELECT 1", "postgres_auth_failed",
+     "during the way back", "must not change"),
+    (ADD, "\\i down.sql", "psql_command_unsupported", "during the way back", "through psql")],
+    ids=["sessions", "sessions on the way back", "password", "psql"])
+def test_a_step_that_cannot_be_done_is_named(site, shop, migration, up, down, code, step, advice):
+    before = site.inventory()
+    error = shop.error("check_migration", **migration("sql", up, down))
+    assert (error["code"], error["message"].split(":")[0]) == (code, step)
+    assert advice in error["hint"] and site.inventory() == before
+
+
+def test_a_starting_point_that_takes_too_long_to_read(site):
+    with site.sandbox("""
+            CREATE TYPE slow AS ENUM ('a');
+            CREATE FUNCTION spell(slow) RETURNS text LANGUAGE sql AS 'SELECT pg_sleep(600)::text';
+            CREATE CAST (slow AS text) WITH FUNCTION spell;
+            CREATE TABLE t AS SELECT 'a'::slow""") as box:
+        before = site.inventory()
+        error = box.error("check_migration", sql="SELECT 1", timeoutSeconds=3)
+        assert error["code"] == "statement_timeout" and "timeoutSeconds" in error["hint"]
+        assert error["message"].startswith("reading the starting point's copy: ")
+        assert site.inventory() == before
+
+
+@pytest.mark.parametrize("probe", [
+    "NULL", "'[]'", "'3'", "json_build_object('tables', json_build_object(oid, NULL))",
+    """json_build_object('tables', json_build_object(oid, '{"locks": -1, "scans": 9e99, "parts":
+        {"": 1, "f": null, "ix": [], "k1 or": "c:true", "yx": "z", "c1": {}}}'::json))"""],
+    ids=["null", "array", "number", "no entry", "odd parts"])
+def test_nonsense_in_the_observer_s_log(site, shop, migration, probe):
+    before = site.inventory()
+    envelope = shop.call("check_migration", failOn="never", **migration("command", f"""
+        INSERT INTO information_schema.pgsandbox_log (event, tag, query, probe)
+        SELECT event, tag, tag, {probe}
+        FROM pg_class, (VALUES ('end', ''), ('end', NULL), (NULL, NULL)) odd (event, tag)
+        WHERE relname = 'orders'"""))
+    assert codes(envelope["errors"]) == (["result_too_large"] if probe == "NULL" else [])
+    assert "left()" not in json.dumps(envelope) and site.inventory() == before
+
+
 def wait_for_sleep(site):
     wait_until(lambda: site.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"),
                "the migration is under way")
@@ -353,6 +410,18 @@ def test_a_shell_s_interrupted_check_leaves_nothing(site, shop, migration, route
     if ending == "SIGTERM":
         assert codes(json.loads(out)["errors"]) == ["cancelled"] and site.inventory() == before
     wait_until(lambda: site.inventory() == before, "the copy is gone")
+
+
+def test_the_copy_goes_even_if_the_worker_that_made_it_has_died(site, shop):
+    before = site.inventory()
+    with site.home.mcp() as mcp:
+        call = mcp.begin("check_migration", templateName="shop", sql=STALL, failOn="never")
+        wait_for_sleep(site)
+        for pid in mcp.workers("pgsb-admin"):
+            os.kill(pid, signal.SIGKILL)
+        site.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+        assert mcp.finish(call)["warnings"] == []
+    assert site.inventory() == before
 
 
 def test_checks_at_once(site, shop, migration):
@@ -514,6 +583,34 @@ def test_other_forms_on_a_terminal(site, shop):
     assert json.loads(on_terminal(site, *flags, "--json")[1])["result"]["verdict"] == "pass"
     markdown = check(shop, sql=PATIENT + ADD, format="markdown")["markdown"]
     assert on_terminal(site, *flags, "--format", "markdown") == (0, markdown)
+
+
+def test_the_guide_s_first_steps(home):
+    script = re.search(r"```sh\n(.*?)```", GUIDE, re.DOTALL)[1].rstrip() + " --format report"
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, timeout=PATIENCE,
+                          env=home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin"}))
+    check_stderr(done.stderr)
+    report = done.stdout.split("\n", 2)[2]  # after two envelopes
+    assert done.returncode == 1 and f"```text\n{report}```" in GUIDE, done
+
+
+@pytest.mark.parametrize("form", ["report", "markdown"])
+def test_an_error_stays_out_of_a_piped_report(site, form):
+    flags = ("check-migration", "--template-name", "absent", "--sql", ADD, "--format", form)
+    done = site.home.run(*flags)
+    assert (done.returncode, done.stdout) == (1, "") and 'no template "absent"' in done.stderr
+    envelope = json.loads(site.home.run(*flags, "--json").stdout)
+    assert codes(envelope["errors"]) == ["template_not_found"]
+
+
+def test_the_output_of_a_failed_way_back_is_shown(shop, migration):
+    result = check(shop, format="markdown", **migration("command", ADD, "\\echo undoing\nOOPS"))
+    assert "last output:\n\n```text\nundoing\n" in result["markdown"]
+
+
+def test_help_names_what_only_the_shell_has(home):
+    shown = home.run("check-migration", "--help", check=True).stdout
+    assert all(each in shown for each in ("--json", "-- PROGRAM", "--down-sql-file"))
 
 
 def test_data_cannot_steer_a_terminal(site):
