@@ -68,6 +68,10 @@ BEGIN
     IF strpos(stack, E'\n') > 0 THEN
         nested := coalesce(substring(stack FROM E'^[^\n]*?\nSQL statement "(.*?)"(?:\n|$)'), '');
     END IF;
+    -- A concurrent REFRESH runs DDL of its own, at a time when no trigger may be deferred.
+    IF nested ~ '^(CREATE TEMP|ALTER|DROP) TABLE pg_temp(_[0-9]+)?[.]pg_temp_[0-9]+' THEN
+        RETURN;
+    END IF;
     PERFORM information_schema.pgsandbox_spell(CASE
         WHEN NOT starts THEN '' WHEN nested <> '' THEN nested
         WHEN current_query() ~ ';[[:space:]]*[^[:space:]]' THEN tg_tag || ' ...'
