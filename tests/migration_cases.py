@@ -61,6 +61,16 @@ CREATE SCHEMA "Back Office";
 CREATE TABLE {ODD} ("select" int, "it's; ""here"" too" int);
 INSERT INTO {ODD} SELECT n, n FROM generate_series(1, 110) n;
 
+CREATE TABLE config (id int PRIMARY KEY, value text);
+INSERT INTO config VALUES (1, '2020-01-01T10:00');
+CREATE TABLE queue (id int PRIMARY KEY);
+CREATE TABLE animals (legs int);
+CREATE TABLE cats () INHERITS (animals);
+INSERT INTO cats VALUES (4), (3);
+CREATE MATERIALIZED VIEW answers AS SELECT 42 AS answer;
+CREATE UNIQUE INDEX ON answers (answer);
+CREATE SEQUENCE tickets;
+
 CREATE TABLE schema_migrations (version int);
 INSERT INTO schema_migrations VALUES (1), (2);
 CREATE TABLE applied_steps (step int);
@@ -106,6 +116,7 @@ class Case:
     blames: str = None  # in the text of the statement that the worst finding names
     sqlstate: str = None
     recipe: bool = False  # its saferWay runs as it stands
+    advises: str = None  # in the worst finding's saferWay
     lock_timeout: bool = True  # whether the script starts by setting one
     transaction: bool = True
     refuses_transaction: bool = False  # so psql must not open one
@@ -128,6 +139,13 @@ COLUMNS = {
     "add a volatile default": Case(
         "ALTER TABLE users ADD bio text; ALTER TABLE users ADD luck float DEFAULT random()",
         [rewrite("users")], blames="ADD luck"),
+    "add a required volatile default": Case(
+        "ALTER TABLE users ADD luck float NOT NULL DEFAULT random()", [rewrite("users")],
+        recipe=True, advises="SET NOT NULL"),
+    "add a column to a parent with no rows of its own": Case("ALTER TABLE animals ADD name text"),
+    "delete and then drop a column": Case(
+        "DELETE FROM orders WHERE id <= 30; ALTER TABLE orders DROP payer_id",
+        [loss("orders", 30 + 400), breaks("orders")]),
     "add an identity": Case(
         "ALTER TABLE audit ADD id int GENERATED ALWAYS AS IDENTITY", [rewrite("audit")]),
     "add a stored column": Case(
@@ -159,7 +177,8 @@ TYPES = {
     "widen a varchar with a check": Case(
         "ALTER TABLE orders ALTER coupon TYPE varchar(20)", [scan("orders")]),
     "narrow a varchar that fits": Case(
-        "ALTER TABLE users ALTER email TYPE varchar(20)", [rewrite("users")]),
+        "ALTER TABLE users ALTER email TYPE varchar(20)", [rewrite("users")],
+        advises="SET email_new = email WHERE"),
     "narrow a varchar that does not fit": Case(
         "ALTER TABLE users ALTER city TYPE varchar(5)", [FAILED], sqlstate="22001"),
     "narrow a varchar by a cast": Case(
@@ -194,7 +213,21 @@ TYPES = {
         "SET TIME ZONE 'UTC'; ALTER TABLE users ALTER joined TYPE timestamptz",
         unseen=["time_zone"]),
     "another collation under an index": Case(
-        'ALTER TABLE users ALTER email TYPE varchar(50) COLLATE "POSIX"', [build("users")]),
+        'ALTER TABLE users ALTER email TYPE varchar(50) COLLATE "POSIX"', [build("users")],
+        advises="Drop the index"),
+    "text to timestamp": Case(
+        "ALTER TABLE config ALTER value TYPE timestamp USING value::timestamp",
+        [rewrite("config")]),
+    "a conversion that is no cast": Case(
+        "ALTER TABLE users ALTER city TYPE text[] USING ARRAY[city]", [rewrite("users")],
+        unseen=["unreadable_table"], advises="your USING"),
+    "a conversion to null after an update": Case(
+        "UPDATE users SET age = 1; ALTER TABLE users ALTER name TYPE int USING NULL",
+        [rewrite("users")], unseen=["unreadable_table"]),
+    "delete nulls and then round": Case(
+        "DELETE FROM users WHERE name IS NULL; "
+        "ALTER TABLE users ALTER name TYPE varchar(5) USING name::varchar(5)",
+        [rewrite("users"), loss("users", 50 + 75), loss("orders", 100)]),
     "rename and then round": Case(
         "ALTER TABLE users RENAME TO people; ALTER TABLE people RENAME balance TO due; "
         "ALTER TABLE people ALTER due TYPE int",
@@ -268,6 +301,8 @@ CONSTRAINTS = {
         "ALTER TABLE users ADD UNIQUE USING INDEX one_email", transaction=False),
     "add a primary key": Case(
         "ALTER TABLE events_next ADD PRIMARY KEY (id)", [build("events_next")], recipe=True),
+    "add a primary key that may be null": Case(
+        f'ALTER TABLE {ODD} ADD PRIMARY KEY ("select")', [build(ODD_NAME)], recipe=True),
     "set not null": Case("ALTER TABLE users ALTER age SET NOT NULL", [scan("users")], recipe=True),
     "set not null over nulls": Case(
         "ALTER TABLE users ALTER name SET NOT NULL", [FAILED], sqlstate="23502"),
@@ -311,6 +346,8 @@ TABLES = {
     "vacuum full": Case(
         "VACUUM FULL users", [rewrite("users")], refuses_transaction=True, command=UNATTRIBUTED),
     "cluster": Case("CLUSTER users USING users_email", [rewrite("users")], command=UNATTRIBUTED),
+    "refresh a view concurrently": Case("REFRESH MATERIALIZED VIEW CONCURRENTLY answers"),
+    "move a sequence that was never used": Case("SELECT setval('tickets', 100, false)"),
     "drop a table and roll back": Case(
         "BEGIN; DROP TABLE audit; ROLLBACK", [NO_CHANGE], transaction=False),
     "drop a column and return to a savepoint": Case(
@@ -336,6 +373,19 @@ ROWS = {
     "truncate": Case("TRUNCATE orders", [loss("orders", 400)], command=UNATTRIBUTED),
     "truncate with a cascade": Case(
         "TRUNCATE users CASCADE", [loss("users", 200), loss("orders", 400)], command=UNATTRIBUTED),
+    "delete and insert the same key": Case(
+        "DELETE FROM config; INSERT INTO config VALUES (1, NULL)", [loss("config", 1)]),
+    "truncate and refill": Case(
+        "CREATE TEMP TABLE kept AS TABLE orders; TRUNCATE orders; INSERT INTO orders TABLE kept",
+        [scan("orders")]),
+    "truncate and refill after a rewrite": Case(
+        "ALTER TABLE audit ALTER level TYPE bigint; TRUNCATE audit; "
+        "INSERT INTO audit SELECT n % 40, n % 40 / 2.0 FROM generate_series(1, 160) n",
+        [rewrite("audit"), loss("audit", 30)]),
+    "delete from an empty table": Case(
+        "DELETE FROM queue WHERE id > 0; CREATE TABLE tags ()", verdict="warn",
+        unseen=["empty_table"], transaction=False, command={"verdict": "pass", "unseen": []},
+        command_until=15),
     "round in a table with no key": Case(
         "ALTER TABLE audit ALTER cost TYPE int", [rewrite("audit"), loss("audit", 75)]),
     "widen in a table with no key": Case(
@@ -369,6 +419,12 @@ LOCKS = {
     "backfill under lock table": Case(
         "LOCK TABLE users IN SHARE MODE; UPDATE users SET nickname = name", [scan("users")],
         command={"findings": []}),
+    "backfill under lock table before any ddl": Case(
+        "LOCK TABLE users; UPDATE users SET nickname = name; ALTER TABLE users ADD bio text",
+        [scan("users")], command={**UNATTRIBUTED, "findings": [], "verdict": "warn"}),
+    "backfill of a table with one row": Case(
+        "ALTER TABLE config ADD note text; UPDATE config SET note = value WHERE id > 0",
+        verdict="warn", unseen=["empty_table"]),
     "backfill under a weak lock": Case(
         "LOCK TABLE users IN SHARE UPDATE EXCLUSIVE MODE; UPDATE users SET nickname = name",
         lock_timeout=False),
@@ -615,6 +671,8 @@ def compare(case, result, always_unseen=()):
     if case.blames:
         texts = {each["index"]: each["sql"] for each in result["statements"]}
         assert case.blames in (texts.get(findings[0]["statementIndex"]) or ""), (findings, texts)
+    if case.advises:
+        assert case.advises in findings[0]["saferWay"]
     if case.rollback is None:
         assert result["rollback"] is None
     elif DOWN_FAILED in case.findings:  # null will do for what was never compared

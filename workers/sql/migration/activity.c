@@ -38,13 +38,14 @@ static enum lock_mode strongest(const json_object *entry)
 	return mode;
 }
 
-static void add_change(struct activity *a, const char *part, const char *was)
+static json_object *add_change(struct activity *a, const char *part, const char *was)
 {
 	json_object *change = push_object(a->changes);
 
 	put_string(change, "table", a->oid);
 	put_string(change, "part", part);
 	put_string(change, "was", was);
+	return change;
 }
 
 /* A type change can give an index a new OID and its old file, and a rollback brings files back. */
@@ -63,7 +64,8 @@ static struct novelty read_parts(json_object *files, json_object *parts, struct 
 
 	json_object_object_foreach(known, old_part, old_value) {
 		if (!get(parts, old_part))
-			add_change(a, old_part, json_object_get_string(old_value));
+			put_bool(add_change(a, old_part, json_object_get_string(old_value)), "gone",
+				 true);
 	}
 	json_object_object_foreach(parts, part, node) {
 		const char *value = json_object_get_string(node), *was = get_string(known, part);
@@ -96,6 +98,14 @@ static bool is_bulk(int64_t count, int64_t at_least, int64_t rows)
 	return count >= MANY_ROWS || (count >= at_least && count * 2 >= rows);
 }
 
+/* Counters alone may be left over from an earlier transaction. Queries take the weak locks. */
+static bool has_queried(const json_object *entry)
+{
+	return (get_int(entry, "locks") & ((1 << LOCK_SHARE_UPDATE_EXCLUSIVE) - 1)) &&
+	       (get_int(entry, "scans") || get_int(entry, "indexScans") ||
+		get_int(entry, "inserted"));
+}
+
 void activity_read(struct task *t, json_object *trace, const json_object *before,
 		   const json_object *after, bool counted, struct activity *a)
 {
@@ -116,6 +126,9 @@ void activity_read(struct task *t, json_object *trace, const json_object *before
 	a->used = (get_int(after, "locks") & ~get_int(before, "locks")) ||
 		  json_count(a->changes) > 0 || scans + lookups + inserted + altered > 0;
 	a->removed_rows = deleted > 0;
+	a->searched = lookups > 0;
+	a->uncounted = !counted && has_queried(after);
+	put_int(a->table, "inserted", growth(NULL, a->table, "inserted") + inserted);
 	if (!new.refiled) {
 		/* Each index build is a scan too. */
 		a->indexed = new.built > 0;
@@ -132,6 +145,8 @@ void activity_read(struct task *t, json_object *trace, const json_object *before
 	} else {
 		a->refiled = true;
 	}
+	/* Putting its rows back takes as long as the table is large. */
+	a->scanned |= get_bool(a->table, "truncated") && inserted >= MANY_ROWS;
 }
 
 void activity_infer_lock(struct activity *a, const struct step *step)
@@ -157,5 +172,6 @@ void activity_fold(struct activity *partition, struct activity *root)
 	root->rewrote |= partition->rewrote;
 	root->indexed |= partition->indexed;
 	root->scanned |= partition->scanned;
+	root->searched |= partition->searched;
 	partition->used = false;
 }

@@ -9,13 +9,14 @@ enum lock_mode {
 	LOCK_NONE,
 	LOCK_SHARE_UPDATE_EXCLUSIVE = 4,
 	LOCK_SHARE,
-	LOCK_ACCESS_EXCLUSIVE = 8,
+	LOCK_EXCLUSIVE = 7,
+	LOCK_ACCESS_EXCLUSIVE,
 };
 
 struct activity {
 	const char *oid;
 	json_object *table;   /* in the trace */
-	json_object *changes; /* [{table, part, was}] */
+	json_object *changes; /* [{table, part, was, gone}] */
 	enum lock_mode mode;  /* the strongest that is held, */
 	enum lock_mode held;  /* and that was before */
 	bool used;
@@ -23,6 +24,8 @@ struct activity {
 	bool reindexed; /* an index kept its OID, as only a blocking REINDEX does */
 	bool refiled;	/* a rewrite or a TRUNCATE; there is no telling which */
 	bool removed_rows;
+	bool searched;	/* through an index */
+	bool uncounted; /* rows were read or written, and there is no telling how many */
 };
 
 /*

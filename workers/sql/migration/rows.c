@@ -1,5 +1,6 @@
 #include "workers/sql/migration/rows.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -66,6 +67,7 @@ void rows_keep(struct survey *s, struct table *table)
 
 	table->kept = count >= 0;
 	table->rows = table->kept ? count : 0;
+	table->scans = rows_scans(s, table);
 	if (table->root)
 		table->root->rows += table->rows;
 	if (!table->kept)
@@ -129,4 +131,37 @@ int64_t rows_statistic(struct survey *s, const struct table *old, const char *co
 	s->statistics_settled = true;
 	return ask(s, NULL,
 		   task_printf(s->t, "SELECT pg_stat_get_tuples_%s(%s)", counter, old->oid));
+}
+
+int64_t rows_kept_distinct(struct survey *s, const struct table *old, const struct column *column)
+{
+	return ask(s, NULL,
+		   task_printf(s->t,
+			       "SELECT count(DISTINCT %s) FROM pg_temp.kept WHERE source = %s::oid",
+			       rows_cell(s->t, old, column), old->oid));
+}
+
+int64_t rows_distinct(struct survey *s, const struct table *now, const struct column *column)
+{
+	return ask(s, now,
+		   task_printf(s->t, "SELECT count(DISTINCT t.%s::text COLLATE \"C\") FROM %s t",
+			       column->quoted, source(s->t, now)));
+}
+
+int64_t rows_scans(struct survey *s, const struct table *old)
+{
+	if (!s->w->observed || !old->kept || old->rows > 0 || pg_major(s->w->conn) < 15)
+		return -1;
+	/* The second term is what this session has yet to hand in. */
+	return ask(s, NULL,
+		   task_printf(s->t,
+			       "SELECT sum(pg_stat_get_numscans(r) + pg_stat_get_xact_numscans(r)) "
+			       "FROM unnest(%s::oid || ARRAY(SELECT indexrelid FROM pg_index "
+			       "WHERE indrelid = %s::oid)) r",
+			       old->oid, old->oid));
+}
+
+const char *rows_counted(struct task *t, int64_t count, const char *noun)
+{
+	return task_printf(t, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }

@@ -15,7 +15,7 @@ struct pairing {
 
 #define NO_PAIRS ((struct pairing){ "NULL", "NULL" })
 
-/* Sets the table's `kept` and `rows`. */
+/* Sets the table's `kept`, `rows` and `scans`. */
 void rows_keep(struct survey *s, struct table *table);
 /* The expression for a kept cell. */
 const char *rows_cell(struct task *t, const struct table *old, const struct column *column);
@@ -34,6 +34,16 @@ int64_t rows_missing(struct survey *s, const struct table *old, const char *cond
 		     const struct table *now, struct pairing pairs);
 /* How many rows were "deleted" or "updated", by the server's statistics; rollbacks count too. */
 int64_t rows_statistic(struct survey *s, const struct table *old, const char *counter);
+/* How many different values a column had, and has. */
+int64_t rows_kept_distinct(struct survey *s, const struct table *old, const struct column *column);
+int64_t rows_distinct(struct survey *s, const struct table *now, const struct column *column);
+/*
+ * How often an empty table has been read, which nothing else shows of a command's transactions
+ * without DDL. Unknown for other tables, and before 15, where statistics lag.
+ */
+int64_t rows_scans(struct survey *s, const struct table *old);
+/* Such as "1 row" or "2 rows". */
+const char *rows_counted(struct task *t, int64_t count, const char *noun) NEVER_NULL;
 /* Says in notChecked that the last answer was -1. */
 void rows_give_up(struct survey *s, const struct table *old);
 

@@ -73,6 +73,11 @@ static bool may_refuse_transaction(const struct statement *statement)
 	return begins_with_any(statement, starts) || statement_mentions(statement, "concurrently");
 }
 
+static bool runs_code(const struct statement *statement)
+{
+	return begins_with_any(statement, (const char *const[]){ "do", "call", "select", NULL });
+}
+
 static bool is_idle(const struct runner *r)
 {
 	return PQtransactionStatus(r->session->conn) == PQTRANS_IDLE;
@@ -105,7 +110,8 @@ static void list_statement(struct runner *r, json_object *after)
 	if (r->timeline.trace)
 		timeline_add(&r->timeline,
 			     &(struct step){ r->kind, s->text, s->len,
-					     statement_mentions(s, "concurrently") > 0 },
+					     statement_mentions(s, "concurrently") > 0,
+					     runs_code(s) },
 			     after);
 	r->listed = true;
 }

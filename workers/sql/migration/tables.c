@@ -6,6 +6,11 @@
 #include "workers/sql/migration/bookkeeping.h"
 #include "workers/sql/queries.h"
 
+enum {
+	OID_TIMESTAMP = 1114,
+	OID_TIMESTAMPTZ = 1184,
+};
+
 static struct table read_table(struct task *t, const PGresult *rows, int row,
 			       const json_object *bookkeeping)
 {
@@ -17,6 +22,7 @@ static struct table read_table(struct task *t, const PGresult *rows, int row,
 			       .file = pg_text(rows, row, "file"),
 			       .kind = pg_text(rows, row, "kind")[0],
 			       .forced = pg_bool(rows, row, "forced"),
+			       .has_children = pg_bool(rows, row, "has_children"),
 			       .bookkeeping = bookkeeping_table(bookkeeping, schema, name) };
 }
 
@@ -99,4 +105,9 @@ const struct column *table_same_column(const struct table *later, const struct c
 bool column_retyped(const struct column *earlier, const struct column *later)
 {
 	return earlier->type_oid != later->type_oid || earlier->modifier != later->modifier;
+}
+
+bool column_is_timestamp(const struct column *column)
+{
+	return column->type_oid == OID_TIMESTAMP || column->type_oid == OID_TIMESTAMPTZ;
 }

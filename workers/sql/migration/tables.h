@@ -23,11 +23,13 @@ struct table {
 	struct table *root; /* of a partition */
 	char kind;	    /* as relkind */
 	bool forced;	    /* its row security holds for its owner too */
+	bool has_children;  /* partitions, or tables that inherit */
 	bool bookkeeping;
 	struct column *columns;
 	size_t column_count;
-	bool kept;    /* the witness has a copy of its rows, */
-	int64_t rows; /* and this is their number; for a top table, its partitions' */
+	bool kept;     /* the witness has a copy of its rows, */
+	int64_t rows;  /* and this is their number; for a top table, its partitions' */
+	int64_t scans; /* rows_scans() at the start */
 };
 
 struct tables {
@@ -48,5 +50,6 @@ const struct column *table_column_named(const struct table *table, const char *n
 /* In a later state of the same table, whatever it is called there. */
 const struct column *table_same_column(const struct table *later, const struct column *column);
 bool column_retyped(const struct column *earlier, const struct column *later);
+bool column_is_timestamp(const struct column *column);
 
 #endif

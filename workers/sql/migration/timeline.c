@@ -145,6 +145,19 @@ static void add_unattributed(const struct moment *m, struct activity *a)
 	a->changes = NULL;
 }
 
+/* A command's transaction is watched from its first DDL statement on. */
+static void add_uncounted(const struct moment *m, const struct activity *a)
+{
+	const char *name = get_string(a->table, "name");
+
+	gap_add(get(m->tl->trace, "gaps"), GAP_UNATTRIBUTED_CHANGE, name, true,
+		task_printf(
+			m->t,
+			"A transaction took %s on %s and used its rows before any DDL statement, "
+			"so a scan or backfill under that lock was not seen.",
+			activity_lock_name(a->mode), name));
+}
+
 static void mark(struct moment *m, const struct activity *a)
 {
 	json_object *marks = get(a->table, "marks");
@@ -188,6 +201,9 @@ static void add_work(struct moment *m, const struct activity *a, enum finding_co
 					get_string(a->table, "name"), activity_lock_name(a->mode),
 					from, blocked_by(a)));
 
+	/* Code may have done the work before it took the lock. */
+	if (m->step->runs_code && a->held < LOCK_SHARE && code == F_BLOCKING_SCAN)
+		put_string(finding, "evidence", "inferred");
 	put_int(finding, "heldSince", since);
 	put(finding, "changes", json_object_get(m->changes));
 }
@@ -221,8 +237,12 @@ static void describe(const struct moment *m, const struct activity *a, json_obje
 	const char *name = get_string(a->table, "name");
 
 	put_bool(a->table, "touched", true);
-	if (a->rewrote || a->indexed || a->scanned)
+	if (a->rewrote || a->indexed || a->scanned || a->searched)
 		put_bool(a->table, "read", true);
+	if (a->searched && !a->scanned && !a->rewrote && a->mode >= LOCK_SHARE)
+		put_bool(a->table, "searched", true);
+	if (get_bool(a->table, "isView") && a->mode == LOCK_EXCLUSIVE)
+		put_bool(a->table, "refreshed", true);
 	if (a->rewrote)
 		push_string(get(statement, "rewrote"), name);
 	if (a->scanned)
@@ -312,6 +332,8 @@ int64_t timeline_add(struct timeline *tl, const struct step *step, json_object *
 	for (size_t i = 0; step->kind == STEP_UNSEEN && i < m.count; i++) {
 		if (m.activities[i].mode < LOCK_SHARE_UPDATE_EXCLUSIVE && !tl->previous)
 			add_unattributed(&m, &m.activities[i]);
+		else if (m.activities[i].mode >= LOCK_SHARE && m.activities[i].uncounted)
+			add_uncounted(&m, &m.activities[i]);
 		happened |= m.activities[i].used;
 	}
 	if (happened)

@@ -13,7 +13,9 @@
  *   statements, statementCount, findings, gaps
  *   tables          by OID: name, root, rows, isView, firstParts and parts; `marks`, with the last
  *                   statement that changed each part, or for "rows" the first that removed any;
- *                   and the flags touched, read, truncated, and refiled (a rewrite or a TRUNCATE)
+ *                   how many rows were seen `inserted`; and the flags touched, read, truncated,
+ *                   refiled (a rewrite or a TRUNCATE), searched (through an index, under a lock
+ *                   that blocks writes) and refreshed (a view, concurrently)
  * A finding also has the `changes` that its statement made, and `heldSince`, for its recipe.
  */
 #ifndef WORKERS_SQL_MIGRATION_TIMELINE_H
@@ -33,6 +35,7 @@ struct step {
 	const char *sql; /* or NULL */
 	size_t len;
 	bool concurrently;
+	bool runs_code; /* what it did inside is seen as one */
 };
 
 /* Zero the rest. */

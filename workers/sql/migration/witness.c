@@ -3,6 +3,7 @@
 
 #include "ipc/text.h"
 #include "workers/sql/migration/drift.h"
+#include "workers/sql/migration/rows.h"
 #include "workers/sql/migration/timeline.h"
 #include "workers/sql/queries.h"
 #include "workers/sql/schema/catalog.h"
@@ -14,6 +15,7 @@ const char *witness_read_rest(struct task *t, const struct witness *w, const str
 	const PGresult *row =
 		pg_query(t, w->conn, sql_witness_rest, PG_PARAMS(tables_oids(t, tables, true)));
 
+	row = row ? pg_query(t, w->conn, PQgetvalue(row, 0, 0), PG_NO_PARAMS) : NULL;
 	return row ? PQgetvalue(row, 0, 0) : NULL;
 }
 
@@ -57,10 +59,14 @@ static bool complete_trace(struct survey *s, const struct buf *from_runner)
 	timeline_finish(&timeline, probe);
 	push_all(s->findings, get(s->trace, "findings"));
 	push_all(s->gaps, get(s->trace, "gaps"));
-	for (const struct table *old = w->start.all; old < w->start.end; old++)
-		s->changed |= survey_traced(s, old) &&
-			      !json_object_equal(get(survey_traced(s, old), "parts"),
-						 get(survey_traced(s, old), "firstParts"));
+	for (const struct table *old = w->start.all; old < w->start.end; old++) {
+		const json_object *traced = survey_traced(s, old);
+
+		s->changed |= get_bool(traced, "refreshed") ||
+			      !json_object_equal(get(traced, "parts"), get(traced, "firstParts"));
+		if (old->kept && old->scans >= 0 && rows_scans(s, old) > old->scans)
+			survey_note_read(s, old);
+	}
 	return probe != NULL;
 }
 
@@ -107,6 +113,16 @@ static void judge_table(const struct survey *s, const struct table *old)
 					    "reads and writes.",
 					    old->key)),
 			"evidence", "inferred");
+	/* Only a top table has been given the rows of those below it. */
+	if (old->has_children && (old->root || old->kind != 'p'))
+		return;
+	if (old->rows == 1 && get_bool(traced, "searched"))
+		gap_add(s->gaps, GAP_EMPTY_TABLE, old->key, true,
+			task_printf(
+				s->t,
+				"%s had only one row, so a backfill under its lock could not be "
+				"told from work on a single row.",
+				old->key));
 	if (is_empty && (mattered || get_bool(traced, "touched")))
 		gap_add(s->gaps, GAP_EMPTY_TABLE, old->key, mattered,
 			task_printf(s->t,

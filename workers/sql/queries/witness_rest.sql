@@ -1,12 +1,16 @@
--- What a migration can change besides schema and rows. $1 the tables whose sequences do not count.
-SELECT md5(concat_ws(' ',
-    (SELECT string_agg(s.seqrelid || '=' || pg_sequence_last_value(s.seqrelid), ' ' ORDER BY s.seqrelid)
-     FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid
-     WHERE c.relpersistence <> 't' AND pg_has_role(c.relowner, 'USAGE')
-       AND has_table_privilege(c.oid, 'SELECT')
+-- Writes a query for what a migration can change besides schema and rows: only by reading a
+-- sequence does one learn where it will start. $1 the tables whose sequences do not count.
+SELECT format('SELECT md5(%L || ARRAY[%s]::text[]::text)',
+    concat_ws(' ',
+        (SELECT string_agg(setconfig::text, ' ' ORDER BY setdatabase, setrole)
+         FROM pg_db_role_setting
+         WHERE setrole = to_regrole(quote_ident(session_user))
+            OR setdatabase = (SELECT oid FROM pg_database WHERE datname = current_database())),
+        (SELECT count(*) FROM pg_largeobject_metadata)),
+    (SELECT string_agg(format('(SELECT (last_value, is_called)::text FROM %s)', c.oid::regclass),
+                       ', ' ORDER BY c.oid)
+     FROM pg_class c
+     WHERE c.relkind = 'S' AND c.relpersistence <> 't' AND pg_has_role(c.relowner, 'USAGE')
+       AND has_schema_privilege(c.relnamespace, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
        AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid
-                                               AND refobjid = ANY ($1::oid[]))),
-    (SELECT string_agg(setconfig::text, ' ' ORDER BY setdatabase, setrole) FROM pg_db_role_setting
-     WHERE setrole = to_regrole(quote_ident(session_user))
-        OR setdatabase = (SELECT oid FROM pg_database WHERE datname = current_database())),
-    (SELECT count(*) FROM pg_largeobject_metadata)))
+                                               AND refobjid = ANY ($1::oid[]))))

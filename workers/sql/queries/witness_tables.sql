@@ -1,6 +1,7 @@
 -- A row for each column of each table and view, or one without a column.
 SELECT c.oid, n.nspname AS schema, c.relname AS name, c.oid::regclass AS quoted, c.relkind AS kind,
        c.relfilenode AS file, c.relforcerowsecurity AS forced,
+       EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_children,
        CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END AS root,
        a.attnum AS number, a.attname AS column, quote_ident(a.attname) AS quoted_column,
        a.atttypid AS type_oid, a.atttypmod AS modifier, format_type(a.atttypid, a.atttypmod) AS type,
