@@ -9,6 +9,7 @@ CREATE TABLE information_schema.pgsandbox_log (
     transaction xid8 DEFAULT pg_current_xact_id(),
     message text DEFAULT pg_backend_pid() || ' ' || extract(epoch FROM statement_timestamp()),
     event text, tag text, query text, nested text, probe json);
+CREATE INDEX ON information_schema.pgsandbox_log (transaction);
 GRANT SELECT, INSERT, DELETE
     ON information_schema.pgsandbox_start, information_schema.pgsandbox_log TO PUBLIC;
 
@@ -43,7 +44,11 @@ BEGIN
     SELECT event, tag,
            CASE WHEN current_setting('pgsandbox.message', true) IS DISTINCT FROM now
                 THEN current_query() END,
-           nested, information_schema.pgsandbox_probe(tables, since, moved)
+           nested, information_schema.pgsandbox_probe(tables, coalesce(
+               -- Describing all that has changed since the start would slow each statement more.
+               (SELECT transaction::xid FROM information_schema.pgsandbox_log l
+                WHERE transaction < (SELECT pg_current_xact_id())
+                ORDER BY l.transaction DESC LIMIT 1), since), moved)
     FROM information_schema.pgsandbox_start LIMIT 1
     RETURNING id INTO entry;
     PERFORM set_config('pgsandbox.message', now, true),

@@ -1,5 +1,6 @@
 -- What this transaction holds on, and has done to, the tables that existed before a migration.
--- $1 their OIDs; $2 a transaction id from before it; $3 whether to describe untouched ones too.
+-- $1 their OIDs; $2 the first transaction whose changes may be news, or null for this one;
+-- $3 whether to describe untouched ones too.
 -- workers/sql/migration/timeline.h explains the result.
 WITH held AS MATERIALIZED (
     SELECT relation AS oid,
@@ -14,7 +15,8 @@ WITH held AS MATERIALIZED (
     FROM pg_index WHERE pg_stat_get_xact_numscans(indexrelid) > 0 GROUP BY 1
 ), renewed AS MATERIALIZED (
     SELECT DISTINCT coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = c.oid), c.oid) AS oid
-    FROM pg_class c WHERE age(c.xmin) <= age($2::xid)
+    FROM pg_class c
+    WHERE age(c.xmin) <= (SELECT age(coalesce($2::xid, pg_current_xact_id_if_assigned()::xid)))
 ), tables AS (
     SELECT t.oid, coalesce(h.locks, 0) AS locks, coalesce(i.scans, 0) AS index_scans,
            coalesce(i.entries, 0) AS entries, pg_stat_get_xact_numscans(t.oid) AS scans,

@@ -55,8 +55,7 @@ json_object *timeline_probe(struct task *t, PGconn *conn, const json_object *tra
 {
 	const PGresult *rows =
 		pg_query(t, conn, sql_migration_probe,
-			 PG_PARAMS(get_string(trace, "oids"), get_string(trace, "since"),
-				   all_tables ? "t" : "f"));
+			 PG_PARAMS(get_string(trace, "oids"), NULL, all_tables ? "t" : "f"));
 
 	return rows ? timeline_parse(t, PQgetvalue(rows, 0, 0)) : NULL;
 }

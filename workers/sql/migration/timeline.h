@@ -7,7 +7,7 @@
  * a constraint's OID for its kind and validity.
  *
  * All that is learnt goes into the trace. That is JSON, since it travels between two workers:
- *   oids, since     the probe's arguments
+ *   oids, since     the probe's first arguments
  *   counts          whether the server keeps statistics
  *   files           every file number seen so far
  *   statements, statementCount, findings, gaps
