@@ -60,6 +60,6 @@ struct fate fate_of(struct survey *s, const struct table *old, json_object *loss
 		f.now = tables_find(&s->now, old->root->key);
 	if (f.now && f.now->kind == 'f')
 		f.now = NULL;
-	f.refiled = !f.same || !text_equal(old->file, f.now->file);
+	f.refiled = !f.same || !f.now || !text_equal(old->file, f.now->file);
 	return f;
 }

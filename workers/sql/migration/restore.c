@@ -43,7 +43,7 @@ bool loss_find_unrestored(struct survey *s, json_object *rollback)
 						"After the way back, %s lacks %s as it had them.",
 						old->key, rows_counted(s->t, missing, "row"))),
 				"count", missing);
-		if (old->kept && count > old->rows && f.now->kind == 'r') {
+		if (f.now && count > old->rows && f.now->kind == 'r') {
 			json_object *entry = push_object(extra);
 
 			put_string(entry, "table", old->key);

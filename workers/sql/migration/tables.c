@@ -50,10 +50,12 @@ bool tables_read(struct task *t, PGconn *conn, const json_object *bookkeeping,
 	tables->all = tables->end = task_alloc(t, most, sizeof(*tables->all));
 	tables->places = task_object(t);
 	for (int row = 0; row < PQntuples(rows); row++) {
-		struct table *table = tables_find(tables, pg_text(rows, row, "oid"));
+		/* A table's rows are together. */
+		const bool is_new = row == 0 || !get(tables->places, pg_text(rows, row, "oid"));
+		struct table *table = is_new ? tables->end++ : tables->end - 1;
 
-		if (!table) {
-			*(table = tables->end++) = read_table(t, rows, row, bookkeeping);
+		if (is_new) {
+			*table = read_table(t, rows, row, bookkeeping);
 			table->columns = columns;
 			put_int(tables->places, table->oid, table - tables->all);
 			put_int(tables->places, table->key, table - tables->all);
