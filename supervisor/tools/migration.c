@@ -115,7 +115,7 @@ static void explain(const struct check *k, const char *doing, const char *what)
 	if (error->code == E_CANCELLED || error->code == E_INVALID_ARGUMENTS)
 		return;
 	error->message = task_printf(&k->c->task, "%s %s: %s", doing, what, error->message);
-	if (hints[error->code])
+	if (hints[error->code] && text_equal(error->hint, error_kinds[error->code].hint))
 		error->hint = hints[error->code];
 }
 
@@ -134,6 +134,12 @@ static json_object *ask(struct check *k, struct sql_session *session, enum verb 
 	return result;
 }
 
+static const char *out_of_time(const struct check *k)
+{
+	return task_printf(&k->c->task, "it ran out of time after %" PRId64 " s, and was ended",
+			   k->args.run.timeout_seconds);
+}
+
 static bool run_sql(struct check *k, struct run *run)
 {
 	struct sql_session *session = sql_session_open(k->c, &k->args.run.selector);
@@ -147,6 +153,8 @@ static bool run_sql(struct check *k, struct run *run)
 
 	link_close(&session->link);
 	run->failure = get_typed(result, "failure", json_type_object);
+	if (get_bool(run->failure, "timedOut"))
+		put_string(run->failure, "message", out_of_time(k));
 	return result != NULL;
 }
 
@@ -181,12 +189,10 @@ static bool run_command(struct check *k, struct run *run)
 	if (t->error.code != E_REPO_COMMAND_FAILED && t->error.code != E_COMMAND_TIMEOUT)
 		return passed;
 	run->failure = task_object(t);
-	put_string(
-		run->failure, "message",
-		t->error.code == E_COMMAND_TIMEOUT
-			? task_printf(t, "it ran out of time after %" PRId64 " s, and was ended",
-				      k->args.run.timeout_seconds)
-			: task_printf(t, "%s: %s", t->error.message, find_cause(t, run->output)));
+	put_string(run->failure, "message",
+		   t->error.code == E_COMMAND_TIMEOUT ? out_of_time(k)
+						      : task_printf(t, "%s: %s", t->error.message,
+								    find_cause(t, run->output)));
 	if (t->error.code == E_REPO_COMMAND_FAILED &&
 	    t->error.hint != error_kinds[t->error.code].hint)
 		task_warn(t, "%s", t->error.hint);

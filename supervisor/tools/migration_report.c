@@ -15,8 +15,10 @@ static void push_capped(json_object *list, json_object *entry)
 }
 
 /* Code by code, and within one code in the order in which they were found. */
-static void put_findings(json_object *result, const json_object *found, const json_object *ignore)
+static void put_findings(json_object *result, const struct evidence *evidence,
+			 const json_object *ignore)
 {
+	const json_object *found = evidence->findings;
 	json_object *listed = put_array(result, "findings"),
 		    *counts = put_object(result, "findingCounts");
 	json_object *ignored = put_array(result, "ignoredFindings");
@@ -24,13 +26,15 @@ static void put_findings(json_object *result, const json_object *found, const js
 
 	for (enum finding_code code = 0; code < F_COUNT; code++) {
 		const bool counted = !json_has_string(ignore, finding_codes[code]);
+		size_t count = (size_t)get_int(get(evidence->up, "unlisted"), finding_codes[code]);
 
 		for (size_t i = 0; i < json_count(found); i++) {
 			if (!finding_is(json_at(found, i), code))
 				continue;
 			push_capped(counted ? listed : ignored, json_at(found, i));
-			*(code < F_FIRST_WARNING ? &errors : &warnings) += counted;
+			count++;
 		}
+		*(code < F_FIRST_WARNING ? &errors : &warnings) += counted ? count : 0;
 	}
 	put_int(counts, "error", (int64_t)errors);
 	put_int(counts, "warning", (int64_t)warnings);
@@ -97,7 +101,7 @@ bool migration_report(struct call *c, const struct migration_args *args,
 	json_object *result = t->result;
 
 	put(result, "verdict", NULL); /* keeps its place */
-	put_findings(result, evidence->findings, args->ignore.items);
+	put_findings(result, evidence, args->ignore.items);
 	const bool unseen = put_gaps(result, evidence->gaps, args->ignore.items);
 	const bool fails = get_int(get(result, "findingCounts"), "error") > 0;
 	const bool warns = unseen || get_int(get(result, "findingCounts"), "warning") > 0;

@@ -271,6 +271,21 @@ def test_a_long_script_keeps_the_statements_that_findings_name(shop):
     assert f"```sql\n{REWRITE}" in result["markdown"]
 
 
+def test_many_tables_are_counted_but_not_all_listed(site):
+    each = "DO $$ BEGIN FOR n IN 1..60 LOOP EXECUTE format('%s', n); END LOOP; END $$;"
+    with site.sandbox(each % "CREATE TABLE t%s AS SELECT 1 AS n") as box:
+        result = check(box, sql=PATIENT + each % "LOCK t%s" + (each % "UPDATE t%s SET n = 2") * 20)
+    assert result["findingCounts"] == {"error": 1200, "warning": 0}
+    assert (len(result["findings"]), result["findingsTruncated"]) == (200, True)
+    last = result["statements"][-1]
+    assert (len(last["locks"]), len(last["scanned"]), last["tablesTruncated"]) == (50, 50, True)
+
+
+def test_a_command_may_turn_its_transaction_read_only(shop, migration):
+    result = check(shop, **migration("command", PATIENT + ADD + "; SET TRANSACTION READ ONLY"))
+    assert (result["verdict"], result["command"]["exitCode"]) == ("pass", 0)
+
+
 @pytest.mark.parametrize("transaction, found", [(True, ["blocking_scan"]), (False, [])])
 def test_transactions(shop, transaction, found):
     result = check(shop, transaction=transaction, sql=(
@@ -319,7 +334,7 @@ def test_a_failure_leaves_nothing(site, shop, migration, route, up, down, code):
     assert codes(envelope["errors"]) == ["migration_check_failed"]
     result = envelope["result"]
     assert (result["verdict"], result["findings"][0]["code"]) == ("fail", code)
-    assert ("time" if up == STALL else "division by zero") in result["findings"][0]["message"]
+    assert ("time after 2 s" if up == STALL else "division by zero") in result["findings"][0]["message"]
     assert ("not_reached" in codes(result["notChecked"])) == (code == "migration_failed")
     assert site.inventory() == before
 
@@ -367,7 +382,7 @@ def test_nonsense_in_the_observer_s_log(site, shop, migration, probe):
         SELECT event, tag, tag, {probe}
         FROM pg_class, (VALUES ('end', ''), ('end', NULL), (NULL, NULL)) odd (event, tag)
         WHERE relname = 'orders'"""))
-    assert codes(envelope["errors"]) == (["result_too_large"] if probe == "NULL" else [])
+    assert codes(envelope["errors"]) == (["worker_failed"] if probe == "NULL" else [])
     assert "left()" not in json.dumps(envelope) and site.inventory() == before
 
 

@@ -89,7 +89,8 @@ END $$;
 CREATE FUNCTION information_schema.pgsandbox_on_commit() RETURNS trigger LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-    IF NEW.id::text IS DISTINCT FROM current_setting('pgsandbox.last', true) THEN
+    IF NEW.id::text IS DISTINCT FROM current_setting('pgsandbox.last', true) OR
+       current_setting('transaction_read_only')::boolean THEN
         RETURN NULL;
     END IF;
     -- SET CONSTRAINTS ALL IMMEDIATE fires this early, so it asks to be fired again.

@@ -210,7 +210,9 @@ static void put_failure(struct task *t, struct task *failed, struct runner *r)
 	const struct statement *s = &r->statement;
 	json_object *failure = put_object(t->result, "failure");
 
-	session_explain_stop(failed, r->session);
+	put_bool(failure, "timedOut",
+		 session_explain_stop(failed, r->session) &&
+			 failed->error.code == E_STATEMENT_TIMEOUT);
 	put_string(failure, "message", failed->error.message);
 	put_string(failure, "sqlstate", failed->error.sqlstate);
 	if (!s->text)

@@ -59,6 +59,8 @@ static bool begin_trace(struct task *t, struct task *scope, struct witness *w)
 	put_bool(trace, "counts", pg_bool(row, 0, "counts"));
 	put_string(trace, "oids", tables_oids(t, &w->start, false));
 	put_object(trace, "files");
+	put_object(trace, "listed");
+	put_object(trace, "unlisted");
 	put_object(trace, "tables");
 	put_array(trace, "statements");
 	put_array(trace, "findings");

@@ -12,7 +12,9 @@
 
 enum {
 	MAX_SQL_BYTES = 2000,
-	MAX_KEPT_STATEMENTS = 2000,
+	MAX_KEPT_STATEMENTS = 1000,
+	MAX_TABLES_OF_STATEMENT = 50,
+	MAX_FINDINGS_OF_CODE = 1000,
 	MAX_RECIPE_CHANGES = 64,
 };
 
@@ -23,7 +25,7 @@ struct moment {
 	const struct step *step;
 	bool lock_timeout;
 	struct activity *activities;
-	size_t count;
+	size_t count, described;
 	int64_t index;
 	json_object *changes; /* to all tables */
 	bool named;	      /* by a finding or a mark */
@@ -35,8 +37,13 @@ json_object *timeline_parse(struct task *t, const char *text)
 
 	if (text && json_parse(text, strlen(text), JSON_REPLY, &probe, NULL) && probe)
 		return task_own_json(t, probe);
-	task_set_error(t, E_RESULT_TOO_LARGE,
-		       "the record of the migration is damaged, or has too many tables");
+	if (text && strlen(text) > JSON_MAX_REPLY_VALUES) {
+		task_set_error(t, E_RESULT_TOO_LARGE,
+			       "the record of the migration has too many tables");
+	} else {
+		task_set_error(t, E_WORKER_FAILED, "the record of the migration is damaged");
+		task_set_hint(t, "The migration must not write to information_schema.");
+	}
 	return NULL;
 }
 
@@ -175,9 +182,14 @@ static void mark(struct moment *m, const struct activity *a)
 static json_object *add_finding(struct moment *m, const struct activity *a, enum finding_code code,
 				const char *message)
 {
-	json_object *finding = finding_add(get(m->tl->trace, "findings"), code,
+	json_object *trace = m->tl->trace;
+	const char *name = finding_codes[code];
+	const bool room = get_int(get(trace, "listed"), name) < MAX_FINDINGS_OF_CODE;
+	json_object *tally = get(trace, room ? "listed" : "unlisted");
+	json_object *finding = finding_add(room ? get(trace, "findings") : task_array(m->t), code,
 					   get_string(a->table, "name"), m->index, message);
 
+	put_int(tally, name, get_int(tally, name) + 1);
 	if (locks_are_gone(m->step))
 		put_string(finding, "evidence", "inferred");
 	m->named = true;
@@ -231,7 +243,7 @@ static void judge(struct moment *m, const struct activity *a)
 				activity_lock_name(a->mode), blocked_by(a)));
 }
 
-static void describe(const struct moment *m, const struct activity *a, json_object *statement)
+static void describe(struct moment *m, const struct activity *a, json_object *statement)
 {
 	const char *name = get_string(a->table, "name");
 
@@ -242,6 +254,10 @@ static void describe(const struct moment *m, const struct activity *a, json_obje
 		put_bool(a->table, "searched", true);
 	if (get_bool(a->table, "isView") && a->mode == LOCK_EXCLUSIVE)
 		put_bool(a->table, "refreshed", true);
+	if (m->described++ >= MAX_TABLES_OF_STATEMENT) {
+		put_bool(statement, "tablesTruncated", true);
+		return;
+	}
 	if (a->rewrote)
 		push_string(get(statement, "rewrote"), name);
 	if (a->scanned)

@@ -11,6 +11,7 @@
  *   counts          whether the server keeps statistics
  *   files           every file number seen so far
  *   statements, statementCount, findings, gaps
+ *   listed, unlisted   by code, how many findings were kept, and how many only counted
  *   tables          by OID: name, root, rows, isView, firstParts and parts; `marks`, with the last
  *                   statement that changed each part, or for "rows" the first that removed any;
  *                   how many rows were seen `inserted`; and the flags touched, read, truncated,

@@ -173,6 +173,7 @@ bool verb_witness_up(struct task *t, struct request *r)
 	for (const struct table *old = w->start.all; old < w->start.end; old++)
 		judge_table(&s, old);
 	put(t->result, "statements", json_object_get(get(s.trace, "statements")));
+	put(t->result, "unlisted", json_object_get(get(s.trace, "unlisted")));
 	put_int(t->result, "statementCount", get_int(s.trace, "statementCount"));
 	diff_put_by_object(t, &w->before, &w->after, put_object(t->result, "schemaDiff"));
 	put_bookkeeping(&s);
