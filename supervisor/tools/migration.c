@@ -115,7 +115,8 @@ static void explain(const struct check *k, const char *doing, const char *what)
 	if (error->code == E_CANCELLED || error->code == E_INVALID_ARGUMENTS)
 		return;
 	error->message = task_printf(&k->c->task, "%s %s: %s", doing, what, error->message);
-	if (hints[error->code] && text_equal(error->hint, error_kinds[error->code].hint))
+	if (hints[error->code] && (error->code != E_WORKER_FAILED ||
+				   text_equal(error->hint, error_kinds[error->code].hint)))
 		error->hint = hints[error->code];
 }
 
