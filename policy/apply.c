@@ -19,6 +19,10 @@ const struct policy *const policies[ROLE_COUNT] = {
 	[ROLE_EXEC] = &exec_policy,
 	[ROLE_DUMP] = &dump_policy,
 	[ROLE_CLUSTER] = &cluster_policy,
+	[ROLE_SETUP] = &setup_policy,
+	[ROLE_INSTALL] = &install_policy,
+	[ROLE_NET] = &net_policy,
+	[ROLE_INSPECT] = &inspect_policy,
 };
 
 static bool kill_unlisted;

@@ -13,6 +13,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_REPLY, ROLE_SQL,		"the outcome of a request" },
 	{ VERB_REPLY, ROLE_REPO,	"the outcome of a request" },
 	{ VERB_REPLY, ROLE_EXEC,	"the outcome of a request" },
+	{ VERB_REPLY, ROLE_INSPECT,	"the outcome of a request" },
 	{ 0 }
 };
 

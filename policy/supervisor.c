@@ -7,11 +7,17 @@ static const struct verb_rule verbs[] = {
 	{ VERB_START_SQL,		ROLE_FRONT, "forks a SQL worker; returns a channel to it" },
 	{ VERB_START_REPO,		ROLE_FRONT, "forks a repo worker; returns a channel to it" },
 	{ VERB_START_EXEC,		ROLE_FRONT, "forks an exec worker; returns a channel to it" },
+	{ VERB_START_NET,		ROLE_FRONT, "forks a net worker, for telemetry" },
+	{ VERB_START_INSPECT,		ROLE_FRONT, "forks an inspect worker, for doctor" },
 	{ VERB_KILL_WORKER,		ROLE_FRONT, "ends a worker that does not answer" },
+	{ VERB_START_ADMIN,		ROLE_SETUP, "forks an admin worker, to start or stop clusters" },
+	{ VERB_START_NET,		ROLE_SETUP, "forks a net worker, for a download or telemetry" },
+	{ VERB_KILL_WORKER,		ROLE_SETUP, "ends a worker that does not answer" },
 	{ VERB_CLAIM_WORKER,		ROLE_ADMIN, "returns a worker's credential channel, once" },
 	{ VERB_START_DUMP,		ROLE_ADMIN, "forks a dump worker; returns a channel to it" },
 	{ VERB_KILL_WORKER,		ROLE_ADMIN, "ends one whose copy was cancelled" },
 	{ VERB_START_CLUSTER_HELPER,	ROLE_ADMIN, "forks the helper of one managed cluster" },
+	{ VERB_START_INSTALLER,		ROLE_ADMIN, "forks the installer of one Postgres major" },
 	{ 0 }
 };
 /* clang-format on */

@@ -116,11 +116,19 @@ static __attribute__((noinline)) void wipe_stack(void)
 	explicit_bzero(below, sizeof(below));
 }
 
+static enum role choose_leader(char **argv)
+{
+	static const char *const unconfined[] = { "setup", "upgrade", "uninstall", NULL };
+
+	return argv[1] && text_in(argv[1], unconfined) ? ROLE_SETUP : ROLE_FRONT;
+}
+
 void intake_secrets(struct intake *intake, int argc, char **argv)
 {
 	*intake = (struct intake){
 		.sealed = sealed_new(),
 		.argv = xcalloc((size_t)argc + 1, sizeof(char *)),
+		.leader = choose_leader(argv),
 		.wraps_command = argc > 1 && text_equal(argv[1], "with-database"),
 		.arguments = span_of(argv),
 		.environment = span_of(environ),
@@ -142,7 +150,7 @@ void intake_forget(const struct intake *intake, enum role role)
 	*kept = NULL;
 	if (intake->environment.len > 0)
 		explicit_bzero(intake->environment.start, intake->environment.len);
-	if (role != ROLE_FRONT) {
+	if (role != intake->leader) {
 		explicit_bzero(intake->arguments.start, intake->arguments.len);
 		snprintf(intake->arguments.start, intake->arguments.len, "%s",
 			 policies[role]->comm);

@@ -14,6 +14,7 @@ struct intake {
 	int sealed;
 	int argc; /* without --admin-url and its value */
 	char **argv;
+	enum role leader;   /* the child that runs the command: the front, or setup */
 	bool wraps_command; /* with-database, whose command inherits the environment */
 	/* The strings that the kernel laid out, which /proc shows whatever the pointers say. */
 	struct span arguments;

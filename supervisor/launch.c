@@ -9,6 +9,8 @@
 #include "policy/policy.h"
 #include "supervisor/cluster/helper.h"
 #include "supervisor/front/front.h"
+#include "supervisor/install/install.h"
+#include "supervisor/setup/inspect.h"
 #include "workers/workers.h"
 
 void launch_stop_signals(sigset_t *set)
@@ -58,15 +60,17 @@ static void end_with_supervisor(enum role role, pid_t supervisor)
 
 static int run_child(const struct intake *intake, const struct child *ends, unsigned cluster)
 {
-	const int sealed = ends->role == ROLE_ADMIN ? intake->sealed : -1;
+	const int sealed =
+		ends->role == ROLE_ADMIN || ends->role == ROLE_SETUP ? intake->sealed : -1;
 	const int own[] = { ends->requests, ends->control, ends->credential, sealed };
 
 	prctl(PR_SET_NAME, policies[ends->role]->comm, 0L, 0L, 0L);
 	intake_forget(intake, ends->role);
-	if (ends->role == ROLE_FRONT) {
+	if (ends->role == intake->leader) {
 		/* It closes the rest itself, once it has opened what the shell's <(...) names. */
-		close(intake->sealed);
-		return front_main(intake->argc, intake->argv, ends->control);
+		if (sealed < 0)
+			close(intake->sealed);
+		return front_main(ends->role, intake->argc, intake->argv, ends->control, sealed);
 	}
 	descriptors_keep_only(own, COUNT_OF(own));
 	if (ends->role == ROLE_ADMIN || ends->role == ROLE_CLUSTER)
@@ -84,6 +88,12 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		return dump_main(ends->requests);
 	case ROLE_CLUSTER:
 		return cluster_helper_main(ends->requests, cluster);
+	case ROLE_INSTALL:
+		return install_main(ends->requests, cluster);
+	case ROLE_NET:
+		return net_main(ends->requests);
+	case ROLE_INSPECT:
+		return inspect_main(ends->requests);
 	default:
 		return 1;
 	}
@@ -107,9 +117,9 @@ bool launch(const struct intake *intake, enum role role, unsigned cluster, struc
 
 	*child = ends;
 	child->pid = -1;
-	if (make_channel(role == ROLE_FRONT || role == ROLE_ADMIN, SOCK_SEQPACKET, &child->control,
-			 &ends.control) &&
-	    make_channel(role != ROLE_FRONT, SOCK_STREAM, &child->requests, &ends.requests) &&
+	if (make_channel(role == intake->leader || role == ROLE_ADMIN, SOCK_SEQPACKET,
+			 &child->control, &ends.control) &&
+	    make_channel(role != intake->leader, SOCK_STREAM, &child->requests, &ends.requests) &&
 	    make_channel(role == ROLE_SQL || role == ROLE_EXEC, SOCK_STREAM, &child->credential,
 			 &ends.credential))
 		child->pid = fork();

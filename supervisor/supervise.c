@@ -36,7 +36,7 @@ struct supervisor {
 static struct child *find_worker(struct supervisor *s, uint32_t id)
 {
 	for (size_t i = 0; i < s->count; i++)
-		if (s->children[i].id == id && s->children[i].role != ROLE_FRONT)
+		if (s->children[i].id == id && s->children[i].role != s->intake->leader)
 			return &s->children[i];
 	return NULL;
 }
@@ -83,6 +83,12 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return start_worker(s, ROLE_DUMP, 0, channel);
 	case VERB_START_CLUSTER_HELPER:
 		return start_worker(s, ROLE_CLUSTER, request->cluster, channel);
+	case VERB_START_INSTALLER:
+		return start_worker(s, ROLE_INSTALL, request->cluster, channel);
+	case VERB_START_NET:
+		return start_worker(s, ROLE_NET, 0, channel);
+	case VERB_START_INSPECT:
+		return start_worker(s, ROLE_INSPECT, 0, channel);
 	case VERB_CLAIM_WORKER:
 		*channel = worker ? take_fd(&worker->credential) : -1;
 		return (struct control_reply){ *channel < 0 ? ESRCH : 0, request->worker };
@@ -146,7 +152,7 @@ static void reap(struct supervisor *s)
 			if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
 				dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n",
 					policies[child->role]->comm, strsignal(WTERMSIG(status)));
-			if (child->role == ROLE_FRONT)
+			if (child->role == s->intake->leader)
 				on_front_end(s, status);
 			launch_close_channels(child);
 			*child = s->children[--s->count];
@@ -166,7 +172,7 @@ static void on_signal(struct supervisor *s, int signals)
 		return;
 	}
 	for (size_t i = 0; i < s->count; i++)
-		if (s->children[i].role == ROLE_FRONT)
+		if (s->children[i].role == s->intake->leader)
 			kill(s->children[i].pid, (int)info.ssi_signo);
 	kill_all_in(s, FRONT_GRACE_MS);
 }
@@ -177,7 +183,8 @@ static void kill_stragglers(struct supervisor *s)
 	for (size_t i = 0; i < s->count; i++) {
 		const enum role role = s->children[i].role;
 
-		if (role == ROLE_FRONT || (s->front_ended && role == ROLE_SQL) || s->last_step)
+		if (role == s->intake->leader || (s->front_ended && role == ROLE_SQL) ||
+		    s->last_step)
 			kill(s->children[i].pid, SIGKILL);
 	}
 	s->last_step = s->front_ended;
@@ -224,7 +231,7 @@ int supervise(const struct intake *intake)
 	signal(SIGPIPE, SIG_IGN);
 	AUTO_FD int signals = signalfd(-1, &handled, SFD_CLOEXEC);
 
-	if (signals < 0 || !start_child(&s, ROLE_FRONT, 0))
+	if (signals < 0 || !start_child(&s, intake->leader, 0))
 		die("cannot start: %s", strerror(errno));
 	release_stdio();
 	while (s.count > 0)

@@ -10,5 +10,6 @@ int dump_main(int admin);
 int repo_main(int front);
 /* With `inherit`, the command gets every variable that leads to no other database. */
 int exec_main(int front, int admin, bool inherit);
+int net_main(int front);
 
 #endif

@@ -3,10 +3,21 @@
 #include "ipc/text.h"
 #include "supervisor/front/mcp_stdio.h"
 
+/* clang-format off */
 const struct command *const commands[] = {
-	&command_mcp,	 &command_with_database, &command_local,   &command_smoke_test,
-	&command_policy, &command_help,		 &command_version, NULL,
+	&command_mcp,
+	&command_with_database,
+	&command_setup,
+	&command_local,
+	&command_smoke_test,
+	&command_upgrade,
+	&command_uninstall,
+	&command_policy,
+	&command_help,
+	&command_version,
+	NULL,
 };
+/* clang-format on */
 
 const struct command *command_named(const char *name)
 {

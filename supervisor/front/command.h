@@ -22,7 +22,8 @@ struct command {
 };
 
 extern const struct command command_mcp, command_with_database, command_local, command_smoke_test,
-	command_policy, command_help, command_version;
+	command_setup, command_upgrade, command_uninstall, command_policy, command_help,
+	command_version;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -27,9 +27,9 @@ static bool is_file_flag(const char *argument)
 	       (argument[len - 4] == 'F' || strchr("-_", argument[len - 5]));
 }
 
-void console_open(struct console *console, int argc, char **argv, int control)
+void console_open(struct console *console, int argc, char **argv, int control, int sealed)
 {
-	int *kept = xcalloc((size_t)argc + 3, sizeof(*kept));
+	int *kept = xcalloc((size_t)argc + 4, sizeof(*kept));
 	sigset_t stop, resize;
 
 	launch_stop_signals(&stop);
@@ -70,7 +70,8 @@ void console_open(struct console *console, int argc, char **argv, int control)
 	kept[argc] = control;
 	kept[argc + 1] = console->signals;
 	kept[argc + 2] = console->resizes;
-	descriptors_keep_only(kept, (size_t)argc + 3);
+	kept[argc + 3] = console->sealed = sealed;
+	descriptors_keep_only(kept, (size_t)argc + 4);
 }
 
 int console_take_signal(int fd)

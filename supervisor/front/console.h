@@ -13,10 +13,11 @@ struct console {
 	bool is_terminal; /* stdout */
 	bool shows_progress; /* stderr is a terminal */
 	bool is_foreground;  /* of the terminal on stdin */
+	int sealed;	     /* the secrets, in the setup process; otherwise -1 */
 };
 
-/* Opens the value of every --*-file flag, and closes all else that was inherited but `control`. */
-void console_open(struct console *console, int argc, char **argv, int control);
+/* Opens the value of every --*-file flag, and closes all else that was inherited but those two. */
+void console_open(struct console *console, int argc, char **argv, int control, int sealed);
 
 /* The text of the file that argv[index] names, as UTF-8; "-" is stdin. The task owns it. */
 MUST_USE const char *console_read_file(struct task *t, const struct console *console, int index,

@@ -2,6 +2,9 @@
 #ifndef SUPERVISOR_FRONT_FRONT_H
 #define SUPERVISOR_FRONT_FRONT_H
 
-int front_main(int argc, char **argv, int control);
+#include "ipc/verb.h"
+
+/* `role` is the front or setup. Only setup gets `sealed`; otherwise it is -1. */
+int front_main(enum role role, int argc, char **argv, int control, int sealed);
 
 #endif

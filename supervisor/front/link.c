@@ -8,9 +8,11 @@
 
 static pthread_mutex_t supervisor_lock = PTHREAD_MUTEX_INITIALIZER;
 static int supervisor = -1;
+static enum role self;
 
-void link_use_supervisor(int control)
+void link_use_supervisor(enum role own_role, int control)
 {
+	self = own_role;
 	supervisor = control;
 }
 
@@ -26,10 +28,9 @@ static bool ask_supervisor(struct task *t, struct control_request request, struc
 bool link_open(struct task *t, enum role role, struct link *link)
 {
 	static const enum verb starts[ROLE_COUNT] = {
-		[ROLE_ADMIN] = VERB_START_ADMIN,
-		[ROLE_SQL] = VERB_START_SQL,
-		[ROLE_REPO] = VERB_START_REPO,
-		[ROLE_EXEC] = VERB_START_EXEC,
+		[ROLE_ADMIN] = VERB_START_ADMIN, [ROLE_SQL] = VERB_START_SQL,
+		[ROLE_REPO] = VERB_START_REPO,	 [ROLE_EXEC] = VERB_START_EXEC,
+		[ROLE_NET] = VERB_START_NET,	 [ROLE_INSPECT] = VERB_START_INSPECT,
 	};
 
 	link->role = role;
@@ -61,7 +62,7 @@ json_object *link_receive(struct task *t, struct link *link, struct buf *blob)
 bool link_read(const struct link *link, struct frame *frame)
 {
 	return frame_receive(link->worker.channel, frame) &&
-	       policy_accepts(ROLE_FRONT, link->role, frame->verb);
+	       policy_accepts(self, link->role, frame->verb);
 }
 
 json_object *link_take_reply(struct task *t, struct link *link, struct frame *reply,

@@ -18,7 +18,7 @@ enum wait {
 };
 
 /* Once, before there are threads. */
-void link_use_supervisor(int control);
+void link_use_supervisor(enum role own_role, int control);
 
 MUST_USE bool link_open(struct task *t, enum role role, struct link *link);
 /* A failure shows in link_receive(): the worker may have said why before it went. */

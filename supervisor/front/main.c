@@ -92,12 +92,12 @@ static int dispatch(const struct console *console)
 	return console_report(&t);
 }
 
-int front_main(int argc, char **argv, int control)
+int front_main(enum role role, int argc, char **argv, int control, int sealed)
 {
 	AUTO_TASK struct task t = task_new();
 	struct console console;
 
-	console_open(&console, argc, argv, control);
-	link_use_supervisor(control);
-	return policy_enter(&t, ROLE_FRONT, NULL) ? dispatch(&console) : console_report(&t);
+	console_open(&console, argc, argv, control, sealed);
+	link_use_supervisor(role, control);
+	return policy_enter(&t, role, NULL) ? dispatch(&console) : console_report(&t);
 }

@@ -8,6 +8,7 @@
 #include "ipc/control.h"
 #include "ipc/home.h"
 #include "ipc/text.h"
+#include "workers/admin/installs.h"
 #include "workers/admin/password.h"
 #include "workers/admin/url.h"
 
@@ -123,9 +124,9 @@ static bool write_record(struct task *t, const struct admin *a, struct cluster *
 	       state_write_json(t, &a->state, cluster_record_name(t, c->major), record);
 }
 
-static const struct cluster_reply *ask_helper(struct task *t, const struct admin *a,
-					      uint32_t cluster, int lock,
-					      const struct cluster_request *request)
+const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admin *a,
+					       uint32_t cluster, int lock,
+					       const struct cluster_request *request)
 {
 	struct cluster_reply *reply = task_alloc(t, 1, sizeof(*reply));
 	struct worker helper;
@@ -164,7 +165,7 @@ static const struct cluster_reply *ask(struct task *t, const struct admin *a,
 		snprintf(request.verifier, sizeof(request.verifier), "%s",
 			 password_verifier(t, password, ROUNDS_RANDOM));
 	}
-	return ask_helper(t, a, c->major, lock, &request);
+	return cluster_ask_helper(t, a, c->major, lock, &request);
 }
 
 json_object *cluster_bin_dirs(struct task *t, const struct admin *a)
@@ -183,20 +184,6 @@ json_object *cluster_bin_dirs(struct task *t, const struct admin *a)
 			push_string(dirs, get_string(record, "postgresBinDir"));
 	}
 	return dirs;
-}
-
-json_object *cluster_discover(struct task *t, struct admin *a)
-{
-	const struct cluster_request request = { .verb = VERB_CLUSTER_DISCOVER };
-	const struct cluster_reply *reply = ask_helper(t, a, CONTROL_NO_CLUSTER, -1, &request);
-	json_object *found = reply ? task_object(t) : NULL;
-
-	for (unsigned major = POSTGRES_MIN_MAJOR; reply && major <= POSTGRES_MAX_MAJOR; major++)
-		for (size_t i = 0; i < reply->install_count; i++)
-			if (reply->installs[i].major == major)
-				put_string(found, task_printf(t, "%u", major),
-					   reply->installs[i].bin_dir);
-	return found;
 }
 
 static bool lock_and_read(struct task *t, const struct admin *a, struct cluster *c, int *lock)
@@ -250,27 +237,11 @@ static bool init_locked(struct task *t, struct admin *a, struct cluster *c, int 
 	       write_record(t, a, c, PHASE_STOPPED, reply->installs);
 }
 
-/* So that asking for a major which is not there leaves nothing behind. */
-static bool check_installed(struct task *t, struct admin *a, unsigned major)
-{
-	if (major == 0 || cluster_exists(t, a, major))
-		return true;
-	const json_object *found = cluster_discover(t, a);
-
-	if (!found || get(found, task_printf(t, "%u", major)))
-		return found != NULL;
-	task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE, "found no installation of Postgres %u",
-		       major);
-	return with_hint(t,
-			 "Install it, or name its bin directory in PGSANDBOX_POSTGRES_%u_BIN_DIR.",
-			 major);
-}
-
 bool cluster_init(struct task *t, struct admin *a, struct cluster *c, bool *running)
 {
 	AUTO_FD int lock = -1;
 
-	return check_installed(t, a, c->major) && lock_and_read(t, a, c, &lock) &&
+	return installs_check(t, a, c->major) && lock_and_read(t, a, c, &lock) &&
 	       init_locked(t, a, c, lock, running);
 }
 
@@ -279,7 +250,7 @@ bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *run
 	AUTO_FD int lock = -1;
 	const struct cluster_reply *reply = NULL;
 
-	if (!check_installed(t, a, c->major) || !lock_and_read(t, a, c, &lock) ||
+	if (!installs_check(t, a, c->major) || !lock_and_read(t, a, c, &lock) ||
 	    !init_locked(t, a, c, lock, running) ||
 	    !(reply = ask(t, a, c, lock, VERB_CLUSTER_START)))
 		return false;

@@ -34,7 +34,9 @@ MUST_USE bool cluster_status(struct task *t, struct admin *a, struct cluster *c,
 const char *cluster_record_name(struct task *t, unsigned major) NEVER_NULL;
 /* The bin directories that the clusters use. The task owns the array. */
 json_object *cluster_bin_dirs(struct task *t, const struct admin *a) NEVER_NULL;
-/* The installed majors, lowest first, as {"15": "/its/bin"}. The task owns the object. */
-MUST_USE json_object *cluster_discover(struct task *t, struct admin *a);
+/* One request to a new helper. `lock` may be -1. The task owns the reply. */
+MUST_USE const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admin *a,
+							uint32_t cluster, int lock,
+							const struct cluster_request *request);
 
 #endif

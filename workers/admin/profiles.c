@@ -4,6 +4,7 @@
 
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
+#include "workers/admin/installs.h"
 
 bool profiles_parse_version(struct task *t, const char *version, unsigned *major)
 {
@@ -122,7 +123,7 @@ void profiles_explain_error(struct task *t, struct admin *a, const char *request
 	    code != E_VERSION_UNAVAILABLE && code != E_LOCAL_POSTGRES_UNAVAILABLE)
 		return;
 	AUTO_TASK struct task aside = task_new();
-	const json_object *installed = cluster_discover(&aside, a);
+	const json_object *installed = installs_discover(&aside, a);
 	json_object *versions = put_array(task_details(t), "detectedVersions");
 
 	if (installed) {

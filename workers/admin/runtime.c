@@ -1,6 +1,7 @@
 /* The verbs that describe and manage servers rather than sandboxes. */
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
+#include "workers/admin/installs.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/source.h"
 #include "workers/admin/url.h"
@@ -40,7 +41,8 @@ static void describe_profile(struct task *t, const struct admin *a, json_object 
 bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 {
 	const struct list_profiles_args *args = input;
-	json_object *installed = args->include_discovered ? cluster_discover(t, a) : task_object(t);
+	json_object *installed =
+		args->include_discovered ? installs_discover(t, a) : task_object(t);
 	json_object *versions = put_array(t->result, "availablePostgresVersions");
 	json_object *list = put_array(t->result, "profiles");
 

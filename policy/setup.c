@@ -1,0 +1,27 @@
+/* Takes the front's place for the commands that edit a person's own files. Never serves MCP. */
+#include "policy/policy.h"
+
+/* clang-format off */
+static const struct verb_rule verbs[] = {
+	{ VERB_REPLY,		ROLE_ADMIN,	"the outcome of a request" },
+	{ VERB_PROGRESS,	ROLE_ADMIN,	"how an installation is going" },
+	{ VERB_REPLY,		ROLE_NET,	"the outcome of a download" },
+	{ 0 }
+};
+
+static const struct limit_rule limits[] = {
+	{ LIMIT(CORE), 0, "a core file would hold the admin URL" },
+	{ 0 }
+};
+/* clang-format on */
+
+const struct policy setup_policy = {
+	.comm = "pgsb-setup",
+	.holds = "the admin URL that its own command line or a client's entry gives",
+	.capabilities = "kept",
+	.unfiltered =
+		"It runs only as `setup`, `upgrade`, `uninstall` or `doctor` from a shell. Those "
+		"read or replace the user's own files, wherever they are.",
+	.verbs = verbs,
+	.limits = limits,
+};

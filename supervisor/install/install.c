@@ -1,0 +1,6 @@
+#include "supervisor/install/install.h"
+
+int install_main(int admin, unsigned major)
+{
+	return admin + (int)major;
+}

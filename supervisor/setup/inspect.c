@@ -1,0 +1,6 @@
+#include "supervisor/setup/inspect.h"
+
+int inspect_main(int front)
+{
+	return front;
+}

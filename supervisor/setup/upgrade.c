@@ -1,0 +1,7 @@
+#include "supervisor/front/command.h"
+
+const struct command command_upgrade = {
+	.name = "upgrade",
+	.help = "TO BE WRITTEN.",
+	.params = &(const struct params){ (const struct param[]){ { 0 } }, 1 },
+};

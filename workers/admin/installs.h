@@ -1,0 +1,12 @@
+/* The installations of Postgres on this machine. */
+#ifndef WORKERS_ADMIN_INSTALLS_H
+#define WORKERS_ADMIN_INSTALLS_H
+
+#include "workers/admin/admin.h"
+
+/* The installed majors, lowest first, as {"15": "/its/bin"}. The task owns the object. */
+MUST_USE json_object *installs_discover(struct task *t, struct admin *a);
+/* So that asking for a major which is not there leaves nothing behind. */
+MUST_USE bool installs_check(struct task *t, struct admin *a, unsigned major);
+
+#endif

@@ -1,0 +1,6 @@
+#include "workers/workers.h"
+
+int net_main(int front)
+{
+	return front;
+}
