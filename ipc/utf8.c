@@ -46,6 +46,39 @@ size_t utf8_cut(const char *text, size_t len, size_t max_len)
 	return max_len;
 }
 
+/* The main blocks only. wcwidth() would need a locale, which a confined process cannot load. */
+static size_t width_of(uint32_t code_point)
+{
+	static const struct {
+		uint32_t first, last, width;
+	} ranges[] = {
+		{ 0x0300, 0x036f, 0 },	 { 0x1100, 0x115f, 2 }, { 0x200b, 0x200f, 0 },
+		{ 0x2e80, 0xa4cf, 2 },	 { 0xac00, 0xd7a3, 2 }, { 0xf900, 0xfaff, 2 },
+		{ 0xfe00, 0xfe0f, 0 },	 { 0xff01, 0xff60, 2 }, { 0x1f300, 0x1faff, 2 },
+		{ 0x20000, 0x3fffd, 2 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(ranges); i++)
+		if (code_point >= ranges[i].first && code_point <= ranges[i].last)
+			return ranges[i].width;
+	return 1;
+}
+
+size_t utf8_width(const char *text, size_t len)
+{
+	size_t width = 0;
+
+	for (size_t at = 0, size; at < len; at += size ? size : 1) {
+		size = utf8_char_len(text + at, len - at);
+		uint32_t code_point = (unsigned char)text[at] & (0x7fU >> size);
+
+		for (size_t i = 1; i < size; i++)
+			code_point = code_point << 6 | ((unsigned char)text[at + i] & 0x3fU);
+		width += width_of(code_point);
+	}
+	return width;
+}
+
 void utf8_add(struct buf *out, uint32_t code_point)
 {
 	static const unsigned char lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };

@@ -12,6 +12,8 @@ size_t utf8_char_len(const char *text, size_t len);
 size_t utf8_valid_len(const char *text, size_t len);
 /* The longest prefix of at most `max_len` bytes that splits no character. */
 size_t utf8_cut(const char *text, size_t len, size_t max_len);
+/* The columns that a terminal gives it: two for CJK and emoji, none for combining marks. */
+size_t utf8_width(const char *text, size_t len);
 void utf8_add(struct buf *out, uint32_t code_point);
 /* Appends `text` with each invalid byte replaced by U+FFFD. */
 void utf8_add_repaired(struct buf *out, const char *text, size_t len);

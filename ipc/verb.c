@@ -91,6 +91,7 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_HASH_FILES] = "hash_files",
 	[VERB_RUN_COMMAND] = "run_command",
 	[VERB_SIGNAL] = "signal",
+	[VERB_TRY_TIER] = "try_tier",
 	[VERB_PROBE] = "probe",
 	[VERB_DUMP] = "dump",
 	[VERB_INSPECT] = "inspect",
@@ -98,5 +99,5 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_REPORT_EVENT] = "report_event",
 	[VERB_FETCH] = "fetch",
 	[VERB_INSPECT_CLIENTS] = "inspect_clients",
-	[VERB_TRY_POLICY] = "try_policy",
+	[VERB_INSPECT_MACHINE] = "inspect_machine",
 };

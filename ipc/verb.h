@@ -100,6 +100,7 @@ enum verb {
 	VERB_HASH_FILES,
 	VERB_RUN_COMMAND,
 	VERB_SIGNAL,
+	VERB_TRY_TIER,
 	/* To the dump worker */
 	VERB_PROBE,
 	VERB_DUMP,
@@ -110,7 +111,7 @@ enum verb {
 	VERB_FETCH,
 	/* To the inspect worker */
 	VERB_INSPECT_CLIENTS,
-	VERB_TRY_POLICY,
+	VERB_INSPECT_MACHINE,
 	VERB_COUNT
 };
 

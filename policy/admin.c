@@ -9,6 +9,7 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LIST_PROFILES,		ROLE_FRONT, "the profiles, with their URLs redacted" },
 	{ VERB_LOCAL,			ROLE_FRONT, "init, start, stop or status of a managed cluster" },
+	{ VERB_DIAGNOSE,		ROLE_FRONT, "tries each profile's server, also without the password" },
 	{ VERB_CREATE,			ROLE_FRONT, "a new role and database, under names of our making" },
 	{ VERB_DELETE,			ROLE_FRONT, "drops what one metadata row names" },
 	{ VERB_CONNECTION_STRING,	ROLE_FRONT, "one sandbox's URL; may reset its password" },

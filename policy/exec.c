@@ -12,6 +12,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the repository's path; read before the tier is built" },
 	{ VERB_GUARD_PATHS,	ROLE_ADMIN, "more paths to hide or keep read-only; read then too" },
 	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that the command may use" },
+	{ VERB_TRY_TIER,	ROLE_FRONT, "in place of all else: builds a tier around an empty directory, for doctor" },
 	{ VERB_RUN_COMMAND,	ROLE_FRONT, "the command" },
 	{ VERB_SIGNAL,		ROLE_FRONT, "a signal for the command, or a new window size" },
 	{ 0 }

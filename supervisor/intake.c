@@ -120,6 +120,9 @@ static enum role choose_leader(char **argv)
 {
 	static const char *const unconfined[] = { "setup", "upgrade", "uninstall", NULL };
 
+	if (text_equal(argv[1], "doctor") && !argv[2] && !getenv("PGSANDBOX_CONFIG") &&
+	    !getenv(SEALED_ADMIN_URL) && !getenv(SEALED_ADMIN_URL "_FILE"))
+		return ROLE_SETUP; /* to take the settings from a client's entry */
 	return argv[1] && text_in(argv[1], unconfined) ? ROLE_SETUP : ROLE_FRONT;
 }
 

@@ -3,6 +3,7 @@ import contextlib
 import glob
 import json
 import os
+import pty
 import queue
 import shutil
 import signal
@@ -71,6 +72,20 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except OSError:
         return False
+
+
+def on_terminal(home, *args, env=None, errors_too=True):
+    """The exit status, and what the program wrote to a pty."""
+    master, slave = pty.openpty()
+    shown = b""
+    with home.start(*args, stdout=slave, env=env, **({"stderr": slave} if errors_too else {})) \
+            as process, open(master, "rb", buffering=0) as screen:
+        os.close(slave)
+        with contextlib.suppress(OSError):  # EIO is how a pty ends
+            while chunk := screen.read(4096):
+                shown += chunk
+        check_stderr((shown if errors_too else process.stderr.read()).decode())
+    return process.returncode, shown.decode().replace("\r\n", "\n")
 
 
 class Tools:

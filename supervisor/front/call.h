@@ -13,7 +13,7 @@ struct call {
 	void (*on_progress)(void *context, const char *message);
 	void *progress_context;
 	bool holds_reply_permit;
-	int exit_status; /* of a command that fails, if not 1 */
+	int exit_status; /* of the CLI, where the outcome alone does not give it */
 	/* Of a workflow tool: */
 	json_object *handle;	      /* of a success */
 	bool has_result;	      /* even if it failed, as when its command ran */
@@ -43,6 +43,7 @@ struct tool {
 	bool (*run)(struct call *c, const void *args);
 	/* Prints the result for a person; NULL if the envelope will do. */
 	void (*show)(const struct call *c);
+	bool shows_in_pipe; /* too, when it is run by its bare name and with plain flags */
 };
 
 #define AUTO_CALL __attribute__((cleanup(call_free)))

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,7 @@
 
 #define MAX_FILE_BYTES MIB(32)
 
-static bool has_colour;
+static bool has_colour, errors_have_colour, for_people; /* the last two are of stderr */
 
 static bool is_file_flag(const char *argument)
 {
@@ -47,8 +48,11 @@ void console_open(struct console *console, int argc, char **argv, int control, i
 					     tcgetpgrp(STDIN_FILENO) == getpgrp() };
 	if (console->signals < 0 || console->resizes < 0)
 		die("cannot watch for signals: %s", strerror(errno));
-	has_colour = console->is_terminal && text_blank(getenv("NO_COLOR")) &&
-		     !text_equal(getenv("TERM"), "dumb");
+	const bool plain = !text_blank(getenv("NO_COLOR")) || text_equal(getenv("TERM"), "dumb");
+
+	has_colour = console->is_terminal && !plain;
+	for_people = console->shows_progress;
+	errors_have_colour = for_people && !plain;
 	for (int i = 0; i < argc; i++)
 		kept[i] = -EBADF;
 	for (int i = 1; i < argc && !text_equal(argv[i], "--"); i++) {
@@ -211,17 +215,42 @@ void console_print_json(const struct console *console, json_object *json)
 	write_stdout(&text);
 }
 
+static void add_safely(struct buf *out, const char *text)
+{
+	AUTO_BUF struct buf redacted = { 0 };
+
+	text_add_redacted(&redacted, text);
+	utf8_add_printable(out, buf_str(&redacted), redacted.len);
+}
+
+static void add_sentences(struct buf *out, const struct error *error)
+{
+	const size_t len = strlen(error->message);
+	const bool plain = !errors_have_colour;
+
+	buf_add_str(out, plain ? "Error" : "\033[31mError\033[0m");
+	if (get(error->details, "line"))
+		buf_printf(out, " at line %" PRId64 ", column %" PRId64,
+			   get_int(error->details, "line"), get_int(error->details, "column"));
+	buf_add_str(out, ": ");
+	add_safely(out, error->message);
+	buf_add_str(out, len > 0 && strchr(".?!", error->message[len - 1]) ? "\n" : ".\n");
+	buf_add_str(out, plain ? "Hint: " : "\033[33mHint\033[0m: ");
+	add_safely(out, error->hint);
+	buf_add_char(out, '\n');
+}
+
 int console_report(const struct task *t)
 {
 	AUTO_BUF struct buf text = { 0 };
-	AUTO_BUF struct buf redacted = { 0 };
 	AUTO_BUF struct buf safe = { 0 };
 
 	for (size_t i = 0; i < json_count(t->warnings); i++)
 		buf_printf(&text, "pgsandbox: warning: %s\n", json_string_at(t->warnings, i));
-	if (t->error.code != E_NONE)
+	if (t->error.code != E_NONE && !for_people)
 		buf_printf(&text, "pgsandbox: %s (%s)\n", t->error.message, t->error.hint);
-	text_add_redacted(&redacted, buf_str(&text));
-	utf8_add_printable(&safe, buf_str(&redacted), redacted.len);
+	add_safely(&safe, buf_str(&text));
+	if (t->error.code != E_NONE && for_people)
+		add_sentences(&safe, &t->error);
 	return write_all(STDERR_FILENO, safe.data, safe.len) && t->error.code == E_NONE ? 0 : 1;
 }

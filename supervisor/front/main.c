@@ -6,6 +6,7 @@
 #include "supervisor/front/command.h"
 #include "supervisor/front/help.h"
 #include "supervisor/front/link.h"
+#include "supervisor/setup/borrow.h"
 #include "supervisor/tools/tools.h"
 
 /* A format that is asked for by name also holds in a pipe. */
@@ -14,9 +15,20 @@ static bool wants_report(const struct console *console, const struct tool *tool,
 {
 	const struct param *format = param_find(tool->params, "format");
 	const char *asked = get_string(flags->input, "format");
+	const bool bare = !text_equal(console->argv[1], "tool") && !flags->has_input;
 
 	return tool->show && !flags->json &&
-	       (console->is_terminal || (format && asked && text_in(asked, format->choices)));
+	       (console->is_terminal || (tool->shows_in_pipe && bare) ||
+		(format && asked && text_in(asked, format->choices)));
+}
+
+/* Even where the flags before it could not be read. */
+static bool asks_for_json(const struct console *console)
+{
+	for (int i = 1; i < console->argc && !text_equal(console->argv[i], "--"); i++)
+		if (text_equal(console->argv[i], "--json"))
+			return true;
+	return false;
 }
 
 static int run_tool(const struct console *console, const struct tool *tool, int first)
@@ -36,8 +48,10 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	if (parsed && wants_report(console, tool, &flags)) {
 		if (ok || c.has_result)
 			tool->show(&c);
-		return console_report(&c.task);
+		return console_report(&c.task) || c.exit_status;
 	}
+	if (!ok && !c.has_result && console->is_terminal && !asks_for_json(console))
+		return console_report(&c.task);
 	if (tool == &tool_list_extensions && text_equal(console->argv[1], "list-extensions") &&
 	    parsed && !flags.json && !flags.has_input) {
 		if (ok)
@@ -49,7 +63,7 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	 * told. */
 	if (c.task.error.code == E_INVALID_CONFIG)
 		return console_report(&c.task);
-	return ok ? 0 : 1;
+	return !ok || c.exit_status;
 }
 
 static int run_command(const struct console *console, const struct command *command, int first)
@@ -84,6 +98,8 @@ static int dispatch(const struct console *console)
 	const struct command *command = command_named(name);
 	const struct tool *tool = tool_spelled(name);
 
+	if (tool == &tool_doctor && console->sealed >= 0)
+		return borrow_and_run_doctor(console->sealed);
 	if (tool && (prefixed || !command))
 		return run_tool(console, tool, first);
 	if (command && (!prefixed || command == &command_help))

@@ -1,6 +1,20 @@
 #include "supervisor/setup/inspect.h"
 
+#include "ipc/frame.h"
+#include "policy/policy.h"
+
 int inspect_main(int front)
 {
-	return front;
+	AUTO_TASK struct task t = task_new();
+	AUTO_FRAME struct frame request = { 0 };
+
+	if (!frame_receive_blob(front, &request) ||
+	    !policy_accepts(ROLE_INSPECT, ROLE_FRONT, request.verb))
+		return 1;
+	if (request.verb == VERB_INSPECT_MACHINE)
+		inspect_machine(&t);
+	else if (!inspect_clients(&t))
+		task_extend_error(&t, "The clients' files were not read.");
+	frame_reply(front, &t, NULL);
+	return 0;
 }

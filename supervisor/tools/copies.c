@@ -1,6 +1,7 @@
 /* Sandboxes that start as a copy of something, and the templates that they can start from. */
 #include "ipc/args_copy.h"
 #include "supervisor/front/admin_pool.h"
+#include "supervisor/front/table_view.h"
 #include "supervisor/tools/lifecycle.h"
 #include "supervisor/tools/tools.h"
 
@@ -139,6 +140,20 @@ static bool list_templates_run(struct call *c, const void *args)
 	return call_done(c, "Templates: %zu.", json_count(c->task.result));
 }
 
+static void list_templates_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "NAME", "templateName" },
+		{ "SIZE", "sizeBytes", CELL_BYTES },
+		{ "POSTGRES", "postgresVersion" },
+		{ "CREATED", "createdAt", CELL_TIME },
+		{ "NOTES", "notes" },
+		{ 0 },
+	};
+
+	table_view_print(c, c->task.result, columns);
+}
+
 const struct tool tool_list_templates = {
 	.name = "list_templates",
 	.help = "List a profile's templates, by name.",
@@ -147,6 +162,7 @@ const struct tool tool_list_templates = {
 	.workflow = true,
 	.params = &list_templates_params,
 	.run = list_templates_run,
+	.show = list_templates_show,
 };
 
 static bool delete_template_run(struct call *c, const void *args)

@@ -1,5 +1,6 @@
 /* Making, finding and removing sandboxes. */
 #include "supervisor/tools/lifecycle.h"
+#include "supervisor/front/table_view.h"
 
 #include "ipc/args_admin.h"
 #include "supervisor/front/admin_pool.h"
@@ -110,6 +111,20 @@ static bool list_run(struct call *c, const void *args)
 	       call_done(c, "Sandboxes listed: %zu.", result_count(c, "databases"));
 }
 
+static void list_databases_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "ID", "databaseId" },
+		{ "NAME", "databaseName" },
+		{ "PROFILE", "profile" },
+		{ "OWNER", "owner" },
+		{ "EXPIRES IN", "expiresInSeconds", CELL_SECONDS },
+		{ 0 },
+	};
+
+	table_view_print(c, get(c->task.result, "databases"), columns);
+}
+
 const struct tool tool_list_databases = {
 	.name = "list_databases",
 	.help = "List sandboxes, newest first, up to 100.",
@@ -122,6 +137,7 @@ const struct tool tool_list_databases = {
 	.effect = EFFECT_READS,
 	.params = &list_params,
 	.run = list_run,
+	.show = list_databases_show,
 };
 
 static bool cleanup_run(struct call *c, const void *input)

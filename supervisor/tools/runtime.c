@@ -1,6 +1,7 @@
 /* What servers there are. */
 #include "ipc/args_admin.h"
 #include "supervisor/front/admin_pool.h"
+#include "supervisor/front/table_view.h"
 #include "supervisor/tools/tools.h"
 
 static bool list_profiles_run(struct call *c, const void *args)
@@ -25,6 +26,20 @@ static bool list_profiles_run(struct call *c, const void *args)
 	return call_done(c, "Profiles: %zu.", json_count(get(result, "profiles")));
 }
 
+static void list_profiles_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "NAME", "name" },
+		{ "DEFAULT", "default" },
+		{ "POSTGRES", "postgresVersion" },
+		{ "ADMIN URL", "adminUrl" },
+		{ "SOURCE", "source" },
+		{ 0 },
+	};
+
+	table_view_print(c, get(c->task.result, "profiles"), columns);
+}
+
 const struct tool tool_list_profiles = {
 	.name = "list_profiles",
 	.help = "List the Postgres servers and versions that sandboxes can be made on. Starts "
@@ -38,6 +53,7 @@ const struct tool tool_list_profiles = {
 	.effect = EFFECT_READS,
 	.params = &list_profiles_params,
 	.run = list_profiles_run,
+	.show = list_profiles_show,
 };
 
 static bool list_extensions_run(struct call *c, const void *args)
@@ -46,6 +62,20 @@ static bool list_extensions_run(struct call *c, const void *args)
 	return admin_forward(c, VERB_LIST_EXTENSIONS) &&
 	       call_done(c, "Extensions available: %zu.",
 			 json_count(get(c->task.result, "availableExtensions")));
+}
+
+static void list_extensions_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "NAME", "name" },
+		{ "VERSION", "defaultVersion" },
+		{ "INSTALLED", "installedVersion" },
+		{ "TRUSTED", "trusted" },
+		{ "COMMENT", "comment" },
+		{ 0 },
+	};
+
+	table_view_print(c, get(c->task.result, "availableExtensions"), columns);
 }
 
 const struct tool tool_list_extensions = {
@@ -63,4 +93,5 @@ const struct tool tool_list_extensions = {
 	.effect = EFFECT_READS,
 	.params = &selector_params,
 	.run = list_extensions_run,
+	.show = list_extensions_show,
 };

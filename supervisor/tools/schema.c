@@ -1,5 +1,6 @@
 /* Looking at a sandbox's schema. */
 #include "supervisor/tools/schema.h"
+#include "supervisor/front/table_view.h"
 
 #include <inttypes.h>
 
@@ -117,6 +118,21 @@ static bool list_tables_run(struct call *c, const void *args)
 			 get_int(c->task.result, "tableCount"));
 }
 
+static void list_tables_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "SCHEMA", "schema" },
+		{ "NAME", "name" },
+		{ "KIND", "kind" },
+		{ "ROWS (EST.)", "estimatedRows", CELL_COUNT },
+		{ "SIZE", "sizeBytes", CELL_BYTES },
+		{ "COMMENT", "comment" },
+		{ 0 },
+	};
+
+	table_view_print(c, get(c->task.result, "tables"), columns);
+}
+
 const struct tool tool_list_tables = {
 	.name = "list_tables",
 	.help = "List a sandbox's tables and views, one short row each. Start here, then use "
@@ -127,6 +143,7 @@ const struct tool tool_list_tables = {
 	.effect = EFFECT_READS,
 	.params = &list_tables_params,
 	.run = list_tables_run,
+	.show = list_tables_show,
 };
 
 static bool describe_table_run(struct call *c, const void *args)

@@ -4,6 +4,7 @@
 #include "ipc/args_schema.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/diff_view.h"
+#include "supervisor/front/table_view.h"
 #include "supervisor/tools/schema.h"
 #include "supervisor/tools/tools.h"
 
@@ -117,6 +118,18 @@ static bool list_run(struct call *c, const void *args)
 	return call_done(c, "Snapshots: %zu.", json_count(c->task.result));
 }
 
+static void list_schema_snapshots_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "NAME", "snapshotName" },
+		{ "CREATED", "createdAt", CELL_TIME },
+		{ "NOTES", "notes" },
+		{ 0 },
+	};
+
+	table_view_print(c, c->task.result, columns);
+}
+
 const struct tool tool_list_schema_snapshots = {
 	.name = "list_schema_snapshots",
 	.help = "List a sandbox's schema snapshots, by name.",
@@ -125,6 +138,7 @@ const struct tool tool_list_schema_snapshots = {
 	.workflow = true,
 	.params = &selector_params,
 	.run = list_run,
+	.show = list_schema_snapshots_show,
 };
 
 static bool delete_run(struct call *c, const void *input)

@@ -1,8 +1,6 @@
 """check_migration: its inputs, its reports, and what it leaves alone."""
-import contextlib
 import json
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -11,7 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BIN_DIR, BUILD, MAJOR, PATIENCE, ROOT, Home, check_stderr, query, wait_until
+from harness import (BIN_DIR, BUILD, MAJOR, PATIENCE, ROOT, Home, check_stderr, on_terminal,
+                     query, wait_until)
 from template_cases import attached, open_site
 
 SCHEMA = """
@@ -334,7 +333,8 @@ def test_a_failure_leaves_nothing(site, shop, migration, route, up, down, code):
     assert codes(envelope["errors"]) == ["migration_check_failed"]
     result = envelope["result"]
     assert (result["verdict"], result["findings"][0]["code"]) == ("fail", code)
-    assert ("time after 2 s" if up == STALL else "division by zero") in result["findings"][0]["message"]
+    cause = "time after 2 s" if up == STALL else "division by zero"
+    assert cause in result["findings"][0]["message"]
     assert ("not_reached" in codes(result["notChecked"])) == (code == "migration_failed")
     assert site.inventory() == before
 
@@ -567,37 +567,27 @@ def test_an_admin_that_is_no_superuser(home, server, migration):
         assert site.inventory() == before
 
 
-def on_terminal(site, *flags, env=None):
-    """The exit status, and what stdout showed."""
-    master, slave = pty.openpty()
-    shown = b""
-    with site.home.start("check-migration", *flags, stdout=slave, env=env) as process, \
-            open(master, "rb", buffering=0) as screen:
-        os.close(slave)
-        with contextlib.suppress(OSError):  # EIO is how a pty ends
-            while chunk := screen.read(4096):
-                shown += chunk
-        check_stderr(process.stderr.read().decode())
-    return process.returncode, shown.decode().replace("\r\n", "\n")
+def shown_by(site, *flags, env=None):
+    return on_terminal(site.home, "check-migration", *flags, env=env, errors_too=False)
 
 
 def test_the_guide_shows_the_terminal_s_report(site, shop):
     flags = ("--template-name", "shop", "--sql", INDEX, "--down-sql", "DROP INDEX orders_total")
-    status, plain = on_terminal(site, *flags, env={"NO_COLOR": "1"})
+    status, plain = shown_by(site, *flags, env={"NO_COLOR": "1"})
     assert status == 1 and f"```text\n{plain}```" in GUIDE, plain
-    _, coloured = on_terminal(site, *flags)
+    _, coloured = shown_by(site, *flags)
     assert re.sub(r"\x1b\[\d+m", "", coloured) == plain
     assert "\x1b[31mFAIL" in coloured and "\x1b[33mwarning missing_lock_timeout" in coloured
 
 
 def test_other_forms_on_a_terminal(site, shop):
     flags = ("--template-name", "shop", "--sql", PATIENT + ADD)
-    status, shown = on_terminal(site, *flags)
+    status, shown = shown_by(site, *flags)
     assert status == 0 and shown.startswith("Schema: 1 added\nNot checked:\n  rollback: ")
     assert shown.endswith("\x1b[32mPASS\x1b[0m: no findings in 2 statements\n")
-    assert json.loads(on_terminal(site, *flags, "--json")[1])["result"]["verdict"] == "pass"
+    assert json.loads(shown_by(site, *flags, "--json")[1])["result"]["verdict"] == "pass"
     markdown = check(shop, sql=PATIENT + ADD, format="markdown")["markdown"]
-    assert on_terminal(site, *flags, "--format", "markdown") == (0, markdown)
+    assert shown_by(site, *flags, "--format", "markdown") == (0, markdown)
 
 
 def test_the_guide_s_first_steps(home):
@@ -631,8 +621,8 @@ def test_help_names_what_only_the_shell_has(home):
 def test_data_cannot_steer_a_terminal(site):
     table = '"t\x1b[2J\r\x9b\nPASS: no findings"'
     with site.sandbox(f"CREATE TABLE {table} AS SELECT 1 AS n") as box:
-        status, shown = on_terminal(site, "--database-id", box.id, "--sql",
-                                    f"CREATE INDEX ON {table} (n)", env={"NO_COLOR": "1"})
+        status, shown = shown_by(site, "--database-id", box.id, "--sql",
+                                 f"CREATE INDEX ON {table} (n)", env={"NO_COLOR": "1"})
     assert status == 1 and "t\\u001b[2J\\u000d\\u009b" in shown
     assert not re.search("[\x1b\r\x9b]|^PASS", shown, re.MULTILINE)
 
@@ -694,7 +684,7 @@ def test_long_reports_say_what_they_cut(site):
                             for name in tables)
     with site.sandbox("".join(f"CREATE TABLE {name} AS SELECT 1 AS n;" for name in tables)) as box:
         markdown = check(box, sql=sql, format="markdown")["markdown"]
-        _, shown = on_terminal(site, "--database-id", box.id, "--sql", sql)
+        _, shown = shown_by(site, "--database-id", box.id, "--sql", sql)
     listed = assert_all_is_text(markdown).count("blocking_index_build")
     assert listed > 0 and f"Cut to fit a comment: {25 - listed} more findings." in markdown
     assert " [cut]\n```" in markdown and "25 errors" in markdown

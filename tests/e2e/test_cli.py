@@ -1,14 +1,12 @@
 """The command line."""
-import contextlib
 import json
 import os
-import pty
 import re
 import signal
 
 import pytest
 
-from harness import PATIENCE, descendants, is_alive, wait_until
+from harness import PATIENCE, descendants, is_alive, wait_until, on_terminal
 
 COMMANDS = ["mcp", "local", "smoke-test", "policy", "help", "version"]
 
@@ -28,18 +26,6 @@ def rows(box, *args, **options):
     envelope = run_sql(box, *args, **options)
     assert envelope["ok"], envelope
     return envelope["result"]["rows"]
-
-
-def on_terminal(home, *args):
-    """What the program writes to a pty."""
-    master, slave = pty.openpty()
-    shown = b""
-    with home.start(*args, stdout=slave), open(master, "rb", buffering=0) as screen:
-        os.close(slave)
-        with contextlib.suppress(OSError):  # EIO is how a pty ends
-            while chunk := screen.read(4096):
-                shown += chunk
-    return shown.decode().replace("\r\n", "\n")
 
 
 def interrupt(process):
@@ -190,7 +176,7 @@ def test_output_that_cannot_be_written_is_a_failure(home):
 def test_json_is_indented_on_a_terminal_and_never_holds_control_characters(box):
     value = 'é\x1b[2J\x7f\x9b\r{"a":[,'
     args = ["run-sql", "--database-id", box.id, "--sql", "SELECT $1::text AS v", "--param", value]
-    piped, shown = box.tools.run(*args, check=True).stdout, on_terminal(box.tools, *args)
+    piped, shown = box.tools.run(*args, check=True).stdout, on_terminal(box.tools, *args)[1]
     assert piped.startswith('{"ok":true,') and piped.count("\n") == 1
     assert shown.startswith('{\n  "ok": true,\n')
     for text in piped, shown:

@@ -1,11 +1,10 @@
 """Digests, diffs, snapshots and validate_schema_change."""
-import contextlib
 import json
-import os
-import pty
 import re
 
 import pytest
+
+from harness import on_terminal
 
 BASE = "CREATE TABLE t (id int, a text); CREATE INDEX i ON t (id)"
 NO_CHANGES = {"added": 0, "removed": 0, "changed": 0}
@@ -30,17 +29,11 @@ def psql(*statements):
     return ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", *(f"--command={s}" for s in statements)]
 
 
-def on_terminal(home, tool, arguments, *flags, env=None):
-    master, slave = pty.openpty()
-    shown = b""
-    with home.start("tool", tool, "--input", json.dumps(arguments), *flags, stdout=slave,
-                    env=env) as process, open(master, "rb", buffering=0) as screen:
-        os.close(slave)
-        with contextlib.suppress(OSError):  # EIO is how a pty ends
-            while chunk := screen.read(4096):
-                shown += chunk
-    assert process.returncode == 0
-    return shown.decode().replace("\r\n", "\n")
+def shown(home, tool, arguments, *flags, env=None):
+    status, text = on_terminal(home, "tool", tool, "--input", json.dumps(arguments), *flags,
+                               env=env, errors_too=False)
+    assert status == 0
+    return text
 
 
 def test_digest_and_diff(client):
@@ -176,13 +169,13 @@ def test_terminal_view(shared_home, db):
     db.sql('ALTER TABLE t ALTER id TYPE bigint, DROP a, ADD "b\x1b[2J" int; '
            "ALTER INDEX i RENAME TO j")
     call = (shared_home, "diff_schema_snapshot", {"databaseId": db.id, "snapshotName": "s"})
-    plain, coloured = on_terminal(*call, env={"NO_COLOR": "1"}), on_terminal(*call)
+    plain, coloured = shown(*call, env={"NO_COLOR": "1"}), shown(*call)
     assert "\x1b" not in plain and re.sub("\x1b\\[[0-9;]*m", "", coloured) == plain
     assert "\x1b[31m- column public.t.a" in coloured and "\x1b[32m+ column" in coloured
     assert plain.startswith("- column public.t.a  text\n~ column public.t.id\n"
                             "    type: integer -> bigint\n> index public.t.i -> public.t.j\n")
     assert plain.endswith("\nSchema changes: 1 added, 1 removed, 1 changed, 1 renamed.\n")
-    assert json.loads(on_terminal(*call, "--json")) == db.call(call[1], snapshotName="s")
+    assert json.loads(shown(*call, "--json")) == db.call(call[1], snapshotName="s")
 
 
 def test_snapshots(client, shared_home):

@@ -13,6 +13,7 @@ MUST_USE verb_handler verb_list_profiles, verb_local, verb_create, verb_delete,
 	verb_clone, verb_fork, verb_reset, verb_create_template, verb_from_template,
 	verb_list_templates, verb_delete_template, verb_lock_template, verb_begin_trial,
 	verb_end_trial, verb_store_snapshot, verb_load_snapshot, verb_list_snapshots,
-	verb_delete_snapshot, verb_grant_session, verb_grant_command, verb_end_backend;
+	verb_delete_snapshot, verb_grant_session, verb_grant_command, verb_end_backend,
+	verb_diagnose;
 
 #endif

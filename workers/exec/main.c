@@ -2,7 +2,9 @@
  * The exec worker is two processes. The first keeps its privilege to build a tier and to tidy up,
  * and reads nothing but paths. The second is inside the tier, and runs and watches the command.
  */
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -77,6 +79,37 @@ static void serve(struct task *launch, int front, int admin, const struct plan *
 	frame_reply(front, &t, NULL);
 }
 
+/* The answer comes from inside the tier, if there is one. */
+static int try_tier(int front)
+{
+	AUTO_TASK struct task t = task_new();
+	const char *tmp = getenv("TMPDIR");
+	char *dir =
+		task_printf(&t, "%s/pgsandbox-doctor-XXXXXX", tmp && tmp[0] == '/' ? tmp : "/tmp");
+	struct plan plan;
+	enum tier tier = TIER_NAMESPACES;
+	pid_t inside = -1;
+
+	if (!mkdtemp(dir)) {
+		task_set_error(&t, E_ISOLATION_UNAVAILABLE, "cannot make %s: %s", dir,
+			       strerror(errno));
+		task_set_hint(&t, "Set TMPDIR to a directory that you can write to.");
+	} else if (plan_make(&t, dir, &(struct buf){ 0 }, &plan)) {
+		if ((inside = tier_fork(&t, &plan, &tier)) == 0) {
+			put_string(t.result, "isolation", tier_names[tier]);
+			frame_reply(front, &t, NULL);
+			_exit(0);
+		}
+		if (inside > 0)
+			waitpid(inside, NULL, 0);
+		sweep_directory(plan.tmp);
+	}
+	rmdir(dir);
+	if (inside < 0)
+		frame_reply(front, &t, NULL);
+	return 0;
+}
+
 int exec_main(int front, int admin, bool inherit)
 {
 	AUTO_TASK struct task t = task_new();
@@ -84,9 +117,11 @@ int exec_main(int front, int admin, bool inherit)
 	AUTO_FRAME struct frame guards = { 0 };
 	struct plan plan;
 	enum tier tier = TIER_NAMESPACES;
+	const bool launched = expect(&t, front, ROLE_FRONT, VERB_LAUNCH, &launch);
 
-	if (!expect(&t, front, ROLE_FRONT, VERB_LAUNCH, &launch) ||
-	    !expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards) ||
+	if (launch.verb == VERB_TRY_TIER && policy_accepts(ROLE_EXEC, ROLE_FRONT, launch.verb))
+		return try_tier(front);
+	if (!launched || !expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards) ||
 	    !plan_make(&t, buf_str(&launch.blob), &guards.blob, &plan)) {
 		frame_reply(front, &t, NULL);
 		return 1;

@@ -1,0 +1,37 @@
+#include "ipc/checkup.h"
+
+#include "ipc/text.h"
+
+const char *const health_names[] = { "ok", "warn", "fail" };
+
+static void put_redacted(json_object *check, const char *key, const char *text)
+{
+	AUTO_BUF struct buf safe = { 0 };
+
+	if (text)
+		text_add_redacted(&safe, text);
+	put_string(check, key, text ? buf_str(&safe) : NULL);
+}
+
+void checkup_add(struct task *t, const char *area, enum health health, const char *fix,
+		 const char *format, ...)
+{
+	json_object *checks = get(t->result, "checks");
+	json_object *check = push_object(checks ? checks : put_array(t->result, "checks"));
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *message = xvasprintf(format, args);
+	va_end(args);
+	put_string(check, "area", area);
+	put_string(check, "status", health_names[health]);
+	put_redacted(check, "message", message);
+	put_redacted(check, "fix", fix);
+}
+
+void checkup_add_error(struct task *t, const char *area, const char *subject,
+		       const struct task *failed)
+{
+	checkup_add(t, area, HEALTH_FAIL, failed->error.hint, "%s%s%s", subject ? subject : "",
+		    subject ? ": " : "", failed->error.message);
+}

@@ -1,0 +1,22 @@
+/* One line of doctor's report. Several workers make these. */
+#ifndef IPC_CHECKUP_H
+#define IPC_CHECKUP_H
+
+#include "ipc/task.h"
+
+enum health {
+	HEALTH_OK,
+	HEALTH_WARN,
+	HEALTH_FAIL,
+};
+
+extern const char *const health_names[];
+
+/* Adds {area, status, message, fix} to the result's `checks`. `fix` is NULL for what is well. */
+void checkup_add(struct task *t, const char *area, enum health health, const char *fix,
+		 const char *format, ...) PRINTF(5, 6);
+/* Adds the error of `failed`, with its hint as the fix. */
+void checkup_add_error(struct task *t, const char *area, const char *subject,
+		       const struct task *failed);
+
+#endif

@@ -1,0 +1,26 @@
+/* A list as aligned columns, for a terminal. */
+#ifndef SUPERVISOR_FRONT_TABLE_VIEW_H
+#define SUPERVISOR_FRONT_TABLE_VIEW_H
+
+#include "supervisor/front/call.h"
+
+enum cell_style {
+	CELL_TEXT,
+	CELL_COUNT,   /* these three are set to the right */
+	CELL_BYTES,   /* as 1.5 MB */
+	CELL_SECONDS, /* as 3h 59m */
+	CELL_TIME,    /* to the minute */
+};
+
+/* A list of these ends with a zero row. A column that is empty throughout is left out. */
+struct table_column {
+	const char *heading;
+	const char *key;
+	enum cell_style style;
+};
+
+/* Prints an array of objects, and then the call's summary. */
+void table_view_print(const struct call *c, const json_object *rows,
+		      const struct table_column *columns);
+
+#endif

@@ -1,0 +1,63 @@
+#include "supervisor/setup/borrow.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/sealed.h"
+#include "ipc/text.h"
+#include "supervisor/front/console.h"
+#include "supervisor/setup/clients.h"
+
+/* A project's file came with a repository, and must not choose programs or loosen anything. */
+static bool may_borrow(const struct client_file *file, const char *name)
+{
+	static const char *const harmless[] = { SEALED_ADMIN_URL, SEALED_ADMIN_URL "_FILE",
+						"PGSANDBOX_POSTGRES_VERSION", NULL };
+
+	return text_in(name, harmless) ||
+	       (text_equal(file->scope, "user") && text_starts(name, "PGSANDBOX_"));
+}
+
+/* Says whether the file has an entry. What is wrong with one is for doctor to say. */
+static bool borrow_from(const struct client_file *file)
+{
+	AUTO_TASK struct task t = task_new();
+	AUTO_BUF struct buf bytes = { .wipe = true };
+	AUTO_BUF struct buf names = { 0 };
+	AUTO_FD int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct client_entry entry = { NULL };
+
+	if (fd < 0 || !buf_read(&bytes, fd, CLIENT_MAX_FILE_BYTES) ||
+	    !clients_read_entry(&t, file, &bytes, CLIENT_ENTRY_NAME, &entry) || !entry.command)
+		return false;
+	if (!json_object_is_type(entry.env, json_type_object))
+		return true;
+	json_object_object_foreach(entry.env, name, node) {
+		const char *value = json_object_get_string(node);
+
+		if (value && may_borrow(file, name) && !getenv(name) && !strstr(value, "${") &&
+		    setenv(name, value, 0) == 0)
+			buf_join(&names, ", ", name);
+	}
+	if (names.len > 0)
+		console_print("Using %s from %s.\n", names.data, file->path);
+	return true;
+}
+
+int borrow_and_run_doctor(int sealed)
+{
+	AUTO_TASK struct task t = task_new();
+	AUTO_SECRET struct secret *password = sealed_get(sealed, SEALED_PASSWORD);
+
+	for (const struct client_file *file = clients_files(&t); file->path && !borrow_from(file);)
+		file++;
+	if (password)
+		setenv(SEALED_PASSWORD, secret_reveal(password), 1);
+	setenv("PGSANDBOX_CONFIG", "", 0); /* so that it does not come here again */
+	execl("/proc/self/exe", "pgsandbox", "doctor", (char *)NULL);
+	task_set_error(&t, E_SPAWN_FAILED, "cannot start doctor: %s", strerror(errno));
+	return console_report(&t);
+}

@@ -1,0 +1,177 @@
+/* doctor: gathers the workers' checks. What goes wrong with one is a line, not the end. */
+#include <string.h>
+
+#include "ipc/checkup.h"
+#include "ipc/text.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/front/console.h"
+#include "supervisor/tools/tools.h"
+
+enum {
+	PATIENCE_MS = 30000
+};
+
+struct doctor_args {
+	const char *postgres_version;
+};
+
+static const struct param doctor_rows[] = {
+	{ PARAM("postgresVersion", doctor_args, postgres_version),
+	  .help = "The Postgres major to start and check, if not the default." },
+	{ 0 },
+};
+
+static json_object *ask_worker(const struct call *c, struct task *look, enum role role,
+			       enum verb verb)
+{
+	struct link link;
+	json_object *result = NULL;
+
+	if (!link_open(look, role, &link))
+		return NULL;
+	link_send(&link, &(struct frame){ .verb = verb });
+	if (link_wait(&link, c->cancel_fd, now_ms() + PATIENCE_MS) == WAIT_READY)
+		result = link_receive(look, &link, NULL);
+	else
+		result = link_take_reply(look, &link, NULL, NULL);
+	link_close(&link);
+	return result;
+}
+
+static void inspect(struct call *c, enum verb verb, const char *area)
+{
+	AUTO_TASK struct task look = task_new();
+	const json_object *result = ask_worker(c, &look, ROLE_INSPECT, verb);
+
+	push_all(get(c->task.result, "checks"), get(result, "checks"));
+	if (!result)
+		checkup_add_error(&c->task, area, NULL, &look);
+}
+
+static void check_isolation(struct call *c)
+{
+	AUTO_TASK struct task look = task_new();
+	const char *tier = get_string(ask_worker(c, &look, ROLE_EXEC, VERB_TRY_TIER), "isolation");
+
+	if (!tier)
+		checkup_add_error(&c->task, "isolation", NULL, &look);
+	else if (text_equal(tier, "host"))
+		checkup_add(&c->task, "isolation", HEALTH_WARN, "Unset PGSANDBOX_ISOLATION.",
+			    "commands run unconfined, and can read the admin credential");
+	else
+		checkup_add(&c->task, "isolation", HEALTH_OK, NULL, "commands run in the %s tier",
+			    tier);
+}
+
+static bool check_servers(struct call *c)
+{
+	AUTO_TASK struct task look = task_new();
+	const json_object *result = admin_ask(&look, c->cancel_fd, VERB_DIAGNOSE, c->input);
+
+	if (look.error.code == E_INVALID_ARGUMENTS)
+		return task_inherit(&c->task, &look);
+	push_all(get(c->task.result, "availablePostgresVersions"),
+		 get(result, "availablePostgresVersions"));
+	push_all(get(c->task.result, "checks"), get(result, "checks"));
+	for (size_t i = 0; i < json_count(look.warnings); i++)
+		task_warn(&c->task, "%s", json_string_at(look.warnings, i));
+	if (!result)
+		checkup_add_error(&c->task, "config", NULL, &look);
+	return true;
+}
+
+static bool has_health(const json_object *check, enum health health)
+{
+	return text_equal(get_string(check, "status"), health_names[health]);
+}
+
+static size_t count_checks(const json_object *checks, enum health health)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_count(checks); i++)
+		count += has_health(json_at(checks, i), health);
+	return count;
+}
+
+static const char *text_at(const json_object *check, const char *key)
+{
+	return get_string(check, key) ? get_string(check, key) : "";
+}
+
+static bool doctor_run(struct call *c, const void *args)
+{
+	struct task *t = &c->task;
+
+	(void)args;
+	put_bool(t->result, "ok", false);
+	put_string(t->result, "serverVersion", PGSANDBOX_VERSION);
+	put_int(t->result, "toolCount", (int64_t)tool_count());
+	put_array(t->result, "availablePostgresVersions");
+	json_object *lines = put_array(t->result, "lines"),
+		    *checks = put_array(t->result, "checks");
+
+	inspect(c, VERB_INSPECT_MACHINE, "policy");
+	check_isolation(c);
+	if (!check_servers(c))
+		return false;
+	inspect(c, VERB_INSPECT_CLIENTS, "client");
+	if (call_cancelled(c))
+		return fail(t, E_CANCELLED, "the call was cancelled");
+	for (size_t i = 0; i < json_count(checks); i++) {
+		const json_object *check = json_at(checks, i);
+
+		push_string(lines,
+			    task_printf(t, "%s %s: %s%s%s", text_at(check, "status"),
+					text_at(check, "area"), text_at(check, "message"),
+					get(check, "fix") ? ". Fix: " : "", text_at(check, "fix")));
+	}
+	const size_t failures = count_checks(checks, HEALTH_FAIL);
+
+	put_bool(t->result, "ok", failures == 0);
+	c->exit_status = failures > 0;
+	return call_done(c, "Checks: %zu well, %zu with a warning, %zu failed.",
+			 count_checks(checks, HEALTH_OK), count_checks(checks, HEALTH_WARN),
+			 failures);
+}
+
+/* A server's message may have many lines. */
+static void print_hanging(const char *text)
+{
+	for (int len; text[len = (int)strcspn(text, "\n")]; text += len + 1)
+		console_print("%.*s\n%16s", len, text, "");
+	console_print("%s\n", text);
+}
+
+static void doctor_show(const struct call *c)
+{
+	const json_object *checks = get(c->task.result, "checks");
+
+	for (size_t i = 0; i < json_count(checks); i++) {
+		const json_object *check = json_at(checks, i);
+
+		console_paint(has_health(check, HEALTH_OK)     ? GREEN
+			      : has_health(check, HEALTH_WARN) ? YELLOW
+							       : RED,
+			      "%-4s", text_at(check, "status"));
+		console_print("  %-10s", text_at(check, "area"));
+		print_hanging(text_at(check, "message"));
+		if (get(check, "fix"))
+			console_print("%16sFix: %s\n", "", text_at(check, "fix"));
+	}
+	console_print("%s\n", c->summary);
+}
+
+const struct tool tool_doctor = {
+	.name = "doctor",
+	.help = "Check the configuration, Postgres, disk space, confinement and client entries. "
+		"Each "
+		"failure comes with its fix. Starts the default managed cluster.",
+	.result = "`ok`, `serverVersion`, `toolCount`, `availablePostgresVersions`, `lines`, "
+		  "`checks[{area, status, message, fix}]`; see [doctor.md](doctor.md).",
+	.effect = EFFECT_ADJUSTS,
+	.params = &(const struct params){ doctor_rows, sizeof(struct doctor_args) },
+	.run = doctor_run,
+	.show = doctor_show,
+	.shows_in_pipe = true,
+};

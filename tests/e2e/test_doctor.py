@@ -1,0 +1,144 @@
+"""doctor finds what is wrong, says how to mend it, and gives away no secret."""
+import json
+import socket
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, MAJOR, Home, Server
+
+PROGRAM = str((BUILD / "pgsandbox").resolve())
+
+
+def doctor(home, *flags, **options):
+    done = home.run("doctor", "--json", *flags, **options)
+    envelope = json.loads(done.stdout)
+    result = envelope["result"]
+    assert envelope["ok"] and done.returncode == (0 if result["ok"] else 1)
+    assert result["ok"] == (not with_status(result, "fail"))
+    assert all(bool(each["fix"]) == (each["status"] != "ok") for each in result["checks"])
+    assert len(result["lines"]) == len(result["checks"])
+    return result
+
+
+def with_status(result, status):
+    return [each for each in result["checks"] if each["status"] == status]
+
+
+def the_failure(result):
+    (failure,) = with_status(result, "fail")
+    return failure["area"], f"{failure['message']} {failure['fix']}"
+
+
+def closed_port():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        return unused.getsockname()[1]
+
+
+def write_entry(path, **entry):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"mcpServers": {"pgsandbox": {"args": ["mcp"], **entry},
+                                               "other": {"env": {"KEY": "neighbour-secret"}}}}))
+
+
+@pytest.fixture(scope="module")
+def managed():
+    with Home() as made:
+        yield made
+
+
+@pytest.fixture
+def cursor(managed):
+    path = Path(managed.env["HOME"]) / ".cursor/mcp.json"
+    yield path
+    path.unlink(missing_ok=True)
+
+
+def test_a_sound_installation(managed):
+    done = managed.run("doctor", check=True)
+    assert done.stdout.endswith(" 0 failed.\n") and "\x1b" not in done.stdout
+    assert "running" in managed.run("local", "status").stdout
+    with managed.mcp() as mcp:
+        result = mcp.ok("doctor")
+        assert result["toolCount"] == len(mcp.request("tools/list")["result"]["tools"])
+    assert result["ok"] and str(MAJOR) in result["availablePostgresVersions"]
+    assert {each["area"] for each in result["checks"]} == {
+        "program", "binaries", "disk", "policy", "isolation", "config", "server", "password",
+        "client"}
+    assert PROGRAM in result["lines"][0]
+    assert "seccomp confines front, admin, sql" in "\n".join(result["lines"])
+    assert managed.record()["adminUrl"].split(":")[2].split("@")[0] not in json.dumps(result)
+
+
+@pytest.mark.parametrize("env, flags, area, said", [
+    ({"PGSANDBOX_MAX_TTL_MINUTES": "soon"}, (), "config", "PGSANDBOX_MAX_TTL_MINUTES"),
+    ({}, ("--postgres-version", "98"), "server", "Postgres 98"),
+    ({"PGSANDBOX_ISOLATION": "landlock", "PGSANDBOX_LANDLOCK_ABI": "0"}, (), "isolation",
+     "Landlock")], ids=["config", "version", "isolation"])
+def test_a_fault_comes_with_its_fix(managed, env, flags, area, said):
+    found, text = the_failure(doctor(managed, *flags, env=env))
+    assert found == area and said in text
+    plain = managed.run("doctor", *flags, env=env)
+    assert plain.returncode == 1 and f"fail  {area}" in plain.stdout and "Fix: " in plain.stdout
+
+
+def test_weaker_confinement_is_a_warning(managed):
+    result = doctor(managed, env={"PGSANDBOX_ISOLATION": "host", "PGSANDBOX_LANDLOCK_ABI": "0"})
+    assert result["ok"]
+    assert {"policy", "isolation"} <= {each["area"] for each in with_status(result, "warn")}
+
+
+def test_servers_of_one_s_own(home, server):
+    assert doctor(home, "--admin-url", server.new_admin())["ok"]
+    area, text = the_failure(doctor(home, "--admin-url", server.url(password="wrong-secret")))
+    assert area == "server" and "wrong-secret" not in text
+    area, text = the_failure(doctor(home, "--admin-url", server.new_admin("CREATEDB")))
+    assert area == "server" and "CREATEROLE" in text
+    area, text = the_failure(doctor(home, "--admin-url", server.url(),
+                                    env={"PGSANDBOX_POSTGRES_VERSION": "98"}))
+    assert area == "server" and f"postgresVersion to {MAJOR}" in text
+    assert not (home.state / "postgres").exists()
+
+
+def test_an_admin_without_a_password(home):
+    with Server(files={"pg_hba.conf": "host all all 127.0.0.1/32 trust\n"}) as trusting:
+        area, text = the_failure(doctor(home, "--admin-url", trusting.url()))
+    assert area == "password" and "scram-sha-256" in text
+
+
+@pytest.mark.parametrize("entry, status, said", [
+    ({"command": PROGRAM}, "ok", "runs this executable"),
+    ({"command": "/absent/pgsandbox"}, "fail", "/absent/pgsandbox"),
+    ({"command": "true"}, "warn", "not this executable"),
+    ({"command": PROGRAM, "env": {"PGSANDBOX_ADMIN_DATABASE_URL_FILE": "/absent"}}, "fail", "URL"),
+    ({"command": PROGRAM, "env": {"PGSANDBOX_ADMIN_DATABASE_URL": "postgres://a:own-secret@b"}},
+     "warn", "holds the admin URL")], ids=["sound", "gone", "other", "no file", "inline"])
+def test_client_entries(managed, cursor, entry, status, said):
+    write_entry(cursor, **entry)
+    result = doctor(managed)
+    (check,) = [each for each in result["checks"] if each["area"] == "client"]
+    assert check["status"] == status and said in check["message"]
+    assert str(cursor) in check["message"]
+    assert "-secret" not in json.dumps(result)
+
+
+def test_a_client_s_file_that_cannot_be_understood(managed, cursor):
+    cursor.parent.mkdir(exist_ok=True)
+    cursor.write_text('{"mcpServers": {\n"pgsandbox": own-secret')
+    area, text = the_failure(doctor(managed))
+    assert area == "client" and "line 2" in text and "own-secret" not in text
+
+
+def test_the_bare_command_checks_the_client_s_server(managed, cursor, tmp_path):
+    url = f"postgres://admin:own-secret@127.0.0.1:{closed_port()}/postgres"
+    write_entry(cursor, command=PROGRAM, env={"PGSANDBOX_ADMIN_DATABASE_URL": url})
+    done = managed.run("doctor")
+    assert done.returncode == 1 and "own-secret" not in done.stdout + done.stderr
+    assert done.stdout.startswith(f"Using PGSANDBOX_ADMIN_DATABASE_URL from {cursor}.\n")
+    assert managed.run("doctor", env={"PGSANDBOX_CONFIG": ""}).returncode == 0
+
+    write_entry(tmp_path / ".cursor/mcp.json", command=PROGRAM, env={
+        "PGSANDBOX_ISOLATION": "host", "PGSANDBOX_POSTGRES_BIN_DIR": str(tmp_path)})
+    done = managed.run("doctor", cwd=tmp_path, check=True)
+    assert "Using" not in done.stdout and "unconfined" not in done.stdout

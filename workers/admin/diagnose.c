@@ -1,0 +1,154 @@
+/* doctor's look at the binaries, the clusters and the servers. */
+#include <inttypes.h>
+
+#include "ipc/checkup.h"
+#include "ipc/text.h"
+#include "workers/admin/cluster.h"
+#include "workers/admin/installs.h"
+#include "workers/admin/profiles.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/server.h"
+#include "workers/admin/url.h"
+#include "workers/admin/verbs.h"
+
+#define CONNECT_TIMEOUT_S "3"
+
+static void check_binaries(struct task *t, struct admin *a, const struct profile *chosen)
+{
+	AUTO_TASK struct task look = task_new();
+	const json_object *installed = installs_discover(&look, a);
+	json_object *versions = put_array(t->result, "availablePostgresVersions");
+
+	if (!installed) {
+		checkup_add_error(t, "binaries", NULL, &look);
+		return;
+	}
+	json_object_object_foreach(installed, version, bin_dir) {
+		push_string(versions, version);
+		checkup_add(t, "binaries", HEALTH_OK, NULL, "Postgres %s is in %s", version,
+			    json_object_get_string(bin_dir));
+	}
+	if (json_count(versions) == 0 && chosen->managed && !cluster_exists(t, a, chosen->major))
+		checkup_add(t, "binaries", HEALTH_FAIL, "Run `pgsandbox ensure-postgres`.",
+			    "no Postgres server is installed");
+}
+
+static void describe_profile(struct task *t, const struct profile *profile)
+{
+	const struct pg_options *options = &profile->options;
+	const json_object *hosts = url_hosts(t, options);
+	const char *where =
+		profile->managed ? "a managed cluster"
+				 : url_format(t, options,
+					      pg_option(options, "password") ? URL_REDACTED : NULL);
+	const char *quota = profile->max_active_per_owner.set
+				    ? task_printf(t, "up to %" PRId64 " sandboxes for each owner",
+						  profile->max_active_per_owner.value)
+				    : "no quota";
+	bool external = false;
+
+	for (size_t i = 0; i < json_count(hosts); i++)
+		external |= !url_is_loopback(json_string_at(hosts, i));
+	checkup_add(t, "config", HEALTH_OK, NULL, "profile %s is %s; %s; %s", profile->name, where,
+		    external ? "its external host is allowed" : "on this machine", quota);
+}
+
+/* As a repository's command could try it: the admin's name and address, and no secret. */
+static void check_password(struct task *t, const struct server *server)
+{
+	AUTO_TASK struct task attempt = task_new();
+	struct pg_options bare = server->address;
+	const char *name = server->profile->name;
+
+	pg_option_set(&bare, "user", PQuser(server->conn));
+	pg_option_set(&bare, "dbname", PQdb(server->conn));
+	pg_option_set(&bare, "passfile", PG_NO_FILE);
+	pg_option_set(&bare, "sslcert", PG_NO_FILE);
+	pg_option_set(&bare, "gssencmode", "disable");
+	pg_option_set(&bare, "connect_timeout", CONNECT_TIMEOUT_S);
+	if (PQconnectionUsedPassword(server->conn) ? !pg_connect_for(&attempt, &bare)
+						   : pg_option(&server->login, "sslkey") != NULL) {
+		checkup_add(t, "password", HEALTH_OK, NULL,
+			    "the admin of %s needs its secret to log in", name);
+		return;
+	}
+	checkup_add(
+		t, "password", HEALTH_FAIL,
+		server->profile->managed
+			? "Run `pgsandbox local stop`; the next start writes pg_hba.conf again."
+			: "Give the admin a password, and in pg_hba.conf replace trust and peer "
+			  "with scram-sha-256.",
+		"the admin of %s can log in without a password, so a repository's command can too",
+		name);
+}
+
+static void check_admin(struct task *t, const struct server *server)
+{
+	AUTO_TASK struct task look = task_new();
+	const struct profile *profile = server->profile;
+	const PGresult *row = pg_query(&look, server->conn, sql_admin_powers, PG_NO_PARAMS);
+	const unsigned major = pg_major(server->conn);
+
+	if (!row)
+		checkup_add_error(t, "server", profile->name, &look);
+	else if (!pg_bool(row, 0, "enough"))
+		checkup_add(t, "server", HEALTH_FAIL,
+			    task_printf(t, "As a superuser, run ALTER ROLE %s CREATEDB CREATEROLE.",
+					pg_name(t, server->conn, pg_text(row, 0, "name"))),
+			    "the admin of %s cannot make roles and databases", profile->name);
+	else if (profile->major && profile->major != major)
+		checkup_add(t, "server", HEALTH_FAIL,
+			    task_printf(t, "Set the profile's postgresVersion to %u.", major),
+			    "%s declares Postgres %u, but runs %u", profile->name, profile->major,
+			    major);
+	else
+		checkup_add(t, "server", HEALTH_OK, NULL, "%s answers, with Postgres %s",
+			    profile->name, PQparameterStatus(server->conn, "server_version"));
+	check_password(t, server);
+}
+
+/* With less patience than a real call has. */
+static bool is_reachable(struct task *t, const struct profile *profile)
+{
+	struct pg_options quick = profile->options;
+
+	pg_option_set(&quick, "connect_timeout", CONNECT_TIMEOUT_S);
+	pg_option_default(&quick, "gssencmode", "disable");
+	return profile->managed || pg_connect_for(t, &quick);
+}
+
+static void check_server(struct task *t, struct admin *a, const struct profile *profile, bool start)
+{
+	AUTO_TASK struct task look = task_new();
+	const struct server *server =
+		is_reachable(&look, profile)
+			? server_open(&look, a, profile, start ? START_ALWAYS : START_NEVER)
+			: NULL;
+
+	if (server)
+		check_admin(t, server);
+	else if (look.error.code != E_NONE)
+		checkup_add_error(t, "server", profile->name, &look);
+	else
+		checkup_add(t, "server", HEALTH_OK, NULL,
+			    "%s is stopped, and starts when it is used", profile->name);
+}
+
+bool verb_diagnose(struct task *t, struct admin *a, const void *input)
+{
+	const struct profile *chosen =
+		profiles_resolve(t, a, &((const struct selector_args *)input)->selector.target);
+	struct profile_list known;
+
+	if (!chosen)
+		return false;
+	for (size_t i = 0; i < a->config.count; i++)
+		describe_profile(t, a->config.profiles[i]);
+	check_binaries(t, a, chosen);
+	check_server(t, a, chosen, true);
+	profiles_known(t, a, &known);
+	for (size_t i = 0; i < known.count; i++)
+		if (known.items[i] != chosen)
+			check_server(t, a, known.items[i], false);
+	return true;
+}
