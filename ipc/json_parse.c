@@ -284,6 +284,18 @@ static bool parse_document(struct parser *p, json_object **root)
 	return parsed;
 }
 
+static bool locate_problem(struct parser *p, const char *text, struct json_problem *problem)
+{
+	for (; text < p->next; text++) {
+		p->problem.line += *text == '\n';
+		p->problem.column =
+			*text == '\n' ? 1 : p->problem.column + ((*text & 0xc0) != 0x80);
+	}
+	if (problem)
+		*problem = p->problem;
+	return false;
+}
+
 bool json_parse(const char *text, size_t len, enum json_dialect dialect, json_object **root,
 		struct json_problem *problem)
 {
@@ -301,13 +313,22 @@ bool json_parse(const char *text, size_t len, enum json_dialect dialect, json_ob
 	if (parse_document(&p, root))
 		return true;
 	json_free_at(root);
-	for (; text < p.next; text++) {
-		p.problem.line += *text == '\n';
-		p.problem.column = *text == '\n' ? 1 : p.problem.column + ((*text & 0xc0) != 0x80);
-	}
-	if (problem)
-		*problem = p.problem;
-	return false;
+	return locate_problem(&p, text, problem);
+}
+
+bool json_check_relaxed(const char *text, size_t len, struct json_problem *problem)
+{
+	struct parser p = {
+		.next = text,
+		.end = text + len,
+		.dialect = JSON_RELAXED,
+		.depth_left = JSON_MAX_CHECK_DEPTH,
+		.values_left = SIZE_MAX,
+		.problem = { .line = 1, .column = 1 },
+	};
+	json_object *none = NULL;
+
+	return parse_document(&p, &none) || locate_problem(&p, text, problem);
 }
 
 bool json_check(const char *text, size_t len)

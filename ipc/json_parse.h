@@ -37,5 +37,7 @@ MUST_USE bool json_parse(const char *text, size_t len, enum json_dialect dialect
 
 /* Checks the grammar alone, and that `text` is one line of UTF-8. */
 MUST_USE bool json_check(const char *text, size_t len);
+/* Checks the relaxed grammar alone, in a text of any size. */
+MUST_USE bool json_check_relaxed(const char *text, size_t len, struct json_problem *problem);
 
 #endif

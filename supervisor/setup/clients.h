@@ -5,11 +5,19 @@
 #include "ipc/task.h"
 
 #define CLIENT_ENTRY_NAME "pgsandbox"
+#define CLIENT_MAX_FILE_BYTES MIB(128) /* Claude Code keeps its history in its file */
+
+/* For --client: each name, then "all" and NULL. */
+extern const char *const client_choices[];
 
 struct client_file {
 	const char *client; /* as --client spells it */
 	const char *scope;  /* "project" or "user" */
 	const char *path;   /* absolute; it need not exist */
+	const struct client_format *format;
+	const char *project; /* the directory that a project's file may not lead out of; or NULL */
+	const char *skills;  /* where the client looks for Agent Skills in this scope; or NULL */
+	const char *lock;    /* a directory that the client makes while it writes; or NULL */
 };
 
 struct client_entry {
@@ -23,6 +31,12 @@ struct client_entry {
  * user's. Ends with a zero row. The task owns it.
  */
 const struct client_file *clients_files(struct task *t) NEVER_NULL;
+/* The file that a new entry goes in. NULL if the client has none in that scope. */
+const struct client_file *clients_choose_file(struct task *t, const char *client,
+					      const char *scope);
+/* Whether its program is on PATH, or it has left its folder in the user's home. */
+bool clients_is_installed(struct task *t, const char *client);
+
 /*
  * Finds an entry in a file's bytes, and opens nothing. Fails, with the line number and none of the
  * text, if the file cannot be understood. The task owns the entry's members.
@@ -30,5 +44,15 @@ const struct client_file *clients_files(struct task *t) NEVER_NULL;
 MUST_USE bool clients_read_entry(struct task *t, const struct client_file *file,
 				 const struct buf *bytes, const char *name,
 				 struct client_entry *entry);
+/*
+ * Makes the entry in `bytes` read as `entry`, and keeps its other keys. After a failure, `bytes`
+ * are of no use.
+ */
+MUST_USE bool clients_write_entry(struct task *t, const struct client_file *file, struct buf *bytes,
+				  const char *name, const struct client_entry *entry);
+MUST_USE bool clients_remove_entry(struct task *t, const struct client_file *file,
+				   struct buf *bytes, const char *name);
+/* The admin URL that an entry holds in its env or its args, as older ones do; or NULL. */
+const char *clients_inline_url(const struct client_entry *entry);
 
 #endif

@@ -1,0 +1,181 @@
+#include "supervisor/setup/clients.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "supervisor/setup/entry.h"
+
+enum {
+	MAX_SPELLINGS = 2
+};
+
+/* A path is under the working directory, or ~/, or a $VARIABLE/ of the table below. */
+struct scope {
+	const char *files[MAX_SPELLINGS]; /* the usual one first */
+	const char *skills;
+};
+
+struct client {
+	const char *name;
+	const char *program;
+	struct client_format format;
+	struct scope project;
+	struct scope user;
+	const char *folder; /* shows that it is installed, if that of the user's file cannot */
+	bool locks;	    /* the user's file, since it also keeps its own state there */
+};
+
+/* clang-format off */
+static const struct { const char *variable, *otherwise; } roots[] = {
+	{ "CLAUDE_CONFIG_DIR",	"~" },
+	{ "CODEX_HOME",		"~/.codex" },
+	{ "GEMINI_CLI_HOME",	"~" },
+	{ "XDG_CONFIG_HOME",	"~/.config" },
+};
+
+static const struct client clients[] = {
+	{ "codex", "codex", { &syntax_toml, "mcp_servers", "env" },
+	  { { ".codex/config.toml" }, ".agents/skills" },
+	  { { "$CODEX_HOME/config.toml" }, "~/.agents/skills" } },
+	{ "claude-desktop", "claude-desktop", { &syntax_jsonc, "mcpServers", "env" },
+	  { { NULL } },
+	  { { "$XDG_CONFIG_HOME/Claude/claude_desktop_config.json" } } },
+	{ "cursor", "cursor", { &syntax_jsonc, "mcpServers", "env" },
+	  { { ".cursor/mcp.json" }, ".cursor/skills" },
+	  { { "~/.cursor/mcp.json" }, "~/.cursor/skills" } },
+	{ "vscode", "code", { &syntax_jsonc, "servers", "env", "stdio" },
+	  { { ".vscode/mcp.json" }, ".github/skills" },
+	  { { "$XDG_CONFIG_HOME/Code/User/mcp.json" }, "~/.copilot/skills" } },
+	{ "claude-code", "claude", { &syntax_jsonc, "mcpServers", "env" },
+	  { { ".mcp.json" }, ".claude/skills" },
+	  { { "$CLAUDE_CONFIG_DIR/.claude.json" }, "~/.claude/skills" }, "~/.claude", true },
+	{ "gemini", "gemini", { &syntax_jsonc, "mcpServers", "env" },
+	  { { ".gemini/settings.json" }, ".gemini/skills" },
+	  { { "$GEMINI_CLI_HOME/.gemini/settings.json" }, "$GEMINI_CLI_HOME/.gemini/skills" } },
+	{ "windsurf", "windsurf", { &syntax_jsonc, "mcpServers", "env" },
+	  { { NULL } },
+	  { { "$XDG_CONFIG_HOME/devin/mcp_config.json", "~/.codeium/windsurf/mcp_config.json" },
+	    "~/.codeium/windsurf/skills" } },
+	{ "opencode", "opencode", { &syntax_jsonc, "mcp", "environment", "local", "servers", true },
+	  { { "opencode.json", "opencode.jsonc" }, ".opencode/skills" },
+	  { { "$XDG_CONFIG_HOME/opencode/opencode.json", "$XDG_CONFIG_HOME/opencode/opencode.jsonc" },
+	    "$XDG_CONFIG_HOME/opencode/skills" } },
+	{ "zed", "zed", { &syntax_jsonc, "context_servers", "env" },
+	  { { ".zed/settings.json" }, ".agents/skills" },
+	  { { "$XDG_CONFIG_HOME/zed/settings.json" }, "~/.agents/skills" } },
+};
+
+const char *const client_choices[] = {
+	"codex", "claude-desktop", "cursor", "vscode", "claude-code", "gemini", "windsurf",
+	"opencode", "zed", "all", NULL
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(client_choices) == COUNT_OF(clients) + 2, "each client is a choice");
+
+/* NULL for NULL, and where there is no home or no working directory. */
+static const char *expand(struct task *t, const char *path)
+{
+	AUTO_TASK struct task aside = task_new();
+
+	if (!path)
+		return NULL;
+	/* That variable stands for ~/.claude, yet the client's main file is beside the folder. */
+	if (text_starts(path, "~/.claude/") && !text_blank(getenv("CLAUDE_CONFIG_DIR")))
+		path = task_printf(t, "$CLAUDE_CONFIG_DIR%s", path + strlen("~/.claude"));
+	for (size_t i = 0; path[0] == '$' && i < COUNT_OF(roots); i++) {
+		const char *root = getenv(roots[i].variable);
+
+		if (text_starts(path + 1, roots[i].variable))
+			return task_strdup(
+				t, home_expand(
+					   &aside,
+					   task_printf(t, "%s%s",
+						       text_blank(root) ? roots[i].otherwise : root,
+						       strchr(path, '/'))));
+	}
+	return task_strdup(t, home_expand(&aside, path));
+}
+
+static struct client_file *add_files(struct task *t, struct client_file *row,
+				     const struct client *client, const struct scope *scope)
+{
+	const bool is_user = scope == &client->user;
+	const char *project = is_user ? NULL : task_own(t, getcwd(NULL, 0), free);
+
+	for (size_t i = 0; i < MAX_SPELLINGS && (is_user || project); i++) {
+		const char *path = expand(t, scope->files[i]);
+
+		if (path)
+			*row++ = (struct client_file){
+				.client = client->name,
+				.scope = is_user ? "user" : "project",
+				.path = path,
+				.format = &client->format,
+				.project = project,
+				.skills = expand(t, scope->skills),
+				.lock = is_user && client->locks ? task_printf(t, "%s.lock", path)
+								 : NULL,
+			};
+	}
+	return row;
+}
+
+const struct client_file *clients_files(struct task *t)
+{
+	struct client_file *files =
+		task_alloc(t, COUNT_OF(clients) * 2 * MAX_SPELLINGS + 1, sizeof(*files));
+	struct client_file *row = files;
+
+	for (const struct client *c = clients; c < clients + COUNT_OF(clients); c++)
+		row = add_files(t, add_files(t, row, c, &c->project), c, &c->user);
+	return files;
+}
+
+const struct client_file *clients_choose_file(struct task *t, const char *client, const char *scope)
+{
+	const struct client_file *best = NULL;
+	int best_rank = -1;
+
+	for (const struct client_file *file = clients_files(t); file->client; file++) {
+		if (!text_equal(file->client, client) || !text_equal(file->scope, scope))
+			continue;
+		const int rank = path_exists(file->path) + path_exists(path_parent(t, file->path));
+
+		if (rank > best_rank) {
+			best = file;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
+static bool is_on_path(struct task *t, const char *program)
+{
+	char *rest = task_strdup(t, getenv("PATH"));
+
+	for (const char *dir; (dir = strsep(&rest, ":"));)
+		if (dir[0] == '/' && access(path_join(t, dir, program), X_OK) == 0)
+			return true;
+	return false;
+}
+
+bool clients_is_installed(struct task *t, const char *client)
+{
+	const struct client_file *file = clients_choose_file(t, client, "user");
+
+	for (const struct client *c = clients; c < clients + COUNT_OF(clients); c++) {
+		if (!text_equal(c->name, client))
+			continue;
+		const char *folder =
+			c->folder || !file ? expand(t, c->folder) : path_parent(t, file->path);
+
+		return is_on_path(t, c->program) || (file && path_exists(file->path)) ||
+		       (folder && path_exists(folder));
+	}
+	return false;
+}
