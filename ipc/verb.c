@@ -35,6 +35,7 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_CLUSTER_DISCOVER] = "cluster_discover",
 	[VERB_CLUSTER_INIT] = "cluster_init",
 	[VERB_CLUSTER_START] = "cluster_start",
+	[VERB_CLUSTER_TAKE_OVER] = "cluster_take_over",
 	[VERB_CLUSTER_STOP] = "cluster_stop",
 	[VERB_CLUSTER_STATUS] = "cluster_status",
 	[VERB_LIST_PROFILES] = "list_profiles",
