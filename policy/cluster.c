@@ -6,6 +6,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_CLUSTER_DISCOVER,	ROLE_ADMIN, "lists the installed Postgres majors" },
 	{ VERB_CLUSTER_INIT,		ROLE_ADMIN, "runs initdb, and closes its databases to PUBLIC" },
 	{ VERB_CLUSTER_START,		ROLE_ADMIN, "writes the settings and starts postgres" },
+	{ VERB_CLUSTER_TAKE_OVER,	ROLE_ADMIN, "the same, in place of a server of PGSandbox 0.5.0" },
 	{ VERB_CLUSTER_STOP,		ROLE_ADMIN, "asks for a fast shutdown" },
 	{ VERB_CLUSTER_STATUS,		ROLE_ADMIN, "says whether it runs, and on which port" },
 	{ 0 }

@@ -31,10 +31,21 @@ static bool start(struct task *t, const struct site *site, const struct cluster_
 
 	if (major == 0)
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the data directory holds no cluster");
+	if (major < POSTGRES_MIN_MAJOR)
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+			    "the cluster is of Postgres %u, and %d is the oldest supported; set "
+			    "PGSANDBOX_HOME to another directory",
+			    major, POSTGRES_MIN_MAJOR);
 	reply->install_count = 1;
 	if (!addresses_read(t, &addresses) ||
-	    !discover_one(t, site, major, request->bin_dir, reply->installs) ||
-	    !postmaster_start(t, site, reply->installs[0].bin_dir, &addresses, request->port))
+	    !discover_one(t, site, major, request->bin_dir, reply->installs))
+		return false;
+	/* Only now, so that a server which could not be started again is left running. */
+	if (request->verb == VERB_CLUSTER_TAKE_OVER &&
+	    !(addresses_check_present(t, &addresses) && settings_keep_old_rules(t, site) &&
+	      postmaster_stop_foreign(t, site)))
+		return false;
+	if (!postmaster_start(t, site, reply->installs[0].bin_dir, &addresses, request->port))
 		return false;
 	reply->needs_restart = addresses.count > 1 && !settings_listen_on(t, site, &addresses);
 	return true;
@@ -56,6 +67,7 @@ static bool run_verb(struct task *t, const struct site *site, const struct clust
 	case VERB_CLUSTER_INIT:
 		return init(t, site, request, reply);
 	case VERB_CLUSTER_START:
+	case VERB_CLUSTER_TAKE_OVER:
 		return start(t, site, request, reply);
 	case VERB_CLUSTER_STOP:
 		return postmaster_stop(t, site);

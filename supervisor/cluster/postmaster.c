@@ -77,20 +77,22 @@ static bool claim_directory(const struct site *site)
 	return flock(site->dir, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-/* A backend that is busy computing does not notice that its postmaster was killed. */
-static void end_orphans(const struct site *site)
+/* A busy backend does not notice that its postmaster was killed. Says whether there was any. */
+static bool end_orphans(const struct site *site)
 {
 	AUTO_TASK struct task t = task_new();
 	DIR *processes = opendir("/proc");
+	bool found = false;
 
 	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
 		const long pid = strtol(entry->d_name, NULL, 10);
 
 		if (pid > 0 && is_our_process(&t, site, pid))
-			kill((pid_t)pid, SIGQUIT);
+			found |= kill((pid_t)pid, SIGQUIT) == 0;
 	}
 	if (processes)
 		closedir(processes);
+	return found;
 }
 
 /* Waits until a server is ready, which sets *found, or until nothing of one is left. */
@@ -202,4 +204,20 @@ bool postmaster_stop(struct task *t, const struct site *site)
 	}
 	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres did not stop:\n%s",
 		    site_log_since(t, site, 0));
+}
+
+bool postmaster_stop_foreign(struct task *t, const struct site *site)
+{
+	if (!claim_directory(site))
+		return true;
+	if (!postmaster_stop(t, site))
+		return false;
+	/* Its processes hold no lock to wait for, and a killed postmaster may have left some. */
+	for (const int64_t deadline_ms = now_ms() + PATIENCE_MS; end_orphans(site);) {
+		if (now_ms() > deadline_ms)
+			return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+				    "processes of the cluster's last server will not end");
+		sleep_ms(POLL_MS);
+	}
+	return true;
 }

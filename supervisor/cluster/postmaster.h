@@ -11,5 +11,7 @@ unsigned postmaster_port(const struct site *site);
 MUST_USE bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir,
 			       const struct addresses *addresses, unsigned port);
 MUST_USE bool postmaster_stop(struct task *t, const struct site *site);
+/* Stops the server only if another program started it. */
+MUST_USE bool postmaster_stop_foreign(struct task *t, const struct site *site);
 
 #endif

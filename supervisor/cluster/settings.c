@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ipc/control.h"
+#include "ipc/text.h"
 
 #define BLOCK_BEGIN "# BEGIN PGSandbox local runtime\n"
 #define BLOCK_END "# END PGSandbox local runtime\n"
@@ -39,6 +40,14 @@ bool settings_listen_on(struct task *t, const struct site *site, const struct ad
 	const char *block = text ? strstr(text, BLOCK_BEGIN) : NULL;
 
 	return block && strstr(block, listen_line(t, addresses));
+}
+
+bool settings_keep_old_rules(struct task *t, const struct site *site)
+{
+	const char *rules = site_read(t, site, "data/pg_hba.conf");
+
+	return !rules || text_starts(rules, access_rules) ||
+	       site_write(t, site, "data/pg_hba.conf.old", rules);
 }
 
 bool settings_write(struct task *t, const struct site *site, const struct addresses *addresses,

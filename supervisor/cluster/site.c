@@ -47,6 +47,30 @@ static bool suits_postgres(const char *path)
 	return strlen(path) < 512 && !strpbrk(path, "\r\n");
 }
 
+static bool make_private(struct task *t, const char *path, mode_t mode)
+{
+	AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	return fd < 0 || fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
+	       fchmod(fd, mode) == 0 || cannot(t, "change the mode of", path);
+}
+
+/*
+ * PGSandbox 0.5.0 left modes to the umask, and the admin worker may change none. Its clusters have
+ * no run/. The state directory itself stays as it is, as it may hold other things.
+ */
+static bool hide_inherited_files(struct task *t, const struct site *site, const char *state,
+				 const char *path)
+{
+	if (faccessat(site->dir, "run", F_OK, 0) == 0 || faccessat(site->dir, "data", F_OK, 0) != 0)
+		return true;
+	return make_private(t, task_printf(t, "%s/templates", state), 0700) &&
+	       make_private(t, task_printf(t, "%s/schema-snapshots", state), 0700) &&
+	       make_private(t, task_printf(t, "%s/postgres.log", path), 0600) &&
+	       make_private(t, path, 0711);
+}
+
 static bool open_directory(struct task *t, struct site *site)
 {
 	const char *state = home_state_dir(t);
@@ -66,7 +90,7 @@ static bool open_directory(struct task *t, struct site *site)
 	site->data_path = site->invoker != 0 && suits_postgres(path)
 				  ? task_printf(t, "%s/data", path)
 				  : SITE_PATH "/data";
-	return true;
+	return hide_inherited_files(t, site, state, path);
 }
 
 static bool make_subdirectory(struct task *t, const struct site *site, const char *name,

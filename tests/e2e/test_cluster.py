@@ -431,7 +431,7 @@ def changed(**changes):
     pytest.param(changed(adminUrl="nonsense"), "state_unavailable", id="url"),
     pytest.param(changed(formatVersion="2"), "state_unavailable", id="format"),
     pytest.param(changed(formatVersion=2), "unsupported_format", id="newer"),
-    pytest.param(changed(formatVersion=None), "unsupported_format", id="older"),
+    pytest.param(changed(formatVersion=None, adminUrl="nonsense"), "state_unavailable", id="older"),
 ])
 def test_a_bad_record_destroys_nothing(used, damage, code):
     path, pid = used.state / RECORD, postmaster(used)

@@ -1,43 +1,11 @@
 """Stored role passwords, and metadata that another version wrote."""
-import base64
-import ctypes
-import ctypes.util
-import hashlib
 import uuid
 from urllib.parse import urlsplit
 
 import pytest
 
 from harness import Home, Server, query
-
-BASELINE_TABLES = """
-CREATE TABLE pgsandbox_databases (
-    database_id text PRIMARY KEY, profile_name text NOT NULL, database_name text NOT NULL UNIQUE,
-    role_name text NOT NULL UNIQUE, role_password text NOT NULL, owner text, purpose text,
-    labels jsonb NOT NULL DEFAULT '{}', created_at timestamptz NOT NULL DEFAULT now(),
-    expires_at timestamptz NOT NULL, deleted_at timestamptz);
-CREATE TABLE pgsandbox_events (
-    event_id text PRIMARY KEY, profile_name text NOT NULL, database_id text NOT NULL,
-    database_name text NOT NULL, role_name text, event_type text NOT NULL,
-    details jsonb NOT NULL DEFAULT '{}', created_at timestamptz NOT NULL DEFAULT now())
-"""
-
-
-def encrypt_v1(admin_url, password):
-    """What PGSandbox 0.5.0 stores, with bytes 0 to 11 as the nonce."""
-    key = hashlib.sha256(b"pgsandbox sandbox role password v1\0" + admin_url.encode()).digest()
-    nonce, plain, get_tag = bytes(range(12)), password.encode(), 0x10
-    lib = ctypes.CDLL(ctypes.util.find_library("crypto"))
-    lib.EVP_CIPHER_CTX_new.restype = lib.EVP_aes_256_gcm.restype = ctypes.c_void_p
-    context, size = ctypes.c_void_p(lib.EVP_CIPHER_CTX_new()), ctypes.byref(ctypes.c_int())
-    data, tag = ctypes.create_string_buffer(len(plain)), ctypes.create_string_buffer(16)
-    lib.EVP_EncryptInit_ex(context, ctypes.c_void_p(lib.EVP_aes_256_gcm()), None, key, nonce)
-    lib.EVP_EncryptUpdate(context, data, size, plain, len(plain))
-    lib.EVP_EncryptFinal_ex(context, tag, size)
-    lib.EVP_CIPHER_CTX_ctrl(context, get_tag, 16, tag)
-    lib.EVP_CIPHER_CTX_free(context)
-    return "v1:" + ":".join(base64.urlsafe_b64encode(part).decode().rstrip("=")
-                            for part in (nonce, data.raw + tag.raw))
+from old_home import BASELINE_TABLES, encrypt_v1
 
 
 def stored(home, db):

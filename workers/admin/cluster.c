@@ -8,6 +8,7 @@
 #include "ipc/control.h"
 #include "ipc/home.h"
 #include "ipc/text.h"
+#include "workers/admin/adopt.h"
 #include "workers/admin/installs.h"
 #include "workers/admin/password.h"
 #include "workers/admin/url.h"
@@ -31,6 +32,11 @@ static const char *file_name(struct task *t, unsigned major, const char *ending)
 const char *cluster_record_name(struct task *t, unsigned major)
 {
 	return file_name(t, major, "json");
+}
+
+const char *cluster_socket_dir(struct task *t, const struct admin *a, unsigned major)
+{
+	return task_printf(t, "/proc/self/fd/%d/%s/run", a->state.dir, home_cluster_dir(t, major));
 }
 
 bool cluster_exists(struct task *t, const struct admin *a, unsigned major)
@@ -68,19 +74,15 @@ bool cluster_read(struct task *t, const struct admin *a, unsigned major, struct 
 
 	if (get_int(c->record, "formatVersion") > RECORD_FORMAT)
 		return fail(t, E_UNSUPPORTED_FORMAT, "%s was written by a newer pgsandbox", path);
-	if (url && !get(c->record, "formatVersion")) {
-		task_set_error(t, E_UNSUPPORTED_FORMAT,
-			       "%s describes a cluster of PGSandbox 0.5.0, which trusts its socket",
-			       path);
-		return with_hint(t,
-				 "Set PGSANDBOX_HOME to another directory; this one is untouched.");
-	}
+	c->inherited = url && !get(c->record, "formatVersion");
 	for (enum cluster_phase phase = PHASE_INITIALIZING; phase <= PHASE_STARTED; phase++)
 		if (text_equal(get_string(c->record, "phase"), phase_names[phase]))
 			c->phase = phase;
 	c->port = (unsigned)get_int(c->record, "port");
 	c->admin_url = task_own_secret(t, secret_from_str(url ? url : ""));
-	if (get_int(c->record, "formatVersion") != RECORD_FORMAT || c->phase == PHASE_NONE)
+	if (c->inherited)
+		c->phase = c->phase == PHASE_STARTED ? PHASE_STARTED : PHASE_STOPPED;
+	else if (get_int(c->record, "formatVersion") != RECORD_FORMAT || c->phase == PHASE_NONE)
 		return fail(t, E_STATE_UNAVAILABLE,
 			    "%s is damaged: it needs a formatVersion and a phase", path);
 	if (read_identity(t, c))
@@ -105,6 +107,7 @@ static bool write_record(struct task *t, const struct admin *a, struct cluster *
 	put_string(record, "postgresVersion", NULL);
 	put_string(record, "postgresBinDir", NULL);
 	put_all(record, c->record);
+	put_int(record, "formatVersion", RECORD_FORMAT); /* an inherited record may hold a null */
 	if (install) {
 		put_string(record, "postgresVersion", task_printf(t, "%u", install->major));
 		put_string(record, "postgresBinDir", install->bin_dir);
@@ -122,6 +125,21 @@ static bool write_record(struct task *t, const struct admin *a, struct cluster *
 	c->phase = phase;
 	return unchanged ||
 	       state_write_json(t, &a->state, cluster_record_name(t, c->major), record);
+}
+
+/* All else stays as PGSandbox 0.5.0 wrote it: its adminUrl is the key of the stored passwords. */
+static bool write_inherited_phase(struct task *t, const struct admin *a, struct cluster *c,
+				  enum cluster_phase phase)
+{
+	c->phase = phase;
+	put_string(c->record, "phase", phase_names[phase]);
+	return state_write_json(t, &a->state, cluster_record_name(t, c->major), c->record);
+}
+
+static void make_ours(struct cluster *c)
+{
+	c->inherited = false;
+	pg_option_set(&c->options, "dbname", CLUSTER_METADATA_DATABASE);
 }
 
 const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admin *a,
@@ -196,7 +214,7 @@ static bool lock_and_read(struct task *t, const struct admin *a, struct cluster 
 static bool catch_up(struct task *t, const struct admin *a, struct cluster *c,
 		     const struct cluster_reply *reply)
 {
-	if (reply->port == 0 || c->phase < PHASE_STOPPED)
+	if (reply->port == 0 || c->phase < PHASE_STOPPED || c->inherited)
 		return true;
 	c->port = reply->port;
 	return write_record(t, a, c, PHASE_STARTED, NULL);
@@ -208,7 +226,6 @@ static void choose_identity(struct task *t, struct cluster *c)
 	pg_option_set(&c->options, "host", "127.0.0.1");
 	pg_option_set(&c->options, "user", CLUSTER_ADMIN_ROLE);
 	pg_option_set(&c->options, "password", secret_reveal(password_new(t)));
-	pg_option_set(&c->options, "dbname", CLUSTER_METADATA_DATABASE);
 	pg_option_set(&c->options, "sslmode", "disable");
 }
 
@@ -232,6 +249,7 @@ static bool init_locked(struct task *t, struct admin *a, struct cluster *c, int 
 		return catch_up(t, a, c, reply);
 	if (c->phase == PHASE_NONE)
 		choose_identity(t, c);
+	make_ours(c);
 	return write_record(t, a, c, PHASE_INITIALIZING, NULL) &&
 	       (reply = ask(t, a, c, lock, VERB_CLUSTER_INIT)) &&
 	       write_record(t, a, c, PHASE_STOPPED, reply->installs);
@@ -251,8 +269,13 @@ bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *run
 	const struct cluster_reply *reply = NULL;
 
 	if (!installs_check(t, a, c->major) || !lock_and_read(t, a, c, &lock) ||
-	    !init_locked(t, a, c, lock, running) ||
-	    !(reply = ask(t, a, c, lock, VERB_CLUSTER_START)))
+	    !init_locked(t, a, c, lock, running))
+		return false;
+	/* So that a server which an interrupted adoption has stopped counts as one that died. */
+	if (c->inherited && !write_inherited_phase(t, a, c, PHASE_STARTED))
+		return false;
+	reply = ask(t, a, c, lock, c->inherited ? VERB_CLUSTER_TAKE_OVER : VERB_CLUSTER_START);
+	if (!reply)
 		return false;
 	*running = reply->port != 0;
 	if (!*running)
@@ -261,6 +284,11 @@ bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *run
 	if (reply->needs_restart)
 		task_warn(t, "The cluster needs a restart for PGSANDBOX_LISTEN_ADDRESSES to apply: "
 			     "run `pgsandbox local stop`, then start it again.");
+	if (c->inherited) {
+		if (!adopt_cluster(t, a, c, reply->port))
+			return false;
+		make_ours(c);
+	}
 	c->port = reply->port;
 	return write_record(t, a, c, PHASE_STARTED, reply->installs);
 }
@@ -280,9 +308,16 @@ static bool ask_if_recorded(struct task *t, struct admin *a, struct cluster *c, 
 	*running = reply->port != 0;
 	if (reply->data_is_empty)
 		c->phase = PHASE_NONE;
+	if (c->inherited && *running) { /* an unfinished adoption may have moved it; not stored */
+		put_int(c->record, "port", reply->port);
+		pg_option_set(&c->options, "port", task_printf(t, "%u", reply->port));
+	}
 	if (verb != VERB_CLUSTER_STOP)
 		return catch_up(t, a, c, reply);
-	return c->phase != PHASE_STARTED || write_record(t, a, c, PHASE_STOPPED, NULL);
+	if (c->phase != PHASE_STARTED)
+		return true;
+	return c->inherited ? write_inherited_phase(t, a, c, PHASE_STOPPED)
+			    : write_record(t, a, c, PHASE_STOPPED, NULL);
 }
 
 bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running)

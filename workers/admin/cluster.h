@@ -15,6 +15,7 @@ enum cluster_phase {
 struct cluster {
 	unsigned major; /* 0 for the default cluster */
 	enum cluster_phase phase;
+	bool inherited; /* from PGSandbox 0.5.0, and not adopted yet: nothing may connect to it */
 	unsigned port;
 	json_object *record;
 	const struct secret *admin_url;
@@ -25,13 +26,16 @@ bool cluster_exists(struct task *t, const struct admin *a, unsigned major);
 MUST_USE bool cluster_read(struct task *t, const struct admin *a, unsigned major,
 			   struct cluster *c);
 
-/* Each takes the lock, reads the record anew, does what is left to do, and says if it runs. */
+/* Each takes the lock, reads the record anew, does what is left to do, and says if it runs.
+ * Only cluster_start() adopts an inherited cluster. */
 MUST_USE bool cluster_init(struct task *t, struct admin *a, struct cluster *c, bool *running);
 MUST_USE bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *running);
 MUST_USE bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running);
 MUST_USE bool cluster_status(struct task *t, struct admin *a, struct cluster *c, bool *running);
 
 const char *cluster_record_name(struct task *t, unsigned major) NEVER_NULL;
+/* The directory of its socket, as this worker reaches it. The task owns it. */
+const char *cluster_socket_dir(struct task *t, const struct admin *a, unsigned major) NEVER_NULL;
 /* The bin directories that the clusters use. The task owns the array. */
 json_object *cluster_bin_dirs(struct task *t, const struct admin *a) NEVER_NULL;
 /* One request to a new helper. `lock` may be -1. The task owns the reply. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "ipc/control.h"
-#include "ipc/home.h"
 #include "workers/admin/cluster.h"
 #include "workers/admin/metadata.h"
 #include "workers/admin/url.h"
@@ -39,9 +38,7 @@ static bool connect_cluster(struct task *t, const struct admin *a, struct server
 			    const struct cluster *c)
 {
 	set_login(server, &c->options, c->admin_url);
-	pg_option_set(&server->login, "host",
-		      task_printf(&server->scope, "/proc/self/fd/%d/%s/run", a->state.dir,
-				  home_cluster_dir(t, c->major)));
+	pg_option_set(&server->login, "host", cluster_socket_dir(&server->scope, a, c->major));
 	server->conn = pg_connect(t, &server->login);
 	return server->conn != NULL;
 }
@@ -54,7 +51,12 @@ static bool connect_managed(struct task *t, struct admin *a, struct server *serv
 
 	if (!cluster_read(t, a, server->profile->major, &c))
 		return false;
-	if (c.phase >= PHASE_STOPPED && connect_cluster(t, a, server, &c))
+	/* One that runs is adopted by any call, as there is no other way to search it. */
+	if (c.inherited && !cluster_status(t, a, &c, &running))
+		return false;
+	if (running)
+		start = START_ALWAYS;
+	if (c.phase >= PHASE_STOPPED && !c.inherited && connect_cluster(t, a, server, &c))
 		return true;
 	if (t->error.code == E_AUTH_FAILED)
 		return with_hint(t,

@@ -1,0 +1,107 @@
+#include "workers/admin/adopt.h"
+
+#include <string.h>
+
+#include "workers/admin/adopt_metadata.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+
+/* It takes no connection until it has been closed to PUBLIC. */
+static bool make_metadata_database(struct task *t, PGconn *old)
+{
+	const PGresult *found =
+		pg_query(t, old, sql_adopt_find_database, PG_PARAMS(CLUSTER_METADATA_DATABASE));
+
+	if (!found)
+		return false;
+	if (PQntuples(found) == 0)
+		return pg_command(t, old,
+				  "CREATE DATABASE " CLUSTER_METADATA_DATABASE
+				  " TEMPLATE template0 ALLOW_CONNECTIONS false");
+	if (pg_bool(found, 0, "trusted"))
+		return true;
+	task_set_error(t, E_METADATA_UNTRUSTED,
+		       "the metadata needs the database " CLUSTER_METADATA_DATABASE
+		       ", but role %s has one of that name",
+		       pg_text(found, 0, "owner"));
+	return with_hint(t, "Rename it, with the adminUrl in the cluster's record, and try again.");
+}
+
+static bool close_databases(struct task *t, PGconn *old)
+{
+	return pg_query(t, old, sql_adopt_close_databases, PG_NO_PARAMS) &&
+	       pg_command(t, old,
+			  "ALTER DATABASE " CLUSTER_METADATA_DATABASE " ALLOW_CONNECTIONS true") &&
+	       pg_query(t, old, sql_adopt_end_trespassers, PG_NO_PARAMS);
+}
+
+/* The password stays, since the user may have copied it. Its verifier becomes a quick one. */
+static bool renew_verifier(struct task *t, const struct server *server)
+{
+	const char *verifier = password_verifier(t, server->keys.admin_password, ROUNDS_RANDOM);
+
+	return pg_command(t, server->conn, "ALTER ROLE CURRENT_USER PASSWORD %s",
+			  pg_literal(t, server->conn, verifier));
+}
+
+static bool warn_of_other_databases(struct task *t, const struct server *server)
+{
+	const PGresult *row = metadata_query(t, server, sql_adopt_other_databases, PG_NO_PARAMS);
+
+	if (row && pg_text(row, 0, "names"))
+		task_warn(t,
+			  "These databases are no sandboxes. They were kept, but a role other than "
+			  "their owner now needs GRANT CONNECT: %s",
+			  pg_text(row, 0, "names"));
+	return row != NULL;
+}
+
+static bool run_steps(struct task *t, struct server *server)
+{
+	PGconn *old = server_visit(t, server, "postgres", NULL);
+
+	return old && pg_query(t, old, sql_adopt_begin, PG_NO_PARAMS) &&
+	       make_metadata_database(t, old) && close_databases(t, old) &&
+	       (server->conn = pg_connect(t, &server->login)) && metadata_open(t, server) &&
+	       adopt_metadata(t, server, old) && renew_verifier(t, server) &&
+	       warn_of_other_databases(t, server);
+}
+
+bool adopt_cluster(struct task *t, const struct admin *a, const struct cluster *c, unsigned port)
+{
+	AUTO_TASK struct task steps = task_new();
+	const struct profile profile = { .name = config_managed_name(t, c->major) };
+	const char *password = pg_option(&c->options, "password");
+	struct server server = {
+		.profile = &profile,
+		.scope = task_new(),
+		.login = c->options,
+		.keys = { task_own_secret(t, secret_from_str(password)), c->admin_url,
+			  ROUNDS_RANDOM },
+	};
+
+	pg_option_set(&server.login, "host", cluster_socket_dir(t, a, c->major));
+	pg_option_set(&server.login, "port", task_printf(t, "%u", port));
+	pg_option_set(&server.login, "dbname", CLUSTER_METADATA_DATABASE);
+	const bool adopted = run_steps(&steps, &server);
+
+	PQfinish(server.conn);
+	task_free(&server.scope);
+	explicit_bzero(&server.keys, sizeof(server.keys));
+	if (!task_inherit(t, &steps) || !adopted) {
+		task_extend_error(t,
+				  "The cluster of PGSandbox 0.5.0 in %s/%s is not adopted yet; "
+				  "nothing is lost, and the next call tries again.",
+				  a->state.path, cluster_record_name(t, c->major));
+		return false;
+	}
+	task_warn(t,
+		  "The cluster of profile %s was adopted from PGSandbox 0.5.0. Restart any client "
+		  "that still runs that version.",
+		  profile.name);
+	if (port != c->port)
+		task_warn(t,
+			  "Its port %u was taken, so it is now %u: fetch connection strings again.",
+			  c->port, port);
+	return true;
+}

@@ -1,0 +1,13 @@
+/* Moves the two tables of PGSandbox 0.5.0 into the metadata's database. */
+#ifndef WORKERS_ADMIN_ADOPT_METADATA_H
+#define WORKERS_ADMIN_ADOPT_METADATA_H
+
+#include "workers/admin/server.h"
+
+/*
+ * `old` is a session in `postgres`, and the server's keys hold the admin URL of 0.5.0. A failure
+ * leaves transactions open, so the caller closes both connections.
+ */
+MUST_USE bool adopt_metadata(struct task *t, struct server *server, PGconn *old);
+
+#endif
