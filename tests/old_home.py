@@ -1,4 +1,4 @@
-"""A home as PGSandbox 0.5.0 leaves it, made with real initdb and pg_ctl, and what it must become."""
+"""A home as PGSandbox 0.5.0 leaves it, made with real initdb, and what it must become."""
 import base64
 import contextlib
 import ctypes
