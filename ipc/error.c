@@ -250,6 +250,20 @@ const struct error_kind error_kinds[E_COUNT] = {
 				   "Have its owner drop it, or name another database in the admin "
 				   "URL." },
 
+	[E_UPGRADE_UNAVAILABLE] = { "upgrade_unavailable", "upgrade",
+				    "There is no release to fetch, or the executable is not ours "
+				    "to replace.",
+				    "Install again the way that you first did." },
+	[E_DOWNLOAD_FAILED] = { "download_failed", "upgrade",
+				"A release could not be fetched whole, or does not match its "
+				"checksum.",
+				"The installed program is unchanged. Check PGSANDBOX_RELEASE_URL, "
+				"and try again." },
+	[E_UPGRADE_FAILED] = { "upgrade_failed", "upgrade",
+			       "A release could not be put in place, or a step after that failed.",
+			       "The installed program is unchanged. Choose another release with "
+			       "--version, or build from source." },
+
 	[E_CANCELLED] = { "cancelled", "cancelled", "The caller cancelled the call.",
 			  "Call again if the work is still wanted." },
 	[E_SERVER_BUSY] = { "server_busy", "limit",
