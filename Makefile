@@ -11,6 +11,8 @@ POSTGRES_STORE ?= /var/tmp/pgsandbox-postgres-$(shell id -u)
 OTHER_MAJORS = $(if $(shell command -v micromamba),13 18)
 
 LIBRARIES := libpq json-c libcrypto libseccomp libcap yaml-0.1
+# Never linked: only the net worker loads it, with dlopen.
+HEADERS_ONLY := libcurl
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla -Wundef \
 	-Wimplicit-fallthrough -Wno-missing-field-initializers -Wno-overlength-strings
@@ -26,10 +28,10 @@ endif
 
 # Lazily, since `make demo` installs what pkg-config is asked about.
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS) \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(HEADERS_ONLY)))
 COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(HARDENING) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -ldl
 
 FOLDERS := ipc policy workers supervisor
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
@@ -55,8 +57,8 @@ $(BUILD)/pgsandbox: $(OBJECTS)
 	@$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/libraries-found:
-	@$(PKG_CONFIG) --exists $(LIBRARIES) || \
-		{ echo "Missing one of: $(LIBRARIES). On Debian, 'make demo' installs them." >&2; exit 1; }
+	@$(PKG_CONFIG) --exists $(LIBRARIES) $(HEADERS_ONLY) || \
+		{ echo "Missing one of: $(LIBRARIES) $(HEADERS_ONLY). On Debian, 'make demo' installs them." >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.o: %.c Makefile | $(BUILD)/libraries-found $(QUERY_HEADERS)
