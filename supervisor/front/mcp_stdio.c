@@ -13,6 +13,7 @@
 #include "supervisor/front/jobs.h"
 #include "supervisor/front/mcp.h"
 #include "supervisor/front/outline.h"
+#include "supervisor/front/telemetry.h"
 
 /* The largest script, with room for JSON to escape all of its characters that are not ASCII. */
 #define MAX_LINE_BYTES MIB(28)
@@ -104,6 +105,7 @@ static void run_pending(void *context, int cancel_fd)
 	AUTO_FREE struct pending *pending = context;
 	struct call c = call_new(cancel_fd);
 	AUTO_BUF struct buf reply = { 0 };
+	const int64_t start_ms = now_ms();
 
 	c.on_progress = pending->work.progress_token ? send_progress : NULL;
 	c.progress_context = pending;
@@ -112,6 +114,7 @@ static void run_pending(void *context, int cancel_fd)
 	if (call_cancelled(&c))
 		buf_resize(&reply, 0);
 	deliver(pending->batch, pending->work.id, &reply);
+	telemetry_tool_completed(&c, now_ms() - start_ms);
 	call_free(&c);
 	json_object_put(pending->message);
 }
@@ -276,6 +279,7 @@ void mcp_stdio_serve(int signals)
 	bool reading = true;
 	eventfd_t ended = 0;
 
+	telemetry_server_started();
 	while (reading || !jobs_idle()) {
 		/* The end of the input only means that no more will come; that of the output, that
 		 * nobody listens. */

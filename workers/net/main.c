@@ -1,6 +1,80 @@
+/* The net worker's life: the telemetry settings, libcurl, its policy, then requests. */
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "ipc/args_net.h"
+#include "policy/policy.h"
+#include "workers/net/consent.h"
+#include "workers/net/fetch.h"
+#include "workers/net/http.h"
+#include "workers/net/identity.h"
+#include "workers/net/report.h"
 #include "workers/workers.h"
 
-int net_main(int front)
+enum {
+	LINGER_MS = 2000 /* for the events that are still queued when the peer has gone */
+};
+
+/*
+ * The supervisor waits for its children, and its caller for the end of its pipes. So a worker
+ * that may have events to send goes on as nobody's child, with none of those pipes.
+ */
+static void detach(void)
 {
-	return front;
+	AUTO_FD int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (null < 0 || dup2(null, fd) < 0)
+			_exit(1);
+	if (setsid() < 0 || fork() != 0)
+		_exit(0);
+}
+
+static bool has_gone(int peer)
+{
+	return poll(&(struct pollfd){ .fd = peer, .events = POLLRDHUP }, 1, 0) > 0;
+}
+
+static void serve(int peer, enum role from, const struct reporter *reporter)
+{
+	AUTO_FRAME struct frame request = { 0 };
+	int64_t deadline_ms = NO_DEADLINE;
+
+	while (now_ms() < deadline_ms && frame_receive(peer, &request) &&
+	       policy_accepts(ROLE_NET, from, request.verb)) {
+		AUTO_TASK struct task t = task_new();
+
+		if (deadline_ms == NO_DEADLINE && has_gone(peer))
+			deadline_ms = now_ms() + LINGER_MS;
+		if (request.verb == VERB_REPORT_EVENT) {
+			/* Never answered, so that nothing of the server's reaches the front. */
+			report_event(&t, reporter, request.body);
+			continue;
+		}
+		fetch_release_file(&t, &request, peer);
+		fd_list_close(&request.fds);
+		frame_reply(peer, &t, NULL);
+	}
+}
+
+int net_main(int peer, enum role from, int sealed)
+{
+	AUTO_TASK struct task scope = task_new();
+	struct reporter reporter = { 0 };
+
+	if (!telemetry_why_off()) {
+		detach();
+		reporter.profile_count = consent_count_profiles(sealed);
+	}
+	close_at(&sealed);
+	if (reporter.profile_count > 0)
+		reporter.id = identity_load(&scope);
+	else if (!policy_accepts(ROLE_NET, from, VERB_FETCH))
+		return 0;
+	if (http_start_confined(&scope))
+		serve(peer, from, &reporter);
+	else
+		frame_reply(peer, &scope, NULL);
+	return 0;
 }

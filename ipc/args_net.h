@@ -1,0 +1,40 @@
+/* All that the net worker can be asked: to fetch a release's file, or to report an event. */
+#ifndef IPC_ARGS_NET_H
+#define IPC_ARGS_NET_H
+
+#include "ipc/param.h"
+
+#define RELEASE_NAME_CHARACTERS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._+-"
+
+/* Comes with a pipe, which the file's bytes go into. */
+struct fetch_args {
+	const char *name; /* in the release directory */
+};
+
+extern const struct params fetch_params;
+
+enum event {
+	EVENT_SERVER_STARTED,
+	EVENT_TOOL_COMPLETED,
+	EVENT_COMMAND_COMPLETED,
+	EVENT_COUNT
+};
+
+struct event_kind {
+	const char *name;
+	/* Booleans, bounded integers and choices: never free text. */
+	struct params properties;
+};
+
+extern const struct event_kind event_kinds[EVENT_COUNT];
+
+/*
+ * The properties of a request {event, properties}, checked, and rebuilt in their table's order.
+ * NULL if it holds anything that is not listed. The task owns them.
+ */
+MUST_USE json_object *event_decode(struct task *t, json_object *request, enum event *event);
+
+/* What in the environment keeps telemetry off, or NULL. The configuration file may yet do so. */
+const char *telemetry_why_off(void);
+
+#endif

@@ -1,0 +1,56 @@
+#include "workers/net/fetch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/args_net.h"
+#include "ipc/text.h"
+#include "workers/net/http.h"
+
+#ifndef PGSANDBOX_DEFAULT_RELEASE_URL
+#define PGSANDBOX_DEFAULT_RELEASE_URL ""
+#endif
+
+enum {
+	FETCH_TIMEOUT_MS = 15 * 60 * 1000
+};
+
+/* The name goes at the end of the path, before any query. */
+static bool locate(struct task *t, const char *name, const char **url)
+{
+	const char *setting = getenv("PGSANDBOX_RELEASE_URL");
+	const char *base = text_trim(
+		task_strdup(t, text_blank(setting) ? PGSANDBOX_DEFAULT_RELEASE_URL : setting));
+	const size_t len = strcspn(base, "?#");
+
+	if (!base[0])
+		return fail(t, E_UPGRADE_UNAVAILABLE,
+			    "PGSANDBOX_RELEASE_URL is not set, and this build has no default") ||
+		       with_hint(t, "Set it to the https:// directory that holds a release's "
+				    "SHA256SUMS, or install again the way that you first did.");
+	if (strncasecmp(base, "https://", strlen("https://")) != 0)
+		return fail(t, E_UPGRADE_UNAVAILABLE, "the release URL is not an https:// URL") ||
+		       with_hint(t,
+				 "Correct PGSANDBOX_RELEASE_URL. Without TLS, whoever can change "
+				 "the download can change its checksum too.");
+	*url = task_printf(t, "%.*s%s%s%s", (int)len, base, base[len - 1] == '/' ? "" : "/", name,
+			   base + len);
+	return true;
+}
+
+bool fetch_release_file(struct task *t, const struct frame *request, int peer)
+{
+	const struct fetch_args *args = params_decode(t, &fetch_params, request->body);
+	struct http_request get = { .timeout_ms = FETCH_TIMEOUT_MS, .stop_fd = peer };
+
+	if (!args || request->fds.count != 1 || args->name[0] == '.' ||
+	    args->name[strspn(args->name, RELEASE_NAME_CHARACTERS)])
+		return fail(t, E_INVALID_ARGUMENTS, "a download needs a file's name and a pipe");
+	if (!locate(t, args->name, &get.url))
+		return false;
+	get.sink = request->fds.fd[0];
+	if (http_perform(t, &get))
+		return true;
+	t->error.message = task_printf(t, "cannot download %s: %s", args->name, t->error.message);
+	return false;
+}

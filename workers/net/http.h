@@ -1,0 +1,20 @@
+/* HTTPS through libcurl, which is loaded here so that no other process maps it. */
+#ifndef WORKERS_NET_HTTP_H
+#define WORKERS_NET_HTTP_H
+
+#include "ipc/task.h"
+
+struct http_request {
+	const char *url;
+	const char *json; /* to POST, with no redirect followed; NULL for a GET */
+	long timeout_ms;
+	int sink;    /* takes the body; -1 drops it */
+	int stop_fd; /* ends the transfer by becoming readable; may be -1 */
+};
+
+/* Loads the library and enters the role's policy. `scope` must outlive every request. */
+MUST_USE bool http_start_confined(struct task *scope);
+/* Fails with download_failed, in words that quote no URL. */
+MUST_USE bool http_perform(struct task *t, const struct http_request *request);
+
+#endif

@@ -1,0 +1,79 @@
+#include "workers/net/identity.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+
+static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+static const char *new_id(struct task *t)
+{
+	unsigned char bytes[sizeof(shape)];
+	char *id = task_strdup(t, shape);
+
+	if (getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes))
+		die("cannot get random bytes: %s", strerror(errno));
+	for (size_t i = 0; shape[i]; i++)
+		if (shape[i] == 'x')
+			id[i] = "0123456789abcdef"[bytes[i] & 0xf];
+	id[14] = '4';
+	id[19] = "89ab"[bytes[19] & 3];
+	return id;
+}
+
+/* NULL unless the file holds a UUID, since whatever it holds would be sent. */
+static const char *read_id(struct task *t, const char *path)
+{
+	AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	char text[2 * sizeof(shape)] = "";
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+		return NULL;
+	const char *id = text_trim(text);
+
+	for (size_t i = 0; i < sizeof(shape); i++)
+		if (shape[i] == 'x' ? text_hex_digit(id[i]) < 0 : id[i] != shape[i])
+			return NULL;
+	return task_strdup(t, id);
+}
+
+static void store_id(struct task *t, const char *path, const char *id)
+{
+	char *temporary = task_printf(t, "%s.XXXXXX", path);
+
+	if (!home_make_dirs(AT_FDCWD, path_parent(t, path), 0700))
+		return;
+	AUTO_FD int fd = mkostemp(temporary, O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	/* Of two first runs, one wins. Only a file that holds no id is replaced. */
+	if (dprintf(fd, "%s\n", id) < 0 || fsync(fd) != 0 || link(temporary, path) == 0 ||
+	    read_id(t, path) || rename(temporary, path) != 0)
+		unlink(temporary);
+}
+
+const char *identity_load(struct task *t)
+{
+	const char *config = getenv("XDG_CONFIG_HOME"), *home = home_user_dir(t);
+
+	if (!config || config[0] != '/')
+		config = home && home[0] == '/' ? path_join(t, home, ".config") : NULL;
+	if (!config)
+		return new_id(t);
+	const char *path = path_join(t, config, "pgsandbox/telemetry-id"), *id = read_id(t, path);
+
+	if (!id) {
+		store_id(t, path, new_id(t));
+		id = read_id(t, path);
+	}
+	return id ? id : new_id(t);
+}
