@@ -60,8 +60,9 @@ static void end_with_supervisor(enum role role, pid_t supervisor)
 
 static int run_child(const struct intake *intake, const struct child *ends, unsigned cluster)
 {
-	const int sealed =
-		ends->role == ROLE_ADMIN || ends->role == ROLE_SETUP ? intake->sealed : -1;
+	const bool gets_sealed =
+		ends->role == ROLE_ADMIN || ends->role == ROLE_SETUP || ends->role == ROLE_NET;
+	const int sealed = gets_sealed ? intake->sealed : -1;
 	const int own[] = { ends->requests, ends->control, ends->credential, sealed };
 
 	prctl(PR_SET_NAME, policies[ends->role]->comm, 0L, 0L, 0L);
@@ -91,7 +92,7 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 	case ROLE_INSTALL:
 		return install_main(ends->requests, cluster);
 	case ROLE_NET:
-		return net_main(ends->requests);
+		return net_main(ends->requests, intake->leader, sealed);
 	case ROLE_INSPECT:
 		return inspect_main(ends->requests);
 	default:

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "policy/policy.h"
+#include "supervisor/front/telemetry.h"
 #include "supervisor/intake.h"
 #include "supervisor/supervise.h"
 
@@ -48,6 +49,7 @@ int main(int argc, char **argv)
 		die("%s", t.error.message);
 	intake_secrets(&intake, argc, argv);
 	policy_read_settings();
+	telemetry_prepare(intake.argc < argc);
 	prepare_libraries();
 	return supervise(&intake);
 }

@@ -4,12 +4,15 @@
 
 #include <stdbool.h>
 
+#include "ipc/verb.h"
+
 int admin_main(int front, int control, int sealed);
 int sql_main(int front, int admin);
 int dump_main(int admin);
 int repo_main(int front);
 /* With `inherit`, the command gets every variable that leads to no other database. */
 int exec_main(int front, int admin, bool inherit);
-int net_main(int front);
+/* `from` is the role at the other end of `peer`. It closes `sealed` without reading it. */
+int net_main(int peer, enum role from, int sealed);
 
 #endif

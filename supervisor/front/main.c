@@ -6,6 +6,7 @@
 #include "supervisor/front/command.h"
 #include "supervisor/front/help.h"
 #include "supervisor/front/link.h"
+#include "supervisor/front/telemetry.h"
 #include "supervisor/tools/tools.h"
 
 /* A format that is asked for by name also holds in a pipe. */
@@ -33,6 +34,7 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	}
 	const bool ok = parsed && call_run(&c, tool, flags.input);
 
+	telemetry_note_command(console->argv[1], tool->params, &c);
 	if (parsed && wants_report(console, tool, &flags)) {
 		if (ok || c.has_result)
 			tool->show(&c);
@@ -70,6 +72,7 @@ static int run_command(const struct console *console, const struct command *comm
 	c.input = flags.input;
 	const bool ok = args && command->run(&(struct invocation){ &c, console, flags.json, args });
 
+	telemetry_note_command(command->name, command->params, &c);
 	if (console_report(&c.task) == 0 && ok)
 		return 0;
 	return c.exit_status ? c.exit_status : 1;
@@ -99,5 +102,6 @@ int front_main(enum role role, int argc, char **argv, int control, int sealed)
 
 	console_open(&console, argc, argv, control, sealed);
 	link_use_supervisor(role, control);
-	return policy_enter(&t, role, NULL) ? dispatch(&console) : console_report(&t);
+	return policy_enter(&t, role, NULL) ? telemetry_finish(dispatch(&console))
+					    : console_report(&t);
 }
