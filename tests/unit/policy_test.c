@@ -287,6 +287,32 @@ TEST(dump_has_no_files_and_no_other_programs)
 		PROBES(read_file, write_file, create_file, read_state, write_state, run_program));
 }
 
+static bool open_local_socket(void)
+{
+	return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
+}
+
+TEST(net_writes_no_file_and_runs_nothing)
+{
+	assert_denied(ROLE_NET, NULL,
+		      PROBES(NOBODY_MAY, write_file, create_file, write_state, open_local_socket));
+	assert_int_equal(attempt(ROLE_NET, NULL, open_socket), 0);
+}
+
+TEST(net_never_sees_the_state_or_the_users_files)
+{
+	if (landlock_abi() == 0)
+		SKIP("this kernel has no Landlock");
+	assert_denied(ROLE_NET, NULL, PROBES(read_file, read_state));
+}
+
+TEST(net_is_cut_off_where_it_reads_the_configuration)
+{
+	assert_denied(ROLE_NET, "consent",
+		      PROBES(NOBODY_MAY, read_file, read_state, open_socket, connect_socket,
+			     map_code, send_fast_open));
+}
+
 TEST(an_unlisted_call_can_be_made_fatal)
 {
 	setenv("PGSANDBOX_SECCOMP", "kill", 1);
@@ -330,6 +356,9 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(repo_writes_nothing_when_it_hashes),
 	  cmocka_unit_test(dump_is_only_a_client),
 	  cmocka_unit_test(dump_has_no_files_and_no_other_programs),
+	  cmocka_unit_test(net_writes_no_file_and_runs_nothing),
+	  cmocka_unit_test(net_never_sees_the_state_or_the_users_files),
+	  cmocka_unit_test(net_is_cut_off_where_it_reads_the_configuration),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
 	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))
