@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, PATIENCE, PROGRAM, descendants
+from harness import IS_ROOT, PATIENCE, PROGRAM, SANITIZED, descendants
 from https_server import Https
 
 COMMON = {"app": "pgsandbox", "os": "linux", "arch": platform.machine(),
@@ -188,7 +188,9 @@ def test_a_command_ends_and_frees_its_pipes_before_its_event_is_answered(home, c
 def test_only_the_net_worker_maps_libcurl_and_it_holds_no_secret(home, collector):
     url = "postgresql://admin:marker-password@127.0.0.1/postgres"
     env = config(home, json.dumps({"profiles": [{"name": "own", "adminUrl": url}]}))
-    with adopter(home, {**collector.env, **env, "PGPASSWORD": "marker-password"}, "mcp") as process:
+    if not SANITIZED:  # whose runtime keeps its own copy of the environment
+        env["PGPASSWORD"] = "marker-password"
+    with adopter(home, {**collector.env, **env}, "mcp") as process:
         collector.next_event()
         processes = {comm: Path(f"/proc/{pid}") for pid, comm in descendants(process.pid).items()}
         assert [comm for comm, proc in processes.items()
