@@ -13,6 +13,7 @@ const struct command *const commands[] = {
 	&command_upgrade,
 	&command_uninstall,
 	&command_policy,
+	&command_completion,
 	&command_help,
 	&command_version,
 	NULL,

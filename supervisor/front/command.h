@@ -23,7 +23,7 @@ struct command {
 
 extern const struct command command_mcp, command_with_database, command_local, command_smoke_test,
 	command_setup, command_upgrade, command_uninstall, command_policy, command_help,
-	command_version;
+	command_completion, command_version;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
