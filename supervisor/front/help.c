@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "ipc/text.h"
-#include "supervisor/front/catalog.h"
+#include "supervisor/front/manual.h"
 #include "supervisor/front/reference.h"
+#include "supervisor/front/usage.h"
 #include "supervisor/tools/tools.h"
 
 enum {
@@ -37,70 +38,36 @@ static void print_entry(const char *term, const char *text)
 	print_wrapped(text, TERM_WIDTH);
 }
 
-static void print_param(struct task *t, const struct param *p)
+static void print_usage(struct task *t, const struct usage *usage)
 {
-	static const char *const values[] = {
-		[PARAM_STRING] = " TEXT",    [PARAM_BOOL] = "",		[PARAM_INT] = " N",
-		[PARAM_OPTIONAL_INT] = " N", [PARAM_OBJECT] = " JSON",	[PARAM_DOCUMENT] = " JSON",
-		[PARAM_ARRAY] = " JSON",     [PARAM_STRINGS] = " JSON",
-	};
-	const char *flag = flags_spell(t, p->key);
-	AUTO_BUF struct buf help = { 0 };
-
-	catalog_add_help(&help, p);
-	buf_add_str(&help, p->required ? " Required." : "");
-	print_entry(task_printf(t, "--%s%s%s", p->type == PARAM_BOOL && p->preset ? "[no-]" : "",
-				flag, values[p->type]),
-		    buf_str(&help));
-	if (p->from_file)
-		print_entry(task_printf(t, "--%s-file PATH", flag),
-			    "The same from a file; - is stdin.");
-	if (p->item_flag)
-		print_entry(task_printf(t, "--%s %s", p->item_flag,
-					p->type == PARAM_OBJECT ? "KEY=VALUE" : "TEXT"),
-			    "Adds one of those; may be repeated.");
-}
-
-static void print_usage(const char *name, const char *positional, const char *help,
-			const struct params *params)
-{
-	AUTO_TASK struct task t = task_new();
-
-	console_print("Usage: pgsandbox %s%s [flags]\n\n", flags_spell(&t, name),
-		      positional ? task_printf(&t, " [%s]", positional) : "");
-	print_wrapped(help, 0);
-	console_print("%s", params->rows->key ? "\nFlags:\n" : "");
-	for (const struct param *p = params->rows; p->key; p++)
-		print_param(&t, p);
+	console_print("Usage: pgsandbox %s%s [flags]\n\n", usage->name,
+		      usage->positional ? task_printf(t, " [%s]", usage->positional) : "");
+	print_wrapped(usage->help, 0);
+	console_print("%s", usage->flags->shared ? "" : "\nFlags:\n");
+	for (const struct usage_flag *flag = usage->flags; flag; flag = flag->next)
+		if (!flag->shared)
+			print_entry(usage_term(t, flag), flag->help);
+	if (usage->takes_program)
+		print_entry("-- PROGRAM ARGUMENT...", "The command, as all that follows.");
 }
 
 void help_print_tool(const struct tool *tool)
 {
-	print_usage(tool->name, NULL, tool->help, tool->params);
-	if (param_find(tool->params, "command"))
-		print_entry("-- PROGRAM ARGUMENT...", "The command, as all that follows.");
-	if (tool->show)
-		print_entry("--json", "Print the envelope, and never the report.");
+	AUTO_TASK struct task t = task_new();
+
+	print_usage(&t, usage_of_tool(&t, tool));
 	console_print("\nFlags of every tool:\n");
-	print_entry("--input JSON", "Inputs as an object, with the keys that MCP uses.");
-	print_entry("--input-file PATH", "The same from a file; - is stdin.");
-	print_entry("--set KEY=VALUE", "One input; --set-json takes its value as JSON.");
-	print_entry("--admin-url URL", "Use this server, not the managed cluster.");
+	for (const struct usage_flag *flag = usage_shared_flags; flag->name; flag++)
+		print_entry(usage_term(&t, flag), flag->help);
 	console_print("\nPrints a JSON envelope%s, and exits with 1 if its \"ok\" is false.\n",
 		      tool->show ? " (on a terminal, a report)" : "");
 }
 
 void help_print_command(const struct command *command)
 {
-	print_usage(command->name, command->positional, command->help, command->params);
-}
+	AUTO_TASK struct task t = task_new();
 
-static void print_summary(struct task *t, const char *name, const char *help)
-{
-	const char *stop = strstr(help, ". ");
-
-	print_entry(flags_spell(t, name),
-		    stop ? task_printf(t, "%.*s.", (int)(stop - help), help) : help);
+	print_usage(&t, usage_of_command(&t, command));
 }
 
 static void print_overview(struct task *t)
@@ -108,11 +75,11 @@ static void print_overview(struct task *t)
 	console_print(
 		"pgsandbox: disposable Postgres databases, over MCP and from the shell.\n\n"
 		"Usage: pgsandbox COMMAND [flags]\n       pgsandbox tool NAME [flags]\n\nTools:\n");
-	for (const struct tool *const *tool = tools; *tool; tool++)
-		print_summary(t, (*tool)->name, (*tool)->help);
-	console_print("\nCommands:\n");
-	for (const struct command *const *command = commands; *command; command++)
-		print_summary(t, (*command)->name, (*command)->help);
+	for (const struct usage *usage = usage_of_all(t); usage; usage = usage->next) {
+		print_entry(usage->name, usage_summary(t, usage->help));
+		if (usage->is_tool && usage->next && !usage->next->is_tool)
+			console_print("\nCommands:\n");
+	}
 	console_print("\nRun `pgsandbox COMMAND --help` for its flags.\n");
 }
 
@@ -136,13 +103,16 @@ void help_refuse_name(struct task *t, const char *name)
 struct help_args {
 	const char *command;
 	bool markdown;
+	bool man;
 };
 
-static const struct param help_rows[] = { { PARAM("command", help_args, command),
-					    .help = "A tool or command to explain." },
-					  { PARAM("markdown", help_args, markdown),
-					    .help = "Print the whole reference as Markdown." },
-					  { 0 } };
+static const struct param help_rows[] = {
+	{ PARAM("command", help_args, command), .help = "A tool or command to explain." },
+	{ PARAM("markdown", help_args, markdown),
+	  .help = "Print the whole reference as Markdown." },
+	{ PARAM("man", help_args, man), .help = "Print the man page, in roff." },
+	{ 0 }
+};
 
 static bool help_run(const struct invocation *in)
 {
@@ -151,6 +121,8 @@ static bool help_run(const struct invocation *in)
 
 	if (args->markdown)
 		reference_print(t);
+	else if (args->man)
+		manual_print(t);
 	else if (!args->command)
 		print_overview(t);
 	else if (command_named(args->command))

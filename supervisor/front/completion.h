@@ -1,0 +1,14 @@
+/* Completion scripts, written from the tables. They never run pgsandbox. */
+#ifndef SUPERVISOR_FRONT_COMPLETION_H
+#define SUPERVISOR_FRONT_COMPLETION_H
+
+#include "supervisor/front/usage.h"
+
+void completion_print_bash(struct task *t);
+void completion_print_zsh(struct task *t);
+void completion_print_fish(struct task *t);
+
+/* `text` with a backslash before each of `special`, and on one line. The task owns it. */
+const char *completion_escape(struct task *t, const char *text, const char *special) NEVER_NULL;
+
+#endif
