@@ -2,6 +2,14 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+# Where `pgsandbox upgrade` and the installer look for releases, unless they are told.
+RELEASE_URL =
+# The package manager that owns the executable, such as apt. Never from the environment, where
+# makepkg keeps a person's name in it.
+PACKAGER =
+# Takes the executable and all that depends on those two, so that packages share the other objects.
+OUT = $(BUILD)
 PKG_CONFIG ?= pkg-config
 # Debian's, which has Debian's pytest whatever comes first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
@@ -27,7 +35,8 @@ endif
 # Lazily, since `make demo` installs what pkg-config is asked about.
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
-COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
+	-ffile-prefix-map="$$PWD"=.
 LINK = $(CC) $(HARDENING) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread
 
@@ -37,20 +46,27 @@ HEADERS := $(sort $(shell find $(FOLDERS) tests/unit -name '*.h'))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 QUERY_FOLDERS := $(wildcard workers/*/queries)
 QUERY_HEADERS := $(QUERY_FOLDERS:%=$(BUILD)/generated/%.h)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(QUERY_FOLDERS:%=$(BUILD)/generated/%.o)
+# The sources that test for RELEASE_URL's or PACKAGER's macro: all of them, if a header does.
+testing_settings = $(shell grep -lE '^\W*(if|elif|define).*PGSANDBOX_(DEFAULT_RELEASE_URL|PACKAGER)' $1)
+SETTINGS_SOURCES := $(if $(call testing_settings,$(HEADERS)),$(SOURCES),$(call testing_settings,$(SOURCES)))
+SETTINGS_OBJECTS := $(SETTINGS_SOURCES:%.c=$(OUT)/%.o)
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(SETTINGS_SOURCES),$(SOURCES))) \
+	$(SETTINGS_OBJECTS) $(QUERY_FOLDERS:%=$(BUILD)/generated/%.o)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql
+SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql $(wildcard .packaging/*)
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: all bench demo test test-sanitize test-interop test-programs lint lint-sources docs format clean
+.PHONY: install uninstall dist deb test-packages always
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(BUILD)/pgsandbox
+all: $(OUT)/pgsandbox
 
-$(BUILD)/pgsandbox: $(OBJECTS)
+$(OUT)/pgsandbox: $(OBJECTS)
+	@mkdir -p $(@D)
 	@echo "LINK $@"
 	@$(LINK) -o $@ $^ $(LIBS)
 
@@ -64,6 +80,15 @@ $(BUILD)/%.o: %.c Makefile | $(BUILD)/libraries-found $(QUERY_HEADERS)
 	@echo "CC $<"
 	@$(COMPILE) -c -o $@ $<
 
+$(SETTINGS_OBJECTS): $(OUT)/%.o: %.c Makefile $(OUT)/settings.h | $(BUILD)/libraries-found $(QUERY_HEADERS)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -include $(OUT)/settings.h -c -o $@ $<
+
+export RELEASE_URL PACKAGER
+$(OUT)/settings.h: always
+	@.packaging/settings $@
+
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c | $(BUILD)/libraries-found
 	@$(COMPILE) -c -o $@ $<
 
@@ -73,6 +98,42 @@ $(BUILD)/generated/%.c $(BUILD)/generated/%.h: $$(wildcard %/*.sql) .ci/embed-sq
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(filter-out %/supervisor/main.o,$(OBJECTS))
 	@$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+# Not every shell expands the tilde of PREFIX=~/.local.
+ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+MANUAL := share/man/man1/pgsandbox.1
+FOR_BASH := share/bash-completion/completions/pgsandbox
+FOR_ZSH := share/zsh/site-functions/_pgsandbox
+FOR_FISH := share/fish/vendor_completions.d/pgsandbox.fish
+# Without LD_PRELOAD, since fakeroot needs system calls that the front's policy denies.
+install_output = text=$$(env -u LD_PRELOAD $(OUT)/pgsandbox $1) && \
+	printf '%s\n' "$$text" | install -D -m 644 /dev/stdin "$(ROOT)/$2"
+
+install: all
+	install -D -m 755 $(OUT)/pgsandbox "$(ROOT)/bin/pgsandbox"
+	@$(call install_output,help --man,$(MANUAL))
+	@$(call install_output,completion bash,$(FOR_BASH))
+	@$(call install_output,completion zsh,$(FOR_ZSH))
+	@$(call install_output,completion fish,$(FOR_FISH))
+
+uninstall:
+	rm -f $(foreach file,bin/pgsandbox $(MANUAL) $(FOR_BASH) $(FOR_ZSH) $(FOR_FISH),"$(ROOT)/$(file)")
+
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)
+PACK = SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) \
+	VERSION=$(shell sed -n 's/.*define PGSANDBOX_VERSION "\(.*\)"/\1/p' ipc/base.h)
+STAGE = $(SUBMAKE) install OUT=$(BUILD)/for-$@ DESTDIR=$(BUILD)/for-$@/tree
+
+# They wait for `all`, so that two makes never write one object.
+dist: all
+	@rm -rf $(BUILD)/for-$@/tree
+	+@$(STAGE) PREFIX= PACKAGER=
+	@$(PACK) .packaging/dist $(BUILD)/for-$@/tree $(BUILD)/dist
+
+deb: all
+	@rm -rf $(BUILD)/for-$@/tree $(BUILD)/pgsandbox_*.deb
+	+@$(STAGE) PREFIX=/usr PACKAGER=apt
+	@$(PACK) .packaging/deb $(BUILD)/for-$@/tree $(BUILD)
 
 demo:
 	@.ci/install-packages build
@@ -96,6 +157,11 @@ test-interop:
 	@.ci/install-packages build test interop
 	@$(SUBMAKE) all tests/interop/node_modules $(OTHER_MAJORS:%=$(BUILD)/postgres/%)
 	$(PYTEST) tests/interop
+
+test-packages:
+	@.ci/install-packages build test packages
+	@$(SUBMAKE) dist deb
+	$(PYTEST) tests/packages
 
 # A link to that major from conda-forge. Checkouts share the store, and `clean` leaves it.
 $(BUILD)/postgres/%:
