@@ -83,7 +83,8 @@ def press_tab(home, shell, preamble, lines):
             process.kill()
             os.close(ours)
     assert not re.search(rb"_arguments:|_pgsandbox\w*:|bash: ", screen), screen
-    return [line.removeprefix("pgsandbox ").rstrip(" =") for line in log.read_text().splitlines()]
+    # Shells differ in what they put after a finished word.
+    return [line.removeprefix("pgsandbox ").rstrip(" =/") for line in log.read_text().splitlines()]
 
 
 @pytest.mark.parametrize("shell, preamble", [
@@ -94,7 +95,7 @@ def press_tab(home, shell, preamble, lines):
 ])
 def test_bash_and_zsh(home, unpacked, cases, shell, preamble):
     lines = press_tab(home, shell.split(), preamble.format(unpacked), [typed for typed, _ in cases])
-    assert lines == [typed + added for typed, added in cases]
+    assert lines == [typed + added.rstrip("/") for typed, added in cases]
 
 
 def test_fish(home, unpacked, cases):
