@@ -105,8 +105,7 @@ MANUAL := share/man/man1/pgsandbox.1
 FOR_BASH := share/bash-completion/completions/pgsandbox
 FOR_ZSH := share/zsh/site-functions/_pgsandbox
 FOR_FISH := share/fish/vendor_completions.d/pgsandbox.fish
-# Without LD_PRELOAD, since fakeroot needs system calls that the front's policy denies.
-install_output = text=$$(env -u LD_PRELOAD $(OUT)/pgsandbox $1) && \
+install_output = text=$$($(OUT)/pgsandbox $1) && \
 	printf '%s\n' "$$text" | install -D -m 644 /dev/stdin "$(ROOT)/$2"
 
 install: all
