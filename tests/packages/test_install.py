@@ -80,6 +80,7 @@ def test_from_the_debian_package(home):
     run(*apt, "install", shutil.copy(package, home.path), env=env)
     try:
         smoke_test(home, program)
+        assert "apt" in run(program, "upgrade", "--dry-run", env=home.environment(), status=1)
     finally:
         run(*apt, "purge", "pgsandbox", env=env)
     assert not program.exists() and not Path("/usr/share/doc/pgsandbox").exists()
