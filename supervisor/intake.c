@@ -12,7 +12,7 @@
 #include "ipc/text.h"
 #include "policy/policy.h"
 
-#define MAX_CONFIG_BYTES MIB(1)
+#define MAX_FILE_BYTES MIB(1)
 
 static struct span span_of(char **strings)
 {
@@ -85,25 +85,26 @@ static void take_from_arguments(struct intake *intake, char **argv)
 }
 
 /* Copied once, so that every admin worker sees the same settings, even if they came by pipe. */
-static void take_config_file(int sealed)
+static void take_file(int sealed, const char *variable, const char *text_name,
+		      const char *error_name)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_BUF struct buf text = { .wipe = true };
-	const char *setting = getenv("PGSANDBOX_CONFIG");
+	const char *setting = getenv(variable);
 
 	if (!setting || text_blank(setting))
 		return;
 	const char *path = home_expand(&t, setting);
 	AUTO_FD int fd = open(path ? path : setting, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-	buf_reserve(&text, MAX_CONFIG_BYTES + KIB(64)); /* never grows, so it is never copied */
-	text.wipe = false;				/* touch only the pages that were used */
-	if (fd >= 0 && buf_read(&text, fd, MAX_CONFIG_BYTES)) {
-		seal(sealed, SEALED_CONFIG_TEXT, text.data, text.len);
+	buf_reserve(&text, MAX_FILE_BYTES + KIB(64)); /* never grows, so it is never copied */
+	text.wipe = false;			      /* touch only the pages that were used */
+	if (fd >= 0 && buf_read(&text, fd, MAX_FILE_BYTES)) {
+		seal(sealed, text_name, text.data, text.len);
 	} else {
 		const char *why = errno == EFBIG ? "it is larger than 1 MiB" : strerror(errno);
 
-		seal(sealed, SEALED_CONFIG_ERROR, why, strlen(why));
+		seal(sealed, error_name, why, strlen(why));
 	}
 	explicit_bzero(text.data, text.len);
 }
@@ -135,7 +136,9 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	};
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
-	take_config_file(intake->sealed);
+	take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT, SEALED_CONFIG_ERROR);
+	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE,
+		  SEALED_ADMIN_URL_FILE_ERROR);
 	sealed_close_for_writing(intake->sealed);
 	wipe_stack();
 }

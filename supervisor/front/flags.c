@@ -224,6 +224,22 @@ static bool read_flag(struct reader *r)
 	return set_key(r, key);
 }
 
+/* The long form of a short flag, if the command has it; otherwise the argument itself. */
+static const char *lengthen(const struct reader *r, const char *argument)
+{
+	static const char *const short_flags[][2] = {
+		{ "-c", "client" },
+		{ "-s", "scope" },
+		{ "-y", "yes" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(short_flags); i++)
+		if (text_starts(argument, short_flags[i][0]) && strcspn(argument, "=") == 2 &&
+		    param_find(r->params, short_flags[i][1]))
+			return task_printf(r->t, "--%s%s", short_flags[i][1], argument + 2);
+	return argument;
+}
+
 /* All that follows `--`. */
 static bool take_command(struct reader *r)
 {
@@ -244,7 +260,7 @@ bool flags_parse(struct task *t, const struct console *console, int first,
 
 	*flags = (struct flags){ .input = r.input };
 	for (; r.index < console->argc && !flags->help; r.index++) {
-		const char *argument = console->argv[r.index];
+		const char *argument = lengthen(&r, console->argv[r.index]);
 		const size_t len = strcspn(argument, "=");
 
 		if (text_equal(argument, "--help") || text_equal(argument, "-h")) {

@@ -136,8 +136,10 @@ static bool update(struct task *t, const struct client_format *f, struct buf *by
 	}
 	json_object_object_foreach(wanted, key, value) {
 		const bool is_env = text_equal(key, f->env_key);
-		const bool is_default = text_equal(key, "args") && json_count(value) == 0 &&
-					json_count(old.args) == 0;
+		/* An entry that works without them is not given them. */
+		const bool is_default = old.command && !get(spot->value, key) &&
+					(text_equal(key, "type") ||
+					 (text_equal(key, "args") && json_count(value) == 0));
 
 		if (!is_env && !is_default &&
 		    !f->syntax->set(t, bytes, path_to(spot, key, NULL), value))

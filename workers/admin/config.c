@@ -271,16 +271,49 @@ static struct profile_settings *decode_variables(const struct loader *l)
 	return note_given(l, params_decode(l->t, &params, input), input);
 }
 
+static bool read_url_file(const struct loader *l, const char *path, const struct secret **url)
+{
+	const struct secret *bytes = sealed_setting(l, SEALED_ADMIN_URL_FILE);
+	const struct secret *why = sealed_setting(l, SEALED_ADMIN_URL_FILE_ERROR);
+	AUTO_BUF struct buf text = { .wipe = true };
+	size_t line = 0;
+
+	if (bytes)
+		buf_add(&text, secret_reveal(bytes), secret_len(bytes));
+	if (bytes && utf8_decode_file(&text, &line) && !strchr(text_trim(text.data), '\n')) {
+		*url = task_own_secret(l->t, secret_from_str(text_trim(text.data)));
+		return true;
+	}
+	/* A URL that was put in the wrong variable is not repeated. */
+	task_set_error(l->t, E_INVALID_CONFIG, SEALED_ADMIN_URL_FILE " (%s): %s",
+		       strstr(path, "://") ? "a URL, not a path" : path,
+		       why ? secret_reveal(why) : "the file must hold one line, the URL");
+	return with_hint(l->t,
+			 "Run `pgsandbox setup` again, with --admin-url to keep that server.");
+}
+
+/* The file is what a client's entry names, so it comes before a variable that the client inherits.
+ */
+static bool find_admin_url(struct loader *l, const struct secret **url)
+{
+	const char *path = getenv(SEALED_ADMIN_URL_FILE);
+
+	l->url_setting = SEALED_ADMIN_URL_FLAG;
+	if ((*url = sealed_setting(l, SEALED_ADMIN_URL_FLAG)))
+		return true;
+	l->url_setting = text_blank(path) ? SEALED_ADMIN_URL : "the URL in " SEALED_ADMIN_URL_FILE;
+	*url = sealed_setting(l, SEALED_ADMIN_URL);
+	return text_blank(path) || read_url_file(l, path, url);
+}
+
 static bool load_environment(struct loader *l)
 {
-	const struct secret *flag = sealed_setting(l, SEALED_ADMIN_URL_FLAG);
-	const struct secret *url = flag ? flag : sealed_setting(l, SEALED_ADMIN_URL);
+	const struct secret *url = NULL;
 	const char *name = getenv("PGSANDBOX_DEFAULT_PROFILE");
 	struct profile_settings *s = decode_variables(l);
 
-	if (!s)
+	if (!s || !find_admin_url(l, &url))
 		return false;
-	l->url_setting = flag ? SEALED_ADMIN_URL_FLAG : SEALED_ADMIN_URL;
 	l->config->managed_mode = s->managed = !url;
 	if (url) {
 		s->admin_url = secret_reveal(url);

@@ -1,0 +1,318 @@
+#include "supervisor/setup/belongings.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/control.h"
+#include "ipc/home.h"
+#include "ipc/json_parse.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "supervisor/setup/url_store.h"
+
+#define MAX_PROOF_BYTES MIB(64)
+#define EMPTY ""
+
+enum {
+	MAX_DEPTH = 64
+};
+
+struct state_rule {
+	const char *pattern;
+	const char *proof;   /* text that it holds; or EMPTY */
+	const char *partner; /* if not NULL: the file with this ending instead goes too */
+	const char *why;
+};
+
+/* clang-format off */
+static const struct state_rule state_rules[] = {
+	{ "local-postgres*.json",	"pgsandbox_admin",	.why = "a cluster's record" },
+	{ "local-postgres*.json.new",	"pgsandbox_admin",	.why = "its draft" },
+	{ "local-postgres*.lock",	EMPTY,			.why = "its lock" },
+	{ URL_STORE_FOLDER "/*.url",	"postgres",		.why = "an entry's admin URL" },
+	{ "templates/*/*.json",		"\"sourceSandboxId\"",	.partner = ".dump", .why = "a template" },
+	{ "templates/*/*.json~*",	"\"sourceSandboxId\"",	.why = "its draft" },
+	{ "templates/*/*.dump~",	"PGDMP",		.why = "the same" },
+	{ "locks/*/*.files",		EMPTY,			.why = "a template's lock" },
+	{ "locks/*/*.build",		EMPTY,			.why = "the same" },
+	{ "schema-snapshots/*/*/*.json*", "\"snapshotName\"",	.why = "a snapshot, or its draft" },
+	{ "cache/discovery.json*",	"\"fingerprint\"",	.why = "where Postgres was found" },
+	{ "cache/discovery.lock",	EMPTY,			.why = "its lock" },
+};
+
+/* Deepest first. */
+static const char *const state_folders[] = {
+	"postgres/versions/[1-9][0-9]", "postgres/versions", "postgres",
+	"templates/*", "templates", "locks/*", "locks",
+	"schema-snapshots/*/*", "schema-snapshots/*", "schema-snapshots",
+	URL_STORE_FOLDER, "cache",
+};
+
+/* Under the prefix whose bin/ has the executable. */
+static const char *const shared_files[] = {
+	"share/man/man1/pgsandbox.1",
+	"share/bash-completion/completions/pgsandbox",
+	"share/zsh/site-functions/_pgsandbox",
+	"share/fish/vendor_completions.d/pgsandbox.fish",
+};
+/* clang-format on */
+
+static const char *const program_names[] = { "pgsandbox", "pgsandbox-mcp" };
+
+static bool shows(const char *path, const char *proof)
+{
+	AUTO_FD int fd = path_open_exact(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	AUTO_BUF struct buf text = { .wipe = true };
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+	if (!*proof)
+		return status.st_size == 0;
+	return (buf_read(&text, fd, MAX_PROOF_BYTES) || errno == EFBIG) &&
+	       memmem(buf_str(&text), text.len, proof, strlen(proof));
+}
+
+/* What a link leads to is somebody's own arrangement, so such matches are left out. */
+static json_object *matches(struct task *t, const char *dir, const char *pattern)
+{
+	AUTO_BUF struct buf full = { 0 };
+	json_object *paths = task_array(t);
+	glob_t found = { 0 };
+
+	for (const char *c = dir; *c; c++)
+		buf_printf(&full, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+	glob(path_join(t, buf_str(&full), pattern), 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (text_equal(path_resolve(t, found.gl_pathv[i]), found.gl_pathv[i]))
+			push_string(paths, found.gl_pathv[i]);
+	globfree(&found);
+	return paths;
+}
+
+static const char *record_path(struct task *t, const char *state, unsigned major)
+{
+	return major ? task_printf(t, "%s/local-postgres-%u.json", state, major)
+		     : path_join(t, state, "local-postgres.json");
+}
+
+const char *belongings_recorded(struct task *t, const char *state, unsigned major, const char *key)
+{
+	AUTO_FD int fd = path_open_exact(record_path(t, state, major), O_RDONLY | O_NONBLOCK);
+	AUTO_BUF struct buf text = { .wipe = true };
+	AUTO_JSON json_object *record = NULL;
+
+	return fd >= 0 && buf_read(&text, fd, MIB(1)) &&
+			       json_parse(buf_str(&text), text.len, JSON_RELAXED, &record, NULL)
+		       ? task_strdup(t, get_string(record, key))
+		       : NULL;
+}
+
+const char *belongings_installation(struct task *t, const char *state, unsigned major)
+{
+	const char *bin = belongings_recorded(t, state, major, "postgresBinDir");
+	const char *prefix = bin && bin[0] == '/' ? path_parent(t, path_resolve(t, bin)) : NULL;
+	struct stat status;
+
+	return prefix && path_exists(path_join(t, prefix, "conda-meta")) &&
+			       lstat(path_join(t, prefix, "pgsandbox-clients"), &status) == 0 &&
+			       status.st_uid == geteuid()
+		       ? prefix
+		       : NULL;
+}
+
+bool belongings_in_use(struct task *t, const char *installation)
+{
+	const json_object *commands = matches(t, "/proc", "[0-9]*/cmdline");
+
+	for (size_t i = 0; i < json_count(commands); i++) {
+		AUTO_FD int fd = open(json_string_at(commands, i), O_RDONLY | O_CLOEXEC);
+		char program[PATH_MAX] = "";
+
+		if (fd >= 0 && read(fd, program, sizeof(program) - 1) > 0 &&
+		    path_within(program, installation))
+			return true;
+	}
+	return false;
+}
+
+bool belongings_has_cluster(struct task *t, const char *state, unsigned major)
+{
+	const char *dir = path_join(t, state, home_cluster_dir(t, major));
+
+	return shows(record_path(t, state, major), "pgsandbox_admin") ||
+	       shows(path_join(t, dir, "data/postgresql.conf"), "# BEGIN PGSandbox local runtime");
+}
+
+static void find_clusters(struct task *t, const char *state, json_object *paths)
+{
+	static const char *const parts[] = { "data", "run", "postgres.log" };
+
+	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR; major++) {
+		const char *dir = path_join(t, state, home_cluster_dir(t, major));
+
+		if (!belongings_has_cluster(t, state, major))
+			continue;
+		for (size_t i = 0; i < COUNT_OF(parts); i++)
+			push_all(paths, matches(t, dir, parts[i]));
+	}
+}
+
+static void apply_rule(struct task *t, const char *state, const struct state_rule *rule,
+		       json_object *paths)
+{
+	const json_object *found = matches(t, state, rule->pattern);
+
+	for (size_t i = 0; i < json_count(found); i++) {
+		const char *path = json_string_at(found, i);
+
+		if (!shows(path, rule->proof))
+			continue;
+		if (rule->partner) {
+			const char *partner = task_printf(
+				t, "%.*s%s", (int)(strrchr(path, '.') - path), path, rule->partner);
+			struct stat status;
+
+			if (lstat(partner, &status) == 0 && S_ISREG(status.st_mode))
+				push_string(paths, partner);
+		}
+		push_string(paths, path);
+	}
+}
+
+/* The proofs come last, so that a run that is interrupted can be repeated. */
+void belongings_find_state(struct task *t, const char *state, json_object *paths)
+{
+	find_clusters(t, state, paths);
+	for (size_t i = 0; i < COUNT_OF(state_rules); i++)
+		apply_rule(t, state, &state_rules[i], paths);
+}
+
+void belongings_prune_state(struct task *t, const char *state)
+{
+	for (size_t i = 0; i < COUNT_OF(state_folders); i++) {
+		const json_object *found = matches(t, state, state_folders[i]);
+
+		for (size_t j = 0; j < json_count(found); j++)
+			rmdir(json_string_at(found, j));
+	}
+}
+
+static bool is_our_program(const char *resolved)
+{
+	return shows(resolved, "\177ELF") && shows(resolved, "PGSANDBOX_HOME");
+}
+
+/* Of a link, only the link goes. */
+static void add_program(struct task *t, const char *dir, const char *name, json_object *paths)
+{
+	const char *path = path_join(t, dir, name), *prefix = path_parent(t, dir);
+
+	if (json_has_string(paths, path) || !is_our_program(path_resolve(t, path)))
+		return;
+	if (path_exists(path_join(t, dir, "libraries-found"))) {
+		task_warn(t, "%s is in a build directory, and stays; `make clean` removes it.",
+			  path);
+		return;
+	}
+	push_string(paths, path);
+	if (!prefix || !text_equal(strrchr(dir, '/'), "/bin"))
+		return;
+	for (size_t i = 0; i < COUNT_OF(shared_files); i++) {
+		const char *shared = path_resolve(t, path_join(t, prefix, shared_files[i]));
+
+		if (path_within(shared, prefix) && shows(shared, "pgsandbox"))
+			path_add(paths, shared);
+	}
+}
+
+static void warn_of_other_copies(struct task *t, const char *self, const json_object *paths)
+{
+	json_object *told = task_array(t);
+	char *rest = task_strdup(t, getenv("PATH"));
+
+	for (const char *dir; (dir = strsep(&rest, ":"));) {
+		if (dir[0] != '/')
+			continue;
+		const char *path = path_join(t, path_resolve(t, dir), program_names[0]);
+
+		if (!path_exists(path) || text_equal(path, self) || json_has_string(paths, path) ||
+		    json_has_string(told, path))
+			continue;
+		push_string(told, path);
+		task_warn(t, "%s is another installation, and stays.", path);
+	}
+}
+
+void belongings_find_programs(struct task *t, json_object *paths)
+{
+	const char *const own_folders[] = { getenv("PGSANDBOX_INSTALL_DIR"), "~/.local/bin",
+					    "~/.cargo/bin" };
+	const char *self = task_own(t, realpath("/proc/self/exe", NULL), free);
+
+#ifdef PGSANDBOX_PACKAGER
+	task_warn(t, "The executable belongs to a package; remove pgsandbox with %s.",
+		  PGSANDBOX_PACKAGER);
+#else
+	if (self)
+		add_program(t, path_parent(t, self), strrchr(self, '/') + 1, paths);
+#endif
+	for (size_t i = 0; i < COUNT_OF(own_folders); i++) {
+		AUTO_TASK struct task aside = task_new();
+		const char *dir =
+			text_blank(own_folders[i]) ? NULL : home_expand(&aside, own_folders[i]);
+
+		for (size_t j = 0; dir && j < COUNT_OF(program_names); j++)
+			if (!text_equal(path_join(t, path_resolve(t, dir), program_names[j]), self))
+				add_program(t, path_resolve(t, dir), program_names[j], paths);
+	}
+	warn_of_other_copies(t, self, paths);
+}
+
+/* By descriptor, since a cluster's files belong to a uid that could swap a folder for a link. */
+static bool remove_tree(int parent, const char *name, dev_t device, int depth)
+{
+	struct stat status;
+
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+		return true;
+	if (errno != EISDIR)
+		return false;
+	AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return false;
+	errno = depth == MAX_DEPTH ? ELOOP : EXDEV;
+	DIR *dir = status.st_dev == device && depth < MAX_DEPTH ? fdopendir(fd) : NULL;
+	bool ok = true;
+
+	if (!dir)
+		return false;
+	const int inside = take_fd(&fd);
+
+	for (const struct dirent *entry; ok && (entry = readdir(dir));)
+		ok = text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
+		     remove_tree(inside, entry->d_name, device, depth + 1);
+	const int error = errno;
+
+	closedir(dir);
+	errno = error;
+	return ok && unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool belongings_remove(struct task *t, const char *path)
+{
+	AUTO_FD int parent = path_open_exact(path_parent(t, path), O_PATH | O_DIRECTORY);
+	struct stat status;
+
+	if (parent < 0 || fstat(parent, &status) != 0)
+		return errno == ENOENT;
+	return remove_tree(parent, strrchr(path, '/') + 1, status.st_dev, 0);
+}

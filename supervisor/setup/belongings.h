@@ -1,0 +1,29 @@
+/*
+ * What uninstall may remove. PGSANDBOX_HOME can be any folder, so a name is not enough: each thing
+ * has to show that we made it.
+ */
+#ifndef SUPERVISOR_SETUP_BELONGINGS_H
+#define SUPERVISOR_SETUP_BELONGINGS_H
+
+#include "ipc/task.h"
+
+/* Whether that managed cluster's directory is ours. Major 0 is the default one. */
+bool belongings_has_cluster(struct task *t, const char *state, unsigned major);
+/* A string in that cluster's record, or NULL. */
+const char *belongings_recorded(struct task *t, const char *state, unsigned major, const char *key);
+/* The Postgres that the cluster runs on, if we installed it from conda-forge; or NULL. */
+const char *belongings_installation(struct task *t, const char *state, unsigned major);
+/* Whether a program from there is running, as for another state directory. */
+bool belongings_in_use(struct task *t, const char *installation);
+
+/* These add absolute paths without links above them, to be removed with all that they hold. */
+void belongings_find_state(struct task *t, const char *state, json_object *paths);
+/* Executables, with their manual and completions. Warns of the copies that it leaves. */
+void belongings_find_programs(struct task *t, json_object *paths);
+
+/* Follows no link and enters no other file system. Sets errno on failure. */
+MUST_USE bool belongings_remove(struct task *t, const char *path);
+/* Removes those of our folders that are empty by now. */
+void belongings_prune_state(struct task *t, const char *state);
+
+#endif

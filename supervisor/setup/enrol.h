@@ -1,0 +1,26 @@
+/* What setup puts in one client's entry. */
+#ifndef SUPERVISOR_SETUP_ENROL_H
+#define SUPERVISOR_SETUP_ENROL_H
+
+#include "supervisor/setup/clients.h"
+#include "supervisor/setup/user_file.h"
+
+struct enrolment {
+	const char *name;
+	const char *command;
+	const char *url_file;	      /* NULL for the managed cluster */
+	const char *postgres_version; /* may be NULL */
+	bool dry_run;
+};
+
+/* Makes or updates the entry. What an older one held and the new one lacks becomes a warning. */
+MUST_USE bool enrol(struct task *t, const struct enrolment *e, const struct client_file *file,
+		    enum change *change);
+/* Changes only the command, and only of an entry that exists, which *found tells. */
+MUST_USE bool enrol_refresh(struct task *t, const struct enrolment *e,
+			    const struct client_file *file, bool *found, enum change *change);
+/* The entry alone, as a document. It holds nothing from the user's file, and so no secret. */
+const char *enrol_example(struct task *t, const struct enrolment *e,
+			  const struct client_file *file) NEVER_NULL;
+
+#endif

@@ -1,0 +1,11 @@
+/* Stops a managed cluster whatever state its record and the configuration are in. */
+#ifndef SUPERVISOR_SETUP_HALT_H
+#define SUPERVISOR_SETUP_HALT_H
+
+#include "ipc/task.h"
+
+/* Whether a server may be running on that cluster's data. Starts and changes nothing. */
+bool halt_is_running(struct task *t, const char *state, unsigned major);
+MUST_USE bool halt_cluster(struct task *t, int cancel_fd, const char *state, unsigned major);
+
+#endif

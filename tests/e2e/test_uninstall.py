@@ -1,0 +1,119 @@
+"""uninstall. It removes the executable that runs it, so these only ever run a copy."""
+import json
+import os
+import shutil
+
+import pytest
+
+from harness import BIN_DIR, MAJOR, PROGRAM, Home, is_alive
+
+URL = "postgresql://admin:secret@127.0.0.1:1/postgres"  # never connected to
+
+
+class Installed(Home):
+    """A home with a copy of the program under its own prefix."""
+
+    def __init__(self):
+        super().__init__(PGSANDBOX_POSTGRES_BIN_DIR=BIN_DIR)
+        self.program = self.path / "prefix/bin/pgsandbox"
+        self.program.parent.mkdir(parents=True)
+        shutil.copy(PROGRAM, self.program)
+
+    def start(self, *args, **options):
+        return super().start(*args, executable=self.program, **options)
+
+    def write(self, name, text="mine"):
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).write_bytes(text.encode())
+        return self.path / name
+
+    def files(self):
+        return {str(path.relative_to(self.path)) for path in self.path.rglob("*")
+                if path.is_symlink() or not path.is_dir()}
+
+
+@pytest.fixture
+def home():
+    with Installed() as made:
+        yield made
+
+
+def test_every_cluster_is_stopped_and_only_what_is_ours_goes(home):
+    mine = {"state/notes.txt", "state/templates/site/index.json", "state/templates/site/index.dump",
+            "state/cache/page", "state/locks/a/b.files", "state/postgres/backup.sql",
+            "state/postgres/versions/12/data/PG_VERSION", "prefix/bin/other",
+            ".local/bin/pgsandbox-mcp", "outside/kept"}
+    for name in mine:
+        home.write(name)
+    home.write("prefix/share/man/man1/pgsandbox.1", ".TH pgsandbox")
+    home.write(".config/pgsandbox/telemetry-id")
+    (home.path / ".local/bin/pgsandbox").symlink_to(home.program)
+    sandbox = home.sandbox()
+    sandbox.ok("create_schema_snapshot", snapshotName="s")
+    sandbox.ok("create_template_from_sandbox", templateName="t")
+    home.run("local", "start", "--postgres-version", MAJOR, check=True)
+    (home.state / "postgres/data/link").symlink_to(home.path / "outside")
+    pids = [int(path.read_text().split()[0]) for path in home.state.rglob("postmaster.pid")]
+    (home.state / f"local-postgres-{MAJOR}.json").unlink()
+    before = home.files()
+
+    assert "+ stop the cluster" in home.run("uninstall", "--dry-run", check=True).stdout
+    for answer in "", "n\n", "yess\n":
+        assert home.run("uninstall", stdin=answer).returncode == 1
+    done = home.run("uninstall", "-y", "--no-stop", "--keep-binaries", check=True)
+    assert "still running" in done.stderr
+    assert {name for name in before if "/data/" not in name} <= home.files()
+    assert [is_alive(pid) for pid in pids] == [True, True]
+
+    assert "not ours" in home.run("uninstall", stdin="Yes\n", check=True).stderr
+    assert not any(map(is_alive, pids)) and home.files() == mine
+
+
+def test_client_files_return_to_what_they_were(home):
+    texts = {".codex/config.toml": '# mine\r\n[mcp_servers.other]\r\ncommand = "o"\r\n',
+             ".cursor/mcp.json": '{\n\t"mcpServers": {\n\t\t"other": {} // mine\n\t}\n}',
+             ".claude.json": '{\n  "mcpServers": {},\n  "n": 1\n}\n'}
+    for name, text in texts.items():
+        home.write(name, text)
+    for name in "pgsandbox", "db":
+        home.run("setup", "-c", "all", "--skill", "--name", name, "--admin-url", URL,
+                 env={"PATH": ""}, check=True)
+    home.write(".cursor/skills/pgsandbox/SKILL.md")
+    before = home.files()
+    home.run("uninstall", "-y", "--keep-binaries", "--keep-client-config", "--keep-state",
+             check=True)
+    assert home.files() == before
+    home.run("uninstall", "-y", "--server-name", "db", check=True)
+    assert home.files() == {*texts, ".cursor/skills/pgsandbox/SKILL.md"}
+    assert {name: (home.path / name).read_bytes().decode() for name in texts} == texts
+    assert not home.state.exists()
+
+
+def test_an_older_entry_goes_with_notice_and_a_broken_file_stays(home):
+    path = home.write(".codex/config.toml", "[mcp_servers.pgsandbox-mcp]\ncommand = 'x'\n[z]\n"
+                      f"[mcp_servers.pgsandbox-mcp.env]\nPGSANDBOX_ADMIN_DATABASE_URL = '{URL}'\n")
+    broken = home.write(".cursor/mcp.json", '{"pgsandbox"')
+    done = home.run("uninstall", "--yes", check=True)
+    assert "with the admin URL" in done.stdout and "secret" not in done.stdout + done.stderr
+    assert path.read_text() == "[z]\n" and broken.read_text() == '{"pgsandbox"'
+    assert "line 1" in done.stderr
+
+
+def test_a_postgres_goes_only_if_we_installed_it(home):
+    for major in 16, 17:
+        home.write(f"installs/{major}/conda-meta/history")
+        home.write(f"state/local-postgres-{major}.json", json.dumps({
+            "adminUrl": "postgres://pgsandbox_admin@127.0.0.1:1/postgres",
+            "postgresBinDir": str(home.path / f"installs/{major}/bin")}))
+    home.write("installs/17/pgsandbox-clients/psql")
+    home.run("uninstall", "-y", check=True)
+    assert home.files() == {"installs/16/conda-meta/history"}
+
+
+def test_a_build_and_another_installation_stay(home):
+    home.write("prefix/bin/libraries-found")
+    (home.path / "other").mkdir()
+    shutil.copy(PROGRAM, home.path / "other")
+    done = home.run("uninstall", "-y", env={"PATH": home.path / "other"}, check=True)
+    assert "build directory" in done.stderr and "another installation" in done.stderr
+    assert home.program.exists() and os.listdir(home.path / "other") == ["pgsandbox"]
