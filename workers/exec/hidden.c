@@ -11,6 +11,7 @@
 
 #include "ipc/home.h"
 #include "ipc/path.h"
+#include "ipc/sealed.h"
 #include "ipc/text.h"
 #include "policy/exec.h"
 #include "policy/places.h"
@@ -192,15 +193,17 @@ static json_object *spell_all(struct task *t, const struct list_rule *rule,
 
 bool hidden_plan(struct task *t, struct plan *plan)
 {
-	const char *state = home_state_dir(t), *config = getenv("PGSANDBOX_CONFIG");
+	const char *const named[] = { getenv("PGSANDBOX_CONFIG"), getenv(SEALED_ADMIN_URL_FILE) };
+	const char *state = home_state_dir(t), *file = NULL;
 	const json_object *homes = find_other_homes(t, plan);
 	json_object *own = task_array(t);
 
 	if (!state || !plan_read_setting(t, "PGSANDBOX_EXEC_HIDE_PATHS", plan->repo, own))
 		return false;
 	path_add(own, state);
-	if (config && !text_blank(config) && (config = home_expand(t, config)))
-		path_add(own, config);
+	for (size_t i = 0; i < COUNT_OF(named); i++)
+		if (!text_blank(named[i]) && (file = home_expand(t, named[i])))
+			path_add(own, file);
 	hide_all(t, plan, own);
 	hide_with_linked_files(t, plan, spell_all(t, exec_hidden, homes));
 	if (geteuid() == 0)
