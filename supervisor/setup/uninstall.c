@@ -167,7 +167,7 @@ static void plan_clients(struct plan *p)
 
 	for (const struct client_file *file = clients_files(p->t); file->client; file++) {
 		for (size_t i = 0; i < COUNT_OF(names); i++)
-			if (!text_blank(names[i]))
+			if (names[i] && !text_blank(names[i]))
 				plan_entry(p, file, names[i]);
 		if (file->skills)
 			plan_skill(p, file);

@@ -303,7 +303,7 @@ static bool find_admin_url(struct loader *l, const struct secret **url)
 		return true;
 	l->url_setting = text_blank(path) ? SEALED_ADMIN_URL : "the URL in " SEALED_ADMIN_URL_FILE;
 	*url = sealed_setting(l, SEALED_ADMIN_URL);
-	return text_blank(path) || read_url_file(l, path, url);
+	return !path || text_blank(path) || read_url_file(l, path, url);
 }
 
 static bool load_environment(struct loader *l)
