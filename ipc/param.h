@@ -56,6 +56,7 @@ struct param {
 	bool verbatim;		    /* "" and "null" are values, not a client's way to say absent */
 	bool from_file;		    /* the CLI also takes --KEY-file */
 	const char *item_flag;	    /* the CLI flag that adds one item or member */
+	const char *off_flag;	    /* a further CLI flag that makes a bool false */
 	const char *const *choices; /* of a string; ends with NULL; the first is the default */
 };
 

@@ -9,6 +9,7 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LIST_PROFILES,		ROLE_FRONT, "the profiles, with their URLs redacted" },
 	{ VERB_LOCAL,			ROLE_FRONT, "init, start, stop or status of a managed cluster" },
+	{ VERB_ENSURE_POSTGRES,		ROLE_FRONT, "starts one, having the installer provide its major" },
 	{ VERB_CREATE,			ROLE_FRONT, "a new role and database, under names of our making" },
 	{ VERB_DELETE,			ROLE_FRONT, "drops what one metadata row names" },
 	{ VERB_CONNECTION_STRING,	ROLE_FRONT, "one sandbox's URL; may reset its password" },
@@ -35,6 +36,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_END_BACKEND,		ROLE_FRONT, "cancels or ends one backend of that sandbox's role" },
 	{ VERB_STOP,			ROLE_FRONT, "ends a long request early" },
 	{ VERB_REPLY,			ROLE_DUMP,  "the outcome of its one request" },
+	{ VERB_REPLY,			ROLE_INSTALL, "the same" },
+	{ VERB_PROGRESS,		ROLE_INSTALL, "what it is running" },
 	{ VERB_BACKEND_OPENED,		ROLE_SQL,   "which backend to end, should that worker die" },
 	{ VERB_BACKEND_CLOSED,		ROLE_SQL,   "that there is no need to" },
 	{ 0 }
@@ -43,6 +46,7 @@ static const struct verb_rule verbs[] = {
 static const struct environment_rule environment[] = {
 	{ "PGSANDBOX_*",	"settings; the secrets among them are in the sealed descriptor" },
 	{ "HOME",		"the default state directory, and libpq's files" },
+	{ "PATH",		"to see whether the installations of Postgres have changed" },
 	{ "PGPASSFILE",		"libpq: the admin's password file" },
 	{ "PGSERVICEFILE",	"libpq: for an admin URL with service=" },
 	{ "PGSYSCONFDIR",	"libpq: the same" },
@@ -100,6 +104,10 @@ static const struct syscall_rule syscalls[] = {
 	{ "stat",		ALLOW,	ALWAYS, "the same" },
 	{ "access",		ALLOW,	ALWAYS, "the same" },
 	{ "faccessat",		ALLOW,	ALWAYS, "the same" },
+	{ "faccessat2",		ALLOW,	ALWAYS, "whether the installations of Postgres have changed" },
+	{ "readlink",		ALLOW,	ALWAYS, "the same" },
+	{ "readlinkat",		ALLOW,	ALWAYS, "the same" },
+	{ "getxattr",		ALLOW,	ALWAYS, "the same, for their access lists" },
 	{ "flock",		ALLOW,	ALWAYS, "one process at a time changes a cluster" },
 	{ "fsync",		ALLOW,	ALWAYS, "state files are replaced atomically" },
 	{ "renameat",		ALLOW,	ALWAYS, "the same" },

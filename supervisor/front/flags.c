@@ -216,7 +216,8 @@ static bool read_flag(struct reader *r)
 			return text != NULL;
 		}
 		if (p->type == PARAM_BOOL && !r->joined &&
-		    text_equal(key, camel_case(r->t, task_printf(r->t, "no-%s", p->key)))) {
+		    (text_equal(r->flag, p->off_flag) ||
+		     text_equal(key, camel_case(r->t, task_printf(r->t, "no-%s", p->key))))) {
 			put_bool(r->input, p->key, false);
 			return true;
 		}

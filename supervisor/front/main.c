@@ -15,6 +15,8 @@ static bool wants_report(const struct console *console, const struct tool *tool,
 	const struct param *format = param_find(tool->params, "format");
 	const char *asked = get_string(flags->input, "format");
 
+	if (text_equal(console->argv[1], "ensure-postgres"))
+		return !flags->json && !flags->has_input;
 	return tool->show && !flags->json &&
 	       (console->is_terminal || (format && asked && text_in(asked, format->choices)));
 }

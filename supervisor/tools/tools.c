@@ -37,6 +37,7 @@ const struct tool *const tools[] = {
 	&tool_delete_database,
 	&tool_cleanup_expired,
 	&tool_prepare_for_repo,
+	&tool_ensure_postgres,
 	NULL,
 };
 /* clang-format on */

@@ -16,7 +16,7 @@ extern const struct tool tool_check_migration;
 extern const struct tool tool_clone_database, tool_fork_database, tool_reset_database,
 	tool_create_template_from_sandbox, tool_create_sandbox_from_template, tool_list_templates,
 	tool_delete_template, tool_list_extensions;
-extern const struct tool tool_list_profiles;
+extern const struct tool tool_list_profiles, tool_ensure_postgres;
 
 /* In the order that clients see; ends with NULL. */
 extern const struct tool *const tools[];
