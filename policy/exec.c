@@ -427,7 +427,7 @@ const struct list_rule exec_passed_variables[] = {
 };
 
 static const struct rule_list lists[] = {
-	{ "Hidden, with the state directory, PGSANDBOX_CONFIG and the admin's key files", exec_hidden },
+	{ "Hidden, with the state directory, PGSANDBOX_CONFIG, and the admin's URL and key files", exec_hidden },
 	{ "Hidden whole, unless the repository is inside", exec_hidden_folders },
 	{ "Hidden from root", exec_hidden_from_root },
 	{ "Hidden, unless PGSANDBOX_EXEC_SOCKETS names a socket there", exec_hidden_sockets },

@@ -532,6 +532,20 @@ def test_a_closed_directory_does_not_lift_a_guard(bench, confined):
     assert envelope["result"]["stdout"] == "ran\n"
 
 
+def test_the_admin_url_file_is_hidden_wherever_it_lies(bench, confined, server):
+    name = "PGSANDBOX_ADMIN_DATABASE_URL_FILE"
+    url_file = plant(bench.spare / "admin-url", server.new_admin())
+    url_file.chmod(0o600)
+    bench.env.update({name: f"~/{bench.spare.name}/admin-url", "PGSANDBOX_EXEC_PASS_ENV": name})
+    neighbour = plant(bench.spare / "neighbour")
+    done = bench.home.run("with-database", "--", PYTHON, "-S", bench.script, f"read {url_file}",
+                          f"read {neighbour}", env=bench.env, cwd=bench.repo, check=True)
+    assert json.loads(done.stdout) == [f"read {neighbour}"]
+    done = bench.home.run("with-database", "--", "env", env=bench.env, cwd=bench.repo,
+                          check=True)
+    assert "PGHOST=" in done.stdout and f"{name}=" not in done.stdout
+
+
 def test_a_link_to_the_configuration_cannot_be_replaced(bench, confined):
     real = plant(bench.spare / "real.json", '{"profiles": [{"name": "local", "managedLocal": 1}]}')
     (bench.repo / "config.json").symlink_to(real)

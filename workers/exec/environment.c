@@ -14,8 +14,13 @@
 #define QUOTES "\"'"
 
 static const char *const own_secrets[] = {
-	"PGSANDBOX_ADMIN_DATABASE_URL", "PGSANDBOX_DATABASE_URL", "PGSANDBOX_SOURCE_*",
-	"PGSANDBOX_AUTH_TOKEN",		"MCP_AUTH_TOKEN",	  NULL,
+	"PGSANDBOX_ADMIN_DATABASE_URL",
+	"PGSANDBOX_ADMIN_DATABASE_URL_FILE",
+	"PGSANDBOX_DATABASE_URL",
+	"PGSANDBOX_SOURCE_*",
+	"PGSANDBOX_AUTH_TOKEN",
+	"MCP_AUTH_TOKEN",
+	NULL,
 };
 static const char *const server_keywords[] = { "host", "hostaddr", "dbname", "service", NULL };
 

@@ -192,15 +192,21 @@ static json_object *spell_all(struct task *t, const struct list_rule *rule,
 
 bool hidden_plan(struct task *t, struct plan *plan)
 {
-	const char *state = home_state_dir(t), *config = getenv("PGSANDBOX_CONFIG");
+	static const char *const files[] = { "PGSANDBOX_CONFIG",
+					     "PGSANDBOX_ADMIN_DATABASE_URL_FILE" };
+	const char *state = home_state_dir(t);
 	const json_object *homes = find_other_homes(t, plan);
 	json_object *own = task_array(t);
 
 	if (!state || !plan_read_setting(t, "PGSANDBOX_EXEC_HIDE_PATHS", plan->repo, own))
 		return false;
 	path_add(own, state);
-	if (config && !text_blank(config) && (config = home_expand(t, config)))
-		path_add(own, config);
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		const char *path = getenv(files[i]);
+
+		if (path && !text_blank(path) && (path = home_expand(t, path)))
+			path_add(own, path);
+	}
 	hide_all(t, plan, own);
 	hide_with_linked_files(t, plan, spell_all(t, exec_hidden, homes));
 	if (geteuid() == 0)
