@@ -14,9 +14,22 @@ static const struct param local_rows[] = {
 	  .help = "What to do; may be given as the first argument." },
 	{ PARAM("postgresVersion", local_args, postgres_version),
 	  .help = "Act on the cluster of this Postgres major, not the default one." },
+	{ PARAM("installMissing", local_args, install_missing),
+	  .help = "With start: install Postgres first if it is missing." },
 	{ 0 }
 };
 const struct params local_params = { local_rows, sizeof(struct local_args) };
+
+static const struct param ensure_postgres_rows[] = {
+	{ PARAM("postgresVersion", ensure_postgres_args, postgres_version),
+	  .help = "A Postgres major such as 17; any will do if left out." },
+	{ PARAM("installMissing", ensure_postgres_args, install_missing), .preset = true,
+	  .off_flag = "no-install", .help = "Install it if it is missing." },
+	{ PARAM("dryRun", ensure_postgres_args, dry_run), .help = "Only say what would be run." },
+	{ 0 }
+};
+const struct params ensure_postgres_params = { ensure_postgres_rows,
+					       sizeof(struct ensure_postgres_args) };
 
 static const struct param create_rows[] = {
 	SPEC_PARAMS(create_args, spec),

@@ -11,6 +11,13 @@ struct list_profiles_args {
 struct local_args {
 	const char *action;
 	const char *postgres_version;
+	bool install_missing;
+};
+
+struct ensure_postgres_args {
+	const char *postgres_version;
+	bool install_missing;
+	bool dry_run;
 };
 
 struct create_args {
@@ -59,8 +66,8 @@ struct end_backend_args {
 	bool terminate;
 };
 
-extern const struct params list_profiles_params, local_params, create_params, selector_params,
-	connection_string_params, extend_ttl_params, list_params, cleanup_params,
-	grant_session_params, end_backend_params;
+extern const struct params list_profiles_params, local_params, ensure_postgres_params,
+	create_params, selector_params, connection_string_params, extend_ttl_params, list_params,
+	cleanup_params, grant_session_params, end_backend_params;
 
 #endif

@@ -1,8 +1,98 @@
-#include "policy/policy.h"
+/* The installer: one process for each attempt to install a Postgres major. */
+#include "policy/install.h"
+
+/* clang-format off */
+static const struct verb_rule verbs[] = {
+	{ VERB_INSTALL_PLAN,	ROLE_ADMIN, "the commands that it would run; runs none" },
+	{ VERB_INSTALL_PACKAGE,	ROLE_ADMIN, "runs apt-get, dnf, yum, zypper or pacman, by sudo -n unless root" },
+	{ VERB_INSTALL_CONDA,	ROLE_ADMIN, "runs micromamba, mamba or conda, with conda-forge as the only channel" },
+	{ 0 }
+};
+
+/* None may remove a package, or upgrade the system. RPM systems keep the extensions apart. */
+const struct package_manager install_managers[] = {
+	{ "apt-get", "DEBIAN_FRONTEND=noninteractive", "update",
+	  "install -y --no-remove -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0",
+	  "postgresql", "postgresql-#" },
+	{ "dnf", NULL, NULL, "install -y",
+	  "postgresql-server postgresql-contrib", "postgresql#-server postgresql#-contrib" },
+	{ "yum", NULL, NULL, "install -y",
+	  "postgresql-server postgresql-contrib", "postgresql#-server postgresql#-contrib" },
+	{ "zypper", NULL, NULL, "--non-interactive install",
+	  "postgresql-server postgresql-contrib", "postgresql#-server postgresql#-contrib" },
+	{ "pacman", NULL, NULL, "-S --needed --noconfirm",
+	  "postgresql", NULL },
+	{ 0 }
+};
+
+/* Copies, because a link would lead into the downloads, which are removed. */
+#define CREATE "create --yes --copy --override-channels --channel conda-forge"
+
+const struct conda_client install_conda_clients[] = {
+	{ "micromamba",	CREATE },
+	{ "mamba",	CREATE },
+	{ "conda",	CREATE " --no-default-packages" },
+	{ 0 }
+};
+
+#define NETWORK_VARIABLES \
+	{ "http_proxy",			"the way to the packages" }, \
+	{ "https_proxy",		"the same" }, \
+	{ "no_proxy",			"the same" }, \
+	{ "HTTP_PROXY",			"the same" }, \
+	{ "HTTPS_PROXY",		"the same" }, \
+	{ "NO_PROXY",			"the same" }, \
+	{ "SSL_CERT_FILE",		"authorities, for downloads" }, \
+	{ "SSL_CERT_DIR",		"the same" }, \
+	{ "CURL_CA_BUNDLE",		"the same" }, \
+	{ "REQUESTS_CA_BUNDLE",		"the same" }
+
+const struct list_rule install_passed_variables[] = {
+	NETWORK_VARIABLES,
+	{ 0 }
+};
+
+static const struct environment_rule environment[] = {
+	{ "PATH",			"where the package managers are; they do not inherit it" },
+	{ "HOME",			"where installations go, and conda's settings" },
+	{ "CONDARC",			"conda's settings, which may name a mirror" },
+	{ "MAMBARC",			"the same" },
+	{ "PGSANDBOX_POSTGRES_*",	"where installations go" },
+	{ "PGSANDBOX_EXEC_WRITE_PATHS",	"commands may write there, so no program is taken from there" },
+	{ "XDG_CACHE_HOME",		"the same" },
+	{ "npm_config_cache",		"the same" },
+	{ "NPM_CONFIG_CACHE",		"the same" },
+	{ "CARGO_HOME",			"the same" },
+	{ "GOPATH",			"the same" },
+	{ "GOMODCACHE",			"the same" },
+	{ "GOCACHE",			"the same" },
+	{ "PIP_CACHE_DIR",		"the same" },
+	{ "UV_CACHE_DIR",		"the same" },
+	NETWORK_VARIABLES,
+	{ 0 }
+};
+
+static const struct limit_rule limits[] = {
+	{ LIMIT(CORE), 0, "a core file would hold a proxy's password" },
+	{ 0 }
+};
+
+static const struct rule_list lists[] = {
+	{ "Variables that a package manager gets", install_passed_variables },
+	{ 0 }
+};
+/* clang-format on */
 
 const struct policy install_policy = {
 	.comm = "pgsb-install",
-	.holds = "nothing",
-	.unfiltered = "TO BE WRITTEN",
-	.verbs = (const struct verb_rule[]){ { 0 } },
+	.holds = "no database credential",
+	.capabilities = "kept",
+	.unfiltered =
+		"A package manager needs all of root's powers, and sudo fails under no_new_privs. "
+		"It is told only a major and a verb, parses nothing, and builds each command from "
+		"fixed tables.",
+	.verbs = verbs,
+	.environment = environment,
+	.limits = limits,
+	.lists = lists,
 };

@@ -1,14 +1,16 @@
 #include "policy/programs.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ipc/control.h"
 #include "ipc/home.h"
 #include "ipc/path.h"
 #include "ipc/text.h"
+#include "policy/exec.h"
+#include "policy/places.h"
 
 static void add(json_object *list, const char *dir)
 {
@@ -28,38 +30,105 @@ const char *programs_setting(struct task *t, const char *name)
 	return dir && text_starts(dir, "~/") ? home_expand(t, dir) : dir;
 }
 
-static int newest_first(const void *a, const void *b)
+json_object *programs_install_dirs(struct task *t)
 {
-	return strverscmp(*(char *const *)b, *(char *const *)a);
+	const char *setting = programs_setting(t, INSTALL_DIR), *home = home_user_dir(t);
+	json_object *dirs = task_array(t);
+
+	if (!text_blank(setting)) {
+		add(dirs, setting);
+		return dirs;
+	}
+	if (geteuid() != 0 && home)
+		add(dirs, path_join(t, home, ".local/share/pgsandbox/installs"));
+	add(dirs, "/var/lib/pgsandbox/installs");
+	return dirs;
 }
 
-static void add_packaged(struct task *t, json_object *list)
+static const char *installed_in(struct task *t, const char *dir, unsigned major, const char *part)
 {
-	static const char *const patterns[] = {
-		"/usr/lib/postgresql/*/bin",	  "/usr/pgsql-*/bin",
-		"/usr/lib/postgresql[0-9]*/bin",  "/usr/libexec/postgresql[0-9]*",
-		"/opt/local/lib/postgresql*/bin", "/usr/local/pgsql/bin",
-	};
+	const char *path = task_printf(t, "%s/%u/%s", dir, major, part);
 
-	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-		glob_t found;
+	return path_exists(path) &&
+			       !path_exists(task_printf(t, "%s/%u" UNFINISHED_ENDING, dir, major))
+		       ? path
+		       : NULL;
+}
 
-		if (glob(patterns[i], GLOB_NOSORT, NULL, &found) != 0)
+const char *programs_installed(struct task *t, unsigned major, const char *part)
+{
+	const json_object *dirs = programs_install_dirs(t);
+	const char *path = NULL;
+
+	for (size_t i = 0; !path && i < json_count(dirs); i++)
+		path = installed_in(t, json_string_at(dirs, i), major, part);
+	return path && !programs_distrust(t, path) ? path : NULL;
+}
+
+static void add_own(struct task *t, json_object *list)
+{
+	const json_object *dirs = programs_install_dirs(t);
+
+	for (size_t i = 0; i < json_count(dirs); i++) {
+		const char *dir = json_string_at(dirs, i);
+
+		if (!path_exists(dir) || programs_distrust(t, dir))
 			continue;
-		qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), newest_first);
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			add(list, task_strdup(t, found.gl_pathv[j]));
-		globfree(&found);
+		for (unsigned major = POSTGRES_MAX_MAJOR; major >= POSTGRES_MIN_MAJOR; major--)
+			add(list, installed_in(t, dir, major, "bin"));
 	}
 }
 
-/* Whether a repository's code may have put programs there. */
-static bool is_project_dir(struct task *t, const char *dir)
+/* By name and not by listing, which the admin worker's policy does not allow. */
+static void add_packaged(json_object *list)
+{
+	/* clang-format off */
+	static const struct {
+		const char *folder, *before_major, *after_major;
+	} places[] = {
+		{ "/usr/lib/postgresql",		"",		"/bin" }, /* Debian */
+		{ "/usr",				"pgsql-",	"/bin" }, /* PGDG's RPMs */
+		{ "/usr/lib",				"postgresql",	"/bin" }, /* SUSE */
+		{ "/usr/libexec",			"postgresql",	"" },	  /* Alpine */
+		{ "/opt/local/lib",			"postgresql",	"/bin" }, /* ports */
+		{ "/home/linuxbrew/.linuxbrew/opt",	"postgresql@",	"/bin" }, /* Homebrew */
+	};
+	/* clang-format on */
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		if (!path_exists(places[i].folder))
+			continue;
+		for (unsigned major = POSTGRES_MAX_MAJOR; major >= POSTGRES_MIN_MAJOR; major--) {
+			AUTO_FREE char *dir =
+				xasprintf("%s/%s%u%s", places[i].folder, places[i].before_major,
+					  major, places[i].after_major);
+
+			if (path_exists(dir))
+				add(list, dir);
+		}
+	}
+	if (path_exists("/usr/local/pgsql/bin"))
+		add(list, "/usr/local/pgsql/bin");
+}
+
+bool programs_in_cache(struct task *t, const char *path)
+{
+	for (const struct list_rule *rule = exec_caches; rule->name; rule++) {
+		const char *cache = places_spell(t, rule->name);
+
+		if (cache && path_within(path, path_resolve(t, cache)))
+			return true;
+	}
+	return false;
+}
+
+bool programs_distrust(struct task *t, const char *dir)
 {
 	const char *home = home_user_dir(t);
 	char *path = task_own(t, realpath(dir, NULL), free);
 
-	if (!path || strstr(path, "/node_modules/") || strstr(path, "/.cache/"))
+	if (!path || strstr(path, "/node_modules/") || strstr(path, "/.cache/") ||
+	    programs_in_cache(t, path))
 		return true;
 	while (path[0] && !text_equal(path, home)) {
 		if (access(task_printf(t, "%s/.git", path), F_OK) == 0 ||
@@ -70,21 +139,65 @@ static bool is_project_dir(struct task *t, const char *dir)
 	return false;
 }
 
+/* Where a PATH entry's program really is, through any link; NULL if it is not to be used. */
+static const char *real_directory(struct task *t, const char *dir, const char *program)
+{
+	char *found = dir[0] == '/' ? task_own(t, realpath(path_join(t, dir, program), NULL), free)
+				    : NULL;
+
+	if (!found || programs_distrust(t, dir))
+		return NULL;
+	*strrchr(found, '/') = '\0';
+	return programs_distrust(t, found) ? NULL : found;
+}
+
 static void add_path(struct task *t, const char *program, json_object *list)
 {
 	char *rest = task_strdup(t, getenv("PATH"));
 
-	for (const char *dir; (dir = strsep(&rest, ":"));) {
-		/* Through any link, to where the rest of the installation is. */
-		char *found =
-			task_own(t, realpath(task_printf(t, "%s/%s", dir, program), NULL), free);
+	for (const char *dir; (dir = strsep(&rest, ":"));)
+		add(list, real_directory(t, dir, program));
+}
 
-		if (dir[0] != '/' || !found || is_project_dir(t, dir))
-			continue;
-		*strrchr(found, '/') = '\0';
-		if (!is_project_dir(t, found))
-			add(list, found);
+static bool anyone_can_write(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) != 0 || status.st_mode & S_IWOTH;
+}
+
+static bool is_given_to_commands(struct task *t, const char *dir)
+{
+	char *rest = task_strdup(t, getenv("PGSANDBOX_EXEC_WRITE_PATHS"));
+
+	for (char *item; (item = strsep(&rest, ":,"));) {
+		const char *path = text_trim(item);
+
+		path = strchr("/~", path[0]) && path[0] ? places_spell(t, path) : NULL;
+		if (path && !text_equal(path, "/") && path_within(dir, path_resolve(t, path)))
+			return true;
 	}
+	return false;
+}
+
+const char *programs_find(struct task *t, const char *program)
+{
+	char *rest = task_strdup(t, getenv("PATH"));
+
+	for (const char *entry; (entry = strsep(&rest, ":"));) {
+		const char *real = real_directory(t, entry, program);
+		const char *dir = real ? path_resolve(t, entry) : NULL;
+		/* Under its own name, by which a program such as dnf chooses what to be. */
+		const char *path = dir ? path_join(t, dir, program) : NULL;
+		struct stat status;
+
+		if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    access(path, X_OK) == 0 && !anyone_can_write(path) && !anyone_can_write(dir) &&
+		    !anyone_can_write(real) && places_why_readonly(t, dir) &&
+		    !is_given_to_commands(t, dir) && !is_given_to_commands(t, real))
+			return path;
+	}
+	return NULL;
 }
 
 json_object *programs_directories(struct task *t, const char *program, unsigned major)
@@ -97,8 +210,9 @@ json_object *programs_directories(struct task *t, const char *program, unsigned 
 	add(list, programs_setting(t, ANY_BIN_DIR));
 	if (major == 0)
 		add_path(t, program, list);
-	add_packaged(t, list);
+	add_packaged(list);
 	add_path(t, program, list);
+	add_own(t, list);
 	return list;
 }
 

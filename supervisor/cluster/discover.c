@@ -1,31 +1,55 @@
 #include "supervisor/cluster/discover.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/path.h"
 #include "ipc/text.h"
 #include "policy/programs.h"
 #include "supervisor/cluster/program.h"
 
-/* 0 unless `dir` holds a server that this uid can run and that not just anyone can replace. */
-static unsigned major_in(struct task *t, const char *dir)
+/* Whether `dir` holds a server that this uid can run and that not just anyone can replace. */
+static bool holds_server(struct task *t, const char *dir)
 {
-	const char *server = task_printf(t, "%s/postgres", dir);
-	const char *const argv[] = { server, "--version", NULL };
-	char answer[256] = "";
 	struct stat status;
 
-	if (access(server, X_OK) != 0 || access(task_printf(t, "%s/initdb", dir), X_OK) != 0 ||
-	    stat(dir, &status) != 0 || status.st_mode & S_IWOTH)
-		return 0;
+	return access(path_join(t, dir, "postgres"), X_OK) == 0 &&
+	       access(path_join(t, dir, "initdb"), X_OK) == 0 && stat(dir, &status) == 0 &&
+	       !(status.st_mode & S_IWOTH);
+}
+
+/* Empty if it does not answer. */
+static const char *ask_version(struct task *t, const char *dir)
+{
+	const size_t max_len = 255;
+	const char *const argv[] = { path_join(t, dir, "postgres"), "--version", NULL };
+	char *answer = task_alloc(t, max_len + 1, 1);
 	AUTO_FD int output = memfd_create("version", MFD_CLOEXEC);
 
-	if (!program_run(&(struct program){ argv, .output = output, .dir = -1, .lock = -1 }) ||
-	    pread(output, answer, sizeof(answer) - 1, 0) <= 0)
-		return 0;
-	return programs_parse_major(answer);
+	return program_run(&(struct program){ argv, .output = output, .dir = -1, .lock = -1 }) &&
+			       pread(output, answer, max_len, 0) > 0
+		       ? answer
+		       : "";
+}
+
+static unsigned major_in(struct task *t, const char *dir)
+{
+	return holds_server(t, dir) ? programs_parse_major(ask_version(t, dir)) : 0;
+}
+
+/* Unlike a version manager's script, it gives the same answer for as long as it is unchanged. */
+static bool is_compiled(struct task *t, const char *dir)
+{
+	AUTO_FD int fd = open(path_join(t, dir, "postgres"), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char start[SELFMAG];
+
+	return fd >= 0 && read(fd, start, SELFMAG) == SELFMAG &&
+	       memcmp(start, ELFMAG, SELFMAG) == 0;
 }
 
 static bool probe(struct task *t, const char *dir, struct postgres_install *install)
@@ -35,20 +59,44 @@ static bool probe(struct task *t, const char *dir, struct postgres_install *inst
 	return install->major != 0;
 }
 
+/* The one that a new cluster of that major would take. `majors` gives each directory's. */
+static void add_first(struct task *t, const json_object *majors, unsigned major,
+		      struct cluster_reply *reply)
+{
+	const json_object *list = programs_directories(t, "postgres", major);
+
+	for (size_t i = 0; i < json_count(list); i++) {
+		if (get_int(majors, json_string_at(list, i)) != major)
+			continue;
+		struct postgres_install *install = &reply->installs[reply->install_count++];
+
+		install->major = major;
+		snprintf(install->bin_dir, sizeof(install->bin_dir), "%s", json_string_at(list, i));
+		return;
+	}
+}
+
 void discover_all(struct task *t, struct cluster_reply *reply)
 {
 	const json_object *list = programs_directories(t, "postgres", 0);
+	json_object *majors = task_object(t);
 	bool seen[POSTGRES_MAX_MAJOR + 1] = { false };
 
-	for (size_t i = 0; i < json_count(list) && reply->install_count < CLUSTER_MAX_INSTALLS;
-	     i++) {
-		struct postgres_install *install = &reply->installs[reply->install_count];
+	for (size_t i = 0; i < json_count(list); i++) {
+		const char *dir = json_string_at(list, i);
 
-		if (probe(t, json_string_at(list, i), install) && !seen[install->major]) {
-			seen[install->major] = true;
-			reply->install_count++;
-		}
+		if (!holds_server(t, dir))
+			continue;
+		const char *answer = ask_version(t, dir);
+
+		reply->may_vary |= !answer[0] || !is_compiled(t, dir);
+		put_int(majors, dir, programs_parse_major(answer));
+		seen[programs_parse_major(answer)] = true;
 	}
+	for (unsigned major = POSTGRES_MIN_MAJOR;
+	     major <= POSTGRES_MAX_MAJOR && reply->install_count < CLUSTER_MAX_INSTALLS; major++)
+		if (seen[major])
+			add_first(t, majors, major, reply);
 }
 
 /* Someone who names a directory wants that one, not whichever else is installed. */
@@ -79,8 +127,8 @@ bool discover_one(struct task *t, const struct site *site, unsigned major, const
 		    (major == 0 || install->major == major))
 			return true;
 	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
-		    "found no installation of Postgres %s that %s can run; install the server "
-		    "package, or name its bin directory in %s",
+		    "found no installation of Postgres %s that %s can run; run `pgsandbox "
+		    "ensure-postgres`, or name its bin directory in %s",
 		    major ? task_printf(t, "%u", major) : "13 or later",
 		    site->user ? site->user : "this user",
 		    major ? programs_major_variable(t, major) : ANY_BIN_DIR);

@@ -1,35 +1,52 @@
 /* `pgsandbox local`: a managed cluster, by hand. */
+#include "supervisor/front/command_local.h"
+
 #include "ipc/args_admin.h"
 #include "ipc/text.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/command.h"
 
-static bool local_run(const struct invocation *in)
+void local_print_cluster(const json_object *result, const char *state)
 {
 	static const char *const block[][2] = {
 		{ "Profile", "profileName" },  { "Data dir", "dataDir" },
 		{ "Socket dir", "socketDir" }, { "Port", "port" },
 		{ "Config", "configPath" },    { "Admin URL", "adminUrlRedacted" },
 	};
-	const struct local_args *args = in->args;
-	const bool ok = admin_forward(in->call, VERB_LOCAL);
-	const json_object *result = in->call->task.result;
 
-	if (ok)
-		call_done(in->call, "Local Postgres: %s", get_string(result, "state"));
+	if (get_string(result, "installedPackage"))
+		console_print("Installed: %s (%s)\n", get_string(result, "installedPackage"),
+			      get_string(result, "installMethod"));
+	console_print("Local Postgres: %s\n", state);
+	for (size_t i = 0; i < COUNT_OF(block); i++)
+		console_print("%s: %s\n", block[i][0],
+			      json_object_get_string(get(result, block[i][1])));
+}
+
+static bool local_run(const struct invocation *in)
+{
+	const struct local_args *args = in->args;
+	struct call *c = in->call;
+	const json_object *result =
+		args->install_missing ? admin_ask_long(c, VERB_LOCAL, c->input)
+				      : admin_ask(&c->task, c->cancel_fd, VERB_LOCAL, c->input);
+
+	put_all(c->task.result, result);
+	if (result)
+		call_done(c, "Local Postgres: %s", get_string(result, "state"));
 	if (in->json)
-		console_print_json(in->console, call_envelope(in->call));
-	if (in->json || !ok)
-		return ok;
-	console_print("%s\n", in->call->summary);
+		console_print_json(in->console, call_envelope(c));
+	if (in->json || !result)
+		return result != NULL;
 	if (!get(result, "dataDir"))
-		console_print("State root: %s\nIt starts on first use, or with `pgsandbox local "
-			      "start`.\n",
-			      get_string(result, "stateRoot"));
-	else if (!text_equal(args->action, "stop"))
-		for (size_t i = 0; i < COUNT_OF(block); i++)
-			console_print("%s: %s\n", block[i][0],
-				      json_object_get_string(get(result, block[i][1])));
+		console_print(
+			"%s\nState root: %s\nIt starts on first use, or with `pgsandbox local "
+			"start`.\n",
+			c->summary, get_string(result, "stateRoot"));
+	else if (text_equal(args->action, "stop"))
+		console_print("%s\n", c->summary);
+	else
+		local_print_cluster(result, get_string(result, "state"));
 	return true;
 }
 

@@ -1,6 +1,8 @@
 /* What servers there are. */
 #include "ipc/args_admin.h"
 #include "supervisor/front/admin_pool.h"
+#include "supervisor/front/command_local.h"
+#include "supervisor/front/console.h"
 #include "supervisor/tools/tools.h"
 
 static bool list_profiles_run(struct call *c, const void *args)
@@ -38,6 +40,61 @@ const struct tool tool_list_profiles = {
 	.effect = EFFECT_READS,
 	.params = &list_profiles_params,
 	.run = list_profiles_run,
+};
+
+static bool ensure_postgres_run(struct call *c, const void *input)
+{
+	const struct ensure_postgres_args *args = input;
+	const json_object *result = admin_ask_long(c, VERB_ENSURE_POSTGRES, c->input);
+
+	if (!result)
+		return false;
+	put_all(c->task.result, result);
+	if (args->dry_run)
+		return call_done(c, "Dry run: nothing was installed or started.");
+	return call_done(c, "Postgres %s runs as profile %s.",
+			 get_string(result, "postgresVersion"), get_string(result, "profileName"));
+}
+
+static void ensure_postgres_show(const struct call *c)
+{
+	const json_object *result = c->task.result, *plan = get(result, "installPlan");
+
+	if (!get_bool(result, "dryRun")) {
+		local_print_cluster(result, "running");
+		return;
+	}
+	console_print("State root: %s\nProfile: %s\n", get_string(result, "stateRoot"),
+		      get_string(result, "profileName"));
+	if (get_bool(result, "alreadyInstalled"))
+		console_print("Postgres is installed already.\n");
+	else if (json_count(plan) == 0)
+		console_print("Postgres is missing, and would not be installed.\n");
+	for (size_t i = 0; i < json_count(plan); i++) {
+		const json_object *commands = get(json_at(plan, i), "commands");
+
+		console_print("%s:\n", i == 0 ? "Would run" : "If that does not provide it");
+		for (size_t j = 0; j < json_count(commands); j++)
+			console_print("  %s\n", json_string_at(commands, j));
+	}
+	console_print("%s\n", c->summary);
+}
+
+const struct tool tool_ensure_postgres = {
+	.name = "ensure_postgres",
+	.help = "Start the managed cluster of a Postgres major, installing it if it is missing. "
+		"Uses the system's package manager, or else conda-forge.",
+	.result = "`serverVersion`, `profileName`, `postgresVersion`, `installMissing`, "
+		  "`installMethod` and `installedPackage` (null if nothing was installed), `port`, "
+		  "`dataDir`, `socketDir`, `configPath`, `logFile`, `stateRoot`, "
+		  "`adminUrlRedacted`. A dry run has `alreadyInstalled` and `installPlan[{"
+		  "installMethod, package, commands}]` in place of the cluster's keys. As "
+		  "`ensure-postgres` with no `--json`, `--input` or `--set`, the CLI prints plain "
+		  "lines, and `--no-install` turns `installMissing` off.",
+	.effect = EFFECT_FETCHES,
+	.params = &ensure_postgres_params,
+	.run = ensure_postgres_run,
+	.show = ensure_postgres_show,
 };
 
 static bool list_extensions_run(struct call *c, const void *args)

@@ -5,6 +5,7 @@
 #include "ipc/frame.h"
 #include "ipc/home.h"
 #include "ipc/path.h"
+#include "policy/programs.h"
 #include "workers/admin/cluster.h"
 #include "workers/admin/credential.h"
 #include "workers/admin/url.h"
@@ -61,6 +62,8 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 	json_object *sent = put_object(credential.body, "options");
 
 	list_guards(t, a, &options, &guards.blob);
+	put_string(credential.body, "clients",
+		   programs_installed(t, pg_major(s->server->conn), CLIENTS_FOLDER));
 	for (size_t i = 0; i < options.count; i++)
 		put_string(sent, options.keys[i], options.values[i]);
 	/* libpq would offer that certificate, and then fail for want of its hidden key. */

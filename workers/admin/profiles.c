@@ -120,10 +120,11 @@ void profiles_explain_error(struct task *t, struct admin *a, const char *request
 	const unsigned major = requested_version ? config_parse_major(requested_version) : 0;
 
 	if (code != E_VERSION_MISMATCH && code != E_RESTORE_INCOMPATIBLE &&
-	    code != E_VERSION_UNAVAILABLE && code != E_LOCAL_POSTGRES_UNAVAILABLE)
+	    code != E_VERSION_UNAVAILABLE && code != E_LOCAL_POSTGRES_UNAVAILABLE &&
+	    code != E_INSTALL_FAILED)
 		return;
 	AUTO_TASK struct task aside = task_new();
-	const json_object *installed = installs_discover(&aside, a);
+	const json_object *installed = installs_peek(&aside, a);
 	json_object *versions = put_array(task_details(t), "detectedVersions");
 
 	if (installed) {
@@ -136,6 +137,6 @@ void profiles_explain_error(struct task *t, struct admin *a, const char *request
 		put_string(task_details(t), "requestedVersion", task_printf(t, "%u", major));
 	if (code == E_LOCAL_POSTGRES_UNAVAILABLE)
 		put_string(task_handle(t, "diagnostic"), "command", "pgsandbox local start");
-	else
+	else if (code != E_INSTALL_FAILED)
 		put_string(task_handle(t, "diagnostic"), "tool", "list_profiles");
 }

@@ -1,6 +1,7 @@
 /* The verbs that describe and manage servers rather than sandboxes. */
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
+#include "workers/admin/installer.h"
 #include "workers/admin/installs.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/source.h"
@@ -85,19 +86,44 @@ static bool run_action(struct task *t, struct admin *a, const char *action, stru
 	return cluster_status(t, a, c, running);
 }
 
-bool verb_local(struct task *t, struct admin *a, const void *input)
+static bool choose_cluster(struct task *t, const struct admin *a, const char *version,
+			   struct cluster *c)
+{
+	*c = (struct cluster){ 0 };
+	if (!profiles_parse_version(t, version, &c->major))
+		return false;
+	if (c->major == 0 && a->config.default_profile->managed)
+		c->major = a->config.default_profile->major;
+	return true;
+}
+
+static void describe_cluster(struct task *t, const struct admin *a, const struct cluster *c)
 {
 	static const char *const copied[] = { "postgresVersion", "dataDir", "socketDir", "port",
 					      "logFile" };
+
+	put_string(t->result, "stateRoot", a->state.path);
+	put_string(t->result, "profileName", config_managed_name(t, c->major));
+	if (c->phase < PHASE_STOPPED)
+		return;
+	for (size_t i = 0; i < COUNT_OF(copied); i++)
+		put(t->result, copied[i], json_object_get(get(c->record, copied[i])));
+	put_string(t->result, "configPath",
+		   task_printf(t, "%s/%s", a->state.path, cluster_record_name(t, c->major)));
+	put_string(t->result, "adminUrlRedacted", redacted_url(t, &c->options));
+}
+
+bool verb_local(struct task *t, struct admin *a, const void *input)
+{
 	const struct local_args *args = input;
-	struct cluster c = { 0 };
+	struct cluster c;
 	bool running = false;
 
-	if (!profiles_parse_version(t, args->postgres_version, &c.major))
-		return false;
-	if (c.major == 0 && a->config.default_profile->managed)
-		c.major = a->config.default_profile->major;
-	if (!run_action(t, a, args->action, &c, &running))
+	if (args->install_missing && !text_equal(args->action, "start"))
+		return fail(t, E_INVALID_ARGUMENTS, "--install-missing goes only with start");
+	if (!choose_cluster(t, a, args->postgres_version, &c) ||
+	    (args->install_missing && !installer_provide(t, a, c.major)) ||
+	    !run_action(t, a, args->action, &c, &running))
 		return false;
 	const char *idle = text_equal(args->action, "init") ? "initialized" : "stopped";
 
@@ -105,14 +131,30 @@ bool verb_local(struct task *t, struct admin *a, const void *input)
 		   c.phase < PHASE_STOPPED ? "not initialized"
 		   : running		   ? "running"
 					   : idle);
-	put_string(t->result, "stateRoot", a->state.path);
-	put_string(t->result, "profileName", config_managed_name(t, c.major));
-	if (c.phase < PHASE_STOPPED)
-		return true;
-	for (size_t i = 0; i < COUNT_OF(copied); i++)
-		put(t->result, copied[i], json_object_get(get(c.record, copied[i])));
-	put_string(t->result, "configPath",
-		   task_printf(t, "%s/%s", a->state.path, cluster_record_name(t, c.major)));
-	put_string(t->result, "adminUrlRedacted", redacted_url(t, &c.options));
+	describe_cluster(t, a, &c);
+	return true;
+}
+
+bool verb_ensure_postgres(struct task *t, struct admin *a, const void *input)
+{
+	const struct ensure_postgres_args *args = input;
+	struct cluster c;
+	bool running = false;
+
+	if (!choose_cluster(t, a, args->postgres_version, &c))
+		return false;
+	put_string(t->result, "serverVersion", PGSANDBOX_VERSION);
+	put_bool(t->result, "installMissing", args->install_missing);
+	put(t->result, "installMethod", NULL);
+	put(t->result, "installedPackage", NULL);
+	if (args->dry_run) {
+		put_bool(t->result, "dryRun", true);
+		describe_cluster(t, a, &c);
+		return installer_plan(t, a, c.major, args->install_missing);
+	}
+	if ((args->install_missing && !installer_provide(t, a, c.major)) ||
+	    !cluster_start(t, a, &c, &running))
+		return false;
+	describe_cluster(t, a, &c);
 	return true;
 }

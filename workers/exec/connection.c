@@ -19,6 +19,16 @@ static const char *secret_part(const struct secret *secret, int index)
 	return part < end ? part : NULL;
 }
 
+/* First on PATH, since the system's pg_dump may be too old for a server that we installed. */
+static void offer_clients(struct task *t, const char *folder)
+{
+	const char *path = getenv("PATH");
+
+	if (folder && !strchr(folder, ':'))
+		export("PATH",
+		       task_printf(t, "%s:%s", folder, path && path[0] ? path : "/usr/bin:/bin"));
+}
+
 bool connection_export(struct task *t, const struct frame *credential, const struct exec_args *args,
 		       struct secrets *secrets)
 {
@@ -51,6 +61,7 @@ bool connection_export(struct task *t, const struct frame *credential, const str
 		export(variables[i][0], get_string(options, variables[i][1]));
 	if (args->local_container)
 		export("PGHOST", "host.docker.internal");
+	offer_clients(t, get_string(credential->body, "clients"));
 	export("PGPASSWORD", secrets->password);
 	export("DATABASE_URL", spelled);
 	export("PGSANDBOX_DATABASE_URL", url);

@@ -12,6 +12,7 @@
 #include "ipc/text.h"
 #include "policy/exec.h"
 #include "policy/places.h"
+#include "policy/programs.h"
 #include "workers/exec/hidden.h"
 #include "workers/exec/writable.h"
 
@@ -72,6 +73,10 @@ static void read_guards(struct task *t, const struct buf *guards, struct plan *p
 		if (text_starts(*entry, "PGSANDBOX_POSTGRES_") && strstr(*entry, "_BIN_DIR=") &&
 		    strchr(*entry, '=')[1])
 			writable_guard_installation(t, strchr(*entry, '=') + 1, programs);
+	const json_object *installs = programs_install_dirs(t);
+
+	for (size_t i = 0; i < json_count(installs); i++)
+		path_add(programs, path_resolve(t, json_string_at(installs, i)));
 	path_add(programs, path_resolve(t, "/proc/self/exe"));
 }
 

@@ -1,0 +1,28 @@
+/* The tables of policy/install.c that the installer builds its commands from. */
+#ifndef POLICY_INSTALL_H
+#define POLICY_INSTALL_H
+
+#include "policy/policy.h"
+
+/* Words are parted by spaces. The major replaces each #; no other input reaches a command. */
+struct package_manager {
+	const char *program;
+	const char *setting; /* NAME=VALUE, to keep it from asking questions; or NULL */
+	const char *refresh; /* the arguments of a first step, which may fail; or NULL */
+	const char *install;
+	const char *any_major; /* packages, the server's first */
+	const char *one_major; /* NULL if it has no such packages */
+};
+
+struct conda_client {
+	const char *program;
+	const char *create;
+};
+
+/* Each ends with a zero row, and is in the order of preference. */
+extern const struct package_manager install_managers[];
+extern const struct conda_client install_conda_clients[];
+
+extern const struct list_rule install_passed_variables[];
+
+#endif

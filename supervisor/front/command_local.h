@@ -1,0 +1,10 @@
+/* What `local` and `ensure-postgres` print alike. */
+#ifndef SUPERVISOR_FRONT_COMMAND_LOCAL_H
+#define SUPERVISOR_FRONT_COMMAND_LOCAL_H
+
+#include "ipc/json.h"
+
+/* Any package that was installed, the state, and a line for each of the cluster's facts. */
+void local_print_cluster(const json_object *result, const char *state);
+
+#endif

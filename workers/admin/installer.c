@@ -1,0 +1,281 @@
+#include "workers/admin/installer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "ipc/frame.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "policy/policy.h"
+#include "policy/programs.h"
+#include "workers/admin/cluster.h"
+#include "workers/admin/dumper.h"
+#include "workers/admin/installs.h"
+
+#define LOCK_FILE "install.lock"
+#define LOG_FILE "install.log"
+
+enum {
+	TIMEOUT_S = 1800,
+	POLL_MS = 20,
+	TAIL_BYTES = 4000,
+	SHOWN_LINES = 8, /* of the tail, in the message */
+};
+
+struct order {
+	struct job job;
+	unsigned major;	       /* 0 for any */
+	const char *saved_dir; /* from the cluster's record, or NULL */
+	int log, lock;
+};
+
+/* The default cluster needs the major that it was made with. */
+static bool make_order(struct task *t, struct admin *a, unsigned cluster, struct order *o)
+{
+	json_object *record = NULL;
+
+	*o = (struct order){ job_new(a, TIMEOUT_S), cluster, .log = -1, .lock = -1 };
+	if (!state_read_json(t, &a->state, cluster_record_name(t, cluster), &record))
+		return false;
+	o->saved_dir = get_string(record, "postgresBinDir");
+	if (cluster == 0 && get_string(record, "postgresVersion"))
+		o->major = config_parse_major(get_string(record, "postgresVersion"));
+	if (o->major == 0 || (o->major >= POSTGRES_MIN_MAJOR && o->major <= POSTGRES_MAX_MAJOR))
+		return true;
+	task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres %u is not supported", o->major);
+	return with_hint(t, "Ask for a major such as 17; %d is the oldest.", POSTGRES_MIN_MAJOR);
+}
+
+static bool lacks_server(struct task *t, const char *dir)
+{
+	return dir[0] != '/' ||
+	       (access(path_join(t, dir, "postgres"), F_OK) != 0 && errno != EACCES);
+}
+
+static bool find_out(struct task *t, const struct order *o, bool *installed)
+{
+	*installed = o->saved_dir && !lacks_server(t, o->saved_dir);
+	if (*installed)
+		return true;
+	const json_object *found = installs_peek(t, o->job.admin);
+
+	*installed = found && (o->major ? get(found, task_printf(t, "%u", o->major)) != NULL
+					: json_object_object_length(found) > 0);
+	return found != NULL;
+}
+
+/* The cluster would refuse to start, whatever we installed. */
+static bool check_settings(struct task *t, const struct order *o)
+{
+	const char *const names[] = { programs_major_variable(t, o->major), ANY_BIN_DIR };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const char *dir = programs_setting(t, names[i]);
+
+		if (text_blank(dir) || !lacks_server(t, dir))
+			continue;
+		task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+			       "%s names %s, which has no postgres", names[i], dir);
+		return with_hint(t, "Correct or unset it; nothing was installed.");
+	}
+	return true;
+}
+
+static bool check_time(struct task *t, const struct order *o)
+{
+	if (now_ms() < o->job.deadline_ms)
+		return job_check(t, &o->job);
+	task_set_error(t, E_COMMAND_TIMEOUT, "the installation ran past %d minutes",
+		       TIMEOUT_S / 60);
+	return with_hint(t, "See %s/" LOG_FILE ".", o->job.admin->state.path);
+}
+
+/* Closing the channel is what tells the installer to give up. */
+static const json_object *ask(struct task *t, const struct order *o, enum verb verb)
+{
+	const struct frame request = { .verb = verb,
+				       .fds = { { o->log, o->lock }, o->log >= 0 ? 2 : 0 } };
+	struct worker worker;
+
+	if (!control_call(t, o->job.admin->control,
+			  (struct control_request){ VERB_START_INSTALLER, .cluster = o->major },
+			  &worker))
+		return NULL;
+	AUTO_FD int channel = worker.channel;
+
+	for (bool alive = frame_send(channel, &request); alive && check_time(t, o);) {
+		AUTO_FRAME struct frame frame = { 0 };
+
+		if (!fd_readable(channel, now_ms() + POLL_MS))
+			continue;
+		alive = frame_receive(channel, &frame) &&
+			policy_accepts(ROLE_ADMIN, ROLE_INSTALL, frame.verb);
+		if (alive && frame.verb == VERB_PROGRESS)
+			job_progress(&o->job, get_string(frame.body, "message"));
+		else if (alive)
+			return task_absorb(t, frame.body)
+				       ? task_own_json(t,
+						       json_object_get(get(frame.body, "result")))
+				       : NULL;
+	}
+	task_set_error(t, E_WORKER_FAILED, "the installer died");
+	return NULL;
+}
+
+static bool open_file(struct task *t, const struct order *o, const char *name, int flags, int *fd)
+{
+	const struct state *state = &o->job.admin->state;
+
+	*fd = task_own_fd(t, openat(state->dir, name,
+				    O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | flags, 0600));
+	return *fd >= 0 || fail(t, E_STATE_UNAVAILABLE, "cannot write %s/%s: %s", state->path, name,
+				strerror(errno));
+}
+
+static bool take_lock(struct task *t, struct order *o)
+{
+	if (!open_file(t, o, LOCK_FILE, 0, &o->lock))
+		return false;
+	for (bool told = false; flock(o->lock, LOCK_EX | LOCK_NB) != 0; told = true) {
+		if (errno != EWOULDBLOCK)
+			return fail(t, E_STATE_UNAVAILABLE, "cannot lock " LOCK_FILE ": %s",
+				    strerror(errno));
+		if (!told)
+			job_progress(&o->job, "Waiting for another installation");
+		if (!check_time(t, o))
+			return false;
+		sleep_ms(POLL_MS);
+	}
+	return true;
+}
+
+/* A proxy's or a mirror's URL may hold a password. */
+static void mask_logins(char *text)
+{
+	while ((text = strstr(text, "://"))) {
+		text += strlen("://");
+		const char *at = memrchr(text, '@', strcspn(text, "/" WHITESPACE));
+
+		if (at)
+			memset(text, '*', (size_t)(at - text));
+	}
+}
+
+static const char *read_tail(struct task *t, int log)
+{
+	const off_t size = lseek(log, 0, SEEK_END), len = 2 * (off_t)TAIL_BYTES;
+	char *text = task_alloc(t, (size_t)len + 1, 1);
+
+	/* More than is kept, so that no URL has lost its start when it is masked. */
+	if (pread(log, text, (size_t)len, size > len ? size - len : 0) < 0)
+		return "";
+	mask_logins(text);
+	text = text_trim(text);
+	return text + (strlen(text) > TAIL_BYTES ? strlen(text) - TAIL_BYTES : 0);
+}
+
+static const char *last_lines(const char *text, int count)
+{
+	const char *start = text + strlen(text);
+
+	while (start > text && (start[-1] != '\n' || --count > 0))
+		start--;
+	return start;
+}
+
+static bool report_failure(struct task *t, const struct order *o, const char *method,
+			   const char *reasons)
+{
+	const char *tail = read_tail(t, o->log);
+	const char *what = o->major ? task_printf(t, "Postgres %u", o->major) : "Postgres";
+
+	task_set_error(t, method ? E_INSTALL_FAILED : E_LOCAL_POSTGRES_UNAVAILABLE,
+		       "cannot install %s: %s%s%s", what, reasons, tail[0] ? "\n" : "",
+		       last_lines(tail, SHOWN_LINES));
+	if (!method)
+		return with_hint(t,
+				 "Put micromamba on PATH, or install it by hand and name its bin "
+				 "directory in " ANY_BIN_DIR ".");
+	json_object *handle = task_handle(t, "diagnostic");
+
+	put_string(handle, "tool", "ensure_postgres");
+	put_string(handle, "installMethod", method);
+	put_string(handle, "installerOutput", tail);
+	return with_hint(t,
+			 "All the output is in %s/" LOG_FILE ". Where the system lacks that major, "
+			 "or sudo wants a password, micromamba on PATH provides it.",
+			 o->job.admin->state.path);
+}
+
+/* A manager's success proves little: its unversioned package may be older than we support. */
+static bool try_routes(struct task *t, const struct order *o)
+{
+	static const enum verb routes[] = { VERB_INSTALL_PACKAGE, VERB_INSTALL_CONDA };
+	AUTO_BUF struct buf reasons = { 0 };
+	const char *last_method = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(routes); i++) {
+		AUTO_TASK struct task attempt = task_new();
+		const json_object *result = ask(&attempt, o, routes[i]);
+		const char *method = task_strdup(
+			t, get_string(result ? result : attempt.error.details, "installMethod"));
+		const char *why = result ? "it succeeded, but left none that the cluster can run"
+					 : attempt.error.message;
+		bool installed = false;
+
+		if (job_was_ended(&attempt) || attempt.error.code == E_WORKER_FAILED)
+			return task_inherit(t, &attempt);
+		if (result && !find_out(t, o, &installed))
+			return false;
+		if (installed && get_string(result, "package")) {
+			put_string(t->result, "installMethod", method);
+			put_string(t->result, "installedPackage", get_string(result, "package"));
+		}
+		if (installed)
+			return true;
+		buf_join(&reasons, "; ", method ? task_printf(t, "%s: %s", method, why) : why);
+		last_method = method ? method : last_method;
+	}
+	return report_failure(t, o, last_method, buf_str(&reasons));
+}
+
+bool installer_provide(struct task *t, struct admin *a, unsigned cluster)
+{
+	struct order o;
+	bool installed = false;
+
+	if (!make_order(t, a, cluster, &o) || !find_out(t, &o, &installed))
+		return false;
+	/* Half of an installation may look like one, so we wait for any that is under way. */
+	if (installed && (o.saved_dir || !state_has(&a->state, LOCK_FILE)))
+		return true;
+	if ((!installed && !check_settings(t, &o)) || !take_lock(t, &o) ||
+	    !find_out(t, &o, &installed))
+		return false;
+	return installed ||
+	       (open_file(t, &o, LOG_FILE, O_TRUNC | O_APPEND, &o.log) && try_routes(t, &o));
+}
+
+bool installer_plan(struct task *t, struct admin *a, unsigned cluster, bool may_install)
+{
+	struct order o;
+	bool installed = false;
+
+	if (!make_order(t, a, cluster, &o) || !find_out(t, &o, &installed))
+		return false;
+	put_bool(t->result, "alreadyInstalled", installed);
+	json_object *routes = put_array(t->result, "installPlan");
+
+	if (installed || !may_install)
+		return true;
+	const json_object *plan = check_settings(t, &o) ? ask(t, &o, VERB_INSTALL_PLAN) : NULL;
+
+	push_all(routes, get(plan, "routes"));
+	for (size_t i = 0; i < json_count(get(plan, "obstacles")); i++)
+		task_warn(t, "One way to install is closed: %s.",
+			  json_string_at(get(plan, "obstacles"), i));
+	return plan != NULL;
+}

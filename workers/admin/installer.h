@@ -1,0 +1,16 @@
+/* What we ask of the installer. `cluster` is a managed cluster's major, or 0 for the default one.
+ */
+#ifndef WORKERS_ADMIN_INSTALLER_H
+#define WORKERS_ADMIN_INSTALLER_H
+
+#include "workers/admin/admin.h"
+
+/*
+ * Installs the Postgres that the cluster needs, if it is missing, and then sets `installMethod` and
+ * `installedPackage` in the result. Sends progress to the front.
+ */
+MUST_USE bool installer_provide(struct task *t, struct admin *a, unsigned cluster);
+/* Changes nothing; sets `alreadyInstalled` and `installPlan`. */
+MUST_USE bool installer_plan(struct task *t, struct admin *a, unsigned cluster, bool may_install);
+
+#endif
