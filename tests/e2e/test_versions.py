@@ -210,7 +210,8 @@ def test_a_failure_gives_the_end_of_the_output(machine, name, arguments):
     ("pacman", "-S --needed --noconfirm postgresql"),
 ])
 def test_any_major_is_the_unversioned_package(machine, name, arguments):
-    if not (IS_ROOT and kernel.has_mount_namespaces()) or "PGSANDBOX_POSTGRES_BIN_DIR" in os.environ:
+    debians = str(BIN_DIR).startswith("/usr/lib/postgresql/")
+    if not (debians and IS_ROOT and kernel.has_mount_namespaces()):
         pytest.skip("the system's Postgres cannot be hidden from this test")
     machine.stand_in(name)
     hide = 'mount -t tmpfs none /usr/lib/postgresql && PATH=$0 exec "$@"'
