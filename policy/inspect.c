@@ -18,7 +18,6 @@ static const struct environment_rule environment[] = {
 	{ "CODEX_HOME",		"the same" },
 	{ "CLAUDE_CONFIG_DIR",	"the same" },
 	{ "GEMINI_CLI_HOME",	"the same" },
-	{ "OPENCODE_CONFIG",	"the same" },
 	{ "PATH",		"where an entry's program and pg_dump are" },
 	{ "PGSANDBOX_POSTGRES_*", "where else pg_dump is" },
 	{ 0 }

@@ -1,7 +1,6 @@
 #include "supervisor/setup/borrow.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,11 +9,12 @@
 #include "ipc/text.h"
 #include "supervisor/front/console.h"
 #include "supervisor/setup/clients.h"
+#include "supervisor/setup/user_file.h"
 
 /* A project's file came with a repository, and must not choose programs or loosen anything. */
 static bool may_borrow(const struct client_file *file, const char *name)
 {
-	static const char *const harmless[] = { SEALED_ADMIN_URL, SEALED_ADMIN_URL "_FILE",
+	static const char *const harmless[] = { SEALED_ADMIN_URL, SEALED_ADMIN_URL_FILE,
 						"PGSANDBOX_POSTGRES_VERSION", NULL };
 
 	return text_in(name, harmless) ||
@@ -27,10 +27,10 @@ static bool borrow_from(const struct client_file *file)
 	AUTO_TASK struct task t = task_new();
 	AUTO_BUF struct buf bytes = { .wipe = true };
 	AUTO_BUF struct buf names = { 0 };
-	AUTO_FD int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct client_entry entry = { NULL };
 
-	if (fd < 0 || !buf_read(&bytes, fd, CLIENT_MAX_FILE_BYTES) ||
+	if (clients_file_is_repeated(file) ||
+	    !user_file_read(&t, &(struct user_file){ file->path, file->project }, &bytes) ||
 	    !clients_read_entry(&t, file, &bytes, CLIENT_ENTRY_NAME, &entry) || !entry.command)
 		return false;
 	if (!json_object_is_type(entry.env, json_type_object))

@@ -136,6 +136,14 @@ const struct client_file *clients_files(struct task *t)
 	return files;
 }
 
+bool clients_file_is_repeated(const struct client_file *file)
+{
+	for (const struct client_file *later = file + 1; later->path; later++)
+		if (text_equal(later->path, file->path))
+			return true;
+	return false;
+}
+
 const struct client_file *clients_choose_file(struct task *t, const char *client, const char *scope)
 {
 	const struct client_file *best = NULL;

@@ -31,6 +31,8 @@ struct client_entry {
  * user's. Ends with a zero row. The task owns it.
  */
 const struct client_file *clients_files(struct task *t) NEVER_NULL;
+/* In the home directory, a project's file may be the user's own, which a later row gives. */
+bool clients_file_is_repeated(const struct client_file *file);
 /* The file that a new entry goes in. NULL if the client has none in that scope. */
 const struct client_file *clients_choose_file(struct task *t, const char *client,
 					      const char *scope);

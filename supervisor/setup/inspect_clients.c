@@ -37,7 +37,7 @@ static void judge_entry(struct task *t, const struct client_file *file,
 					file->client, file->scope);
 	const char *fix = task_printf(t, "%s`.", again),
 		   *refresh = "Run `pgsandbox setup --refresh`.";
-	const char *url_file = get_string(entry->env, SEALED_ADMIN_URL "_FILE");
+	const char *url_file = get_string(entry->env, SEALED_ADMIN_URL_FILE);
 	struct stat program;
 
 	if (strstr(entry->command, "${"))
@@ -113,7 +113,8 @@ bool inspect_clients(struct task *t)
 	if (!policy_enter(t, ROLE_INSPECT, NULL))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		any |= check_file(t, &files[i], fds[i], &self);
+		any |= !clients_file_is_repeated(&files[i]) &&
+		       check_file(t, &files[i], fds[i], &self);
 	if (!any)
 		checkup_add(t, "client", HEALTH_OK, NULL,
 			    "no MCP client has an entry; `pgsandbox setup` writes one");

@@ -159,14 +159,10 @@ static bool start_cluster(const struct setup *s)
 	json_object *cluster = admin_ask(s->t, s->in->call->cancel_fd, VERB_LOCAL, request);
 
 	if (!cluster && s->t->error.code == E_LOCAL_POSTGRES_UNAVAILABLE) {
-		const struct error first = s->t->error;
-
 		task_forgive(s->t);
 		request = version_request(s);
 		put_bool(request, "installMissing", true);
 		cluster = admin_ask_long(s->in->call, VERB_ENSURE_POSTGRES, request);
-		if (s->t->error.code == E_WORKER_FAILED)
-			s->t->error = first; /* which says more */
 	}
 	if (!cluster)
 		return false;
