@@ -1,6 +1,7 @@
 /*
  * Named secrets in a sealed memfd. The supervisor writes them once and never reads them back;
- * only the admin worker is given the descriptor.
+ * only admin workers, the setup process and a net worker's consent child read the descriptor.
+ * A value has a variable's name only if it is that variable's value.
  */
 #ifndef IPC_SEALED_H
 #define IPC_SEALED_H
@@ -9,7 +10,8 @@
 
 #define SEALED_ADMIN_URL "PGSANDBOX_ADMIN_DATABASE_URL"
 #define SEALED_ADMIN_URL_FLAG "--admin-url"
-#define SEALED_ADMIN_URL_FILE "PGSANDBOX_ADMIN_DATABASE_URL_FILE" /* the text of that file */
+#define SEALED_ADMIN_URL_FILE "PGSANDBOX_ADMIN_DATABASE_URL_FILE" /* a path, never sealed */
+#define SEALED_ADMIN_URL_FILE_TEXT "admin URL file text"
 #define SEALED_ADMIN_URL_FILE_ERROR "admin URL file error"
 #define SEALED_PASSWORD "PGPASSWORD"
 #define SEALED_SOURCE_PREFIX "PGSANDBOX_SOURCE_"

@@ -140,7 +140,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
 	take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT, SEALED_CONFIG_ERROR);
-	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE,
+	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE_TEXT,
 		  SEALED_ADMIN_URL_FILE_ERROR);
 	sealed_close_for_writing(intake->sealed);
 	wipe_stack();

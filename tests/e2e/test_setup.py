@@ -191,7 +191,7 @@ def test_the_url_file_is_read_as_people_save_it(home):
     env = {URL_FILE: "~/url", "PGSANDBOX_ADMIN_DATABASE_URL": "postgres://127.0.0.1:2/x"}
     assert home.envelope("list-profiles", env=env)["result"]["profiles"][0]["port"] == 1
     write(path, "\n")
-    for value in path, home.path / "missing", URL:
+    for value in path, home.path / "missing", URL, "password=a-secret", "me:a-secret@localhost":
         done = home.run("list-profiles", env={URL_FILE: value})
         assert "invalid_config" in done.stdout and URL_FILE in done.stderr
         assert "-secret" not in done.stdout + done.stderr

@@ -28,6 +28,8 @@ int main(int argc, char **argv)
 {
     const char *url = getenv("PGSANDBOX_ADMIN_DATABASE_URL"), *fail = getenv("FAIL");
     FILE *calls = fopen("calls", "a");
+    if (!url)
+        url = getenv("PGSANDBOX_ADMIN_DATABASE_URL_FILE");
     for (int i = 1; i < argc; i++)
         fprintf(calls, "%s ", argv[i]);
     fprintf(calls, "%s\n", url ? url : "");
@@ -128,6 +130,13 @@ def test_the_flags_of_the_older_release_reach_setup_and_doctor(site):
 def test_doctor_gets_the_admin_url_of_the_environment(site):
     site.upgrade("--no-setup", env={"PGSANDBOX_ADMIN_DATABASE_URL": ADMIN_URL}, check=True)
     assert site.calls() == ["--version", f"doctor {ADMIN_URL}"]
+
+
+def test_doctor_gets_the_name_of_the_urls_file_and_not_its_text(site):
+    path = site.home.path / "url"
+    path.write_text(ADMIN_URL)
+    site.upgrade("--no-setup", env={"PGSANDBOX_ADMIN_DATABASE_URL_FILE": path}, check=True)
+    assert site.calls() == [f"--version {path}", f"doctor {path}"]
 
 
 def test_a_step_that_fails_is_told_apart_from_a_failed_swap(site):

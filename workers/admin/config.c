@@ -273,7 +273,7 @@ static struct profile_settings *decode_variables(const struct loader *l)
 
 static bool read_url_file(const struct loader *l, const char *path, const struct secret **url)
 {
-	const struct secret *bytes = sealed_setting(l, SEALED_ADMIN_URL_FILE);
+	const struct secret *bytes = sealed_setting(l, SEALED_ADMIN_URL_FILE_TEXT);
 	const struct secret *why = sealed_setting(l, SEALED_ADMIN_URL_FILE_ERROR);
 	AUTO_BUF struct buf text = { .wipe = true };
 	size_t line = 0;
@@ -286,7 +286,7 @@ static bool read_url_file(const struct loader *l, const char *path, const struct
 	}
 	/* A URL that was put in the wrong variable is not repeated. */
 	task_set_error(l->t, E_INVALID_CONFIG, SEALED_ADMIN_URL_FILE " (%s): %s",
-		       strstr(path, "://") ? "a URL, not a path" : path,
+		       strpbrk(path, ":@=") ? "not shown, as it may be a URL" : path,
 		       why ? secret_reveal(why) : "the file must hold one line, the URL");
 	return with_hint(l->t,
 			 "Run `pgsandbox setup` again, with --admin-url to keep that server.");
