@@ -1,5 +1,6 @@
 /* The inspect worker: looks, for doctor, at the clients' files and at the machine. */
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "policy/policy.h"
@@ -32,7 +33,7 @@ static const struct limit_rule limits[] = {
 };
 
 static const struct syscall_rule syscalls[] = {
-	{ "sendmsg",		ALLOW,	ALWAYS, "its answer" },
+	{ "sendmsg",		ALLOW,	ARG_LACKS(2, MSG_FASTOPEN), "its answer; that flag would connect" },
 	{ "read",		ALLOW,	ALWAYS, "the files that it has opened" },
 	{ "close",		ALLOW,	ALWAYS, "the same" },
 	{ "newfstatat",		ALLOW,	ALWAYS, "whether an entry's program is there, and is this one" },

@@ -292,10 +292,17 @@ static bool open_local_socket(void)
 	return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
 }
 
+/* Unlike a stream's, either end could then be aimed at any datagram socket. */
+static bool open_datagram_pair(void)
+{
+	return socketpair(AF_UNIX, SOCK_DGRAM, 0, spare_pair) == 0;
+}
+
 TEST(net_writes_no_file_and_runs_nothing)
 {
 	assert_denied(ROLE_NET, NULL,
-		      PROBES(NOBODY_MAY, write_file, create_file, write_state, open_local_socket));
+		      PROBES(NOBODY_MAY, write_file, create_file, write_state, truncate_file,
+			     open_local_socket, open_datagram_pair));
 	assert_int_equal(attempt(ROLE_NET, NULL, open_socket), 0);
 }
 
@@ -311,6 +318,19 @@ TEST(net_is_cut_off_where_it_reads_the_configuration)
 	assert_denied(ROLE_NET, "consent",
 		      PROBES(NOBODY_MAY, read_file, read_state, open_socket, connect_socket,
 			     map_code, send_fast_open));
+}
+
+static bool write_descriptor(void)
+{
+	return write(spare_pair[0], "", 1) == 1;
+}
+
+TEST(inspect_has_no_files_sockets_or_processes)
+{
+	assert_denied(ROLE_INSPECT, NULL,
+		      PROBES(NOBODY_MAY, read_file, write_file, create_file, truncate_file,
+			     read_state, open_socket, open_local_socket, open_datagram_pair,
+			     connect_socket, map_code, write_descriptor, send_fast_open));
 }
 
 TEST(an_unlisted_call_can_be_made_fatal)
@@ -332,6 +352,12 @@ TEST(verbs_are_accepted_only_from_their_role)
 	assert_false(policy_accepts(ROLE_SQL, ROLE_FRONT, VERB_CREDENTIAL));
 	assert_false(policy_accepts(ROLE_DUMP, ROLE_FRONT, VERB_DUMP));
 	assert_false(policy_accepts(ROLE_ADMIN, ROLE_DUMP, VERB_DELETE));
+	assert_false(policy_accepts(ROLE_SUPERVISOR, ROLE_FRONT, VERB_START_INSTALLER));
+	assert_false(policy_accepts(ROLE_INSTALL, ROLE_FRONT, VERB_INSTALL_PACKAGE));
+	assert_false(policy_accepts(ROLE_ADMIN, ROLE_INSTALL, VERB_DELETE));
+	assert_true(policy_accepts(ROLE_NET, ROLE_SETUP, VERB_FETCH));
+	assert_false(policy_accepts(ROLE_NET, ROLE_FRONT, VERB_FETCH));
+	assert_false(policy_accepts(ROLE_FRONT, ROLE_NET, VERB_REPLY));
 }
 
 TEST(variables_are_kept_by_whole_name_or_prefix)
@@ -359,6 +385,7 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(net_writes_no_file_and_runs_nothing),
 	  cmocka_unit_test(net_never_sees_the_state_or_the_users_files),
 	  cmocka_unit_test(net_is_cut_off_where_it_reads_the_configuration),
+	  cmocka_unit_test(inspect_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
 	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))
