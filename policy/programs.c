@@ -1,5 +1,6 @@
 #include "policy/programs.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -79,34 +80,65 @@ static void add_own(struct task *t, json_object *list)
 	}
 }
 
-/* By name and not by listing, which the admin worker's policy does not allow. */
-static void add_packaged(json_object *list)
+/* clang-format off */
+static const struct package_place {
+	const char *folder, *before_major, *pattern, *after_major;
+} package_places[] = {
+	{ "/usr/lib/postgresql",		"",		"*",		"/bin" }, /* Debian */
+	{ "/usr",				"pgsql-",	"*",		"/bin" }, /* PGDG's RPMs */
+	{ "/usr/lib",				"postgresql",	"[0-9]*",	"/bin" }, /* SUSE */
+	{ "/usr/libexec",			"postgresql",	"[0-9]*",	"" },	  /* Alpine */
+	{ "/opt/local/lib",			"postgresql",	"*",		"/bin" }, /* ports */
+	{ "/home/linuxbrew/.linuxbrew/opt",	"postgresql@",	"*",		"/bin" }, /* Homebrew */
+};
+/* clang-format on */
+
+json_object *programs_package_folders(struct task *t)
 {
-	/* clang-format off */
-	static const struct {
-		const char *folder, *before_major, *after_major;
-	} places[] = {
-		{ "/usr/lib/postgresql",		"",		"/bin" }, /* Debian */
-		{ "/usr",				"pgsql-",	"/bin" }, /* PGDG's RPMs */
-		{ "/usr/lib",				"postgresql",	"/bin" }, /* SUSE */
-		{ "/usr/libexec",			"postgresql",	"" },	  /* Alpine */
-		{ "/opt/local/lib",			"postgresql",	"/bin" }, /* ports */
-		{ "/home/linuxbrew/.linuxbrew/opt",	"postgresql@",	"/bin" }, /* Homebrew */
-	};
-	/* clang-format on */
+	json_object *folders = task_array(t);
 
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		if (!path_exists(places[i].folder))
-			continue;
-		for (unsigned major = POSTGRES_MAX_MAJOR; major >= POSTGRES_MIN_MAJOR; major--) {
-			AUTO_FREE char *dir =
-				xasprintf("%s/%s%u%s", places[i].folder, places[i].before_major,
-					  major, places[i].after_major);
+	for (size_t i = 0; i < COUNT_OF(package_places); i++)
+		push_string(folders, package_places[i].folder);
+	return folders;
+}
 
-			if (path_exists(dir))
-				add(list, dir);
-		}
+static int newest_first(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)b, *(char *const *)a);
+}
+
+/* Such as /usr/lib/postgresql/15-custom, whether or not it has its bin yet. */
+static void list_packages(struct task *t, const struct package_place *place, json_object *list)
+{
+	glob_t found;
+
+	if (glob(task_printf(t, "%s/%s%s", place->folder, place->before_major, place->pattern),
+		 GLOB_NOSORT | GLOB_ONLYDIR, NULL, &found) != 0)
+		return;
+	qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), newest_first);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		add(list, task_printf(t, "%s%s", found.gl_pathv[i], place->after_major));
+	globfree(&found);
+}
+
+/* Those of them that are named by a plain major, without listing a folder. */
+static void guess_packages(struct task *t, const struct package_place *place, json_object *list)
+{
+	if (!path_exists(place->folder))
+		return;
+	for (unsigned major = POSTGRES_MAX_MAJOR; major >= POSTGRES_MIN_MAJOR; major--) {
+		AUTO_FREE char *top =
+			xasprintf("%s/%s%u", place->folder, place->before_major, major);
+
+		if (path_exists(top))
+			add(list, task_printf(t, "%s%s", top, place->after_major));
 	}
+}
+
+static void add_packaged(struct task *t, bool may_list, json_object *list)
+{
+	for (size_t i = 0; i < COUNT_OF(package_places); i++)
+		(may_list ? list_packages : guess_packages)(t, &package_places[i], list);
 	if (path_exists("/usr/local/pgsql/bin"))
 		add(list, "/usr/local/pgsql/bin");
 }
@@ -180,6 +212,15 @@ static bool is_given_to_commands(struct task *t, const char *dir)
 	return false;
 }
 
+/* A caller may name it, or any directory above it, as the repository. */
+static bool commands_can_write(struct task *t, const char *dir)
+{
+	for (const char *repo = dir; repo; repo = path_parent(t, repo))
+		if (!places_why_readonly(t, repo))
+			return true;
+	return anyone_can_write(dir) || is_given_to_commands(t, dir);
+}
+
 const char *programs_find(struct task *t, const char *program)
 {
 	char *rest = task_strdup(t, getenv("PATH"));
@@ -192,15 +233,14 @@ const char *programs_find(struct task *t, const char *program)
 		struct stat status;
 
 		if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		    access(path, X_OK) == 0 && !anyone_can_write(path) && !anyone_can_write(dir) &&
-		    !anyone_can_write(real) && places_why_readonly(t, dir) &&
-		    !is_given_to_commands(t, dir) && !is_given_to_commands(t, real))
+		    access(path, X_OK) == 0 && !anyone_can_write(path) &&
+		    !commands_can_write(t, dir) && !commands_can_write(t, real))
 			return path;
 	}
 	return NULL;
 }
 
-json_object *programs_directories(struct task *t, const char *program, unsigned major)
+static json_object *gather(struct task *t, const char *program, unsigned major, bool may_list)
 {
 	json_object *list = task_array(t);
 
@@ -210,10 +250,20 @@ json_object *programs_directories(struct task *t, const char *program, unsigned 
 	add(list, programs_setting(t, ANY_BIN_DIR));
 	if (major == 0)
 		add_path(t, program, list);
-	add_packaged(list);
+	add_packaged(t, may_list, list);
 	add_path(t, program, list);
 	add_own(t, list);
 	return list;
+}
+
+json_object *programs_directories(struct task *t, const char *program, unsigned major)
+{
+	return gather(t, program, major, true);
+}
+
+json_object *programs_named_directories(struct task *t, const char *program)
+{
+	return gather(t, program, 0, false);
 }
 
 unsigned programs_parse_major(const char *output)

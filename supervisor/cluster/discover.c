@@ -79,12 +79,14 @@ static void add_first(struct task *t, const json_object *majors, unsigned major,
 void discover_all(struct task *t, struct cluster_reply *reply)
 {
 	const json_object *list = programs_directories(t, "postgres", 0);
+	const json_object *watched = programs_named_directories(t, "postgres");
 	json_object *majors = task_object(t);
 	bool seen[POSTGRES_MAX_MAJOR + 1] = { false };
 
 	for (size_t i = 0; i < json_count(list); i++) {
 		const char *dir = json_string_at(list, i);
 
+		reply->may_vary |= !json_has_string(watched, dir);
 		if (!holds_server(t, dir))
 			continue;
 		const char *answer = ask_version(t, dir);

@@ -152,6 +152,27 @@ def test_a_version_managers_script_is_asked_every_time(machine):
         assert machine.versions()[-1] == major
 
 
+def test_a_packages_folder_may_have_any_name(machine):
+    if not (Path("/usr/lib/postgresql").is_dir() and IS_ROOT and kernel.has_mount_namespaces()):
+        pytest.skip("the system's packages cannot be replaced for this test")
+    packages = machine.path / "packages"
+    packages.mkdir()
+
+    def versions():
+        time.sleep(0.05)  # old enough to be cached, if it could be
+        replace = 'mount --bind "$1" /usr/lib/postgresql && PATH=$0 exec "$2" list-profiles'
+        done = subprocess.run(["/usr/bin/unshare", "-m", "/bin/sh", "-c", replace, machine.bin,
+                               packages, PROGRAM], capture_output=True, check=True,
+                              env=machine.home.environment({"PATH": "/usr/bin:/bin"}))
+        return json.loads(done.stdout)["result"]["availablePostgresVersions"]
+
+    assert FAKE not in versions() and (machine.home.state / "cache/discovery.json").exists()
+    (packages / f"{FAKE}-custom").mkdir()
+    assert FAKE not in versions()
+    shutil.copytree(machine.path / "package/bin", packages / f"{FAKE}-custom/bin")
+    assert FAKE in versions()
+
+
 # Installing
 
 
@@ -251,7 +272,8 @@ def test_a_dry_run_and_no_install_run_nothing(machine):
 def test_no_program_comes_from_where_a_command_may_write(machine):
     home = machine.home
     folders = [home.path / name for name in ("relative", "git/bin", "node/bin", ".cache/bin",
-                                             "go/pkg/bin", "pip/bin", "given/bin", "open", "real")]
+                                             "go/pkg/bin", "pip/bin", "given/bin", "open",
+                                             "plain/venv/bin", "real")]
     for folder in folders:
         machine.stand_in("apt-get", folder=folder)
         machine.stand_in("micromamba", folder=folder)
@@ -259,6 +281,9 @@ def test_no_program_comes_from_where_a_command_may_write(machine):
     (home.path / "node/package.json").touch()
     (home.path / "open").chmod(0o777)
     (machine.bin / "conda").symlink_to(home.path / "git/bin/micromamba")
+    (home.path / "plain/venv/pyvenv.cfg").touch()
+    machine.stand_in("mamba", folder=home.path / "tools")  # which a caller may call a repository
+    (machine.bin / "mamba").symlink_to(home.path / "tools/mamba")
     env = {"PIP_CACHE_DIR": home.path / "pip", "PGSANDBOX_EXEC_WRITE_PATHS": "~/given"}
     path = ":".join(map(str, ["relative", "", *folders[1:-1], machine.bin]))
     error = machine.failure(PATH=path, **env)

@@ -114,12 +114,15 @@ const char *fingerprint_installs(struct task *t)
 {
 	/* The libraries that a server needs to start, and who the cluster's user is. */
 	static const char *const system_files[] = { "/etc/ld.so.cache", "/etc/passwd" };
-	const json_object *dirs = programs_directories(t, "postgres", 0);
+	const json_object *dirs = programs_named_directories(t, "postgres");
+	const json_object *folders = programs_package_folders(t);
 	struct fingerprint f = { .unsure = path_has_closed_entry(t) };
 
 	buf_printf(&f.text, PGSANDBOX_VERSION " %u:%u", geteuid(), getegid());
 	for (size_t i = 0; i < COUNT_OF(system_files); i++)
 		add_content(&f, system_files[i]);
+	for (size_t i = 0; i < json_count(folders); i++)
+		add_content(&f, json_string_at(folders, i));
 	for (char **entry = environ; *entry; entry++)
 		if (text_starts(*entry, "PGSANDBOX_POSTGRES_USER=") ||
 		    (text_starts(*entry, "PGSANDBOX_POSTGRES_") && strstr(*entry, "_DIR=")))
