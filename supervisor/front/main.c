@@ -1,6 +1,8 @@
 /* The front: locks itself down, then runs the command that the arguments name. */
 #include "supervisor/front/front.h"
 
+#include <string.h>
+
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "supervisor/front/command.h"
@@ -16,7 +18,8 @@ static bool wants_report(const struct console *console, const struct tool *tool,
 {
 	const struct param *format = param_find(tool->params, "format");
 	const char *asked = get_string(flags->input, "format");
-	const bool bare = !text_equal(console->argv[1], "tool") && !flags->has_input;
+	const bool bare = !text_equal(console->argv[1], "tool") && !strchr(console->argv[1], '_') &&
+			  !flags->has_input;
 
 	return tool->show && !flags->json &&
 	       (console->is_terminal || (tool->shows_in_pipe && bare) ||
