@@ -70,6 +70,10 @@ static void add_param(struct task *t, struct usage *usage, const struct param *p
 	buf_add_str(&help, p->required ? " Required." : "");
 	flag.help = keep(t, &help);
 	add_flag(t, usage, flag);
+	if (p->off_flag)
+		add_flag(t, usage,
+			 (struct usage_flag){ p->off_flag, NULL,
+					      task_printf(t, "Turns --%s off.", flag.name) });
 	if (p->from_file)
 		add_flag(t, usage,
 			 (struct usage_flag){

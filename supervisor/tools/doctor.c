@@ -165,8 +165,7 @@ static void doctor_show(const struct call *c)
 const struct tool tool_doctor = {
 	.name = "doctor",
 	.help = "Check the configuration, Postgres, disk space, confinement and client entries. "
-		"Each "
-		"failure comes with its fix. Starts the default managed cluster.",
+		"Each failure comes with its fix. Starts the default managed cluster.",
 	.result = "`ok`, `serverVersion`, `toolCount`, `availablePostgresVersions`, `lines`, "
 		  "`checks[{area, status, message, fix}]`; see [doctor.md](doctor.md).",
 	.effect = EFFECT_ADJUSTS,

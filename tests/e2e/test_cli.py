@@ -62,6 +62,9 @@ def test_every_command_has_help_that_names_its_flags_and_starts_nothing(home):
         text = home.run("tool", name, "-h", check=True).stdout.replace("[no-]", "")
         for key in keys[name]:
             assert "  --" + re.sub("([A-Z])", r"-\1", key).lower() in text
+    for args in (("help", "ensure-postgres"), ("help", "--man"), ("completion", "bash"),
+                 ("completion", "zsh"), ("completion", "fish")):
+        assert re.search(r"no-install(?!-)", home.run(*args).stdout.replace("\\", "")), args
     assert list(home.path.iterdir()) == []
 
 
