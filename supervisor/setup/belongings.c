@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -115,40 +114,26 @@ const char *belongings_recorded(struct task *t, const char *state, unsigned majo
 		       : NULL;
 }
 
-const char *belongings_installation(struct task *t, const char *state, unsigned major)
-{
-	const char *bin = belongings_recorded(t, state, major, "postgresBinDir");
-	const char *prefix = bin && bin[0] == '/' ? path_parent(t, path_resolve(t, bin)) : NULL;
-	struct stat status;
-
-	return prefix && path_exists(path_join(t, prefix, "conda-meta")) &&
-			       lstat(path_join(t, prefix, "pgsandbox-clients"), &status) == 0 &&
-			       status.st_uid == geteuid()
-		       ? prefix
-		       : NULL;
-}
-
-bool belongings_in_use(struct task *t, const char *installation)
-{
-	const json_object *commands = matches(t, "/proc", "[0-9]*/cmdline");
-
-	for (size_t i = 0; i < json_count(commands); i++) {
-		AUTO_FD int fd = open(json_string_at(commands, i), O_RDONLY | O_CLOEXEC);
-		char program[PATH_MAX] = "";
-
-		if (fd >= 0 && read(fd, program, sizeof(program) - 1) > 0 &&
-		    path_within(program, installation))
-			return true;
-	}
-	return false;
-}
-
 bool belongings_has_cluster(struct task *t, const char *state, unsigned major)
 {
 	const char *dir = path_join(t, state, home_cluster_dir(t, major));
 
 	return shows(record_path(t, state, major), "pgsandbox_admin") ||
 	       shows(path_join(t, dir, "data/postgresql.conf"), "# BEGIN PGSandbox local runtime");
+}
+
+void belongings_find_missing(struct task *t, const char *state, unsigned major, json_object *paths)
+{
+	const char *dir = path_join(t, state, home_cluster_dir(t, major));
+	const char *const made[] = { path_join(t, dir, "run"), path_join(t, dir, "postgres.log"),
+				     major ? task_printf(t, "%s/local-postgres-%u.lock", state,
+							 major)
+					   : path_join(t, state, "local-postgres.lock") };
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT_OF(made); i++)
+		if (lstat(made[i], &status) != 0 && text_equal(path_resolve(t, made[i]), made[i]))
+			push_string(paths, made[i]);
 }
 
 static void find_clusters(struct task *t, const char *state, json_object *paths)
@@ -187,10 +172,32 @@ static void apply_rule(struct task *t, const char *state, const struct state_rul
 	}
 }
 
+static bool is_private(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       (status.st_mode & ALLPERMS) == 0600;
+}
+
+/* Anybody's script may leave such names, and the log's text is others', so all has to fit. */
+static void find_install_log(struct task *t, const char *state, json_object *paths)
+{
+	const char *lock = path_join(t, state, "install.lock");
+	const char *log = path_join(t, state, "install.log");
+
+	if (!is_private(lock) || !shows(lock, EMPTY))
+		return;
+	if (is_private(log) && (shows(log, EMPTY) || shows(log, "+ /") || shows(log, "+ '/")))
+		push_string(paths, log);
+	push_string(paths, lock);
+}
+
 /* The proofs come last, so that a run that is interrupted can be repeated. */
 void belongings_find_state(struct task *t, const char *state, json_object *paths)
 {
 	find_clusters(t, state, paths);
+	find_install_log(t, state, paths);
 	for (size_t i = 0; i < COUNT_OF(state_rules); i++)
 		apply_rule(t, state, &state_rules[i], paths);
 }

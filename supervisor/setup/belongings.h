@@ -11,13 +11,11 @@
 bool belongings_has_cluster(struct task *t, const char *state, unsigned major);
 /* A string in that cluster's record, or NULL. */
 const char *belongings_recorded(struct task *t, const char *state, unsigned major, const char *key);
-/* The Postgres that the cluster runs on, if we installed it from conda-forge; or NULL. */
-const char *belongings_installation(struct task *t, const char *state, unsigned major);
-/* Whether a program from there is running, as for another state directory. */
-bool belongings_in_use(struct task *t, const char *installation);
 
 /* These add absolute paths without links above them, to be removed with all that they hold. */
 void belongings_find_state(struct task *t, const char *state, json_object *paths);
+/* What that cluster lacks now, and would be given when it is stopped. */
+void belongings_find_missing(struct task *t, const char *state, unsigned major, json_object *paths);
 /* Executables, with their manual and completions. Warns of the copies that it leaves. */
 void belongings_find_programs(struct task *t, json_object *paths);
 

@@ -343,8 +343,7 @@ static bool setup_run(const struct invocation *in)
 const struct command command_setup = {
 	.name = "setup",
 	.help = "Prepare Postgres, and add pgsandbox to an MCP client. With --admin-url the entry "
-		"uses "
-		"that server, by a private file; without it, the managed cluster.",
+		"uses that server, by a private file; without it, the managed cluster.",
 	.params = &(const struct params){ setup_rows, sizeof(struct setup_args) },
 	.run = setup_run,
 };

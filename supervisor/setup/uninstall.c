@@ -12,6 +12,7 @@
 #include "supervisor/front/command.h"
 #include "supervisor/setup/belongings.h"
 #include "supervisor/setup/halt.h"
+#include "supervisor/setup/installations.h"
 #include "supervisor/setup/skill.h"
 
 #define OLD_SOCKETS "/tmp/pgsandbox-sockets" /* of PGSandbox 0.5.0, shared by all its homes */
@@ -36,7 +37,8 @@ static const struct param uninstall_rows[] = {
 	{ PARAM("keepClientConfig", uninstall_args, keep_client_config),
 	  .help = "Keep the clients' entries and guides." },
 	{ PARAM("keepState", uninstall_args, keep_state),
-	  .help = "Keep the clusters' data, templates, snapshots and stored admin URLs." },
+	  .help = "Keep the clusters' data, templates, snapshots, stored admin URLs and the "
+		  "Postgres from conda-forge." },
 	{ PARAM("stop", uninstall_args, stop), .preset = true,
 	  .help = "Stop the managed clusters. The state stays if one is left running." },
 	{ 0 }
@@ -46,7 +48,7 @@ enum action {
 	ACTION_STOP,
 	ACTION_UNLIST, /* an entry */
 	ACTION_REMOVE,
-	ACTION_REMOVE_IF_IDLE,
+	ACTION_REMOVE_POSTGRES,
 	ACTION_PRUNE, /* a folder, if it is empty; not worth a line */
 	ACTION_TIDY_STATE,
 };
@@ -174,20 +176,37 @@ static void plan_clients(struct plan *p)
 	}
 }
 
-/* What a cluster has outside the state directory. */
-static void plan_outposts(struct plan *p, unsigned major)
+static void plan_old_sockets(struct plan *p, unsigned major)
 {
 	const char *sockets = belongings_recorded(p->t, p->state, major, "socketDir");
-	const char *installation = belongings_installation(p->t, p->state, major);
 
 	if (sockets && text_equal(path_parent(p->t, sockets), OLD_SOCKETS)) {
 		add_pruning(p, sockets);
 		add_pruning(p, OLD_SOCKETS);
 	}
-	if (installation)
-		add_step(p, (struct step){ .action = ACTION_REMOVE_IF_IDLE,
-					   .text = task_printf(p->t, "remove %s", installation),
-					   .path = installation });
+}
+
+/* Not worth a line, since it is not there yet. */
+static void plan_traces_of_stop(struct plan *p, unsigned major)
+{
+	json_object *paths = task_array(p->t);
+
+	if (belongings_has_cluster(p->t, p->state, major))
+		belongings_find_missing(p->t, p->state, major, paths);
+	for (size_t i = 0; i < json_count(paths); i++)
+		add_step(p, (struct step){ .action = ACTION_REMOVE,
+					   .path = json_string_at(paths, i) });
+}
+
+static void plan_installations(struct plan *p)
+{
+	const json_object *found = installations_find(p->t, p->state);
+
+	for (size_t i = 0; i < json_count(found); i++)
+		add_step(p, (struct step){ .action = ACTION_REMOVE_POSTGRES,
+					   .text = task_printf(p->t, "remove the Postgres in %s",
+							       json_string_at(found, i)),
+					   .path = json_string_at(found, i) });
 }
 
 static void plan_telemetry_id(struct plan *p)
@@ -195,7 +214,7 @@ static void plan_telemetry_id(struct plan *p)
 	AUTO_TASK struct task t = task_new();
 	const char *config = getenv("XDG_CONFIG_HOME");
 
-	if (!(config = home_expand(&t, text_blank(config) ? "~/.config" : config)))
+	if (!(config = home_expand(&t, config && config[0] == '/' ? config : "~/.config")))
 		return;
 	const char *folder = path_resolve(p->t, path_join(p->t, config, "pgsandbox"));
 	const char *id = path_join(p->t, folder, "telemetry-id");
@@ -213,8 +232,11 @@ static void plan_state(struct plan *p)
 	json_object *paths = task_array(p->t);
 
 	belongings_find_state(p->t, p->state, paths);
-	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR; major++)
-		plan_outposts(p, major);
+	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR; major++) {
+		plan_old_sockets(p, major);
+		plan_traces_of_stop(p, major);
+	}
+	plan_installations(p);
 	add_removals(p, paths);
 	if (json_count(paths) > 0)
 		add_step(p, (struct step){ .action = ACTION_TIDY_STATE, .path = p->state });
@@ -289,11 +311,11 @@ static bool take_step(const struct plan *p, int cancel_fd, struct step *step)
 			problem = t.error.message;
 		break;
 	case ACTION_REMOVE:
-	case ACTION_REMOVE_IF_IDLE:
-		if (step->action == ACTION_REMOVE_IF_IDLE && belongings_in_use(&t, step->path))
-			problem = "another server is running from it";
-		else if (!belongings_remove(&t, step->path))
+		if (!belongings_remove(&t, step->path))
 			problem = strerror(errno);
+		break;
+	case ACTION_REMOVE_POSTGRES:
+		problem = installations_remove(&t, p->state, step->path);
 		break;
 	case ACTION_PRUNE:
 		if (rmdir(step->path) != 0 && errno == ENOTEMPTY &&
@@ -305,7 +327,7 @@ static bool take_step(const struct plan *p, int cancel_fd, struct step *step)
 		belongings_prune_state(&t, step->path);
 		break;
 	}
-	if (problem)
+	if (problem && step->text)
 		task_warn(p->t, "Could not %s: %s.", step->text, problem);
 	return true;
 }
@@ -352,8 +374,7 @@ static bool uninstall_run(const struct invocation *in)
 const struct command command_uninstall = {
 	.name = "uninstall",
 	.help = "Stop the managed clusters, and remove our client entries, state and executable. "
-		"It "
-		"lists them and asks first.",
+		"It lists them and asks first.",
 	.params = &(const struct params){ uninstall_rows, sizeof(struct uninstall_args) },
 	.run = uninstall_run,
 };

@@ -1,11 +1,14 @@
 """uninstall. It removes the executable that runs it, so these only ever run a copy."""
+import fcntl
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
 
 from harness import BIN_DIR, MAJOR, PROGRAM, Home, is_alive
+from old_home import OldCluster, OldHome
 
 URL = "postgresql://admin:secret@127.0.0.1:1/postgres"  # never connected to
 
@@ -15,6 +18,8 @@ class Installed(Home):
 
     def __init__(self):
         super().__init__(PGSANDBOX_POSTGRES_BIN_DIR=BIN_DIR)
+        # Without this, root's run would remove the machine's own installations.
+        self.env["PGSANDBOX_POSTGRES_INSTALL_DIR"] = self.path / "installs"
         self.program = self.path / "prefix/bin/pgsandbox"
         self.program.parent.mkdir(parents=True)
         shutil.copy(PROGRAM, self.program)
@@ -42,7 +47,7 @@ def test_every_cluster_is_stopped_and_only_what_is_ours_goes(home):
     mine = {"state/notes.txt", "state/templates/site/index.json", "state/templates/site/index.dump",
             "state/cache/page", "state/locks/a/b.files", "state/postgres/backup.sql",
             "state/postgres/versions/12/data/PG_VERSION", "prefix/bin/other",
-            ".local/bin/pgsandbox-mcp", "outside/kept"}
+            ".local/bin/pgsandbox-mcp", "outside/kept", "state/install.log", "state/install.lock"}
     for name in mine:
         home.write(name)
     home.write("prefix/share/man/man1/pgsandbox.1", ".TH pgsandbox")
@@ -99,15 +104,60 @@ def test_an_older_entry_goes_with_notice_and_a_broken_file_stays(home):
     assert "line 1" in done.stderr
 
 
+def record(home, name, prefix):
+    home.write(name, json.dumps({"adminUrl": "postgres://pgsandbox_admin@127.0.0.1:1/postgres",
+                                 "postgresBinDir": str(home.path / prefix / "bin")}))
+
+
 def test_a_postgres_goes_only_if_we_installed_it(home):
-    for major in 16, 17:
-        home.write(f"installs/{major}/conda-meta/history")
-        home.write(f"state/local-postgres-{major}.json", json.dumps({
-            "adminUrl": "postgres://pgsandbox_admin@127.0.0.1:1/postgres",
-            "postgresBinDir": str(home.path / f"installs/{major}/bin")}))
-    home.write("installs/17/pgsandbox-clients/psql")
-    home.run("uninstall", "-y", check=True)
-    assert home.files() == {"installs/16/conda-meta/history"}
+    mine = {"installs/13/bin/postgres", "installs/13.unfinished/notes", "installs/notes",
+            "conda/16/conda-meta/history", "linked/pgsandbox-clients/psql"}
+    for name in (*mine, "installs/14/pgsandbox-clients/psql", "installs/15/bin/half",
+                 "installs/15.unfinished/download", "installs/16.unfinished/download",
+                 "elsewhere/17/pgsandbox-clients/psql"):
+        home.write(name)
+    for major, mode in (13, 0o755), (15, 0o700), (16, 0o700):
+        (home.path / f"installs/{major}.unfinished").chmod(mode)
+    (home.path / "installs/18").symlink_to(home.path / "linked")
+    record(home, "state/local-postgres-16.json", "conda/16")
+    record(home, "state/local-postgres-17.json", "elsewhere/17")
+    assert home.run("uninstall", "-y", check=True).stderr == ""
+    assert home.files() == {*mine, "installs/18"}
+
+
+def test_a_postgres_that_is_in_use_stays(home):
+    psql = home.write("installs/17/pgsandbox-clients/psql")
+    shutil.copy(shutil.which("cat"), psql)
+
+    def complaint():
+        return home.run("uninstall", "-y", "--keep-binaries", check=True).stderr
+
+    with subprocess.Popen(["cat"], executable=psql, stdin=subprocess.PIPE):
+        assert "running from it" in complaint()
+    lock = os.open(home.path / "installs", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    assert "under way" in complaint()
+    os.close(lock)
+    record(home, ".pgsandbox/local-postgres.json", "installs/17")
+    assert "needs it" in complaint() and psql.exists()
+    home.run("uninstall", "-y", env={"PGSANDBOX_HOME": None}, check=True)
+    assert home.files() == set()
+
+
+@pytest.mark.parametrize("adopted", [False, True])
+def test_a_home_of_0_5_0_goes_whole(home, adopted):
+    with OldHome() as old:
+        cluster = OldCluster(old)
+        sandbox, pid = cluster.sandbox("old"), cluster.pid()
+        if adopted:
+            old.ok("create_template_from_sandbox", databaseId=sandbox.id, templateName="t")
+        else:
+            cluster.log.unlink()
+            cluster.record.with_suffix(".lock").unlink()
+        home.run("uninstall", "-y", env={"PGSANDBOX_HOME": old.state}, check=True)
+        old.socket_dirs = [path for path in old.socket_dirs if path.exists()]
+        assert list(old.path.rglob("*")) == [] and not is_alive(pid)
+        assert adopted or old.socket_dirs == []
 
 
 def test_a_build_and_another_installation_stay(home):

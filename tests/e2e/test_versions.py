@@ -184,6 +184,21 @@ def test_a_package_is_installed_once_and_its_cluster_joins_the_others(machine):
         "Local Postgres", "Profile", "Data dir", "Socket dir", "Port", "Config", "Admin URL"]
 
 
+def test_setup_installs_what_is_missing_and_uninstall_removes_it(machine):
+    home, copy = machine.home, shutil.copy(PROGRAM, machine.path)
+    setup = ("setup", "--client", "cursor", "--postgres-version", FAKE)
+    machine.stand_in("micromamba")
+    failed = home.run(*setup)
+    assert failed.returncode == 1 and "install.log" in failed.stderr
+    assert not (home.path / ".cursor").exists()
+    machine.stand_in("micromamba", machine.install_conda)
+    said = home.run(*setup, check=True).stdout
+    assert "Installed: postgresql=77" in said and "profile local-pg77" in said
+    assert NOISE not in said and machine.prefix.exists()
+    assert home.run("uninstall", "--yes", executable=copy, check=True).stderr == ""
+    assert not home.state.exists() and list(machine.installs.iterdir()) == []
+
+
 @pytest.mark.parametrize("name, arguments", [
     ("dnf", "install -y postgresql77-server postgresql77-contrib"),
     ("yum", "install -y postgresql77-server postgresql77-contrib"),

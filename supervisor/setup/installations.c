@@ -1,0 +1,138 @@
+#include "supervisor/setup/installations.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/control.h"
+#include "ipc/home.h"
+#include "ipc/path.h"
+#include "ipc/text.h"
+#include "policy/programs.h"
+#include "supervisor/setup/belongings.h"
+
+/* `closed` has the mode bits that it must lack. */
+static bool is_own_folder(const char *path, mode_t closed)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+	       !(status.st_mode & closed);
+}
+
+static const char *mark_of(struct task *t, const char *prefix)
+{
+	return task_printf(t, "%s" UNFINISHED_ENDING, prefix);
+}
+
+static bool is_whole(struct task *t, const char *prefix)
+{
+	return is_own_folder(prefix, 0) && is_own_folder(path_join(t, prefix, CLIENTS_FOLDER), 0);
+}
+
+/* What that cluster runs on, or NULL. */
+static const char *recorded_prefix(struct task *t, const char *state, unsigned major)
+{
+	const char *bin = belongings_recorded(t, state, major, "postgresBinDir");
+
+	return bin && bin[0] == '/' ? path_parent(t, path_resolve(t, bin)) : NULL;
+}
+
+json_object *installations_find(struct task *t, const char *state)
+{
+	const json_object *dirs = programs_install_dirs(t);
+	json_object *found = task_array(t);
+
+	for (size_t i = 0; i < json_count(dirs); i++) {
+		const char *dir = path_resolve(t, json_string_at(dirs, i));
+
+		for (unsigned major = POSTGRES_MIN_MAJOR; major <= POSTGRES_MAX_MAJOR; major++) {
+			const char *prefix = task_printf(t, "%s/%u", dir, major);
+
+			if (is_whole(t, prefix) ||
+			    is_own_folder(mark_of(t, prefix), S_IRWXG | S_IRWXO))
+				path_add(found, prefix);
+		}
+	}
+	/* The setting that put one elsewhere may be only in a client's entry. */
+	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR; major++) {
+		const char *prefix = recorded_prefix(t, state, major);
+
+		if (prefix && is_whole(t, prefix))
+			path_add(found, prefix);
+	}
+	return found;
+}
+
+/* Another user's process shows only its arguments, and one found on PATH has no path there. */
+static bool runs_from(const char *pid, const char *prefix)
+{
+	AUTO_TASK struct task t = task_new();
+	AUTO_FD int fd = open(task_printf(&t, "/proc/%s/cmdline", pid), O_RDONLY | O_CLOEXEC);
+	char called[PATH_MAX] = "";
+
+	return path_within(path_resolve(&t, task_printf(&t, "/proc/%s/exe", pid)), prefix) ||
+	       (fd >= 0 && read(fd, called, sizeof(called) - 1) > 0 && called[0] == '/' &&
+		path_within(path_resolve(&t, called), prefix));
+}
+
+static bool is_running(const char *prefix)
+{
+	DIR *processes = opendir("/proc");
+	bool found = false;
+
+	if (!processes)
+		return false;
+	for (const struct dirent *entry; !found && (entry = readdir(processes));)
+		found = strchr("123456789", entry->d_name[0]) && runs_from(entry->d_name, prefix);
+	closedir(processes);
+	return found;
+}
+
+/* Of the other state directories, only the default one can be found. */
+static const char *other_user(struct task *t, const char *state, const char *prefix)
+{
+	const char *home = home_user_dir(t);
+	const char *usual = home ? path_resolve(t, path_join(t, home, ".pgsandbox")) : state;
+
+	for (unsigned major = 0; !text_equal(usual, state) && major <= POSTGRES_MAX_MAJOR; major++)
+		if (text_equal(recorded_prefix(t, usual, major), prefix))
+			return usual;
+	return NULL;
+}
+
+/* Not one that the user named, which may have been there before us. */
+static void prune_default_folder(struct task *t, const char *dir)
+{
+	const char *parent = path_parent(t, dir);
+
+	if (parent && text_equal(strrchr(dir, '/'), "/installs") &&
+	    text_equal(strrchr(parent, '/'), "/pgsandbox") &&
+	    text_blank(programs_setting(t, INSTALL_DIR)) && rmdir(dir) == 0)
+		rmdir(parent);
+}
+
+const char *installations_remove(struct task *t, const char *state, const char *prefix)
+{
+	const char *dir = path_parent(t, prefix), *mark = mark_of(t, prefix);
+	const char *other = other_user(t, state, prefix);
+	AUTO_FD int lock = path_open_exact(dir, O_RDONLY | O_DIRECTORY);
+
+	if (other)
+		return task_printf(t, "a cluster in %s needs it", other);
+	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) != 0)
+		return errno == EWOULDBLOCK ? "an installation is under way" : strerror(errno);
+	if (is_running(prefix))
+		return "a program is running from it";
+	/* Marked meanwhile, so that what an interruption leaves is not run, and is still ours. */
+	if ((mkdir(mark, 0700) != 0 && errno != EEXIST && errno != ENOSPC) ||
+	    !belongings_remove(t, prefix) || !belongings_remove(t, mark))
+		return strerror(errno);
+	prune_default_folder(t, dir);
+	return NULL;
+}
