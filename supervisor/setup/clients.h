@@ -2,6 +2,8 @@
 #ifndef SUPERVISOR_SETUP_CLIENTS_H
 #define SUPERVISOR_SETUP_CLIENTS_H
 
+#include <sys/stat.h>
+
 #include "ipc/task.h"
 
 #define CLIENT_ENTRY_NAME "pgsandbox"
@@ -56,5 +58,9 @@ MUST_USE bool clients_remove_entry(struct task *t, const struct client_file *fil
 				   struct buf *bytes, const char *name);
 /* The admin URL that an entry holds in its env or its args, as older ones do; or NULL. */
 const char *clients_inline_url(const struct client_entry *entry);
+/* Whether an entry's arguments are for us, and not for a program such as docker. */
+bool clients_starts_our_server(const json_object *args);
+/* The file that an entry's command names, by its path or on PATH. */
+bool clients_find_program(struct task *t, const char *command, struct stat *status);
 
 #endif

@@ -6,6 +6,7 @@
 #include "ipc/home.h"
 #include "ipc/sealed.h"
 #include "ipc/text.h"
+#include "policy/programs.h"
 #include "supervisor/setup/url_store.h"
 
 #define VERSION_VARIABLE "PGSANDBOX_POSTGRES_VERSION"
@@ -33,6 +34,8 @@ static void carry_settings(struct task *t, const struct enrolment *e, json_objec
 
 	if (!text_blank(getenv("PGSANDBOX_HOME")))
 		set_variable(env, "PGSANDBOX_HOME", home_state_dir(t));
+	if (!text_blank(getenv(INSTALL_DIR)) && !e->url_file)
+		set_variable(env, INSTALL_DIR, programs_setting(t, INSTALL_DIR));
 	for (size_t i = 0; e->url_file && i < COUNT_OF(host_policy); i++)
 		if (!text_blank(getenv(host_policy[i])))
 			set_variable(env, host_policy[i], getenv(host_policy[i]));
@@ -66,13 +69,6 @@ static bool write_entry(struct task *t, struct buf *bytes, void *context)
 	       (!url || (job->rescued = url_store_keep(t, url, job->e->dry_run)));
 }
 
-static bool starts_our_server(const json_object *args)
-{
-	return json_count(args) == 0 || text_equal(json_string_at(args, 0), "mcp") ||
-	       text_equal(json_string_at(args, 0), "stdio") ||
-	       text_starts(json_string_at(args, 0), SEALED_ADMIN_URL_FLAG);
-}
-
 static void warn_of_losses(struct task *t, const struct job *job)
 {
 	const struct enrolment *e = job->e;
@@ -93,7 +89,8 @@ static void warn_of_losses(struct task *t, const struct job *job)
 	if (!e->postgres_version && get(job->old.env, VERSION_VARIABLE))
 		task_warn(t, "%s %s names a Postgres version; --postgres-version sets one.", path,
 			  will);
-	if (!job->rescued && (json_count(job->old.args) > 1 || !starts_our_server(job->old.args)))
+	if (!job->rescued &&
+	    (json_count(job->old.args) > 1 || !clients_starts_our_server(job->old.args)))
 		task_warn(t, "%s %s has its own command and arguments in that entry.", path, will);
 	if (get(job->old.env, "PGSANDBOX_CONFIG"))
 		task_warn(t, "%s sets PGSANDBOX_CONFIG, so that file decides which server is used.",
@@ -112,6 +109,18 @@ bool enrol(struct task *t, const struct enrolment *e, const struct client_file *
 	return true;
 }
 
+/* Written to suit other machines too, as in a committed file, and not known to be wrong here. */
+static bool is_portable(struct task *t, const struct job *job)
+{
+	const char *old = job->old.command;
+	struct stat theirs, ours;
+
+	return strstr(old, "${") ||
+	       (job->file->project && !strchr(old, '/') && clients_find_program(t, old, &theirs) &&
+		clients_find_program(t, job->e->command, &ours) && theirs.st_dev == ours.st_dev &&
+		theirs.st_ino == ours.st_ino);
+}
+
 static bool write_command(struct task *t, struct buf *bytes, void *context)
 {
 	struct job *job = context;
@@ -121,9 +130,10 @@ static bool write_command(struct task *t, struct buf *bytes, void *context)
 		return false;
 	const struct client_entry entry = { job->e->command, job->old.args, job->old.env };
 
-	if (!job->old.command || text_equal(job->old.command, entry.command))
+	if (!job->old.command || text_equal(job->old.command, entry.command) ||
+	    (!job->e->command_is_given && is_portable(t, job)))
 		return true;
-	if (starts_our_server(entry.args))
+	if (clients_starts_our_server(entry.args))
 		return clients_write_entry(t, job->file, bytes, job->e->name, &entry);
 	task_warn(t, "%s starts pgsandbox through another program, so its command stays.",
 		  job->file->path);

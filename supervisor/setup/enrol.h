@@ -10,6 +10,7 @@ struct enrolment {
 	const char *command;
 	const char *url_file;	      /* NULL for the managed cluster */
 	const char *postgres_version; /* may be NULL */
+	bool command_is_given;
 	bool dry_run;
 };
 

@@ -1,7 +1,9 @@
 #include "supervisor/setup/entry.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "ipc/path.h"
 #include "ipc/sealed.h"
 #include "ipc/text.h"
 #include "supervisor/setup/clients.h"
@@ -190,4 +192,28 @@ const char *clients_inline_url(const struct client_entry *entry)
 			url = strchr(arg, '=') + 1;
 	}
 	return text_blank(url) ? NULL : url;
+}
+
+bool clients_starts_our_server(const json_object *args)
+{
+	return json_count(args) == 0 || text_equal(json_string_at(args, 0), "mcp") ||
+	       text_equal(json_string_at(args, 0), "stdio") ||
+	       text_starts(json_string_at(args, 0), SEALED_ADMIN_URL_FLAG);
+}
+
+static bool is_program(const char *path, struct stat *status)
+{
+	return stat(path, status) == 0 && S_ISREG(status->st_mode) && (status->st_mode & 0111);
+}
+
+bool clients_find_program(struct task *t, const char *command, struct stat *status)
+{
+	char *rest = task_strdup(t, getenv("PATH"));
+
+	if (strchr(command, '/'))
+		return is_program(command, status);
+	for (const char *dir; (dir = strsep(&rest, ":"));)
+		if (dir[0] == '/' && is_program(path_join(t, dir, command), status))
+			return true;
+	return false;
 }

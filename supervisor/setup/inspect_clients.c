@@ -1,42 +1,24 @@
 /* doctor's look at the clients' entries. Nothing of a file leaves but its entry's program. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "ipc/checkup.h"
-#include "ipc/path.h"
 #include "ipc/sealed.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "supervisor/setup/clients.h"
 #include "supervisor/setup/inspect.h"
 
-static bool is_program(const char *path, struct stat *status)
-{
-	return stat(path, status) == 0 && S_ISREG(status->st_mode) && (status->st_mode & 0111);
-}
-
-static bool find_program(struct task *t, const char *command, struct stat *status)
-{
-	char *rest = task_strdup(t, getenv("PATH"));
-
-	if (strchr(command, '/'))
-		return is_program(command, status);
-	for (const char *dir; (dir = strsep(&rest, ":"));)
-		if (dir[0] == '/' && is_program(path_join(t, dir, command), status))
-			return true;
-	return false;
-}
-
 static void judge_entry(struct task *t, const struct client_file *file,
 			const struct client_entry *entry, const struct stat *self)
 {
 	const char *again = task_printf(t, "Run `pgsandbox setup --client %s --scope %s",
 					file->client, file->scope);
-	const char *fix = task_printf(t, "%s`.", again),
-		   *refresh = "Run `pgsandbox setup --refresh`.";
+	const char *fix = task_printf(t, "%s`.", again);
+	const char *refresh =
+		clients_starts_our_server(entry->args) ? "Run `pgsandbox setup --refresh`." : fix;
 	const char *url_file = get_string(entry->env, SEALED_ADMIN_URL_FILE);
 	struct stat program;
 
@@ -44,7 +26,7 @@ static void judge_entry(struct task *t, const struct client_file *file,
 		checkup_add(t, "client", HEALTH_WARN, fix,
 			    "%s names its program by a variable, so it was not checked",
 			    file->path);
-	else if (!find_program(t, entry->command, &program))
+	else if (!clients_find_program(t, entry->command, &program))
 		checkup_add(t, "client", HEALTH_FAIL, refresh, "%s runs %.200s, which is not there",
 			    file->path, entry->command);
 	else if (url_file && url_file[0] == '/' && stat(url_file, &program) != 0 && errno == ENOENT)
@@ -55,8 +37,8 @@ static void judge_entry(struct task *t, const struct client_file *file,
 			    task_printf(t, "%s --admin-url URL`, which keeps it in a private file.",
 					again),
 			    "%s holds the admin URL itself", file->path);
-	else if (!find_program(t, entry->command, &program) || program.st_dev != self->st_dev ||
-		 program.st_ino != self->st_ino)
+	else if (!clients_find_program(t, entry->command, &program) ||
+		 program.st_dev != self->st_dev || program.st_ino != self->st_ino)
 		checkup_add(t, "client", HEALTH_WARN, refresh,
 			    "%s runs %.200s, which is not this executable", file->path,
 			    entry->command);
@@ -85,8 +67,8 @@ static bool check_file(struct task *t, const struct client_file *file, int fd,
 				   strlen(CLIENT_ENTRY_NAME))
 				    ? HEALTH_FAIL
 				    : HEALTH_WARN,
-			    "Mend that line, or the client may not read the file either.", "%s",
-			    look.error.message);
+			    "Mend that line, or the client may not read the file either.", "%s: %s",
+			    file->path, look.error.message);
 	else if (entry.command)
 		judge_entry(t, file, &entry, self);
 	else

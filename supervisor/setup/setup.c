@@ -71,6 +71,7 @@ static bool choose_command(struct setup *s)
 {
 	const char *given = s->args->command, *state = home_state_dir(s->t);
 
+	s->entry.command_is_given = given != NULL;
 	if (given)
 		s->entry.command = strchr(given, '/') ? home_expand(s->t, given) : given;
 	else

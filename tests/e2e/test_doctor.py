@@ -128,6 +128,13 @@ def test_a_client_s_file_that_cannot_be_understood(managed, cursor):
     cursor.write_text('{"mcpServers": {\n"pgsandbox": own-secret')
     area, text = the_failure(doctor(managed))
     assert area == "client" and "line 2" in text and "own-secret" not in text
+    assert str(cursor) in text
+
+
+def test_an_entry_that_refresh_would_spare_gets_another_fix(managed, cursor):
+    cursor.parent.mkdir(exist_ok=True)
+    cursor.write_text('{"mcpServers": {"pgsandbox": {"command": "/gone", "args": ["run"]}}}')
+    assert "setup --client cursor" in the_failure(doctor(managed))[1]
 
 
 def test_the_bare_command_checks_the_client_s_server(managed, cursor, tmp_path):

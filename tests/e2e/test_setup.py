@@ -246,6 +246,19 @@ def test_refresh_makes_no_entry_and_spares_a_wrapper(home):
     assert sorted(os.listdir(home.path)) == [".codex", ".cursor"]
 
 
+@pytest.mark.parametrize("command, path, flags, becomes", [
+    ("pgsandbox", os.path.dirname(SELF), (), "pgsandbox"),
+    ("${env:TOOLS}/pgsandbox", "", (), "${env:TOOLS}/pgsandbox"),
+    ("pgsandbox", "", (), SELF),
+    ("pgsandbox", os.path.dirname(SELF), ("--command", SELF), SELF),
+])
+def test_refresh_spares_a_portable_command_that_works(home, command, path, flags, becomes):
+    file = write(home.path / "repo/.mcp.json",
+                 json.dumps({"mcpServers": {"pgsandbox": {"command": command}}}))
+    home.run("setup", "--refresh", *flags, env={"PATH": path}, cwd=file.parent, check=True)
+    assert load(file)["mcpServers"]["pgsandbox"]["command"] == becomes
+
+
 def test_the_skill_is_installed_but_never_over_an_edit(home):
     path = home.path / ".claude/skills/pgsandbox/SKILL.md"
     enrol(home, "claude-code", "--skill", check=True)

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import BIN_DIR, MAJOR, PROGRAM, Home, is_alive
+from https_server import Https
 from old_home import OldCluster, OldHome
 
 URL = "postgresql://admin:secret@127.0.0.1:1/postgres"  # never connected to
@@ -158,6 +159,17 @@ def test_a_home_of_0_5_0_goes_whole(home, adopted):
         old.socket_dirs = [path for path in old.socket_dirs if path.exists()]
         assert list(old.path.rglob("*")) == [] and not is_alive(pid)
         assert adopted or old.socket_dirs == []
+
+
+def test_the_telemetry_id_goes_and_is_not_made_again(home):
+    with Https() as collector:
+        home.env.update(PGSANDBOX_TELEMETRY_URL=collector.url, PGSANDBOX_TELEMETRY_KEY="key",
+                        SSL_CERT_FILE=collector.certificate, XDG_CONFIG_HOME="not-absolute")
+        home.run("setup", "--dry-run", check=True)
+        collector.next_event()
+        assert ".config/pgsandbox/telemetry-id" in home.files()
+        home.run("uninstall", "-y", check=True)
+    assert home.files() == set() and not (home.path / ".config/pgsandbox").exists()
 
 
 def test_a_build_and_another_installation_stay(home):

@@ -195,6 +195,8 @@ def test_setup_installs_what_is_missing_and_uninstall_removes_it(machine):
     said = home.run(*setup, check=True).stdout
     assert "Installed: postgresql=77" in said and "profile local-pg77" in said
     assert NOISE not in said and machine.prefix.exists()
+    entry = json.loads((home.path / ".cursor/mcp.json").read_text())["mcpServers"]["pgsandbox"]
+    assert entry["env"]["PGSANDBOX_POSTGRES_INSTALL_DIR"] == str(machine.installs)
     assert home.run("uninstall", "--yes", executable=copy, check=True).stderr == ""
     assert not home.state.exists() and list(machine.installs.iterdir()) == []
 
