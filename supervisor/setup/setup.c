@@ -71,6 +71,7 @@ static bool choose_command(struct setup *s)
 {
 	const char *given = s->args->command, *state = home_state_dir(s->t);
 
+	s->entry.command_is_given = given != NULL;
 	if (given)
 		s->entry.command = strchr(given, '/') ? home_expand(s->t, given) : given;
 	else
@@ -343,8 +344,7 @@ static bool setup_run(const struct invocation *in)
 const struct command command_setup = {
 	.name = "setup",
 	.help = "Prepare Postgres, and add pgsandbox to an MCP client. With --admin-url the entry "
-		"uses "
-		"that server, by a private file; without it, the managed cluster.",
+		"uses that server, by a private file; without it, the managed cluster.",
 	.params = &(const struct params){ setup_rows, sizeof(struct setup_args) },
 	.run = setup_run,
 };
