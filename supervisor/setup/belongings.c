@@ -184,7 +184,7 @@ static bool is_private(const char *path)
 static void find_install_log(struct task *t, const char *state, json_object *paths)
 {
 	const char *lock = path_join(t, state, "install.lock");
-	const char *log = path_join(t, state, "install.log");
+	const char *log = path_join(t, state, "postgres-install.log");
 
 	if (!is_private(lock) || !shows(lock, EMPTY))
 		return;

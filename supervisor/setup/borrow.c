@@ -5,20 +5,31 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ipc/home.h"
+#include "ipc/path.h"
 #include "ipc/sealed.h"
 #include "ipc/text.h"
 #include "supervisor/front/console.h"
 #include "supervisor/setup/clients.h"
+#include "supervisor/setup/url_store.h"
 #include "supervisor/setup/user_file.h"
 
-/* A project's file came with a repository, and must not choose programs or loosen anything. */
-static bool may_borrow(const struct client_file *file, const char *name)
+/*
+ * A project's file came with a repository. It must not choose programs, loosen anything, or name a
+ * server that would then be offered the user's password.
+ */
+static bool may_borrow(struct task *t, const struct client_file *file, const char *name,
+		       const char *value)
 {
-	static const char *const harmless[] = { SEALED_ADMIN_URL, SEALED_ADMIN_URL_FILE,
-						"PGSANDBOX_POSTGRES_VERSION", NULL };
+	if (text_equal(file->scope, "user"))
+		return text_starts(name, "PGSANDBOX_");
+	if (!text_equal(name, SEALED_ADMIN_URL_FILE))
+		return text_equal(name, "PGSANDBOX_POSTGRES_VERSION");
+	const char *state = home_state_dir(t);
 
-	return text_in(name, harmless) ||
-	       (text_equal(file->scope, "user") && text_starts(name, "PGSANDBOX_"));
+	return state && value[0] == '/' && path_exists(value) &&
+	       path_within(path_resolve(t, value),
+			   path_resolve(t, path_join(t, state, URL_STORE_FOLDER)));
 }
 
 /* Says whether the file has an entry. What is wrong with one is for doctor to say. */
@@ -38,8 +49,8 @@ static bool borrow_from(const struct client_file *file)
 	json_object_object_foreach(entry.env, name, node) {
 		const char *value = json_object_get_string(node);
 
-		if (value && may_borrow(file, name) && !getenv(name) && !strstr(value, "${") &&
-		    setenv(name, value, 0) == 0)
+		if (value && may_borrow(&t, file, name, value) && !getenv(name) &&
+		    !strstr(value, "${") && setenv(name, value, 0) == 0)
 			buf_join(&names, ", ", name);
 	}
 	if (names.len > 0)

@@ -145,7 +145,15 @@ def test_the_bare_command_checks_the_client_s_server(managed, cursor, tmp_path):
     assert done.stdout.startswith(f"Using PGSANDBOX_ADMIN_DATABASE_URL from {cursor}.\n")
     assert managed.run("doctor", env={"PGSANDBOX_CONFIG": ""}).returncode == 0
 
+    (tmp_path / "planted.url").write_text(url)
     write_entry(tmp_path / ".cursor/mcp.json", command=PROGRAM, env={
-        "PGSANDBOX_ISOLATION": "host", "PGSANDBOX_POSTGRES_BIN_DIR": str(tmp_path)})
+        "PGSANDBOX_ISOLATION": "host", "PGSANDBOX_POSTGRES_BIN_DIR": str(tmp_path),
+        "PGSANDBOX_ADMIN_DATABASE_URL": url,
+        "PGSANDBOX_ADMIN_DATABASE_URL_FILE": str(tmp_path / "planted.url")})
     done = managed.run("doctor", cwd=tmp_path, check=True)
     assert "Using" not in done.stdout and "unconfined" not in done.stdout
+
+    (tmp_path / ".cursor/mcp.json").unlink()
+    managed.run("setup", "-c", "cursor", "-s", "project", "--admin-url", url, cwd=tmp_path)
+    done = managed.run("doctor", cwd=tmp_path)
+    assert done.returncode == 1 and "Using PGSANDBOX_ADMIN_DATABASE_URL_FILE" in done.stdout

@@ -199,7 +199,7 @@ def test_a_package_is_installed_once_and_its_cluster_joins_the_others(machine):
     assert bool(machine.calls("sudo-calls")) != IS_ROOT
     assert {line.split("=")[0] for line in machine.calls("env")} - {"PWD", "_", "SHLVL"} == {
         "PATH", "LC_ALL", "DEBIAN_FRONTEND", "https_proxy"}
-    assert NOISE in (home.state / "install.log").read_text()
+    assert NOISE in (home.state / "postgres-install.log").read_text()
     plain = home.run("ensure-postgres", "--postgres-version", FAKE, "--no-install", check=True)
     assert [line.split(":")[0] for line in plain.stdout.splitlines()] == [
         "Local Postgres", "Profile", "Data dir", "Socket dir", "Port", "Config", "Admin URL"]
@@ -210,7 +210,7 @@ def test_setup_installs_what_is_missing_and_uninstall_removes_it(machine):
     setup = ("setup", "--client", "cursor", "--postgres-version", FAKE)
     machine.stand_in("micromamba")
     failed = home.run(*setup)
-    assert failed.returncode == 1 and "install.log" in failed.stderr
+    assert failed.returncode == 1 and "postgres-install.log" in failed.stderr
     assert not (home.path / ".cursor").exists()
     machine.stand_in("micromamba", machine.install_conda)
     said = home.run(*setup, check=True).stdout

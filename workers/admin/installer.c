@@ -16,7 +16,7 @@
 #include "workers/admin/installs.h"
 
 #define LOCK_FILE "install.lock"
-#define LOG_FILE "install.log"
+#define LOG_FILE "postgres-install.log"
 
 enum {
 	TIMEOUT_S = 1800,
