@@ -83,10 +83,12 @@ static const struct param cleanup_rows[] = {
 };
 const struct params cleanup_params = { cleanup_rows, sizeof(struct cleanup_args) };
 
-static const struct param grant_session_rows[] = { SELECTOR_PARAMS(grant_session_args, selector),
-						   { PARAM("worker", grant_session_args, worker),
-						     .required = true, .max = UINT32_MAX },
-						   { 0 } };
+static const struct param grant_session_rows[] = {
+	SELECTOR_PARAMS(grant_session_args, selector),
+	{ PARAM("worker", grant_session_args, worker), .required = true, .max = UINT32_MAX },
+	{ PARAM("mayIdle", grant_session_args, may_idle) },
+	{ 0 }
+};
 const struct params grant_session_params = { grant_session_rows,
 					     sizeof(struct grant_session_args) };
 

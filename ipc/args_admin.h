@@ -58,6 +58,7 @@ struct cleanup_args {
 struct grant_session_args {
 	struct selector selector;
 	int64_t worker;
+	bool may_idle;
 };
 
 struct end_backend_args {

@@ -1,6 +1,7 @@
 #include "supervisor/front/command.h"
 
 #include "ipc/text.h"
+#include "supervisor/front/idle_sessions.h"
 #include "supervisor/front/mcp_stdio.h"
 
 /* clang-format off */
@@ -40,6 +41,7 @@ static const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
 
 static bool mcp_run(const struct invocation *in)
 {
+	idle_sessions_allow();
 	mcp_stdio_serve(in->console->signals);
 	return true;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "supervisor/front/admin_pool.h"
+#include "supervisor/front/idle_sessions.h"
 
 enum {
 	CONNECT_PATIENCE_MS = 60000,
@@ -29,7 +30,8 @@ static bool give_up(struct call *c, struct sql_session *session, enum wait why, 
 		    timeout_s);
 }
 
-struct sql_session *sql_session_open(struct call *c, const struct selector *selector)
+static struct sql_session *open_session(struct call *c, const struct selector *selector,
+					bool may_idle)
 {
 	struct task *t = &c->task;
 	struct sql_session *session = task_alloc(t, 1, sizeof(*session));
@@ -39,6 +41,7 @@ struct sql_session *sql_session_open(struct call *c, const struct selector *sele
 		return NULL;
 	task_own(t, session, close_session);
 	put_int(request, "worker", session->link.worker.id);
+	put_bool(request, "mayIdle", may_idle);
 	const json_object *grant = admin_ask(t, c->cancel_fd, VERB_GRANT_SESSION, request);
 
 	if (!grant) {
@@ -56,6 +59,11 @@ struct sql_session *sql_session_open(struct call *c, const struct selector *sele
 
 	session->backend_pid = get_int(hello, "pid");
 	return hello ? session : NULL;
+}
+
+struct sql_session *sql_session_open(struct call *c, const struct selector *selector)
+{
+	return open_session(c, selector, false);
 }
 
 /* Says whether the worker then answers. */
@@ -82,6 +90,7 @@ json_object *sql_session_ask(struct call *c, struct sql_session *session,
 	if (wait != WAIT_READY) {
 		json_object *stop = task_object(&c->task);
 
+		session->interrupted = true;
 		put_bool(stop, "timedOut", wait == WAIT_TIMED_OUT);
 		link_send(&session->link, &(struct frame){ .verb = VERB_STOP, .body = stop });
 		if (!end_backend(session, false) && !end_backend(session, true) &&
@@ -90,4 +99,26 @@ json_object *sql_session_ask(struct call *c, struct sql_session *session,
 	}
 	call_hold_reply(c);
 	return link_receive(&c->task, &session->link, blob);
+}
+
+json_object *sql_session_run(struct call *c, const struct selector *selector,
+			     const struct frame *request, int64_t timeout_s, struct buf *blob)
+{
+	const char *key = json_text(selector_to_json(&c->task, selector));
+	struct sql_session *session = idle_sessions_take(&c->task, key);
+	json_object *result = NULL;
+
+	if (session) {
+		task_own(&c->task, session, close_session);
+		result = sql_session_ask(c, session, request, timeout_s, blob);
+	}
+	if (!session || get_bool(result, "gone")) {
+		call_release_reply(c);
+		buf_free(blob);
+		session = open_session(c, selector, idle_sessions_allowed());
+		result = session ? sql_session_ask(c, session, request, timeout_s, blob) : NULL;
+	}
+	if (get_bool(result, "kept") && !session->interrupted)
+		idle_sessions_put(key, session);
+	return result;
 }

@@ -11,6 +11,7 @@ struct sql_session {
 	const char *database_name;
 	const char *profile;
 	int64_t backend_pid;
+	bool interrupted;
 };
 
 /* The call owns the session. The credential goes from admin to the worker, never through here. */
@@ -20,6 +21,11 @@ MUST_USE struct sql_session *sql_session_open(struct call *c, const struct selec
  * shrugs that off, the backend ended. The call owns the result; the caller frees `blob`.
  */
 MUST_USE json_object *sql_session_ask(struct call *c, struct sql_session *session,
+				      const struct frame *request, int64_t timeout_s,
+				      struct buf *blob);
+/* Both of those for run_sql, which may use a worker that an earlier call left, and leave its own.
+ */
+MUST_USE json_object *sql_session_run(struct call *c, const struct selector *selector,
 				      const struct frame *request, int64_t timeout_s,
 				      struct buf *blob);
 

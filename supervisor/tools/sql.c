@@ -9,13 +9,10 @@
 static bool run_sql_run(struct call *c, const void *input)
 {
 	const struct run_sql_args *args = input;
-	struct sql_session *session = sql_session_open(c, &args->selector);
 	AUTO_BUF struct buf text = { 0 };
-	const json_object *counts =
-		session ? sql_session_ask(c, session,
-					  &(struct frame){ .verb = VERB_RUN_SQL, .body = c->input },
-					  args->timeout_seconds, &text)
-			: NULL;
+	const json_object *counts = sql_session_run(
+		c, &args->selector, &(struct frame){ .verb = VERB_RUN_SQL, .body = c->input },
+		args->timeout_seconds, &text);
 
 	if (!counts)
 		return false;

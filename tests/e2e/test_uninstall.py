@@ -48,7 +48,8 @@ def test_every_cluster_is_stopped_and_only_what_is_ours_goes(home):
     mine = {"state/notes.txt", "state/templates/site/index.json", "state/templates/site/index.dump",
             "state/cache/page", "state/locks/a/b.files", "state/postgres/backup.sql",
             "state/postgres/versions/12/data/PG_VERSION", "prefix/bin/other",
-            ".local/bin/pgsandbox-mcp", "outside/kept", "state/postgres-install.log", "state/install.lock"}
+            ".local/bin/pgsandbox-mcp", "outside/kept", "state/postgres-install.log",
+            "state/install.lock"}
     for name in mine:
         home.write(name)
     home.write("prefix/share/man/man1/pgsandbox.1", ".TH pgsandbox")

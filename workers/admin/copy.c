@@ -8,6 +8,7 @@
 #include "workers/admin/metadata.h"
 #include "workers/admin/native.h"
 #include "workers/admin/queries.h"
+#include "workers/admin/session.h"
 
 enum {
 	LEAVING_MS = 50 /* for a session that has just been closed to go */
@@ -163,6 +164,7 @@ static bool is_idle(const struct sandbox *s)
 
 		if (rows && PQntuples(rows) == 0)
 			return true;
+		session_evict(s);
 	}
 	return false;
 }

@@ -16,6 +16,7 @@
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/verbs.h"
+#include "workers/pg/queries.h"
 
 static bool add_file(struct buf *pem, const char *path)
 {
@@ -68,8 +69,38 @@ static void put_trust(struct task *t, const struct pg_options *options, json_obj
 	put_blocks(files, "sslcrl", &revoked, "CRL");
 }
 
+/* A role that makes databases may copy or rename its own from outside, so it gets no idle session.
+ */
+static const char *read_login_state(struct task *t, const struct sandbox *s)
+{
+	AUTO_TASK struct task look = task_new();
+	const PGresult *row = pg_query(
+		&look, s->server->conn,
+		task_printf(&look, "WITH who (role, database) AS (VALUES ($1::name, $2::name))\n%s",
+			    sql_login_state),
+		PG_PARAMS(s->role, s->name));
+
+	return PQntuples(row) == 1 && !pg_bool(row, 0, "makes_databases")
+		       ? task_strdup(t, pg_text(row, 0, "state"))
+		       : NULL;
+}
+
+/* idle.c in the SQL worker says why the order matters. Whatever fails, the sessions end in time. */
+void session_evict(const struct sandbox *s)
+{
+	AUTO_TASK struct task t = task_new();
+	PGconn *conn = s->server->conn;
+	const PGresult *idle =
+		pg_query(&t, conn, sql_idle_sessions, PG_PARAMS(s->name, PG_IDLE_NAME, "f"));
+
+	if (PQntuples(idle) > 0 &&
+	    pg_command(&t, conn, "ALTER DATABASE %s", pg_name(&t, conn, s->name)) &&
+	    !pg_query(&t, conn, sql_idle_sessions, PG_PARAMS(s->name, PG_IDLE_NAME, "t")))
+		return;
+}
+
 static bool send_credential(struct task *t, int channel, const struct sandbox *s,
-			    const struct secret *password)
+			    const struct secret *password, bool may_idle)
 {
 	const struct pg_options options = credential_options(s);
 	AUTO_FRAME struct frame frame = { .verb = VERB_CREDENTIAL,
@@ -81,6 +112,7 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 		put_string(sent, options.keys[i], options.values[i]);
 	put_trust(t, &options, put_object(frame.body, "files"));
 	put_string(frame.body, "databaseId", s->id);
+	put_string(frame.body, "loginState", may_idle ? read_login_state(t, s) : NULL);
 	return frame_send(channel, &frame) || fail(t, E_WORKER_FAILED, "the SQL worker died");
 }
 
@@ -90,7 +122,8 @@ bool verb_grant_session(struct task *t, struct admin *a, const void *input)
 	struct sandbox s;
 	const struct secret *password = credential_claim(t, a, input, &s, &channel);
 
-	if (!password || !send_credential(t, channel, &s, password))
+	if (!password || !send_credential(t, channel, &s, password,
+					  ((const struct grant_session_args *)input)->may_idle))
 		return false;
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 

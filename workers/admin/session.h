@@ -5,7 +5,7 @@
 #ifndef WORKERS_ADMIN_SESSION_H
 #define WORKERS_ADMIN_SESSION_H
 
-#include "workers/admin/admin.h"
+#include "workers/admin/sandbox.h"
 
 enum {
 	MAX_WATCHES = 256
@@ -21,5 +21,7 @@ struct watch {
 
 /* Reads one frame from a watch's channel. May free the watch. */
 void session_on_readable(struct admin *a, struct watch *watch);
+/* Ends the sessions that any SQL worker keeps idle there, and never one that is at work. */
+void session_evict(const struct sandbox *s);
 
 #endif

@@ -14,6 +14,9 @@ enum {
  */
 #define PG_NO_FILE "/dev/null/none"
 
+/* The application_name of a SQL worker that waits for another call, and may be ended. */
+#define PG_IDLE_NAME "pgsandbox idle"
+
 /* Connection keywords and their values, which it borrows. Zero is a valid empty set. */
 struct pg_options {
 	const char *keys[PG_MAX_OPTIONS + 1];

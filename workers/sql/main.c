@@ -1,7 +1,9 @@
-/* The SQL worker's life: a credential, a connection, a tighter policy, then one call's requests. */
+/* The SQL worker's life: a credential, a connection, a tighter policy, then the front's requests.
+ */
 #include "ipc/args_migration.h"
 #include "ipc/args_schema.h"
 #include "policy/policy.h"
+#include "workers/sql/idle.h"
 #include "workers/sql/schema/model.h"
 #include "workers/sql/script.h"
 #include "workers/sql/verbs.h"
@@ -9,7 +11,10 @@
 
 static bool verb_run_sql(struct task *t, struct request *r)
 {
-	return script_run(t, r->session, r->args, &r->reply_blob);
+	if (!script_run(t, r->session, r->args, &r->reply_blob))
+		return false;
+	put_bool(t->result, "kept", r->session->kept = idle_begin(r->session));
+	return true;
 }
 
 static const struct {
@@ -71,6 +76,20 @@ static bool serve_request(struct session *session)
 	return PQstatus(session->conn) == CONNECTION_OK;
 }
 
+/* Answers in advance, so that the front knows that its next request has not run. */
+static bool outlasts_idleness(struct session *session)
+{
+	AUTO_TASK struct task t = task_new();
+	const bool was_kept = session->kept;
+
+	session->kept = false;
+	if (!was_kept || idle_end(session))
+		return true;
+	put_bool(t.result, "gone", true);
+	frame_reply(session->front, &t, NULL);
+	return false;
+}
+
 int sql_main(int front, int admin)
 {
 	AUTO_TASK struct task scope = task_new();
@@ -78,7 +97,7 @@ int sql_main(int front, int admin)
 	const bool opened = open_session(&scope, &session, admin);
 
 	frame_reply(front, &scope, NULL);
-	while (opened && serve_request(&session))
+	while (opened && serve_request(&session) && outlasts_idleness(&session))
 		;
 	/* After a broken connection the backend may still be at work, and is left to the admin. */
 	const bool idle = opened && PQstatus(session.conn) == CONNECTION_OK;

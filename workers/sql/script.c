@@ -6,6 +6,7 @@
 
 #include "ipc/text.h"
 #include "workers/sql/bind.h"
+#include "workers/sql/idle.h"
 #include "workers/sql/ledger.h"
 #include "workers/sql/readonly.h"
 #include "workers/sql/report.h"
@@ -211,6 +212,7 @@ static bool run_statements(struct task *t, struct script *s)
 			return found == SPLIT_END || refuse_backslash(t, s);
 		if (session_stopped(s->session))
 			return fail(t, s->session->stop, "stopped");
+		s->session->marked |= !idle_admits(&s->statement);
 		if (!run_statement(t, s))
 			return false;
 	}

@@ -43,6 +43,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 	AUTO_FD int revoked = -1;
 
 	s->database_id = task_strdup(scope, get_string(credential->body, "databaseId"));
+	s->login_state = task_strdup(scope, get_string(credential->body, "loginState"));
 	if (!given || !credential->secret || !s->database_id)
 		return fail(scope, E_WORKER_FAILED, "the SQL worker got a malformed credential");
 	json_object_object_foreach(given, key, value)
@@ -96,12 +97,15 @@ bool session_explain_stop(struct task *t, struct session *s)
 	return true;
 }
 
-void session_tidy(const struct session *s)
+void session_tidy(struct session *s)
 {
 	if (PQstatus(s->conn) != CONNECTION_OK)
 		return;
-	/* Failures do not matter: the disconnect does the same, only later. */
 	if (PQtransactionStatus(s->conn) != PQTRANS_IDLE)
 		PQclear(PQexec(s->conn, "ROLLBACK"));
-	PQclear(PQexec(s->conn, "DISCARD ALL"));
+	PGresult *discarded = PQexec(s->conn, "DISCARD ALL");
+
+	/* After a failure, the disconnect does the same. */
+	s->marked |= PQresultStatus(discarded) != PGRES_COMMAND_OK;
+	PQclear(discarded);
 }

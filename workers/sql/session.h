@@ -13,6 +13,11 @@ struct session {
 	enum error_code stop;	 /* why the front has asked us to stop, if it has */
 	struct task *scope;	 /* owns what lives as long as the worker */
 	struct witness *witness; /* NULL unless it is watching a migration */
+	/* For idle.c */
+	const char *login_state; /* as it was before we connected; NULL if we may not be kept */
+	bool marked;		 /* a statement may have left something for good */
+	bool kept;
+	char checked_at[128]; /* a snapshot */
 };
 
 /* Connects with the admin worker's credential frame. `scope` owns the session's strings. */
@@ -23,7 +28,7 @@ bool session_stopped(struct session *s);
 /* If we had the statement stopped, says so in place of the server's words, and returns true. */
 bool session_explain_stop(struct task *t, struct session *s);
 /* Rolls back and releases what a caller's statements left, before the caller hears of their end. */
-void session_tidy(const struct session *s);
+void session_tidy(struct session *s);
 /* Whether standard_conforming_strings is on, for the splitter. */
 bool session_standard_strings(const PGconn *conn);
 /* The SQL that every session starts with. */

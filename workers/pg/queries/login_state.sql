@@ -1,0 +1,8 @@
+-- What decides whether a login works, and the settings that it starts with. `who` comes before this.
+SELECT concat_ws(' ', d.oid, d.xmin, r.oid, r.rolcanlogin, r.rolconnlimit,
+                 date_part('epoch', r.rolvaliduntil),
+                 (SELECT string_agg(concat(s.xmin, s.ctid), ' ' ORDER BY s.setdatabase, s.setrole)
+                  FROM pg_db_role_setting s
+                  WHERE s.setdatabase IN (0, d.oid) AND s.setrole IN (0, r.oid))) AS state,
+       r.rolcreatedb AS makes_databases
+FROM who JOIN pg_database d ON d.datname = who.database JOIN pg_roles r ON r.rolname = who.role
