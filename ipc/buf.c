@@ -5,14 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-char *buf_reserve(struct buf *b, size_t extra)
+static __attribute__((noinline)) char *grow(struct buf *b, size_t extra)
 {
 	if (extra > SIZE_MAX / 4 - b->len)
 		die("out of memory");
 	const size_t needed = b->len + extra + 1;
-
-	if (b->data && needed <= b->cap)
-		return b->data + b->len;
 	const size_t grown = b->cap + b->cap / 2 + 64;
 	const size_t cap = needed > grown ? needed : grown;
 
@@ -28,6 +25,12 @@ char *buf_reserve(struct buf *b, size_t extra)
 	b->cap = cap;
 	b->data[b->len] = '\0';
 	return b->data + b->len;
+}
+
+char *buf_reserve(struct buf *b, size_t extra)
+{
+	return b->data && b->cap > b->len && extra < b->cap - b->len ? b->data + b->len
+								     : grow(b, extra);
 }
 
 void buf_resize(struct buf *b, size_t len)

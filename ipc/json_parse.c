@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipc/json_text.h"
 #include "ipc/text.h"
 #include "ipc/utf8.h"
 
@@ -37,7 +38,7 @@ static size_t left(const struct parser *p)
 	return (size_t)(p->end - p->next);
 }
 
-static bool accept(struct parser *p, const char *word)
+static inline bool accept(struct parser *p, const char *word)
 {
 	const size_t len = strlen(word);
 
@@ -67,7 +68,7 @@ static bool accept_digits(struct parser *p)
 static void skip_space(struct parser *p)
 {
 	for (;;) {
-		while (accept_any(p, " \t\r\n"))
+		while (left(p) > 0 && *p->next <= ' ' && accept_any(p, " \t\r\n"))
 			;
 		if (p->dialect != JSON_RELAXED)
 			return;
@@ -130,6 +131,7 @@ static bool parse_string(struct parser *p)
 	for (;;) {
 		const char *start = p->next;
 
+		p->next += json_plain_len(p->next, left(p));
 		while (left(p) > 0 && *p->next != '"' && *p->next != '\\') {
 			const unsigned char byte = (unsigned char)*p->next;
 			const size_t size = byte < 0x80 ? 1 : utf8_char_len(p->next, left(p));

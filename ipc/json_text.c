@@ -6,7 +6,7 @@
 
 static void add_escape(struct buf *out, unsigned char byte)
 {
-	static const char values[] = "\"\\\b\f\n\r\t", names[] = "\"\\bfnrt";
+	static const char values[] = "\b\f\n\r\t", names[] = "bfnrt";
 	const char *known = byte ? strchr(values, byte) : NULL;
 
 	if (known)
@@ -17,24 +17,37 @@ static void add_escape(struct buf *out, unsigned char byte)
 		buf_add_str(out, UTF8_REPLACEMENT);
 }
 
+/* Printable ASCII, which is nearly all of a large result. Returns how much of `text` that was. */
+static size_t add_ascii(struct buf *out, const char *text, size_t len)
+{
+	const size_t most = len < KIB(16) ? len : KIB(16);
+	char *const start = buf_reserve(out, 2 * most), *end = start;
+	size_t at = 0;
+
+	for (; at < most && (unsigned char)(text[at] - ' ') < 0x60; at++) {
+		*end = '\\';
+		end += text[at] == '"' || text[at] == '\\';
+		*end++ = text[at];
+	}
+	buf_resize(out, out->len + (size_t)(end - start));
+	return at;
+}
+
 void json_quote(struct buf *out, const char *text, size_t len)
 {
-	size_t copied = 0;
-
 	buf_add_char(out, '"');
-	for (size_t at = 0; at < len;) {
+	for (size_t at = 0; (at += add_ascii(out, text + at, len - at)) < len;) {
 		const unsigned char byte = (unsigned char)text[at];
-		const size_t plain = byte >= 0x80 ? utf8_char_len(text + at, len - at)
-						  : byte >= 0x20 && byte != '"' && byte != '\\';
+		const size_t size = byte >= 0x80 ? utf8_char_len(text + at, len - at) : 0;
 
-		at += plain;
-		if (plain == 0) {
-			buf_add(out, text + copied, at - copied);
+		if (size > 0)
+			buf_add(out, text + at, size);
+		else if (byte < ' ' || byte >= 0x80)
 			add_escape(out, byte);
-			copied = ++at;
-		}
+		else
+			continue;
+		at += size > 0 ? size : 1;
 	}
-	buf_add(out, text + copied, len - copied);
 	buf_add_char(out, '"');
 }
 

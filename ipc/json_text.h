@@ -13,4 +13,15 @@ size_t json_minify(struct buf *out, const char *json, size_t len);
 /* Appends compact JSON indented, with no character that could steer a terminal. */
 void json_indent(struct buf *out, const char *json);
 
+/* How many bytes from the start are ASCII that a string holds as it is. */
+static inline size_t json_plain_len(const char *text, size_t len)
+{
+	size_t at = 0;
+
+	while (at < len && (unsigned char)(text[at] - ' ') < 0x60 && text[at] != '"' &&
+	       text[at] != '\\')
+		at++;
+	return at;
+}
+
 #endif

@@ -28,10 +28,10 @@ static bool take(const char **text, const char *expected)
 
 static bool take_number(const char **text, int *number)
 {
-	const size_t len = strspn(*text, DIGITS);
+	size_t len = 0;
 
-	*number = len <= 7 ? (int)strtol(*text, NULL, 10) : 0;
-	*text += len;
+	for (*number = 0; **text >= '0' && **text <= '9'; ++*text)
+		*number = ++len <= 7 ? *number * 10 + (**text - '0') : 0;
 	return len > 0 && len <= 7;
 }
 
@@ -143,18 +143,34 @@ static void move_to_utc(struct moment *m, int offset_s)
 	}
 }
 
+/* As "%0*d" after `lead`, which may be NUL. printf is too slow for a large result. */
+static void add_number(struct buf *out, char lead, int number, int width)
+{
+	char digits[16], *const end = digits + sizeof(digits), *at = end;
+
+	for (unsigned rest = (unsigned)number; rest > 0 || end - at < width; rest /= 10)
+		*--at = (char)('0' + rest % 10);
+	if (lead)
+		*--at = lead;
+	buf_add(out, at, (size_t)(end - at));
+}
+
 static void add_time(struct buf *out, const struct moment *m)
 {
-	buf_printf(out, "%02d:%02d:%02d", m->second / 3600, m->second / 60 % 60, m->second % 60);
+	add_number(out, '\0', m->second / 3600, 2);
+	add_number(out, ':', m->second / 60 % 60, 2);
+	add_number(out, ':', m->second % 60, 2);
 	if (m->microsecond % 1000)
-		buf_printf(out, ".%06d", m->microsecond);
+		add_number(out, '.', m->microsecond, 6);
 	else if (m->microsecond)
-		buf_printf(out, ".%03d", m->microsecond / 1000);
+		add_number(out, '.', m->microsecond / 1000, 3);
 }
 
 static void add_moment(struct buf *out, const struct moment *m, enum datetime_kind kind)
 {
-	buf_printf(out, "%04d-%02d-%02d", m->year > 0 ? m->year : 1 - m->year, m->month, m->day);
+	add_number(out, '\0', m->year > 0 ? m->year : 1 - m->year, 4);
+	add_number(out, '-', m->month, 2);
+	add_number(out, '-', m->day, 2);
 	if (kind != DATETIME_DATE) {
 		buf_add_char(out, kind == DATETIME_TIMESTAMPTZ ? 'T' : ' ');
 		add_time(out, m);

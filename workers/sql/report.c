@@ -20,6 +20,7 @@ enum {
 struct column {
 	const char *name;
 	const struct value_type *type;
+	const char *label; /* its name as a key in JSON */
 };
 
 /* The state of writing one statement's rows. */
@@ -91,6 +92,12 @@ static bool describe_columns(struct task *t, struct task *scratch, struct report
 			return false;
 	}
 	make_names_unique(scratch, table);
+	for (size_t i = 0; i < table->column_count; i++) {
+		AUTO_BUF struct buf quoted = { 0 };
+
+		add_quoted(&quoted, table->columns[i].name);
+		table->columns[i].label = task_printf(scratch, "%s:", quoted.data);
+	}
 	return true;
 }
 
@@ -176,10 +183,8 @@ static const char *add_row(struct buf *out, const struct report *r, struct table
 	buf_add_char(out, compact ? '[' : '{');
 	for (size_t i = 0; i < table->column_count; i++) {
 		buf_add_str(out, i ? "," : "");
-		if (!compact) {
-			add_quoted(out, table->columns[i].name);
-			buf_add_char(out, ':');
-		}
+		if (!compact)
+			buf_add_str(out, table->columns[i].label);
 		cell = add_cell(out, r, table, &table->columns[i], cell, cuts);
 	}
 	buf_add_char(out, compact ? ']' : '}');
