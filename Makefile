@@ -175,17 +175,14 @@ $(BUILD)/postgres/%:
 		touch $$prefix/complete; \
 	fi && ln -sfn $$prefix $@
 
-BENCHMARKS := $(filter-out %/measure.py,$(wildcard tests/bench/*.py))
-
+# ROWS='select spawn' runs only those. BENCH_FLAGS may be --markdown, or --help for the rows.
 bench:
-	@.ci/install-packages build test
-	@$(SUBMAKE) all
-	@status=0; for benchmark in $(BENCHMARKS); do \
-		PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) $$benchmark || status=1; \
-	done; exit $$status
+	@.ci/install-packages build test bench
+	@$(SUBMAKE) all tests/bench/node_modules
+	@PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/run.py $(BENCH_FLAGS) $(ROWS)
 
-tests/interop/node_modules: tests/interop/package-lock.json
-	cd tests/interop && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
+tests/%/node_modules: tests/%/package-lock.json
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
 
 lint:
 	@.ci/install-packages build test interop lint

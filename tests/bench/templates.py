@@ -1,10 +1,11 @@
-"""A sandbox from a template, against CREATE DATABASE and pg_restore on a stock cluster."""
-import itertools
-import subprocess
-import sys
+"""A sandbox from a template, against pg_restore on a stock cluster."""
+import functools
+from collections.abc import Iterator
 
-from harness import BIN_DIR, Home, Mcp, Server, query
-from measure import interleaved, report, tables
+from managed import Managed
+from measure import Result, interleaved, times_as_fast
+from schema import tables
+from stock import Stock
 
 ROUNDS = 5
 HUNDRED_MB = """
@@ -15,35 +16,40 @@ CREATE INDEX ON big (name);
 """
 
 
-def compare(home: Home, mcp: Mcp, stock: Server, name: str, sql: str) -> bool:
-    with mcp.sandbox() as source:
-        query(source.url(), sql)
-        source.ok("create_template_from_sandbox", templateName=name)
-    numbers = itertools.count()
-    methods: set[str] = set()
-
-    def native() -> None:
-        methods.add(mcp.ok("create_sandbox_from_template", templateName=name)["method"])
-
-    def restore() -> None:
-        database = f"copy_{name}_{next(numbers)}".replace("-", "_").lower()
-        stock.sql(f"CREATE DATABASE {database}")
-        subprocess.run([BIN_DIR / "pg_restore", "--no-owner", "--no-acl", "--single-transaction",
-                        "-d", stock.url(database=database),
-                        home.state / "templates" / "local" / f"{name}.dump"], check=True)
-
-    ms = interleaved(ROUNDS, native=native, restore=restore)
-    ratio = ms["restore"] / ms["native"]
-    return report(f"pg_restore against a template, {name}",
-                  f"{ms['restore']:.0f} ms / {ms['native']:.0f} ms = {ratio:.1f}",
-                  "at least 4", ratio >= 4 and methods == {"native"})
+def copy(ours: Managed) -> tuple[float, dict]:
+    ms, sandbox = ours.call("create_sandbox_from_template", templateName="bench")
+    assert sandbox["skipped"] == [], sandbox
+    return ms, sandbox
 
 
-def main() -> bool:
-    with Home() as home, home.mcp() as mcp, Server(settings=["fsync=on"]) as stock:
-        return all([compare(home, mcp, stock, "200-tables", tables(200)),
-                    compare(home, mcp, stock, "100-MB", HUNDRED_MB)])
+def compare(name: str, script: str, sql: str, expected: list) -> Iterator[Result]:
+    with Managed() as warm, Managed(PGSANDBOX_POOL_SIZE="0") as dry:
+        for ours in (warm, dry):
+            source = ours.filled(script)
+            ours.ok("create_template_from_sandbox", databaseId=source["databaseId"],
+                    templateName="bench")
+            ours.delete(source)
+            ours.delete(copy(ours)[1])  # only a template in recent use has spares
+        warm.settle()
+        dump = warm.home.state / "templates" / "local" / "bench.dump"
+        with Stock() as stock:
+            ms = interleaved(ROUNDS, {
+                "warm": lambda: warm.create(functools.partial(copy, warm), sql, expected),
+                "dry": lambda: dry.create(functools.partial(copy, dry), sql, expected),
+                "stock": lambda: stock.sample(sql, expected, dump)})
+        for pool, ours, least in (("warm", warm, 100), ("dry", dry, 4)):
+            yield Result(f"Template of {name}, pool {pool}", ms[pool], "stock", ms["stock"],
+                         times_as_fast(least), flaw=ours.flaw(ms[pool], warm=ours is warm))
 
 
-if __name__ == "__main__":
-    sys.exit(0 if main() else 1)
+def many_tables() -> Iterator[Result]:
+    """create_sandbox_from_template of 200 tables, from a warm and a dry pool"""
+    return compare("200 tables", tables(200),
+                   "SELECT count(*) FROM pg_tables WHERE tableowner = current_user", [(200,)])
+
+
+def much_data() -> Iterator[Result]:
+    """create_sandbox_from_template of 100 MB, from a warm and a dry pool"""
+    return compare("100 MB", HUNDRED_MB,
+                   "SELECT count(*), pg_total_relation_size('big') > 100e6 FROM big",
+                   [(400000, True)])

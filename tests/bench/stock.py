@@ -1,0 +1,55 @@
+"""The same work without pgsandbox: libpq, a default cluster, and a connection for each step."""
+import contextlib
+import itertools
+import os
+import subprocess
+from pathlib import Path
+
+import psycopg2
+
+from harness import BIN_DIR, Server, query
+from measure import timed
+
+PASSWORD = "sandbox-secret"
+
+
+class Stock(Server):
+    def __init__(self):
+        super().__init__(settings=["fsync=on"])  # initdb's default, which the tests turn off
+        self.names = (f"sandbox_{number}" for number in itertools.count())
+        self.sql("CREATE TABLE sandboxes (name text PRIMARY KEY, password text, "
+                 "expires_at timestamptz, deleted_at timestamptz)")
+        os.sync()  # or its first fsync would pay for all that was written before
+
+    def step(self, *statements: str) -> None:
+        with contextlib.closing(psycopg2.connect(self.url())) as connection:
+            connection.autocommit = True
+            for statement in statements:
+                connection.cursor().execute(statement)
+
+    def login(self, name: str) -> str:
+        return self.url(name, PASSWORD, name)
+
+    def create(self, name: str) -> None:
+        self.step(f"CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'")
+        self.step(f"CREATE DATABASE {name} OWNER {name} TEMPLATE template0",
+                  f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")
+        self.step(f"INSERT INTO sandboxes VALUES ('{name}', '{PASSWORD}', now() + '4 hours')")
+
+    def delete(self, name: str) -> None:
+        self.step(f"SELECT * FROM sandboxes WHERE name = '{name}'")
+        self.step(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                  f"WHERE datname = '{name}'", f"DROP DATABASE {name}", f"DROP ROLE {name}")
+        self.step(f"UPDATE sandboxes SET deleted_at = now() WHERE name = '{name}'")
+
+    def sample(self, sql: str, expected: list, dump: Path | None = None) -> float:
+        """Times a new sandbox. It must answer `sql` rightly to its own login, and is deleted."""
+        name = next(self.names)
+        ms = timed(lambda: self.create(name))
+        if dump:
+            ms += timed(lambda: subprocess.run(
+                [BIN_DIR / "pg_restore", "--no-owner", "--no-acl", "--single-transaction",
+                 "-d", self.login(name), dump], check=True))
+        assert query(self.login(name), sql) == expected
+        self.delete(name)
+        return ms
