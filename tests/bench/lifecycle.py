@@ -1,6 +1,5 @@
 """Creating and deleting empty sandboxes, against stock."""
 import json
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -43,22 +42,20 @@ def cli() -> Iterator[Result]:
 
 def burst() -> Iterator[Result]:
     """200 calls of create_database in a row"""
-    with Managed() as ours, Stock() as stock:
-        def half_of_stock() -> Samples:
-            os.sync()
+    def half_of_stock() -> Samples:
+        with Stock() as stock:
             return [timed(lambda: stock.create(next(stock.names))) for _ in range(BURST // 2)]
 
-        # Taking turns call by call would give the pool time to refill.
+    # Taking turns call by call would give the pool time to refill.
+    theirs = half_of_stock()
+    with Managed() as ours:
         ours.settle()
-        theirs = half_of_stock()
-        os.sync()
         start = time.perf_counter()
         ms, made = zip(*[ours.call("create_database") for _ in range(BURST)])
         pauses_ms = since_ms(start) - sum(ms)  # the client's own, in which a refill could run
-        ours.refill()
-        theirs += half_of_stock()
         assert len({each["databaseName"] for each in made} & set(ours.databases())) == BURST
         assert query(ours.url(made[-1]), IS_USABLE[0]) == IS_USABLE[1]
+    theirs += half_of_stock()
     mine = [each + pauses_ms / BURST for each in ms]
     yield Result(f"create_database, {BURST} in a row", mine, "stock", theirs, times_as_fast(2),
                  summary=statistics.mean,

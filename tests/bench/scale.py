@@ -1,11 +1,12 @@
 """Calls on a crowded cluster with a long history, against a new one with ten sandboxes."""
 import contextlib
 import functools
-import os
+import re
 import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from command import make_repo
 from managed import Managed
@@ -13,6 +14,7 @@ from measure import Result, at_most, interleaved, since_ms
 
 FEW, MANY, OLD_ROWS = 10, 1000, 100_000
 SANDBOX_BYTES = 9 << 20
+MEMORY = "/dev/shm"
 HISTORY = """
 WITH old AS (
     INSERT INTO pgsandbox_databases
@@ -86,16 +88,30 @@ CALLS: dict[str, tuple[int, Callable[[Site], float]]] = {
 }
 
 
+def choose_folder() -> str:
+    """Memory, if there is plenty: a disk can take ten minutes to remove 300,000 files."""
+    needed = MANY * SANDBOX_BYTES
+    available = int(re.search(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[1]) << 10
+    if Path(MEMORY).is_dir() and min(shutil.disk_usage(MEMORY).free, available // 2) >= needed:
+        return MEMORY
+    if shutil.disk_usage(tempfile.gettempdir()).free < needed:
+        raise RuntimeError(f"{MANY:,} sandboxes need 9 GB: set TMPDIR to a larger disk")
+    return tempfile.gettempdir()
+
+
 def crowded() -> Iterator[Result]:
     """Calls with 1,000 sandboxes and 100,000 old metadata rows, against 10 sandboxes"""
-    if shutil.disk_usage(tempfile.gettempdir()).free < MANY * SANDBOX_BYTES:
-        raise RuntimeError(f"{MANY:,} sandboxes need 9 GB: set TMPDIR to a larger disk")
+    folder = choose_folder()
+    note = f"the clusters of this and the following lines are in {folder}"
     with contextlib.ExitStack() as stack:
+        stack.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
+        tempfile.tempdir = folder
         sites = {count: Site(stack.enter_context(
             Managed(PGSANDBOX_MAX_ACTIVE_DATABASES_PER_OWNER="100")), count, old_rows)
             for count, old_rows in ((FEW, 0), (MANY, OLD_ROWS))}
-        os.sync()
         for name, (rounds, case) in CALLS.items():
             ms = interleaved(rounds, {count: functools.partial(case, site)
                                       for count, site in sites.items()})
-            yield Result(f"Crowded: {name}", ms[MANY], f"{FEW} sandboxes", ms[FEW], at_most(1.5))
+            yield Result(f"Crowded: {name}", ms[MANY], f"{FEW} sandboxes", ms[FEW], at_most(1.5),
+                         note=note)
+            note = ""

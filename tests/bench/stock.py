@@ -1,13 +1,13 @@
 """The same work without pgsandbox: libpq, a default cluster, and a connection for each step."""
 import contextlib
 import itertools
-import os
+import signal
 import subprocess
 from pathlib import Path
 
 import psycopg2
 
-from harness import BIN_DIR, Server, query
+from harness import BIN_DIR, PATIENCE, Server, query
 from measure import timed
 
 PASSWORD = "sandbox-secret"
@@ -19,7 +19,11 @@ class Stock(Server):
         self.names = (f"sandbox_{number}" for number in itertools.count())
         self.sql("CREATE TABLE sandboxes (name text PRIMARY KEY, password text, "
                  "expires_at timestamptz, deleted_at timestamptz)")
-        os.sync()  # or its first fsync would pay for all that was written before
+
+    def stop(self) -> None:
+        """Without a checkpoint: on some disks, files that were written out are slow to remove."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait(PATIENCE)
 
     def step(self, *statements: str) -> None:
         with contextlib.closing(psycopg2.connect(self.url())) as connection:
