@@ -48,7 +48,9 @@ const char *path_parent(struct task *t, const char *path)
 
 	if (!slash || text_equal(path, "/"))
 		return NULL;
-	return slash == path ? "/" : task_printf(t, "%.*s", (int)(slash - path), path);
+	const size_t len = (size_t)(slash - path);
+
+	return len == 0 ? "/" : memcpy(task_alloc(t, len + 1, 1), path, len);
 }
 
 bool path_is_barred(const char *path)
@@ -81,36 +83,60 @@ void path_add(json_object *paths, const char *path)
 		push_string(paths, path);
 }
 
-/* By hand, since realpath() gives nothing for a link whose target is missing or barred. */
-static const char *walk(struct task *t, const char *path, json_object *links, int *links_left)
+struct walk {
+	struct task *t;
+	json_object *links;
+	int links_left;
+	const char *missing; /* the last path that was not there, so that nothing is beneath it */
+};
+
+/* NULL for what is not a link. */
+static const char *read_link(struct walk *w, const char *path)
 {
-	const char *parent = path_parent(t, path);
-	char target[PATH_MAX] = "";
+	char target[PATH_MAX];
+
+	if (w->links_left == 0 || (w->missing && path_within(path, w->missing)))
+		return NULL;
+	const ssize_t len = readlink(path, target, sizeof(target) - 1);
+
+	if (len < 0 && errno == ENOENT && path[0] == '/')
+		w->missing = path;
+	if (len <= 0)
+		return NULL;
+	target[len] = '\0';
+	w->links_left--;
+	if (w->links)
+		path_add(w->links, path);
+	return task_strdup(w->t, target);
+}
+
+/* By hand, since realpath() gives nothing for a link whose target is missing or barred. */
+static const char *walk(struct walk *w, const char *path)
+{
+	const char *parent = path_parent(w->t, path);
 
 	if (!parent)
 		return path;
-	const char *dir = walk(t, parent, links, links_left), *name = strrchr(path, '/') + 1;
+	const char *dir = walk(w, parent), *name = strrchr(path, '/') + 1;
 
 	if (!name[0] || text_equal(name, "."))
 		return dir;
 	if (text_equal(name, ".."))
-		return text_equal(dir, "/") ? dir : path_parent(t, dir);
-	path = path_join(t, dir, name);
-	if (*links_left == 0 || readlink(path, target, sizeof(target) - 1) <= 0)
+		return text_equal(dir, "/") ? dir : path_parent(w->t, dir);
+	path = path_join(w->t, dir, name);
+	const char *target = read_link(w, path);
+
+	if (!target)
 		return path;
-	--*links_left;
-	if (links)
-		path_add(links, path);
-	return walk(t, target[0] == '/' ? task_strdup(t, target) : path_join(t, dir, target), links,
-		    links_left);
+	return walk(w, target[0] == '/' ? target : path_join(w->t, dir, target));
 }
 
 const char *path_resolve(struct task *t, const char *path)
 {
-	return walk(t, path, NULL, &(int){ MAX_LINKS });
+	return walk(&(struct walk){ t, NULL, MAX_LINKS }, path);
 }
 
 void path_find_links(struct task *t, const char *path, json_object *links)
 {
-	walk(t, path, links, &(int){ MAX_LINKS });
+	walk(&(struct walk){ t, links, MAX_LINKS }, path);
 }

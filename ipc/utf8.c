@@ -32,8 +32,8 @@ size_t utf8_valid_len(const char *text, size_t len)
 {
 	size_t at = 0;
 
-	for (size_t size; (size = utf8_char_len(text + at, len - at)) > 0;)
-		at += size;
+	for (size_t size = 1; size > 0 && at < len; at += size)
+		size = (unsigned char)text[at] < 0x80 ? 1 : utf8_char_len(text + at, len - at);
 	return at;
 }
 

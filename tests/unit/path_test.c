@@ -44,6 +44,14 @@ TEST(links_are_resolved_even_to_what_is_missing)
 	assert_string_equal(json_string_at(links, 1), here(&t, "second"));
 }
 
+TEST(a_missing_directory_hides_no_link_beside_it)
+{
+	AUTO_TASK struct task t = task_new();
+
+	assert_int_equal(mkdir("dir", 0700) | symlink("dir", "gone2"), 0);
+	assert_string_equal(path_resolve(&t, here(&t, "gone/a/../../gone2/b")), here(&t, "dir/b"));
+}
+
 static bool holds_url(const char *text)
 {
 	return scan_text(text, strlen(text));
@@ -60,4 +68,5 @@ TEST(only_our_own_settings_count_as_an_admin_url)
 
 TEST_MAIN(cmocka_unit_test(a_link_that_appears_after_the_check_is_not_followed),
 	  cmocka_unit_test(links_are_resolved_even_to_what_is_missing),
+	  cmocka_unit_test(a_missing_directory_hides_no_link_beside_it),
 	  cmocka_unit_test(only_our_own_settings_count_as_an_admin_url))
