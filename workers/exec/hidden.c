@@ -22,9 +22,9 @@ enum {
 	MAX_SUBFOLDERS = 200, /* of the repository, that are searched for configuration files */
 };
 
-void hidden_add(struct task *t, struct plan *plan, const char *path)
+/* `real` is where `path` leads. */
+static void hide_resolved(struct task *t, struct plan *plan, const char *path, const char *real)
 {
-	const char *real = path_resolve(t, path);
 	struct stat status;
 
 	/* People link a history file to /dev/null, and give a setting as /dev/fd/63. */
@@ -42,6 +42,11 @@ void hidden_add(struct task *t, struct plan *plan, const char *path)
 		real = path_parent(t, real);
 	if (lstat(real, &status) == 0 && status.st_uid == geteuid())
 		path_add(plan->hidden, real);
+}
+
+void hidden_add(struct task *t, struct plan *plan, const char *path)
+{
+	hide_resolved(t, plan, path, path_resolve(t, path));
 }
 
 static json_object *resolve_all(struct task *t, const json_object *paths)
@@ -87,10 +92,12 @@ static void hide_with_linked_files(struct task *t, struct plan *plan, const json
 	json_object *links = task_array(t);
 	struct stat status;
 
-	hide_all(t, plan, paths);
-	for (size_t i = 0; i < json_count(paths); i++)
-		find_entries(t, path_resolve(t, json_string_at(paths, i)), S_IFLNK, SEARCH_DEPTH,
-			     links);
+	for (size_t i = 0; i < json_count(paths); i++) {
+		const char *path = json_string_at(paths, i), *real = path_resolve(t, path);
+
+		hide_resolved(t, plan, path, real);
+		find_entries(t, real, S_IFLNK, SEARCH_DEPTH, links);
+	}
 	for (size_t i = 0; i < json_count(links); i++) {
 		const char *real = path_resolve(t, json_string_at(links, i));
 
