@@ -35,6 +35,8 @@ static void prepare_libraries(void)
 	/* More arenas make malloc read /proc; a fixed threshold returns large buffers at once. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, (int)KIB(256));
+	/* Or the heap would shrink after every result, and be faulted in again for the next. */
+	mallopt(M_TRIM_THRESHOLD, (int)MIB(1));
 }
 
 int main(int argc, char **argv)

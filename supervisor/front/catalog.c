@@ -1,7 +1,9 @@
 #include "supervisor/front/catalog.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "ipc/json_text.h"
 #include "supervisor/tools/tools.h"
 
 const char *catalog_type(const struct param *p)
@@ -31,62 +33,71 @@ void catalog_add_help(struct buf *out, const struct param *p)
 	}
 }
 
-/* Only the keywords that every client takes: one type for each node, items, and string enums. */
-static void put_property(json_object *properties, const struct param *p)
+static void add_quoted(struct buf *out, const char *before, const char *text)
 {
-	json_object *property = put_object(properties, p->key);
-	AUTO_BUF struct buf help = { 0 };
-
-	put_string(property, "type", catalog_type(p));
-	catalog_add_help(&help, p);
-	put_string(property, "description", buf_str(&help));
-	if (p->type == PARAM_ARRAY || p->type == PARAM_STRINGS)
-		put_string(put_object(property, "items"), "type", "string");
-	if (p->choices) {
-		json_object *choices = put_array(property, "enum");
-
-		for (const char *const *choice = p->choices; *choice; choice++)
-			push_string(choices, *choice);
-	}
+	buf_add_str(out, before);
+	json_quote(out, text, strlen(text));
 }
 
-static void put_schema(json_object *entry, const struct params *params)
+/* Only the keywords that every client takes: one type for each node, items, and string enums. */
+static void add_property(struct buf *out, const struct param *p)
 {
-	json_object *schema = put_object(entry, "inputSchema"), *required = NULL;
+	AUTO_BUF struct buf help = { 0 };
 
-	put_string(schema, "type", "object");
-	json_object *properties = put_object(schema, "properties");
+	catalog_add_help(&help, p);
+	add_quoted(out, ":{\"type\":", catalog_type(p));
+	add_quoted(out, ",\"description\":", buf_str(&help));
+	if (p->type == PARAM_ARRAY || p->type == PARAM_STRINGS)
+		buf_add_str(out, ",\"items\":{\"type\":\"string\"}");
+	for (const char *const *choice = p->choices; choice && *choice; choice++)
+		add_quoted(out, choice == p->choices ? ",\"enum\":[" : ",", *choice);
+	buf_add_str(out, p->choices ? "]}" : "}");
+}
 
+static void add_schema(struct buf *out, const struct params *params)
+{
+	size_t required = 0;
+
+	buf_add_str(out, ",\"inputSchema\":{\"type\":\"object\",\"properties\":{");
 	for (const struct param *p = params->rows; p->key; p++) {
-		put_property(properties, p);
-		if (p->required && !required)
-			required = put_array(schema, "required");
-		if (p->required)
-			push_string(required, p->key);
+		add_quoted(out, p == params->rows ? "" : ",", p->key);
+		add_property(out, p);
 	}
+	buf_add_char(out, '}');
+	for (const struct param *p = params->rows; p->key; p++)
+		if (p->required)
+			add_quoted(out, required++ ? "," : ",\"required\":[", p->key);
+	buf_add_str(out, required ? "]}" : "}");
+}
+
+static const char *boolean(bool value)
+{
+	return value ? "true" : "false";
 }
 
 /* All four, since a client takes a missing hint for the worst. */
-static void put_annotations(json_object *entry, enum effect effect)
+static void add_annotations(struct buf *out, enum effect effect)
 {
-	json_object *hints = put_object(entry, "annotations");
-
-	put_bool(hints, "readOnlyHint", effect == EFFECT_READS);
-	put_bool(hints, "destructiveHint", effect >= EFFECT_DESTROYS);
-	put_bool(hints, "idempotentHint", effect == EFFECT_READS || effect == EFFECT_DESTROYS);
-	put_bool(hints, "openWorldHint", effect == EFFECT_RUNS || effect == EFFECT_FETCHES);
+	buf_printf(out,
+		   ",\"annotations\":{\"readOnlyHint\":%s,\"destructiveHint\":%s,"
+		   "\"idempotentHint\":%s,\"openWorldHint\":%s}",
+		   boolean(effect == EFFECT_READS), boolean(effect >= EFFECT_DESTROYS),
+		   boolean(effect == EFFECT_READS || effect == EFFECT_DESTROYS),
+		   boolean(effect == EFFECT_RUNS || effect == EFFECT_FETCHES));
 }
 
+/* As text: a tree of json-c's would take a tenth of our start-up to build and print. */
 void catalog_put_tools(json_object *result)
 {
-	json_object *list = put_array(result, "tools");
+	struct buf list = { 0 };
 
 	for (const struct tool *const *tool = tools; *tool; tool++) {
-		json_object *entry = push_object(list);
-
-		put_string(entry, "name", (*tool)->name);
-		put_string(entry, "description", (*tool)->help);
-		put_schema(entry, (*tool)->params);
-		put_annotations(entry, (*tool)->effect);
+		add_quoted(&list, tool == tools ? "[{\"name\":" : ",{\"name\":", (*tool)->name);
+		add_quoted(&list, ",\"description\":", (*tool)->help);
+		add_schema(&list, (*tool)->params);
+		add_annotations(&list, (*tool)->effect);
+		buf_add_char(&list, '}');
 	}
+	buf_add_char(&list, ']');
+	put(result, "tools", json_new_raw(buf_take(&list)));
 }

@@ -86,16 +86,26 @@ static void put_server_info(json_object *parent, const char *key)
 	put_string(info, "version", PGSANDBOX_VERSION);
 }
 
-static void add_result(struct buf *reply, const struct mcp_work *work, json_object *result)
+/* Closes the result, which in the modern era is never empty, and the reply. */
+static void end_result(struct buf *reply, const struct mcp_work *work)
 {
 	if (work->modern) {
-		put_string(result, "resultType", "complete");
-		put_server_info(put_object(result, "_meta"), META "serverInfo");
+		AUTO_JSON json_object *meta = json_new_object();
+
+		put_server_info(meta, META "serverInfo");
+		buf_printf(reply, ",\"resultType\":\"complete\",\"_meta\":%s", json_text(meta));
 	}
+	buf_add_str(reply, "}}");
+}
+
+static void add_result(struct buf *reply, const struct mcp_work *work, json_object *result)
+{
+	const char *text = json_text(result);
+
 	begin_reply(reply, work->id);
 	buf_add_str(reply, "\"result\":");
-	buf_add_str(reply, json_text(result));
-	buf_add_char(reply, '}');
+	buf_add(reply, text, strlen(text) - strlen("}"));
+	end_result(reply, work);
 }
 
 static void put_introduction(json_object *result)
@@ -235,17 +245,15 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 /* Text alone: clients disagree on which of text and structuredContent the model gets to see. */
 static void add_envelope(struct buf *reply, const struct mcp_work *work, struct call *c)
 {
-	AUTO_JSON json_object *result = json_new_object();
-	json_object *content = push_object(put_array(result, "content"));
-	struct buf quoted = { 0 };
-
-	put_bool(result, "isError", c->task.error.code != E_NONE);
+	const bool is_error = c->task.error.code != E_NONE;
 	const char *text = json_text(call_envelope(c));
 
-	json_quote(&quoted, text, strlen(text));
-	put_string(content, "type", "text");
-	put(content, "text", json_new_raw(buf_take(&quoted)));
-	add_result(reply, work, result);
+	/* Straight into the reply, since each copy of a large result costs its page faults. */
+	begin_reply(reply, work->id);
+	buf_add_str(reply, "\"result\":{\"content\":[{\"type\":\"text\",\"text\":");
+	json_quote(reply, text, strlen(text));
+	buf_add_str(reply, is_error ? "}],\"isError\":true" : "}],\"isError\":false");
+	end_result(reply, work);
 }
 
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)

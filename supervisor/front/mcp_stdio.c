@@ -285,7 +285,7 @@ void mcp_stdio_serve(int signals)
 		 * nobody listens. */
 		struct pollfd fds[] = {
 			{ reading ? STDIN_FILENO : -1, POLLIN, 0 },
-			{ job_ended, POLLIN, 0 },
+			{ reading ? -1 : job_ended, POLLIN, 0 }, /* till then a needless wake-up */
 			{ STDOUT_FILENO, 0, 0 },
 			{ signals, POLLIN, 0 },
 		};
