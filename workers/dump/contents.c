@@ -7,9 +7,20 @@
 
 #define HEADER "\n--\n-- Name: "
 
-bool contents_read(struct task *t, const struct job *job, struct contents *contents)
+void contents_parse_list(struct task *t, char *text, struct contents *contents)
 {
 	static const char database_mark[] = ";     dbname: ";
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		if (text_starts(line, database_mark))
+			contents->database = task_strdup(t, line + strlen(database_mark));
+		else if (strspn(line, DIGITS) > 0)
+			push_string(contents->lines, line);
+	}
+}
+
+bool contents_read(struct task *t, const struct job *job, struct contents *contents)
+{
 	json_object *argv = task_array(t);
 	AUTO_BUF struct buf text = { 0 };
 
@@ -22,12 +33,7 @@ bool contents_read(struct task *t, const struct job *job, struct contents *conte
 	push_string(argv, "--list");
 	if (!tool_run(t, job, argv, &text, E_RESTORE_FAILED))
 		return false;
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		if (text_starts(line, database_mark))
-			contents->database = task_strdup(t, line + strlen(database_mark));
-		else if (strspn(line, DIGITS) > 0)
-			push_string(contents->lines, line);
-	}
+	contents_parse_list(t, text.data, contents);
 	return true;
 }
 
@@ -72,20 +78,11 @@ static void put_names(struct task *t, json_object *entry, const char *header)
 	put_string(entry, "schema", text_equal(schema, "-") ? NULL : schema);
 }
 
-json_object *contents_script(struct task *t, const struct job *job, const struct contents *contents,
-			     const struct buf *list, const char *section)
+json_object *contents_parse_script(struct task *t, char *text)
 {
-	json_object *argv = contents_command(t, contents, list), *entries = task_array(t);
-	AUTO_BUF struct buf text = { 0 };
+	json_object *entries = task_array(t);
 
-	push_string(argv, "--file=-");
-	if (section)
-		push_string(argv, task_printf(t, "--section=%s", section));
-	if (section || !job->args->keep_grants)
-		push_string(argv, "--no-owner");
-	if (!tool_run(t, job, argv, &text, E_RESTORE_FAILED))
-		return NULL;
-	for (char *start = text.data, *next; start; start = next) {
+	for (char *start = text, *next; start; start = next) {
 		json_object *entry = push_object(entries);
 
 		next = strstr(start, HEADER);
@@ -95,7 +92,7 @@ json_object *contents_script(struct task *t, const struct job *job, const struct
 		} else {
 			drop_line(start, "\n\\unrestrict ");
 		}
-		if (start == text.data) {
+		if (start == text) {
 			drop_line(start, "\n\\restrict ");
 			drop_line(start, "\nSET transaction_timeout ");
 		} else {
@@ -104,4 +101,20 @@ json_object *contents_script(struct task *t, const struct job *job, const struct
 		put_string(entry, "sql", start + strcspn(start, "\n"));
 	}
 	return entries;
+}
+
+json_object *contents_script(struct task *t, const struct job *job, const struct contents *contents,
+			     const struct buf *list, const char *section)
+{
+	json_object *argv = contents_command(t, contents, list);
+	AUTO_BUF struct buf text = { 0 };
+
+	push_string(argv, "--file=-");
+	if (section)
+		push_string(argv, task_printf(t, "--section=%s", section));
+	if (section || !job->args->keep_grants)
+		push_string(argv, "--no-owner");
+	if (!tool_run(t, job, argv, &text, E_RESTORE_FAILED))
+		return NULL;
+	return contents_parse_script(t, text.data);
 }

@@ -23,4 +23,8 @@ MUST_USE json_object *contents_script(struct task *t, const struct job *job,
 				      const struct contents *contents, const struct buf *list,
 				      const char *section);
 
+/* What those two make of pg_restore's output, which these overwrite. It may be NULL. */
+void contents_parse_list(struct task *t, char *text, struct contents *contents);
+json_object *contents_parse_script(struct task *t, char *text) NEVER_NULL;
+
 #endif
