@@ -46,6 +46,20 @@ int text_hex_digit(char c)
 	return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
 }
 
+/* Judged by its digits, since a double rounds a small fraction away. */
+static bool has_fraction(const char *number)
+{
+	const char *digits = number + strspn(number, WHITESPACE "+-");
+	const char *exponent = strpbrk(digits, "eE");
+	const long shift = exponent ? strtol(exponent + 1, NULL, 10) : 0;
+	long place = -(long)strspn(digits, DIGITS); /* 0 is the first after the point */
+
+	for (; *digits == '.' || isdigit((unsigned char)*digits); digits++)
+		if (*digits != '.' && place++ >= shift && *digits != '0')
+			return true;
+	return false;
+}
+
 bool text_to_int(const char *text, int64_t *value)
 {
 	const double largest_exact = 9007199254740991.0;
@@ -64,7 +78,7 @@ bool text_to_int(const char *text, int64_t *value)
 	    real < -largest_exact)
 		return false;
 	*value = (int64_t)real;
-	return (double)*value == real;
+	return !has_fraction(text);
 }
 
 bool text_to_bool(const char *text, bool *value)
@@ -126,56 +140,89 @@ void text_nearest(struct nearest *best, const char *typed, const char *candidate
 		*best = (struct nearest){ candidate, distance };
 }
 
+/* Past a "password=" at the start of `text`, or NULL. libpq decodes %XX in keys too. */
+static const char *after_password_key(const char *text)
+{
+	for (const char *key = "password"; *key; key++) {
+		const bool encoded = text[0] == '%' && text_hex_digit(text[1]) >= 0 &&
+				     text_hex_digit(text[2]) >= 0;
+		const int c = encoded ? text_hex_digit(text[1]) * 16 + text_hex_digit(text[2])
+				      : (unsigned char)text[0];
+
+		if (tolower(c) != *key)
+			return NULL;
+		text += encoded ? 3 : 1;
+	}
+	return *text == '=' ? text + 1 : NULL;
+}
+
 /* Where the value of the next key that ends in "password" starts, or NULL. */
 static const char *find_password(const char *text, const char *end)
 {
-	static const char key[] = "password=";
-
-	for (; text && (size_t)(end - text) >= strlen(key); text++)
-		if (strncasecmp(text, key, strlen(key)) == 0)
-			return text + strlen(key);
+	for (; text && text < end; text++)
+		if (after_password_key(text))
+			return after_password_key(text);
 	return NULL;
 }
 
-/* `url` starts after the scheme's "://". */
-static void add_redacted_url(struct buf *out, const char *url, size_t len)
+/* A URL may be read in more than one way, so each reading marks what it takes for a password. */
+struct redaction {
+	const char *text;
+	bool *hidden;	      /* for each byte */
+	const char *searched; /* the end of the last URL; another may start before it */
+};
+
+static void hide(const struct redaction *r, const char *from, const char *to)
 {
-	const char *end = url + len;
-	/* An @ in the query's password does not end the user's part. */
-	const char *value = find_password(memchr(url, '?', len), end);
-	const char *at_sign = memrchr(url, '@', value ? (size_t)(value - url) : len);
+	memset(r->hidden + (from - r->text), true, (size_t)(to - from));
+}
+
+static void hide_in_login(const struct redaction *r, const char *url, const char *at_sign)
+{
 	const char *colon = at_sign ? memchr(url, ':', (size_t)(at_sign - url)) : NULL;
 
-	if (colon) {
-		buf_add(out, url, (size_t)(colon - url));
-		buf_add_str(out, ":****");
-		url = at_sign;
-	}
+	if (colon)
+		hide(r, colon + 1, at_sign);
+}
+
+/* `url` starts after the scheme's "://". */
+static void hide_in_url(struct redaction *r, const char *url)
+{
+	/* To libpq, the login is all before the first @, unless a slash comes sooner. */
+	const char *at_sign = url + strcspn(url, "@/" WHITESPACE);
+	const char *host = *at_sign == '@' ? at_sign : url;
+
+	hide_in_login(r, url, host);
+	if (host < r->searched)
+		return;
+	const char *end = r->searched = host + strcspn(host, WHITESPACE "\"");
+	/* Its writer may have meant the last @, though none in the query's password. */
+	const char *value = find_password(memchr(url, '?', (size_t)(end - url)), end);
+
+	hide_in_login(r, url, memrchr(url, '@', (size_t)((value ? value : end) - url)));
 	while ((value = find_password(url, end))) {
 		const char *next = memchr(value, '&', (size_t)(end - value));
 
-		buf_add(out, url, (size_t)(value - url));
-		buf_add_str(out, "****");
 		url = next ? next : end;
+		hide(r, value, url);
 	}
-	buf_add(out, url, (size_t)(end - url));
 }
 
 void text_add_redacted(struct buf *out, const char *text)
 {
-	for (const char *scheme; (scheme = strcasestr(text, "postgres"));) {
-		const char *rest = scheme;
+	AUTO_FREE bool *hidden = xcalloc(strlen(text), sizeof(*hidden));
+	struct redaction r = { text, hidden, text };
 
-		while (isalnum((unsigned char)*rest) || *rest == '+')
-			rest++;
-		const bool is_url = text_starts(rest, "://");
-
-		rest += is_url ? 3 : 0;
-		buf_add(out, text, (size_t)(rest - text));
-		const size_t len = is_url ? strcspn(rest, WHITESPACE "\"") : 0;
-
-		add_redacted_url(out, rest, len);
-		text = rest + len;
+	for (const char *at = text; (at = strcasestr(at, "postgres"));) {
+		while (isalnum((unsigned char)*at) || *at == '+')
+			at++;
+		if (text_starts(at, "://"))
+			hide_in_url(&r, at + 3);
 	}
-	buf_add_str(out, text);
+	for (size_t i = 0; text[i]; i++) {
+		if (!hidden[i])
+			buf_add_char(out, text[i]);
+		else if (i == 0 || !hidden[i - 1])
+			buf_add_str(out, "****");
+	}
 }

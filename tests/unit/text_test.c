@@ -140,6 +140,17 @@ TEST(whole_numbers)
 		assert_false(text_to_int(bad[i], &value));
 }
 
+TEST(no_fraction_is_rounded_away)
+{
+	int64_t value = 0;
+
+	assert_false(text_to_int("9007199254740990.1", &value));
+	assert_false(text_to_int("1.00000000000000000001", &value));
+	assert_false(text_to_int("100000000000000000001e-20", &value));
+	assert_true(text_to_int("1.250e2", &value) && value == 125);
+	assert_true(text_to_int("1200e-2", &value) && value == 12);
+}
+
 TEST(booleans)
 {
 	static const char *const words[] = { "0",     "1",   "False", "TRUE",	  "no",
@@ -190,6 +201,12 @@ TEST(passwords_in_urls_are_redacted)
 		{ "postgres://u:one@h?password=t@wo&a=b", "postgres://u:****@h?password=****&a=b" },
 		{ "\"postgres://a:x@h\" or postgres://b:y@h\n",
 		  "\"postgres://a:****@h\" or postgres://b:****@h\n" },
+		{ "postgres://u:one?password=two@h/d", "postgres://u:****" },
+		{ "postgres://u:sec\"ret@h/d", "postgres://u:****@h/d" },
+		{ "postgres://h?pass%77ord=secret", "postgres://h?pass%77ord=****" },
+		{ "postgres://h?password=a&b,postgres://u:secret@h",
+		  "postgres://h?password=****&b,postgres://u:****@h" },
+		{ "[\"postgres://h:5/d\",\"a@b\"]", "[\"postgres://h:5/d\",\"a@b\"]" },
 		{ "postgres://u@h:5/d, mail a@b", "postgres://u@h:5/d, mail a@b" },
 		{ "postgres said a:b@c; postgres://", "postgres said a:b@c; postgres://" },
 	};
@@ -207,5 +224,5 @@ TEST_MAIN(cmocka_unit_test(exactly_the_scalar_values_are_valid),
 	  cmocka_unit_test(a_cut_splits_no_character), cmocka_unit_test(invalid_bytes_are_replaced),
 	  cmocka_unit_test(control_characters_are_spelled_out), cmocka_unit_test(files_are_decoded),
 	  cmocka_unit_test(comparing_and_trimming), cmocka_unit_test(whole_numbers),
-	  cmocka_unit_test(booleans), cmocka_unit_test(the_nearest_name),
-	  cmocka_unit_test(passwords_in_urls_are_redacted))
+	  cmocka_unit_test(no_fraction_is_rounded_away), cmocka_unit_test(booleans),
+	  cmocka_unit_test(the_nearest_name), cmocka_unit_test(passwords_in_urls_are_redacted))
