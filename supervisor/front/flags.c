@@ -279,6 +279,8 @@ bool flags_parse(struct task *t, const struct console *console, int first,
 			if (!read_flag(&r))
 				return false;
 		} else if (positional && !get(r.input, positional)) {
+			if (!check_text(&r, argument))
+				return false;
 			put_string(r.input, positional, argument);
 		} else {
 			task_set_error(t, E_INVALID_ARGUMENTS, "unexpected argument \"%.200s\"",

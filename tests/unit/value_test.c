@@ -46,6 +46,12 @@ TEST(moves_instants_to_utc)
 	      "\"0001-01-01T00:00:00+00:00\"");
 }
 
+TEST(quotes_a_time_that_ends_in_no_offset)
+{
+	check(VALUE_TIME, "ISO", "07:00:00+05", "\"07:00:00+05:00\"");
+	check(VALUE_TIME, "ISO", "07:00:00\",\"", "\"07:00:00\\\",\\\"\"");
+}
+
 TEST(reads_arrays)
 {
 	const struct value_type element = { "", VALUE_TEXT, ';', NULL };
@@ -57,4 +63,5 @@ TEST(reads_arrays)
 
 TEST_MAIN(cmocka_unit_test(writes_floats), cmocka_unit_test(writes_bytes_as_hex),
 	  cmocka_unit_test(reads_dates_in_the_styles_order),
-	  cmocka_unit_test(moves_instants_to_utc), cmocka_unit_test(reads_arrays))
+	  cmocka_unit_test(moves_instants_to_utc),
+	  cmocka_unit_test(quotes_a_time_that_ends_in_no_offset), cmocka_unit_test(reads_arrays))

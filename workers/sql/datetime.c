@@ -167,7 +167,7 @@ static bool add_time_of_day(struct buf *out, const char *text)
 {
 	struct moment m = { 0 };
 
-	if (!take_time(&text, &m))
+	if (!take_time(&text, &m) || text[strspn(text, DIGITS "+-:")])
 		return false;
 	add_time(out, &m);
 	buf_add_str(out, text);
