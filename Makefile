@@ -44,8 +44,9 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -ldl
 
 FOLDERS := ipc policy workers supervisor
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
-HEADERS := $(sort $(shell find $(FOLDERS) tests/unit -name '*.h'))
+HEADERS := $(sort $(shell find $(FOLDERS) tests/unit tests/fuzz -name '*.h'))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 QUERY_FOLDERS := $(wildcard workers/*/queries)
 QUERY_HEADERS := $(QUERY_FOLDERS:%=$(BUILD)/generated/%.h)
 # The sources that test for RELEASE_URL's or PACKAGER's macro: all of them, if a header does.
@@ -55,11 +56,11 @@ SETTINGS_OBJECTS := $(SETTINGS_SOURCES:%.c=$(OUT)/%.o)
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(SETTINGS_SOURCES),$(SOURCES))) \
 	$(SETTINGS_OBJECTS) $(QUERY_FOLDERS:%=$(BUILD)/generated/%.o)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql $(wildcard .packaging/*)
+SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql tests/fuzz/run $(wildcard .packaging/*)
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: all bench demo test test-sanitize test-interop test-programs lint lint-sources docs format clean
-.PHONY: install uninstall dist deb test-packages always
+.PHONY: install uninstall dist deb test-packages always fuzz fuzz-brief fuzz-programs
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -184,6 +185,37 @@ bench:
 		PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) $$benchmark || status=1; \
 	done; exit $$status
 
+FUZZ_TARGETS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(filter %_fuzz.c,$(FUZZ_SOURCES)))
+FUZZ_SECONDS ?= 60
+FUZZ_RUNS ?= 10000
+FUZZ_CC ?= clang
+# The parsers. The linker drops what no target reaches, so what only that calls need not be here.
+FUZZED := $(filter-out %_fuzz.c,$(FUZZ_SOURCES)) $(wildcard ipc/*.c policy/*.c) \
+	$(wildcard supervisor/front/*.c supervisor/tools/*.c) \
+	$(addprefix supervisor/setup/,jsonc.c syntax.c toml.c toml_parse.c upgrade_release.c) \
+	$(addprefix workers/,admin/password.c admin/url.c dump/contents.c pg/pg.c) \
+	$(addprefix workers/exec/,capture.c filters.c redact.c scan.c) \
+	$(addprefix workers/repo/,image.c yaml_tree.c) \
+	$(addprefix workers/sql/,datetime.c split.c value.c) \
+	$(addprefix workers/sql/schema/,changes.c compare.c digest.c lists.c model.c)
+
+fuzz: FUZZ_LIMIT = seconds $(FUZZ_SECONDS)
+fuzz-brief: FUZZ_LIMIT = runs $(FUZZ_RUNS)
+fuzz fuzz-brief:
+	@.ci/install-packages build fuzz
+	+@$(SUBMAKE) fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) SANITIZE=1 \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections'
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_LIMIT) $(FUZZ_TARGETS)
+
+fuzz-programs: $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%_fuzz)
+
+$(BUILD)/fuzzed.a: $(FUZZED:%.c=$(BUILD)/%.o)
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(BUILD)/fuzzed.a
+	@echo "LINK $@"
+	@$(LINK) -fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc,--wrap=die -o $@ $^ $(LIBS)
+
 tests/interop/node_modules: tests/interop/package-lock.json
 	cd tests/interop && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
 
@@ -192,8 +224,8 @@ lint:
 	@$(SUBMAKE) BUILD=$(BUILD)/lint WERROR=1 test-programs lint-sources
 
 lint-sources: all tests/interop/node_modules $(SOURCES:%.c=$(BUILD)/%.tidy) \
-		$(UNIT_SOURCES:%.c=$(BUILD)/%.tidy)
-	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS) $(UNIT_SOURCES)
+		$(UNIT_SOURCES:%.c=$(BUILD)/%.tidy) $(FUZZ_SOURCES:%.c=$(BUILD)/%.tidy)
+	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS) $(UNIT_SOURCES) $(FUZZ_SOURCES)
 	$(PYTHON) -m flake8 tests
 	shellcheck $(SCRIPTS)
 	cd tests/interop && npx --no-install eslint .
@@ -208,9 +240,9 @@ docs: all
 	$(BUILD)/pgsandbox help --markdown >docs/reference.md
 
 format:
-	@clang-format -i $(SOURCES) $(HEADERS) $(UNIT_SOURCES)
+	@clang-format -i $(SOURCES) $(HEADERS) $(UNIT_SOURCES) $(FUZZ_SOURCES)
 
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(FUZZ_SOURCES:%.c=$(BUILD)/%.d)

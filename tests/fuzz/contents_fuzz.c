@@ -1,0 +1,56 @@
+/* Of what pg_restore prints, no entry of a listing is lost, and no entry of a script. */
+#include "tests/fuzz/fuzz.h"
+
+#include "workers/dump/contents.h"
+
+static void check_list(struct task *t, const char *text)
+{
+	struct contents contents = { NULL, "", task_array(t) };
+	char *rest = task_strdup(t, text);
+	size_t count = 0;
+
+	contents_parse_list(t, task_strdup(t, text), &contents);
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		if (line[0] < '0' || line[0] > '9')
+			continue;
+		const char *kept = json_string_at(contents.lines, count++);
+
+		CHECK(kept && (text_equal(kept, line) || !is_utf8(line, strlen(line))));
+		CHECK(contents_entry(kept) > kept);
+	}
+	CHECK(json_count(contents.lines) == count && strstr(text, contents.database));
+}
+
+/* With the text as an entry's name and as its SQL, wherever it could not pass for a header. */
+static void check_script(struct task *t, const char *text)
+{
+	const char *name = task_printf(t, "%.*s", (int)strcspn(text, "\n"), text);
+	const char *sql = task_printf(t, "\n--\n%s", text);
+	const json_object *entries = contents_parse_script(
+		t, task_printf(t,
+			       "--\n\\restrict k\nSET a;\n--\n-- Name: %s; Type: TABLE; Schema: s; "
+			       "Owner: o%s\n--\n-- Name: z; Type: ACL; Schema: -; Owner: o\n"
+			       "\\unrestrict k\n",
+			       name, sql));
+	const json_object *entry = json_at(entries, 1);
+
+	CHECK(!strchr(get_string(json_at(entries, 0), "sql"), '\\'));
+	if (strstr(sql, "\n-- Name: ") || strstr(name, "; Type:") || !is_utf8(sql, strlen(sql)))
+		return;
+	CHECK(json_count(entries) == 3 && text_blank(get_string(json_at(entries, 2), "sql")));
+	CHECK(text_equal(get_string(entry, "name"), name));
+	CHECK(text_equal(get_string(entry, "kind"), "TABLE"));
+	CHECK(text_equal(get_string(entry, "sql"), sql));
+}
+
+void fuzz(struct task *t, struct input *in)
+{
+	char *text = input_text(t, in);
+
+	check_list(t, text);
+	check_script(t, text);
+	const json_object *entries = contents_parse_script(t, text);
+
+	for (size_t i = 0; i < json_count(entries); i++)
+		CHECK(get_string(json_at(entries, i), "sql"));
+}
