@@ -177,12 +177,14 @@ static void hide(const struct redaction *r, const char *from, const char *to)
 	memset(r->hidden + (from - r->text), true, (size_t)(to - from));
 }
 
-static void hide_in_login(const struct redaction *r, const char *url, const char *at_sign)
+/* Returns where what it hid ends; or `url`, if the login has no password. */
+static const char *hide_in_login(const struct redaction *r, const char *url, const char *at_sign)
 {
 	const char *colon = at_sign ? memchr(url, ':', (size_t)(at_sign - url)) : NULL;
 
 	if (colon)
 		hide(r, colon + 1, at_sign);
+	return colon ? at_sign : url;
 }
 
 /* `url` starts after the scheme's "://". */
@@ -199,7 +201,7 @@ static void hide_in_url(struct redaction *r, const char *url)
 	/* Its writer may have meant the last @, though none in the query's password. */
 	const char *value = find_password(memchr(url, '?', (size_t)(end - url)), end);
 
-	hide_in_login(r, url, memrchr(url, '@', (size_t)((value ? value : end) - url)));
+	url = hide_in_login(r, url, memrchr(url, '@', (size_t)((value ? value : end) - url)));
 	while ((value = find_password(url, end))) {
 		const char *next = memchr(value, '&', (size_t)(end - value));
 
