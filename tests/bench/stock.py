@@ -15,10 +15,16 @@ PASSWORD = "sandbox-secret"
 
 class Stock(Server):
     def __init__(self):
-        super().__init__(settings=["fsync=on"])  # initdb's default, which the tests turn off
+        self.process = None
         self.names = (f"sandbox_{number}" for number in itertools.count())
-        self.sql("CREATE TABLE sandboxes (name text PRIMARY KEY, password text, "
-                 "expires_at timestamptz, deleted_at timestamptz)")
+        try:
+            super().__init__(settings=["fsync=on"])  # initdb's default, which the tests turn off
+            self.sql("CREATE TABLE sandboxes (name text PRIMARY KEY, password text, "
+                     "expires_at timestamptz, deleted_at timestamptz)")
+        except BaseException:
+            if self.process:
+                self.__exit__()
+            raise
 
     def stop(self) -> None:
         """Without a checkpoint: on some disks, files that were written out are slow to remove."""
