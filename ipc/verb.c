@@ -28,6 +28,7 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_START_DUMP] = "start_dump",
 	[VERB_START_CLUSTER_HELPER] = "start_cluster_helper",
 	[VERB_START_INSTALLER] = "start_installer",
+	[VERB_REFILL] = "refill",
 	[VERB_START_NET] = "start_net",
 	[VERB_START_INSPECT] = "start_inspect",
 	[VERB_CLAIM_WORKER] = "claim_worker",

@@ -18,6 +18,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_KILL_WORKER,		ROLE_ADMIN, "ends one whose copy was cancelled" },
 	{ VERB_START_CLUSTER_HELPER,	ROLE_ADMIN, "forks the helper of one managed cluster" },
 	{ VERB_START_INSTALLER,		ROLE_ADMIN, "forks the installer of one Postgres major" },
+	{ VERB_REFILL,			ROLE_ADMIN, "forks a detached admin worker, which makes spares and ends" },
 	{ 0 }
 };
 /* clang-format on */
