@@ -109,6 +109,7 @@ static const struct syscall_rule syscalls[] = {
 	{ "readlink",		ALLOW,	ALWAYS, "the same" },
 	{ "readlinkat",		ALLOW,	ALWAYS, "the same" },
 	{ "getxattr",		ALLOW,	ALWAYS, "the same, for their access lists" },
+	{ "fstatfs",		ALLOW,	ALWAYS, "no spare is made on a disk that is nearly full" },
 	{ "flock",		ALLOW,	ALWAYS, "one process at a time changes a cluster" },
 	{ "fsync",		ALLOW,	ALWAYS, "state files are replaced atomically" },
 	{ "renameat",		ALLOW,	ALWAYS, "the same" },
@@ -145,6 +146,7 @@ static const struct syscall_rule syscalls[] = {
 
 static const struct path_rule paths[] = {
 	{ "$STATE_DIRECTORY",		READ_WRITE,	"PGSANDBOX_HOME" },
+	{ "$STATE_FOR_REFILL",		READ,	"the same, in its place, for a worker that makes spares" },
 	{ "$LIBPQ_FILES",		READ,	"~/.pgpass, ~/.postgresql, service files, and the "
 						"certificates that the admin URLs name" },
 	{ "/etc/hosts",			READ,	"host names" },

@@ -1,5 +1,6 @@
 #include "supervisor/launch.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -12,6 +13,10 @@
 #include "supervisor/install/install.h"
 #include "supervisor/setup/inspect.h"
 #include "workers/workers.h"
+
+enum {
+	REFILL_LIFE_S = 20 /* even if its server never answers */
+};
 
 void launch_stop_signals(sigset_t *set)
 {
@@ -137,6 +142,28 @@ bool launch(const struct intake *intake, enum role role, unsigned cluster, struc
 	if (child->pid < 0)
 		launch_close_channels(child);
 	return child->pid > 0;
+}
+
+pid_t launch_refill(const struct intake *intake, unsigned pool)
+{
+	const pid_t pid = fork();
+	sigset_t none;
+
+	if (pid != 0)
+		return pid;
+	/* The supervisor has given up stdin and stdout already. */
+	const int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	if (null < 0 || dup2(null, STDERR_FILENO) < 0 || setsid() < 0)
+		_exit(1);
+	descriptors_keep_only(&intake->sealed, 1);
+	prctl(PR_SET_NAME, policies[ROLE_ADMIN]->comm, 0L, 0L, 0L);
+	intake_forget(intake, ROLE_ADMIN);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGALRM, SIG_DFL);
+	alarm(REFILL_LIFE_S);
+	_exit(admin_refill_main(intake->sealed, pool));
 }
 
 void launch_close_channels(struct child *child)

@@ -22,6 +22,8 @@ void launch_stop_signals(sigset_t *set);
 /* `cluster` is as in struct control_request. Sets errno on failure. */
 MUST_USE bool launch(const struct intake *intake, enum role role, unsigned cluster,
 		     struct child *child);
+/* A detached admin worker, which ends by itself. Its pid, or -1. */
+pid_t launch_refill(const struct intake *intake, unsigned pool);
 void launch_close_channels(struct child *child);
 
 #endif

@@ -14,6 +14,7 @@
 #include "ipc/control.h"
 #include "policy/policy.h"
 #include "supervisor/launch.h"
+#include "supervisor/refills.h"
 
 enum {
 	MAX_CHILDREN = 256,
@@ -31,6 +32,7 @@ struct supervisor {
 	bool last_step;
 	int status;
 	int64_t kill_at_ms;
+	struct refills refills;
 };
 
 static struct child *find_worker(struct supervisor *s, uint32_t id)
@@ -112,8 +114,14 @@ static void serve(struct supervisor *s, struct child *peer)
 		close_at(&peer->control);
 		return;
 	}
-	if (request.verb < VERB_COUNT &&
-	    policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request.verb))
+	const bool accepted = request.verb < VERB_COUNT &&
+			      policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request.verb);
+
+	if (accepted && request.verb == VERB_REFILL) { /* the one verb without a reply */
+		refills_ask(&s->refills, request.cluster);
+		return;
+	}
+	if (accepted)
 		reply = run_verb(s, &request, &channel);
 	const struct fd_list fds = { { channel }, channel >= 0 };
 
@@ -139,19 +147,31 @@ static void on_front_end(struct supervisor *s, int status)
 		close_at(&s->children[i].credential);
 }
 
+static void report_crash(enum role role, int status)
+{
+	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[role]->comm,
+			strsignal(WTERMSIG(status)));
+}
+
 static void reap(struct supervisor *s)
 {
 	int status = 0;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == s->refills.running) {
+			report_crash(ROLE_ADMIN, status);
+			s->refills.running = 0;
+		}
 		for (size_t i = 0; i < s->count; i++) {
 			struct child *child = &s->children[i];
 
 			if (child->pid != pid)
 				continue;
-			if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
-				dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n",
-					policies[child->role]->comm, strsignal(WTERMSIG(status)));
+			report_crash(child->role, status);
+			if (child->role == ROLE_ADMIN && fd_readable(child->control, 0))
+				serve(s,
+				      child); /* its last act may have been to ask for a refill */
 			if (child->role == s->intake->leader)
 				on_front_end(s, status);
 			launch_close_channels(child);
@@ -195,11 +215,13 @@ static void run_once(struct supervisor *s, int signals)
 {
 	struct pollfd watch[MAX_CHILDREN + 1];
 	const size_t count = s->count;
+	const int64_t refill_ms = refills_due_ms(&s->refills);
+	const int64_t wake_ms = refill_ms < s->kill_at_ms ? refill_ms : s->kill_at_ms;
 
 	for (size_t i = 0; i < count; i++)
 		watch[i] = (struct pollfd){ .fd = s->children[i].control, .events = POLLIN };
 	watch[count] = (struct pollfd){ .fd = signals, .events = POLLIN };
-	if (poll(watch, count + 1, ms_until(s->kill_at_ms)) < 0 && errno != EINTR)
+	if (poll(watch, count + 1, ms_until(wake_ms)) < 0 && errno != EINTR)
 		die("cannot wait for the workers: %s", strerror(errno));
 	for (size_t i = 0; i < count; i++)
 		if (watch[i].revents)
@@ -208,6 +230,8 @@ static void run_once(struct supervisor *s, int signals)
 		on_signal(s, signals);
 	if (now_ms() >= s->kill_at_ms)
 		kill_stragglers(s);
+	if (now_ms() >= refill_ms)
+		refills_start_next(&s->refills, s->intake);
 }
 
 /* From here on only the front holds the client's pipes. */
@@ -236,5 +260,7 @@ int supervise(const struct intake *intake)
 	release_stdio();
 	while (s.count > 0)
 		run_once(&s, signals);
+	while (s.refills.count > 0)
+		refills_start_next(&s.refills, intake);
 	return s.status;
 }

@@ -15,8 +15,11 @@ def home():
 
 @pytest.fixture(scope="session")
 def shared_home():
-    """A home whose cluster runs. Tests share it, so they leave the cluster as it is."""
-    with Home() as made:
+    """A home whose cluster runs. Tests share it, so they leave the cluster as it is.
+
+    Its pool is on, so an inventory has to leave out the names that match harness.SPARE.
+    """
+    with Home(PGSANDBOX_POOL_SIZE=2) as made:
         made.run("local", "start", check=True)
         yield made
 

@@ -22,6 +22,7 @@ PROGRAM = str(BUILD / "pgsandbox")
 SANITIZED = BUILD.name == "sanitize"
 IS_ROOT = os.geteuid() == 0
 PATIENCE = 60  # seconds; it only bounds a hang, and is never what a test measures
+SPARE = "_spare_[0-9a-f]{10}(_role)?$"  # the databases and roles that a refill makes meanwhile
 
 # Set PGSANDBOX_POSTGRES_BIN_DIR to run the suite on another major.
 BIN_DIR = Path(os.environ.get("PGSANDBOX_POSTGRES_BIN_DIR") or max(
@@ -146,13 +147,17 @@ class Sandbox:
 
 
 class Home(Tools):
-    """A HOME and a PGSANDBOX_HOME. Calls tools through the CLI; stops its clusters at the end."""
+    """A HOME and a PGSANDBOX_HOME. Calls tools through the CLI; stops its clusters at the end.
+
+    Its pool is off, since few homes live to use a spare. PGSANDBOX_POOL_SIZE=None is the default.
+    """
 
     def __init__(self, **env):
         self.path = Path(tempfile.mkdtemp(prefix="pgsb tést "))
         self.state = self.path / "state"
         self.env = {"HOME": str(self.path), "PGSANDBOX_HOME": str(self.state),
-                    "PATH": "/usr/bin:/bin", "PGSANDBOX_SECCOMP": "kill"}
+                    "PATH": "/usr/bin:/bin", "PGSANDBOX_SECCOMP": "kill",
+                    "PGSANDBOX_POOL_SIZE": "0"}
         if "PGSANDBOX_POSTGRES_BIN_DIR" in os.environ:
             self.env["PGSANDBOX_POSTGRES_BIN_DIR"] = str(BIN_DIR)
         self.env.update(env)

@@ -6,7 +6,13 @@
 
 #include "ipc/verb.h"
 
+enum {
+	MAX_POOLS = 256
+};
+
 int admin_main(int front, int control, int sealed);
+/* An admin worker that only refills one pool of spares, whose number is below MAX_POOLS. */
+int admin_refill_main(int sealed, unsigned pool);
 int sql_main(int front, int admin);
 int dump_main(int admin);
 int repo_main(int front);

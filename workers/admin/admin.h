@@ -15,8 +15,9 @@ struct admin {
 	struct config config;
 	struct state state;
 	const struct profile *on_demand[POSTGRES_MAX_MAJOR + 1]; /* managed, by major */
-	struct server *servers; /* one for each profile that has been used */
-	struct watch *watches;	/* one for each SQL worker that we gave a credential */
+	struct server *servers;		 /* one for each profile that has been used */
+	struct watch *watches;		 /* one for each SQL worker that we gave a credential */
+	const struct profile *to_refill; /* once the request has been answered */
 	struct {
 		const struct profile *profile;
 		char *id; /* NULL while there is none */

@@ -7,10 +7,10 @@
 #include "workers/admin/drop.h"
 #include "workers/admin/metadata.h"
 #include "workers/admin/native.h"
+#include "workers/admin/pool.h"
 #include "workers/admin/queries.h"
 
-/* Other machines may keep templates of the same name on this server. */
-static const char *home_of(struct task *t, const struct server *server)
+const char *cache_home(struct task *t, const struct server *server)
 {
 	struct stat status = { .st_ino = 0 };
 
@@ -25,7 +25,7 @@ bool cache_freeze(struct task *t, const struct making *m, const char *stamp)
 	const char *name = pg_name(t, conn, s->name);
 	json_object *labels = task_object(t);
 
-	put_string(labels, "home", home_of(t, s->server));
+	put_string(labels, "home", cache_home(t, s->server));
 	put_string(labels, "stamp", stamp);
 	put(labels, "skipped", json_object_get(m->skipped));
 	/* Nobody can enter a cache, so a role that it named could never be dropped. */
@@ -51,19 +51,35 @@ static void give_back(void *borrowed)
 		return;
 }
 
+static void give_back_with(struct task *t, const struct sandbox *cache)
+{
+	task_own(t, memcpy(task_alloc(t, 1, sizeof(*cache)), cache, sizeof(*cache)), give_back);
+}
+
+bool cache_hold(struct task *t, const struct sandbox *cache)
+{
+	const PGresult *row =
+		metadata_query(t, cache->server, sql_hold_cache, PG_PARAMS(cache->id));
+	const bool held = row && pg_bool(row, 0, "held");
+
+	if (held)
+		give_back_with(t, cache);
+	return held;
+}
+
 bool cache_borrow(struct task *t, struct server *server, const char *name, const char *stamp,
 		  struct sandbox *cache, json_object *skipped)
 {
-	const PGresult *rows =
-		metadata_query(t, server, sql_share_cache,
-			       PG_PARAMS(server->profile->name, name, home_of(t, server), stamp));
+	const PGresult *rows = metadata_query(
+		t, server, sql_share_cache,
+		PG_PARAMS(server->profile->name, name, cache_home(t, server), stamp));
 	AUTO_JSON json_object *labels = NULL;
 
 	*cache = (struct sandbox){ .server = server };
 	if (!rows || PQntuples(rows) == 0)
 		return rows != NULL;
 	*cache = sandbox_from_row(t, server, rows, 0);
-	task_own(t, memcpy(task_alloc(t, 1, sizeof(*cache)), cache, sizeof(*cache)), give_back);
+	give_back_with(t, cache);
 	if (json_parse(pg_text(rows, 0, "labels"), strlen(pg_text(rows, 0, "labels")), JSON_REPLY,
 		       &labels, NULL))
 		push_all(skipped, get(labels, "skipped"));
@@ -73,7 +89,7 @@ bool cache_borrow(struct task *t, struct server *server, const char *name, const
 bool cache_retire(struct task *t, struct server *server, const char *name)
 {
 	return metadata_query(t, server, sql_retire_caches,
-			      PG_PARAMS(server->profile->name, name, home_of(t, server)));
+			      PG_PARAMS(server->profile->name, name, cache_home(t, server)));
 }
 
 void cache_sweep(struct task *t, struct server *server, const char *name)
@@ -94,4 +110,5 @@ void cache_sweep(struct task *t, struct server *server, const char *name)
 		if (locked)
 			sandbox_unlock(&old);
 	}
+	pool_drop_stale(t, server);
 }

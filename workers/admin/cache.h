@@ -8,6 +8,8 @@
 
 #include "workers/admin/create.h"
 
+/* Names our state directory: other machines may keep templates of the same name on this server. */
+const char *cache_home(struct task *t, const struct server *server) NEVER_NULL;
 /* Makes it the cache of the dump with that stamp. */
 MUST_USE bool cache_freeze(struct task *t, const struct making *m, const char *stamp);
 /*
@@ -16,9 +18,12 @@ MUST_USE bool cache_freeze(struct task *t, const struct making *m, const char *s
  */
 MUST_USE bool cache_borrow(struct task *t, struct server *server, const char *name,
 			   const char *stamp, struct sandbox *cache, json_object *skipped);
+/* Keeps a known cache in the same way. False, with no error, if it is being dropped. */
+MUST_USE bool cache_hold(struct task *t, const struct sandbox *cache);
 /* Marks every cache of the template for deletion. */
 MUST_USE bool cache_retire(struct task *t, struct server *server, const char *name);
-/* Drops those, which needs no lock. One that is still being copied is left for cleanup_expired. */
+/* Drops those and their spares, which needs no lock. One that is still being copied is left for
+ * cleanup_expired. */
 void cache_sweep(struct task *t, struct server *server, const char *name);
 
 #endif

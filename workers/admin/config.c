@@ -18,6 +18,8 @@ enum {
 	DEFAULT_TTL_MINUTES = 240,
 	DEFAULT_MAX_TTL_MINUTES = 1440,
 	LONGEST_TTL_MINUTES = INT32_MAX,
+	MANAGED_POOL_SIZE = 4,
+	MAX_POOL_SIZE = 64,
 };
 
 struct profile_settings {
@@ -34,6 +36,7 @@ struct profile_settings {
 	const char *postgres_version;
 	bool allow_create_database;
 	bool allow_create_database_is_set;
+	struct optional_int pool_size;
 };
 
 /* A key's variable is PGSANDBOX_ and the key in upper snake case. */
@@ -52,6 +55,7 @@ static const struct param profile_rows[] = {
 	{ PARAM("maxActiveDatabasesPerOwner", profile_settings, max_active_per_owner) },
 	{ PARAM("postgresVersion", profile_settings, postgres_version) },
 	{ PARAM("allowCreateDatabase", profile_settings, allow_create_database) },
+	{ PARAM("poolSize", profile_settings, pool_size), .max = MAX_POOL_SIZE },
 	{ 0 }
 };
 
@@ -213,6 +217,9 @@ static bool add_profile(const struct loader *l, const struct profile_settings *s
 		.max_active_per_owner = s->max_active_per_owner,
 		.allow_create_database =
 			s->allow_create_database_is_set ? s->allow_create_database : s->managed,
+		.pool_size = s->pool_size.set ? s->pool_size.value
+			     : s->managed     ? MANAGED_POOL_SIZE
+					      : 0,
 	};
 	if (!profile->name)
 		profile->name = config_managed_name(l->t, profile->major);

@@ -25,6 +25,7 @@ struct profile {
 	struct optional_int max_active_per_owner;
 	json_object *allowed_extensions;
 	bool allow_create_database;
+	int64_t pool_size; /* of empty spares; 0 turns the pool off */
 	/* Unless it is managed: */
 	const struct secret *admin_url; /* exactly as configured */
 	struct pg_options options;

@@ -11,6 +11,7 @@
 #include "workers/admin/names.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
+#include "workers/admin/spare.h"
 #include "workers/admin/verbs.h"
 
 /* More than any call takes. It matters only if the worker that should remove it is killed. */
@@ -138,7 +139,7 @@ bool create_database(struct task *t, const struct sandbox *s, const char *templa
 
 bool create_empty(struct task *t, const struct making *m)
 {
-	return create_database(t, &m->sandbox, NULL) &&
+	return (m->claimed || create_database(t, &m->sandbox, NULL)) &&
 	       extensions_install_first(t, m, m->extensions, NULL, task_array(t)) &&
 	       extensions_install_rest(t, m);
 }
@@ -232,21 +233,40 @@ void create_put_skipped(struct task *t, const struct making *m)
 			json_count(m->skipped));
 }
 
-static void announce(struct task *t, const struct making *m, json_object *installed)
+json_object *create_installed(struct task *t, const struct making *m)
 {
-	const struct sandbox *s = &m->sandbox;
+	json_object *installed = task_array(t);
+
+	push_all(installed, m->extensions);
+	for (size_t i = 0; i < json_count(m->inherited); i++)
+		if (json_string_at(m->inherited, i) &&
+		    !json_has_string(installed, json_string_at(m->inherited, i)))
+			push_string(installed, json_string_at(m->inherited, i));
+	return installed;
+}
+
+json_object *create_event_details(struct task *t, const struct making *m, json_object *installed)
+{
 	json_object *details = task_object(t);
 
-	put_string(details, "owner", s->owner);
+	put_string(details, "owner", m->spec->owner);
 	put_string(details, "purpose", m->spec->name_hint);
-	put_string(details, "expiresAt", s->expires_at);
+	put_string(details, "expiresAt", m->sandbox.expires_at);
 	if (m->spec->allow_create_database)
 		put_bool(details, "allowCreateDatabase", true);
 	put(details, "installedExtensions", json_object_get(installed));
-	sandbox_record(
-		t, s, text_equal(m->operation, "clone_database") ? m->operation : "create_database",
-		details);
+	return details;
+}
 
+static void announce(struct task *t, const struct making *m, json_object *installed)
+{
+	const struct sandbox *s = &m->sandbox;
+
+	if (!s->ready)
+		sandbox_record(t, s,
+			       text_equal(m->operation, "clone_database") ? m->operation
+									  : "create_database",
+			       create_event_details(t, m, installed));
 	sandbox_put_id(t, s);
 	put_string(t->result, "profile", m->profile->name);
 	put_string(t->result, "resolvedProfile", m->profile->name);
@@ -283,16 +303,10 @@ void create_explain_failure(struct task *t, const char *tool, const struct profi
 bool create_finish(struct task *t, struct making *m)
 {
 	const struct sandbox *s = &m->sandbox;
-	json_object *installed = task_array(t);
-
-	push_all(installed, m->extensions);
-	for (size_t i = 0; i < json_count(m->inherited); i++)
-		if (json_string_at(m->inherited, i) &&
-		    !json_has_string(installed, json_string_at(m->inherited, i)))
-			push_string(installed, json_string_at(m->inherited, i));
+	json_object *installed = create_installed(t, m);
 	const bool ready = m->recorded && t->error.code == E_NONE &&
-			   metadata_query(t, s->server, sql_mark_ready,
-					  PG_PARAMS(s->id, json_text(installed)));
+			   (s->ready || metadata_query(t, s->server, sql_mark_ready,
+						       PG_PARAMS(s->id, json_text(installed))));
 
 	if (ready)
 		announce(t, m, installed);
@@ -320,7 +334,8 @@ bool verb_create(struct task *t, struct admin *a, const void *input)
 	if (!profile)
 		return false;
 	const bool made = create_prepare(t, a, profile, &args->spec, "create_database", &m) &&
-			  create_begin(t, &m) && create_empty(t, &m);
+			  spare_claim(t, a, &m, SPARE_EMPTY, true) &&
+			  (m.claimed || create_begin(t, &m)) && create_empty(t, &m);
 
 	return create_finish(t, &m) && made;
 }

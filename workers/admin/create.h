@@ -11,7 +11,7 @@ struct making {
 	const struct profile *profile;
 	const struct sandbox_spec *spec;
 	const char *operation; /* the tool's name */
-	const char *minutes;
+	const char *minutes;   /* NULL for a spare, which never expires */
 	const struct secret *password;
 	json_object *extensions;   /* that were asked for */
 	bool needs_admin;	   /* to install one of those */
@@ -20,6 +20,7 @@ struct making {
 	const char *method;	   /* of a copy */
 	const char *cleanup_error; /* why it could not be removed */
 	bool locked, recorded;
+	bool claimed; /* from the pool; if sandbox.ready, its row and its event are finished too */
 };
 
 /* Checks all that can be checked, and connects. Whatever comes of it, call create_finish(). */
@@ -30,7 +31,7 @@ MUST_USE bool create_prepare(struct task *t, struct admin *a, const struct profi
 MUST_USE bool create_begin(struct task *t, struct making *m);
 /* Its database, as a copy of `template`, or empty if that is NULL. */
 MUST_USE bool create_database(struct task *t, const struct sandbox *s, const char *template);
-/* An empty database with the extensions. */
+/* An empty database, unless one was claimed, with the extensions. */
 MUST_USE bool create_empty(struct task *t, const struct making *m);
 /* Makes it ready and fills the result; or, if the task has failed, removes it. */
 MUST_USE bool create_finish(struct task *t, struct making *m);
@@ -41,6 +42,10 @@ MUST_USE bool create_scratch(struct task *t, struct server *server, const char *
 /* Unlocks it, and unless `keep` removes it. Trouble is only a warning. */
 void create_release(struct task *t, struct making *m, bool keep);
 
+/* The extensions that it has once it is ready, and its audit event. The task owns each. */
+json_object *create_installed(struct task *t, const struct making *m) NEVER_NULL;
+json_object *create_event_details(struct task *t, const struct making *m,
+				  json_object *installed) NEVER_NULL;
 /* Adds `skipped` to the result, with a warning if there is any. */
 void create_put_skipped(struct task *t, const struct making *m);
 void create_explain_failure(struct task *t, const char *tool, const struct profile *profile,

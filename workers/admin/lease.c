@@ -19,11 +19,16 @@ const char *lease_minutes(struct task *t, const struct profile *profile, struct 
 	return NULL;
 }
 
+bool lease_has_quota(const struct profile *profile, const char *owner)
+{
+	return profile->max_active_per_owner.set && !text_blank(owner);
+}
+
 bool lease_check_quota(struct task *t, const struct sandbox *s)
 {
 	const struct profile *profile = s->server->profile;
 
-	if (!profile->max_active_per_owner.set || text_blank(s->owner))
+	if (!lease_has_quota(profile, s->owner))
 		return true;
 	/* Two statements, so that the count sees what the lock's last holder committed. */
 	if (!metadata_query(t, s->server, sql_lock_owner, PG_PARAMS(profile->name, s->owner)))

@@ -12,6 +12,7 @@
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "workers/admin/profiles.h"
+#include "workers/admin/refill.h"
 #include "workers/admin/server.h"
 #include "workers/admin/session.h"
 #include "workers/admin/trial.h"
@@ -56,7 +57,8 @@ static const struct {
 	[VERB_END_BACKEND] = { &end_backend_params, verb_end_backend },
 };
 
-static const struct path_binding *bind_paths(struct task *t, const struct admin *a)
+static const struct path_binding *bind_paths(struct task *t, const struct admin *a,
+					     const char *state_rule)
 {
 	static const char *const in_home[] = { ".pgpass", ".pg_service.conf", ".postgresql" };
 	static const char *const variables[] = { "PGSERVICEFILE", "PGSYSCONFDIR", "SSL_CERT_FILE",
@@ -69,8 +71,7 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 			    MAX_PROFILES * COUNT_OF(keys) + MAX_SOURCES;
 	struct path_binding *bindings = task_alloc(t, most, sizeof(*bindings)), *next = bindings;
 
-	*next++ = (struct path_binding){ "$STATE_DIRECTORY",
-					 a->state.dir >= 0 ? a->state.path : NULL };
+	*next++ = (struct path_binding){ state_rule, a->state.dir >= 0 ? a->state.path : NULL };
 	if (a->config.managed_mode && a->config.source_count == 0)
 		return bindings;
 	*next++ = (struct path_binding){ libpq, "/etc/postgresql-common/pg_service.conf" };
@@ -124,6 +125,9 @@ static bool serve_request(struct admin *a)
 	frame_reply(a->front, &t, &a->reply_blob);
 	buf_free(&a->reply_blob);
 	a->blob = NULL;
+	if (a->to_refill && t.error.code == E_NONE)
+		refill_request(a, a->to_refill);
+	a->to_refill = NULL;
 	server_release_all(a, false);
 	return true;
 }
@@ -173,12 +177,28 @@ int admin_main(int front, int control, int sealed)
 		state_open(&scope, &a.state);
 	close_at(&sealed);
 	forget_libpq_variables();
-	if (!policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a))) {
+	if (!policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a, "$STATE_DIRECTORY"))) {
 		frame_reply(front, &t, NULL);
 		return 1;
 	}
 	while (run_once(&a))
 		;
 	server_release_all(&a, true);
+	return 0;
+}
+
+int admin_refill_main(int sealed, unsigned pool)
+{
+	AUTO_TASK struct task scope = task_new();
+	struct admin a = { .front = -1, .control = -1, .scope = &scope };
+
+	if (!config_load(&scope, sealed, &a.config))
+		return 1;
+	refill_open_state(&scope, &a.state);
+	close_at(&sealed);
+	forget_libpq_variables();
+	if (!policy_enter(&scope, ROLE_ADMIN, bind_paths(&scope, &a, "$STATE_FOR_REFILL")))
+		return 1;
+	refill_run(&a, pool);
 	return 0;
 }

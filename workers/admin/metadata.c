@@ -7,11 +7,24 @@
 #include "workers/admin/queries.h"
 
 enum {
-	METADATA_FORMAT = 1
+	METADATA_FORMAT = 1,
+	MAX_PLANS = 64,
 };
 
-PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
-			 struct pg_params params)
+/* A query that the connection has run. */
+struct kept_plan {
+	const char *sql;
+	const char *name;
+	bool used, prepared;
+};
+
+struct kept_plans {
+	struct task *scope;
+	struct kept_plan items[MAX_PLANS];
+	size_t count;
+};
+
+static const char *in_schema(struct task *t, const struct server *server, const char *sql)
 {
 	AUTO_BUF struct buf text = { 0 };
 
@@ -20,7 +33,74 @@ PGresult *metadata_query(struct task *t, const struct server *server, const char
 		buf_add_str(&text, server->schema);
 	}
 	buf_add_str(&text, sql);
-	return pg_query(t, server->conn, buf_str(&text), params);
+	return task_strdup(t, buf_str(&text));
+}
+
+/* NULL if there is no room for another. */
+static struct kept_plan *plan_of(const struct server *server, const char *sql)
+{
+	struct kept_plans *plans = server->plans;
+
+	for (size_t i = 0; plans && i < plans->count; i++)
+		if (text_equal(plans->items[i].sql, sql))
+			return &plans->items[i];
+	if (!plans || plans->count == MAX_PLANS)
+		return NULL;
+	plans->items[plans->count] =
+		(struct kept_plan){ task_strdup(plans->scope, sql),
+				    task_printf(plans->scope, "q%zu", plans->count) };
+	return &plans->items[plans->count++];
+}
+
+static PGresult *checked(struct task *t, const struct server *server, PGresult *result)
+{
+	const ExecStatusType status = PQresultStatus(pg_own(t, result));
+
+	if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
+		return result;
+	pg_fail(t, server->conn, result);
+	return NULL;
+}
+
+static bool prepare(struct task *t, const struct server *server, struct kept_plan *plan)
+{
+	plan->prepared =
+		plan->prepared || checked(t, server,
+					  PQprepare(server->conn, plan->name,
+						    in_schema(t, server, plan->sql), 0, NULL));
+	return plan->prepared;
+}
+
+/* Prepared on its second use, as a command that ends after one call would only lose by it. */
+PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
+			 struct pg_params params)
+{
+	const bool is_one_statement = params.count > 0 || !strchr(sql, ';');
+	struct kept_plan *plan = is_one_statement ? plan_of(server, sql) : NULL;
+
+	if (plan && plan->used)
+		return prepare(t, server, plan)
+			       ? checked(t, server,
+					 PQexecPrepared(server->conn, plan->name, params.count,
+							params.values, NULL, NULL, 0))
+			       : NULL;
+	if (plan)
+		plan->used = true;
+	return pg_query(t, server->conn, in_schema(t, server, sql), params);
+}
+
+const char *metadata_call(struct task *t, const struct server *server, const char *sql,
+			  struct pg_params params)
+{
+	struct kept_plan *plan = plan_of(server, sql);
+	AUTO_BUF struct buf values = { 0 };
+
+	if (!plan || !prepare(t, server, plan))
+		return NULL;
+	for (int i = 0; i < params.count; i++)
+		buf_join(&values, ", ",
+			 params.values[i] ? pg_literal(t, server->conn, params.values[i]) : "NULL");
+	return task_printf(t, "EXECUTE %s(%s);\n", plan->name, buf_str(&values));
 }
 
 bool metadata_finish(struct task *t, const struct server *server)
@@ -116,12 +196,20 @@ bool metadata_open(struct task *t, struct server *server)
 			    "in schema %s of database %s, %s, not to the admin or a superuser",
 			    pg_text(found, 0, "schema"), PQdb(server->conn),
 			    pg_text(found, 0, "stranger"));
+	server->plans = task_alloc(&server->scope, 1, sizeof(*server->plans));
+	server->plans->scope = &server->scope;
 	server->superuser = pg_bool(found, 0, "superuser");
 	server->schema =
 		task_strdup(&server->scope, pg_name(t, server->conn, pg_text(found, 0, "schema")));
 	/* First, since a newer format may well have other tables. */
 	if (pg_bool(found, 0, "has_format") && !metadata_check_format(t, server))
 		return false;
-	return pg_bool(found, 0, "complete") ||
-	       create_tables(t, server, pg_text(found, 0, "own_database"));
+	if (!pg_bool(found, 0, "complete") &&
+	    !create_tables(t, server, pg_text(found, 0, "own_database")))
+		return false;
+	/* Only the tables' owner can, and they are only slower without. */
+	if (!pg_bool(found, 0, "indexed") &&
+	    !metadata_query(t, server, sql_index_metadata, PG_NO_PARAMS))
+		task_forgive(t);
+	return true;
 }

@@ -49,7 +49,7 @@ static void make_slug(struct buf *slug, const char *text, size_t max_len)
 		buf_add_str(slug, "sandbox");
 }
 
-const char *names_database(struct task *t, const char *prefix, const char *hint, const char *id)
+const char *names_stem(struct task *t, const char *prefix, const char *hint)
 {
 	AUTO_BUF struct buf stem = { 0 };
 	AUTO_BUF struct buf slug = { 0 };
@@ -58,7 +58,12 @@ const char *names_database(struct task *t, const char *prefix, const char *hint,
 	make_slug(&slug, hint, MAX_HINT_LEN);
 	buf_join(&stem, "_", buf_str(&slug));
 	cut(&stem, MAX_STEM_LEN);
-	return task_printf(t, "%s_%.8s%.2s", buf_str(&stem), id, id + 9);
+	return task_strdup(t, buf_str(&stem));
+}
+
+const char *names_database(struct task *t, const char *prefix, const char *hint, const char *id)
+{
+	return task_printf(t, "%s_%.8s%.2s", names_stem(t, prefix, hint), id, id + 9);
 }
 
 const char *names_role(struct task *t, const char *database)

@@ -11,6 +11,8 @@ const char *names_uuid(struct task *t) NEVER_NULL;
 /* PREFIX_HINT_ID, short enough that the role's name keeps the id too. `hint` may be NULL. */
 const char *names_database(struct task *t, const char *prefix, const char *hint,
 			   const char *id) NEVER_NULL;
+/* Its PREFIX_HINT, from which claim_spare.sql forms the same two names. */
+const char *names_stem(struct task *t, const char *prefix, const char *hint) NEVER_NULL;
 const char *names_role(struct task *t, const char *database) NEVER_NULL;
 /* A file name for any text: what an artifact's name cannot hold becomes _. */
 const char *names_file(struct task *t, const char *text) NEVER_NULL;

@@ -115,6 +115,14 @@ static const unsigned char *key_v2(struct keyring *keys, unsigned rounds)
 	return keys->key;
 }
 
+const char *password_key_tag(struct task *t, struct keyring *keys, const char *text)
+{
+	unsigned char tag[KEY_SIZE];
+
+	sign(key_v2(keys, keys->rounds), text, tag);
+	return base64url(t, tag, TAG_SIZE);
+}
+
 static void key_v1(const struct keyring *keys, unsigned char key[KEY_SIZE])
 {
 	AUTO_BUF struct buf input = { .wipe = true };

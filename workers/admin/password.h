@@ -29,6 +29,8 @@ const char *password_verifier(struct task *t, const struct secret *password,
 			      unsigned rounds) NEVER_NULL;
 const char *password_encrypt(struct task *t, struct keyring *keys, const char *database_id,
 			     const struct secret *password) NEVER_NULL;
+/* Equal only for the same text and the same key, of which it tells no more than a stored value. */
+const char *password_key_tag(struct task *t, struct keyring *keys, const char *text) NEVER_NULL;
 /* NULL if the key, the id or the value is not the right one. Sets no error. */
 const struct secret *password_decrypt(struct task *t, struct keyring *keys, const char *database_id,
 				      const char *stored);

@@ -36,6 +36,7 @@ static void describe_profile(struct task *t, const struct admin *a, json_object 
 				    : redacted_url(t, &profile->options));
 	put_string(entry, "source", source);
 	put_int(entry, "defaultTtlMinutes", profile->default_ttl_minutes);
+	put_int(entry, "poolSize", profile->pool_size);
 	put_int(entry, "maxTtlMinutes", profile->max_ttl_minutes);
 }
 

@@ -15,6 +15,7 @@ struct server {
 	struct pg_options address; /* where sandboxes' clients find the server; names nobody */
 	struct pg_options login;   /* how the admin gets in */
 	const char *schema;	   /* of the metadata, quoted */
+	struct kept_plans *plans;  /* metadata.c's */
 	bool superuser;
 	struct keyring keys;
 };

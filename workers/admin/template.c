@@ -10,6 +10,7 @@
 #include "workers/admin/native.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/shelf.h"
+#include "workers/admin/spare.h"
 #include "workers/admin/verbs.h"
 
 #define PRIVACY_WARNING \
@@ -67,14 +68,21 @@ bool template_open(struct task *t, const struct job *job, struct server *server,
 	return true;
 }
 
+/* What the admin installs has to be there before anything that a sandbox wrote. */
+static bool can_use_cache(const struct making *m, const struct template *template)
+{
+	return template->cache.id && !m->needs_admin;
+}
+
 static bool copy_contents(struct task *t, const struct job *job, struct making *m,
 			  const struct template *template)
 {
 	job_progress(job, "Copying");
 	push_all(m->skipped, get_typed(template->metadata, "skipped", json_type_array));
-	if (template->cache.id && !m->needs_admin && native_copy(m, &template->cache)) {
+	if (m->claimed || (can_use_cache(m, template) && native_copy(m, &template->cache))) {
+		m->method = "native";
 		push_all(m->skipped, template->skipped);
-		return job_check(t, job);
+		return m->sandbox.ready || job_check(t, job);
 	}
 	if (copy_restore(t, job, m, &template->archive))
 		return true;
@@ -93,6 +101,19 @@ bool template_copy(struct task *t, const struct job *job, struct making *m,
 	       copy_settings(t, m, template->settings);
 }
 
+static bool begin_copy(struct task *t, struct admin *a, const struct copy_args *args,
+		       struct making *m, const struct template *template)
+{
+	const bool complete =
+		!args->observed &&
+		(!template->settings || json_object_object_length(template->settings) == 0);
+
+	push_all(m->inherited, get_typed(template->metadata, "extensions", json_type_array));
+	return (!can_use_cache(m, template) ||
+		spare_claim(t, a, m, template->cache.id, complete)) &&
+	       (m->claimed || create_begin(t, m));
+}
+
 bool template_fill(struct task *t, struct admin *a, const struct copy_args *args, struct making *m)
 {
 	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
@@ -103,7 +124,7 @@ bool template_fill(struct task *t, struct admin *a, const struct copy_args *args
 		return false;
 	if (create_prepare(t, a, profile, &args->spec, "create_sandbox_from_template", m) &&
 	    template_open(t, &job, m->sandbox.server, args->template_name, &template) &&
-	    create_begin(t, m) && template_copy(t, &job, m, &template))
+	    begin_copy(t, a, args, m, &template) && template_copy(t, &job, m, &template))
 		m->inherited = get_typed(template.metadata, "extensions", json_type_array);
 	return true;
 }

@@ -5,6 +5,6 @@ SELECT database_id, database_name, role_name, role_password, owner, expires_at, 
                WHERE r.rolname = role_name::name AND r.rolcreatedb AND NOT EXISTS (
                    SELECT FROM pg_database
                    WHERE datname = database_name::name AND datdba = r.oid)) AS displaced
-FROM :meta.pgsandbox_databases
+FROM (SELECT * FROM :meta.pgsandbox_databases WHERE database_id = $2 OR database_name = $3
+      OFFSET 0) AS named -- or the index of all live rows might be chosen
 WHERE profile_name = $1 AND deleted_at IS NULL AND isfinite(expires_at)
-  AND (database_id = $2 OR database_name = $3)

@@ -1,4 +1,5 @@
--- Only a template's cache never expires.
+-- Only caches and spares never expire.
 UPDATE :meta.pgsandbox_databases
-SET state = 'template', labels = $2, expires_at = 'infinity', role_password = ''
+SET state = 'template', expires_at = 'infinity', role_password = '',
+    labels = $2::jsonb || jsonb_build_object('bytes', pg_database_size(database_name::name))
 WHERE database_id = $1

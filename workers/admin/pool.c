@@ -1,0 +1,186 @@
+#include "workers/admin/pool.h"
+
+#include <sys/vfs.h>
+
+#include "ipc/text.h"
+#include "workers/admin/cache.h"
+#include "workers/admin/drop.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/spare.h"
+
+#define MAX_COPIED_BYTES ((int64_t)MIB(1024)) /* in the spares of all templates together */
+#define MIN_FREE_BYTES ((int64_t)MIB(512))    /* that a spare must leave on our disk */
+
+enum {
+	MAX_TEMPLATES = 3, /* that have spares */
+	MAX_COPIES = 2,	   /* of each */
+	SPARE_IDLE_S = 24 * 3600,
+	CACHE_IDLE_S = 7 * 24 * 3600,
+};
+
+/* The spares of one source. */
+struct stock {
+	const char *source;
+	int cache_row; /* -1 for the empty ones */
+	int64_t bytes;
+	int64_t wanted, found;
+};
+
+struct survey {
+	struct server *server;
+	const PGresult *rows;
+	struct stock stocks[1 + MAX_TEMPLATES];
+	size_t count;
+};
+
+static int64_t least(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+static bool is_in_state(const struct survey *v, int row, const char *state)
+{
+	return text_equal(pg_text(v->rows, row, "state"), state);
+}
+
+/* The templates that were used last have the first call on the space. */
+static bool survey(struct task *t, struct server *server, struct survey *v)
+{
+	const int64_t size = server->profile->pool_size;
+	int64_t room = MAX_COPIED_BYTES;
+
+	*v = (struct survey){ server, .stocks = { { SPARE_EMPTY, -1, 0, size } }, .count = 1 };
+	v->rows = metadata_query(
+		t, server, sql_survey_pool,
+		PG_PARAMS(server->profile->name, spare_fit(t, server), cache_home(t, server)));
+	for (int i = 0; i < PQntuples(v->rows) && v->count < COUNT_OF(v->stocks); i++) {
+		const int64_t bytes = pg_int(v->rows, i, "bytes_to_copy");
+
+		if (bytes <= 0 || bytes > room || pg_int(v->rows, i, "idle_s") > SPARE_IDLE_S)
+			continue;
+		const int64_t wanted = least(least(size, MAX_COPIES), room / bytes);
+
+		v->stocks[v->count++] =
+			(struct stock){ pg_text(v->rows, i, "database_id"), i, bytes, wanted };
+		room -= wanted * bytes;
+	}
+	return v->rows != NULL;
+}
+
+static bool is_stale(const struct survey *v, int row)
+{
+	const char *source = pg_text(v->rows, row, "source");
+
+	for (int i = 0; source && i < PQntuples(v->rows); i++)
+		if (text_equal(pg_text(v->rows, i, "database_id"), source))
+			return !is_in_state(v, i, "template");
+	return source && !text_equal(source, SPARE_EMPTY);
+}
+
+/* Counts it if it stays. How many another state directory keeps is its own affair. */
+static bool keep_spare(struct survey *v, int row)
+{
+	const bool mine = pg_bool(v->rows, row, "mine");
+
+	if (!is_in_state(v, row, "spare") || !pg_bool(v->rows, row, "untouched") ||
+	    pg_int(v->rows, row, "idle_s") > SPARE_IDLE_S || is_stale(v, row))
+		return false;
+	for (struct stock *stock = v->stocks; stock < v->stocks + v->count; stock++) {
+		if (!text_equal(stock->source, pg_text(v->rows, row, "source")))
+			continue;
+		if (mine && stock->found >= stock->wanted)
+			return false;
+		stock->found += pg_bool(v->rows, row, "fits");
+		return true;
+	}
+	return !mine;
+}
+
+/* Unless someone is at work on it, or has claimed it since the survey. */
+static void drop_row(struct task *t, const struct survey *v, int row, bool wait)
+{
+	AUTO_TASK struct task one = task_new();
+	const struct sandbox s = sandbox_from_row(&one, v->server, v->rows, row);
+	const bool locked = sandbox_lock(&one, &s, wait);
+	const PGresult *retired =
+		locked ? metadata_query(&one, v->server, sql_retire_pooled, PG_PARAMS(s.id)) : NULL;
+
+	if (PQntuples(retired) > 0 ? !drop_locked(&one, &s, false) : one.error.code != E_NONE)
+		task_warn(t, "The unused database %s is left for cleanup_expired: %s", s.name,
+			  one.error.message);
+	if (locked)
+		sandbox_unlock(&s);
+}
+
+static void trim(struct task *t, struct survey *v)
+{
+	for (int i = 0; i < PQntuples(v->rows); i++)
+		if (pg_text(v->rows, i, "source") && !keep_spare(v, i))
+			drop_row(t, v, i, false);
+}
+
+/* Of another server's disk we know nothing. */
+static bool has_room(const struct server *server, int64_t bytes)
+{
+	struct statfs disk;
+
+	return !server->profile->managed || fstatfs(server->state->dir, &disk) != 0 ||
+	       disk.f_blocks == 0 ||
+	       (int64_t)disk.f_bavail * disk.f_bsize - bytes >= MIN_FREE_BYTES;
+}
+
+static bool add_spare(struct task *t, const struct survey *v, const struct stock *stock)
+{
+	if (stock->cache_row < 0)
+		return spare_make(t, v->server, NULL);
+	const struct sandbox cache = sandbox_from_row(t, v->server, v->rows, stock->cache_row);
+
+	/* Once it rests, the other sources get their turn. */
+	return cache_hold(t, &cache) &&
+	       (spare_make(t, v->server, &cache) ||
+		metadata_query(t, v->server, sql_rest_cache, PG_PARAMS(cache.id)));
+}
+
+bool pool_refill_one(struct server *server)
+{
+	AUTO_TASK struct task t = task_new();
+	const struct stock *lowest = NULL;
+	struct survey v;
+
+	if (!survey(&t, server, &v))
+		return false;
+	trim(&t, &v);
+	for (const struct stock *stock = v.stocks; stock < v.stocks + v.count; stock++)
+		if (stock->found < stock->wanted && (!lowest || stock->found < lowest->found) &&
+		    has_room(server, stock->bytes))
+			lowest = stock;
+	return lowest && add_spare(&t, &v, lowest);
+}
+
+void pool_drop_stale(struct task *t, struct server *server)
+{
+	AUTO_TASK struct task aside = task_new();
+	struct survey v;
+
+	if (!survey(&aside, server, &v))
+		return;
+	for (int i = 0; i < PQntuples(v.rows); i++)
+		if (is_stale(&v, i))
+			drop_row(t, &v, i, true);
+}
+
+void pool_tidy(struct task *t, struct server *server)
+{
+	AUTO_TASK struct task aside = task_new();
+	struct survey v;
+
+	if (!survey(&aside, server, &v)) {
+		task_warn(t, "The spares were not looked at: %s", aside.error.message);
+		return;
+	}
+	trim(t, &v);
+	for (int i = 0; i < PQntuples(v.rows); i++)
+		if (is_in_state(&v, i, "template") && pg_int(v.rows, i, "idle_s") > CACHE_IDLE_S)
+			drop_row(t, &v, i, false);
+}

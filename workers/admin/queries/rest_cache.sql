@@ -1,0 +1,4 @@
+-- No spare could be made of cache $1. Trying again after every call would only waste a copy.
+UPDATE :meta.pgsandbox_databases
+SET labels = labels || jsonb_build_object('restUntil', now() + interval '10 minutes')
+WHERE database_id = $1

@@ -1,0 +1,17 @@
+/*
+ * A refill is the whole life of a detached admin worker. It has no channel, so it can start no
+ * cluster, and it may only read the state directory.
+ */
+#ifndef WORKERS_ADMIN_REFILL_H
+#define WORKERS_ADMIN_REFILL_H
+
+#include "workers/admin/admin.h"
+
+/* Asks the supervisor for one, and does not wait. */
+void refill_request(const struct admin *a, const struct profile *profile);
+/* As state_open(), but never makes the directory: uninstall may just have removed it. */
+void refill_open_state(struct task *scope, struct state *state);
+/* `pool` is the number that refill_request() gave the profile. */
+void refill_run(struct admin *a, unsigned pool);
+
+#endif

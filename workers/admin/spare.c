@@ -1,0 +1,137 @@
+#include "workers/admin/spare.h"
+
+#include <inttypes.h>
+
+#include "ipc/text.h"
+#include "workers/admin/cache.h"
+#include "workers/admin/credential.h"
+#include "workers/admin/lease.h"
+#include "workers/admin/maintenance.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/names.h"
+#include "workers/admin/native.h"
+#include "workers/admin/queries.h"
+
+enum {
+	LEAVING_MS = 500 /* for our own session in a new spare to go */
+};
+
+/* The password is under this admin's key, and the contents are those of this major's template0. */
+const char *spare_fit(struct task *t, struct server *server)
+{
+	return password_key_tag(t, &server->keys,
+				task_printf(t, "spare 1 %u %d %s", pg_major(server->conn),
+					    server->superuser, PQuser(server->conn)));
+}
+
+/* A rename that meets a session sleeps for 100 ms. */
+static bool await_quiet(struct task *t, const struct sandbox *s)
+{
+	for (const int64_t deadline_ms = now_ms() + LEAVING_MS;; sleep_ms(1)) {
+		const PGresult *rows = metadata_query(t, s->server, sql_database_sessions,
+						      PG_PARAMS(s->name, "false"));
+
+		if (!rows || PQntuples(rows) == 0)
+			return rows != NULL;
+		if (now_ms() > deadline_ms)
+			return fail(t, E_LOCK_TIMEOUT, "someone has entered %s", s->name);
+	}
+}
+
+bool spare_make(struct task *t, struct server *server, const struct sandbox *cache)
+{
+	struct sandbox_spec spec = { .name_hint = "spare", .labels.object = task_object(t) };
+	struct making m = { .sandbox.server = server, .profile = server->profile, .spec = &spec };
+	const struct sandbox *s = &m.sandbox;
+	PGconn *conn = server->conn;
+
+	put_string(spec.labels.object, "source", cache ? cache->id : SPARE_EMPTY);
+	put_string(spec.labels.object, "fit", spare_fit(t, server));
+	put_string(spec.labels.object, "home", cache_home(t, server));
+	const bool made =
+		create_begin(t, &m) &&
+		(cache ? native_copy(&m, cache) ||
+				 fail(t, E_RESTORE_FAILED, "%s cannot be copied", cache->name)
+		       : create_database(t, s, NULL)) &&
+		pg_command(t, conn,
+			   "ALTER ROLE %s NOLOGIN; ALTER DATABASE %s ALLOW_CONNECTIONS false",
+			   pg_name(t, conn, s->role), pg_name(t, conn, s->name)) &&
+		await_quiet(t, s) && metadata_query(t, server, sql_mark_spare, PG_PARAMS(s->id));
+
+	if (!made)
+		create_release(t, &m, false);
+	return made;
+}
+
+/* The row of the spare that is now m's, or NULL. Whatever went wrong has been rolled back. */
+static const PGresult *send_claim(struct task *t, const struct making *m, const char *source,
+				  bool ready)
+{
+	struct server *server = m->sandbox.server;
+	const struct profile *profile = m->profile;
+	const struct sandbox_spec *spec = m->spec;
+	const bool has_quota = lease_has_quota(profile, spec->owner);
+	json_object *installed = ready ? create_installed(t, m) : task_array(t);
+	/* In a statement of its own, so that the count sees what the last holder committed. */
+	const char *lock = has_quota ? metadata_call(t, server, sql_lock_owner,
+						     PG_PARAMS(profile->name, spec->owner))
+				     : "";
+	const char *claim = metadata_call(
+		t, server, sql_claim_spare,
+		PG_PARAMS(profile->name, spare_fit(t, server), source, ready ? "ready" : "creating",
+			  names_stem(t, profile->database_prefix, spec->name_hint), spec->owner,
+			  spec->name_hint,
+			  spec->labels.object ? json_text(spec->labels.object) : "{}", m->minutes,
+			  json_text(installed),
+			  has_quota
+				  ? task_printf(t, "%" PRId64, profile->max_active_per_owner.value)
+				  : NULL,
+			  names_uuid(t), json_text(create_event_details(t, m, installed))));
+	const PGresult *row = NULL;
+
+	if (!lock || !claim ||
+	    !PQsendQuery(server->conn, task_printf(t, "%s%s%s", lock, claim, sql_finish_claim)))
+		return NULL;
+	for (const PGresult *result; (result = pg_own(t, PQgetResult(server->conn)));) {
+		if (PQresultStatus(result) == PGRES_FATAL_ERROR)
+			pg_fail(t, server->conn, result);
+		else if (PQntuples(result) == 1 && PQfnumber(result, "database_id") >= 0)
+			row = result;
+	}
+	return t->error.code == E_NONE ? row : NULL;
+}
+
+static bool allow_create_database(struct task *t, const struct sandbox *s)
+{
+	PGconn *conn = s->server->conn;
+
+	if (!pg_command(t, conn, "BEGIN"))
+		return false;
+	const bool allowed =
+		pg_command(t, conn, "ALTER ROLE %s CREATEDB", pg_name(t, conn, s->role)) &&
+		maintenance_admit(t, s);
+
+	return metadata_finish(t, s->server) && allowed;
+}
+
+bool spare_claim(struct task *t, struct admin *a, struct making *m, const char *source,
+		 bool complete)
+{
+	if (m->profile->pool_size == 0)
+		return true;
+	const bool ready =
+		complete && json_count(m->extensions) == 0 && !m->spec->allow_create_database;
+	const PGresult *row = send_claim(t, m, source, ready);
+
+	a->to_refill = m->profile;
+	if (!row) {
+		task_forgive(t); /* the usual way meets any trouble again, and explains it */
+		return true;
+	}
+	m->sandbox = sandbox_from_row(t, m->sandbox.server, row, 0);
+	m->claimed = m->recorded = true;
+	m->locked = !ready;
+	return ready ||
+	       ((m->password = credential_password(t, &m->sandbox)) &&
+		(!m->spec->allow_create_database || allow_create_database(t, &m->sandbox)));
+}
