@@ -2,6 +2,7 @@
 
 #include "workers/admin/drop.h"
 #include "workers/admin/metadata.h"
+#include "workers/admin/pool.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/sweep.h"
@@ -87,6 +88,16 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 	return rows != NULL;
 }
 
+/* Spares have no owner and no labels, so a filter leaves them out. */
+static bool clean_with_pool(struct task *t, struct server *server, void *context)
+{
+	const struct cleanup_args *args = ((const struct cleanup *)context)->args;
+
+	if (!args->dry_run && !args->owner && !args->labels.object)
+		pool_tidy(t, server);
+	return clean_server(t, server, context);
+}
+
 void cleanup_in_passing(struct task *t, struct admin *a, struct server *server)
 {
 	if (!a->config.auto_cleanup)
@@ -118,7 +129,7 @@ bool verb_cleanup(struct task *t, struct admin *a, const void *input)
 {
 	const struct cleanup_args *args = input;
 	struct cleanup cleanup = { a, args, NO_DEADLINE, task_array(t), task_array(t), false };
-	struct sweep sweep = { .visit = clean_server, .context = &cleanup };
+	struct sweep sweep = { .visit = clean_with_pool, .context = &cleanup };
 
 	if (!sweep_run(t, a, &args->target, args->all_versions, &sweep))
 		return false;
