@@ -14,8 +14,8 @@ import pytest
 
 import kernel
 from copy_cases import EVERY_KIND_ROWS, contents
-from harness import (IS_ROOT, MAJOR, SANITIZED, Home, Sandbox, Server, descendants, is_alive, query,
-                     wait_until)
+from harness import (IS_ROOT, MAJOR, SANITIZED, SPARE, Home, Sandbox, Server, descendants, is_alive,
+                     query, wait_until)
 from schema_cases import EVERY_KIND
 from test_separation import MARKER, pieces, readable
 
@@ -70,8 +70,9 @@ def skipped(db):
 
 
 def sandboxes(home):
-    return home.admin("SELECT datname FROM pg_database WHERE datname ~ '^pgsandbox_' UNION ALL "
-                      "SELECT rolname FROM pg_roles WHERE rolname ~ '^pgsandbox_.*_role$'")
+    return home.admin("SELECT * FROM (SELECT datname FROM pg_database UNION ALL "
+                      "SELECT rolname FROM pg_roles WHERE rolname ~ '_role$') AS o (name) "
+                      "WHERE name ~ '^pgsandbox_' AND name !~ %s", [SPARE])
 
 
 def files(home):
