@@ -83,7 +83,8 @@ def cache_id(site, name):
 def portrait(site, box):
     text = json.dumps([box.created, site.sql(PORTRAIT, [box.id]), site.contents(box),
                        query(box.url(), "SELECT current_user, nspowner::regrole::text, nspacl::text"
-                                        " FROM pg_namespace WHERE nspname = 'public'")], default=str)
+                                        " FROM pg_namespace WHERE nspname = 'public'")],
+                      default=str)
     for own in (box.id, box.id.replace("-", "")[:10], box.created["expiresAt"]):
         text = text.replace(own, "*")
     return json.loads(text)
@@ -295,7 +296,7 @@ def test_a_stuck_refill_holds_up_nothing_and_a_killed_one_is_tidied(managed):
         mcp.ok("list_databases")
         (worker,) = mcp.workers("pgsb-admin")
         box = mcp.sandbox()
-        ((stuck,),) = wait_until(lambda: managed.sql(f"SELECT database_id {POOLED}"), "it has begun")
+        ((stuck,),) = wait_until(lambda: managed.sql(f"SELECT database_id {POOLED}"), "it begins")
         (refill,) = set(mcp.workers("pgsb-admin")) - {worker}
         assert box.value("SELECT 1") == 1
         assert [d["databaseId"] for d in mcp.ok("list_databases", includeExpired=True)
@@ -331,3 +332,13 @@ def test_a_refill_outlives_its_command_but_not_the_cluster():
 def test_a_bad_size_is_refused(home, size):
     (error,) = home.envelope("list-profiles", env={"PGSANDBOX_POOL_SIZE": size})["errors"]
     assert error["code"] == "invalid_config" and "PGSANDBOX_POOL_SIZE" in error["message"]
+
+
+def test_metadata_of_an_earlier_release_gets_its_indexes(managed):
+    indexes = "SELECT indexdef FROM pg_indexes WHERE tablename = 'pgsandbox_databases' ORDER BY 1"
+    warm(managed)
+    before = managed.sql(indexes)
+    managed.sql("DROP INDEX pgsandbox_databases_owned, pgsandbox_databases_unfinished, "
+                "pgsandbox_databases_expiry")
+    managed.home.ok("list_databases")
+    assert managed.sql(indexes) == before

@@ -22,6 +22,7 @@ struct kept_plans {
 	struct task *scope;
 	struct kept_plan items[MAX_PLANS];
 	size_t count;
+	int64_t table_bytes; /* when they were made */
 };
 
 static const char *in_schema(struct task *t, const struct server *server, const char *sql)
@@ -75,8 +76,7 @@ static bool prepare(struct task *t, const struct server *server, struct kept_pla
 PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
 			 struct pg_params params)
 {
-	const bool is_one_statement = params.count > 0 || !strchr(sql, ';');
-	struct kept_plan *plan = is_one_statement ? plan_of(server, sql) : NULL;
+	struct kept_plan *plan = params.count > 0 ? plan_of(server, sql) : NULL;
 
 	if (plan && plan->used)
 		return prepare(t, server, plan)
@@ -123,20 +123,35 @@ const char *metadata_time(struct task *t, const PGresult *rows, int row, const c
 			   text + whole_len + 1, 6 - digits, "000000");
 }
 
-bool metadata_check_format(struct task *t, const struct server *server)
+/* A plan that suited a small table would read all of it, until the server next analyses it. */
+static bool replan_if_grown(struct task *t, const struct server *server, int64_t table_bytes)
 {
-	const PGresult *rows = metadata_query(t, server, sql_format_version, PG_NO_PARAMS);
+	const int64_t before = server->plans->table_bytes;
 
-	return rows && (pg_int(rows, 0, "version") <= METADATA_FORMAT ||
-			fail(t, E_UNSUPPORTED_FORMAT,
-			     "the metadata of profile %s has format %" PRId64
-			     ", from a newer pgsandbox; this one knows format %d",
-			     server->profile->name, pg_int(rows, 0, "version"), METADATA_FORMAT));
+	if (table_bytes <= 2 * before)
+		return true;
+	server->plans->table_bytes = table_bytes;
+	return server->plans->count == 1 || pg_command(t, server->conn, "DISCARD PLANS");
 }
 
-static const PGresult *locate(struct task *t, const struct server *server)
+bool metadata_check_format(struct task *t, const struct server *server)
 {
-	return pg_query(t, server->conn, sql_locate_metadata, PG_NO_PARAMS);
+	const PGresult *rows =
+		metadata_query(t, server, sql_format_version,
+			       PG_PARAMS(in_schema(t, server, ":meta.pgsandbox_databases")));
+
+	if (rows && pg_int(rows, 0, "version") > METADATA_FORMAT)
+		return fail(t, E_UNSUPPORTED_FORMAT,
+			    "the metadata of profile %s has format %" PRId64
+			    ", from a newer pgsandbox; this one knows format %d",
+			    server->profile->name, pg_int(rows, 0, "version"), METADATA_FORMAT);
+	return rows && replan_if_grown(t, server, pg_int(rows, 0, "bytes"));
+}
+
+static const PGresult *look(struct task *t, const struct server *server, const char *sql)
+{
+	return pg_query(t, server->conn, task_printf(t, "%s%s", sql_pin_session, sql),
+			PG_NO_PARAMS);
 }
 
 static bool create_own_database(struct task *t, PGconn *conn, const char *name)
@@ -160,7 +175,7 @@ static const PGresult *move_to_own_database(struct task *t, struct server *serve
 	pg_option_set(&server->login, "dbname", task_strdup(&server->scope, name));
 	PQfinish(server->conn);
 	server->conn = pg_connect(t, &server->login);
-	const PGresult *there = server->conn ? locate(t, server) : NULL;
+	const PGresult *there = server->conn ? look(t, server, sql_locate_metadata) : NULL;
 
 	if (there && !(pg_bool(there, 0, "own_database_exists") && pg_text(there, 0, "schema"))) {
 		task_set_error(t, E_METADATA_UNTRUSTED, "the database %s belongs to another role",
@@ -182,9 +197,18 @@ static bool create_tables(struct task *t, const struct server *server, const cha
 	return metadata_finish(t, server);
 }
 
-bool metadata_open(struct task *t, struct server *server)
+static void settle_on(struct task *t, struct server *server, const PGresult *found)
 {
-	const PGresult *found = locate(t, server);
+	server->plans = task_alloc(&server->scope, 1, sizeof(*server->plans));
+	server->plans->scope = &server->scope;
+	server->superuser = pg_bool(found, 0, "superuser");
+	server->schema =
+		task_strdup(&server->scope, pg_name(t, server->conn, pg_text(found, 0, "schema")));
+}
+
+static bool find_or_create(struct task *t, struct server *server)
+{
+	const PGresult *found = look(t, server, sql_locate_metadata);
 
 	if (found && !pg_bool(found, 0, "has_tables") &&
 	    (pg_bool(found, 0, "own_database_exists") || !pg_text(found, 0, "schema")))
@@ -196,11 +220,7 @@ bool metadata_open(struct task *t, struct server *server)
 			    "in schema %s of database %s, %s, not to the admin or a superuser",
 			    pg_text(found, 0, "schema"), PQdb(server->conn),
 			    pg_text(found, 0, "stranger"));
-	server->plans = task_alloc(&server->scope, 1, sizeof(*server->plans));
-	server->plans->scope = &server->scope;
-	server->superuser = pg_bool(found, 0, "superuser");
-	server->schema =
-		task_strdup(&server->scope, pg_name(t, server->conn, pg_text(found, 0, "schema")));
+	settle_on(t, server, found);
 	/* First, since a newer format may well have other tables. */
 	if (pg_bool(found, 0, "has_format") && !metadata_check_format(t, server))
 		return false;
@@ -212,4 +232,15 @@ bool metadata_open(struct task *t, struct server *server)
 	    !metadata_query(t, server, sql_index_metadata, PG_NO_PARAMS))
 		task_forgive(t);
 	return true;
+}
+
+bool metadata_open(struct task *t, struct server *server)
+{
+	const PGresult *usual =
+		server->profile->managed ? look(t, server, sql_expect_metadata) : NULL;
+
+	if (PQntuples(usual) == 0)
+		return t->error.code == E_NONE && find_or_create(t, server);
+	settle_on(t, server, usual);
+	return metadata_check_format(t, server);
 }

@@ -1,13 +1,4 @@
--- Pins the session's settings, then says where the metadata is, or where it can go.
-SET search_path = pg_catalog, pg_temp;
-SET TimeZone = 'UTC';
-SET DateStyle = 'ISO';
-SET lock_timeout = '5s';
-SET statement_timeout = 0;
-SET jit = off;
-SET default_transaction_read_only = off;
-SET default_transaction_isolation = 'read committed';
-
+-- Says where the metadata is, or where it can go.
 WITH me AS (
     SELECT oid, rolname, rolsuper, 'pgsandbox_metadata_' || left(rolname, 11) || '_'
            || left(encode(sha256(convert_to(rolname, 'UTF8')), 'hex'), 8) AS own_database

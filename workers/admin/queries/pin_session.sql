@@ -1,0 +1,9 @@
+-- The first thing on the admin's connection to the metadata. A query follows in the same round trip.
+SET search_path = pg_catalog, pg_temp;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+SET lock_timeout = '5s';
+SET statement_timeout = 0;
+SET jit = off;
+SET default_transaction_read_only = off;
+SET default_transaction_isolation = 'read committed';
