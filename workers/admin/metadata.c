@@ -7,11 +7,25 @@
 #include "workers/admin/queries.h"
 
 enum {
-	METADATA_FORMAT = 1
+	METADATA_FORMAT = 1,
+	MAX_PLANS = 64,
 };
 
-PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
-			 struct pg_params params)
+/* A query that the connection has run. */
+struct kept_plan {
+	const char *sql;
+	const char *name;
+	bool used, prepared;
+};
+
+struct kept_plans {
+	struct task *scope;
+	struct kept_plan items[MAX_PLANS];
+	size_t count;
+	int64_t table_bytes; /* when they were made */
+};
+
+static const char *in_schema(struct task *t, const struct server *server, const char *sql)
 {
 	AUTO_BUF struct buf text = { 0 };
 
@@ -20,7 +34,73 @@ PGresult *metadata_query(struct task *t, const struct server *server, const char
 		buf_add_str(&text, server->schema);
 	}
 	buf_add_str(&text, sql);
-	return pg_query(t, server->conn, buf_str(&text), params);
+	return task_strdup(t, buf_str(&text));
+}
+
+/* NULL if there is no room for another. */
+static struct kept_plan *plan_of(const struct server *server, const char *sql)
+{
+	struct kept_plans *plans = server->plans;
+
+	for (size_t i = 0; plans && i < plans->count; i++)
+		if (text_equal(plans->items[i].sql, sql))
+			return &plans->items[i];
+	if (!plans || plans->count == MAX_PLANS)
+		return NULL;
+	plans->items[plans->count] =
+		(struct kept_plan){ task_strdup(plans->scope, sql),
+				    task_printf(plans->scope, "q%zu", plans->count) };
+	return &plans->items[plans->count++];
+}
+
+static PGresult *checked(struct task *t, const struct server *server, PGresult *result)
+{
+	const ExecStatusType status = PQresultStatus(pg_own(t, result));
+
+	if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
+		return result;
+	pg_fail(t, server->conn, result);
+	return NULL;
+}
+
+static bool prepare(struct task *t, const struct server *server, struct kept_plan *plan)
+{
+	plan->prepared =
+		plan->prepared || checked(t, server,
+					  PQprepare(server->conn, plan->name,
+						    in_schema(t, server, plan->sql), 0, NULL));
+	return plan->prepared;
+}
+
+/* Prepared on its second use, as a command that ends after one call would only lose by it. */
+PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
+			 struct pg_params params)
+{
+	struct kept_plan *plan = params.count > 0 ? plan_of(server, sql) : NULL;
+
+	if (plan && plan->used)
+		return prepare(t, server, plan)
+			       ? checked(t, server,
+					 PQexecPrepared(server->conn, plan->name, params.count,
+							params.values, NULL, NULL, 0))
+			       : NULL;
+	if (plan)
+		plan->used = true;
+	return pg_query(t, server->conn, in_schema(t, server, sql), params);
+}
+
+const char *metadata_call(struct task *t, const struct server *server, const char *sql,
+			  struct pg_params params)
+{
+	struct kept_plan *plan = plan_of(server, sql);
+	AUTO_BUF struct buf values = { 0 };
+
+	if (!plan || !prepare(t, server, plan))
+		return NULL;
+	for (int i = 0; i < params.count; i++)
+		buf_join(&values, ", ",
+			 params.values[i] ? pg_literal(t, server->conn, params.values[i]) : "NULL");
+	return task_printf(t, "EXECUTE %s(%s);\n", plan->name, buf_str(&values));
 }
 
 bool metadata_finish(struct task *t, const struct server *server)
@@ -43,20 +123,35 @@ const char *metadata_time(struct task *t, const PGresult *rows, int row, const c
 			   text + whole_len + 1, 6 - digits, "000000");
 }
 
-bool metadata_check_format(struct task *t, const struct server *server)
+/* A plan that suited a small table would read all of it, until the server next analyses it. */
+static bool replan_if_grown(struct task *t, const struct server *server, int64_t table_bytes)
 {
-	const PGresult *rows = metadata_query(t, server, sql_format_version, PG_NO_PARAMS);
+	const int64_t before = server->plans->table_bytes;
 
-	return rows && (pg_int(rows, 0, "version") <= METADATA_FORMAT ||
-			fail(t, E_UNSUPPORTED_FORMAT,
-			     "the metadata of profile %s has format %" PRId64
-			     ", from a newer pgsandbox; this one knows format %d",
-			     server->profile->name, pg_int(rows, 0, "version"), METADATA_FORMAT));
+	if (table_bytes <= 2 * before)
+		return true;
+	server->plans->table_bytes = table_bytes;
+	return server->plans->count == 1 || pg_command(t, server->conn, "DISCARD PLANS");
 }
 
-static const PGresult *locate(struct task *t, const struct server *server)
+bool metadata_check_format(struct task *t, const struct server *server)
 {
-	return pg_query(t, server->conn, sql_locate_metadata, PG_NO_PARAMS);
+	const PGresult *rows =
+		metadata_query(t, server, sql_format_version,
+			       PG_PARAMS(in_schema(t, server, ":meta.pgsandbox_databases")));
+
+	if (rows && pg_int(rows, 0, "version") > METADATA_FORMAT)
+		return fail(t, E_UNSUPPORTED_FORMAT,
+			    "the metadata of profile %s has format %" PRId64
+			    ", from a newer pgsandbox; this one knows format %d",
+			    server->profile->name, pg_int(rows, 0, "version"), METADATA_FORMAT);
+	return rows && replan_if_grown(t, server, pg_int(rows, 0, "bytes"));
+}
+
+static const PGresult *look(struct task *t, const struct server *server, const char *sql)
+{
+	return pg_query(t, server->conn, task_printf(t, "%s%s", sql_pin_session, sql),
+			PG_NO_PARAMS);
 }
 
 static bool create_own_database(struct task *t, PGconn *conn, const char *name)
@@ -80,7 +175,7 @@ static const PGresult *move_to_own_database(struct task *t, struct server *serve
 	pg_option_set(&server->login, "dbname", task_strdup(&server->scope, name));
 	PQfinish(server->conn);
 	server->conn = pg_connect(t, &server->login);
-	const PGresult *there = server->conn ? locate(t, server) : NULL;
+	const PGresult *there = server->conn ? look(t, server, sql_locate_metadata) : NULL;
 
 	if (there && !(pg_bool(there, 0, "own_database_exists") && pg_text(there, 0, "schema"))) {
 		task_set_error(t, E_METADATA_UNTRUSTED, "the database %s belongs to another role",
@@ -102,9 +197,18 @@ static bool create_tables(struct task *t, const struct server *server, const cha
 	return metadata_finish(t, server);
 }
 
-bool metadata_open(struct task *t, struct server *server)
+static void settle_on(struct task *t, struct server *server, const PGresult *found)
 {
-	const PGresult *found = locate(t, server);
+	server->plans = task_alloc(&server->scope, 1, sizeof(*server->plans));
+	server->plans->scope = &server->scope;
+	server->superuser = pg_bool(found, 0, "superuser");
+	server->schema =
+		task_strdup(&server->scope, pg_name(t, server->conn, pg_text(found, 0, "schema")));
+}
+
+static bool find_or_create(struct task *t, struct server *server)
+{
+	const PGresult *found = look(t, server, sql_locate_metadata);
 
 	if (found && !pg_bool(found, 0, "has_tables") &&
 	    (pg_bool(found, 0, "own_database_exists") || !pg_text(found, 0, "schema")))
@@ -116,12 +220,27 @@ bool metadata_open(struct task *t, struct server *server)
 			    "in schema %s of database %s, %s, not to the admin or a superuser",
 			    pg_text(found, 0, "schema"), PQdb(server->conn),
 			    pg_text(found, 0, "stranger"));
-	server->superuser = pg_bool(found, 0, "superuser");
-	server->schema =
-		task_strdup(&server->scope, pg_name(t, server->conn, pg_text(found, 0, "schema")));
+	settle_on(t, server, found);
 	/* First, since a newer format may well have other tables. */
 	if (pg_bool(found, 0, "has_format") && !metadata_check_format(t, server))
 		return false;
-	return pg_bool(found, 0, "complete") ||
-	       create_tables(t, server, pg_text(found, 0, "own_database"));
+	if (!pg_bool(found, 0, "complete") &&
+	    !create_tables(t, server, pg_text(found, 0, "own_database")))
+		return false;
+	/* Only the tables' owner can, and they are only slower without. */
+	if (!pg_bool(found, 0, "indexed") &&
+	    !metadata_query(t, server, sql_index_metadata, PG_NO_PARAMS))
+		task_forgive(t);
+	return true;
+}
+
+bool metadata_open(struct task *t, struct server *server)
+{
+	const PGresult *usual =
+		server->profile->managed ? look(t, server, sql_expect_metadata) : NULL;
+
+	if (PQntuples(usual) == 0)
+		return t->error.code == E_NONE && find_or_create(t, server);
+	settle_on(t, server, usual);
+	return metadata_check_format(t, server);
 }

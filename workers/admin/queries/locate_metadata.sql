@@ -1,13 +1,4 @@
--- Pins the session's settings, then says where the metadata is, or where it can go.
-SET search_path = pg_catalog, pg_temp;
-SET TimeZone = 'UTC';
-SET DateStyle = 'ISO';
-SET lock_timeout = '5s';
-SET statement_timeout = 0;
-SET jit = off;
-SET default_transaction_read_only = off;
-SET default_transaction_isolation = 'read committed';
-
+-- Says where the metadata is, or where it can go.
 WITH me AS (
     SELECT oid, rolname, rolsuper, 'pgsandbox_metadata_' || left(rolname, 11) || '_'
            || left(encode(sha256(convert_to(rolname, 'UTF8')), 'hex'), 8) AS own_database
@@ -39,6 +30,7 @@ SELECT chosen.schema, me.rolsuper AS superuser, me.own_database,
        EXISTS (SELECT FROM found
                WHERE nspname = chosen.schema AND relname = 'pgsandbox_format') AS has_format,
        (SELECT count(*) = 3 FROM found WHERE nspname = chosen.schema) AS complete,
+       to_regclass(quote_ident(chosen.schema) || '.pgsandbox_databases_expiry') IS NOT NULL AS indexed,
        (SELECT min(relname || ' belongs to ' || owner) FROM found
         WHERE nspname = chosen.schema AND NOT trusted) AS stranger,
        EXISTS (SELECT FROM pg_database
