@@ -14,6 +14,7 @@
 #include "ipc/control.h"
 #include "policy/policy.h"
 #include "supervisor/launch.h"
+#include "workers/workers.h"
 
 enum {
 	MAX_CHILDREN = 256,
@@ -152,6 +153,8 @@ static void reap(struct supervisor *s)
 			if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
 				dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n",
 					policies[child->role]->comm, strsignal(WTERMSIG(status)));
+			if (child->role == ROLE_EXEC && WIFSIGNALED(status))
+				exec_tidy_after(pid);
 			if (child->role == s->intake->leader)
 				on_front_end(s, status);
 			launch_close_channels(child);

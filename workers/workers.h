@@ -3,6 +3,7 @@
 #define WORKERS_WORKERS_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "ipc/verb.h"
 
@@ -12,6 +13,8 @@ int dump_main(int admin);
 int repo_main(int front);
 /* With `inherit`, the command gets every variable that leads to no other database. */
 int exec_main(int front, int admin, bool inherit);
+/* For the supervisor, once that exec worker was killed: has a child remove its TMPDIR. */
+void exec_tidy_after(pid_t worker);
 /* `from` is the role at the other end of `peer`. It closes `sealed` without reading it. */
 int net_main(int peer, enum role from, int sealed);
 

@@ -13,6 +13,7 @@
 #include "policy/policy.h"
 #include "workers/exec/connection.h"
 #include "workers/exec/environment.h"
+#include "workers/exec/leftovers.h"
 #include "workers/exec/run.h"
 #include "workers/exec/sweep.h"
 #include "workers/exec/tier.h"
@@ -84,8 +85,8 @@ static int try_tier(int front)
 {
 	AUTO_TASK struct task t = task_new();
 	const char *tmp = getenv("TMPDIR");
-	char *dir =
-		task_printf(&t, "%s/pgsandbox-doctor-XXXXXX", tmp && tmp[0] == '/' ? tmp : "/tmp");
+	char *dir = task_printf(&t, "%s/%sXXXXXX", tmp && tmp[0] == '/' ? tmp : "/tmp",
+				leftovers_prefix(&t, getpid()));
 	struct plan plan;
 	enum tier tier = TIER_NAMESPACES;
 	pid_t inside = -1;

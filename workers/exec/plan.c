@@ -14,6 +14,7 @@
 #include "policy/places.h"
 #include "policy/programs.h"
 #include "workers/exec/hidden.h"
+#include "workers/exec/leftovers.h"
 #include "workers/exec/writable.h"
 
 json_object *plan_expand(struct task *t, const struct list_rule *rule)
@@ -85,7 +86,7 @@ static bool make_tmp(struct task *t, struct plan *plan)
 	const char *parent =
 		path_within_any(plan_tmp_parent(t), plan->hidden) ? "/tmp" : plan_tmp_parent(t);
 
-	plan->tmp = mkdtemp(task_printf(t, "%s/pgsandbox-XXXXXX", parent));
+	plan->tmp = mkdtemp(task_printf(t, "%s/%sXXXXXX", parent, leftovers_prefix(t, getpid())));
 	if (!plan->tmp)
 		return fail(t, E_ISOLATION_UNAVAILABLE, "cannot make a private directory in %s: %s",
 			    parent, strerror(errno)) ||
