@@ -43,6 +43,22 @@ static bool connect_cluster(struct task *t, const struct admin *a, struct server
 	return server->conn != NULL;
 }
 
+/* When one backend is killed, Postgres ends the others and recovers, all the while "ready". */
+static bool connect_recovered(struct task *t, const struct admin *a, struct server *server,
+			      const struct cluster *c)
+{
+	const int patience_ms = 40000;
+
+	for (const int64_t deadline_ms = now_ms() + patience_ms;; sleep_ms(20)) {
+		if (connect_cluster(t, a, server, c))
+			return true;
+		if (!pg_failed_with(t, "57P03") || now_ms() > deadline_ms ||
+		    fd_readable(a->front, 0))
+			return false;
+		task_forgive(t);
+	}
+}
+
 static bool connect_managed(struct task *t, struct admin *a, struct server *server,
 			    enum start start)
 {
@@ -67,7 +83,7 @@ static bool connect_managed(struct task *t, struct admin *a, struct server *serv
 	task_forgive(t);
 	if (start == START_NEVER || (start == START_IF_DIED && c.phase != PHASE_STARTED))
 		return false;
-	return cluster_start(t, a, &c, &running) && connect_cluster(t, a, server, &c);
+	return cluster_start(t, a, &c, &running) && connect_recovered(t, a, server, &c);
 }
 
 static bool connect_server(struct task *t, struct admin *a, struct server *server, enum start start)
