@@ -98,7 +98,11 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 	create_release(t, &m, false); /* after the swap, it holds the old contents */
 	sandbox_unlock(&s);
 	if (!reset) {
-		task_extend_error(t, "The sandbox's contents are as they were.");
+		/* A swap may have been committed just before its connection was lost. */
+		task_extend_error(t, "The sandbox's contents are %s.",
+				  PQstatus(s.server->conn) == CONNECTION_OK
+					  ? "as they were"
+					  : "either as they were or wholly reset");
 		return false;
 	}
 	json_object *details = task_object(t);
