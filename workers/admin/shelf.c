@@ -16,6 +16,8 @@
 #define METADATA ".json"
 #define NEXT_DUMP ".dump~"
 #define NEXT_METADATA ".json~"
+#define NEXT_METADATA_DRAFT ".json~.new"
+#define REMOVED_METADATA ".json~removed"
 
 static const char *folder_of(struct task *t, const char *profile)
 {
@@ -59,6 +61,13 @@ static bool settle(struct task *t, const struct shelf *shelf)
 {
 	const int dir = shelf->state->dir;
 
+	/* A removal is decided once the metadata has been renamed. */
+	if (state_has(shelf->state, file(t, shelf, REMOVED_METADATA))) {
+		if (!state_has(shelf->state, file(t, shelf, METADATA)) &&
+		    unlinkat(dir, file(t, shelf, DUMP), 0) != 0 && errno != ENOENT)
+			return cannot(t, shelf, "remove", DUMP);
+		unlinkat(dir, file(t, shelf, REMOVED_METADATA), 0);
+	}
 	if (!state_has(shelf->state, file(t, shelf, NEXT_METADATA))) {
 		unlinkat(dir, file(t, shelf, NEXT_DUMP), 0);
 		return true;
@@ -130,14 +139,36 @@ bool shelf_store(struct task *t, const struct shelf *shelf, json_object *metadat
 
 bool shelf_remove(struct task *t, const struct shelf *shelf, bool *removed)
 {
+	const int dir = shelf->state->dir;
 	bool had_dump = false;
 
-	if (!settle(t, shelf) ||
-	    !state_remove(t, shelf->state, file(t, shelf, METADATA), removed) ||
+	if (!settle(t, shelf))
+		return false;
+	*removed =
+		renameat(dir, file(t, shelf, METADATA), dir, file(t, shelf, REMOVED_METADATA)) == 0;
+	/* On a full disk, a longer name may not fit. */
+	if ((!*removed && !state_remove(t, shelf->state, file(t, shelf, METADATA), removed)) ||
 	    !state_remove(t, shelf->state, file(t, shelf, DUMP), &had_dump))
 		return false;
 	*removed |= had_dump;
-	return true;
+	return settle(t, shelf);
+}
+
+bool shelf_settle(struct task *t, const struct shelf *shelf)
+{
+	unlinkat(shelf->state->dir, file(t, shelf, NEXT_METADATA_DRAFT), 0);
+	return settle(t, shelf);
+}
+
+json_object *shelf_unsettled(struct task *t, const struct state *state, const char *profile)
+{
+	static const char *const endings[] = { NEXT_DUMP, NEXT_METADATA, NEXT_METADATA_DRAFT,
+					       REMOVED_METADATA };
+	json_object *names = task_array(t);
+
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		push_all(names, state_list(t, state, folder_of(t, profile), endings[i]));
+	return t->error.code == E_NONE ? names : NULL;
 }
 
 json_object *shelf_names(struct task *t, const struct state *state, const char *profile)

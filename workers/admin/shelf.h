@@ -25,6 +25,11 @@ MUST_USE bool shelf_store(struct task *t, const struct shelf *shelf, json_object
 			  int dump);
 bool shelf_has_dump(struct task *t, const struct shelf *shelf);
 MUST_USE bool shelf_remove(struct task *t, const struct shelf *shelf, bool *removed);
+/* The templates whose files are being changed, or were when a process was killed. */
+MUST_USE json_object *shelf_unsettled(struct task *t, const struct state *state,
+				      const char *profile);
+/* Finishes or undoes that change. */
+MUST_USE bool shelf_settle(struct task *t, const struct shelf *shelf);
 MUST_USE json_object *shelf_names(struct task *t, const struct state *state, const char *profile);
 
 #endif

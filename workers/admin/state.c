@@ -172,7 +172,8 @@ int state_scratch(struct task *t, const struct state *state)
 	const int fd = task_own_fd(
 		t, openat(state->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 
-	return (fd >= 0 && unlinkat(state->dir, name, 0) == 0) || cannot(t, state, "create", name)
+	return (fd >= 0 && (unlinkat(state->dir, name, 0) == 0 || errno == ENOENT)) ||
+			       cannot(t, state, "create", name)
 		       ? fd
 		       : -1;
 }
