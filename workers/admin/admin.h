@@ -18,7 +18,7 @@ struct admin {
 	struct server *servers; /* one for each profile that has been used */
 	struct watch *watches;	/* one for each SQL worker that we gave a credential */
 	struct {
-		const struct profile *profile;
+		struct server *server;
 		char *id; /* NULL while there is none */
 	} trial;
 };

@@ -148,7 +148,8 @@ static bool run_once(struct admin *a)
 		watches[count] = w;
 		fds[count++] = (struct pollfd){ .fd = w->channel, .events = POLLIN };
 	}
-	const int ready = poll(fds, count, server_any_open(a) ? IDLE_MS : -1);
+	/* A trial's lock lasts only as long as its connection. */
+	const int ready = poll(fds, count, server_any_open(a) && !a->trial.id ? IDLE_MS : -1);
 
 	if (ready < 0)
 		return errno == EINTR;

@@ -4,6 +4,7 @@
 
 #include "ipc/args_copy.h"
 #include "workers/admin/fork.h"
+#include "workers/admin/metadata.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/template.h"
 #include "workers/admin/verbs.h"
@@ -22,6 +23,25 @@ static bool install_observer(struct task *t, const struct sandbox *s)
 			  sql_migration_probe, sql_observer);
 }
 
+/* So that cleanup_expired can tell a copy that is in use from one whose worker was killed. */
+static bool hold(struct task *t, const struct sandbox *s)
+{
+	return metadata_query(t, s->server, sql_hold_trial, PG_PARAMS(s->id)) &&
+	       metadata_query(t, s->server, sql_record_event,
+			      PG_PARAMS(s->id, s->server->profile->name, s->id, s->name, s->role,
+					"check_migration", "{}"));
+}
+
+static void let_go(struct server *server, const char *id)
+{
+	AUTO_TASK struct task t = task_new();
+
+	/* If this fails the connection is broken, and its locks go with it. */
+	if (!server || !server->conn ||
+	    !metadata_query(&t, server, sql_release_trial, PG_PARAMS(id)))
+		return;
+}
+
 bool verb_begin_trial(struct task *t, struct admin *a, const void *input)
 {
 	struct copy_args args = *(const struct copy_args *)input;
@@ -32,11 +52,16 @@ bool verb_begin_trial(struct task *t, struct admin *a, const void *input)
 	if (!trial_end(t, a) || !(args.template_name ? template_fill(t, a, &args, &m)
 						     : fork_fill(t, a, &args, &m, &source)))
 		return false;
-	if (t->error.code == E_NONE && args.observed && m.sandbox.server->superuser)
+	const bool held = t->error.code == E_NONE && hold(t, &m.sandbox);
+
+	if (held && args.observed && m.sandbox.server->superuser)
 		put_bool(t->result, "observed", install_observer(t, &m.sandbox));
-	if (!create_finish(t, &m))
+	if (!create_finish(t, &m)) {
+		if (held)
+			let_go(m.sandbox.server, m.sandbox.id);
 		return false;
-	a->trial.profile = m.profile;
+	}
+	a->trial.server = m.sandbox.server;
 	a->trial.id = xstrdup(m.sandbox.id);
 	return true;
 }
@@ -46,9 +71,14 @@ bool trial_end(struct task *t, struct admin *a)
 	AUTO_FREE char *id = a->trial.id;
 
 	a->trial.id = NULL;
-	return !id || verb_delete(t, a,
-				  &(struct selector_args){
-					  { { a->trial.profile->name, NULL }, id, NULL } });
+	if (!id)
+		return true;
+	const bool deleted = verb_delete(
+		t, a,
+		&(struct selector_args){ { { a->trial.server->profile->name, NULL }, id, NULL } });
+
+	let_go(a->trial.server, id);
+	return deleted;
 }
 
 bool verb_end_trial(struct task *t, struct admin *a, const void *input)
