@@ -5,6 +5,7 @@
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/sweep.h"
+#include "workers/admin/tidy.h"
 #include "workers/admin/verbs.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 };
 
 struct cleanup {
-	const struct admin *admin;
+	struct admin *admin;
 	const struct cleanup_args *args;
 	int64_t deadline_ms;
 	json_object *done; /* rows that were selected, or ids that were deleted */
@@ -87,6 +88,22 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 	return rows != NULL;
 }
 
+/* With what only a kill leaves, which is too rare to look for in passing. */
+static bool clean_thoroughly(struct task *t, struct server *server, void *context)
+{
+	struct cleanup *cleanup = context;
+
+	if (cleanup->args->dry_run)
+		return clean_server(t, server, context);
+	if (!metadata_query(t, server, sql_expire_abandoned_trials,
+			    PG_PARAMS(server->profile->name)) ||
+	    !clean_server(t, server, context))
+		return false;
+	if (!cleanup->truncated)
+		tidy_up(t, cleanup->admin, server);
+	return true;
+}
+
 void cleanup_in_passing(struct task *t, struct admin *a, struct server *server)
 {
 	if (!a->config.auto_cleanup)
@@ -118,7 +135,7 @@ bool verb_cleanup(struct task *t, struct admin *a, const void *input)
 {
 	const struct cleanup_args *args = input;
 	struct cleanup cleanup = { a, args, NO_DEADLINE, task_array(t), task_array(t), false };
-	struct sweep sweep = { .visit = clean_server, .context = &cleanup };
+	struct sweep sweep = { .visit = clean_thoroughly, .context = &cleanup };
 
 	if (!sweep_run(t, a, &args->target, args->all_versions, &sweep))
 		return false;

@@ -1,0 +1,10 @@
+/* The files that a killed process leaves, and that no metadata row names. */
+#ifndef WORKERS_ADMIN_TIDY_H
+#define WORKERS_ADMIN_TIDY_H
+
+#include "workers/admin/server.h"
+
+/* Leaves whatever someone is at work on. Trouble is only a warning. */
+void tidy_up(struct task *t, struct admin *a, struct server *server);
+
+#endif
