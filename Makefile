@@ -59,7 +59,7 @@ SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql $(wildcard .packaging/*)
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: all bench demo test test-sanitize test-interop test-programs lint lint-sources docs format clean
-.PHONY: install uninstall dist deb test-packages always
+.PHONY: soak install uninstall dist deb test-packages always
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -183,6 +183,13 @@ bench:
 	@status=0; for benchmark in $(BENCHMARKS); do \
 		PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) $$benchmark || status=1; \
 	done; exit $$status
+
+# SEED repeats a run's choices. KILLS and CALLS are the lengths of its two parts; 0 skips one.
+soak:
+	@.ci/install-packages build test
+	@$(SUBMAKE) all
+	PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m soak \
+		$(SEED:%=--seed %) $(KILLS:%=--kills %) $(CALLS:%=--calls %)
 
 tests/interop/node_modules: tests/interop/package-lock.json
 	cd tests/interop && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules

@@ -1,0 +1,198 @@
+"""Kills, restarts and leaks, briefly. `make soak` runs the same at length."""
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import uuid
+
+import pytest
+from harness import descendants, is_alive, wait_until
+from soak import invariants, leaks
+from soak.faults import TARGETS, World
+from soak.workload import GONE
+
+
+@pytest.fixture(scope="module")
+def world():
+    with World(int(os.environ.get("SEED", 1)), longest_wait_s=0.15) as made:
+        yield made
+
+
+@pytest.fixture
+def box(world):
+    """An acknowledged sandbox with rows: its record, and its row."""
+    record = world.anchor.live()[0]
+    (row,) = (row for row in invariants.Survey(world).rows if row["database_id"] == record.id)
+    return record, row
+
+
+def test_every_invariant_holds_after_each_kind_of_kill(world):
+    world.run(len(TARGETS))
+    assert world.kills.keys() == TARGETS.keys()
+
+
+def test_each_check_notices_when_its_invariant_is_broken(world, box):
+    record, row = box
+    admin, name, stranger = world.home.admin, row["database_name"], next(iter(world.strangers))
+    noticed = set()
+
+    @contextlib.contextmanager
+    def sql(do, undo, **where):
+        admin(do, **where)
+        yield
+        admin(undo, **where)
+
+    @contextlib.contextmanager
+    def file(path):
+        path.touch()
+        yield
+        path.unlink()
+
+    @contextlib.contextmanager
+    def process():
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+            yield
+
+    @contextlib.contextmanager
+    def believed_deleted():
+        before, record.possible = record.possible, {GONE}
+        yield
+        record.possible = before
+
+    for check, damage in [
+            (invariants.acknowledged_is_there,
+             sql("UPDATE t SET n = -n", "UPDATE t SET n = -n", dbname=name)),
+            (invariants.deleted_is_gone, believed_deleted()),
+            (invariants.no_orphaned_database, sql("CREATE DATABASE lost", "DROP DATABASE lost")),
+            (invariants.no_orphaned_role, sql("CREATE ROLE lost", "DROP ROLE lost")),
+            (invariants.no_orphaned_file, file(world.home.state / "scratch-lost")),
+            (invariants.no_orphaned_file, file(world.tmp / "lost")),
+            (invariants.no_orphaned_process, process()),
+            (invariants.nothing_is_half_made, sql(f"GRANT CONNECT ON DATABASE {name} TO PUBLIC",
+                                                  f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")),
+            (invariants.strangers_are_untouched,
+             sql("UPDATE t SET n = 0", "UPDATE t SET n = 42", dbname=stranger))]:
+        wait_until(lambda: not list(check(invariants.Survey(world))), f"{check.__name__} holds")
+        with damage:
+            assert list(check(invariants.Survey(world))), check.__name__
+        noticed.add(check)
+    assert noticed == set(invariants.CHECKS)
+
+
+def test_the_checks_of_templates_and_snapshots_notice_a_loss(world, box):
+    record, _ = box
+    client, before = world.anchor, world.anchor.template.possible
+    client.template.possible = {record.contents}
+    assert "is gone" in invariants.template_violation(world, client)
+    client.template.possible = before
+    record.snapshots.add("never")
+    assert "has lost" in invariants.snapshot_violation(world, record)
+    record.snapshots.remove("never")
+
+
+def test_cleanup_removes_each_file_that_a_kill_can_leave(world, box):
+    """Most of these exist for microseconds, which a random kill seldom hits."""
+    record, row = box
+    state = world.home.state
+    world.anchor.snapshot(record)
+    left = [state / name for name in (
+        "local-postgres.json.new", "cache/discovery.json.new", f"scratch-{uuid.uuid4()}",
+        "templates/local/a.dump~", "templates/local/b.json~.new", "templates/local/c.json~removed",
+        "templates/local/c.dump", f"schema-snapshots/local/{record.id}/s.json.new")]
+    kept = [state / name for name in ("notes.json.new", "scratch-pad", "templates/local/my.dump")]
+    for path in left + kept:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    base = state / "postgres/data/base"
+    half_copied = base / "4000000000"
+    half_copied.mkdir(0o700)
+    shutil.copy(base / "1/PG_VERSION", half_copied)
+    os.chown(half_copied, base.stat().st_uid, base.stat().st_gid)
+    left.append(half_copied)
+
+    world.ok("cleanup_expired", dryRun=True)
+    assert all(path.exists() for path in left)
+    assert world.mcp.call("cleanup_expired")["warnings"] == []
+    # A refill that is copying a database has the folders left for the next time.
+    wait_until(lambda: not half_copied.exists() or not world.ok("cleanup_expired"), "it has gone")
+    assert [path for path in left + kept if path.exists()] == kept
+    for path in kept:
+        path.unlink()
+    world.check()
+
+
+def test_cleanup_tells_an_abandoned_migration_copy_from_one_in_use(world, box):
+    def copies():
+        return world.home.admin("SELECT database_id FROM pgsandbox_databases WHERE state = 'ready' "
+                                "AND purpose = 'migration check' AND database_id <> %s", [mine.id])
+
+    with world.mcp.server.sandbox(nameHint="migration check") as mine, world.home.mcp() as mcp:
+        mcp.begin("check_migration", databaseId=box[0].id, sql="SELECT pg_sleep(600)")
+        ((copy,),) = wait_until(copies, "the copy is ready")
+        assert world.ok("cleanup_expired")["deleted"] == []
+        for pid in [*descendants(mcp.process.pid), mcp.process.pid]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)  # so that none tidies up after another
+        for pid in [*reversed(descendants(mcp.process.pid)), mcp.process.pid]:
+            world.family.kill(pid)
+        assert wait_until(lambda: world.ok("cleanup_expired")["deleted"], "it is due") == [copy]
+
+
+def test_a_killed_exec_worker_leaves_no_tmpdir(world, box):
+    server = world.mcp.server
+    request = server.begin("run_repo_command", databaseId=box[0].id, repoPath=str(world.repo),
+                           command=["sh", "-c", 'touch "$TMPDIR/begun"; exec sleep 600'])
+    wait_until(lambda: list(world.tmp.glob("*/begun")), "the command runs")
+    assert world.family.kill(server.workers("pgsb-exec")[0])
+    server.finish(request)
+    wait_until(lambda: not os.listdir(world.tmp), "TMPDIR has gone")
+
+
+@pytest.mark.parametrize("how", ["stop and start", "crash of a backend"])
+def test_a_running_server_recovers_when_its_cluster_is_restarted(world, box, how):
+    """The fault test has the postmaster's own death."""
+    count = {"databaseId": box[0].id, "sql": "SELECT count(*) FROM t"}
+    before = world.ok("run_sql", **count)["rows"]
+    backends = descendants(world.postmaster())
+    if how == "stop and start":
+        world.home.run("local", "stop", check=True)
+        world.home.run("local", "start", check=True)
+    else:
+        ((pid,),) = world.home.admin(
+            "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+        assert world.family.kill(pid)
+        wait_until(lambda: not any(map(is_alive, backends)), "Postgres has noticed")
+    assert world.ok("run_sql", **count)["rows"] == before
+
+
+def test_a_running_server_recovers_when_someone_elses_postgres_is_restarted(home, server):
+    with home.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": server.new_admin()}) as mcp, \
+            mcp.sandbox() as db:
+        db.sql("CREATE TABLE t AS SELECT 7 AS n")
+        server.stop()
+        try:
+            assert db.sql_error("TABLE t")["code"] == "postgres_connection_failed"
+        finally:
+            server.start(server.port)
+        assert db.value("TABLE t") == 7
+
+
+def test_calls_leave_memory_and_descriptors_flat(mcp):
+    leaks.run(mcp, None, 720)
+
+
+@pytest.mark.parametrize("leak", ["kept.append(b'x' * 4096)", "kept.append(os.dup(0))", "pass"])
+def test_the_measure_notices_a_leak(leak):
+    """Of a page, or a descriptor, in one call of ten."""
+    script = f"import os\nkept = []\nwhile input():\n for _ in range(6): {leak}\n print(flush=True)"
+    with subprocess.Popen([sys.executable, "-Sc", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, bufsize=0) as process:
+        samples = []
+        for _ in range(9):
+            process.stdin.write(b"go\n")
+            process.stdout.readline()
+            samples.append(leaks.measure(process.pid))
+        process.stdin.write(b"\n")
+    assert bool(leaks.growth(samples, leaks.SLACK_KIB)) == (leak != "pass")
