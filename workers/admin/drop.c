@@ -59,9 +59,11 @@ static PGconn *enter(struct task *t, const struct server *server, const char *da
 /* Only where the server allows them at all. They outlive their sessions, with all their locks. */
 static bool roll_back_prepared(struct task *t, const struct sandbox *s)
 {
-	const PGresult *prepared =
-		metadata_query(t, s->server, sql_prepared_transactions, PG_PARAMS(s->role));
+	const PGresult *prepared = pg_query(t, s->server->conn, sql_any_prepared, PG_NO_PARAMS);
 
+	if (prepared && PQntuples(prepared) > 0)
+		prepared =
+			metadata_query(t, s->server, sql_prepared_transactions, PG_PARAMS(s->role));
 	for (int i = 0; prepared && i < PQntuples(prepared); i++) {
 		AUTO_TASK struct task visit = task_new();
 		PGconn *conn = enter(&visit, s->server, pg_text(prepared, i, "database"),
@@ -81,7 +83,9 @@ static bool shut_out(struct task *t, const struct sandbox *s, bool *all_gone)
 
 	for (int attempts_left = 3; attempts_left-- > 0;) {
 		task_forgive(t);
-		if (!end_sessions(t, s, all_gone) || !roll_back_prepared(t, s))
+		/* No wait here: ALTER ROLE does that, if a session that is ending has the lock. */
+		if (!metadata_query(t, s->server, sql_end_sessions, PG_PARAMS(s->role)) ||
+		    !roll_back_prepared(t, s))
 			return false;
 		if (pg_command(t, conn, "ALTER ROLE %s NOLOGIN", pg_name(t, conn, s->role)))
 			return end_sessions(t, s, all_gone) && roll_back_prepared(t, s);
