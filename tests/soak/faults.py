@@ -51,7 +51,7 @@ class World(contextlib.ExitStack):
 
     def _build(self):
         self.family = self.enter_context(Family())
-        self.home = self.enter_context(Home())
+        self.home = self.enter_context(Home(PGSANDBOX_POOL_SIZE=None))
         self.tmp, self.repo = self.home.path / "tmp", self.home.path / "repo"
         self.tmp.mkdir()
         self.repo.mkdir()

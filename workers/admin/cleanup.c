@@ -2,6 +2,7 @@
 
 #include "workers/admin/drop.h"
 #include "workers/admin/metadata.h"
+#include "workers/admin/pool.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/sweep.h"
@@ -88,6 +89,16 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 	return rows != NULL;
 }
 
+/* Spares have no owner and no labels, so a filter leaves them out. */
+static bool clean_with_pool(struct task *t, struct server *server, void *context)
+{
+	const struct cleanup_args *args = ((const struct cleanup *)context)->args;
+
+	if (!args->dry_run && !args->owner && !args->labels.object)
+		pool_tidy(t, server);
+	return clean_server(t, server, context);
+}
+
 /* With what only a kill leaves, which is too rare to look for in passing. */
 static bool clean_thoroughly(struct task *t, struct server *server, void *context)
 {
@@ -97,7 +108,7 @@ static bool clean_thoroughly(struct task *t, struct server *server, void *contex
 		return clean_server(t, server, context);
 	if (!metadata_query(t, server, sql_expire_abandoned_trials,
 			    PG_PARAMS(server->profile->name)) ||
-	    !clean_server(t, server, context))
+	    !clean_with_pool(t, server, context))
 		return false;
 	if (!cleanup->truncated)
 		tidy_up(t, cleanup->admin, server);
