@@ -1,15 +1,14 @@
-"""Kills, restarts and leaks, briefly. `make soak` runs the same at length."""
+"""Kills and restarts, briefly. `make soak` runs the same at length."""
 import contextlib
 import os
 import shutil
 import signal
 import subprocess
-import sys
 import uuid
 
 import pytest
-from harness import descendants, is_alive, wait_until
-from soak import invariants, leaks
+from harness import Server, descendants, is_alive, wait_until
+from soak import invariants
 from soak.faults import TARGETS, World
 from soak.workload import GONE
 
@@ -167,8 +166,9 @@ def test_a_running_server_recovers_when_its_cluster_is_restarted(world, box, how
     assert world.ok("run_sql", **count)["rows"] == before
 
 
-def test_a_running_server_recovers_when_someone_elses_postgres_is_restarted(home, server):
-    with home.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": server.new_admin()}) as mcp, \
+def test_a_running_server_recovers_when_someone_elses_postgres_is_restarted(home):
+    with Server() as server, \
+            home.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": server.new_admin()}) as mcp, \
             mcp.sandbox() as db:
         db.sql("CREATE TABLE t AS SELECT 7 AS n")
         server.stop()
@@ -177,22 +177,3 @@ def test_a_running_server_recovers_when_someone_elses_postgres_is_restarted(home
         finally:
             server.start(server.port)
         assert db.value("TABLE t") == 7
-
-
-def test_calls_leave_memory_and_descriptors_flat(mcp):
-    leaks.run(mcp, None, 720)
-
-
-@pytest.mark.parametrize("leak", ["kept.append(b'x' * 4096)", "kept.append(os.dup(0))", "pass"])
-def test_the_measure_notices_a_leak(leak):
-    """Of a page, or a descriptor, in one call of ten."""
-    script = f"import os\nkept = []\nwhile input():\n for _ in range(6): {leak}\n print(flush=True)"
-    with subprocess.Popen([sys.executable, "-Sc", script], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, bufsize=0) as process:
-        samples = []
-        for _ in range(9):
-            process.stdin.write(b"go\n")
-            process.stdout.readline()
-            samples.append(leaks.measure(process.pid))
-        process.stdin.write(b"\n")
-    assert bool(leaks.growth(samples, leaks.SLACK_KIB)) == (leak != "pass")

@@ -60,6 +60,7 @@ class World(contextlib.ExitStack):
         self.home.env["TMPDIR"] = str(self.tmp)
         self.mcp = OverMcp(self.home)
         self.callback(self.mcp.close)
+        self.callback(lambda: self.mcp.server.process.terminate())  # a call may be lingering
         self.clients = [Client("mcp", self.mcp, self.repo, self.seed),
                         Client("cli", OverCli(self.home), self.repo, self.seed)]
         self.anchor = Client("anchor", self.mcp, self.repo, self.seed)
@@ -181,7 +182,7 @@ class World(contextlib.ExitStack):
         self.struck.clear()
         self.excused.clear()
         with self._telemetry(target == "net"), ThreadPoolExecutor() as threads:
-            server, lingering = self.mcp.server, self._linger()
+            lingering = self._linger()
             work = [threads.submit(self._work, client, TARGETS[target][1])
                     for client in self.workers]
             try:
@@ -190,18 +191,18 @@ class World(contextlib.ExitStack):
                 self.struck.set()
             for each in work:
                 each.result()
+            if target in ("supervisor", "front") and client.route is self.mcp:
+                self.mcp.replace()
+            elif lingering:
+                self.mcp.server.cancel(lingering)
         self.kills[target] += 1
-        if target in ("supervisor", "front") and client.route is self.mcp:
-            self.mcp.replace()
-        elif lingering and server is self.mcp.server:
-            server.cancel(lingering)
 
     def recover(self):
         """The MCP server must serve its very next call, whatever was killed but itself."""
         self.ok("list_databases")
         # A backend learns only at the end of its statement that its worker has gone.
-        wait_until(lambda: not self.home.admin("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"),
-                   "nobody is at work on a sandbox")
+        locks = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"
+        wait_until(lambda: not self.home.admin(locks), "nobody is at work on a sandbox")
         assert self.ok("cleanup_expired")["failures"] == []
 
     def check(self):
