@@ -142,8 +142,8 @@ def test_cleanup_tells_an_abandoned_migration_copy_from_one_in_use(world, box):
 def test_a_killed_exec_worker_leaves_no_tmpdir(world, box):
     server = world.mcp.server
     request = server.begin("run_repo_command", databaseId=box[0].id, repoPath=str(world.repo),
-                           command=["sh", "-c", 'touch "$TMPDIR/begun"; exec sleep 600'])
-    wait_until(lambda: list(world.tmp.glob("*/begun")), "the command runs")
+                           command=["./write", "\\! sleep 600"])
+    wait_until(lambda: list(world.tmp.glob("*/file")), "the command runs")
     assert world.family.kill(server.workers("pgsb-exec")[0])
     server.finish(request)
     wait_until(lambda: not os.listdir(world.tmp), "TMPDIR has gone")
