@@ -60,7 +60,7 @@ SCRIPTS := .ci/run .ci/install-packages .ci/embed-sql tests/fuzz/run $(wildcard 
 SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: all bench demo test test-sanitize test-interop test-programs lint lint-sources docs format clean
-.PHONY: install uninstall dist deb test-packages always fuzz fuzz-brief fuzz-programs
+.PHONY: install uninstall dist deb test-packages always soak fuzz fuzz-brief fuzz-programs
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -181,6 +181,13 @@ bench:
 	@.ci/install-packages build test bench
 	@$(SUBMAKE) all tests/bench/node_modules
 	@PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/run.py $(BENCH_FLAGS) $(ROWS)
+
+# SEED repeats a run's choices. KILLS and CALLS are the lengths of its two parts; 0 skips one.
+soak:
+	@.ci/install-packages build test
+	@$(SUBMAKE) all
+	PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m soak \
+		$(SEED:%=--seed %) $(KILLS:%=--kills %) $(CALLS:%=--calls %)
 
 tests/%/node_modules: tests/%/package-lock.json
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules

@@ -15,6 +15,7 @@
 #include "policy/policy.h"
 #include "supervisor/launch.h"
 #include "supervisor/refills.h"
+#include "workers/workers.h"
 
 enum {
 	MAX_CHILDREN = 256,
@@ -172,6 +173,8 @@ static void reap(struct supervisor *s)
 			if (child->role == ROLE_ADMIN && fd_readable(child->control, 0))
 				serve(s,
 				      child); /* its last act may have been to ask for a refill */
+			if (child->role == ROLE_EXEC && WIFSIGNALED(status))
+				exec_tidy_after(pid);
 			if (child->role == s->intake->leader)
 				on_front_end(s, status);
 			launch_close_channels(child);

@@ -19,7 +19,7 @@ struct admin {
 	struct watch *watches;		 /* one for each SQL worker that we gave a credential */
 	const struct profile *to_refill; /* once the request has been answered */
 	struct {
-		const struct profile *profile;
+		struct server *server;
 		char *id; /* NULL while there is none */
 	} trial;
 };
