@@ -17,9 +17,9 @@ def home():
 def shared_home():
     """A home whose cluster runs. Tests share it, so they leave the cluster as it is.
 
-    Its pool is on, so an inventory has to leave out the names that match harness.SPARE.
+    `client` uses its pool, so an inventory has to leave out the names that match harness.SPARE.
     """
-    with Home(PGSANDBOX_POOL_SIZE=2) as made:
+    with Home() as made:
         made.run("local", "start", check=True)
         yield made
 
@@ -32,11 +32,11 @@ def mcp(shared_home):
 
 @pytest.fixture(params=["mcp", "cli"])
 def client(request, shared_home):
-    """Runs a test once over MCP and once from the shell."""
+    """Runs a test once over MCP, with the pool on, and once from the shell."""
     if request.param == "cli":
         yield shared_home
     else:
-        with shared_home.mcp() as made:
+        with shared_home.mcp(env={"PGSANDBOX_POOL_SIZE": 2}) as made:
             yield made
 
 

@@ -149,7 +149,8 @@ class Sandbox:
 class Home(Tools):
     """A HOME and a PGSANDBOX_HOME. Calls tools through the CLI; stops its clusters at the end.
 
-    Its pool is off, since few homes live to use a spare. PGSANDBOX_POOL_SIZE=None is the default.
+    Its pool is off, since refills come and go in lists of processes and of databases. For the
+    program's own default, pass PGSANDBOX_POOL_SIZE=None.
     """
 
     def __init__(self, **env):

@@ -55,7 +55,9 @@ def at_rest(site, count, source="template0"):
     def settled():
         with turn_taken(site.home):
             return len(spares(site, source)) == count
-    wait_until(settled, f"there are {count} spares")
+    # Taking the turn at every look could keep a refill from ever getting it.
+    wait_until(lambda: len(spares(site, source)) == count and settled(),
+               f"there are {count} spares")
     return spares(site, source)
 
 
