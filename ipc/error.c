@@ -1,5 +1,8 @@
 #include "ipc/error.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "ipc/text.h"
 
 const struct error_kind error_kinds[E_COUNT] = {
@@ -245,6 +248,12 @@ const struct error_kind error_kinds[E_COUNT] = {
 				  "The state directory cannot be read or written.",
 				  "Mend the file, or point PGSANDBOX_HOME at a directory of your "
 				  "own." },
+	[E_DISK_FULL] = { "disk_full", "state",
+			  "A disk is full, here or on the server, or a quota is used up.",
+			  "Make room on that disk, then call again. Deleting sandboxes and "
+			  "templates makes some; if that fails too, first remove 64 MiB of other "
+			  "files, but none from Postgres's data directory.",
+			  .firm = true },
 	[E_UNSUPPORTED_FORMAT] = { "unsupported_format", "state",
 				   "Stored data has a format that this release does not know.",
 				   "Upgrade pgsandbox." },
@@ -278,6 +287,20 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_POLICY_FAILED] = { "policy_failed", "internal", "A process could not confine itself.",
 			      "Run where seccomp filters are allowed; nothing runs unconfined." },
 };
+
+enum error_code error_of_errno(int cause, enum error_code otherwise)
+{
+	return cause == ENOSPC || cause == EDQUOT ? E_DISK_FULL : otherwise;
+}
+
+enum error_code error_of_text(const char *text, enum error_code otherwise)
+{
+	/* Postgres gives no reason for the last, which it writes at a database's first login. */
+	return strstr(text, strerror(ENOSPC)) || strstr(text, strerror(EDQUOT)) ||
+			       strstr(text, "could not write init file")
+		       ? E_DISK_FULL
+		       : otherwise;
+}
 
 enum error_code error_code_named(const char *name)
 {

@@ -80,6 +80,7 @@ enum error_code {
 	E_LOCAL_POSTGRES_UNAVAILABLE,
 	E_INSTALL_FAILED,
 	E_STATE_UNAVAILABLE,
+	E_DISK_FULL,
 	E_UNSUPPORTED_FORMAT,
 	E_METADATA_UNTRUSTED,
 	/* Upgrades */
@@ -101,6 +102,7 @@ struct error_kind {
 	const char *hint;    /* unless the failure gives a better one */
 	const char *field;   /* the input at fault, if it is always the same */
 	bool workflow;	     /* the envelope has changedObjects, and the error only four keys */
+	bool firm;	     /* no caller has better advice than this hint */
 };
 
 extern const struct error_kind error_kinds[E_COUNT];
@@ -117,5 +119,9 @@ struct error {
 
 /* E_NONE if there is no such code. */
 enum error_code error_code_named(const char *name);
+/* E_DISK_FULL if that is what an errno value says, or else `otherwise`. */
+enum error_code error_of_errno(int cause, enum error_code otherwise);
+/* The same, for what a program or a server has printed. */
+enum error_code error_of_text(const char *text, enum error_code otherwise);
 
 #endif

@@ -133,6 +133,8 @@ void task_set_hint(struct task *t, const char *format, ...)
 {
 	va_list args;
 
+	if (error_kinds[t->error.code].firm)
+		return;
 	va_start(args, format);
 	t->error.hint = task_vprintf(t, format, args);
 	va_end(args);

@@ -45,7 +45,7 @@ static inline bool task_failure(void)
 
 /* Records the error, unless there is one already, and yields false. */
 #define fail(t, ...) (task_set_error(t, __VA_ARGS__), task_failure())
-/* After fail(): replaces the code's usual hint, and yields false. */
+/* After fail(): replaces the code's usual hint, unless that is firm, and yields false. */
 #define with_hint(t, ...) (task_set_hint(t, __VA_ARGS__), task_failure())
 
 /* Adds a sentence to the message of the error that is set. */
