@@ -33,7 +33,8 @@ struct site {
 
 static bool cannot(struct task *t, const char *what, const char *path)
 {
-	return fail(t, E_INSTALL_FAILED, "cannot %s %s: %s", what, path, strerror(errno));
+	return fail(t, error_of_errno(errno, E_INSTALL_FAILED), "cannot %s %s: %s", what, path,
+		    strerror(errno));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where)

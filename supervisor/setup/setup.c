@@ -53,6 +53,7 @@ struct setup {
 	const struct secret *url; /* of --admin-url, or NULL */
 	json_object *files;	  /* the result's */
 	unsigned failures;
+	bool disk_full;
 	bool changed;
 };
 
@@ -233,6 +234,7 @@ static json_object *report(struct setup *s, struct task *outcome, const struct c
 		console_note("%s: %s%s%s", path, error->message, has_advice ? ". " : "",
 			     has_advice ? error->hint : "");
 		s->failures++;
+		s->disk_full |= error->code == E_DISK_FULL;
 	}
 	s->changed |= !error->code && change != CHANGE_NONE;
 	push_all(s->t->warnings, outcome->warnings);
@@ -328,8 +330,9 @@ static bool setup_run(const struct invocation *in)
 	};
 
 	if (choose_command(&s) && (args->refresh ? refresh(&s) : set_up(&s)) && s.failures > 0) {
-		task_set_error(t, E_INVALID_CONFIG, "%u of %zu files could not be changed",
-			       s.failures, json_count(s.files));
+		task_set_error(t, s.disk_full ? E_DISK_FULL : E_INVALID_CONFIG,
+			       "%u of %zu files could not be changed", s.failures,
+			       json_count(s.files));
 		task_set_hint(t, "Mend them and run setup again, or add the entry by hand.");
 	}
 	if (s.changed && !args->dry_run)

@@ -106,7 +106,8 @@ static bool try_out(struct call *c, const char *program, const struct release_fi
 
 static bool cannot_replace(struct task *t, const char *path)
 {
-	return fail(t, E_UPGRADE_FAILED, "cannot replace %s: %s", path, strerror(errno)) ||
+	return fail(t, error_of_errno(errno, E_UPGRADE_FAILED), "cannot replace %s: %s", path,
+		    strerror(errno)) ||
 	       with_hint(t, "The installed program is unchanged. Mend that, and try again.");
 }
 

@@ -42,8 +42,8 @@ static bool create(struct task *t, const char *path, const struct buf *line)
 
 	if (fd >= 0 && write_all(fd, line->data, line->len) && fsync(fd) == 0)
 		return true;
-	task_set_error(t, E_STATE_UNAVAILABLE, "cannot store the admin URL in %s: %s", path,
-		       strerror(errno));
+	task_set_error(t, error_of_errno(errno, E_STATE_UNAVAILABLE),
+		       "cannot store the admin URL in %s: %s", path, strerror(errno));
 	if (fd >= 0)
 		unlink(path);
 	return false;

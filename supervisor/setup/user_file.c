@@ -28,7 +28,8 @@ struct original {
 
 static bool cannot(struct task *t, const char *what)
 {
-	task_set_error(t, E_INVALID_CONFIG, "cannot %s it: %s", what, strerror(errno));
+	task_set_error(t, error_of_errno(errno, E_INVALID_CONFIG), "cannot %s it: %s", what,
+		       strerror(errno));
 	return false;
 }
 
@@ -90,6 +91,15 @@ static bool can_stand_in(const struct original *old, int draft)
 			       fchmod(draft, old->status.st_mode & ALLPERMS) == 0);
 }
 
+/* Sets aside what overwrite() will need, so that a full disk cannot stop it halfway. */
+static bool reserve_room(const struct original *old, const struct buf *bytes)
+{
+	AUTO_FD int fd = path_open_exact(old->path, O_WRONLY | O_NONBLOCK);
+
+	return fd < 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes->len) == 0 ||
+	       error_of_errno(errno, E_NONE) == E_NONE;
+}
+
 /* For a file with several names, an ACL or another owner, and for one that is a mount point. */
 static bool overwrite(const struct original *old, const struct buf *bytes)
 {
@@ -124,6 +134,8 @@ static bool replace(struct task *t, const struct user_file *file, const struct o
 			return fsync(dir) == 0 || errno == EINVAL || cannot(t, "write");
 		if (renames && errno != EBUSY) {
 			cannot(t, "replace");
+		} else if (!reserve_room(old, bytes)) {
+			cannot(t, "write");
 		} else if (!overwrite(old, bytes)) {
 			cannot(t, "write");
 			task_extend_error(t, "Its whole new text is in %s/%s.", folder, draft);

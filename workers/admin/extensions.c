@@ -89,7 +89,8 @@ static bool check_usable(struct task *t, PGconn *conn, const char *name, const c
 
 static bool explain_failure(struct task *t, const char *name)
 {
-	if (t->error.code == E_CONNECTION_FAILED || t->error.code == E_AUTH_FAILED)
+	if (t->error.code == E_CONNECTION_FAILED || t->error.code == E_AUTH_FAILED ||
+	    t->error.code == E_DISK_FULL || t->error.code == E_CANCELLED)
 		return false;
 	t->error.code = strstr(t->error.message, "preload") ? E_EXTENSION_SETUP_REQUIRED
 							    : E_INVALID_EXTENSIONS;

@@ -131,8 +131,8 @@ static bool open_file(struct task *t, const struct order *o, const char *name, i
 
 	*fd = task_own_fd(t, openat(state->dir, name,
 				    O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | flags, 0600));
-	return *fd >= 0 || fail(t, E_STATE_UNAVAILABLE, "cannot write %s/%s: %s", state->path, name,
-				strerror(errno));
+	return *fd >= 0 || fail(t, error_of_errno(errno, E_STATE_UNAVAILABLE),
+				"cannot write %s/%s: %s", state->path, name, strerror(errno));
 }
 
 static bool take_lock(struct task *t, struct order *o)

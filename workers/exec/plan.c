@@ -87,8 +87,8 @@ static bool make_tmp(struct task *t, struct plan *plan)
 
 	plan->tmp = mkdtemp(task_printf(t, "%s/pgsandbox-XXXXXX", parent));
 	if (!plan->tmp)
-		return fail(t, E_ISOLATION_UNAVAILABLE, "cannot make a private directory in %s: %s",
-			    parent, strerror(errno)) ||
+		return fail(t, error_of_errno(errno, E_ISOLATION_UNAVAILABLE),
+			    "cannot make a private directory in %s: %s", parent, strerror(errno)) ||
 		       with_hint(t, "Set TMPDIR to a directory that can be written.");
 	if (!path_within_any(plan->tmp, plan->writable))
 		path_add(plan->writable, plan->tmp);

@@ -35,8 +35,8 @@ static const char *const source_names[REPO_SOURCE_COUNT] = {
 
 static bool cannot_write(struct task *t, const struct repo *repo, const char *why)
 {
-	return fail(t, E_INVALID_PROJECT_CONFIG, "cannot write %s in %s: %s", PROJECT_PATH,
-		    repo->path, why) ||
+	return fail(t, error_of_text(why, E_INVALID_PROJECT_CONFIG), "cannot write %s in %s: %s",
+		    PROJECT_PATH, repo->path, why) ||
 	       with_hint(t, "Give the directory of a project that you can write to.");
 }
 
