@@ -38,8 +38,10 @@ enum {
 	CLUSTER_FIRST_PORT = 65432,
 	CLUSTER_MAX_INSTALLS = 16,
 	CLUSTER_PATH_SIZE = 1024,
+	BOOT_ID_SIZE = 37,
 };
 
+#define CLUSTER_ROOM_TO_RUN MIB(17) /* Postgres may need a new WAL segment at any time */
 #define CLUSTER_ADMIN_ROLE "pgsandbox_admin"
 #define CLUSTER_METADATA_DATABASE "pgsandbox"
 
@@ -47,6 +49,8 @@ enum {
 struct cluster_request {
 	uint32_t verb;
 	uint32_t port;			 /* to start on, if it is free */
+	uint32_t durable;		 /* init or start with fsync */
+	uint32_t flush;			 /* first write out what was left in memory without it */
 	char bin_dir[CLUSTER_PATH_SIZE]; /* where the binaries were last time */
 	char verifier[256];		 /* for init: of the admin's password, which stays away */
 };
@@ -58,6 +62,11 @@ struct postgres_install {
 
 struct cluster_reply {
 	uint32_t failed;
+	uint32_t disk_full;	    /* is why it failed */
+	uint32_t damaged;	    /* it did not start, and the cause is in the data for good */
+	uint32_t left_running;	    /* the last server has not shut down, */
+	uint32_t predates_boot;	    /* and by the clock, it was started before the machine was */
+	char boot_id[BOOT_ID_SIZE]; /* the kernel's, or empty */
 	uint32_t data_is_empty;
 	uint32_t needs_restart; /* it ran already, on other addresses than those asked for */
 	uint32_t port;		/* 0 unless it runs */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "ipc/text.h"
@@ -64,4 +65,14 @@ bool home_make_dirs(int dir, const char *path, unsigned mode)
 		*slash = '/';
 	}
 	return mkdirat(dir, path, mode) == 0 || errno == EEXIST;
+}
+
+bool home_lacks_room(int fd, size_t bytes)
+{
+	struct statfs disk;
+
+	/* A file system that sets no limit reports a total of 0. */
+	return fstatfs(fd, &disk) == 0 &&
+	       ((disk.f_blocks > 0 && disk.f_bavail * (uint64_t)disk.f_bsize < bytes) ||
+		(disk.f_files > 0 && disk.f_ffree < bytes / KIB(32)));
 }

@@ -14,5 +14,7 @@ MUST_USE const char *home_state_dir(struct task *t);
 const char *home_cluster_dir(struct task *t, unsigned major) NEVER_NULL;
 /* Creates `path` under `dir`, and its parents, with `mode`. Sets errno on failure. */
 MUST_USE bool home_make_dirs(int dir, const char *path, unsigned mode);
+/* Whether the file system of `fd` has less than that free, or too few inodes to fill it with. */
+bool home_lacks_room(int fd, size_t bytes);
 
 #endif

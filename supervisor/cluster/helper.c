@@ -1,5 +1,6 @@
 #include "supervisor/cluster/helper.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "supervisor/cluster/initdb.h"
 #include "supervisor/cluster/postmaster.h"
 #include "supervisor/cluster/settings.h"
+#include "supervisor/cluster/trouble.h"
 
 static bool init(struct task *t, const struct site *site, const struct cluster_request *request,
 		 struct cluster_reply *reply)
@@ -30,7 +32,9 @@ static bool start(struct task *t, const struct site *site, const struct cluster_
 	struct addresses addresses;
 
 	if (major == 0)
-		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the data directory holds no cluster");
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, TROUBLE_NO_CLUSTER ": PG_VERSION: %s",
+			    site_read(t, site, "data/PG_VERSION") ? "it has no number"
+								  : strerror(errno));
 	if (major < POSTGRES_MIN_MAJOR)
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 			    "the cluster is of Postgres %u, and %d is the oldest supported; set "
@@ -45,7 +49,8 @@ static bool start(struct task *t, const struct site *site, const struct cluster_
 	    !(addresses_check_present(t, &addresses) && settings_keep_old_rules(t, site) &&
 	      postmaster_stop_foreign(t, site)))
 		return false;
-	if (!postmaster_start(t, site, reply->installs[0].bin_dir, &addresses, request->port))
+	if ((request->flush && !site_flush(t, site)) ||
+	    !postmaster_start(t, site, reply->installs[0].bin_dir, &addresses, request->port))
 		return false;
 	reply->needs_restart = addresses.count > 1 && !settings_listen_on(t, site, &addresses);
 	return true;
@@ -90,12 +95,16 @@ int cluster_helper_main(int admin, unsigned cluster)
 	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L); /* a change of uid clears it */
 	if (entered && channel_receive(admin, &request, sizeof(request), &fds)) {
 		site.lock = fds.count > 0 ? fds.fd[0] : -1;
+		site.durable = request.durable;
 		if (run_verb(&t, &site, &request, reply) && has_cluster) {
 			reply->port = postmaster_port(&site);
 			reply->data_is_empty = initdb_data_is_empty(&site);
+			trouble_describe_end(&t, &site, reply);
 		}
 	}
 	reply->failed = t.error.code != E_NONE;
+	reply->disk_full = t.error.code == E_DISK_FULL;
+	reply->damaged = trouble_is_damage(&t);
 	if (reply->failed)
 		snprintf(reply->message, sizeof(reply->message), "%s", t.error.message);
 	return channel_send(admin, reply, sizeof(*reply), NULL) ? 0 : 1;

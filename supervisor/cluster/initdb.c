@@ -10,6 +10,9 @@
 
 #include "ipc/text.h"
 #include "supervisor/cluster/program.h"
+#include "supervisor/cluster/trouble.h"
+
+#define ROOM_TO_INIT MIB(48)
 
 unsigned initdb_data_major(struct task *t, const struct site *site)
 {
@@ -54,8 +57,9 @@ static bool run_step(struct task *t, const struct site *site, const char *const 
 	 */
 	const struct program program = { argv, input, site->log, site->dir, site->lock, false };
 
-	return program_run(&program) || fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "%s failed:\n%s",
-					     argv[0], site_log_since(t, site, log_start));
+	return program_run(&program) ||
+	       trouble_fail(t, site, task_printf(t, "%s failed", argv[0]),
+			    site_log_since(t, site, log_start), ROOM_TO_INIT);
 }
 
 bool initdb_run(struct task *t, const struct site *site, const struct cluster_request *request,
@@ -69,11 +73,11 @@ bool initdb_run(struct task *t, const struct site *site, const struct cluster_re
 				       "--auth=scram-sha-256",
 				       "--encoding=UTF8",
 				       locale_option(),
-				       "--no-sync",
+				       site->durable ? NULL : "--no-sync",
 				       NULL };
 	const char *const single_user[] = { task_printf(t, "%s/postgres", bin_dir),
 					    "--single",
-					    "-F",
+					    site->durable ? "--fsync=on" : "--fsync=off",
 					    "-D",
 					    site->data_path,
 					    "--exit_on_error=on",

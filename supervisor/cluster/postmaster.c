@@ -15,6 +15,7 @@
 #include "ipc/text.h"
 #include "supervisor/cluster/program.h"
 #include "supervisor/cluster/settings.h"
+#include "supervisor/cluster/trouble.h"
 
 enum {
 	PATIENCE_MS = 40000,
@@ -175,16 +176,18 @@ bool postmaster_start(struct task *t, const struct site *site, const char *bin_d
 				    "no port from %d to %d is free", CLUSTER_FIRST_PORT, LAST_PORT);
 		if (!settings_write(t, site, addresses, port, preload))
 			return false;
-		if (try_start(t, site, bin_dir, port))
+		if (try_start(t, site, bin_dir, port)) {
+			trouble_note_start(site);
 			return true;
+		}
 		const char *log = site_log_since(t, site, log_start);
 
 		/* Trying is the one way to find the module that works on every distribution. */
 		if (preload && strstr(log, "pg_stat_statements"))
 			preload = false;
 		else if (attempts_left == 0 || !strstr(log, "Address already in use"))
-			return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres did not start:\n%s",
-				    log);
+			return trouble_fail(t, site, "Postgres did not start", log,
+					    CLUSTER_ROOM_TO_RUN);
 	}
 }
 

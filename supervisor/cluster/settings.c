@@ -21,7 +21,6 @@ static const char outside_rules[] = "host all " CLUSTER_ADMIN_ROLE " all reject\
 static const char fixed_settings[] =
 	"unix_socket_directories = '../run'  # relative, so that no home is too long for it\n"
 	"password_encryption = scram-sha-256\n"
-	"fsync = off  # synchronous_commit stays on, so a killed server loses nothing\n"
 	"max_connections = 200\n"
 	"max_locks_per_transaction = 256\n";
 
@@ -68,6 +67,9 @@ bool settings_write(struct task *t, const struct site *site, const struct addres
 		buf_add_char(&new, '\n');
 	buf_printf(&new, BLOCK_BEGIN "port = %u\n%s%s", port, listen_line(t, addresses),
 		   fixed_settings);
+	buf_add_str(&new, site->durable ? "fsync = on\n"
+					: "fsync = off  # synchronous_commit stays on, so a killed "
+					  "server loses nothing\n");
 	if (preload_statistics)
 		buf_add_str(&new, "shared_preload_libraries = 'pg_stat_statements'\n");
 	buf_add_str(&new, end ? end : BLOCK_END);

@@ -17,8 +17,8 @@
 
 static bool cannot(struct task *t, const char *what, const char *path)
 {
-	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "cannot %s %s: %s", what, path,
-		    strerror(errno));
+	return fail(t, error_of_errno(errno, E_LOCAL_POSTGRES_UNAVAILABLE), "cannot %s %s: %s",
+		    what, path, strerror(errno));
 }
 
 /* An existing cluster keeps its owner. */
@@ -144,10 +144,19 @@ bool site_write(struct task *t, const struct site *site, const char *path, const
 	AUTO_FD int fd =
 		openat(site->dir, temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-	if (fd < 0 || !write_all(fd, text, strlen(text)) || fsync(fd) != 0 ||
-	    renameat(site->dir, temporary, site->dir, path) != 0)
-		return cannot(t, "write the cluster's", path);
-	return true;
+	if (fd >= 0 && write_all(fd, text, strlen(text)) && fsync(fd) == 0 &&
+	    renameat(site->dir, temporary, site->dir, path) == 0)
+		return true;
+	cannot(t, "write the cluster's", path);
+	unlinkat(site->dir, temporary, 0);
+	return false;
+}
+
+bool site_flush(struct task *t, const struct site *site)
+{
+	AUTO_FD int data = openat(site->dir, "data", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return (data >= 0 && syncfs(data) == 0) || cannot(t, "flush the cluster's", "data");
 }
 
 off_t site_log_size(const struct site *site)

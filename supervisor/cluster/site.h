@@ -22,6 +22,7 @@ struct site {
 	const char *data_path; /* as Postgres is given it */
 	const char *user;      /* whom root became, or NULL */
 	uid_t invoker;
+	bool durable; /* Postgres is to use fsync */
 };
 
 /* Opens the directory, creating it if `create`, then gives up all privilege. */
@@ -32,6 +33,9 @@ char *site_read(struct task *t, const struct site *site, const char *path);
 /* Replaces a file under the directory, atomically. */
 MUST_USE bool site_write(struct task *t, const struct site *site, const char *path,
 			 const char *text);
+
+/* Has all that is in the data directory written to disk. */
+MUST_USE bool site_flush(struct task *t, const struct site *site);
 
 off_t site_log_size(const struct site *site);
 /* The end of what was logged after `offset`. */

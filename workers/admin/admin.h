@@ -12,6 +12,11 @@ struct admin {
 	struct task *scope;    /* owns what lives as long as the worker */
 	struct buf *blob;      /* of the request being served, */
 	struct buf reply_blob; /* and of its reply */
+	/* Of that request: how long it waits for a connection, and whether it jumps the queue. */
+	struct pg_patience patience;
+	bool urgent;
+	const struct profile *last_profile; /* that it has opened, or NULL */
+	int64_t idle_since_ms;
 	struct config config;
 	struct state state;
 	const struct profile *on_demand[POSTGRES_MAX_MAJOR + 1]; /* managed, by major */

@@ -11,6 +11,7 @@
 #include "workers/admin/adopt.h"
 #include "workers/admin/installs.h"
 #include "workers/admin/password.h"
+#include "workers/admin/reboot.h"
 #include "workers/admin/url.h"
 
 enum {
@@ -79,6 +80,7 @@ bool cluster_read(struct task *t, const struct admin *a, unsigned major, struct 
 		if (text_equal(get_string(c->record, "phase"), phase_names[phase]))
 			c->phase = phase;
 	c->port = (unsigned)get_int(c->record, "port");
+	c->reboot = reboot_from_record(c->record);
 	c->admin_url = task_own_secret(t, secret_from_str(url ? url : ""));
 	if (c->inherited)
 		c->phase = c->phase == PHASE_STARTED ? PHASE_STARTED : PHASE_STOPPED;
@@ -119,6 +121,7 @@ static bool write_record(struct task *t, const struct admin *a, struct cluster *
 	put_string(record, "dataDir", task_printf(t, "%s/data", dir));
 	put_string(record, "socketDir", task_printf(t, "%s/run", dir));
 	put_string(record, "logFile", task_printf(t, "%s/postgres.log", dir));
+	reboot_to_record(&c->reboot, record);
 	const bool unchanged = json_object_equal(record, c->record);
 
 	c->record = record;
@@ -142,9 +145,9 @@ static void make_ours(struct cluster *c)
 	pg_option_set(&c->options, "dbname", CLUSTER_METADATA_DATABASE);
 }
 
-const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admin *a,
-					       uint32_t cluster, int lock,
-					       const struct cluster_request *request)
+/* There is a reply even if the task has failed. */
+static const struct cluster_reply *exchange(struct task *t, const struct admin *a, uint32_t cluster,
+					    int lock, const struct cluster_request *request)
 {
 	struct cluster_reply *reply = task_alloc(t, 1, sizeof(*reply));
 	struct worker helper;
@@ -152,7 +155,7 @@ const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admi
 	if (!control_call(t, a->control,
 			  (struct control_request){ VERB_START_CLUSTER_HELPER, .cluster = cluster },
 			  &helper))
-		return NULL;
+		return reply;
 	/* A helper that could not start has answered already, so a failed send decides nothing. */
 	const bool sent = channel_send(helper.channel, request, sizeof(*request),
 				       &(struct fd_list){ { lock }, lock >= 0 });
@@ -162,20 +165,40 @@ const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admi
 	if (!answered || (!sent && !reply->failed) || reply->install_count > CLUSTER_MAX_INSTALLS)
 		task_set_error(t, E_WORKER_FAILED, "the cluster helper died");
 	else if (reply->failed)
-		task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE, "%.*s", (int)sizeof(reply->message),
-			       reply->message);
+		task_set_error(t, reply->disk_full ? E_DISK_FULL : E_LOCAL_POSTGRES_UNAVAILABLE,
+			       "%.*s", (int)sizeof(reply->message), reply->message);
 	for (size_t i = 0; i < CLUSTER_MAX_INSTALLS; i++)
 		reply->installs[i].bin_dir[CLUSTER_PATH_SIZE - 1] = '\0';
+	reply->boot_id[BOOT_ID_SIZE - 1] = '\0';
+	return reply;
+}
+
+const struct cluster_reply *cluster_ask_helper(struct task *t, const struct admin *a,
+					       uint32_t cluster, int lock,
+					       const struct cluster_request *request)
+{
+	const struct cluster_reply *reply = exchange(t, a, cluster, lock, request);
+
 	return t->error.code == E_NONE ? reply : NULL;
+}
+
+static struct cluster_request request_for(const struct admin *a, const struct cluster *c,
+					  enum verb verb)
+{
+	const char *bin_dir = get_string(c->record, "postgresBinDir");
+	struct cluster_request request = { .verb = verb,
+					   .port = c->port,
+					   .durable = a->config.durable };
+
+	snprintf(request.bin_dir, sizeof(request.bin_dir), "%s", bin_dir ? bin_dir : "");
+	return request;
 }
 
 static const struct cluster_reply *ask(struct task *t, const struct admin *a,
 				       const struct cluster *c, int lock, enum verb verb)
 {
-	const char *bin_dir = get_string(c->record, "postgresBinDir");
-	struct cluster_request request = { .verb = verb, .port = c->port };
+	struct cluster_request request = request_for(a, c, verb);
 
-	snprintf(request.bin_dir, sizeof(request.bin_dir), "%s", bin_dir ? bin_dir : "");
 	if (verb == VERB_CLUSTER_INIT) {
 		AUTO_SECRET struct secret *password =
 			secret_from_str(pg_option(&c->options, "password"));
@@ -229,61 +252,88 @@ static void choose_identity(struct task *t, struct cluster *c)
 	pg_option_set(&c->options, "sslmode", "disable");
 }
 
-static bool init_locked(struct task *t, struct admin *a, struct cluster *c, int lock, bool *running)
+/* Returns the status of the cluster. */
+static const struct cluster_reply *init_locked(struct task *t, struct admin *a, struct cluster *c,
+					       int lock)
 {
 	const struct cluster_reply *reply = ask(t, a, c, lock, VERB_CLUSTER_STATUS);
 
 	if (!reply)
-		return false;
-	*running = reply->port != 0;
+		return NULL;
 	if (!reply->data_is_empty && c->phase == PHASE_NONE) {
 		task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 			       "%s/%s/data is not empty, but its record %s is missing",
 			       a->state.path, home_cluster_dir(t, c->major),
 			       cluster_record_name(t, c->major));
-		return with_hint(t,
-				 "Restore the record, which holds the admin password, or stop that "
+		task_set_hint(t, "Restore the record, which holds the admin password, or stop that "
 				 "server and move the directory away.");
+		return NULL;
 	}
 	if (!reply->data_is_empty && c->phase != PHASE_INITIALIZING)
-		return catch_up(t, a, c, reply);
+		return catch_up(t, a, c, reply) ? reply : NULL;
 	if (c->phase == PHASE_NONE)
 		choose_identity(t, c);
 	make_ours(c);
+	if (!c->reboot.pending || !c->reboot.set_aside)
+		c->reboot = (struct reboot){ 0 }; /* of data that is gone */
+	c->reboot.boot_id = reply->boot_id;
+	c->reboot.durable = a->config.durable;
 	return write_record(t, a, c, PHASE_INITIALIZING, NULL) &&
-	       (reply = ask(t, a, c, lock, VERB_CLUSTER_INIT)) &&
-	       write_record(t, a, c, PHASE_STOPPED, reply->installs);
+			       (reply = ask(t, a, c, lock, VERB_CLUSTER_INIT)) &&
+			       write_record(t, a, c, PHASE_STOPPED, reply->installs)
+		       ? reply
+		       : NULL;
 }
 
 bool cluster_init(struct task *t, struct admin *a, struct cluster *c, bool *running)
 {
 	AUTO_FD int lock = -1;
 
-	return installs_check(t, a, c->major) && lock_and_read(t, a, c, &lock) &&
-	       init_locked(t, a, c, lock, running);
+	if (!installs_check(t, a, c->major) || !lock_and_read(t, a, c, &lock))
+		return false;
+	const struct cluster_reply *status = init_locked(t, a, c, lock);
+
+	*running = status && status->port != 0;
+	return status != NULL;
 }
 
-bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *running)
+/* *damaged says that it failed for good, after an unclean reboot. */
+static bool start_locked(struct task *t, struct admin *a, struct cluster *c, int lock,
+			 bool *damaged)
 {
-	AUTO_FD int lock = -1;
-	const struct cluster_reply *reply = NULL;
+	const struct cluster_reply *status = init_locked(t, a, c, lock);
 
-	if (!installs_check(t, a, c->major) || !lock_and_read(t, a, c, &lock) ||
-	    !init_locked(t, a, c, lock, running))
+	if (!status)
 		return false;
-	/* So that a server which an interrupted adoption has stopped counts as one that died. */
-	if (c->inherited && !write_inherited_phase(t, a, c, PHASE_STARTED))
+	struct cluster_request request =
+		request_for(a, c, c->inherited ? VERB_CLUSTER_TAKE_OVER : VERB_CLUSTER_START);
+
+	if (status->port == 0 || c->inherited) {
+		request.flush = a->config.durable && !c->reboot.durable;
+		reboot_look(t, a, c, status);
+	}
+	/*
+	 * First, since a start wipes out how the last server ended. And so that a server which an
+	 * interrupted adoption has stopped counts as one that died.
+	 */
+	if (!(c->inherited ? write_inherited_phase(t, a, c, PHASE_STARTED)
+			   : write_record(t, a, c, c->phase, NULL)))
 		return false;
-	reply = ask(t, a, c, lock, c->inherited ? VERB_CLUSTER_TAKE_OVER : VERB_CLUSTER_START);
-	if (!reply)
+	const struct cluster_reply *reply = exchange(t, a, c->major, lock, &request);
+
+	*damaged = c->reboot.pending && reply->damaged;
+	if (t->error.code != E_NONE)
 		return false;
-	*running = reply->port != 0;
-	if (!*running)
+	if (reply->port == 0)
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 			    "Postgres ended as soon as it had started");
 	if (reply->needs_restart)
 		task_warn(t, "The cluster needs a restart for PGSANDBOX_LISTEN_ADDRESSES to apply: "
 			     "run `pgsandbox local stop`, then start it again.");
+	if (a->config.durable && !c->reboot.durable)
+		task_warn(t, CLUSTER_NOT_DURABLE);
+	if (c->reboot.pending && !reboot_distrust(t, a, c, reply->port, damaged))
+		return false;
 	if (c->inherited) {
 		if (!adopt_cluster(t, a, c, reply->port))
 			return false;
@@ -291,6 +341,34 @@ bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *run
 	}
 	c->port = reply->port;
 	return write_record(t, a, c, PHASE_STARTED, reply->installs);
+}
+
+/* The record goes first, so that whoever finishes this can say where the data went. */
+static bool set_aside(struct task *t, struct admin *a, struct cluster *c, int lock)
+{
+	task_warn(t, "The damaged cluster failed with: %s", t->error.message);
+	task_forgive(t);
+	c->reboot.set_aside = reboot_aside_name(t, a, c->major);
+	return ask(t, a, c, lock, VERB_CLUSTER_STOP) &&
+	       write_record(t, a, c, PHASE_STARTED, NULL) &&
+	       state_rename(t, &a->state, task_printf(t, "%s/data", home_cluster_dir(t, c->major)),
+			    c->reboot.set_aside);
+}
+
+bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *running)
+{
+	AUTO_FD int lock = -1;
+	bool damaged = false;
+
+	if (!installs_check(t, a, c->major) || !lock_and_read(t, a, c, &lock))
+		return false;
+	*running = start_locked(t, a, c, lock, &damaged) ||
+		   (damaged && set_aside(t, a, c, lock) && start_locked(t, a, c, lock, &damaged));
+	if (!c->reboot.pending)
+		return *running;
+	reboot_warn(t, a, c);
+	c->reboot.pending = !*running;
+	return *running && write_record(t, a, c, PHASE_STARTED, NULL);
 }
 
 /* Without a record, it touches nothing. */
@@ -316,6 +394,8 @@ static bool ask_if_recorded(struct task *t, struct admin *a, struct cluster *c, 
 		return catch_up(t, a, c, reply);
 	if (c->phase != PHASE_STARTED)
 		return true;
+	if (!c->reboot.pending)
+		c->reboot.found_at = NULL;
 	return c->inherited ? write_inherited_phase(t, a, c, PHASE_STOPPED)
 			    : write_record(t, a, c, PHASE_STOPPED, NULL);
 }

@@ -4,11 +4,24 @@
 
 #include "workers/admin/admin.h"
 
+#define CLUSTER_NOT_DURABLE \
+	"The cluster runs without fsync. For PGSANDBOX_DURABLE to apply, run `pgsandbox local " \
+	"stop`, then start it again."
+
 enum cluster_phase {
 	PHASE_NONE,	    /* there is no record */
 	PHASE_INITIALIZING, /* the data directory was empty; what is in it now may be discarded */
 	PHASE_STOPPED,	    /* on purpose */
 	PHASE_STARTED,	    /* and it runs, unless it died */
+};
+
+/* What the record keeps in order to notice an unclean reboot, and to see it through. */
+struct reboot {
+	const char *boot_id;   /* of the last start; NULL in the records of 0.6.0 */
+	bool durable;	       /* that start was with fsync */
+	const char *found_at;  /* when one was found, until the next clean stop; or NULL */
+	bool pending;	       /* and it is not dealt with yet: nothing may connect */
+	const char *set_aside; /* meanwhile, the folder that the data was moved to; or NULL */
 };
 
 /* Its strings belong to the task that read it. */
@@ -17,6 +30,7 @@ struct cluster {
 	enum cluster_phase phase;
 	bool inherited; /* from PGSandbox 0.5.0, and not adopted yet: nothing may connect to it */
 	unsigned port;
+	struct reboot reboot;
 	json_object *record;
 	const struct secret *admin_url;
 	struct pg_options options;

@@ -390,6 +390,21 @@ static bool load_file(struct loader *l)
 		    file->default_profile);
 }
 
+static bool load_server_settings(struct task *t, struct config *config)
+{
+	const char *durable = getenv("PGSANDBOX_DURABLE"),
+		   *wait = getenv("PGSANDBOX_CONNECT_WAIT_SECONDS");
+
+	if (!text_blank(durable) && !text_to_bool(durable, &config->durable))
+		return fail(t, E_INVALID_CONFIG, "PGSANDBOX_DURABLE must be true or false");
+	config->connect_wait_s = PG_MAX_WAIT_S;
+	return text_blank(wait) ||
+	       (text_to_int(wait, &config->connect_wait_s) && config->connect_wait_s >= 0 &&
+		config->connect_wait_s <= PG_MAX_WAIT_S) ||
+	       fail(t, E_INVALID_CONFIG, "PGSANDBOX_CONNECT_WAIT_SECONDS must be from 0 to %d",
+		    PG_MAX_WAIT_S);
+}
+
 bool config_load(struct task *scope, int sealed, struct config *config)
 {
 	const char *path = getenv("PGSANDBOX_CONFIG"), *reap = getenv("PGSANDBOX_AUTO_CLEANUP");
@@ -399,6 +414,8 @@ bool config_load(struct task *scope, int sealed, struct config *config)
 	if (!text_blank(reap) && !text_to_bool(reap, &config->auto_cleanup))
 		return fail(scope, E_INVALID_CONFIG,
 			    "PGSANDBOX_AUTO_CLEANUP must be true or false");
+	if (!load_server_settings(scope, config))
+		return false;
 	if (l.from_file && sealed_setting(&l, SEALED_ADMIN_URL_FLAG))
 		task_warn(scope, "--admin-url is ignored, because PGSANDBOX_CONFIG is set.");
 	if (l.from_file ? load_file(&l) : load_environment(&l))

@@ -38,6 +38,8 @@ struct config {
 	size_t source_count;
 	bool managed_mode; /* nothing was configured, so any major can be had on demand */
 	bool auto_cleanup;
+	bool durable;		/* managed clusters are started with fsync */
+	int64_t connect_wait_s; /* for a server that has no connection free */
 };
 
 /* `scope` owns the result. */

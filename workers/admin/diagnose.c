@@ -7,6 +7,7 @@
 #include "workers/admin/installs.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
+#include "workers/admin/reboot.h"
 #include "workers/admin/server.h"
 #include "workers/admin/url.h"
 #include "workers/admin/verbs.h"
@@ -132,6 +133,13 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 	else
 		checkup_add(t, "server", HEALTH_OK, NULL,
 			    "%s is stopped, and starts when it is used", profile->name);
+	if (server && profile->managed && a->config.durable && !server->fsync)
+		checkup_add(t, "server", HEALTH_WARN,
+			    "Run `pgsandbox local stop`, then start it again.",
+			    "%s runs without fsync, though PGSANDBOX_DURABLE is set",
+			    profile->name);
+	if (profile->managed)
+		reboot_diagnose(t, a, profile->major);
 }
 
 bool verb_diagnose(struct task *t, struct admin *a, const void *input)

@@ -3,9 +3,21 @@
 #include <string.h>
 
 #include "ipc/control.h"
+#include "ipc/home.h"
 #include "workers/admin/cluster.h"
 #include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
 #include "workers/admin/url.h"
+
+#define NOT_READY_YET "57P03"
+
+enum {
+	IDLE_MS = 60000, /* until kept connections are closed */
+	URGENT_WAIT_S = 4,
+	RECOVERY_WAIT_S = 40,
+	EXTRA_CONNECTIONS =
+		2, /* that one request may need at once: a dump worker's, and pg_dump's */
+};
 
 static void disconnect(struct server *server)
 {
@@ -16,17 +28,18 @@ static void disconnect(struct server *server)
 				   .scope = task_new() };
 }
 
-static void set_login(struct server *server, const struct pg_options *options,
-		      const struct secret *url)
+static void set_login(const struct admin *a, struct server *server,
+		      const struct pg_options *options, const struct secret *url)
 {
 	struct task *scope = &server->scope;
 
-	server->login = (struct pg_options){ 0 };
+	server->login = (struct pg_options){ .patience = &a->patience };
 	for (size_t i = 0; i < options->count; i++)
 		pg_option_set(
 			&server->login, task_strdup(scope, options->keys[i]),
 			secret_reveal(task_own_secret(scope, secret_from_str(options->values[i]))));
 	server->address = url_without_identity(scope, &server->login);
+	server->address.patience = &a->patience;
 	server->keys.admin_url = task_own_secret(scope, secret_from_str(secret_reveal(url)));
 	/* Saves probing for Kerberos tickets, which the policy hides anyway. */
 	pg_option_default(&server->login, "gssencmode", "disable");
@@ -37,14 +50,13 @@ static void set_login(struct server *server, const struct pg_options *options,
 static bool connect_cluster(struct task *t, const struct admin *a, struct server *server,
 			    const struct cluster *c)
 {
-	set_login(server, &c->options, c->admin_url);
+	set_login(a, server, &c->options, c->admin_url);
 	pg_option_set(&server->login, "host", cluster_socket_dir(&server->scope, a, c->major));
 	server->conn = pg_connect(t, &server->login);
 	return server->conn != NULL;
 }
 
-static bool connect_managed(struct task *t, struct admin *a, struct server *server,
-			    enum start start)
+static bool reach_cluster(struct task *t, struct admin *a, struct server *server, enum start start)
 {
 	struct cluster c;
 	bool running = false;
@@ -56,21 +68,40 @@ static bool connect_managed(struct task *t, struct admin *a, struct server *serv
 		return false;
 	if (running)
 		start = START_ALWAYS;
-	if (c.phase >= PHASE_STOPPED && !c.inherited && connect_cluster(t, a, server, &c))
+	if (c.phase >= PHASE_STOPPED && !c.inherited && !c.reboot.pending &&
+	    connect_cluster(t, a, server, &c))
 		return true;
 	if (t->error.code == E_AUTH_FAILED)
 		return with_hint(t,
 				 "The password in %s/%s no longer fits the cluster's admin role.",
 				 a->state.path, cluster_record_name(t, c.major));
-	if (pg_failed_with(t, "53300")) /* too many connections: it runs */
+	if (pg_failed_with(t, PG_TOO_MANY_CONNECTIONS) ||
+	    t->error.code == E_CANCELLED) /* it runs */
 		return false;
 	task_forgive(t);
-	if (start == START_NEVER || (start == START_IF_DIED && c.phase != PHASE_STARTED))
+	if (start == START_NEVER ||
+	    (start == START_IF_DIED && c.phase != PHASE_STARTED && !c.reboot.pending))
 		return false;
 	return cluster_start(t, a, &c, &running) && connect_cluster(t, a, server, &c);
 }
 
-static bool connect_server(struct task *t, struct admin *a, struct server *server, enum start start)
+/* After one of its processes has crashed, as on a full disk, a server admits nobody for a while. */
+static bool connect_managed(struct task *t, struct admin *a, struct server *server,
+			    enum start start)
+{
+	struct pg_turn turn =
+		pg_turn_new(&(struct pg_patience){ RECOVERY_WAIT_S, a->patience.cancel_fd });
+
+	while (!reach_cluster(t, a, server, start)) {
+		if (!pg_failed_with(t, NOT_READY_YET) || !pg_turn_wait(t, &turn))
+			return false;
+		task_forgive(t);
+		disconnect(server);
+	}
+	return true;
+}
+
+static bool log_in(struct task *t, struct admin *a, struct server *server, enum start start)
 {
 	const struct profile *profile = server->profile;
 
@@ -78,14 +109,60 @@ static bool connect_server(struct task *t, struct admin *a, struct server *serve
 		if (!connect_managed(t, a, server, start))
 			return false;
 	} else {
-		set_login(server, &profile->options, profile->admin_url);
+		set_login(a, server, &profile->options, profile->admin_url);
 		if (!(server->conn = pg_connect(t, &server->login)))
 			return false;
 	}
-	if (pg_major(server->conn) < POSTGRES_MIN_MAJOR)
-		return fail(t, E_VERSION_UNAVAILABLE,
-			    "the server is Postgres %u; %d is the oldest supported",
-			    pg_major(server->conn), POSTGRES_MIN_MAJOR);
+	return pg_major(server->conn) >= POSTGRES_MIN_MAJOR ||
+	       fail(t, E_VERSION_UNAVAILABLE,
+		    "the server is Postgres %u; %d is the oldest supported", pg_major(server->conn),
+		    POSTGRES_MIN_MAJOR);
+}
+
+/*
+ * *has_room says whether those who came before us can still get the further connections that they
+ * need. If admins took all, each would wait for the others. An idle connection never takes that
+ * room, as it is kept only while few are ahead of it and many are free.
+ */
+static bool measure_load(struct task *t, struct server *server, bool *has_room)
+{
+	const PGresult *load = pg_query(t, server->conn, sql_server_load, PG_NO_PARAMS);
+
+	if (!load)
+		return false;
+	const int64_t slots = pg_int(load, 0, "slots"), unused = pg_int(load, 0, "free"),
+		      ahead = pg_int(load, 0, "ahead");
+
+	server->fsync = pg_bool(load, 0, "fsync");
+	server->crowded = unused * 4 < slots || ahead * 4 * EXTRA_CONNECTIONS > slots;
+	*has_room = ahead == 0 || unused >= ahead * EXTRA_CONNECTIONS;
+	return true;
+}
+
+/* Once its patience is at an end, it makes do with any connection that it can get. */
+static bool log_in_in_turn(struct task *t, struct admin *a, struct server *server, enum start start)
+{
+	struct pg_turn turn = pg_turn_new(&a->patience);
+	bool has_room = false;
+
+	while (log_in(t, a, server, start) && measure_load(t, server, &has_room)) {
+		if (has_room || a->urgent || now_ms() >= turn.deadline_ms)
+			return true;
+		disconnect(server);
+		if (!pg_turn_wait(t, &turn) && t->error.code != E_NONE)
+			break;
+	}
+	return false;
+}
+
+static bool connect_server(struct task *t, struct admin *a, struct server *server, enum start start)
+{
+	const struct profile *profile = server->profile;
+
+	if (!log_in_in_turn(t, a, server, start))
+		return false;
+	if (profile->managed && a->config.durable && !server->fsync)
+		task_warn(t, CLUSTER_NOT_DURABLE);
 	/* From the connection, as it may have come from a password file. */
 	server->keys.admin_password =
 		task_own_secret(&server->scope, secret_from_str(PQpass(server->conn)));
@@ -105,6 +182,7 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 		*server = (struct server){ a->servers, profile, &a->state, .scope = task_new() };
 		a->servers = server;
 	}
+	a->last_profile = profile;
 	/* Also finds out whether a kept connection still works. */
 	if (server->conn && metadata_check_format(t, server))
 		return server;
@@ -119,8 +197,45 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 void server_release_all(struct admin *a, bool close)
 {
 	for (struct server *server = a->servers; server; server = server->next)
-		if (server->conn && (close || PQtransactionStatus(server->conn) != PQTRANS_IDLE))
+		if (server->conn &&
+		    (close || server->crowded || PQtransactionStatus(server->conn) != PQTRANS_IDLE))
 			disconnect(server);
+}
+
+/* When it is the checkpointer that runs out of room, clients are cut off and told no reason. */
+void server_explain_error(struct task *t, const struct admin *a)
+{
+	const bool vague =
+		pg_failed_with(t, "XX000") || (t->error.code == E_CONNECTION_FAILED &&
+					       !pg_failed_with(t, PG_TOO_MANY_CONNECTIONS));
+
+	if (!vague || !a->last_profile || !a->last_profile->managed ||
+	    !home_lacks_room(a->state.dir, CLUSTER_ROOM_TO_RUN))
+		return;
+	t->error.code = E_DISK_FULL;
+	t->error.hint = error_kinds[E_DISK_FULL].hint;
+	t->error.message =
+		task_printf(t, "the disk of %s is full: %s", a->state.path, t->error.message);
+}
+
+void server_rest(struct admin *a)
+{
+	AUTO_TASK struct task t = task_new();
+	const bool enough = now_ms() - a->idle_since_ms >= IDLE_MS;
+
+	for (struct server *server = a->servers; server && !enough; server = server->next)
+		if (server->conn && !measure_load(&t, server, &(bool){ false }))
+			disconnect(server);
+	server_release_all(a, enough);
+}
+
+void server_set_patience(struct admin *a, bool urgent)
+{
+	a->urgent = urgent;
+	a->last_profile = NULL;
+	/* While a request runs, all that the front can send is a stop, or its end. */
+	a->patience = urgent ? (struct pg_patience){ URGENT_WAIT_S, -1 }
+			     : (struct pg_patience){ a->config.connect_wait_s, a->front };
 }
 
 bool server_any_open(const struct admin *a)

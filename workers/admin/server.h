@@ -16,6 +16,8 @@ struct server {
 	struct pg_options login;   /* how the admin gets in */
 	const char *schema;	   /* of the metadata, quoted */
 	bool superuser;
+	bool fsync;
+	bool crowded; /* connections are scarce, so none is to be kept idle */
 	struct keyring keys;
 };
 
@@ -32,8 +34,14 @@ enum start {
  */
 MUST_USE struct server *server_open(struct task *t, struct admin *a, const struct profile *profile,
 				    enum start start);
-/* Closes any connection that a request left in a transaction; every one if `close`. */
+/* Closes any connection that is in a transaction, or to a crowded server; every one if `close`. */
 void server_release_all(struct admin *a, bool close);
+/* After a failed request: names a full disk, if that is why its cluster failed it. */
+void server_explain_error(struct task *t, const struct admin *a);
+/* While idle: closes those that others have come to need, and in the end all. */
+void server_rest(struct admin *a);
+/* For the work that follows. Urgent work takes any free connection, and waits only briefly. */
+void server_set_patience(struct admin *a, bool urgent);
 bool server_any_open(const struct admin *a);
 
 /*

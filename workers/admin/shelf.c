@@ -29,10 +29,10 @@ static const char *file(struct task *t, const struct shelf *shelf, const char *e
 
 static bool cannot(struct task *t, const struct shelf *shelf, const char *what, const char *ending)
 {
-	const char *why = strerror(errno);
+	const int cause = errno;
 
-	return fail(t, E_STATE_UNAVAILABLE, "cannot %s %s/%s: %s", what, shelf->state->path,
-		    file(t, shelf, ending), why);
+	return fail(t, error_of_errno(cause, E_STATE_UNAVAILABLE), "cannot %s %s/%s: %s", what,
+		    shelf->state->path, file(t, shelf, ending), strerror(cause));
 }
 
 bool shelf_lock(struct task *t, const struct job *job, const struct shelf *shelf,

@@ -35,6 +35,7 @@ void state_open(struct task *scope, struct state *state)
 				  ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 				  : -1;
 
+	state->cause = dir < 0 ? errno : 0;
 	if (dir < 0 || fstat(dir, &status) != 0)
 		state->problem = task_printf(scope, "cannot use %s as the state directory: %s",
 					     path, strerror(errno));
@@ -48,9 +49,10 @@ void state_open(struct task *scope, struct state *state)
 static bool cannot(struct task *t, const struct state *state, const char *what, const char *name)
 {
 	if (state->dir < 0)
-		return fail(t, E_STATE_UNAVAILABLE, "%s", state->problem);
-	return fail(t, E_STATE_UNAVAILABLE, "cannot %s %s/%s: %s", what, state->path, name,
-		    strerror(errno));
+		return fail(t, error_of_errno(state->cause, E_STATE_UNAVAILABLE), "%s",
+			    state->problem);
+	return fail(t, error_of_errno(errno, E_STATE_UNAVAILABLE), "cannot %s %s/%s: %s", what,
+		    state->path, name, strerror(errno));
 }
 
 bool state_read_json(struct task *t, const struct state *state, const char *name,
@@ -146,6 +148,12 @@ json_object *state_list(struct task *t, const struct state *state, const char *f
 	closedir(dir);
 	json_sort_strings(names);
 	return names;
+}
+
+bool state_rename(struct task *t, const struct state *state, const char *from, const char *to)
+{
+	return (renameat(state->dir, from, state->dir, to) == 0 && sync_folder_of(t, state, to)) ||
+	       cannot(t, state, "move", from);
 }
 
 bool state_remove(struct task *t, const struct state *state, const char *name, bool *removed)

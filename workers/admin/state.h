@@ -8,6 +8,7 @@ struct state {
 	const char *path;
 	int dir;	     /* -1 if it could not be opened, */
 	const char *problem; /* and then why; only work that needs it fails */
+	int cause;	     /* its errno value, or 0 */
 };
 
 /* Creates the directory if need be. Call it before the policy is applied. `scope` owns it. */
@@ -26,6 +27,8 @@ MUST_USE bool state_make_folder(struct task *t, const struct state *state, const
 /* The sorted names that have that ending, without it; none if there is no such folder. */
 MUST_USE json_object *state_list(struct task *t, const struct state *state, const char *folder,
 				 const char *ending);
+MUST_USE bool state_rename(struct task *t, const struct state *state, const char *from,
+			   const char *to);
 MUST_USE bool state_remove(struct task *t, const struct state *state, const char *name,
 			   bool *removed);
 /* A folder that holds only files, if it exists. */

@@ -94,7 +94,9 @@ static void read_options(const struct secret *pairs, struct pg_options *options)
 static bool serve(struct task *t, int admin, struct frame *request)
 {
 	json_object *bin_dirs = task_array(t);
-	struct job job = { .bin_dirs = bin_dirs };
+	/* The admin worker ends us when the copy is cancelled, or its time is up. */
+	static const struct pg_patience patience = { PG_MAX_WAIT_S, -1 };
+	struct job job = { .options.patience = &patience, .bin_dirs = bin_dirs };
 
 	if (!frame_receive_blob(admin, request) || request->verb != VERB_LAUNCH)
 		return fail(t, E_WORKER_FAILED, "the dump worker got no launch");

@@ -148,6 +148,31 @@ static enum error_code classify(const char *cause, enum error_code otherwise)
 	return otherwise;
 }
 
+/* A program that was given no connection has done nothing yet. */
+static bool found_server_full(const char *said)
+{
+	return strstr(said, ": error: connection to ") &&
+	       (strstr(said, "too many clients") || strstr(said, "remaining connection slots"));
+}
+
+static bool run_in_turn(struct task *t, const struct job *job, const char *const *argv,
+			const char *const *environment, const int stdio[3], struct buf *log)
+{
+	struct pg_turn turn = pg_turn_new(job->options.patience);
+
+	for (;;) {
+		const bool ran =
+			lseek(job->archive, 0, SEEK_SET) == 0 && spawn(argv, environment, stdio);
+
+		if (!read_back(stdio[2], log))
+			buf_resize(log, 0);
+		if (ran || !found_server_full(buf_str(log)) || !pg_turn_wait(t, &turn) ||
+		    ftruncate(stdio[2], 0) != 0 || lseek(stdio[2], 0, SEEK_SET) != 0)
+			return ran;
+		buf_resize(log, 0);
+	}
+}
+
 bool tool_run(struct task *t, const struct job *job, const json_object *arguments,
 	      struct buf *output, enum error_code otherwise)
 {
@@ -164,9 +189,9 @@ bool tool_run(struct task *t, const struct job *job, const json_object *argument
 			return fail(t, E_INVALID_ARGUMENTS, "%s cannot be given a line break in %s",
 				    basename(argv[0]), job->options.keys[i]);
 	describe_connection(t, &job->options, environment);
-	const bool ran = lseek(job->archive, 0, SEEK_SET) == 0 && spawn(argv, environment, stdio) &&
+	const bool ran = run_in_turn(t, job, argv, environment, stdio, &log) &&
 			 (!output || read_back(stdio[1], output));
-	const char *said = read_back(stdio[2], &log) ? buf_str(&log) : "";
+	const char *said = buf_str(&log);
 	const char *error = strstr(said, ": error: ");
 	const char *cause = error ? error + strlen(": error: ") : said;
 
@@ -174,6 +199,6 @@ bool tool_run(struct task *t, const struct job *job, const json_object *argument
 				      (int)utf8_cut(cause, strlen(cause), MAX_CAUSE_BYTES), cause));
 	if (ran && cause[0])
 		task_warn(t, "%s", cause);
-	return ran || fail(t, classify(cause, otherwise), "%s failed: %s", basename(argv[0]),
-			   cause[0] ? cause : "it was killed");
+	return ran || fail(t, error_of_text(cause, classify(cause, otherwise)), "%s failed: %s",
+			   basename(argv[0]), cause[0] ? cause : "it was killed");
 }

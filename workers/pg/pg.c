@@ -1,5 +1,6 @@
 #include "workers/pg/pg.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,6 +54,35 @@ static const char *find_sqlstate(struct task *t, const char *message)
 	return found;
 }
 
+/* A database's own limit is its owner's choice, and waiting would not lift it. */
+static bool server_is_full(const PGconn *conn)
+{
+	const char *verbose = PQerrorMessage(conn);
+
+	return strstr(verbose, ":  " PG_TOO_MANY_CONNECTIONS ":") &&
+	       !strstr(verbose, "CheckMyDatabase");
+}
+
+static bool try_again(struct task *t, PGconn *conn, const struct pg_patience *patience)
+{
+	struct pg_turn turn = pg_turn_new(patience);
+
+	PQsetErrorVerbosity(conn, PQERRORS_VERBOSE);
+	do
+		PQreset(conn);
+	while (PQstatus(conn) != CONNECTION_OK && server_is_full(conn) && pg_turn_wait(t, &turn));
+	PQsetErrorVerbosity(conn, PQERRORS_DEFAULT);
+	return PQstatus(conn) == CONNECTION_OK;
+}
+
+/* What follows the last "FATAL:  ", in any language. */
+static const char *last_words(const char *message)
+{
+	for (const char *at; (at = strstr(message, ":  "));)
+		message = at + strlen(":  ");
+	return message;
+}
+
 PGconn *pg_connect(struct task *t, const struct pg_options *options)
 {
 	struct pg_options all = *options;
@@ -73,21 +103,29 @@ PGconn *pg_connect(struct task *t, const struct pg_options *options)
 
 	/* libpq tells why a server refused only in a verbose message, which takes a second try. */
 	if (strstr(message, ":  ")) {
-		PQsetErrorVerbosity(conn, PQERRORS_VERBOSE);
-		PQreset(conn);
-		PQsetErrorVerbosity(conn, PQERRORS_DEFAULT);
-		if (PQstatus(conn) == CONNECTION_OK)
+		if (try_again(t, conn, options->patience))
 			return conn;
 		sqlstate = find_sqlstate(t, PQerrorMessage(conn));
 	}
+	const bool full = server_is_full(conn);
 	const bool refused =
 		PQconnectionNeedsPassword(conn) || (sqlstate && text_starts(sqlstate, "28"));
 
+	/* After a wait, the first refusal may no longer be the reason. */
+	if (!full && sqlstate && !strstr(PQerrorMessage(conn), last_words(message)))
+		message = text_trim(task_strdup(t, PQerrorMessage(conn)));
 	PQfinish(conn);
-	if (t->error.code == E_NONE) {
-		task_set_error(t, refused ? E_AUTH_FAILED : E_CONNECTION_FAILED, "%s", message);
-		t->error.sqlstate = sqlstate;
-	}
+	if (t->error.code != E_NONE)
+		return NULL;
+	task_set_error(t, refused ? E_AUTH_FAILED : error_of_text(message, E_CONNECTION_FAILED),
+		       "%s", message);
+	t->error.sqlstate = sqlstate;
+	if (full && options->patience)
+		task_extend_error(t, "No connection came free in %" PRId64 " s.",
+				  options->patience->seconds);
+	if (full)
+		task_set_hint(t, "Close some of the server's sessions, or raise its "
+				 "max_connections, and call again.");
 	return NULL;
 }
 
@@ -183,12 +221,18 @@ static enum error_code code_of_sqlstate(const char *sqlstate)
 		const char *prefix;
 		enum error_code code;
 	} codes[] = {
-		{ "42601", E_SYNTAX_ERROR },	  { "42703", E_UNDEFINED_COLUMN },
-		{ "42P01", E_UNDEFINED_TABLE },	  { "42501", E_PERMISSION_DENIED },
-		{ "23", E_CONSTRAINT_VIOLATION }, { "25006", E_READONLY_VIOLATION },
-		{ "55P03", E_LOCK_TIMEOUT },	  { "57014", E_STATEMENT_TIMEOUT },
+		{ "42601", E_SYNTAX_ERROR },
+		{ "42703", E_UNDEFINED_COLUMN },
+		{ "42P01", E_UNDEFINED_TABLE },
+		{ "42501", E_PERMISSION_DENIED },
+		{ "23", E_CONSTRAINT_VIOLATION },
+		{ "25006", E_READONLY_VIOLATION },
+		{ "55P03", E_LOCK_TIMEOUT },
+		{ "57014", E_STATEMENT_TIMEOUT },
+		{ "53100", E_DISK_FULL },
 		{ "08P01", E_SQL_ERROR }, /* as for a wrong number of parameters */
-		{ "08", E_CONNECTION_FAILED },	  { "57P0", E_CONNECTION_FAILED },
+		{ "08", E_CONNECTION_FAILED },
+		{ "57P0", E_CONNECTION_FAILED },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(codes); i++)
@@ -217,17 +261,22 @@ bool pg_fail(struct task *t, const PGconn *conn, const PGresult *result)
 	if (t->error.code != E_NONE)
 		return false;
 	if (!sqlstate) {
-		const char *own = PQresultErrorMessage(result);
+		const char *own = PQresultErrorMessage(result), *all = PQerrorMessage(conn);
 
-		return fail(t, E_CONNECTION_FAILED, "%s",
-			    text_trim(task_strdup(t, own[0] ? own : PQerrorMessage(conn))));
+		/* A server that cannot write its WAL says so, and then hangs up. */
+		return fail(t, error_of_text(all, E_CONNECTION_FAILED), "%s",
+			    text_trim(task_strdup(t, strstr(all, own) ? all : own)));
 	}
 	add_part(&message, "", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 	add_part(&message, "\nDETAIL: ", PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL));
 	add_part(&message, "\nHINT: ", PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));
 	add_part(&message, "\nCONTEXT: ", PQresultErrorField(result, PG_DIAG_CONTEXT));
 	t->error.sqlstate = task_strdup(t, sqlstate);
-	return fail(t, code_of_sqlstate(sqlstate), "%s", buf_str(&message));
+	/* Postgres has no SQLSTATE for a quota that is used up. */
+	return fail(t,
+		    text_equal(sqlstate, "XX000") ? error_of_text(buf_str(&message), E_SQL_ERROR)
+						  : code_of_sqlstate(sqlstate),
+		    "%s", buf_str(&message));
 }
 
 bool pg_failed_with(const struct task *t, const char *sqlstate)

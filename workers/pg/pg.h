@@ -7,8 +7,29 @@
 #include "ipc/task.h"
 
 enum {
-	PG_MAX_OPTIONS = 80
+	PG_MAX_OPTIONS = 80,
+	PG_MAX_WAIT_S = 120,
 };
+
+#define PG_TOO_MANY_CONNECTIONS "53300"
+
+/* How to wait for a server that has no connection free. */
+struct pg_patience {
+	int64_t seconds;
+	int cancel_fd; /* the wait ends when this can be read; may be -1 */
+};
+
+/* One such wait. */
+struct pg_turn {
+	int64_t deadline_ms;
+	int cancel_fd;
+	int pause_ms;
+};
+
+/* With NULL, its time is up at once. */
+struct pg_turn pg_turn_new(const struct pg_patience *patience);
+/* Pauses before another try. False if the time is up; and, with an error, if it is cancelled. */
+MUST_USE bool pg_turn_wait(struct task *t, struct pg_turn *turn);
 
 /* For an option that names a file, so that libpq does not fall back on one in the home directory.
  */
@@ -22,6 +43,7 @@ struct pg_options {
 	const char *keys[PG_MAX_OPTIONS + 1];
 	const char *values[PG_MAX_OPTIONS + 1];
 	size_t count;
+	const struct pg_patience *patience; /* NULL not to wait */
 };
 
 void pg_option_set(struct pg_options *options, const char *key, const char *value);

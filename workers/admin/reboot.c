@@ -1,0 +1,154 @@
+#include "workers/admin/reboot.h"
+
+#include <time.h>
+
+#include "ipc/checkup.h"
+#include "ipc/home.h"
+#include "ipc/text.h"
+#include "workers/admin/metadata.h"
+#include "workers/admin/queries.h"
+
+#define ASIDE_ENDING ".damaged"
+#define ADVICE \
+	"Make again the sandboxes that you rely on; templates are safe. PGSANDBOX_DURABLE=1 " \
+	"prevents this."
+
+struct reboot reboot_from_record(const json_object *record)
+{
+	const json_object *unclean = get(record, "uncleanReboot");
+
+	return (struct reboot){ get_string(record, "bootId"), get_bool(record, "durable"),
+				get_string(unclean, "foundAt"), get_bool(unclean, "pending"),
+				get_string(unclean, "setAside") };
+}
+
+void reboot_to_record(const struct reboot *reboot, json_object *record)
+{
+	json_object_object_del(record, "uncleanReboot");
+	if (reboot->boot_id) {
+		put_string(record, "bootId", reboot->boot_id);
+		put_bool(record, "durable", reboot->durable);
+	}
+	if (reboot->found_at) {
+		json_object *unclean = put_object(record, "uncleanReboot");
+
+		put_string(unclean, "foundAt", reboot->found_at);
+		put_bool(unclean, "pending", reboot->pending);
+		put_string(unclean, "setAside", reboot->set_aside);
+	}
+}
+
+/* By hand, as libc would first look for the time zone's file. */
+static const char *today(struct task *t)
+{
+	static const int month_days[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
+	struct timespec now = { 0 };
+	int year = 1970, month = 0;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	for (int day = (int)(now.tv_sec / 86400);; year += month == 11, month = (month + 1) % 12) {
+		const bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+		const int days = month_days[month] + (month == 1 && leap);
+
+		if (day < days)
+			return task_printf(t, "%d-%02d-%02d", year, month + 1, day + 1);
+		day -= days;
+	}
+}
+
+void reboot_look(struct task *t, const struct admin *a, struct cluster *c,
+		 const struct cluster_reply *status)
+{
+	struct reboot *r = &c->reboot;
+	/* The clock can be set, so it decides only where an id is missing. */
+	const bool rebooted = !text_blank(r->boot_id) && status->boot_id[0]
+				      ? !text_equal(r->boot_id, status->boot_id)
+				      : status->predates_boot;
+
+	/* PGSandbox 0.5.0 left fsync on. */
+	if (rebooted && status->left_running && !r->durable && !c->inherited && !r->pending)
+		*r = (struct reboot){ .found_at = today(t), .pending = true };
+	r->boot_id = status->boot_id;
+	r->durable = a->config.durable;
+}
+
+static bool shows_damage(const struct task *t)
+{
+	static const char *const sqlstates[] = {
+		"XX001", /* a table is corrupt */
+		"XX002", /* an index is */
+		"58P01", /* a file is lost */
+		"3D000", /* the metadata's database is */
+		NULL,
+	};
+
+	return t->error.sqlstate && text_in(t->error.sqlstate, sqlstates);
+}
+
+bool reboot_distrust(struct task *t, const struct admin *a, const struct cluster *c, unsigned port,
+		     bool *damaged)
+{
+	const struct profile profile = { .name = config_managed_name(t, c->major) };
+	struct server server = { .profile = &profile, .scope = task_new(), .login = c->options };
+
+	pg_option_set(&server.login, "host", cluster_socket_dir(t, a, c->major));
+	pg_option_set(&server.login, "port", task_printf(t, "%u", port));
+	const bool done = (server.conn = pg_connect(t, &server.login)) &&
+			  metadata_open(t, &server) &&
+			  metadata_query(t, &server, sql_distrust_copies, PG_NO_PARAMS);
+
+	PQfinish(server.conn);
+	task_free(&server.scope);
+	*damaged = shows_damage(t);
+	return done ||
+	       with_hint(t, "If this lasts, run `pgsandbox local stop` and move %s/%s/data away.",
+			 a->state.path, home_cluster_dir(t, c->major));
+}
+
+const char *reboot_aside_name(struct task *t, const struct admin *a, unsigned major)
+{
+	for (unsigned number = 1;; number++) {
+		const char *name = task_printf(t, "%s/data-%s-%u" ASIDE_ENDING,
+					       home_cluster_dir(t, major), today(t), number);
+
+		if (!state_has(&a->state, name))
+			return name;
+	}
+}
+
+void reboot_warn(struct task *t, const struct admin *a, const struct cluster *c)
+{
+	const char *profile = config_managed_name(t, c->major), *aside = c->reboot.set_aside;
+
+	if (aside && state_has(&a->state, aside))
+		task_warn(t,
+			  "After an unclean reboot, the cluster of profile %s would not start. It "
+			  "was "
+			  "moved to %s/%s, and its sandboxes are not in the new one. " ADVICE,
+			  profile, a->state.path, aside);
+	else
+		task_warn(t,
+			  "An unclean reboot may have damaged the cluster of profile %s, which ran "
+			  "without fsync. " ADVICE,
+			  profile);
+}
+
+void reboot_diagnose(struct task *t, const struct admin *a, unsigned major)
+{
+	AUTO_TASK struct task look = task_new(); /* the server's own check reports any failure */
+	const char *dir = home_cluster_dir(t, major), *profile = config_managed_name(t, major);
+	const json_object *aside = state_list(&look, &a->state, dir, ASIDE_ENDING);
+	struct cluster c;
+
+	if (cluster_read(&look, a, major, &c) && c.reboot.found_at && !c.reboot.set_aside)
+		checkup_add(t, "server", HEALTH_WARN,
+			    ADVICE " `pgsandbox local stop` clears this warning.",
+			    "an unclean reboot, found on %s, may have damaged %s",
+			    c.reboot.found_at, profile);
+	for (size_t i = 0; i < json_count(aside); i++)
+		checkup_add(t, "server", HEALTH_WARN,
+			    "Remove that folder once you need nothing from it.",
+			    "after an unclean reboot, a damaged cluster of %s was moved to "
+			    "%s/%s/%s" ASIDE_ENDING,
+			    profile, a->state.path, dir, json_string_at(aside, i));
+}

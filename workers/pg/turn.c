@@ -1,0 +1,39 @@
+/* Waiting for a connection. Postgres keeps no queue, so each waiter tries again, ever less often.
+ */
+#include <time.h>
+
+#include "workers/pg/pg.h"
+
+enum {
+	FIRST_PAUSE_MS = 20,
+	LONGEST_PAUSE_MS = 1500, /* each try costs the server a process and a login */
+};
+
+struct pg_turn pg_turn_new(const struct pg_patience *patience)
+{
+	return patience ? (struct pg_turn){ now_ms() + patience->seconds * 1000,
+					    patience->cancel_fd, FIRST_PAUSE_MS }
+			: (struct pg_turn){ 0, -1, FIRST_PAUSE_MS };
+}
+
+/* From a half to one and a half times as long, so that those who came together part. */
+static int64_t scatter(int pause_ms)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return pause_ms / 2 + now.tv_nsec / 1000 % pause_ms;
+}
+
+bool pg_turn_wait(struct task *t, struct pg_turn *turn)
+{
+	const int64_t next_ms = now_ms() + scatter(turn->pause_ms);
+
+	if (now_ms() >= turn->deadline_ms)
+		return false;
+	turn->pause_ms =
+		turn->pause_ms < LONGEST_PAUSE_MS / 2 ? turn->pause_ms * 2 : LONGEST_PAUSE_MS;
+	return !fd_readable(turn->cancel_fd,
+			    next_ms < turn->deadline_ms ? next_ms : turn->deadline_ms) ||
+	       fail(t, E_CANCELLED, "the call was cancelled while it waited for a connection");
+}
