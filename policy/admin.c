@@ -109,6 +109,7 @@ static const struct syscall_rule syscalls[] = {
 	{ "readlink",		ALLOW,	ALWAYS, "the same" },
 	{ "readlinkat",		ALLOW,	ALWAYS, "the same" },
 	{ "getxattr",		ALLOW,	ALWAYS, "the same, for their access lists" },
+	{ "fstatfs",		ALLOW,	ALWAYS, "whether a cluster went down for want of room" },
 	{ "flock",		ALLOW,	ALWAYS, "one process at a time changes a cluster" },
 	{ "fsync",		ALLOW,	ALWAYS, "state files are replaced atomically" },
 	{ "renameat",		ALLOW,	ALWAYS, "the same" },

@@ -19,7 +19,7 @@
 #include "workers/workers.h"
 
 enum {
-	IDLE_MS = 60000 /* until kept connections are closed */
+	REST_MS = 1000, /* between looks at the kept connections */
 };
 
 static const struct {
@@ -119,11 +119,15 @@ static bool serve_request(struct admin *a)
 				   : NULL;
 
 	a->blob = &request.blob;
+	server_set_patience(a, request.verb == VERB_END_BACKEND);
 	if (args && !handlers[request.verb].run(&t, a, args))
 		profiles_explain_error(&t, a, get_string(request.body, "postgresVersion"));
+	server_explain_error(&t, a);
 	frame_reply(a->front, &t, &a->reply_blob);
 	buf_free(&a->reply_blob);
 	a->blob = NULL;
+	a->idle_since_ms = now_ms();
+	server_set_patience(a, true); /* between requests, it only tidies up */
 	server_release_all(a, false);
 	return true;
 }
@@ -148,12 +152,12 @@ static bool run_once(struct admin *a)
 		watches[count] = w;
 		fds[count++] = (struct pollfd){ .fd = w->channel, .events = POLLIN };
 	}
-	const int ready = poll(fds, count, server_any_open(a) ? IDLE_MS : -1);
+	const int ready = poll(fds, count, server_any_open(a) ? REST_MS : -1);
 
 	if (ready < 0)
 		return errno == EINTR;
 	if (ready == 0)
-		server_release_all(a, true);
+		server_rest(a);
 	for (nfds_t i = 1; i < count; i++)
 		if (fds[i].revents)
 			session_on_readable(a, watches[i]);
@@ -171,6 +175,7 @@ int admin_main(int front, int control, int sealed)
 
 	if (config_load(&scope, sealed, &a.config))
 		state_open(&scope, &a.state);
+	server_set_patience(&a, true);
 	close_at(&sealed);
 	forget_libpq_variables();
 	if (!policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a))) {

@@ -79,7 +79,7 @@ static bool copy_contents(struct task *t, const struct job *job, struct making *
 	if (copy_restore(t, job, m, &template->archive))
 		return true;
 	if (!job_was_ended(t) && t->error.code != E_DUMP_TOOLS_UNAVAILABLE &&
-	    !error_kinds[t->error.code].field) {
+	    t->error.code != E_DISK_FULL && !error_kinds[t->error.code].field) {
 		t->error.code = E_TEMPLATE_RESTORE_FAILED;
 		t->error.hint = error_kinds[t->error.code].hint;
 	}
@@ -284,9 +284,12 @@ bool verb_lock_template(struct task *t, struct admin *a, const void *input)
 	json_object *metadata = NULL;
 	AUTO_FD int lock = -1;
 
-	if (!server || !shelf_lock(t, &job, &shelf, "build", &lock))
+	if (!server)
 		return false;
 	put_string(t->result, "postgresVersion", task_printf(t, "%u", pg_major(server->conn)));
+	server_release_all(a, true); /* whoever builds it may need the connection */
+	if (!shelf_lock(t, &job, &shelf, "build", &lock))
+		return false;
 	/* One that is damaged, or has lost its dump, is as good as none. */
 	put(t->result, "metadata",
 	    shelf_read(&aside, &shelf, &metadata) && shelf_has_dump(t, &shelf)
