@@ -6,7 +6,7 @@
 #include "supervisor/front/idle_sessions.h"
 
 enum {
-	CONNECT_PATIENCE_MS = 60000,
+	CONNECT_PATIENCE_MS = 150000, /* longer than a worker waits for a free connection */
 	CANCEL_PATIENCE_MS = 400,
 	TERMINATE_PATIENCE_MS = 2000,
 };

@@ -38,7 +38,8 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 {
 	const json_object *given = get_typed(credential->body, "options", json_type_object);
 	const json_object *files = get(credential->body, "files");
-	struct pg_options options = { 0 };
+	const struct pg_patience patience = { get_int(credential->body, "waitSeconds"), s->front };
+	struct pg_options options = { .patience = &patience };
 	AUTO_FD int authorities = -1;
 	AUTO_FD int revoked = -1;
 
