@@ -119,7 +119,8 @@ bool create_database(struct task *t, const struct sandbox *s, const char *templa
 	PGconn *conn = s->server->conn;
 	const char *name = pg_name(t, conn, s->name);
 	/* Copying files takes two checkpoints, which are only cheap without fsync. */
-	const bool copy_files = s->server->profile->managed && pg_major(conn) >= 15;
+	const bool copy_files =
+		s->server->profile->managed && !s->server->fsync && pg_major(conn) >= 15;
 
 	/* No stranger can have entered template0. The new one is closed until PUBLIC has lost
 	 * CONNECT. */
