@@ -1,0 +1,25 @@
+"""50 clients make 200 sandboxes at once, and query each."""
+import pytest
+
+import harness
+from crowd import rush
+from harness import Home, Server
+
+
+@pytest.fixture(autouse=True)
+def long_queue(monkeypatch):
+    monkeypatch.setattr(harness, "PATIENCE", 300)
+
+
+@pytest.mark.parametrize("way", ["mcp", "cli"])
+def test_managed(home, way):
+    names = rush(home, way, 50, 4)
+    assert names <= {name for name, in home.admin("SELECT datname FROM pg_database")}
+
+
+@pytest.mark.parametrize("way, powers", [("mcp", "CREATEDB CREATEROLE"), ("cli", "SUPERUSER")])
+def test_stock(way, powers):
+    with Server(["max_connections=100"]) as server, \
+            Home(PGSANDBOX_ADMIN_DATABASE_URL=server.new_admin(powers)) as home:
+        names = rush(home, way, 50, 4)
+        assert names <= {name for name, in server.sql("SELECT datname FROM pg_database")}
