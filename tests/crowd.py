@@ -37,8 +37,8 @@ def rush(home, way, clients, each, tool="create_database", **arguments):
         outcomes = list(threads.map(client, callers))
     names = set()
     for made, used in outcomes:
-        assert [envelope["errors"] for envelope in (*made, *used)
-                if envelope and not envelope["ok"]] == []
+        failed = [envelope for envelope in (*made, *used) if envelope and not envelope["ok"]]
+        assert not failed, failed
         for created, queried in zip(made, used, strict=True):
             assert queried["result"]["rows"][0]["name"] == created["result"]["databaseName"]
             names.add(created["result"]["databaseName"])
