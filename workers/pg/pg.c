@@ -68,9 +68,14 @@ static bool try_again(struct task *t, PGconn *conn, const struct pg_patience *pa
 	struct pg_turn turn = pg_turn_new(patience);
 
 	PQsetErrorVerbosity(conn, PQERRORS_VERBOSE);
-	do
+	PQreset(conn);
+	/* A server that is full may also be too busy to answer in time. */
+	for (bool busy = PQstatus(conn) != CONNECTION_OK && server_is_full(conn);
+	     busy && pg_turn_wait(t, &turn);) {
 		PQreset(conn);
-	while (PQstatus(conn) != CONNECTION_OK && server_is_full(conn) && pg_turn_wait(t, &turn));
+		busy = PQstatus(conn) != CONNECTION_OK &&
+		       (server_is_full(conn) || strstr(PQerrorMessage(conn), "timeout expired"));
+	}
 	PQsetErrorVerbosity(conn, PQERRORS_DEFAULT);
 	return PQstatus(conn) == CONNECTION_OK;
 }
