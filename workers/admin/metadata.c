@@ -94,7 +94,14 @@ static bool create_tables(struct task *t, const struct server *server, const cha
 {
 	if (!pg_command(t, server->conn, "BEGIN"))
 		return false;
-	if (metadata_query(t, server, sql_create_metadata, PG_NO_PARAMS) &&
+	/* Of a crowd that comes at once, one does it: the script locks out those who are at work.
+	 */
+	const PGresult *found = pg_query(t, server->conn, sql_lock_metadata, PG_NO_PARAMS)
+					? locate(t, server)
+					: NULL;
+
+	if (found && !pg_bool(found, 0, "complete") &&
+	    metadata_query(t, server, sql_create_metadata, PG_NO_PARAMS) &&
 	    text_equal(PQdb(server->conn), own_database) &&
 	    !pg_command(t, server->conn, "REVOKE ALL ON DATABASE %s FROM PUBLIC",
 			pg_name(t, server->conn, own_database)))
