@@ -109,7 +109,7 @@ static const struct syscall_rule syscalls[] = {
 	{ "readlink",		ALLOW,	ALWAYS, "the same" },
 	{ "readlinkat",		ALLOW,	ALWAYS, "the same" },
 	{ "getxattr",		ALLOW,	ALWAYS, "the same, for their access lists" },
-	{ "fstatfs",		ALLOW,	ALWAYS, "no spare is made on a disk that is nearly full" },
+	{ "fstatfs",		ALLOW,	ALWAYS, "whether there is room for a spare, or was none for a cluster" },
 	{ "flock",		ALLOW,	ALWAYS, "one process at a time changes a cluster" },
 	{ "fsync",		ALLOW,	ALWAYS, "state files are replaced atomically" },
 	{ "renameat",		ALLOW,	ALWAYS, "the same" },

@@ -65,7 +65,7 @@ void refill_run(struct admin *a, unsigned pool)
 		profile && await_turn(&a->state) ? server_open(&t, a, profile, START_NEVER) : NULL;
 	const int64_t deadline_ms = now_ms() + WORK_MS;
 
-	while (server && now_ms() < deadline_ms && pool_refill_one(server))
+	while (server && !server->crowded && now_ms() < deadline_ms && pool_refill_one(server))
 		;
 	server_release_all(a, true);
 }
