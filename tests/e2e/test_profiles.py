@@ -179,6 +179,7 @@ def test_tls_is_verified_for_the_admin_and_for_sql(home):
         home.env[URL] = by_name
         with home.mcp() as mcp, mcp.sandbox() as db:
             assert db.value("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") is True
+            db.sql("RESET ALL")  # which ends a kept session
             default.write_text(theirs.read_text())
             assert "verify failed" in db.sql_error("SELECT 1")["message"]
             default.write_text(ours.read_text())

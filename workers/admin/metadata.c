@@ -192,7 +192,7 @@ static bool create_tables(struct task *t, const struct server *server, const cha
 	/* Of a crowd that comes at once, one does it: the script locks out those who are at work.
 	 */
 	const PGresult *found = pg_query(t, server->conn, sql_lock_metadata, PG_NO_PARAMS)
-					? locate(t, server)
+					? look(t, server, sql_locate_metadata)
 					: NULL;
 
 	if (found && !pg_bool(found, 0, "complete") &&

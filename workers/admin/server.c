@@ -196,9 +196,10 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 
 void server_release_all(struct admin *a, bool close)
 {
+	/* A trial's lock lasts only as long as its connection. */
 	for (struct server *server = a->servers; server; server = server->next)
-		if (server->conn &&
-		    (close || server->crowded || PQtransactionStatus(server->conn) != PQTRANS_IDLE))
+		if (server->conn && (close || (server->crowded && !a->trial.id) ||
+				     PQtransactionStatus(server->conn) != PQTRANS_IDLE))
 			disconnect(server);
 }
 
