@@ -4,10 +4,11 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 import uuid
 
 import pytest
-from harness import Server, descendants, is_alive, wait_until
+from harness import MAJOR, Server, descendants, is_alive, query, wait_until
 from soak import invariants
 from soak.faults import TARGETS, World
 from soak.workload import GONE
@@ -137,6 +138,19 @@ def test_cleanup_tells_an_abandoned_migration_copy_from_one_in_use(world, box):
         for pid in [*reversed(descendants(mcp.process.pid)), mcp.process.pid]:
             world.family.kill(pid)
         assert wait_until(lambda: world.ok("cleanup_expired")["deleted"], "it is due") == [copy]
+
+
+@pytest.mark.skipif(MAJOR < 14, reason="idle_session_timeout came with Postgres 14")
+def test_a_migration_copy_stays_in_use_on_a_server_that_ends_idle_sessions(home, server):
+    admin = server.new_admin()
+    query(admin, "ALTER ROLE CURRENT_USER SET idle_session_timeout = '1s'")
+    with home.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": admin}) as mcp, mcp.sandbox() as db:
+        check = mcp.begin("check_migration", databaseId=db.id, sql="SELECT pg_sleep(600)")
+        sleepers = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        wait_until(lambda: server.sql(sleepers), "the migration runs")
+        time.sleep(1.1)
+        assert mcp.ok("cleanup_expired")["deleted"] == []
+        mcp.cancel(check)
 
 
 def test_a_killed_exec_worker_leaves_no_tmpdir(world, box):
