@@ -56,6 +56,10 @@ def test_plain_queries_share_a_connection_and_nothing_else(shared_home, box):
      "SELECT f()"),
     (f"CREATE FUNCTION f() RETURNS text RETURN {SET_CUSTOM}", "SELECT f()"),
     (f"CREATE VIEW v AS SELECT {SET_CUSTOM} AS s", "TABLE v"),
+    (f"CREATE DOMAIN d AS text DEFAULT {SET_CUSTOM}; CREATE TABLE u (s d)",
+     "INSERT INTO u DEFAULT VALUES"),
+    (f"CREATE FUNCTION f(s text DEFAULT {SET_CUSTOM}) RETURNS text LANGUAGE sql AS 'SELECT s'",
+     "SELECT f()"),
     (f"ALTER TABLE t ADD s text DEFAULT {SET_CUSTOM}", "INSERT INTO t DEFAULT VALUES")], ids=str)
 def test_a_custom_setting_is_undefined_again(box, setup, sql):
     assert box.value(CUSTOM) is None
@@ -128,3 +132,9 @@ def test_eviction_spares_a_session_at_work(shared_home, mcp, box):
 def test_a_role_that_makes_databases_gets_none(shared_home, mcp):
     with mcp.sandbox(allowCreateDatabase=True) as box:
         assert box.value(PID) != box.value(PID)
+
+
+@pytest.mark.parametrize("what", ["DATABASE {}", "ROLE {}_role"])
+def test_none_takes_a_place_under_a_connection_limit(shared_home, box, what):
+    shared_home.admin(f"ALTER {what.format(box.name)} CONNECTION LIMIT 5")
+    assert box.value(PID) != box.value(PID)

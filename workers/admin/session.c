@@ -69,7 +69,9 @@ static void put_trust(struct task *t, const struct pg_options *options, json_obj
 	put_blocks(files, "sslcrl", &revoked, "CRL");
 }
 
-/* A role that makes databases may copy or rename its own from outside, so it gets no idle session.
+/*
+ * NULL where an idle session would be in the way: a role that makes databases may copy or rename
+ * its own from outside, and under a connection limit it could take the last place.
  */
 static const char *read_login_state(struct task *t, const struct sandbox *s)
 {
@@ -80,7 +82,7 @@ static const char *read_login_state(struct task *t, const struct sandbox *s)
 			    sql_login_state),
 		PG_PARAMS(s->role, s->name));
 
-	return PQntuples(row) == 1 && !pg_bool(row, 0, "makes_databases")
+	return PQntuples(row) == 1 && !pg_bool(row, 0, "in_the_way")
 		       ? task_strdup(t, pg_text(row, 0, "state"))
 		       : NULL;
 }

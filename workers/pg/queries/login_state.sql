@@ -4,5 +4,5 @@ SELECT concat_ws(' ', d.oid, d.xmin, r.oid, r.rolcanlogin, r.rolconnlimit,
                  (SELECT string_agg(concat(s.xmin, s.ctid), ' ' ORDER BY s.setdatabase, s.setrole)
                   FROM pg_db_role_setting s
                   WHERE s.setdatabase IN (0, d.oid) AND s.setrole IN (0, r.oid))) AS state,
-       r.rolcreatedb AS makes_databases
+       r.rolcreatedb OR r.rolconnlimit >= 0 OR d.datconnlimit >= 0 AS in_the_way
 FROM who JOIN pg_database d ON d.datname = who.database JOIN pg_roles r ON r.rolname = who.role

@@ -14,6 +14,10 @@ SELECT EXISTS (
                  UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy
                  UNION ALL SELECT tgqual::text FROM pg_trigger WHERE tgqual IS NOT NULL
                  UNION ALL SELECT adbin::text FROM pg_attrdef
+                 UNION ALL SELECT typdefaultbin::text FROM pg_type
+                           WHERE oid >= 16384 AND typdefaultbin IS NOT NULL
+                 UNION ALL SELECT proargdefaults::text FROM pg_proc
+                           WHERE oid >= 16384 AND proargdefaults IS NOT NULL
                  UNION ALL SELECT conbin::text FROM pg_constraint WHERE conbin IS NOT NULL) AS code (tree)
     WHERE strpos(tree, ':funcid 2078 ') > 0 OR strpos(tree, ':funcid 1599 ') > 0
 ) AS stateful
