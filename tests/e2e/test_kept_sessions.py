@@ -39,7 +39,7 @@ def test_plain_queries_share_a_connection_and_nothing_else(shared_home, box):
     fresh, pid = box.value(settings), box.value(PID)
     box.sql("SELECT pg_advisory_lock(1); INSERT INTO t (n) VALUES (1); "
             "UPDATE pg_settings SET setting = '9MB' WHERE name = 'work_mem'; "
-            "BEGIN; INSERT INTO t (n) VALUES (2)")
+            "BEGIN; INSERT INTO t (n) VALUES (2); ROLLBACK")
     assert query(box.url(), "SELECT pg_try_advisory_lock(1), count(*) FROM t") == [(True, 1)]
     assert (box.value(PID), box.value(settings)) == (pid, fresh)
     assert box.value("SELECT n_tup_ins::int FROM pg_stat_user_tables") == 2

@@ -209,17 +209,34 @@ static const struct cluster_reply *ask(struct task *t, const struct admin *a,
 	return cluster_ask_helper(t, a, c->major, lock, &request);
 }
 
+size_t cluster_list(const struct admin *a, unsigned majors[static POSTGRES_MAX_MAJOR])
+{
+	AUTO_TASK struct task t = task_new();
+	const json_object *names =
+		a->state.dir >= 0 ? state_list(&t, &a->state, ".", ".json") : NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_count(names); i++) {
+		const char *name = json_string_at(names, i);
+		const unsigned major = config_parse_major(name + strcspn(name, DIGITS));
+
+		if ((major == 0 || (major >= POSTGRES_MIN_MAJOR && major <= POSTGRES_MAX_MAJOR)) &&
+		    text_equal(task_printf(&t, "%s.json", name), cluster_record_name(&t, major)))
+			majors[count++] = major;
+	}
+	return count;
+}
+
 json_object *cluster_bin_dirs(struct task *t, const struct admin *a)
 {
 	json_object *dirs = task_array(t);
+	unsigned majors[POSTGRES_MAX_MAJOR];
 
-	for (unsigned major = 0; major <= POSTGRES_MAX_MAJOR;
-	     major = major ? major + 1 : POSTGRES_MIN_MAJOR) {
+	for (size_t i = 0, count = cluster_list(a, majors); i < count; i++) {
 		AUTO_TASK struct task aside = task_new();
 		json_object *record = NULL;
 
-		if (cluster_exists(&aside, a, major) &&
-		    state_read_json(&aside, &a->state, cluster_record_name(&aside, major),
+		if (state_read_json(&aside, &a->state, cluster_record_name(&aside, majors[i]),
 				    &record) &&
 		    get_string(record, "postgresBinDir"))
 			push_string(dirs, get_string(record, "postgresBinDir"));

@@ -36,6 +36,8 @@ struct cluster {
 	struct pg_options options;
 };
 
+/* The majors of those that have a record, in order. Returns their number. */
+size_t cluster_list(const struct admin *a, unsigned majors[static POSTGRES_MAX_MAJOR]);
 bool cluster_exists(struct task *t, const struct admin *a, unsigned major);
 MUST_USE bool cluster_read(struct task *t, const struct admin *a, unsigned major,
 			   struct cluster *c);

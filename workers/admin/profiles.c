@@ -37,12 +37,14 @@ static const struct profile *managed_profile(struct task *t, struct admin *a, un
 
 void profiles_known(struct task *t, struct admin *a, struct profile_list *list)
 {
+	unsigned majors[POSTGRES_MAX_MAJOR];
+	const size_t clusters = a->config.managed_mode ? cluster_list(a, majors) : 0;
+
 	for (list->count = 0; list->count < a->config.count; list->count++)
 		list->items[list->count] = a->config.profiles[list->count];
-	for (unsigned major = 0; a->config.managed_mode && major <= POSTGRES_MAX_MAJOR;
-	     major = major ? major + 1 : POSTGRES_MIN_MAJOR)
-		if (major != a->config.default_profile->major && cluster_exists(t, a, major))
-			list->items[list->count++] = managed_profile(t, a, major);
+	for (size_t i = 0; i < clusters; i++)
+		if (majors[i] != a->config.default_profile->major)
+			list->items[list->count++] = managed_profile(t, a, majors[i]);
 }
 
 static void refuse_name(struct task *t, struct admin *a, const char *name)

@@ -28,11 +28,9 @@ bool idle_begin(struct session *s)
 	AUTO_TASK struct task t = task_new();
 
 	return s->login_state && !s->marked && s->stop == E_NONE &&
-	       pg_major(s->conn) >= FIRST_MAJOR &&
-	       pg_command(&t, s->conn,
-			  "%s; SET application_name = '" PG_IDLE_NAME "'; "
-			  "SELECT pg_catalog.pg_stat_force_next_flush()",
-			  session_settings(s->conn));
+	       pg_major(s->conn) >= FIRST_MAJOR && PQtransactionStatus(s->conn) == PQTRANS_IDLE &&
+	       pg_command(&t, s->conn, "%s%s; SET application_name = '" PG_IDLE_NAME "'",
+			  sql_go_idle, session_settings(s->conn));
 }
 
 static bool is_as_new(struct task *t, const struct session *s)

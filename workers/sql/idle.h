@@ -10,7 +10,7 @@
 
 /* Whether DISCARD ALL undoes all that such a statement can do to its session. */
 bool idle_admits(const struct statement *statement);
-/* After session_tidy(). Says whether the session is now kept. */
+/* In place of session_tidy(). Says whether the session is now kept. */
 bool idle_begin(struct session *s);
 /* Waits for the next request. False if none comes in time, or the session is no longer as new. */
 bool idle_end(struct session *s);

@@ -13,7 +13,7 @@ static bool verb_run_sql(struct task *t, struct request *r)
 {
 	if (!script_run(t, r->session, r->args, &r->reply_blob))
 		return false;
-	put_bool(t->result, "kept", r->session->kept = idle_begin(r->session));
+	put_bool(t->result, "kept", r->session->kept);
 	return true;
 }
 

@@ -98,15 +98,12 @@ bool session_explain_stop(struct task *t, struct session *s)
 	return true;
 }
 
-void session_tidy(struct session *s)
+void session_tidy(const struct session *s)
 {
 	if (PQstatus(s->conn) != CONNECTION_OK)
 		return;
+	/* Failures do not matter: the disconnect does the same, only later. */
 	if (PQtransactionStatus(s->conn) != PQTRANS_IDLE)
 		PQclear(PQexec(s->conn, "ROLLBACK"));
-	PGresult *discarded = PQexec(s->conn, "DISCARD ALL");
-
-	/* After a failure, the disconnect does the same. */
-	s->marked |= PQresultStatus(discarded) != PGRES_COMMAND_OK;
-	PQclear(discarded);
+	PQclear(PQexec(s->conn, "DISCARD ALL"));
 }

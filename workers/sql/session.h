@@ -28,7 +28,7 @@ bool session_stopped(struct session *s);
 /* If we had the statement stopped, says so in place of the server's words, and returns true. */
 bool session_explain_stop(struct task *t, struct session *s);
 /* Rolls back and releases what a caller's statements left, before the caller hears of their end. */
-void session_tidy(struct session *s);
+void session_tidy(const struct session *s);
 /* Whether standard_conforming_strings is on, for the splitter. */
 bool session_standard_strings(const PGconn *conn);
 /* The SQL that every session starts with. */

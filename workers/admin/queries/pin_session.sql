@@ -7,3 +7,6 @@ SET statement_timeout = 0;
 SET jit = off;
 SET default_transaction_read_only = off;
 SET default_transaction_isolation = 'read committed';
+-- It holds locks while it waits for a restore or a check.
+SELECT CASE WHEN current_setting('idle_session_timeout', true) <> '0'
+            THEN set_config('idle_session_timeout', '0', false) END;
