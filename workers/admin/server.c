@@ -4,6 +4,7 @@
 
 #include "ipc/control.h"
 #include "ipc/home.h"
+#include "ipc/text.h"
 #include "workers/admin/cluster.h"
 #include "workers/admin/metadata.h"
 #include "workers/admin/queries.h"
@@ -119,6 +120,22 @@ static bool log_in(struct task *t, struct admin *a, struct server *server, enum 
 		    POSTGRES_MIN_MAJOR);
 }
 
+/* Even if every process there were an admin ahead of us. A superuser has no limit of its own. */
+static bool is_quiet(struct task *t, struct server *server)
+{
+	const PGresult *row = text_equal(PQparameterStatus(server->conn, "is_superuser"), "on")
+				      ? pg_query(t, server->conn, sql_server_is_quiet, PG_NO_PARAMS)
+				      : NULL;
+
+	if (!row || pg_int(row, 0, "processes") * 4 * EXTRA_CONNECTIONS >
+			    pg_int(row, 0, "slots") - pg_int(row, 0, "reserved") -
+				    pg_int(row, 0, "also_reserved"))
+		return false;
+	server->fsync = text_equal(pg_text(row, 0, "fsync"), "on");
+	server->crowded = false;
+	return true;
+}
+
 /*
  * *has_room says whether those who came before us can still get the further connections that they
  * need. If admins took all, each would wait for the others. An idle connection never takes that
@@ -126,6 +143,8 @@ static bool log_in(struct task *t, struct admin *a, struct server *server, enum 
  */
 static bool measure_load(struct task *t, struct server *server, bool *has_room)
 {
+	if ((*has_room = is_quiet(t, server)))
+		return true;
 	const PGresult *load = pg_query(t, server->conn, sql_server_load, PG_NO_PARAMS);
 
 	if (!load)
