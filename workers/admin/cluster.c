@@ -326,7 +326,8 @@ static bool start_locked(struct task *t, struct admin *a, struct cluster *c, int
 		request_for(a, c, c->inherited ? VERB_CLUSTER_TAKE_OVER : VERB_CLUSTER_START);
 
 	if (status->port == 0 || c->inherited) {
-		request.flush = a->config.durable && !c->reboot.durable;
+		/* Always, as the record below is written even if this start then fails. */
+		request.flush = a->config.durable;
 		reboot_look(t, a, c, status);
 	}
 	/*
