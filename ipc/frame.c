@@ -21,8 +21,13 @@ bool frame_send(int channel, const struct frame *frame)
 	buf_add(&head, body, body_len);
 	if (frame->secret)
 		buf_add(&head, secret_reveal(frame->secret), secret_size);
+	/* In one piece where that is cheap, since each piece may wake the reader. */
+	const bool joined = frame->blob.len <= KIB(16);
+
+	if (joined)
+		buf_add(&head, frame->blob.data, frame->blob.len);
 	return channel_send(channel, head.data, head.len, &frame->fds) &&
-	       channel_send(channel, frame->blob.data, frame->blob.len, NULL);
+	       (joined || channel_send(channel, frame->blob.data, frame->blob.len, NULL));
 }
 
 static bool receive_part(int channel, struct buf *part, size_t len)

@@ -108,8 +108,8 @@ void jobs_add(const char *key, size_t bytes, job_function *run, void *context)
 	jobs.bytes += bytes;
 	if (++jobs.count > jobs.threads && jobs.threads < MAX_THREADS)
 		add_thread();
-	pthread_cond_signal(&jobs.added);
 	pthread_mutex_unlock(&jobs.lock);
+	pthread_cond_signal(&jobs.added);
 }
 
 void jobs_cancel(const char *key)

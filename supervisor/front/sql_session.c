@@ -30,12 +30,11 @@ static bool give_up(struct call *c, struct sql_session *session, enum wait why, 
 		    timeout_s);
 }
 
-static struct sql_session *open_session(struct call *c, const struct selector *selector,
-					bool may_idle)
+/* Adds to `request`, which holds the selector. */
+static struct sql_session *open_session(struct call *c, json_object *request, bool may_idle)
 {
 	struct task *t = &c->task;
 	struct sql_session *session = task_alloc(t, 1, sizeof(*session));
-	json_object *request = selector_to_json(t, selector);
 
 	if (!link_open(t, ROLE_SQL, &session->link))
 		return NULL;
@@ -63,7 +62,7 @@ static struct sql_session *open_session(struct call *c, const struct selector *s
 
 struct sql_session *sql_session_open(struct call *c, const struct selector *selector)
 {
-	return open_session(c, selector, false);
+	return open_session(c, selector_to_json(&c->task, selector), false);
 }
 
 /* Says whether the worker then answers. */
@@ -104,7 +103,8 @@ json_object *sql_session_ask(struct call *c, struct sql_session *session,
 json_object *sql_session_run(struct call *c, const struct selector *selector,
 			     const struct frame *request, int64_t timeout_s, struct buf *blob)
 {
-	const char *key = json_text(selector_to_json(&c->task, selector));
+	json_object *which = selector_to_json(&c->task, selector);
+	const char *key = task_strdup(&c->task, json_text(which));
 	struct sql_session *session = idle_sessions_take(&c->task, key);
 	json_object *result = NULL;
 
@@ -115,7 +115,7 @@ json_object *sql_session_run(struct call *c, const struct selector *selector,
 	if (!session || get_bool(result, "gone")) {
 		call_release_reply(c);
 		buf_free(blob);
-		session = open_session(c, selector, idle_sessions_allowed());
+		session = open_session(c, which, idle_sessions_allowed());
 		result = session ? sql_session_ask(c, session, request, timeout_s, blob) : NULL;
 	}
 	if (get_bool(result, "kept") && !session->interrupted)
