@@ -200,10 +200,10 @@ FUZZ_CC ?= clang
 FUZZED := $(filter-out %_fuzz.c,$(FUZZ_SOURCES)) $(wildcard ipc/*.c policy/*.c) \
 	$(wildcard supervisor/front/*.c supervisor/tools/*.c) \
 	$(addprefix supervisor/setup/,jsonc.c syntax.c toml.c toml_parse.c upgrade_release.c) \
-	$(addprefix workers/,admin/password.c admin/url.c dump/contents.c pg/pg.c) \
+	$(addprefix workers/,admin/password.c admin/url.c dump/contents.c pg/pg.c pg/split.c) \
 	$(addprefix workers/exec/,capture.c filters.c redact.c scan.c) \
 	$(addprefix workers/repo/,image.c yaml_tree.c) \
-	$(addprefix workers/sql/,datetime.c split.c value.c) \
+	$(addprefix workers/sql/,datetime.c value.c) \
 	$(addprefix workers/sql/schema/,changes.c compare.c digest.c lists.c model.c)
 
 fuzz: FUZZ_LIMIT = seconds $(FUZZ_SECONDS)

@@ -455,3 +455,16 @@ def test_a_progress_line_only_on_a_terminal(shared_home, source):
     done = shared_home.run(*args, check=True)
     with Sandbox(shared_home, json.loads(done.stdout)["result"]):
         assert done.stderr == ""
+
+
+@pytest.mark.parametrize("strings", ["on", "off"])
+def test_text_that_looks_like_the_dump_s_own_survives(origin, source, target, strings):
+    header = "\\'\n--\n-- Name: x; Type: TABLE; Schema: public; Owner: o\n--\n"
+    url = source(f"""CREATE SCHEMA "public x"; CREATE TABLE "public x".t AS SELECT 7 AS n;
+        COMMENT ON TABLE "public x".t IS $${header}$$; COMMENT ON SCHEMA "public x" IS 'last'""")
+    origin.sql(f"ALTER DATABASE {urlsplit(url).path[1:]} "
+               f"SET standard_conforming_strings = {strings}")
+    with clone(target, url) as db:
+        assert skipped(db) == [("database_setting", "standard_conforming_strings")]
+        assert db.sql("""SELECT n, obj_description(tableoid) AS text FROM "public x".t""")[
+            "rows"] == [{"n": 7, "text": header}]

@@ -21,11 +21,11 @@ static void check_list(struct task *t, const char *text)
 	CHECK(json_count(contents.lines) == count && strstr(text, contents.database));
 }
 
-/* With the text as an entry's name and as its SQL, wherever it could not pass for a header. */
+/* With the text as an entry's name, and quoted in its SQL. */
 static void check_script(struct task *t, const char *text)
 {
 	const char *name = task_printf(t, "%.*s", (int)strcspn(text, "\n"), text);
-	const char *sql = task_printf(t, "\n--\n%s", text);
+	const char *sql = task_printf(t, "\n--\nSELECT $q$%s$q$;", text);
 	const json_object *entries = contents_parse_script(
 		t, task_printf(t,
 			       "--\n\\restrict k\nSET a;\n--\n-- Name: %s; Type: TABLE; Schema: s; "
@@ -35,7 +35,7 @@ static void check_script(struct task *t, const char *text)
 	const json_object *entry = json_at(entries, 1);
 
 	CHECK(!strchr(get_string(json_at(entries, 0), "sql"), '\\'));
-	if (strstr(sql, "\n-- Name: ") || strstr(name, "; Type:") || !is_utf8(sql, strlen(sql)))
+	if (strstr(text, "$q") || strstr(name, "; Type:") || !is_utf8(sql, strlen(sql)))
 		return;
 	CHECK(json_count(entries) == 3 && text_blank(get_string(json_at(entries, 2), "sql")));
 	CHECK(text_equal(get_string(entry, "name"), name));

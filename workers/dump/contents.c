@@ -4,6 +4,7 @@
 
 #include "ipc/text.h"
 #include "workers/dump/tool.h"
+#include "workers/pg/split.h"
 
 #define HEADER "\n--\n-- Name: "
 
@@ -78,14 +79,35 @@ static void put_names(struct task *t, json_object *entry, const char *header)
 	put_string(entry, "schema", text_equal(schema, "-") ? NULL : schema);
 }
 
+/* Only between statements: a comment on an object, or a function's body, may hold the same text. */
+static char *find_header(char *text, const char *end, bool standard_strings)
+{
+	struct splitter splitter = split_begin(text, (size_t)(end - text));
+	struct statement statement;
+
+	/* The rest of a header's line is a comment. */
+	splitter.next += strcspn(text, "\n");
+	for (const char *gap = splitter.next;; gap = splitter.next) {
+		const bool more = split_next(&splitter, standard_strings, &statement) != SPLIT_END;
+		char *header = memmem(gap, (size_t)((more ? statement.text : end) - gap), HEADER,
+				      strlen(HEADER));
+
+		if (header || !more)
+			return header;
+	}
+}
+
 json_object *contents_parse_script(struct task *t, char *text)
 {
+	static const char off[] = "\nSET standard_conforming_strings = off;";
 	json_object *entries = task_array(t);
+	const char *end = text ? text + strlen(text) : NULL;
+	bool standard_strings = true;
 
 	for (char *start = text, *next; start; start = next) {
 		json_object *entry = push_object(entries);
 
-		next = strstr(start, HEADER);
+		next = find_header(start, end, standard_strings);
 		if (next) {
 			*next = '\0';
 			next += strlen(HEADER);
@@ -93,6 +115,7 @@ json_object *contents_parse_script(struct task *t, char *text)
 			drop_line(start, "\n\\unrestrict ");
 		}
 		if (start == text) {
+			standard_strings = !strstr(start, off);
 			drop_line(start, "\n\\restrict ");
 			drop_line(start, "\nSET transaction_timeout ");
 		} else {

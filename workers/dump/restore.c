@@ -13,11 +13,20 @@
 
 /* Row security comes last too, or it would hide rows from a materialized view's refresh. */
 static const char *const late_kinds[] = {
-	"FOREIGN DATA WRAPPER ", "SERVER ",	     "USER MAPPING ",
-	"FOREIGN TABLE ",	 "EVENT TRIGGER ",   "PUBLICATION ",
-	"SUBSCRIPTION ",	 "POLICY ",	     "ROW SECURITY ",
-	"SECURITY LABEL ",	 "COMMENT ",	     "ACL ",
-	"DEFAULT ACL ",		 "SCHEMA - public ", NULL,
+	"FOREIGN DATA WRAPPER ",
+	"SERVER ",
+	"USER MAPPING ",
+	"FOREIGN TABLE ",
+	"EVENT TRIGGER ",
+	"PUBLICATION ",
+	"SUBSCRIPTION ",
+	"POLICY ",
+	"ROW SECURITY ",
+	"SECURITY LABEL ",
+	"COMMENT ",
+	"ACL ",
+	"DEFAULT ACL ",
+	NULL,
 };
 
 /* An identifier as pg_dump prints it. */
@@ -58,33 +67,41 @@ bool job_inspect(struct task *t, const struct job *job)
 	return t->error.code == E_NONE;
 }
 
-static bool is_named(struct task *t, const char *entry, const char *kind, const json_object *names)
+/* The name of a schema or an extension; NULL for another kind of entry. */
+static const char *name_of(struct task *t, const struct job *job, const struct contents *contents,
+			   const char *line, const char *kind)
 {
-	for (size_t i = 0; text_starts(entry, kind) && i < json_count(names); i++) {
-		const char *start = task_printf(t, "%s%s ", kind, json_string_at(names, i));
+	const char *entry = contents_entry(line);
+	AUTO_BUF struct buf list = { 0 };
 
-		/* Only the owner may follow, or "a" would match a schema named "a b". */
-		if (text_starts(entry, start) && !strchr(entry + strlen(start), ' '))
-			return true;
-	}
-	return false;
+	if (!text_starts(entry, kind))
+		return NULL;
+	const char *name = entry + strlen(kind);
+
+	if (strchr(name, ' ') == strrchr(name, ' '))
+		return task_printf(t, "%.*s", (int)strcspn(name, " "), name);
+	/* The list does not say where the name ends and its owner's begins. */
+	buf_printf(&list, "%s\n", line);
+	return get_string(json_at(contents_script(t, job, contents, &list, NULL), 1), "name");
 }
 
-static void divide(struct task *t, const struct job *job, const struct contents *contents,
+static bool divide(struct task *t, const struct job *job, const struct contents *contents,
 		   struct buf *bulk, struct buf *late)
 {
-	for (size_t i = 0; i < json_count(contents->lines); i++) {
-		const char *line = json_string_at(contents->lines, i),
-			   *entry = contents_entry(line);
-		struct buf *list = bulk;
+	for (size_t i = 0; i < json_count(contents->lines) && t->error.code == E_NONE; i++) {
+		const char *line = json_string_at(contents->lines, i);
+		const char *extension = name_of(t, job, contents, line, "EXTENSION - ");
+		const char *schema = name_of(t, job, contents, line, "SCHEMA - ");
+		struct buf *list = text_equal(schema, "public") ? late : bulk;
 
-		if (is_named(t, entry, "EXTENSION - ", job->args->skip_extensions.items) ||
-		    is_named(t, entry, "SCHEMA - ", job->args->skip_schemas.items))
+		if ((extension && json_has_string(job->args->skip_extensions.items, extension)) ||
+		    (schema && json_has_string(job->args->skip_schemas.items, schema)))
 			continue;
 		for (const char *const *kind = late_kinds; *kind; kind++)
-			list = text_starts(entry, *kind) ? late : list;
+			list = text_starts(contents_entry(line), *kind) ? late : list;
 		buf_printf(list, "%s\n", line);
 	}
+	return t->error.code == E_NONE;
 }
 
 /* A sandbox's role is named after its database, which ends with ten digits of its id. */
@@ -244,8 +261,7 @@ bool job_restore(struct task *t, const struct job *job)
 	put_array(t->result, "skipped");
 	if (!contents_read(t, job, &contents))
 		return false;
-	divide(t, job, &contents, &bulk, &late);
-	if (!restore_bulk(t, job, &contents, &bulk) ||
+	if (!divide(t, job, &contents, &bulk, &late) || !restore_bulk(t, job, &contents, &bulk) ||
 	    !restore_each(t, job, &contents, &late, NULL))
 		return false;
 	if (json_count(job->args->forced.items) == 0 && !job->args->lacks_public)

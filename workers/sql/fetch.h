@@ -3,7 +3,7 @@
 #define WORKERS_SQL_FETCH_H
 
 #include "workers/pg/pg.h"
-#include "workers/sql/split.h"
+#include "workers/pg/split.h"
 
 struct fetch_limits {
 	size_t rows;

@@ -5,8 +5,8 @@
 #ifndef WORKERS_SQL_IDLE_H
 #define WORKERS_SQL_IDLE_H
 
+#include "workers/pg/split.h"
 #include "workers/sql/session.h"
-#include "workers/sql/split.h"
 
 /* Whether DISCARD ALL undoes all that such a statement can do to its session. */
 bool idle_admits(const struct statement *statement);

@@ -3,8 +3,8 @@
 #define WORKERS_SQL_SCRIPT_H
 
 #include "ipc/args_sql.h"
+#include "workers/pg/split.h"
 #include "workers/sql/session.h"
-#include "workers/sql/split.h"
 
 /* Writes the tool's result to `out` as JSON text, and a few counts to t->result. */
 MUST_USE bool script_run(struct task *t, struct session *session, const struct run_sql_args *args,

@@ -4,10 +4,10 @@
 
 #include "ipc/text.h"
 #include "ipc/utf8.h"
+#include "workers/pg/split.h"
 #include "workers/sql/migration/timeline.h"
 #include "workers/sql/migration/witness.h"
 #include "workers/sql/queries.h"
-#include "workers/sql/split.h"
 
 /* The log has the text of the client's whole message, which may hold many statements. */
 struct reader {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "ipc/text.h"
+#include "workers/pg/split.h"
 #include "workers/sql/migration/witness.h"
 #include "workers/sql/queries.h"
-#include "workers/sql/split.h"
 
 #define LOCK_TIMEOUT "SET lock_timeout = '5s';"
 

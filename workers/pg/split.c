@@ -1,4 +1,4 @@
-#include "workers/sql/split.h"
+#include "workers/pg/split.h"
 
 #include <ctype.h>
 #include <string.h>
