@@ -82,11 +82,10 @@ static void put_names(struct task *t, json_object *entry, const char *header)
 /* Only between statements: a comment on an object, or a function's body, may hold the same text. */
 static char *find_header(char *text, const char *end, bool standard_strings)
 {
-	struct splitter splitter = split_begin(text, (size_t)(end - text));
+	const char *sql = text + strcspn(text, "\n"); /* the rest of a header's line is a comment */
+	struct splitter splitter = split_begin(sql, (size_t)(end - sql));
 	struct statement statement;
 
-	/* The rest of a header's line is a comment. */
-	splitter.next += strcspn(text, "\n");
 	for (const char *gap = splitter.next;; gap = splitter.next) {
 		const bool more = split_next(&splitter, standard_strings, &statement) != SPLIT_END;
 		char *header = memmem(gap, (size_t)((more ? statement.text : end) - gap), HEADER,
