@@ -13,6 +13,7 @@ from managed import Managed
 from measure import Result, at_most, interleaved, since_ms
 
 FEW, MANY, OLD_ROWS = 10, 1000, 100_000
+MOST_LISTED = 100
 SANDBOX_BYTES = 9 << 20
 MEMORY = "/dev/shm"
 HISTORY = """
@@ -82,7 +83,7 @@ CALLS: dict[str, tuple[int, Callable[[Site], float]]] = {
     "get_connection_string": (51, lambda site: site.on_sandbox("get_connection_string")),
     "extend_ttl": (51, lambda site: site.on_sandbox("extend_ttl", ttlMinutes=300)),
     "list_databases of an owner": (51, lambda site: site.listing(FEW, owner="mine")),
-    "list_databases of all": (51, lambda site: site.listing(min(site.sandboxes, 100))),
+    "list_databases of all": (51, lambda site: site.listing(min(site.sandboxes, MOST_LISTED))),
     "list_templates": (51, lambda site: site.ours.call("list_templates")[0]),
     "cleanup_expired": (21, lambda site: site.ours.call("cleanup_expired")[0]),
 }
@@ -97,6 +98,17 @@ def choose_folder() -> str:
     if shutil.disk_usage(tempfile.gettempdir()).free < needed:
         raise RuntimeError(f"{MANY:,} sandboxes need 9 GB: set TMPDIR to a larger disk")
     return tempfile.gettempdir()
+
+
+def equal_listings(sites: dict[int, Site]) -> Result:
+    """Comes last, as it fills the small cluster until both answers are of one size."""
+    for _ in range(FEW, MOST_LISTED):
+        sites[FEW].ours.ok("create_database", owner="other")
+    sites[FEW].ours.settle()
+    ms = interleaved(51, {count: functools.partial(site.listing, MOST_LISTED)
+                          for count, site in sites.items()})
+    return Result(f"Crowded: list_databases, {MOST_LISTED} listed by both", ms[MANY],
+                  f"{MOST_LISTED} sandboxes", ms[FEW], at_most(1.5))
 
 
 def crowded() -> Iterator[Result]:
@@ -115,3 +127,4 @@ def crowded() -> Iterator[Result]:
             yield Result(f"Crowded: {name}", ms[MANY], f"{FEW} sandboxes", ms[FEW], at_most(1.5),
                          note=note)
             note = ""
+        yield equal_listings(sites)

@@ -28,6 +28,14 @@ def box(world):
     return record, row
 
 
+def crash_a_backend(world):
+    backends = descendants(world.postmaster())
+    ((pid,),) = world.home.admin(
+        "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+    assert world.family.kill(pid)
+    wait_until(lambda: not any(map(is_alive, backends)), "Postgres has noticed")
+
+
 def test_every_invariant_holds_after_each_kind_of_kill(world):
     world.run(len(TARGETS))
     assert world.kills.keys() == TARGETS.keys()
@@ -97,6 +105,7 @@ def test_cleanup_removes_each_file_that_a_kill_can_leave(world, box):
     record, row = box
     state = world.home.state
     world.anchor.snapshot(record)
+    world.ok("cleanup_expired")  # what it finds now must not be believed after the crash
     left = [state / name for name in (
         "local-postgres.json.new", "cache/discovery.json.new", f"scratch-{uuid.uuid4()}",
         "templates/local/a.dump~", "templates/local/b.json~.new", "templates/local/c.json~removed",
@@ -111,6 +120,7 @@ def test_cleanup_removes_each_file_that_a_kill_can_leave(world, box):
     shutil.copy(base / "1/PG_VERSION", half_copied)
     os.chown(half_copied, base.stat().st_uid, base.stat().st_gid)
     left.append(half_copied)
+    crash_a_backend(world)
 
     world.ok("cleanup_expired", dryRun=True)
     assert all(path.exists() for path in left)
@@ -168,15 +178,11 @@ def test_a_running_server_recovers_when_its_cluster_is_restarted(world, box, how
     """The fault test has the postmaster's own death."""
     count = {"databaseId": box[0].id, "sql": "SELECT count(*) FROM t"}
     before = world.ok("run_sql", **count)["rows"]
-    backends = descendants(world.postmaster())
     if how == "stop and start":
         world.home.run("local", "stop", check=True)
         world.home.run("local", "start", check=True)
     else:
-        ((pid,),) = world.home.admin(
-            "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
-        assert world.family.kill(pid)
-        wait_until(lambda: not any(map(is_alive, backends)), "Postgres has noticed")
+        crash_a_backend(world)
     assert world.ok("run_sql", **count)["rows"] == before
 
 

@@ -12,7 +12,8 @@ import psycopg2
 import pytest
 
 from harness import SPARE, Home, Sandbox, is_alive, query, wait_until
-from template_cases import FURNISHED, open_site
+from template_cases import FURNISHED, Site, open_site
+from test_full_disk import SmallHome
 
 MARK = 10**12 + os.getpid()
 OFF = {"PGSANDBOX_POOL_SIZE": 0}
@@ -259,6 +260,42 @@ def test_copies_are_bounded_in_size(ordinary, megabytes, copies):
             assert len(at_rest(ordinary, copies, cache)) == copies
 
 
+def test_only_the_three_templates_used_last_have_spares(managed):
+    with managed.mcp.sandbox() as source, contextlib.ExitStack() as stack:
+        names = [stack.enter_context(managed.template(source)) for _ in range(4)]
+        caches = [cache_id(managed, name) for name in names]
+        for name, cache in zip(names, caches):
+            with managed.copy(name):
+                at_rest(managed, 2, cache)
+        assert [len(spares(managed, cache)) for cache in caches] == [0, 2, 2, 2]
+        # A use is noted only to the second.
+        managed.sql("UPDATE pgsandbox_databases SET labels = labels || jsonb_build_object("
+                    "'usedAt', (labels->>'usedAt')::timestamptz - interval '1 minute') "
+                    "WHERE database_id = ANY (%s)", [caches])
+        with managed.copy(names[0]):
+            at_rest(managed, 2, caches[0])
+        assert [len(spares(managed, cache)) for cache in caches] == [2, 0, 2, 2]
+
+
+def test_no_spare_takes_the_last_512_mib_of_the_disk():
+    with SmallHome(PGSANDBOX_POOL_SIZE=2) as home, home.mount(704), contextlib.ExitStack() as stack:
+        home.run("local", "start", check=True)
+        stack.callback(home.run, "local", "stop")
+        state = home.state = home.inside / "state"
+        site = Site(home, stack.enter_context(home.mcp()), home.record()["adminUrl"])
+        warm(site)
+        # The refill drops the one that is not claimed, which shows that it has run.
+        site.sql("UPDATE pgsandbox_databases SET created_at = now() - interval '25 hours'")
+        with open(state / "filler", "wb") as filler:  # 511 MiB now, and 7 more after that drop
+            os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(state).free - (511 << 20))
+        site.mcp.sandbox()
+        wait_until(lambda: not site.sql(f"SELECT 1 {POOLED}"), "the old spare has gone")
+        with turn_taken(home):
+            assert site.sql(f"SELECT 1 {POOLED}") == []
+        (state / "filler").unlink()
+        warm(site)
+
+
 def test_machines_share_spares_only_if_they_can_read_their_passwords(server):
     url = server.new_admin()
     admin = url.rpartition("/")[2]
@@ -341,6 +378,6 @@ def test_metadata_of_an_earlier_release_gets_its_indexes(managed):
     warm(managed)
     before = managed.sql(indexes)
     managed.sql("DROP INDEX pgsandbox_databases_owned, pgsandbox_databases_unfinished, "
-                "pgsandbox_databases_expiry")
+                "pgsandbox_databases_expiry, pgsandbox_databases_trials")
     managed.home.ok("list_databases")
     assert managed.sql(indexes) == before

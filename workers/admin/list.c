@@ -38,10 +38,14 @@ static bool list_server(struct task *t, struct server *server, void *context)
 {
 	struct listing *listing = context;
 	const struct list_args *args = listing->args;
-	const PGresult *rows = metadata_query(t, server, sql_list_sandboxes,
-					      PG_PARAMS(server->profile->name, args->owner,
-							args->include_expired ? "true" : "false",
-							task_printf(t, "%d", MAX_LISTED + 1)));
+	const char *profile = server->profile->name;
+	const char *expired = args->include_expired ? "true" : "false";
+	const char *limit = task_printf(t, "%d", MAX_LISTED + 1);
+	const PGresult *rows =
+		args->owner ? metadata_query(t, server, sql_list_owned,
+					     PG_PARAMS(profile, expired, limit, args->owner))
+			    : metadata_query(t, server, sql_list_sandboxes,
+					     PG_PARAMS(profile, expired, limit));
 
 	for (int i = 0; rows && i < PQntuples(rows); i++) {
 		if (json_count(listing->databases) < MAX_LISTED)

@@ -9,6 +9,7 @@
 #include "workers/admin/queries.h"
 #include "workers/admin/spare.h"
 
+#define EMPTY_BYTES ((int64_t)MIB(8))
 #define MAX_COPIED_BYTES ((int64_t)MIB(1024)) /* in the spares of all templates together */
 #define MIN_FREE_BYTES ((int64_t)MIB(512))    /* that a spare must leave on our disk */
 
@@ -50,7 +51,8 @@ static bool survey(struct task *t, struct server *server, struct survey *v)
 	const int64_t size = server->profile->pool_size;
 	int64_t room = MAX_COPIED_BYTES;
 
-	*v = (struct survey){ server, .stocks = { { SPARE_EMPTY, -1, 0, size } }, .count = 1 };
+	*v = (struct survey){ server, .stocks = { { SPARE_EMPTY, -1, EMPTY_BYTES, size } },
+			      .count = 1 };
 	v->rows = metadata_query(
 		t, server, sql_survey_pool,
 		PG_PARAMS(server->profile->name, spare_fit(t, server), cache_home(t, server)));

@@ -18,7 +18,8 @@ struct server {
 	struct kept_plans *plans;  /* metadata.c's */
 	bool superuser;
 	bool fsync;
-	bool crowded; /* connections are scarce, so none is to be kept idle */
+	bool crowded;	     /* connections are scarce, so none is to be kept idle */
+	bool free_of_debris; /* tidy.c's */
 	struct keyring keys;
 };
 

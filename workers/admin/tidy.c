@@ -112,15 +112,20 @@ static bool tidy_snapshots(struct task *t, struct admin *a, struct server *serve
 	return ids != NULL;
 }
 
-/* A server that is killed in CREATE DATABASE keeps the files that it had copied, for ever. */
+/*
+ * A server that is killed in CREATE DATABASE keeps the files that it had copied, for ever. The
+ * death of any of its processes also ends every connection, so one that has seen none need not look
+ * again.
+ */
 static bool tidy_cluster(struct task *t, struct admin *a, struct server *server)
 {
 	(void)a;
-	if (!server->profile->managed)
+	if (!server->profile->managed || server->free_of_debris)
 		return true;
 	const PGresult *debris = pg_query(t, server->conn, sql_has_debris, PG_NO_PARAMS);
 
-	if (!debris || !pg_bool(debris, 0, "found"))
+	server->free_of_debris = debris && !pg_bool(debris, 0, "found");
+	if (!debris || server->free_of_debris)
 		return debris != NULL;
 	debris = pg_query(t, server->conn, sql_name_debris, PG_NO_PARAMS);
 	for (int i = 0; debris && i < PQntuples(debris); i++)

@@ -13,8 +13,8 @@ WITH spare AS (
                THEN pg_try_advisory_xact_lock(hashtextextended(database_id, 0)) END
       AND ($11::bigint IS NULL OR $11 > (
           SELECT count(*) FROM :meta.pgsandbox_databases
-          WHERE profile_name = $1 AND owner = $6 AND deleted_at IS NULL AND expires_at > now()
-            AND state <> 'deleting'))
+          WHERE profile_name = $1 AND owner = $6 AND deleted_at IS NULL
+            AND CASE WHEN expires_at > now() THEN state <> 'deleting' END)) -- as count_active.sql
     LIMIT 1 FOR UPDATE SKIP LOCKED
 ), claimed AS (
     UPDATE :meta.pgsandbox_databases

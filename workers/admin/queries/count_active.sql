@@ -1,5 +1,5 @@
--- Of owner $2 in profile $1, apart from sandbox $3.
+-- Of owner $2 in profile $1, apart from sandbox $3. On the CASE, see index_metadata.sql.
 SELECT count(*) AS active
 FROM :meta.pgsandbox_databases
 WHERE profile_name = $1 AND owner = $2 AND database_id <> $3
-  AND deleted_at IS NULL AND expires_at > now() AND state <> 'deleting'
+  AND deleted_at IS NULL AND CASE WHEN expires_at > now() THEN state <> 'deleting' END
