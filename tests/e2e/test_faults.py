@@ -15,7 +15,8 @@ from soak.workload import GONE
 
 
 @pytest.fixture(scope="module")
-def world():
+def world(server):
+    """`server` comes first, since a world ends every process that was started during it."""
     with World(int(os.environ.get("SEED", 1)), longest_wait_s=0.15) as made:
         yield made
 
