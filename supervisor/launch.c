@@ -9,6 +9,7 @@
 #include "policy/descriptors.h"
 #include "policy/policy.h"
 #include "supervisor/cluster/helper.h"
+#include "supervisor/front/admin_pool.h"
 #include "supervisor/front/front.h"
 #include "supervisor/install/install.h"
 #include "supervisor/setup/inspect.h"
@@ -76,7 +77,12 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		/* It closes the rest itself, once it has opened what the shell's <(...) names. */
 		if (sealed < 0)
 			close(intake->sealed);
-		return front_main(ends->role, intake->argc, intake->argv, ends->control, sealed);
+		const int status =
+			front_main(ends->role, intake->argc, intake->argv, ends->control, sealed);
+
+		admin_retire_idle(); /* an exit closes their channels only once it has freed all
+					memory */
+		return status;
 	}
 	descriptors_keep_only(own, COUNT_OF(own));
 	if (ends->role == ROLE_ADMIN || ends->role == ROLE_CLUSTER)

@@ -53,5 +53,7 @@ int main(int argc, char **argv)
 	policy_read_settings();
 	telemetry_prepare(intake.argc < argc);
 	prepare_libraries();
-	return supervise(&intake);
+	/* Nothing is buffered, and the libraries' destructors would only keep the caller waiting.
+	 */
+	_exit(supervise(&intake));
 }

@@ -31,4 +31,7 @@ MUST_USE bool admin_end_trial(struct task *t, struct link *keeper);
 /* Sends the call's own input, and makes the answer the call's result. */
 MUST_USE bool admin_forward(struct call *c, enum verb verb);
 
+/* Lets the workers go that have no request. */
+void admin_retire_idle(void);
+
 #endif

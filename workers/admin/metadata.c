@@ -139,13 +139,18 @@ bool metadata_check_format(struct task *t, const struct server *server)
 	const PGresult *rows =
 		metadata_query(t, server, sql_format_version,
 			       PG_PARAMS(in_schema(t, server, ":meta.pgsandbox_databases")));
+	int64_t version = 0;
 
-	if (rows && pg_int(rows, 0, "version") > METADATA_FORMAT)
+	for (int i = 0; i < PQntuples(rows); i++)
+		if (pg_int(rows, i, "version") > version)
+			version = pg_int(rows, i, "version");
+	if (version > METADATA_FORMAT)
 		return fail(t, E_UNSUPPORTED_FORMAT,
 			    "the metadata of profile %s has format %" PRId64
 			    ", from a newer pgsandbox; this one knows format %d",
-			    server->profile->name, pg_int(rows, 0, "version"), METADATA_FORMAT);
-	return rows && replan_if_grown(t, server, pg_int(rows, 0, "bytes"));
+			    server->profile->name, version, METADATA_FORMAT);
+	return rows &&
+	       (PQntuples(rows) == 0 || replan_if_grown(t, server, pg_int(rows, 0, "bytes")));
 }
 
 static const PGresult *look(struct task *t, const struct server *server, const char *sql)

@@ -63,6 +63,18 @@ bool spare_make(struct task *t, struct server *server, const struct sandbox *cac
 	return made;
 }
 
+/* The renames are sent from here, since a DO block would have a new session load PL/pgSQL. */
+static const PGresult *run_claim(struct task *t, PGconn *conn, const char *lock, const char *claim)
+{
+	const PGresult *row =
+		pg_query(t, conn, task_printf(t, "BEGIN; %s%s", lock, claim), PG_NO_PARAMS);
+
+	if (PQntuples(row) == 1 && pg_command(t, conn, "%s; COMMIT", pg_text(row, 0, "renames")))
+		return row;
+	PQclear(PQexec(conn, "ROLLBACK"));
+	return NULL;
+}
+
 /* The row of the spare that is now m's, or NULL. Whatever went wrong has been rolled back. */
 static const PGresult *send_claim(struct task *t, const struct making *m, const char *source,
 				  bool ready)
@@ -87,18 +99,8 @@ static const PGresult *send_claim(struct task *t, const struct making *m, const 
 				  ? task_printf(t, "%" PRId64, profile->max_active_per_owner.value)
 				  : NULL,
 			  names_uuid(t), json_text(create_event_details(t, m, installed))));
-	const PGresult *row = NULL;
 
-	if (!lock || !claim ||
-	    !PQsendQuery(server->conn, task_printf(t, "%s%s%s", lock, claim, sql_finish_claim)))
-		return NULL;
-	for (const PGresult *result; (result = pg_own(t, PQgetResult(server->conn)));) {
-		if (PQresultStatus(result) == PGRES_FATAL_ERROR)
-			pg_fail(t, server->conn, result);
-		else if (PQntuples(result) == 1 && PQfnumber(result, "database_id") >= 0)
-			row = result;
-	}
-	return t->error.code == E_NONE ? row : NULL;
+	return lock && claim ? run_claim(t, server->conn, lock, claim) : NULL;
 }
 
 static bool allow_create_database(struct task *t, const struct sandbox *s)

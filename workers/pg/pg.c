@@ -1,6 +1,9 @@
 #include "workers/pg/pg.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <openssl/rand.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +11,10 @@
 #include "ipc/utf8.h"
 
 #define MAX_MESSAGE_PART KIB(4)
+
+enum {
+	CONNECT_TIMEOUT_S = 10
+};
 
 void pg_option_set(struct pg_options *options, const char *key, const char *value)
 {
@@ -88,22 +95,63 @@ static const char *last_words(const char *message)
 	return message;
 }
 
+/* Only libpq's own wait knows how to go on to the next address, and how to read a timeout. */
+static bool is_simple_and_local(const struct pg_options *options)
+{
+	const char *host = pg_option(options, "host");
+
+	return host && !pg_option(options, "connect_timeout") &&
+	       ((host[0] == '/' && !strchr(host, ',')) || text_equal(host, "127.0.0.1"));
+}
+
+/*
+ * As PQconnectdbParams(), but OpenSSL starts while the server forks, instead of when SCRAM first
+ * needs it. Each takes about 2 ms. If the time runs out, the status is neither OK nor BAD.
+ */
+static PGconn *connect_overlapped(const struct pg_options *options)
+{
+	const int64_t deadline_ms = now_ms() + (int64_t)CONNECT_TIMEOUT_S * 1000;
+	PGconn *conn = PQconnectStartParams(options->keys, options->values, 0);
+	PostgresPollingStatusType step =
+		PQstatus(conn) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+
+	while (step == PGRES_POLLING_READING || step == PGRES_POLLING_WRITING) {
+		struct pollfd watch = { PQsocket(conn),
+					step == PGRES_POLLING_READING ? POLLIN : POLLOUT };
+
+		if (step == PGRES_POLLING_READING)
+			RAND_status();
+		const int ready = poll(&watch, 1, ms_until(deadline_ms));
+
+		if (ready == 0)
+			break;
+		if (ready > 0)
+			step = PQconnectPoll(conn);
+		else if (errno != EINTR)
+			die("cannot wait for the server: %s", strerror(errno));
+	}
+	return conn;
+}
+
 PGconn *pg_connect(struct task *t, const struct pg_options *options)
 {
 	struct pg_options all = *options;
 
 	pg_option_set(&all, "client_encoding", "UTF8");
-	pg_option_default(&all, "connect_timeout", "10");
+	pg_option_default(&all, "connect_timeout", task_printf(t, "%d", CONNECT_TIMEOUT_S));
 	pg_option_default(&all, "keepalives_idle", "30");
 	pg_option_default(&all, "fallback_application_name", "pgsandbox");
-	PGconn *conn = PQconnectdbParams(all.keys, all.values, 0);
+	PGconn *conn = is_simple_and_local(options) ? connect_overlapped(&all)
+						    : PQconnectdbParams(all.keys, all.values, 0);
 
 	if (!conn)
 		die("out of memory");
 	PQsetNoticeReceiver(conn, drop_notice, NULL);
 	if (PQstatus(conn) == CONNECTION_OK)
 		return conn;
-	const char *message = text_trim(task_strdup(t, PQerrorMessage(conn)));
+	const char *message =
+		text_trim(task_printf(t, "%s%s", PQerrorMessage(conn),
+				      PQstatus(conn) == CONNECTION_BAD ? "" : "timeout expired"));
 	const char *sqlstate = NULL;
 
 	/* libpq tells why a server refused only in a verbose message, which takes a second try. */

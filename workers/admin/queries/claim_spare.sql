@@ -1,7 +1,7 @@
 -- Makes a spare of profile $1, with fit $2 and source $3, a sandbox in state $4: named after the stem
 -- $5, with owner $6, purpose $7, labels $8, $9 minutes to live and extensions $10. There is none for
 -- an owner who has $11 already. One that is ready gets event $12 with details $13; any other, its lock.
--- finish_claim.sql must follow in the same transaction.
+-- The statements in `renames` must follow in the same transaction.
 WITH spare AS (
     SELECT database_id AS id, database_name AS old_name, role_name AS old_role,
            $5::text || '_' || left(replace(database_id, '-', ''), 10) AS name
@@ -32,9 +32,9 @@ WITH spare AS (
                                             to_char(expires_at, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))
     FROM claimed WHERE state = 'ready'
 )
-SELECT *, set_config('pgsandbox.claim', format(
+SELECT *, format(
     'ALTER DATABASE %1$I RENAME TO %2$I; ALTER DATABASE %2$I ALLOW_CONNECTIONS true; '
     'ALTER ROLE %3$I RENAME TO %4$I; ALTER ROLE %4$I LOGIN'
     || CASE state WHEN 'ready' THEN '' ELSE '; SELECT pg_advisory_lock(hashtextextended(%5$L, 0))' END,
-    old_name, database_name, old_role, role_name, database_id), true)
+    old_name, database_name, old_role, role_name, database_id) AS renames
 FROM claimed
