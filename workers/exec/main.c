@@ -143,5 +143,7 @@ int exec_main(int front, int admin, bool inherit)
 	sweep_directory(plan.tmp);
 	if (inside < 0)
 		frame_reply(front, &t, NULL);
-	return 0; /* the end of its channel tells the front that nothing is left */
+	/* This tells the front that nothing is left. An exit would first free all memory. */
+	close(front);
+	return 0;
 }
