@@ -80,8 +80,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		const int status =
 			front_main(ends->role, intake->argc, intake->argv, ends->control, sealed);
 
-		admin_retire_idle(); /* an exit closes their channels only once it has freed all
-					memory */
+		/* So that they end alongside it: an exit closes descriptors last. */
+		admin_retire_idle();
 		return status;
 	}
 	descriptors_keep_only(own, COUNT_OF(own));

@@ -53,7 +53,6 @@ int main(int argc, char **argv)
 	policy_read_settings();
 	telemetry_prepare(intake.argc < argc);
 	prepare_libraries();
-	/* Nothing is buffered, and the libraries' destructors would only keep the caller waiting.
-	 */
+	/* Nothing is buffered, and the libraries' destructors would only delay the caller. */
 	_exit(supervise(&intake));
 }
