@@ -117,6 +117,25 @@ static __attribute__((noinline)) void wipe_stack(void)
 	explicit_bzero(below, sizeof(below));
 }
 
+/*
+ * Those functions also leave pieces in vector registers that little else uses. A child inherits
+ * them, and the loader saves them all on its stack when it binds a symbol.
+ */
+static __attribute__((noinline)) void wipe_registers(void)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx"))
+		__asm__ volatile("vzeroall" ::
+					 : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
+					   "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12",
+					   "xmm13", "xmm14", "xmm15");
+	if (__builtin_cpu_supports("avx512f"))
+		__asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+				 "vpxord %zmm\\n, %zmm\\n, %zmm\\n\n"
+				 ".endr");
+#endif
+}
+
 static enum role choose_leader(char **argv)
 {
 	static const char *const unconfined[] = { "setup", "upgrade", "uninstall", NULL };
@@ -143,6 +162,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE_TEXT,
 		  SEALED_ADMIN_URL_FILE_ERROR);
 	sealed_close_for_writing(intake->sealed);
+	wipe_registers();
 	wipe_stack();
 }
 
