@@ -133,6 +133,14 @@ static __attribute__((noinline)) void wipe_registers(void)
 		__asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
 				 "vpxord %zmm\\n, %zmm\\n, %zmm\\n\n"
 				 ".endr");
+#elif defined(__aarch64__)
+	/* All that a function may change without saving. */
+	__asm__ volatile(".irp n,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+			 "movi v\\n\\().2d, #0\n"
+			 ".endr" ::
+				 : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16", "v17",
+				   "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26",
+				   "v27", "v28", "v29", "v30", "v31");
 #endif
 }
 

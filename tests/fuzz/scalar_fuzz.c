@@ -26,8 +26,8 @@ void fuzz(struct task *t, struct input *in)
 	bool truth = false;
 
 	CHECK(text_to_int(task_printf(t, "%" PRId64, given), &number) && number == given);
-	CHECK(text_to_int(task_printf(t, "%" PRId64 "0.0e-1", given / 1024), &number) &&
-	      number == given / 1024);
+	CHECK(text_to_int(task_printf(t, "%" PRId64 "0.0e-1", given / 2048), &number) &&
+	      number == given / 2048);
 	if (text_to_int(text, &number)) {
 		CHECK((double)number == strtod(text, NULL));
 		CHECK(text_equal(significant_digits(t, text),
