@@ -187,12 +187,31 @@ static const char *hide_in_login(const struct redaction *r, const char *url, con
 	return colon ? at_sign : url;
 }
 
+/* Whether what follows a colon may be a port, or prose, so that a host stands before it. */
+static bool follows_host(const char *text)
+{
+	const size_t digits = strspn(text, DIGITS);
+
+	return digits ? !isalnum((unsigned char)text[digits]) : isspace((unsigned char)*text);
+}
+
+/* The @ that ends the login; or `url`, if it has none. */
+static const char *find_login_end(const char *url)
+{
+	/* To libpq, the login is all before the first @, unless a slash comes sooner. */
+	const char *end = url + strcspn(url, "@/" WHITESPACE);
+	const char *colon = url + strcspn(url, ":[?\"@/" WHITESPACE);
+
+	/* A space ends a URL in prose, but not one that would be left with a word for its port. */
+	if (*end == ' ' && *colon == ':' && !follows_host(colon + 1))
+		end = colon + strcspn(colon, "@/\"\r\n");
+	return *end == '@' ? end : url;
+}
+
 /* `url` starts after the scheme's "://". */
 static void hide_in_url(struct redaction *r, const char *url)
 {
-	/* To libpq, the login is all before the first @, unless a slash comes sooner. */
-	const char *at_sign = url + strcspn(url, "@/" WHITESPACE);
-	const char *host = *at_sign == '@' ? at_sign : url;
+	const char *host = find_login_end(url);
 
 	hide_in_login(r, url, host);
 	if (host < r->searched)
