@@ -17,7 +17,7 @@ static const struct limit_rule limits[] = {
 
 const struct policy setup_policy = {
 	.comm = "pgsb-setup",
-	.holds = "the admin URL that its own command line or a client's entry gives",
+	.holds = "all that is in the sealed descriptor, and any admin URL in a client's entry",
 	.capabilities = "kept",
 	.unfiltered =
 		"It runs only as `setup`, `upgrade`, `uninstall` or `doctor` from a shell. Those "

@@ -20,7 +20,7 @@ static void judge_entry(struct task *t, const struct client_file *file,
 	const char *refresh =
 		clients_starts_our_server(entry->args) ? "Run `pgsandbox setup --refresh`." : fix;
 	const char *url_file = get_string(entry->env, SEALED_ADMIN_URL_FILE);
-	struct stat program;
+	struct stat program, url;
 
 	if (strstr(entry->command, "${"))
 		checkup_add(t, "client", HEALTH_WARN, fix,
@@ -29,7 +29,7 @@ static void judge_entry(struct task *t, const struct client_file *file,
 	else if (!clients_find_program(t, entry->command, &program))
 		checkup_add(t, "client", HEALTH_FAIL, refresh, "%s runs %.200s, which is not there",
 			    file->path, entry->command);
-	else if (url_file && url_file[0] == '/' && stat(url_file, &program) != 0 && errno == ENOENT)
+	else if (url_file && url_file[0] == '/' && stat(url_file, &url) != 0 && errno == ENOENT)
 		checkup_add(t, "client", HEALTH_FAIL, task_printf(t, "%s --admin-url URL`.", again),
 			    "%s names a file for the admin URL that is not there", file->path);
 	else if (clients_inline_url(entry))
@@ -37,8 +37,7 @@ static void judge_entry(struct task *t, const struct client_file *file,
 			    task_printf(t, "%s --admin-url URL`, which keeps it in a private file.",
 					again),
 			    "%s holds the admin URL itself", file->path);
-	else if (!clients_find_program(t, entry->command, &program) ||
-		 program.st_dev != self->st_dev || program.st_ino != self->st_ino)
+	else if (program.st_dev != self->st_dev || program.st_ino != self->st_ino)
 		checkup_add(t, "client", HEALTH_WARN, refresh,
 			    "%s runs %.200s, which is not this executable", file->path,
 			    entry->command);
