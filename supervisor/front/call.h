@@ -32,6 +32,13 @@ enum effect {
 	EFFECT_RUNS,	 /* a program, which can also reach the network */
 };
 
+/* What a pipe gets from a tool that is run by its bare name and with plain flags. */
+enum in_pipe {
+	IN_PIPE_ENVELOPE,
+	IN_PIPE_REPORT, /* as a terminal does */
+	IN_PIPE_RESULT, /* its JSON, without the envelope */
+};
+
 struct tool {
 	const char *name;
 	const char *help;   /* its first sentence stands alone in lists */
@@ -43,7 +50,7 @@ struct tool {
 	bool (*run)(struct call *c, const void *args);
 	/* Prints the result for a person; NULL if the envelope will do. */
 	void (*show)(const struct call *c);
-	bool shows_in_pipe; /* too, when it is run by its bare name and with plain flags */
+	enum in_pipe in_pipe;
 };
 
 #define AUTO_CALL __attribute__((cleanup(call_free)))

@@ -254,6 +254,43 @@ static bool take_command(struct reader *r)
 	return true;
 }
 
+static bool read_argument(struct reader *r, const char *positional, struct flags *flags)
+{
+	const char *argument = lengthen(r, r->console->argv[r->index]);
+	const size_t len = strcspn(argument, "=");
+
+	if (text_equal(argument, "--help") || text_equal(argument, "-h")) {
+		flags->help = true;
+	} else if (text_equal(argument, "--json")) {
+		flags->json = true;
+	} else if (text_equal(argument, "--") && param_find(r->params, "command") && !positional) {
+		return take_command(r);
+	} else if (text_starts(argument, "--") && len > 2) {
+		r->flag = task_printf(r->t, "%.*s", (int)len - 2, argument + 2);
+		r->joined = argument[len] ? argument + len + 1 : NULL;
+		flags->has_input |= text_starts(r->flag, "input") || text_starts(r->flag, "set");
+		return read_flag(r);
+	} else if (positional && !get(r->input, positional)) {
+		if (!check_text(r, argument))
+			return false;
+		put_string(r->input, positional, argument);
+	} else {
+		task_set_error(r->t, E_INVALID_ARGUMENTS, "unexpected argument \"%.200s\"",
+			       argument);
+		return with_hint(r->t, "Give each value after its flag; --help lists the flags.");
+	}
+	return true;
+}
+
+/* Among arguments that could not be read. */
+static bool json_follows(const struct console *console, int from)
+{
+	for (int i = from; i < console->argc && !text_equal(console->argv[i], "--"); i++)
+		if (text_equal(console->argv[i], "--json"))
+			return true;
+	return false;
+}
+
 bool flags_parse(struct task *t, const struct console *console, int first,
 		 const struct params *params, const char *positional, struct flags *flags)
 {
@@ -261,32 +298,11 @@ bool flags_parse(struct task *t, const struct console *console, int first,
 
 	*flags = (struct flags){ .input = r.input };
 	for (; r.index < console->argc && !flags->help; r.index++) {
-		const char *argument = lengthen(&r, console->argv[r.index]);
-		const size_t len = strcspn(argument, "=");
+		const int start = r.index;
 
-		if (text_equal(argument, "--help") || text_equal(argument, "-h")) {
-			flags->help = true;
-		} else if (text_equal(argument, "--json")) {
-			flags->json = true;
-		} else if (text_equal(argument, "--") && param_find(params, "command") &&
-			   !positional) {
-			return take_command(&r);
-		} else if (text_starts(argument, "--") && len > 2) {
-			r.flag = task_printf(t, "%.*s", (int)len - 2, argument + 2);
-			r.joined = argument[len] ? argument + len + 1 : NULL;
-			flags->has_input |=
-				text_starts(r.flag, "input") || text_starts(r.flag, "set");
-			if (!read_flag(&r))
-				return false;
-		} else if (positional && !get(r.input, positional)) {
-			if (!check_text(&r, argument))
-				return false;
-			put_string(r.input, positional, argument);
-		} else {
-			task_set_error(t, E_INVALID_ARGUMENTS, "unexpected argument \"%.200s\"",
-				       argument);
-			return with_hint(t,
-					 "Give each value after its flag; --help lists the flags.");
+		if (!read_argument(&r, positional, flags)) {
+			flags->json |= json_follows(console, start);
+			return false;
 		}
 	}
 	return true;

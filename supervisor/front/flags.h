@@ -8,7 +8,7 @@
 struct flags {
 	json_object *input; /* the task owns it */
 	bool help;
-	bool json;
+	bool json;	/* also after a failure, wherever it stands before a `--` */
 	bool has_input; /* from --input or --set, in any of their forms */
 };
 

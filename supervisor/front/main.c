@@ -22,17 +22,17 @@ static bool wants_report(const struct console *console, const struct tool *tool,
 			  !flags->has_input;
 
 	return tool->show && !flags->json &&
-	       (console->is_terminal || (tool->shows_in_pipe && bare) ||
+	       (console->is_terminal || (tool->in_pipe != IN_PIPE_ENVELOPE && bare) ||
 		(format && asked && text_in(asked, format->choices)));
 }
 
-/* Even where the flags before it could not be read. */
-static bool asks_for_json(const struct console *console)
+static void show_report(const struct console *console, const struct tool *tool,
+			const struct call *c)
 {
-	for (int i = 1; i < console->argc && !text_equal(console->argv[i], "--"); i++)
-		if (text_equal(console->argv[i], "--json"))
-			return true;
-	return false;
+	if (tool->in_pipe == IN_PIPE_RESULT && !console->is_terminal)
+		console_print_json(console, c->task.result);
+	else
+		tool->show(c);
 }
 
 static int run_tool(const struct console *console, const struct tool *tool, int first)
@@ -52,17 +52,11 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	telemetry_note_command(console->argv[1], tool->params, &c);
 	if (parsed && wants_report(console, tool, &flags)) {
 		if (ok || c.has_result)
-			tool->show(&c);
+			show_report(console, tool, &c);
 		return console_report(&c.task) || c.exit_status;
 	}
-	if (!ok && !c.has_result && console->is_terminal && !asks_for_json(console))
+	if (!ok && !c.has_result && console->is_terminal && !flags.json)
 		return console_report(&c.task);
-	if (tool == &tool_list_extensions && text_equal(console->argv[1], "list-extensions") &&
-	    parsed && !flags.json && !flags.has_input) {
-		if (ok)
-			console_print_json(console, c.task.result);
-		return console_report(&c.task);
-	}
 	console_print_json(console, call_envelope(&c));
 	/* Not this call's fault, so a script that only reads stdout should not be the only one
 	 * told. */

@@ -172,5 +172,5 @@ const struct tool tool_doctor = {
 	.params = &(const struct params){ doctor_rows, sizeof(struct doctor_args) },
 	.run = doctor_run,
 	.show = doctor_show,
-	.shows_in_pipe = true,
+	.in_pipe = IN_PIPE_REPORT,
 };

@@ -111,7 +111,7 @@ const struct tool tool_ensure_postgres = {
 	.params = &ensure_postgres_params,
 	.run = ensure_postgres_run,
 	.show = ensure_postgres_show,
-	.shows_in_pipe = true,
+	.in_pipe = IN_PIPE_REPORT,
 };
 
 static bool list_extensions_run(struct call *c, const void *args)
@@ -152,4 +152,5 @@ const struct tool tool_list_extensions = {
 	.params = &selector_params,
 	.run = list_extensions_run,
 	.show = list_extensions_show,
+	.in_pipe = IN_PIPE_RESULT,
 };

@@ -41,6 +41,18 @@ def test_json_is_always_to_be_had(shared_home, tool, row):
     assert json.loads(on_terminal(shared_home, tool, "--json")[1])["ok"]
 
 
+def test_a_pipe_gets_the_bare_list_extensions_without_the_envelope(shared_home):
+    def printed(*args):
+        return json.loads(shared_home.run(*args, check=True).stdout)
+
+    bare = printed("list-extensions")
+    for args in (["list_extensions"], ["tool", "list-extensions"], ["list-extensions", "--json"],
+                 ["list-extensions", "--input", "{}"]):
+        assert printed(*args)["result"] == bare
+    done = shared_home.run("list-extensions", "--profile", "absent")
+    assert (done.returncode, done.stdout) == (1, "") and "absent" in done.stderr
+
+
 def test_an_error_is_a_sentence_and_a_hint(shared_home):
     with shared_home.sandbox() as box:
         args = ("run-sql", "--database-id", box.id, "--sql", 'SELECT 1;\nSELECT "\x1b"')
