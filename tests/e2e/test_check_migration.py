@@ -1,75 +1,24 @@
-"""check_migration: its inputs, its reports, and what it leaves alone."""
+"""check_migration: its inputs, its results, and what it leaves alone."""
 import json
 import os
 import re
 import signal
-import subprocess
 import textwrap
-from xml.etree import ElementTree
 
 import pytest
 
-from harness import (BIN_DIR, BUILD, MAJOR, PATIENCE, ROOT, Home, check_stderr, on_terminal,
-                     query, wait_until)
+from harness import MAJOR, PATIENCE, ROOT, check_stderr, query, wait_until
+from migration_shop import ADD, INDEX, PATIENT, ROUTES, SCHEMA, SEED, UNDO_ADD, check, codes
 from template_cases import attached, open_site
 
-SCHEMA = """
-CREATE TABLE orders (id int PRIMARY KEY, total int, note text, placed timestamp);
-CREATE TABLE history (version int);
-"""
-SEED = """
-INSERT INTO orders SELECT n, n * 10, 'note ' || n, '2024-01-01' FROM generate_series(1, 200) n;
-INSERT INTO history VALUES (1), (2);
-"""
-PATIENT = "SET lock_timeout = '2s'; "
-ADD, UNDO_ADD = "ALTER TABLE orders ADD paid boolean", "ALTER TABLE orders DROP paid"
-INDEX = "CREATE INDEX orders_total ON orders (total)"
 REWRITE = "ALTER TABLE orders ALTER total TYPE bigint"
 STALL = ADD + "; SELECT pg_sleep(600)"
 BY_VERDICT = {"pass": PATIENT + ADD, "warn": ADD, "fail": PATIENT + REWRITE}
-ROUTES = ["sql", "command"]
-GUIDE = (ROOT / "docs/migrations.md").read_text()
-
-
-@pytest.fixture(scope="module")
-def site():
-    with Home() as home, open_site("managed", home) as made:
-        yield made
-
-
-@pytest.fixture(scope="module")
-def shop(site):
-    """The starting point, which is also the template "shop"."""
-    with site.sandbox(SCHEMA + SEED) as box, site.template(box, "shop"):
-        yield box
 
 
 @pytest.fixture(params=["mcp", "cli"])
 def tools(request, site):
     return site.mcp if request.param == "mcp" else site.home
-
-
-@pytest.fixture
-def migration(tmp_path):
-    """Gives the inputs that run a script, and perhaps its way back, by either route."""
-    def psql(name, sql):
-        (tmp_path / name).write_text(sql)
-        return ["psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", name]
-
-    def inputs(route, up, down=None):
-        if route == "sql":
-            return {"sql": up, **({"downSql": down} if down else {})}
-        return {"repoPath": str(tmp_path), "command": psql("up.sql", up),
-                **({"downCommand": psql("down.sql", down)} if down else {})}
-    return inputs
-
-
-def check(box, **arguments):
-    return box.ok("check_migration", failOn="never", **arguments)
-
-
-def codes(entries):
-    return [entry["code"] for entry in entries]
 
 
 def from_shop(site, *flags, **options):
@@ -565,171 +514,3 @@ def test_an_admin_that_is_no_superuser(home, server, migration):
         result = check(box, sql=PATIENT + ADD)
         assert (result["verdict"], codes(result["notChecked"])) == ("pass", ["rollback"])
         assert site.inventory() == before
-
-
-def shown_by(site, *flags, env=None):
-    return on_terminal(site.home, "check-migration", *flags, env=env, errors_too=False)
-
-
-def test_the_guide_shows_the_terminal_s_report(site, shop):
-    flags = ("--template-name", "shop", "--sql", INDEX, "--down-sql", "DROP INDEX orders_total")
-    status, plain = shown_by(site, *flags, env={"NO_COLOR": "1"})
-    assert status == 1 and f"```text\n{plain}```" in GUIDE, plain
-    _, coloured = shown_by(site, *flags)
-    assert re.sub(r"\x1b\[\d+m", "", coloured) == plain
-    assert "\x1b[31mFAIL" in coloured and "\x1b[33mwarning missing_lock_timeout" in coloured
-
-
-def test_other_forms_on_a_terminal(site, shop):
-    flags = ("--template-name", "shop", "--sql", PATIENT + ADD)
-    status, shown = shown_by(site, *flags)
-    assert status == 0 and shown.startswith("Schema: 1 added\nNot checked:\n  rollback: ")
-    assert shown.endswith("\x1b[32mPASS\x1b[0m: no findings in 2 statements\n")
-    assert json.loads(shown_by(site, *flags, "--json")[1])["result"]["verdict"] == "pass"
-    markdown = check(shop, sql=PATIENT + ADD, format="markdown")["markdown"]
-    assert shown_by(site, *flags, "--format", "markdown") == (0, markdown)
-
-
-def test_the_guide_s_first_steps(home):
-    script = re.search(r"```sh\n(.*?)```", GUIDE, re.DOTALL)[1].rstrip() + " --format report"
-    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, timeout=PATIENCE,
-                          env=home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin"}))
-    check_stderr(done.stderr)
-    report = done.stdout.split("\n", 2)[2]  # after two envelopes
-    assert done.returncode == 1 and f"```text\n{report}```" in GUIDE, done
-
-
-@pytest.mark.parametrize("form", ["report", "markdown"])
-def test_an_error_stays_out_of_a_piped_report(site, form):
-    flags = ("check-migration", "--template-name", "absent", "--sql", ADD, "--format", form)
-    done = site.home.run(*flags)
-    assert (done.returncode, done.stdout) == (1, "") and 'no template "absent"' in done.stderr
-    envelope = json.loads(site.home.run(*flags, "--json").stdout)
-    assert codes(envelope["errors"]) == ["template_not_found"]
-
-
-def test_the_output_of_a_failed_way_back_is_shown(shop, migration):
-    result = check(shop, format="markdown", **migration("command", ADD, "\\echo undoing\nOOPS"))
-    assert "last output:\n\n```text\nundoing\n" in result["markdown"]
-
-
-def test_help_names_what_only_the_shell_has(home):
-    shown = home.run("check-migration", "--help", check=True).stdout
-    assert all(each in shown for each in ("--json", "-- PROGRAM", "--down-sql-file"))
-
-
-def test_data_cannot_steer_a_terminal(site):
-    table = '"t\x1b[2J\r\x9b\nPASS: no findings"'
-    with site.sandbox(f"CREATE TABLE {table} AS SELECT 1 AS n") as box:
-        status, shown = shown_by(site, "--database-id", box.id, "--sql",
-                                 f"CREATE INDEX ON {table} (n)", env={"NO_COLOR": "1"})
-    assert status == 1 and "t\\u001b[2J\\u000d\\u009b" in shown
-    assert not re.search("[\x1b\r\x9b]|^PASS", shown, re.MULTILINE)
-
-
-def render(markdown):
-    """The tree that GitHub's own parser makes of it, as (kind, text) pairs."""
-    extensions = [f for name in ("table", "autolink", "strikethrough") for f in ("-e", name)]
-    xml = subprocess.run(["cmark-gfm", "--to", "xml", *extensions], input=markdown, check=True,
-                         capture_output=True, encoding="utf-8").stdout
-    return [(node.tag.rpartition("}")[2], node.text) for node in ElementTree.fromstring(xml).iter()]
-
-
-def assert_all_is_text(markdown):
-    """Returns what is set as code."""
-    nodes = render(markdown)
-    kinds = [kind for kind, _ in nodes]
-    assert set(kinds) <= {"document", "heading", "paragraph", "text", "strong", "emph", "code",
-                          "code_block", "list", "item"}
-    assert kinds.count("heading") == 1 and kinds.count("list") == 1
-    prose = "\n".join(text for kind, text in nodes if kind == "text")
-    assert re.fullmatch(r"[A-Za-z0-9 \n,.:;()'-]*", prose), prose
-    assert not re.search(r":\w+:|GH-\d|\w\.\w", prose), prose
-    assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u202e]", markdown)
-    assert len(markdown.encode()) < 65536
-    return [text for kind, text in nodes if kind in ("code", "code_block")]
-
-
-HOSTILE = ["`a`` ``` b`", "\n```\n# big\n~~~\n", "a|b\n-|-\nc|d", "</code><img src=x><!--",
-           "[a](//b.invalid) ![c](d) www. www.e.invalid", "@octocat #1 GH-2 a/b#3 :tada:",
-           "*a* _b_ ~~c~~ $d$ &amp; \\", "a\r\r> b\x1b[2J\x07\x85\u2028\u202e", " \n\n    - [ ] a "]
-
-
-def test_markdown_keeps_names_as_text(site):
-    with site.sandbox("".join(f'CREATE TABLE "{name}" AS SELECT 1 AS "{name}", 2 AS n;'
-                              for name in HOSTILE) + 'CREATE TABLE "<b>@empty" (n int)') as box:
-        result = check(box, format="markdown", sql='DROP TABLE "<b>@empty";' + "".join(
-            f'CREATE INDEX ON "{name}" (n); ALTER TABLE "{name}" DROP "{name}";'
-            for name in HOSTILE))
-    code = assert_all_is_text(result["markdown"])
-    keys = [f'public."{name}"' if "." in name else f"public.{name}" for name in HOSTILE]
-    assert {each["table"] for each in result["findings"]} >= set(keys)
-    for name, key in zip(HOSTILE[:7], keys):
-        assert key.replace("\n", " ") in code
-        assert any(f'CREATE INDEX ON "{name}" (n)' in text for text in code)
-
-
-@pytest.mark.parametrize("route", ROUTES)
-def test_markdown_keeps_errors_and_output_as_text(shop, migration, route):
-    text = " ".join(HOSTILE) + f"\n{'`' * 300}\n<h1>@last {'`' * 90} words"
-    result = check(shop, format="markdown", **migration(
-        route, f"DO $do$ BEGIN RAISE '%', $text${text}$text$; END $do$"))
-    assert codes(result["findings"]) == ["migration_failed"]
-    assert any("<h1>@last" in each for each in assert_all_is_text(result["markdown"]))
-
-
-def test_long_reports_say_what_they_cut(site):
-    tables = [f"t{n}" for n in range(25)]
-    sql = PATIENT + "".join(f"CREATE INDEX ON {name} (n) /* {chr(1) * 1900} */ WHERE n > 0;"
-                            for name in tables)
-    with site.sandbox("".join(f"CREATE TABLE {name} AS SELECT 1 AS n;" for name in tables)) as box:
-        markdown = check(box, sql=sql, format="markdown")["markdown"]
-        _, shown = shown_by(site, "--database-id", box.id, "--sql", sql)
-    listed = assert_all_is_text(markdown).count("blocking_index_build")
-    assert listed > 0 and f"Cut to fit a comment: {25 - listed} more findings." in markdown
-    assert " [cut]\n```" in markdown and "25 errors" in markdown
-    assert "... and 5 more findings" in shown
-
-
-MAKEFILE = """
-PSQL = psql -Xq -v ON_ERROR_STOP=1
-migrate:
-\t$(PSQL) -c 'CREATE TABLE IF NOT EXISTS schema_migrations (version text)'
-\tfor f in migrations/*.up; do \\
-\t\t$(PSQL) -Atc 'TABLE schema_migrations' | grep -qx $$f || \\
-\t\t$(PSQL) -1 -f $$f -c "INSERT INTO schema_migrations VALUES ('$$f')" || exit; done
-seed:
-\t$(PSQL) -f seed.sql
-rollback:
-\t$(PSQL) -1 -f migrations/2.down -c "DELETE FROM schema_migrations WHERE version ~ '2'"
-"""
-
-
-@pytest.mark.parametrize("up, down, status, said", [
-    (ADD, UNDO_ADD, 0, "PASS"), (INDEX, "DROP INDEX orders_total", 1, "`blocking_index_build`")])
-def test_the_guide_s_ci_job(site, tmp_path, up, down, status, said):
-    repo, summary = tmp_path / "repo", tmp_path / "summary.md"
-    (repo / "migrations").mkdir(parents=True)
-    env = site.home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin",
-                                 "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": summary})
-
-    def step(script):
-        done = subprocess.run(["bash", "-ec", script], cwd=repo, env=env, capture_output=True,
-                              text=True, timeout=PATIENCE, stdin=subprocess.DEVNULL)
-        check_stderr(done.stderr)
-        return done.returncode, done.stderr
-
-    for files in ({"Makefile": MAKEFILE, "seed.sql": SEED, "migrations/1.up": SCHEMA},
-                  {"migrations/2.up": PATIENT + up, "migrations/2.down": down}):
-        for name, text in files.items():
-            (repo / name).write_text(text)
-        assert step("git init -q; git add .; "
-                    "git -c user.name=a -c user.email=a@example.org commit -qm a") == (0, "")
-    build, run = map(textwrap.dedent, re.findall(r"run: \|\n((?: {10}.*\n)+)", GUIDE))
-    built, errors = step(build)
-    assert built == 0, errors
-    checked, errors = step(run)
-    site.mcp.ok("delete_template", templateName="base")
-    assert checked == status, errors + summary.read_text()
-    assert summary.read_text().startswith("### Migration check: ") and said in summary.read_text()
-    assert "**Rollback:** schema restored, data restored, applied again\n" in summary.read_text()
