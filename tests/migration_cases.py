@@ -581,7 +581,17 @@ WAYS_BACK = {
 CASES = {name.replace(" ", "-").replace("'", ""): case
          for group in (COLUMNS, TYPES, INDEXES, CONSTRAINTS, TABLES, ROWS, LOCKS, PARTITIONS,
                        UNUSUAL, WAYS_BACK) for name, case in group.items()}
-RECIPES = [name for name, case in CASES.items() if case.recipe]
+RUNS = [(name, way) for name, case in CASES.items()
+        for way in ["sql", "psql"] + ["recipe"] * case.recipe]
+
+# Every group and every kind of finding.
+SAMPLED = {
+    "drop-a-column", "widen-a-varchar-with-an-index", "less-numeric-scale", "create-an-index",
+    "a-concurrent-build-that-fails", "add-a-foreign-key", "rename-a-table", "delete-with-a-cascade",
+    "backfill-under-the-lock", "no-lock-timeout", "index-a-partitioned-table",
+    "delete-under-row-security", "only-a-query", "back-without-the-cents",
+    "back-with-an-enum-left-over", "a-way-back-that-fails"}
+SAMPLE = [(name, way) for name, way in RUNS if name in SAMPLED]
 
 
 def findings_of(result):
@@ -611,6 +621,15 @@ class Checker:
         assert envelope.get("result"), envelope
         assert envelope["ok"] == (envelope["result"]["verdict"] != "fail"), envelope
         return envelope["result"]
+
+    def run(self, name, way, repo):
+        """One of RUNS."""
+        if way == "sql":
+            self.as_sql(CASES[name])
+        elif way == "psql":
+            self.through_psql(CASES[name], repo)
+        else:
+            self.follow_recipe(CASES[name])
 
     def as_sql(self, case):
         way_back = {"downSql": case.down} if case.down else {}

@@ -208,9 +208,9 @@ def dump(url, bin_dir=BIN_DIR):
     return re.sub(r"(?m)^\\(un)?restrict .*\n", "", text)
 
 
-def check_coverage(box, seed, major, bin_dir=BIN_DIR):
+def check_coverage(box, seed, major, bin_dir=BIN_DIR, limit=None):
     """Whatever step changes the dump changes the checksum, and shows in a diff."""
-    url, steps, missed, unseen = box.url(), ddl_steps(seed, major), [], []
+    url, steps, missed, unseen = box.url(), ddl_steps(seed, major)[:limit], [], []
     with (contextlib.closing(psycopg2.connect(url)) as conn, conn.cursor() as cursor,
           concurrent.futures.ThreadPoolExecutor(1) as pool):
         conn.autocommit = True

@@ -1,7 +1,11 @@
-"""check_migration finds what each migration of the table does, and nothing else."""
+"""check_migration finds what each migration of the table does, and nothing else.
+
+A sample, since tests/interop runs the rest; but that suite has no sanitizers, so they get all.
+"""
 import pytest
 
-from migration_cases import CASES, RECIPES, open_checker
+from harness import SANITIZED
+from migration_cases import CASES, RUNS, SAMPLE, SAMPLED, open_checker
 
 
 @pytest.fixture(scope="module")
@@ -10,16 +14,13 @@ def checker(shared_home):
         yield made
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_as_sql(checker, name):
-    checker.as_sql(CASES[name])
+@pytest.mark.parametrize("name, way", RUNS if SANITIZED else SAMPLE)
+def test_case(checker, name, way, tmp_path):
+    checker.run(name, way, tmp_path)
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_through_psql(checker, name, tmp_path):
-    checker.through_psql(CASES[name], tmp_path)
+def test_the_sample_has_every_kind_of_finding():
+    def kinds(names):
+        return {each.code for name in names for each in CASES[name].findings}
 
-
-@pytest.mark.parametrize("name", RECIPES)
-def test_the_safer_way_is_safe(checker, name):
-    checker.follow_recipe(CASES[name])
+    assert kinds(SAMPLED) == kinds(CASES)

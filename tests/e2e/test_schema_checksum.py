@@ -6,7 +6,7 @@ import subprocess
 import psycopg2
 import pytest
 
-from harness import BIN_DIR, MAJOR, PATIENCE, query
+from harness import BIN_DIR, MAJOR, PATIENCE, SANITIZED, query
 from schema_cases import EVERY_KIND, check_coverage, dump
 
 
@@ -34,7 +34,8 @@ def digest(db):
 
 
 def test_what_changes_the_dump_changes_the_checksum(db):
-    check_coverage(db, seed=1, major=MAJOR)
+    """The first steps, since tests/interop takes all; but that suite has no sanitizers."""
+    check_coverage(db, seed=1, major=MAJOR, limit=None if SANITIZED else 25)
 
 
 def test_another_role_and_other_oids_make_no_difference(digest, other):

@@ -1,27 +1,27 @@
-"""The table of migrations, on the oldest and the newest Postgres."""
+"""The table of migrations, on the oldest and the newest Postgres and on the installed one."""
 import pytest
 
-from migration_cases import CASES, RECIPES, open_checker
-
-pytestmark = pytest.mark.parametrize("any_major_home", [13, 18], indirect=True)
+from migration_cases import RUNS, SAMPLE, open_checker
 
 
 @pytest.fixture(scope="module")
-def checker(any_major_home):
+def other_major(any_major_home):
     with open_checker(any_major_home) as made:
         yield made
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_as_sql(checker, name):
-    checker.as_sql(CASES[name])
+@pytest.fixture(scope="module")
+def installed(shared_home):
+    with open_checker(shared_home) as made:
+        yield made
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_through_psql(checker, name, tmp_path):
-    checker.through_psql(CASES[name], tmp_path)
+@pytest.mark.parametrize("any_major_home", [13, 18], indirect=True)
+@pytest.mark.parametrize("name, way", RUNS)
+def test_case(other_major, name, way, tmp_path):
+    other_major.run(name, way, tmp_path)
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_the_safer_way_is_safe(checker, name):
-    checker.follow_recipe(CASES[name])
+@pytest.mark.parametrize("name, way", [each for each in RUNS if each not in SAMPLE])
+def test_case_that_e2e_leaves_out(installed, name, way, tmp_path):
+    installed.run(name, way, tmp_path)
