@@ -48,6 +48,15 @@ def test_plain_queries_share_a_connection_and_nothing_else(shared_home, box):
     assert box.sql_error("SELECT lastval()")["sqlstate"] == "55000"
 
 
+def test_readonly_calls_share_it_too(box):
+    pid = box.value(PID + " FROM pg_advisory_lock(1), t RIGHT JOIN (SELECT) AS one ON true",
+                    readonly=True)
+    assert query(box.url(), "LOCK t NOWAIT; SELECT pg_try_advisory_lock(1)") == [(True,)]
+    assert box.value("INSERT INTO t (n) VALUES (1) RETURNING pg_backend_pid()") == pid
+    assert box.sql_error("DELETE FROM t", readonly=True)["code"] == "readonly_violation"
+    assert box.value("SELECT count(*)::int FROM t") == 1
+
+
 @pytest.mark.parametrize("setup, sql", [
     (None, "SET app.tenant = 'a'"),
     (None, f"SELECT {SET_CUSTOM}"),

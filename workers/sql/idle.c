@@ -23,14 +23,15 @@ bool idle_admits(const struct statement *statement)
 	       !statement_mentions(statement, "setseed");
 }
 
-bool idle_begin(struct session *s)
+bool idle_begin(struct session *s, bool readonly)
 {
 	AUTO_TASK struct task t = task_new();
 
 	return s->login_state && !s->marked && s->stop == E_NONE &&
-	       pg_major(s->conn) >= FIRST_MAJOR && PQtransactionStatus(s->conn) == PQTRANS_IDLE &&
-	       pg_command(&t, s->conn, "%s%s; SET application_name = '" PG_IDLE_NAME "'",
-			  sql_go_idle, session_settings(s->conn));
+	       pg_major(s->conn) >= FIRST_MAJOR &&
+	       (readonly || PQtransactionStatus(s->conn) == PQTRANS_IDLE) &&
+	       pg_command(&t, s->conn, "%s%s%s; SET application_name = '" PG_IDLE_NAME "'",
+			  readonly ? "ROLLBACK;\n" : "", sql_go_idle, session_settings(s->conn));
 }
 
 static bool is_as_new(struct task *t, const struct session *s)

@@ -11,7 +11,7 @@
 /* Whether DISCARD ALL undoes all that such a statement can do to its session. */
 bool idle_admits(const struct statement *statement);
 /* In place of session_tidy(). Says whether the session is now kept. */
-bool idle_begin(struct session *s);
+bool idle_begin(struct session *s, bool readonly);
 /* Waits for the next request. False if none comes in time, or the session is no longer as new. */
 bool idle_end(struct session *s);
 

@@ -271,7 +271,7 @@ bool script_run(struct task *t, struct session *session, const struct run_sql_ar
 		task_warn(t, "The transaction that was open from statement %zu was rolled back%s.",
 			  s.ledger.open_from + 1,
 			  ran ? ", because the script did not COMMIT it" : "");
-	session->kept = ran && idle_begin(session);
+	session->kept = ran && idle_begin(session, args->readonly);
 	if (!session->kept)
 		session_tidy(session);
 	report_free(&s.report);
