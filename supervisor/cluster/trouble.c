@@ -32,6 +32,7 @@ static const struct sign lasting[] = {
 	{ "WAL redo at",			"a record does not fit its page" },
 	{ "could not access status of transaction", "the commit log is cut short" },
 	{ "replication checkpoint has wrong magic", "a file of every checkpoint is zeros" },
+	{ "replorigin_checkpoint\": read ",	"or cut short" },
 	{ "relation mapping file",		"the catalogs cannot be found" },
 	{ 0 }
 };

@@ -83,7 +83,7 @@ static bool may_be_stale(enum error_code code)
 	return code == E_STATE_UNAVAILABLE || code == E_AUTH_FAILED || code == E_CONNECTION_FAILED;
 }
 
-static void retire_idle(void)
+void admin_retire_idle(void)
 {
 	pthread_mutex_lock(&pool.lock);
 	while (pool.idle_count > 0)
@@ -116,7 +116,7 @@ static json_object *ask_once(struct task *t, int cancel_fd, const struct frame *
 	}
 	if (!result && may_be_stale(t->error.code)) {
 		link_close(&link);
-		retire_idle();
+		admin_retire_idle();
 	}
 	release(&link, &pool.busy_count);
 	return result;
@@ -185,7 +185,7 @@ static json_object *begin_long(struct call *c, enum verb verb, json_object *requ
 	tell_progress(c, NULL);
 	if (!result && may_be_stale(c->task.error.code)) {
 		link_close(link);
-		retire_idle();
+		admin_retire_idle();
 	}
 	if (!result)
 		release(link, &pool.long_count);

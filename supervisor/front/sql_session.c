@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "ipc/text.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/idle_sessions.h"
+
+#define CANNOT_CONNECT_NOW "57P03"
 
 enum {
 	CONNECT_PATIENCE_MS = 150000, /* longer than a worker waits for a free connection */
@@ -30,8 +33,10 @@ static bool give_up(struct call *c, struct sql_session *session, enum wait why, 
 		    timeout_s);
 }
 
-/* Adds to `request`, which holds the selector. */
-static struct sql_session *open_session(struct call *c, json_object *request, bool may_idle)
+/* Adds to `request`, which holds the selector. *refused says that the server admits nobody for now.
+ */
+static struct sql_session *try_session(struct call *c, json_object *request, bool may_idle,
+				       bool *refused)
 {
 	struct task *t = &c->task;
 	struct sql_session *session = task_alloc(t, 1, sizeof(*session));
@@ -56,8 +61,25 @@ static struct sql_session *open_session(struct call *c, json_object *request, bo
 					   ? link_receive(t, &session->link, NULL)
 					   : NULL;
 
+	*refused = !hello && text_equal(t->error.sqlstate, CANNOT_CONNECT_NOW);
 	session->backend_pid = get_int(hello, "pid");
 	return hello ? session : NULL;
+}
+
+/*
+ * A kept admin connection can outlast the moment when its server stops admitting others, and holds
+ * up a smart shutdown. A new admin worker waits for the managed cluster, or starts it.
+ */
+static struct sql_session *open_session(struct call *c, json_object *request, bool may_idle)
+{
+	bool refused = false;
+	struct sql_session *session = try_session(c, request, may_idle, &refused);
+
+	if (!refused)
+		return session;
+	task_forgive(&c->task);
+	admin_retire_idle();
+	return try_session(c, request, may_idle, &refused);
 }
 
 struct sql_session *sql_session_open(struct call *c, const struct selector *selector)

@@ -187,6 +187,16 @@ def test_a_running_server_recovers_when_its_cluster_is_restarted(world, box, how
     assert world.ok("run_sql", **count)["rows"] == before
 
 
+def test_a_running_server_lets_a_smart_shutdown_finish_and_starts_the_cluster_again(home):
+    """Its admin connection still works then, as it may for a moment after a crash."""
+    with home.mcp() as mcp, mcp.sandbox() as db:
+        db.sql("CREATE TABLE t AS SELECT 7 AS n")
+        pid_file = home.state / "postgres/data/postmaster.pid"
+        os.kill(int(pid_file.read_text().split()[0]), signal.SIGTERM)
+        wait_until(lambda: "stopping" in pid_file.read_text(), "Postgres admits nobody")
+        assert db.value("TABLE t") == 7
+
+
 def test_a_running_server_recovers_when_someone_elses_postgres_is_restarted(home):
     with Server() as server, \
             home.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": server.new_admin()}) as mcp, \

@@ -54,6 +54,8 @@ def test_plain_queries_share_a_connection_and_nothing_else(shared_home, box):
     (None, "DO $$ BEGIN EXECUTE 'SET app' || '.tenant = 1'; END $$"),
     ("CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS 'BEGIN SET LOCAL app.tenant = 1; END'",
      "SELECT f()"),
+    ("CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'SET /* who */ app.tenant = 1'",
+     "SELECT f()"),
     (f"CREATE FUNCTION f() RETURNS text RETURN {SET_CUSTOM}", "SELECT f()"),
     (f"CREATE VIEW v AS SELECT {SET_CUSTOM} AS s", "TABLE v"),
     (f"CREATE DOMAIN d AS text DEFAULT {SET_CUSTOM}; CREATE TABLE u (s d)",

@@ -137,3 +137,18 @@ def test_a_cluster_that_will_not_start_is_moved_aside(lived_in):
     assert set(os.listdir(aside / "base")) == files
     assert lost.error("run_sql", sql="SELECT 1")["code"] == "database_not_found"
     assert from_template(home) == [{"n": 42}] and warnings(home) == ""
+
+
+@pytest.mark.parametrize("name", ["pg_logical/replorigin_checkpoint", "base/{}/PG_VERSION",
+                                  "base/{}/1259"])
+def test_so_is_one_with_a_file_that_was_never_written(lived_in, name):
+    home, before = lived_in, set_aside(lived_in)
+    assert warnings(home) == ""
+    ((oid,),) = home.admin("SELECT oid FROM pg_database WHERE datname = current_database()")
+    home.admin("CHECKPOINT")  # or the WAL would write it again
+    crash(home)
+    reboot(home)
+    (home.data / name.format(oid)).write_bytes(b"")
+    said = warnings(home)
+    (aside,) = set(set_aside(home)) - set(before)
+    assert str(aside) in said

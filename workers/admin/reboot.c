@@ -1,5 +1,6 @@
 #include "workers/admin/reboot.h"
 
+#include <string.h>
 #include <time.h>
 
 #include "ipc/checkup.h"
@@ -82,6 +83,15 @@ static bool shows_damage(const struct task *t)
 		NULL,
 	};
 
+	/* These have no code of their own. */
+	static const char *const signs[] = {
+		"could not open critical system index", /* a catalog is empty */
+		"is not a valid data directory",	/* the database's PG_VERSION is */
+	};
+
+	for (size_t i = 0; t->error.code != E_NONE && i < COUNT_OF(signs); i++)
+		if (strstr(t->error.message, signs[i]))
+			return true;
 	return t->error.sqlstate && text_in(t->error.sqlstate, sqlstates);
 }
 

@@ -7,7 +7,8 @@ SELECT EXISTS (
         WHEN p.prolang = 13 THEN p.provolatile = 'v' AND
             p.probin !~ '(^|/)(pgcrypto|uuid-ossp|pg_trgm|pg_stat_statements)$'
         ELSE (SELECT lanname FROM pg_language WHERE oid = p.prolang) NOT IN ('sql', 'plpgsql') OR
-             p.prosrc ~* '^$|set_config|seed|execute|set[[:space:]]+([[:alpha:]]+[[:space:]]+)?[^[:space:]=]*[.]'
+             p.prosrc ~* '^$|set_config|seed|execute' OR
+             p.prosrc ~* 'set[[:space:]]+([[:alpha:]]+[[:space:]]+)?([^[:space:]=]*[.]|--|/[*])'
         END
 ) OR EXISTS (
     SELECT FROM (SELECT concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid >= 16384
