@@ -33,7 +33,4 @@ void admin_retire_idle(void);
 /* Sends the call's own input, and makes the answer the call's result. */
 MUST_USE bool admin_forward(struct call *c, enum verb verb);
 
-/* Lets the workers go that have no request. */
-void admin_retire_idle(void);
-
 #endif
