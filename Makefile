@@ -19,8 +19,8 @@ POSTGRES_STORE ?= /var/tmp/pgsandbox-postgres-$(shell id -u)
 OTHER_MAJORS = $(if $(shell command -v micromamba),13 18)
 
 LIBRARIES := libpq json-c libcrypto libseccomp libcap yaml-0.1
-# Never linked: only the net worker loads it, with dlopen.
-HEADERS_ONLY := libcurl
+# Never linked: only the net worker and the front of `serve` load them, with dlopen.
+HEADERS_ONLY := libcurl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla -Wundef \
 	-Wimplicit-fallthrough -Wno-missing-field-initializers -Wno-overlength-strings

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "ipc/home.h"
+#include "ipc/remit.h"
 #include "ipc/sealed.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
@@ -164,6 +165,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 		.arguments = span_of(argv),
 		.environment = span_of(environ),
 	};
+	remit.over_http = text_equal(argv[1], "serve");
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
 	take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT, SEALED_CONFIG_ERROR);

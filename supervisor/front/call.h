@@ -4,6 +4,13 @@
 
 #include "ipc/param.h"
 
+enum approval {
+	APPROVAL_UNAVAILABLE, /* the caller has no way to ask a person */
+	APPROVAL_WITHHELD,    /* declined, dismissed, not ticked, or not answered in time */
+	APPROVAL_GIVEN,
+	APPROVAL_ASKED, /* fail, having changed nothing: the call will come again with the answer */
+};
+
 struct call {
 	struct task task;
 	int cancel_fd;	     /* becomes readable, and stays so, when the caller gives up */
@@ -12,6 +19,8 @@ struct call {
 	/* Told how long work is going, and NULL when it is over. May be NULL. */
 	void (*on_progress)(void *context, const char *message);
 	void *progress_context;
+	/* Puts a question to the person behind the client. May be NULL. */
+	enum approval (*ask_person)(struct call *c, const char *question, int64_t patience_ms);
 	bool holds_reply_permit;
 	int exit_status; /* of the CLI, where the outcome alone does not give it */
 	/* Of a workflow tool: */

@@ -1,0 +1,3 @@
+#include "ipc/remit.h"
+
+struct remit remit;
