@@ -198,7 +198,7 @@ FUZZ_RUNS ?= 10000
 FUZZ_CC ?= clang
 # The parsers. The linker drops what no target reaches, so what only that calls need not be here.
 FUZZED := $(filter-out %_fuzz.c,$(FUZZ_SOURCES)) $(wildcard ipc/*.c policy/*.c) \
-	$(wildcard supervisor/front/*.c supervisor/tools/*.c) \
+	$(wildcard supervisor/front/*.c supervisor/front/http/*.c supervisor/tools/*.c) \
 	$(addprefix supervisor/setup/,jsonc.c syntax.c toml.c toml_parse.c upgrade_release.c) \
 	$(addprefix workers/,admin/password.c admin/url.c dump/contents.c pg/pg.c pg/split.c) \
 	$(addprefix workers/exec/,capture.c filters.c redact.c scan.c) \

@@ -5,6 +5,9 @@
 #ifndef IPC_CONTROL_H
 #define IPC_CONTROL_H
 
+#include <linux/limits.h>
+
+#include "ipc/address.h"
 #include "ipc/task.h"
 #include "ipc/verb.h"
 
@@ -21,6 +24,21 @@ struct control_request {
 struct control_reply {
 	int32_t error; /* an errno value, or 0 */
 	uint32_t worker;
+};
+
+/* The first request under `serve`, made before the front can have heard from anyone. */
+struct listen_request {
+	uint32_t verb;
+	struct address address;
+	char repo_root[PATH_MAX]; /* may be empty */
+};
+
+/* Comes with the socket, unless it has an errno value. */
+struct listen_reply {
+	int32_t root_error;
+	int32_t socket_error;
+	uint32_t port;
+	char repo_root[PATH_MAX]; /* without links */
 };
 
 struct worker {

@@ -244,6 +244,8 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_INSTALL_FAILED] = { "local_postgres_install_failed", "local_postgres",
 			       "No package manager could install that Postgres.",
 			       "Install it by hand, or put micromamba on PATH, and try again." },
+	[E_CANNOT_SERVE] = { "cannot_serve", "config", "The HTTP server cannot start.",
+			     "Choose another address or port with --listen." },
 	[E_STATE_UNAVAILABLE] = { "state_unavailable", "state",
 				  "The state directory cannot be read or written.",
 				  "Mend the file, or point PGSANDBOX_HOME at a directory of your "

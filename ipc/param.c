@@ -11,6 +11,8 @@ enum {
 	MAX_INPUT_DEPTH = JSON_MAX_DEPTH / 2
 };
 
+const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
+
 const struct param *param_find(const struct params *params, const char *key)
 {
 	for (const struct param *p = params->rows; p->key; p++)

@@ -85,6 +85,8 @@ struct params {
 	size_t size;
 };
 
+extern const struct params no_params;
+
 const struct param *param_find(const struct params *params, const char *key);
 
 /*

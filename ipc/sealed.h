@@ -14,6 +14,8 @@
 #define SEALED_ADMIN_URL_FILE_TEXT "admin URL file text"
 #define SEALED_ADMIN_URL_FILE_ERROR "admin URL file error"
 #define SEALED_PASSWORD "PGPASSWORD"
+#define SEALED_TOKEN "PGSANDBOX_AUTH_TOKEN"
+#define SEALED_OTHER_TOKEN "MCP_AUTH_TOKEN"
 #define SEALED_SOURCE_PREFIX "PGSANDBOX_SOURCE_"
 #define SEALED_CONFIG_TEXT "config text"
 #define SEALED_CONFIG_ERROR "config error" /* why the file could not be read */

@@ -37,6 +37,7 @@ enum verb {
 	VERB_START_INSPECT,
 	VERB_CLAIM_WORKER,
 	VERB_KILL_WORKER,
+	VERB_LISTEN, /* as a struct listen_request */
 	/* To the cluster helper, as a struct cluster_request */
 	VERB_CLUSTER_DISCOVER,
 	VERB_CLUSTER_INIT,
@@ -51,6 +52,7 @@ enum verb {
 	/* To the admin worker */
 	VERB_LIST_PROFILES,
 	VERB_LOCAL,
+	VERB_TOKEN_DIGEST,
 	VERB_ENSURE_POSTGRES,
 	VERB_DIAGNOSE,
 	VERB_CREATE,

@@ -9,6 +9,7 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LIST_PROFILES,		ROLE_FRONT, "the profiles, with their URLs redacted" },
 	{ VERB_LOCAL,			ROLE_FRONT, "init, start, stop or status of a managed cluster" },
+	{ VERB_TOKEN_DIGEST,		ROLE_FRONT, "the SHA-256 of the bearer token, which it may first generate" },
 	{ VERB_ENSURE_POSTGRES,		ROLE_FRONT, "starts one, having the installer provide its major" },
 	{ VERB_DIAGNOSE,		ROLE_FRONT, "tries each profile's server, also without the password" },
 	{ VERB_CREATE,			ROLE_FRONT, "a new role and database, under names of our making" },

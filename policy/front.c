@@ -1,4 +1,6 @@
-/* The front: parses MCP and the command line, and so holds nothing worth taking. */
+/* The front: parses MCP, HTTP and the command line, and so holds nothing worth taking. */
+#include <fcntl.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -38,6 +40,7 @@ static const struct syscall_rule syscalls[] = {
 	{ "poll",		ALLOW,	ALWAYS, "waiting for any of those" },
 	{ "ppoll",		ALLOW,	ALWAYS, "poll, on aarch64" },
 	{ "eventfd2",		ALLOW,	ALWAYS, "one for each call, to cancel it" },
+	{ "getrandom",		ALLOW,	ALWAYS, "names for sessions and questions" },
 	{ "close",		ALLOW,	ALWAYS, "channels that are done" },
 	{ "clone",		ALLOW,	ARG_HAS(0, CLONE_THREAD), "a thread for each call; never a process" },
 	{ "clone3",		ABSENT,	ALWAYS, "hides its flags from the filter" },
@@ -59,12 +62,28 @@ static const struct syscall_rule syscalls[] = {
 	{ 0 }
 };
 
+/* It still cannot make, bind or connect a socket: the supervisor gives it one that listens. */
+static const struct syscall_rule over_http[] = {
+	{ "accept4",		ALLOW,	ALWAYS, "clients" },
+	{ "recvfrom",		ALLOW,	ALWAYS, "requests" },
+	{ "sendto",		ALLOW,	ARG_LACKS(3, MSG_FASTOPEN), "responses; that flag would connect" },
+	{ "setsockopt",		ALLOW,	ARG_IS(1, IPPROTO_TCP), "libmicrohttpd turns Nagle's algorithm off" },
+	{ "getsockopt",		ALLOW,	ARG_IS(1, SOL_SOCKET), "libmicrohttpd looks at the socket that it is given" },
+	{ "fcntl",		ALLOW,	ARG_IS(1, F_GETFL), "and sees that it does not block" },
+	{ "shutdown",		ALLOW,	ALWAYS, "clients that are done, or too slow" },
+	{ "epoll_create1",	ALLOW,	ALWAYS, "libmicrohttpd waits for its connections" },
+	{ "epoll_ctl",		ALLOW,	ALWAYS, "the same" },
+	{ "epoll_wait",		ALLOW,	ALWAYS, "the same" },
+	{ "epoll_pwait",	ALLOW,	ALWAYS, "epoll_wait, on aarch64" },
+	{ 0 }
+};
+
 static const struct path_rule paths[] = {
 	{ 0 }
 };
 
 static const struct phase phases[] = {
-	{ "serve", "before it reads any input", syscalls, paths },
+	{ "serve", "before it reads any input", syscalls, paths, .over_http = over_http },
 	{ 0 }
 };
 /* clang-format on */

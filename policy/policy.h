@@ -82,8 +82,9 @@ struct phase {
 	const char *name;
 	const char *when;
 	const struct syscall_rule *syscalls;
-	const struct path_rule *paths; /* NULL where the role builds a domain of its own */
-	bool deny_list;		       /* a call that is not listed is allowed */
+	const struct path_rule *paths;	      /* NULL where the role builds a domain of its own */
+	bool deny_list;			      /* a call that is not listed is allowed */
+	const struct syscall_rule *over_http; /* further calls, under `serve` alone; or NULL */
 };
 
 /* Any other list that a role's confinement is built from. */

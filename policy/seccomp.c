@@ -4,6 +4,8 @@
 #include <seccomp.h>
 #include <string.h>
 
+#include "ipc/remit.h"
+
 static int resolve(const char *name)
 {
 	/* Newer than some libseccomp; such calls have one number on every architecture. */
@@ -70,6 +72,8 @@ bool filter_load(struct task *t, const struct phase *phase, bool kill_unlisted)
 	if (!filter)
 		return fail(t, E_POLICY_FAILED, "this kernel offers no seccomp filters");
 	const bool loaded = add_rules(t, filter, unlisted, phase->syscalls) &&
+			    (!remit.over_http || !phase->over_http ||
+			     add_rules(t, filter, unlisted, phase->over_http)) &&
 			    add_rules(t, filter, unlisted, sanitizer_syscalls) && load(t, filter);
 
 	seccomp_release(filter);

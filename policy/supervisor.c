@@ -3,6 +3,7 @@
 
 /* clang-format off */
 static const struct verb_rule verbs[] = {
+	{ VERB_LISTEN,			ROLE_FRONT, "as the first request of `serve` alone: binds its socket, fixes --repo-root" },
 	{ VERB_START_ADMIN,		ROLE_FRONT, "forks an admin worker; returns a channel to it" },
 	{ VERB_START_SQL,		ROLE_FRONT, "forks a SQL worker; returns a channel to it" },
 	{ VERB_START_REPO,		ROLE_FRONT, "forks a repo worker; returns a channel to it" },
@@ -29,6 +30,6 @@ const struct policy supervisor_policy = {
 	.capabilities = "kept",
 	.unfiltered = "Postgres would inherit any filter or Landlock domain, and as root it needs "
 		      "its capabilities to give Postgres another uid. In exchange it reads only "
-		      "fixed structures of integers.",
+		      "fixed structures of integers, and the path of --repo-root.",
 	.verbs = verbs,
 };

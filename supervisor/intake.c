@@ -32,7 +32,8 @@ static void seal(int sealed, const char *name, const void *value, size_t len)
 static bool is_secret_variable(const char *entry)
 {
 	return text_starts(entry, SEALED_ADMIN_URL "=") ||
-	       text_starts(entry, SEALED_PASSWORD "=") ||
+	       text_starts(entry, SEALED_PASSWORD "=") || text_starts(entry, SEALED_TOKEN "=") ||
+	       text_starts(entry, SEALED_OTHER_TOKEN "=") ||
 	       (text_starts(entry, SEALED_SOURCE_PREFIX) && strchr(entry, '='));
 }
 

@@ -12,8 +12,10 @@
 
 #include "ipc/channel.h"
 #include "ipc/control.h"
+#include "ipc/remit.h"
 #include "policy/policy.h"
 #include "supervisor/launch.h"
+#include "supervisor/listener.h"
 #include "supervisor/refills.h"
 #include "workers/workers.h"
 
@@ -29,6 +31,7 @@ struct supervisor {
 	struct child children[MAX_CHILDREN];
 	size_t count;
 	uint32_t last_id;
+	bool may_listen; /* until the first request */
 	bool front_ended;
 	bool last_step;
 	int status;
@@ -104,32 +107,51 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 	}
 }
 
+/* Non-blocking, so that a child that never reads cannot hold up the others. */
+static void answer(struct child *peer, const void *reply, size_t size, int fd)
+{
+	const struct fd_list fds = { { fd }, fd >= 0 };
+
+	if (fcntl(peer->control, F_SETFL, O_NONBLOCK) != 0 ||
+	    !channel_send(peer->control, reply, size, &fds))
+		close_at(&peer->control);
+}
+
+static void serve_listen(struct child *peer, const struct listen_request *request)
+{
+	struct listen_reply reply;
+	AUTO_FD int listener = listener_open(request, &reply);
+
+	answer(peer, &reply, sizeof(reply), listener);
+}
+
 static void serve(struct supervisor *s, struct child *peer)
 {
-	struct control_request request;
+	union {
+		struct control_request control;
+		struct listen_request listen;
+	} datagram = { .control.verb = VERB_NONE };
+	const struct control_request *request = &datagram.control;
 	struct control_reply reply = { .error = EPERM };
 	AUTO_FD int channel = -1;
-
 	/* Descriptors sent along are dropped, since there is no room for them. */
-	if (recv(peer->control, &request, sizeof(request), MSG_TRUNC) != sizeof(request)) {
-		close_at(&peer->control);
-		return;
-	}
-	const bool accepted = request.verb < VERB_COUNT &&
-			      policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request.verb);
+	const ssize_t size = recv(peer->control, &datagram, sizeof(datagram), MSG_TRUNC);
+	const bool accepted = request->verb < VERB_COUNT &&
+			      policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request->verb);
+	const bool listens = s->may_listen && accepted && request->verb == VERB_LISTEN;
 
-	if (accepted && request.verb == VERB_REFILL) { /* the one verb without a reply */
-		refills_ask(&s->refills, request.cluster);
-		return;
-	}
-	if (accepted)
-		reply = run_verb(s, &request, &channel);
-	const struct fd_list fds = { { channel }, channel >= 0 };
-
-	/* Non-blocking, so that a child that never reads cannot hold up the others. */
-	if (fcntl(peer->control, F_SETFL, O_NONBLOCK) != 0 ||
-	    !channel_send(peer->control, &reply, sizeof(reply), &fds))
+	s->may_listen = false;
+	if (size != (ssize_t)(listens ? sizeof(datagram.listen) : sizeof(*request))) {
 		close_at(&peer->control);
+	} else if (listens) {
+		serve_listen(peer, &datagram.listen);
+	} else if (accepted && request->verb == VERB_REFILL) { /* the one verb without a reply */
+		refills_ask(&s->refills, request->cluster);
+	} else {
+		if (accepted)
+			reply = run_verb(s, request, &channel);
+		answer(peer, &reply, sizeof(reply), channel);
+	}
 }
 
 static void kill_all_in(struct supervisor *s, int delay_ms)
@@ -248,7 +270,9 @@ static void release_stdio(void)
 
 int supervise(const struct intake *intake)
 {
-	struct supervisor s = { .intake = intake, .kill_at_ms = NO_DEADLINE };
+	struct supervisor s = { .intake = intake,
+				.may_listen = remit.over_http,
+				.kill_at_ms = NO_DEADLINE };
 	sigset_t handled;
 
 	launch_stop_signals(&handled);

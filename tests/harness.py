@@ -206,6 +206,10 @@ class Home(Tools):
     def mcp(self, **options):
         return Mcp(self, **options)
 
+    def serve(self, *flags, **env):
+        from web import Web  # which imports this module
+        return Web(self, flags, env)
+
     def record(self, name="local-postgres.json"):
         return json.loads((self.state / name).read_text())
 

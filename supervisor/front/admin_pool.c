@@ -145,7 +145,7 @@ json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_objec
 static void tell_progress(const struct call *c, const char *message)
 {
 	if (c->on_progress)
-		c->on_progress(c->progress_context, message);
+		c->on_progress(c->context, message);
 }
 
 /* The worker keeps the time. It is given up only if it does not heed a cancellation. */

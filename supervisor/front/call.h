@@ -18,9 +18,9 @@ struct call {
 	const char *summary; /* of a success */
 	/* Told how long work is going, and NULL when it is over. May be NULL. */
 	void (*on_progress)(void *context, const char *message);
-	void *progress_context;
 	/* Puts a question to the person behind the client. May be NULL. */
 	enum approval (*ask_person)(struct call *c, const char *question, int64_t patience_ms);
+	void *context; /* of those two */
 	bool holds_reply_permit;
 	int exit_status; /* of the CLI, where the outcome alone does not give it */
 	/* Of a workflow tool: */

@@ -7,6 +7,7 @@
 /* clang-format off */
 const struct command *const commands[] = {
 	&command_mcp,
+	&command_serve,
 	&command_with_database,
 	&command_setup,
 	&command_local,
@@ -36,8 +37,6 @@ const struct command *command_named(const char *name)
 			return *command;
 	return NULL;
 }
-
-static const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
 
 static bool mcp_run(const struct invocation *in)
 {

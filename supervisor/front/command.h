@@ -21,9 +21,9 @@ struct command {
 	bool (*run)(const struct invocation *in);
 };
 
-extern const struct command command_mcp, command_with_database, command_local, command_smoke_test,
-	command_setup, command_upgrade, command_uninstall, command_policy, command_help,
-	command_completion, command_version;
+extern const struct command command_mcp, command_serve, command_with_database, command_local,
+	command_smoke_test, command_setup, command_upgrade, command_uninstall, command_policy,
+	command_help, command_completion, command_version;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -43,6 +43,8 @@ static void describe_phase(json_object *entry, const struct phase *phase)
 
 	push_syscalls(syscalls, phase->syscalls);
 	push_syscalls(syscalls, sanitizer_syscalls);
+	if (phase->over_http)
+		push_syscalls(put_array(entry, "syscallsOverHttp"), phase->over_http);
 	for (const struct path_rule *rule = phase->paths; rule && rule->path; rule++) {
 		json_object *row = push_object(paths);
 
@@ -143,6 +145,9 @@ static void print_role(const json_object *role)
 		print_table(get_bool(phase, "denyList") ? "System calls, all allowed but"
 							: "System calls",
 			    get(phase, "syscalls"));
+		if (get(phase, "syscallsOverHttp"))
+			print_table("Under `pgsandbox serve`, also",
+				    get(phase, "syscallsOverHttp"));
 		if (get(phase, "paths"))
 			print_table("Files", get(phase, "paths"));
 	}

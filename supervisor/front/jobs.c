@@ -112,11 +112,11 @@ void jobs_add(const char *key, size_t bytes, job_function *run, void *context)
 	pthread_cond_signal(&jobs.added);
 }
 
-void jobs_cancel(const char *key)
+void jobs_cancel(const char *prefix)
 {
 	pthread_mutex_lock(&jobs.lock);
 	for (struct job *job = TAILQ_FIRST(&jobs.all); job; job = TAILQ_NEXT(job, link)) {
-		if (key && !text_equal(key, job->key))
+		if (!text_starts(job->key, prefix))
 			continue;
 		job->cancelled = true;
 		if (job->cancel_fd >= 0)

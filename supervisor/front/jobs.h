@@ -4,6 +4,10 @@
 
 #include "ipc/base.h"
 
+enum {
+	JOBS_WIND_DOWN_MS = 3000 /* for cancelled calls to stop their queries and undo their work */
+};
+
 /* `cancel_fd` becomes readable when the job is cancelled. Every job is run, even then. */
 typedef void job_function(void *context, int cancel_fd);
 
@@ -11,8 +15,8 @@ typedef void job_function(void *context, int cancel_fd);
 int jobs_begin(void);
 /* `key` is for jobs_cancel(); `bytes` is what the job holds in memory. */
 void jobs_add(const char *key, size_t bytes, job_function *run, void *context);
-/* A NULL key cancels them all. */
-void jobs_cancel(const char *key);
+/* Cancels those whose keys start with `prefix`. */
+void jobs_cancel(const char *prefix);
 bool jobs_idle(void);
 /* Whether another job of that size may be added. */
 bool jobs_have_room(size_t bytes);

@@ -25,6 +25,18 @@ static bool ask_supervisor(struct task *t, struct control_request request, struc
 	return granted;
 }
 
+bool link_listen(struct task *t, const struct listen_request *request, struct listen_reply *reply,
+		 int *listener)
+{
+	struct fd_list fds;
+
+	if (!channel_send(supervisor, request, sizeof(*request), NULL) ||
+	    !channel_receive(supervisor, reply, sizeof(*reply), &fds))
+		return fail(t, E_WORKER_FAILED, "the supervisor does not answer");
+	*listener = fds.count > 0 ? fds.fd[0] : -1;
+	return true;
+}
+
 bool link_open(struct task *t, enum role role, struct link *link)
 {
 	static const enum verb starts[ROLE_COUNT] = {

@@ -20,6 +20,10 @@ enum wait {
 /* Once, before there are threads. */
 void link_use_supervisor(enum role own_role, int control);
 
+/* Before any worker is started. *listener is -1 if the reply says why. */
+MUST_USE bool link_listen(struct task *t, const struct listen_request *request,
+			  struct listen_reply *reply, int *listener);
+
 MUST_USE bool link_open(struct task *t, enum role role, struct link *link);
 /* A failure shows in link_receive(): the worker may have said why before it went. */
 void link_send(const struct link *link, const struct frame *frame);

@@ -3,10 +3,12 @@
 
 #include <string.h>
 
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "supervisor/front/command.h"
 #include "supervisor/front/help.h"
+#include "supervisor/front/http/server.h"
 #include "supervisor/front/link.h"
 #include "supervisor/front/telemetry.h"
 #include "supervisor/setup/borrow.h"
@@ -113,6 +115,8 @@ int front_main(enum role role, int argc, char **argv, int control, int sealed)
 	AUTO_TASK struct task t = task_new();
 	struct console console;
 
+	if (remit.over_http)
+		http_prepare();
 	console_open(&console, argc, argv, control, sealed);
 	link_use_supervisor(role, control);
 	return policy_enter(&t, role, NULL) ? telemetry_finish(dispatch(&console))

@@ -9,12 +9,9 @@
 #include "supervisor/tools/tools.h"
 
 #define META "io.modelcontextprotocol/"
-#define MODERN_VERSION "2026-07-28"
-#define BATCH_VERSION "2025-03-26"
 
-/* Those that begin with `initialize`, newest first. */
-static const char *const handshake_versions[] = { "2025-11-25", "2025-06-18", BATCH_VERSION,
-						  "2024-11-05", NULL };
+const char *const mcp_handshake_versions[] = { "2025-11-25", "2025-06-18", MCP_BATCH_VERSION,
+					       "2024-11-05", NULL };
 
 static const char instructions[] =
 	"Disposable Postgres databases. Call create_database, keep its databaseId for the other "
@@ -36,6 +33,11 @@ json_object *mcp_id(const json_object *message)
 			       json_object_is_type(id, json_type_string)
 		       ? id
 		       : NULL;
+}
+
+const char *mcp_version_of(const json_object *message)
+{
+	return get_string(get(get(message, "params"), "_meta"), META "protocolVersion");
 }
 
 /* NULL if it holds a NUL, where C would take it for another name than the client approved. */
@@ -120,38 +122,51 @@ static void put_cache_hints(json_object *result)
 	put_string(result, "cacheScope", "private");
 }
 
+/* With a form, which is what a client that names no mode can show. */
+static bool can_elicit(const json_object *capabilities)
+{
+	const json_object *modes = get_typed(capabilities, "elicitation", json_type_object);
+
+	return modes && (get(modes, "form") || !get(modes, "url"));
+}
+
 static void initialize(struct mcp_peer *peer, const json_object *params, json_object *result)
 {
 	const char *asked = get_string(params, "protocolVersion");
 
-	peer->may_batch = text_equal(asked, BATCH_VERSION);
+	peer->may_batch = text_equal(asked, MCP_BATCH_VERSION);
+	peer->can_elicit = can_elicit(get(params, "capabilities"));
 	put_string(result, "protocolVersion",
-		   text_in(asked, handshake_versions) ? asked : handshake_versions[0]);
+		   text_in(asked, mcp_handshake_versions) ? asked : mcp_handshake_versions[0]);
 	put_server_info(result, "serverInfo");
 	put_introduction(result);
 }
 
 /* A request of the modern era carries what `initialize` used to agree. */
-static bool check_era(struct mcp_work *work, const char *method, const json_object *params,
-		      struct buf *reply)
+static bool check_era(const struct mcp_peer *peer, struct mcp_work *work, const char *method,
+		      const json_object *params, struct buf *reply)
 {
 	const json_object *meta = get(params, "_meta");
 	const char *version = get_string(meta, META "protocolVersion");
 
-	work->modern = get(meta, META "protocolVersion") || text_equal(method, "server/discover");
-	if (version && !text_equal(version, MODERN_VERSION)) {
+	work->modern = peer->modern_only || get(meta, META "protocolVersion") ||
+		       text_equal(method, "server/discover");
+	work->can_elicit =
+		work->modern ? can_elicit(get(meta, META "clientCapabilities")) : peer->can_elicit;
+	if (version && !text_equal(version, MCP_MODERN_VERSION)) {
 		AUTO_JSON json_object *data = json_new_object();
 
-		push_string(put_array(data, "supported"), MODERN_VERSION);
+		push_string(put_array(data, "supported"), MCP_MODERN_VERSION);
 		put_string(data, "requested", version);
-		add_error(reply, work->id, RPC_UNSUPPORTED_VERSION, "unsupported protocol version",
-			  data);
+		work->refusal = RPC_UNSUPPORTED_VERSION;
+		add_error(reply, work->id, work->refusal, "unsupported protocol version", data);
 		return false;
 	}
 	if (!work->modern ||
 	    (version && get_typed(meta, META "clientCapabilities", json_type_object)))
 		return true;
-	mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+	work->refusal = RPC_INVALID_PARAMS;
+	mcp_add_error(reply, work->id, work->refusal,
 		      "_meta needs " META "protocolVersion and " META "clientCapabilities");
 	return false;
 }
@@ -184,7 +199,7 @@ static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const c
 {
 	AUTO_JSON json_object *result = json_new_object();
 
-	if (!check_era(work, method, params, reply))
+	if (!check_era(peer, work, method, params, reply))
 		return;
 	if (text_equal(method, "tools/call")) {
 		prepare_call(work, params, reply);
@@ -199,11 +214,12 @@ static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const c
 	if (text_equal(method, "tools/list")) {
 		catalog_put_tools(result);
 	} else if (text_equal(method, "server/discover")) {
-		push_string(put_array(result, "supportedVersions"), MODERN_VERSION);
+		push_string(put_array(result, "supportedVersions"), MCP_MODERN_VERSION);
 		put_introduction(result);
 	} else if (!work->modern && text_equal(method, "initialize")) {
 		initialize(peer, params, result);
 	} else if (work->modern || !text_equal(method, "ping")) {
+		work->refusal = work->modern ? RPC_METHOD_NOT_FOUND : RPC_NONE;
 		mcp_add_error(reply, work->id, RPC_METHOD_NOT_FOUND, "there is no method \"%.80s\"",
 			      method);
 		return;
@@ -224,10 +240,14 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 	const char *method = get_name(message, "method");
 	json_object *params = get(message, "params");
 
-	if (!has(message, "method") && (has(message, "result") || has(message, "error")))
-		return work; /* a response, though we ask nothing */
+	work.is_response =
+		!has(message, "method") && (has(message, "result") || has(message, "error"));
+	if (work.is_response)
+		return work;
 	if (!method || !text_equal(get_string(message, "jsonrpc"), "2.0") ||
 	    (has(message, "id") && !work.id))
+		work.refusal = RPC_INVALID_REQUEST;
+	if (work.refusal != RPC_NONE)
 		mcp_add_error(
 			reply, work.id, RPC_INVALID_REQUEST,
 			"a request needs jsonrpc \"2.0\", a method, and a string or integer id");

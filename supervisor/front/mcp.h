@@ -4,24 +4,39 @@
 
 #include "supervisor/front/call.h"
 
+#define MCP_MODERN_VERSION "2026-07-28"
+#define MCP_BATCH_VERSION "2025-03-26"
+
+/* Those that begin with `initialize`, newest first; ends with NULL. */
+extern const char *const mcp_handshake_versions[];
+
 enum rpc_error {
+	RPC_NONE = 0,
 	RPC_PARSE_ERROR = -32700,
 	RPC_INVALID_REQUEST = -32600,
 	RPC_METHOD_NOT_FOUND = -32601,
 	RPC_INVALID_PARAMS = -32602,
 	RPC_INTERNAL_ERROR = -32603,
+	RPC_HEADER_MISMATCH = -32020,
 	RPC_UNSUPPORTED_VERSION = -32022,
 };
 
-/* What `initialize` agreed. Zero is a valid start. */
+/* One client. Zero is a valid start. */
 struct mcp_peer {
+	uint64_t number; /* tells its requests from those of others */
+	bool modern_only;
+	/* What `initialize` agreed: */
 	bool may_batch;
+	bool can_elicit;
 };
 
 /* What is left to do about a message. Its pointers borrow from the message. */
 struct mcp_work {
 	json_object *id;
 	bool modern;
+	bool can_elicit;
+	bool is_response;
+	enum rpc_error refusal;	 /* an error that HTTP must show in its status too */
 	const struct tool *tool; /* to call, if not NULL */
 	json_object *arguments;
 	json_object *progress_token; /* if the client wants to hear of progress */
@@ -39,6 +54,8 @@ void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply);
 void mcp_add_progress(struct buf *out, const struct mcp_work *work, int64_t step,
 		      const char *message);
 
+/* The version that a message of the modern era names, or NULL. */
+const char *mcp_version_of(const json_object *message);
 /* The message's id, or NULL if it has none that is valid. */
 json_object *mcp_id(const json_object *message);
 /* `id` may be NULL. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "ipc/args_net.h"
+#include "ipc/sha256.h"
 #include "ipc/text.h"
 #include "ipc/utf8.h"
 #include "supervisor/front/link.h"
@@ -149,16 +150,12 @@ bool release_find(struct call *c, const char *arch, const char *wanted, struct r
 
 bool release_download(struct call *c, const struct release_file *file, struct buf *bytes)
 {
-	unsigned char digest[SHA256_DIGEST_LENGTH];
-	AUTO_BUF struct buf hex = { 0 };
-
 	if (!fetch(c, file->name, MAX_PROGRAM_BYTES, bytes))
 		return false;
-	if (!SHA256((const unsigned char *)buf_str(bytes), bytes->len, digest))
-		return fail(&c->task, E_UPGRADE_FAILED, "OpenSSL cannot compute SHA-256");
-	buf_add_hex(&hex, digest, sizeof(digest));
-	return strcasecmp(buf_str(&hex), file->sha256) == 0 ||
+	const struct sha256 digest = sha256_of(buf_str(bytes), bytes->len);
+
+	return strcasecmp(digest.hex, file->sha256) == 0 ||
 	       fail(&c->task, E_DOWNLOAD_FAILED,
-		    "the SHA-256 of %s is %s, but " SUMS_NAME " says %s", file->name, buf_str(&hex),
+		    "the SHA-256 of %s is %s, but " SUMS_NAME " says %s", file->name, digest.hex,
 		    file->sha256);
 }

@@ -5,6 +5,7 @@
 #include "ipc/control.h"
 #include "workers/admin/config.h"
 #include "workers/admin/state.h"
+#include "workers/admin/token.h"
 
 struct admin {
 	int front;
@@ -19,6 +20,7 @@ struct admin {
 	int64_t idle_since_ms;
 	struct config config;
 	struct state state;
+	struct given_token token;
 	const struct profile *on_demand[POSTGRES_MAX_MAJOR + 1]; /* managed, by major */
 	struct server *servers;		 /* one for each profile that has been used */
 	struct watch *watches;		 /* one for each SQL worker that we gave a credential */

@@ -29,6 +29,7 @@ static const struct {
 } handlers[VERB_COUNT] = {
 	[VERB_LIST_PROFILES] = { &list_profiles_params, verb_list_profiles },
 	[VERB_LOCAL] = { &local_params, verb_local },
+	[VERB_TOKEN_DIGEST] = { &no_params, verb_token_digest },
 	[VERB_ENSURE_POSTGRES] = { &ensure_postgres_params, verb_ensure_postgres },
 	[VERB_DIAGNOSE] = { &selector_params, verb_diagnose },
 	[VERB_CREATE] = { &create_params, verb_create },
@@ -180,6 +181,7 @@ int admin_main(int front, int control, int sealed)
 
 	if (config_load(&scope, sealed, &a.config))
 		state_open(&scope, &a.state);
+	a.token = token_from_environment(&scope, sealed);
 	server_set_patience(&a, true);
 	close_at(&sealed);
 	forget_libpq_variables();

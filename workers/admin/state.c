@@ -88,25 +88,32 @@ static bool sync_folder_of(struct task *t, const struct state *state, const char
 	return dir >= 0 && fsync(dir) == 0;
 }
 
-bool state_write_json(struct task *t, const struct state *state, const char *name,
-		      json_object *json)
+bool state_write(struct task *t, const struct state *state, const char *name,
+		 const struct buf *text)
 {
 	const char *temporary = task_printf(t, "%s.new", name);
-	AUTO_BUF struct buf text = { .wipe = true };
 
-	json_indent(&text, json_text(json));
-	buf_add_char(&text, '\n');
 	unlinkat(state->dir, temporary, 0);
 	AUTO_FD int fd =
 		openat(state->dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd >= 0 && write_all(fd, text.data, text.len) && fsync(fd) == 0 &&
+	if (fd >= 0 && write_all(fd, text->data, text->len) && fsync(fd) == 0 &&
 	    renameat(state->dir, temporary, state->dir, name) == 0 &&
 	    sync_folder_of(t, state, name))
 		return true;
 	cannot(t, state, "write", name);
 	unlinkat(state->dir, temporary, 0);
 	return false;
+}
+
+bool state_write_json(struct task *t, const struct state *state, const char *name,
+		      json_object *json)
+{
+	AUTO_BUF struct buf text = { .wipe = true };
+
+	json_indent(&text, json_text(json));
+	buf_add_char(&text, '\n');
+	return state_write(t, state, name, &text);
 }
 
 bool state_lock(struct task *t, const struct state *state, const char *name, int *lock)

@@ -18,6 +18,8 @@ void state_open(struct task *scope, struct state *state);
 MUST_USE bool state_read_json(struct task *t, const struct state *state, const char *name,
 			      json_object **json);
 /* Replaces the file atomically, with mode 0600. The caller holds a lock that covers it. */
+MUST_USE bool state_write(struct task *t, const struct state *state, const char *name,
+			  const struct buf *text);
 MUST_USE bool state_write_json(struct task *t, const struct state *state, const char *name,
 			       json_object *json);
 /* Waits for an exclusive lock on the file `name`, which lasts until every copy of *lock is closed.

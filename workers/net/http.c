@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "ipc/home.h"
+#include "ipc/library.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
 
@@ -32,16 +33,7 @@ static struct {
 	const char *ca_dir;
 } curl;
 
-/* ISO C has no cast from dlsym's result to a function. */
-static bool find(void *library, const char *name, void *function)
-{
-	void *symbol = dlsym(library, name);
-
-	memcpy(function, &symbol, sizeof(symbol));
-	return symbol != NULL;
-}
-
-#define FIND(name) find(library, "curl_" #name, &curl.name)
+#define FIND(name) library_find(library, "curl_" #name, &curl.name)
 
 static bool load(struct task *t)
 {

@@ -1,9 +1,9 @@
 #include "workers/sql/schema/model.h"
 
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipc/sha256.h"
 #include "ipc/text.h"
 
 void model_reserve(struct task *t, struct model *m, size_t capacity)
@@ -49,13 +49,9 @@ struct object *model_by_id(const struct model *m, const char *id)
 
 void model_hash(const char *text, size_t len, char hash[MODEL_HASH_SIZE])
 {
-	unsigned char bytes[SHA256_DIGEST_LENGTH];
-	AUTO_BUF struct buf hex = { 0 };
+	const struct sha256 digest = sha256_of(text, len);
 
-	if (!SHA256((const unsigned char *)text, len, bytes))
-		die("OpenSSL failed");
-	buf_add_hex(&hex, bytes, sizeof(bytes));
-	memcpy(hash, buf_str(&hex), MODEL_HASH_SIZE);
+	memcpy(hash, digest.hex, MODEL_HASH_SIZE);
 }
 
 static int compare_attributes(const void *a, const void *b)

@@ -1,0 +1,24 @@
+/* Network addresses, and the NAME[:PORT] that stands for one in a flag or an HTTP header. */
+#ifndef IPC_ADDRESS_H
+#define IPC_ADDRESS_H
+
+#include "ipc/base.h"
+
+struct address {
+	uint16_t family; /* AF_INET or AF_INET6 */
+	uint16_t port;
+	uint8_t bytes[16];
+};
+
+struct authority {
+	char name[256]; /* an IPv6 address keeps its brackets */
+	bool has_port;
+	bool is_numeric;
+	struct address address; /* only its port, unless it is numeric */
+};
+
+/* `text` may be NULL, which is not one. */
+MUST_USE bool authority_parse(const char *text, struct authority *authority);
+bool address_is_loopback(const struct address *address);
+
+#endif

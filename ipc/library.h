@@ -1,0 +1,10 @@
+/* Libraries that only one process needs, and loads with dlopen. */
+#ifndef IPC_LIBRARY_H
+#define IPC_LIBRARY_H
+
+#include "ipc/base.h"
+
+/* Sets the pointer to a function that `function` points at. */
+MUST_USE bool library_find(void *library, const char *name, void *function);
+
+#endif

@@ -1,0 +1,14 @@
+/* SHA-256, as text. */
+#ifndef IPC_SHA256_H
+#define IPC_SHA256_H
+
+#include "ipc/base.h"
+
+struct sha256 {
+	char hex[65];
+};
+
+/* The first use has OpenSSL read its configuration, which a confined process may be unable to. */
+struct sha256 sha256_of(const void *data, size_t len);
+
+#endif

@@ -1,0 +1,131 @@
+/* `pgsandbox serve`: gets a socket and the token's digest, and runs the HTTP server. */
+#include <string.h>
+
+#include "ipc/remit.h"
+#include "ipc/text.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/front/command.h"
+#include "supervisor/front/http/mhd.h"
+#include "supervisor/front/http/server.h"
+#include "supervisor/front/idle_sessions.h"
+#include "supervisor/front/observe.h"
+#include "supervisor/front/telemetry.h"
+
+#define DEFAULT_NAME "127.0.0.1"
+#define DEFAULT_LISTEN DEFAULT_NAME ":3000"
+
+struct serve_args {
+	const char *listen;
+	bool allow_remote;
+	struct strings_arg hosts;
+	struct strings_arg origins;
+	const char *repo_root;
+};
+
+static const struct param serve_rows[] = {
+	{ PARAM("listen", serve_args, listen),
+	  .help = "ADDRESS:PORT, or a port alone; by default " DEFAULT_LISTEN
+		  ". Port 0 takes a free one." },
+	{ PARAM("allowRemote", serve_args, allow_remote),
+	  .help = "Allow an address beyond loopback. There is no TLS, so prefer a reverse proxy." },
+	{ PARAM("allowedHosts", serve_args, hosts), .item_flag = "allowed-host",
+	  .help = "Further names that clients may reach the server by." },
+	{ PARAM("allowedOrigins", serve_args, origins), .item_flag = "allowed-origin",
+	  .help = "Origins of web pages that may call it." },
+	{ PARAM("repoRoot", serve_args, repo_root), .max = PATH_MAX - 1,
+	  .help = "Offer the tools that run commands, for repositories under this directory." },
+	{ 0 }
+};
+
+static bool choose_address(struct task *t, const struct serve_args *args, struct authority *where)
+{
+	const char *text = args->listen ? args->listen : DEFAULT_LISTEN;
+
+	if (strspn(text, DIGITS) == strlen(text))
+		text = task_printf(t, DEFAULT_NAME ":%s", text);
+	else if (text_starts(text, "localhost:"))
+		text = task_printf(t, DEFAULT_NAME "%s", strchr(text, ':'));
+	if (!authority_parse(text, where) || !where->is_numeric || !where->has_port)
+		return fail(t, E_INVALID_ARGUMENTS, "cannot listen on \"%s\"", args->listen) ||
+		       with_hint(
+			       t,
+			       "Give --listen a numeric address and a port, such as " DEFAULT_LISTEN
+			       " or [::1]:3000.");
+	return address_is_loopback(&where->address) || args->allow_remote ||
+	       fail(t, E_INVALID_ARGUMENTS,
+		    "%s can be reached from other machines, and the token would travel unencrypted",
+		    text) ||
+	       with_hint(t, "Put a TLS reverse proxy in front of a loopback address, or add "
+			    "--allow-remote.");
+}
+
+/* The task owns the URL. */
+static const char *open_listener(struct task *t, const struct serve_args *args,
+				 const struct authority *where, int *listener)
+{
+	struct listen_request request = { .verb = VERB_LISTEN, .address = where->address };
+	struct listen_reply reply;
+
+	if (args->repo_root)
+		memcpy(request.repo_root, args->repo_root, strlen(args->repo_root));
+	if (!link_listen(t, &request, &reply, listener))
+		return NULL;
+	if (reply.root_error != 0) {
+		task_set_error(t, E_INVALID_ARGUMENTS, "cannot use %s as --repo-root: %s",
+			       args->repo_root, strerror(reply.root_error));
+		return NULL;
+	}
+	if (reply.socket_error != 0) {
+		task_set_error(t, E_CANNOT_SERVE, "cannot listen on %s:%u: %s", where->name,
+			       where->address.port, strerror(reply.socket_error));
+		return NULL;
+	}
+	memcpy(remit.repo_root, reply.repo_root, sizeof(remit.repo_root) - 1);
+	return task_printf(t, "http://%s:%u/mcp", where->name, reply.port);
+}
+
+static void announce(struct task *t, const char *url, const json_object *token)
+{
+	json_object *fields = task_object(t);
+
+	put_string(fields, "url", url);
+	put_string(fields, "tokenIn", get_string(token, "place"));
+	put_string(fields, "repoRoot", *remit.repo_root ? remit.repo_root : NULL);
+	observe_event("listening", fields);
+	console_print("Serving MCP at %s\nThe bearer token is in %s\n", url,
+		      get_string(token, "place"));
+	if (*remit.repo_root)
+		console_print("Commands may run in repositories under %s\n", remit.repo_root);
+	console_report(t);
+	json_object_array_del_idx(t->warnings, 0, json_count(t->warnings));
+}
+
+static bool serve_run(const struct invocation *in)
+{
+	const struct serve_args *args = in->args;
+	struct task *t = &in->call->task;
+	struct gate gate = { .hosts = args->hosts.items, .origins = args->origins.items };
+	struct authority where;
+	AUTO_FD int listener = -1;
+
+	if (!choose_address(t, args, &where) || !gate_check_lists(t, &gate) || !mhd_check(t))
+		return false;
+	const char *url = open_listener(t, args, &where, &listener);
+	const json_object *token = url ? admin_ask(t, -1, VERB_TOKEN_DIGEST, task_object(t)) : NULL;
+
+	if (!token)
+		return false;
+	gate.remote = !address_is_loopback(&where.address);
+	gate.token_digest = get_string(token, "digest");
+	announce(t, url, token);
+	idle_sessions_allow();
+	telemetry_server_started();
+	return http_serve(t, take_fd(&listener), &gate, in->console->signals);
+}
+
+const struct command command_serve = {
+	.name = "serve",
+	.help = "Serve MCP over HTTP, at /mcp. Clients must send a bearer token.",
+	.params = &(const struct params){ serve_rows, sizeof(struct serve_args) },
+	.run = serve_run,
+};

@@ -1,0 +1,39 @@
+/* libmicrohttpd, loaded only by `serve`: no other process maps it, or waits for it to load. */
+#ifndef SUPERVISOR_FRONT_HTTP_MHD_H
+#define SUPERVISOR_FRONT_HTTP_MHD_H
+
+#include <microhttpd.h>
+
+#include "ipc/task.h"
+
+#define MHD_FUNCTIONS(X) \
+	X(add_response_header) \
+	X(create_response_from_buffer) \
+	X(create_response_from_callback) \
+	X(destroy_response) \
+	X(get_connection_info) \
+	X(get_connection_values) \
+	X(get_daemon_info) \
+	X(get_timeout) \
+	X(lookup_connection_value) \
+	X(queue_response) \
+	X(quiesce_daemon) \
+	X(resume_connection) \
+	X(run) \
+	X(start_daemon) \
+	X(suspend_connection)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator */
+#define MHD_MEMBER(name) __typeof__(MHD_##name) *name;
+
+struct mhd {
+	MHD_FUNCTIONS(MHD_MEMBER)
+};
+
+extern struct mhd mhd;
+
+/* Before the front locks itself down. A failure shows in mhd_check(). */
+void mhd_load(void);
+MUST_USE bool mhd_check(struct task *t);
+
+#endif

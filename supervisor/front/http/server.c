@@ -1,0 +1,250 @@
+#include "supervisor/front/http/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <time.h>
+
+#include "ipc/sha256.h"
+#include "ipc/text.h"
+#include "supervisor/front/http/mcp_http.h"
+#include "supervisor/front/http/routes.h"
+#include "supervisor/front/jobs.h"
+#include "supervisor/front/mcp_dispatch.h"
+
+#define HEADER_BYTES KIB(32) /* libmicrohttpd keeps them in memory of this size */
+
+enum {
+	IDLE_S = 30,
+	/* A byte now and then would get round that, so there are deadlines too: */
+	GREETING_MS = 10000, /* from connecting until the token is shown */
+	HEADERS_MS = 60000,  /* from a response until the next request's headers */
+	BODY_MS = 120000,
+	DRAIN_MS = 5000, /* from a signal until the calls in flight are cancelled */
+};
+
+struct client {
+	LIST_ENTRY(client) link;
+	int socket;
+	int64_t deadline_ms;
+	/* Of the request in hand: */
+	const struct route *route;
+	size_t received;
+	bool overflowed; /* what the bodies may take together */
+	bool handled;
+};
+
+struct server {
+	struct MHD_Daemon *daemon;
+	const struct gate *gate;
+	LIST_HEAD(, client) clients;
+	int news_fd;
+	int job_ended_fd;
+	bool stopping;
+};
+
+static struct client *client_of(struct MHD_Connection *connection)
+{
+	return mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		->socket_context;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+			  enum MHD_ConnectionNotificationCode what)
+{
+	struct server *s = context;
+	struct client *client = *slot;
+
+	if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
+		LIST_REMOVE(client, link);
+		free(client);
+		return;
+	}
+	*slot = client = xcalloc(1, sizeof(*client));
+	client->socket =
+		mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	client->deadline_ms = now_ms() + GREETING_MS;
+	LIST_INSERT_HEAD(&s->clients, client, link);
+}
+
+static void refuse_size(struct http_request *request)
+{
+	exchange_refuse(request->exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+			"the message is longer than 28 MiB");
+}
+
+/* What is refused here is refused with its body unread, and its connection is closed. */
+static enum MHD_Result on_headers(const struct server *s, struct client *client,
+				  struct http_request *request)
+{
+	const char *length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	bool has_token = false;
+
+	client->received = 0;
+	client->overflowed = false;
+	client->route = routes_admit(s->gate, request, &has_token);
+	client->handled = !client->route;
+	if (client->route && length && strtoull(length, NULL, 10) > MCP_MAX_MESSAGE_BYTES) {
+		refuse_size(request);
+		client->handled = true;
+	}
+	if (!has_token || client->handled)
+		http_add_header(request, MHD_HTTP_HEADER_CONNECTION, "close");
+	else
+		client->deadline_ms = now_ms() + BODY_MS;
+	return client->handled ? exchange_respond(request->exchange) : MHD_YES;
+}
+
+/* No response can be sent in the middle of a body, so one that is refused is read and dropped. */
+static enum MHD_Result on_data(struct client *client, struct http_request *request,
+			       const char *data, size_t *len)
+{
+	client->received += *len;
+	if (client->received > MCP_MAX_MESSAGE_BYTES || !client->route->takes_body ||
+	    client->overflowed || !exchange_add_to_body(request, data, *len)) {
+		client->overflowed = client->route->takes_body;
+		exchange_drop_body(request);
+	}
+	*len = 0;
+	return client->received > 2 * MCP_MAX_MESSAGE_BYTES ? MHD_NO : MHD_YES;
+}
+
+static void on_body(const struct server *s, struct client *client, struct http_request *request)
+{
+	client->handled = true;
+	client->deadline_ms = NO_DEADLINE;
+	if (client->received > MCP_MAX_MESSAGE_BYTES) {
+		refuse_size(request);
+	} else if (client->overflowed || s->stopping) {
+		http_add_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+		exchange_refuse(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+				"%s; this request did not run",
+				s->stopping ? "the server is stopping"
+					    : "the requests in flight hold as much as they may");
+	} else {
+		client->route->handle(request);
+	}
+	exchange_drop_body(request);
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+				  const char *path, const char *method, const char *version,
+				  const char *data, size_t *len, void **slot)
+{
+	struct client *client = client_of(connection);
+	struct http_request *request = *slot;
+
+	(void)version;
+	if (!request) {
+		*slot = exchange_new(connection, method, path);
+		return on_headers(context, client, *slot);
+	}
+	if (*len > 0)
+		return client->handled ? MHD_NO : on_data(client, request, data, len);
+	if (!client->handled)
+		on_body(context, client, request);
+	return exchange_respond(request->exchange);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
+			 enum MHD_RequestTerminationCode why)
+{
+	struct client *client = client_of(connection);
+	const struct http_request *request = *slot;
+
+	(void)context;
+	(void)why;
+	if (request)
+		exchange_release(request->exchange, client->handled);
+	*slot = NULL;
+	client->deadline_ms = now_ms() + HEADERS_MS;
+}
+
+/* Ends the connections that are late, and returns when next to look. */
+static int64_t enforce_deadlines(const struct server *s, int64_t wake_ms)
+{
+	MHD_UNSIGNED_LONG_LONG library_ms = 0;
+	const int64_t now = now_ms();
+
+	for (struct client *c = LIST_FIRST(&s->clients); c; c = LIST_NEXT(c, link)) {
+		if (c->deadline_ms <= now) {
+			shutdown(c->socket, SHUT_RDWR);
+			c->deadline_ms = NO_DEADLINE;
+		}
+		wake_ms = c->deadline_ms < wake_ms ? c->deadline_ms : wake_ms;
+	}
+	if (mhd.get_timeout(s->daemon, &library_ms) == MHD_YES &&
+	    now + (int64_t)library_ms < wake_ms)
+		wake_ms = now + (int64_t)library_ms;
+	return wake_ms;
+}
+
+/* False if `signals`, which may be -1, is readable. */
+static bool run_once(const struct server *s, int signals, int64_t deadline_ms)
+{
+	enum {
+		OWN = 4
+	};
+	struct pollfd fds[OWN + HTTP_MAX_CONNECTIONS] = {
+		{ signals, POLLIN, 0 },
+		{ s->news_fd, POLLIN, 0 },
+		{ s->stopping ? s->job_ended_fd : -1, POLLIN, 0 },
+		{ mhd.get_daemon_info(s->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0 },
+	};
+	const size_t suspended = exchanges_watch(fds + OWN);
+	eventfd_t count = 0;
+
+	if (poll(fds, OWN + suspended, ms_until(enforce_deadlines(s, deadline_ms))) < 0 &&
+	    errno != EINTR)
+		die("cannot wait for requests: %s", strerror(errno));
+	for (size_t i = 1; i <= 2; i++)
+		if (fds[i].revents)
+			eventfd_read(fds[i].fd, &count);
+	exchanges_advance(fds + OWN, suspended);
+	mhd.run(s->daemon);
+	return fds[0].revents == 0;
+}
+
+static void run_until_idle(const struct server *s, int patience_ms)
+{
+	for (const int64_t deadline_ms = now_ms() + patience_ms;
+	     !(exchanges_idle() && jobs_idle()) && now_ms() < deadline_ms;)
+		run_once(s, -1, deadline_ms);
+}
+
+void http_prepare(void)
+{
+	mhd_load();
+	tzset(); /* for the Date header */
+	sha256_of("", 0);
+}
+
+bool http_serve(struct task *t, int listener, const struct gate *gate, int signals)
+{
+	struct server s = { .gate = gate,
+			    .news_fd = exchanges_begin(),
+			    .job_ended_fd = jobs_begin() };
+
+	s.daemon = mhd.start_daemon(
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, &s,
+		MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
+		(unsigned)HTTP_MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES, MHD_OPTION_STRICT_FOR_CLIENT, 1,
+		MHD_OPTION_NOTIFY_CONNECTION, on_connection, &s, MHD_OPTION_NOTIFY_COMPLETED,
+		on_completed, NULL, MHD_OPTION_END);
+	if (!s.daemon)
+		return fail(t, E_CANNOT_SERVE, "libmicrohttpd did not start: %s", strerror(errno));
+	while (run_once(&s, signals, NO_DEADLINE))
+		;
+	s.stopping = true;
+	AUTO_FD int given_back = mhd.quiesce_daemon(s.daemon);
+
+	close_at(&given_back);
+	run_until_idle(&s, DRAIN_MS);
+	mcp_http_stop();
+	jobs_cancel("");
+	run_until_idle(&s, JOBS_WIND_DOWN_MS);
+	return true;
+}

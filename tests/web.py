@@ -1,0 +1,133 @@
+"""Drives `pgsandbox serve` over HTTP."""
+import contextlib
+import http.client
+import json
+import re
+import socket
+import tempfile
+from urllib.parse import urlsplit
+
+from harness import PATIENCE, Tools, check_stderr, descendants
+
+META = "io.modelcontextprotocol/"
+MODERN = "2026-07-28"
+
+
+def rpc(method, params=None, request_id=1):
+    return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params or {}}
+
+
+def tool_call(tool, request_id=1, **arguments):
+    return rpc("tools/call", {"name": tool, "arguments": arguments}, request_id)
+
+
+def modern(message, capabilities=None):
+    """The message as the modern era has it, and the headers that go with it."""
+    params = message["params"]
+    meta = {META + "protocolVersion": MODERN, META + "clientCapabilities": capabilities or {},
+            **params.get("_meta", {})}
+    return ({**message, "params": {**params, "_meta": meta}},
+            {"MCP-Protocol-Version": MODERN, "Mcp-Method": message["method"],
+             "Mcp-Name": params.get("name", params.get("uri"))})
+
+
+def envelope_of(reply):
+    (content,) = reply["result"]["content"]
+    envelope = json.loads(content["text"])
+    assert reply["result"]["isError"] == (not envelope["ok"])
+    return envelope
+
+
+def next_event(response):
+    """The next message of an event stream, or None at its end."""
+    while line := response.readline():
+        if line.startswith(b"data: "):
+            return json.loads(line.removeprefix(b"data: "))
+    return None
+
+
+class Response:
+    """All of one."""
+
+    def __init__(self, response):
+        self.status, self.headers = response.status, response.headers
+        self.text = response.read().decode()
+
+    def json(self):
+        assert self.headers["Content-Type"] == "application/json"
+        return json.loads(self.text)
+
+
+class Web(Tools):
+    """A server on a free port, unless the flags name one."""
+
+    def __init__(self, home, flags, env):
+        self.stderr = tempfile.TemporaryFile()
+        self.process = home.start("serve", "--listen", "0", *flags, env=env, stderr=self.stderr)
+        banner = self.process.stdout.readline().decode()
+        assert banner, self.errors()
+        self.url = re.search(r"http://\S+", banner)[0]
+        self.address = urlsplit(self.url).hostname, urlsplit(self.url).port
+        place = self.process.stdout.readline().decode().split(" is in ")[1].strip()
+        if place.startswith("/"):
+            with open(place) as file:
+                self.token = file.read().strip()
+        else:
+            self.token = home.environment(env)[place].strip()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self.process, self.stderr:
+            try:
+                self.process.terminate()
+                self.process.wait(PATIENCE)
+            finally:
+                self.process.kill()
+            check_stderr(self.errors())
+
+    def errors(self):
+        """What it has written to stderr so far."""
+        with open(f"/proc/self/fd/{self.stderr.fileno()}", errors="replace") as file:
+            return file.read()
+
+    def workers(self, comm):
+        return [pid for pid, name in descendants(self.process.pid).items() if name == comm]
+
+    def connect(self):
+        return socket.create_connection(self.address, PATIENCE)
+
+    def begin(self, method, path, body=None, headers=None):
+        """The connection, with the request sent. A header whose value is None is left out."""
+        connection = http.client.HTTPConnection(*self.address, timeout=PATIENCE)
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json",
+                   "Accept": "application/json, text/event-stream", **(headers or {})}
+        connection.request(method, path,
+                           json.dumps(body) if isinstance(body, (dict, list)) else body,
+                           {name: value for name, value in headers.items() if value is not None})
+        return connection
+
+    def send(self, method, path, body=None, headers=None):
+        with contextlib.closing(self.begin(method, path, body, headers)) as connection:
+            return Response(connection.getresponse())
+
+    def get(self, path, headers=None):
+        return self.send("GET", path, None, headers)
+
+    def post(self, message, headers=None):
+        return self.send("POST", "/mcp", message, headers)
+
+    def session(self, version="2025-11-25", capabilities=None):
+        """The headers of a new session."""
+        response = self.post(rpc("initialize", {"protocolVersion": version,
+                                                "capabilities": capabilities or {}}))
+        assert response.json()["result"]["protocolVersion"] == version
+        return {"Mcp-Session-Id": response.headers["Mcp-Session-Id"],
+                "MCP-Protocol-Version": version}
+
+    def request(self, method, params=None):
+        return self.post(rpc(method, params)).json()
+
+    def call(self, tool, **arguments):
+        return envelope_of(self.post(tool_call(tool, **arguments)).json())

@@ -1,0 +1,15 @@
+/* The bearer token of `serve`. The front is told only its digest. */
+#ifndef WORKERS_ADMIN_TOKEN_H
+#define WORKERS_ADMIN_TOKEN_H
+
+#include "ipc/task.h"
+
+struct given_token {
+	const struct secret *value; /* NULL if the environment has none */
+	const char *variable;
+};
+
+/* While the sealed descriptor is open. `scope` owns it. */
+struct given_token token_from_environment(struct task *scope, int sealed);
+
+#endif
