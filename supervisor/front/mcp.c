@@ -256,6 +256,11 @@ static void add_envelope(struct buf *reply, const struct mcp_work *work, struct 
 	end_result(reply, work);
 }
 
+bool mcp_needs_job(const struct mcp_work *work)
+{
+	return work->tool != NULL;
+}
+
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
 {
 	call_run(c, work->tool, work->arguments);

@@ -30,7 +30,9 @@ struct mcp_work {
 
 /* Appends the reply, if there is one that takes no work. */
 struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct buf *reply);
-/* Runs work->tool, and appends the reply. */
+/* Whether the reply is still to come from mcp_call(), which may block and so needs a thread. */
+bool mcp_needs_job(const struct mcp_work *work);
+/* Does that work, and appends the reply. */
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply);
 
 /* Appends the reply to a call that there is no room for. */

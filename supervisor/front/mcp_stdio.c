@@ -152,12 +152,12 @@ static void on_message(struct server *s, json_object *message, struct batch *bat
 	AUTO_BUF struct buf reply = { 0 };
 	const struct mcp_work work = mcp_handle(&s->peer, message, &reply);
 
-	const size_t bytes = work.tool ? tree_bytes(message) : 0;
+	const size_t bytes = mcp_needs_job(&work) ? tree_bytes(message) : 0;
 
 	/* Turned away, not left unread: a cancellation may be the next line. */
-	if (work.tool && !jobs_have_room(bytes)) {
+	if (mcp_needs_job(&work) && !jobs_have_room(bytes)) {
 		mcp_refuse_busy(&work, &reply);
-	} else if (work.tool) {
+	} else if (mcp_needs_job(&work)) {
 		struct pending *pending = xcalloc(1, sizeof(*pending));
 
 		*pending = (struct pending){ message, work, batch };
