@@ -170,12 +170,12 @@ static void on_message(struct mcp_peer *peer, const struct mcp_outlet *outlet, j
 	AUTO_BUF struct buf reply = { 0 };
 	const struct mcp_work work = mcp_handle(peer, message, &reply);
 	const struct pending pending = { message, work, *outlet, batch, peer->number };
-	const size_t bytes = work.tool ? tree_bytes(message) : 0;
+	const size_t bytes = mcp_needs_job(&work) ? tree_bytes(message) : 0;
 
 	/* Turned away, not left unread: a cancellation may be the next message. */
-	if (work.tool && !jobs_have_room(bytes)) {
+	if (mcp_needs_job(&work) && !jobs_have_room(bytes)) {
 		mcp_refuse_busy(&work, &reply);
-	} else if (work.tool) {
+	} else if (mcp_needs_job(&work)) {
 		struct pending *kept = xcalloc(1, sizeof(*kept));
 		AUTO_FREE char *key = job_key(peer->number, work.id);
 
