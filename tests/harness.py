@@ -206,9 +206,9 @@ class Home(Tools):
     def mcp(self, **options):
         return Mcp(self, **options)
 
-    def serve(self, *flags, **env):
+    def serve(self, *flags, options=None, **env):
         from web import Web  # which imports this module
-        return Web(self, flags, env)
+        return Web(self, flags, env, options or {})
 
     def record(self, name="local-postgres.json"):
         return json.loads((self.state / name).read_text())

@@ -75,3 +75,12 @@ def failing(error, *syscalls):
             assert seccomp.seccomp_rule_add(context, 0x50000 | error, number, 0) == 0
         assert seccomp.seccomp_load(context) == 0
     return install
+
+
+def readable():
+    """Options that let this test read the memory of the server that it starts."""
+    if os.geteuid() == 0:
+        return {}
+    if not has_user_namespaces():
+        pytest.skip("reading a process that forbids tracing takes root or a user namespace")
+    return {"preexec_fn": enter_user_namespace}

@@ -61,9 +61,10 @@ class Response:
 class Web(Tools):
     """A server on a free port, unless the flags name one."""
 
-    def __init__(self, home, flags, env):
+    def __init__(self, home, flags, env, options):
         self.stderr = tempfile.TemporaryFile()
-        self.process = home.start("serve", "--listen", "0", *flags, env=env, stderr=self.stderr)
+        self.process = home.start("serve", "--listen", "0", *flags, env=env, stderr=self.stderr,
+                                  **options)
         banner = self.process.stdout.readline().decode()
         assert banner, self.errors()
         self.url = re.search(r"http://\S+", banner)[0]

@@ -39,15 +39,6 @@ def busy(mcp, as_admin):
             mcp.cancel(call)
 
 
-def readable():
-    """Options that let this test read the memory of the server that it starts."""
-    if IS_ROOT:
-        return {}
-    if not kernel.has_user_namespaces():
-        pytest.skip("reading a process that forbids tracing takes root or a user namespace")
-    return {"preexec_fn": kernel.enter_user_namespace}
-
-
 def assert_only_admin_holds(secret, processes):
     for comm in ("pgsb-front", "pgsb-sql"):
         for pid in processes[comm]:
@@ -77,7 +68,7 @@ def test_admin_password_reaches_only_the_admin_worker(home, server, route):
         "PGPASSWORD": (["--admin-url", bare], {"PGPASSWORD": MARKER}),
         "pgpass": (["--admin-url", bare], {}),
     }[route]
-    with home.mcp(args=["mcp", *args], env=env, **readable()) as mcp:
+    with home.mcp(args=["mcp", *args], env=env, **kernel.readable()) as mcp:
         assert MARKER not in json.dumps(mcp.call("list_profiles"))
         with busy(mcp, server.sql) as (_, processes):
             assert_only_admin_holds(MARKER, processes)
@@ -88,13 +79,13 @@ def test_admin_password_reaches_only_the_admin_worker(home, server, route):
 def test_a_copy_in_another_variable_is_wiped_from_the_children(home, server):
     url = server.new_admin(password=MARKER)
     env = {"PGSANDBOX_ADMIN_DATABASE_URL": url, "DATABASE_URL": url}
-    with home.mcp(env=env, **readable()) as mcp, busy(mcp, server.sql) as (_, processes):
+    with home.mcp(env=env, **kernel.readable()) as mcp, busy(mcp, server.sql) as (_, processes):
         del processes["pgsandbox"]  # which keeps the variables that are not ours
         assert_only_admin_holds(MARKER, processes)
 
 
 def test_managed_and_sandbox_passwords_go_round_the_front(shared_home):
-    with shared_home.mcp(**readable()) as mcp, busy(mcp, shared_home.admin) as (db, processes):
+    with shared_home.mcp(**kernel.readable()) as mcp, busy(mcp, shared_home.admin) as (db, processes):
         assert_only_admin_holds(re.search(r":(\w{64})@", shared_home.record()["adminUrl"])[1],
                                 processes)
         url = shared_home.ok("get_connection_string", databaseId=db.id,
