@@ -31,6 +31,13 @@ static const struct param ensure_postgres_rows[] = {
 const struct params ensure_postgres_params = { ensure_postgres_rows,
 					       sizeof(struct ensure_postgres_args) };
 
+static const struct param census_rows[] = {
+	{ PARAM("profile", census_args, profile), .verbatim = true },
+	{ PARAM("start", census_args, start) },
+	{ 0 },
+};
+const struct params census_params = { census_rows, sizeof(struct census_args) };
+
 static const struct param create_rows[] = {
 	SPEC_PARAMS(create_args, spec),
 	TARGET_PARAMS(create_args, target),

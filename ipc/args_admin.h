@@ -20,6 +20,13 @@ struct ensure_postgres_args {
 	bool dry_run;
 };
 
+struct census_args {
+	const char *profile;
+	bool start;
+};
+
+extern const struct params census_params;
+
 struct create_args {
 	struct target target;
 	struct sandbox_spec spec;

@@ -11,7 +11,7 @@
 /* One datagram on a SOCK_SEQPACKET channel. */
 struct control_request {
 	uint32_t verb;
-	uint32_t worker;  /* to claim or kill */
+	uint32_t worker;  /* to claim or kill; or the tally to read */
 	uint32_t cluster; /* of a helper: a major, 0 for the default one, or CONTROL_NO_CLUSTER */
 };
 
@@ -19,8 +19,16 @@ struct control_request {
 
 /* Comes with a channel to the worker, where the verb yields one. */
 struct control_reply {
-	int32_t error; /* an errno value, or 0 */
-	uint32_t worker;
+	int32_t error;	 /* an errno value, or 0 */
+	uint32_t worker; /* or the tally's count */
+};
+
+/* What the supervisor counts, since the front does not see it all. */
+enum tally {
+	TALLY_POOL_HITS,
+	TALLY_POOL_MISSES,
+	TALLY_DEATHS, /* plus a role */
+	TALLY_COUNT = TALLY_DEATHS + ROLE_COUNT
 };
 
 struct worker {

@@ -11,6 +11,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LOCAL,			ROLE_FRONT, "init, start, stop or status of a managed cluster" },
 	{ VERB_ENSURE_POSTGRES,		ROLE_FRONT, "starts one, having the installer provide its major" },
 	{ VERB_DIAGNOSE,		ROLE_FRONT, "tries each profile's server, also without the password" },
+	{ VERB_CENSUS,			ROLE_FRONT, "whether a profile's server answers, and its count of sandboxes" },
 	{ VERB_CREATE,			ROLE_FRONT, "a new role and database, under names of our making" },
 	{ VERB_DELETE,			ROLE_FRONT, "drops what one metadata row names" },
 	{ VERB_CONNECTION_STRING,	ROLE_FRONT, "one sandbox's URL; may reset its password" },

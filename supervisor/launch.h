@@ -7,10 +7,17 @@
 
 #include "supervisor/intake.h"
 
+enum fate {
+	FATE_OPEN,
+	FATE_DISMISSED, /* killed because it is no longer needed */
+	FATE_GIVEN_UP,	/* killed because it had died or hung */
+};
+
 /* The supervisor's ends of a child's channels; -1 where the role has none. */
 struct child {
 	pid_t pid;
 	enum role role;
+	enum fate fate;
 	uint32_t id;
 	int control;	/* on which it asks the supervisor */
 	int requests;	/* for whoever asked for it */

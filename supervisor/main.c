@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "ipc/log.h"
 #include "policy/policy.h"
 #include "supervisor/front/telemetry.h"
 #include "supervisor/intake.h"
@@ -51,6 +52,7 @@ int main(int argc, char **argv)
 		die("%s", t.error.message);
 	intake_secrets(&intake, argc, argv);
 	policy_read_settings();
+	log_read_settings();
 	telemetry_prepare(intake.argc < argc);
 	prepare_libraries();
 	/* Nothing is buffered, and the libraries' destructors would only delay the caller. */

@@ -12,6 +12,7 @@
 
 #include "ipc/channel.h"
 #include "ipc/control.h"
+#include "ipc/log.h"
 #include "policy/policy.h"
 #include "supervisor/launch.h"
 #include "supervisor/refills.h"
@@ -34,6 +35,7 @@ struct supervisor {
 	int status;
 	int64_t kill_at_ms;
 	struct refills refills;
+	uint32_t tallies[TALLY_COUNT];
 };
 
 static struct child *find_worker(struct supervisor *s, uint32_t id)
@@ -68,6 +70,16 @@ static struct control_reply start_worker(struct supervisor *s, enum role role, u
 	return (struct control_reply){ .worker = child->id };
 }
 
+/* A death is counted at once, so that whoever has seen its call fail finds it in the metrics. */
+static void end_worker(struct supervisor *s, struct child *worker, bool failed)
+{
+	if (worker->fate == FATE_OPEN) {
+		worker->fate = failed ? FATE_GIVEN_UP : FATE_DISMISSED;
+		s->tallies[TALLY_DEATHS + worker->role] += failed;
+	}
+	kill(worker->pid, SIGKILL);
+}
+
 static struct control_reply run_verb(struct supervisor *s, const struct control_request *request,
 				     int *channel)
 {
@@ -96,9 +108,18 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		*channel = worker ? take_fd(&worker->credential) : -1;
 		return (struct control_reply){ *channel < 0 ? ESRCH : 0, request->worker };
 	case VERB_KILL_WORKER:
+	case VERB_GIVE_UP_WORKER:
 		if (worker)
-			kill(worker->pid, SIGKILL);
+			end_worker(s, worker, request->verb == VERB_GIVE_UP_WORKER);
 		return (struct control_reply){ .worker = request->worker };
+	case VERB_NOTE_POOL_HIT:
+		return (struct control_reply){ .worker = ++s->tallies[TALLY_POOL_HITS] };
+	case VERB_NOTE_POOL_MISS:
+		return (struct control_reply){ .worker = ++s->tallies[TALLY_POOL_MISSES] };
+	case VERB_READ_TALLY:
+		if (request->worker >= TALLY_COUNT)
+			return (struct control_reply){ .error = EINVAL };
+		return (struct control_reply){ .worker = s->tallies[request->worker] };
 	default:
 		return (struct control_reply){ .error = EPERM };
 	}
@@ -148,10 +169,34 @@ static void on_front_end(struct supervisor *s, int status)
 		close_at(&s->children[i].credential);
 }
 
-static void report_crash(enum role role, int status)
+static void log_death(const struct child *child, int status)
 {
-	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
-		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[role]->comm,
+	AUTO_JSON json_object *fields = json_new_object();
+
+	put_string(fields, "role", role_names[child->role]);
+	put_int(fields, "pid", child->pid);
+	if (WIFSIGNALED(status))
+		put_int(fields, "signal", WTERMSIG(status));
+	else
+		put_int(fields, "exitStatus", WEXITSTATUS(status));
+	log_write(LEVEL_ERROR, "worker_died", fields);
+}
+
+/* Being killed is no death if we were asked to do it, or are shutting down. */
+static void note_end(struct supervisor *s, const struct child *child, int status)
+{
+	const bool crashed = WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL;
+	const bool failed =
+		WIFSIGNALED(status) || (status != 0 && child->role != s->intake->leader);
+	const bool expected = child->fate == FATE_DISMISSED || s->front_ended;
+
+	if (child->fate != FATE_GIVEN_UP && !crashed && (!failed || expected))
+		return;
+	s->tallies[TALLY_DEATHS + child->role] += child->fate != FATE_GIVEN_UP;
+	if (log_wants(LEVEL_ERROR))
+		log_death(child, status);
+	else if (crashed)
+		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[child->role]->comm,
 			strsignal(WTERMSIG(status)));
 }
 
@@ -161,7 +206,9 @@ static void reap(struct supervisor *s)
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
 		if (pid == s->refills.running) {
-			report_crash(ROLE_ADMIN, status);
+			if (WIFSIGNALED(status))
+				note_end(s, &(struct child){ .pid = pid, .role = ROLE_ADMIN },
+					 status);
 			s->refills.running = 0;
 		}
 		for (size_t i = 0; i < s->count; i++) {
@@ -169,7 +216,7 @@ static void reap(struct supervisor *s)
 
 			if (child->pid != pid)
 				continue;
-			report_crash(child->role, status);
+			note_end(s, child, status);
 			if (child->role == ROLE_ADMIN && fd_readable(child->control, 0))
 				serve(s,
 				      child); /* its last act may have been to ask for a refill */

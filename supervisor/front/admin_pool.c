@@ -111,7 +111,7 @@ static json_object *ask_once(struct task *t, int cancel_fd, const struct frame *
 	if (wait == WAIT_READY) {
 		result = link_receive(t, &link, blob);
 	} else {
-		link_kill(&link);
+		link_give_up(&link);
 		task_set_error(t, E_WORKER_FAILED, "the admin worker did not answer in time");
 	}
 	if (!result && may_be_stale(t->error.code)) {

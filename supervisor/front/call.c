@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ipc/text.h"
+#include "supervisor/front/observe.h"
 
 enum {
 	REPLIES_AT_ONCE = 4
@@ -66,11 +67,15 @@ json_object *call_handle(struct call *c, const char *type)
 
 bool call_run(struct call *c, const struct tool *tool, json_object *input)
 {
+	const int64_t started_us = observe_start("tool", tool->name);
 	const void *args = params_decode(&c->task, tool->params, input);
 
 	c->input = input;
 	c->tool = tool;
-	return args && tool->run(c, args);
+	const bool ok = args && tool->run(c, args);
+
+	observe_call(c, started_us);
+	return ok;
 }
 
 /* A message may quote whatever the caller or a server gave us. */

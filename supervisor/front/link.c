@@ -70,7 +70,7 @@ json_object *link_take_reply(struct task *t, struct link *link, struct frame *re
 {
 	if (!reply || reply->verb != VERB_REPLY ||
 	    !(get(reply->body, "error") || get_typed(reply->body, "result", json_type_object))) {
-		link_kill(link);
+		link_give_up(link);
 		task_set_error(t, E_WORKER_FAILED, "the %s worker died", role_names[link->role]);
 		return NULL;
 	}
@@ -88,14 +88,33 @@ void link_close(struct link *link)
 	close_at(&link->worker.channel);
 }
 
-void link_kill(struct link *link)
+static void end_worker(struct link *link, enum verb verb)
 {
 	AUTO_TASK struct task t = task_new();
 	struct worker none;
 
 	link_close(link);
 	/* Without a supervisor, the worker is being killed anyway. */
-	if (!ask_supervisor(&t, (struct control_request){ VERB_KILL_WORKER, link->worker.id, 0 },
-			    &none))
+	if (!ask_supervisor(&t, (struct control_request){ verb, link->worker.id, 0 }, &none))
 		return;
+}
+
+void link_kill(struct link *link)
+{
+	end_worker(link, VERB_KILL_WORKER);
+}
+
+void link_give_up(struct link *link)
+{
+	end_worker(link, VERB_GIVE_UP_WORKER);
+}
+
+bool link_read_tally(struct task *t, enum tally tally, uint32_t *count)
+{
+	struct worker reply;
+
+	if (!ask_supervisor(t, (struct control_request){ VERB_READ_TALLY, tally, 0 }, &reply))
+		return false;
+	*count = reply.id;
+	return true;
 }

@@ -37,5 +37,9 @@ MUST_USE json_object *link_take_reply(struct task *t, struct link *link, struct 
 /* The worker ends when it sees this. */
 void link_close(struct link *link);
 void link_kill(struct link *link);
+/* The same for one that has died or hung, which the log and the metrics then show. */
+void link_give_up(struct link *link);
+
+MUST_USE bool link_read_tally(struct task *t, enum tally tally, uint32_t *count);
 
 #endif

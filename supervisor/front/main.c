@@ -8,6 +8,7 @@
 #include "supervisor/front/command.h"
 #include "supervisor/front/help.h"
 #include "supervisor/front/link.h"
+#include "supervisor/front/observe.h"
 #include "supervisor/front/telemetry.h"
 #include "supervisor/setup/borrow.h"
 #include "supervisor/tools/tools.h"
@@ -78,15 +79,18 @@ static int run_command(const struct console *console, const struct command *comm
 		help_print_command(command);
 		return 0;
 	}
+	const int64_t started_us = observe_start("command", command->name);
 	const void *args = params_decode(&c.task, command->params, flags.input);
 
 	c.input = flags.input;
 	const bool ok = args && command->run(&(struct invocation){ &c, console, flags.json, args });
 
 	telemetry_note_command(command->name, command->params, &c);
-	if (console_report(&c.task) == 0 && ok)
-		return 0;
-	return c.exit_status ? c.exit_status : 1;
+	const bool passed = console_report(&c.task) == 0 && ok;
+	const int status = passed ? 0 : c.exit_status ? c.exit_status : 1;
+
+	observe_command(&c, command->name, status, started_us);
+	return status;
 }
 
 static int dispatch(const struct console *console)

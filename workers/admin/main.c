@@ -31,6 +31,7 @@ static const struct {
 	[VERB_LOCAL] = { &local_params, verb_local },
 	[VERB_ENSURE_POSTGRES] = { &ensure_postgres_params, verb_ensure_postgres },
 	[VERB_DIAGNOSE] = { &selector_params, verb_diagnose },
+	[VERB_CENSUS] = { &census_params, verb_census },
 	[VERB_CREATE] = { &create_params, verb_create },
 	[VERB_DELETE] = { &selector_params, verb_delete },
 	[VERB_CONNECTION_STRING] = { &connection_string_params, verb_connection_string },

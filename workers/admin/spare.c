@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "workers/admin/cache.h"
 #include "workers/admin/credential.h"
@@ -116,6 +117,18 @@ static bool allow_create_database(struct task *t, const struct sandbox *s)
 	return metadata_finish(t, s->server) && allowed;
 }
 
+/* Only `serve` has metrics. A count that is lost is no reason to fail. */
+static void note_claim(const struct admin *a, bool hit)
+{
+	AUTO_TASK struct task aside = task_new();
+	const struct control_request note = { .verb = hit ? VERB_NOTE_POOL_HIT
+							  : VERB_NOTE_POOL_MISS };
+	struct worker none;
+
+	if (remit.over_http && !control_call(&aside, a->control, note, &none))
+		return;
+}
+
 bool spare_claim(struct task *t, struct admin *a, struct making *m, const char *source,
 		 bool complete)
 {
@@ -126,6 +139,7 @@ bool spare_claim(struct task *t, struct admin *a, struct making *m, const char *
 	const PGresult *row = send_claim(t, m, source, ready);
 
 	a->to_refill = m->profile;
+	note_claim(a, row != NULL);
 	if (!row) {
 		task_forgive(t); /* the usual way meets any trouble again, and explains it */
 		return true;

@@ -8,6 +8,7 @@
 /* `args` is the structure that main.c's table decodes for the verb. */
 typedef bool verb_handler(struct task *t, struct admin *a, const void *args);
 
+MUST_USE verb_handler verb_census;
 MUST_USE verb_handler verb_list_profiles, verb_local, verb_create, verb_delete,
 	verb_connection_string, verb_extend_ttl, verb_list, verb_cleanup, verb_list_extensions,
 	verb_clone, verb_fork, verb_reset, verb_create_template, verb_from_template,

@@ -1,0 +1,102 @@
+#include "supervisor/front/census.h"
+
+#include <errno.h>
+#include <poll.h>
+
+enum {
+	AT_ONCE = 32
+};
+
+bool census_ask(struct task *t, const char *profile, bool start, struct link *link)
+{
+	const struct frame request = { .verb = VERB_CENSUS, .body = task_object(t) };
+
+	put_string(request.body, "profile", profile);
+	put_bool(request.body, "start", start);
+	if (!link_open(t, ROLE_ADMIN, link))
+		return false;
+	link_send(link, &request);
+	return true;
+}
+
+static const json_object *list_profiles(struct task *t)
+{
+	struct link link;
+
+	if (!census_ask(t, NULL, false, &link))
+		return NULL;
+	const bool answered = link_wait(&link, -1, now_ms() + CENSUS_PATIENCE_MS) == WAIT_READY;
+	const json_object *result =
+		answered ? link_receive(t, &link, NULL) : link_take_reply(t, &link, NULL, NULL);
+
+	link_close(&link);
+	return get(result, "profiles");
+}
+
+static void take_answer(struct link *link, struct census_entry *entry)
+{
+	AUTO_TASK struct task t = task_new();
+	const json_object *result = link_receive(&t, link, NULL);
+
+	entry->stopped = get_bool(result, "stopped");
+	entry->trouble = entry->stopped ? E_LOCAL_POSTGRES_UNAVAILABLE : t.error.code;
+	entry->active = get_int(result, "active");
+	entry->expired = get_int(result, "expired");
+	link_close(link);
+}
+
+/* Whether the goal has been met. A worker that still waits for its server is ended. */
+static bool ask_together(enum census_goal goal, struct census_entry *entries, size_t count)
+{
+	AUTO_TASK struct task t = task_new();
+	const int64_t deadline_ms = now_ms() + CENSUS_PATIENCE_MS;
+	struct link links[AT_ONCE];
+	struct pollfd fds[AT_ONCE];
+	size_t waiting = 0;
+	bool met = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (census_ask(&t, entries[i].profile, false, &links[i]))
+			waiting++;
+		else
+			entries[i].trouble = E_WORKER_FAILED;
+		fds[i] = (struct pollfd){ .fd = links[i].worker.channel, .events = POLLIN };
+	}
+	while (waiting > 0 && !met) {
+		const int ready = poll(fds, count, ms_until(deadline_ms));
+
+		if (ready == 0 || (ready < 0 && errno != EINTR))
+			break;
+		for (size_t i = 0; ready > 0 && i < count; i++) {
+			if (!fds[i].revents)
+				continue;
+			take_answer(&links[i], &entries[i]);
+			met |= goal == CENSUS_UNTIL_ONE_IS_UP && entries[i].trouble == E_NONE;
+			fds[i].fd = -1;
+			waiting--;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		if (fds[i].fd >= 0)
+			link_kill(&links[i]);
+	return met;
+}
+
+bool census_take(struct task *t, enum census_goal goal, struct census *census)
+{
+	const json_object *names = list_profiles(t);
+
+	census->count = json_count(names);
+	census->entries = task_alloc(t, census->count, sizeof(*census->entries));
+	for (size_t i = 0; i < census->count; i++) {
+		census->entries[i].profile = json_string_at(names, i);
+		census->entries[i].trouble = E_CONNECTION_FAILED;
+		if (!census->entries[i].profile)
+			census->count = 0;
+	}
+	for (size_t i = 0; i < census->count; i += AT_ONCE)
+		if (ask_together(goal, census->entries + i,
+				 census->count - i < AT_ONCE ? census->count - i : AT_ONCE))
+			break;
+	return census->count > 0 || fail(t, E_WORKER_FAILED, "the admin worker named no profile");
+}

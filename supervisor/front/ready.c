@@ -1,0 +1,90 @@
+#include "supervisor/front/ready.h"
+
+#include <pthread.h>
+
+#include "supervisor/front/census.h"
+
+enum {
+	START_PATIENCE_MS = 180000
+};
+
+/* Anyone may ask, so there is one check at a time, and those who come meanwhile share its outcome.
+ */
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t ended;
+	bool running;
+	uint64_t round;
+	enum error_code outcome;
+} shared = { .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER };
+
+/* A start may outlast a check, and must not be cut short by it. The running check owns this. */
+static struct {
+	struct link link;
+	int64_t deadline_ms;
+} starter = { .link.worker.channel = -1 };
+
+/* A start that has ended says nothing about the present. */
+static void forget_old_start(void)
+{
+	if (starter.link.worker.channel < 0)
+		return;
+	if (fd_readable(starter.link.worker.channel, 0))
+		link_close(&starter.link);
+	else if (now_ms() > starter.deadline_ms)
+		link_give_up(&starter.link);
+}
+
+static enum error_code start_cluster(struct task *t, const char *profile)
+{
+	if (starter.link.worker.channel < 0) {
+		if (!census_ask(t, profile, true, &starter.link))
+			return t->error.code;
+		starter.deadline_ms = now_ms() + START_PATIENCE_MS;
+	}
+	if (link_wait(&starter.link, -1, now_ms() + CENSUS_PATIENCE_MS) != WAIT_READY)
+		return E_LOCAL_POSTGRES_UNAVAILABLE;
+	const bool started = link_receive(t, &starter.link, NULL) != NULL;
+
+	link_close(&starter.link);
+	return started ? E_NONE : t->error.code;
+}
+
+static enum error_code check(void)
+{
+	AUTO_TASK struct task t = task_new();
+	struct census census;
+
+	forget_old_start();
+	if (!census_take(&t, CENSUS_UNTIL_ONE_IS_UP, &census))
+		return t.error.code;
+	for (size_t i = 0; i < census.count; i++)
+		if (census.entries[i].trouble == E_NONE)
+			return E_NONE;
+	return census.entries[0].stopped ? start_cluster(&t, census.entries[0].profile)
+					 : census.entries[0].trouble;
+}
+
+bool ready_check(struct call *c)
+{
+	pthread_mutex_lock(&shared.lock);
+	const uint64_t round = shared.round;
+
+	if (!shared.running) {
+		shared.running = true;
+		pthread_mutex_unlock(&shared.lock);
+		const enum error_code found = check();
+
+		pthread_mutex_lock(&shared.lock);
+		shared.outcome = found;
+		shared.running = false;
+		shared.round++;
+		pthread_cond_broadcast(&shared.ended);
+	}
+	while (shared.round == round)
+		pthread_cond_wait(&shared.ended, &shared.lock);
+	const enum error_code outcome = shared.outcome;
+
+	pthread_mutex_unlock(&shared.lock);
+	return outcome == E_NONE || fail(&c->task, outcome, "no profile's server answers");
+}

@@ -1,0 +1,50 @@
+/* The profiles' names, or one profile's count of sandboxes: for readiness and metrics. */
+#include "workers/admin/metadata.h"
+#include "workers/admin/profiles.h"
+#include "workers/admin/queries.h"
+#include "workers/admin/verbs.h"
+
+static void name_profiles(struct task *t, struct admin *a)
+{
+	json_object *names = put_array(t->result, "profiles");
+	struct profile_list known;
+
+	profiles_known(t, a, &known);
+	push_string(names, a->config.default_profile->name);
+	for (size_t i = 0; i < known.count; i++)
+		if (known.items[i] != a->config.default_profile)
+			push_string(names, known.items[i]->name);
+}
+
+static bool count_sandboxes(struct task *t, struct admin *a, const struct census_args *args)
+{
+	const struct profile *profile =
+		profiles_resolve(t, a, &(struct target){ .profile = args->profile });
+
+	if (!profile)
+		return false;
+	server_set_patience(a, true); /* a busy server is not down */
+	const struct server *server =
+		server_open(t, a, profile, args->start ? START_ALWAYS : START_NEVER);
+
+	put_bool(t->result, "stopped", !server);
+	if (!server)
+		return t->error.code == E_NONE;
+	const PGresult *row = metadata_query(t, server, sql_census, PG_PARAMS(profile->name));
+
+	if (!row)
+		return false;
+	put_int(t->result, "active", pg_int(row, 0, "active"));
+	put_int(t->result, "expired", pg_int(row, 0, "expired"));
+	return true;
+}
+
+bool verb_census(struct task *t, struct admin *a, const void *input)
+{
+	const struct census_args *args = input;
+
+	if (args->profile)
+		return count_sandboxes(t, a, args);
+	name_profiles(t, a);
+	return true;
+}
