@@ -5,6 +5,9 @@
 #ifndef IPC_CONTROL_H
 #define IPC_CONTROL_H
 
+#include <linux/limits.h>
+
+#include "ipc/address.h"
 #include "ipc/task.h"
 #include "ipc/verb.h"
 
@@ -29,6 +32,21 @@ enum tally {
 	TALLY_POOL_MISSES,
 	TALLY_DEATHS, /* plus a role */
 	TALLY_COUNT = TALLY_DEATHS + ROLE_COUNT
+};
+
+/* The first request under `serve`, made before the front can have heard from anyone. */
+struct listen_request {
+	uint32_t verb;
+	struct address address;
+	char repo_root[PATH_MAX]; /* may be empty */
+};
+
+/* Comes with the socket, unless it has an errno value. */
+struct listen_reply {
+	int32_t root_error;
+	int32_t socket_error;
+	uint32_t port;
+	char repo_root[PATH_MAX]; /* without links */
 };
 
 struct worker {
