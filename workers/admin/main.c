@@ -32,6 +32,7 @@ static const struct {
 	[VERB_TOKEN_DIGEST] = { &no_params, verb_token_digest },
 	[VERB_ENSURE_POSTGRES] = { &ensure_postgres_params, verb_ensure_postgres },
 	[VERB_DIAGNOSE] = { &selector_params, verb_diagnose },
+	[VERB_CENSUS] = { &census_params, verb_census },
 	[VERB_CREATE] = { &create_params, verb_create },
 	[VERB_DELETE] = { &selector_params, verb_delete },
 	[VERB_CONNECTION_STRING] = { &connection_string_params, verb_connection_string },
