@@ -33,14 +33,11 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_START_INSPECT] = "start_inspect",
 	[VERB_CLAIM_WORKER] = "claim_worker",
 	[VERB_KILL_WORKER] = "kill_worker",
-<<<<<<< HEAD
 	[VERB_GIVE_UP_WORKER] = "give_up_worker",
 	[VERB_NOTE_POOL_HIT] = "note_pool_hit",
 	[VERB_NOTE_POOL_MISS] = "note_pool_miss",
 	[VERB_READ_TALLY] = "read_tally",
-=======
 	[VERB_LISTEN] = "listen",
->>>>>>> work
 	[VERB_CLUSTER_DISCOVER] = "cluster_discover",
 	[VERB_CLUSTER_INIT] = "cluster_init",
 	[VERB_CLUSTER_START] = "cluster_start",

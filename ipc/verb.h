@@ -37,14 +37,11 @@ enum verb {
 	VERB_START_INSPECT,
 	VERB_CLAIM_WORKER,
 	VERB_KILL_WORKER,
-<<<<<<< HEAD
 	VERB_GIVE_UP_WORKER,
 	VERB_NOTE_POOL_HIT,
 	VERB_NOTE_POOL_MISS,
 	VERB_READ_TALLY,
-=======
 	VERB_LISTEN, /* as a struct listen_request */
->>>>>>> work
 	/* To the cluster helper, as a struct cluster_request */
 	VERB_CLUSTER_DISCOVER,
 	VERB_CLUSTER_INIT,

@@ -12,11 +12,8 @@
 
 #include "ipc/channel.h"
 #include "ipc/control.h"
-<<<<<<< HEAD
 #include "ipc/log.h"
-=======
 #include "ipc/remit.h"
->>>>>>> work
 #include "policy/policy.h"
 #include "supervisor/launch.h"
 #include "supervisor/listener.h"

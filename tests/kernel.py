@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 libc = ctypes.CDLL(None, use_errno=True)
 libc.process_vm_readv.restype = ctypes.c_ssize_t
 CLONE_NEWUSER = 0x10000000

@@ -17,7 +17,7 @@ from copy_cases import EVERY_KIND_ROWS, contents
 from harness import (IS_ROOT, MAJOR, SANITIZED, SPARE, Home, Sandbox, Server, descendants, is_alive,
                      query, wait_until)
 from schema_cases import EVERY_KIND
-from test_separation import MARKER, pieces, readable
+from test_separation import MARKER, pieces
 
 SMALL = "CREATE TABLE t AS SELECT 7 AS n;"
 # A restore runs this view's query, which `ELSEWHERE` makes differ from what the source ran.
@@ -282,7 +282,7 @@ def test_a_named_source_is_a_secret(home, server, source, route):
     else:
         home.env["PGSANDBOX_SOURCE_STAGING_URL"] = as_reader(url)
     (home.path / "config.json").write_text(json.dumps(config))
-    with home.mcp(env={"PGSANDBOX_CONFIG": home.path / "config.json"}, **readable()) as mcp:
+    with home.mcp(env={"PGSANDBOX_CONFIG": home.path / "config.json"}, **kernel.readable()) as mcp:
         listed = mcp.ok("list_profiles")
         assert listed["sources"] == ["staging"] and MARKER not in json.dumps(listed)
         assert mcp.error("clone_database", source="prod")["code"] == "unknown_source"
@@ -311,7 +311,7 @@ def assert_no_password_shows(mcp, passwords):
 
 def test_the_restore_shows_no_password_and_its_files_are_private(target, source):
     url = source(STALLS)
-    with target.mcp(**readable()) as mcp, stalled("pg_restore", target, url) as wait:
+    with target.mcp(**kernel.readable()) as mcp, stalled("pg_restore", target, url) as wait:
         call = mcp.begin("clone_database", sourceDatabaseUrl=url)
         wait()
         (name, role), = target.admin("SELECT datname, usename FROM pg_stat_activity "

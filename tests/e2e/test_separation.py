@@ -85,7 +85,8 @@ def test_a_copy_in_another_variable_is_wiped_from_the_children(home, server):
 
 
 def test_managed_and_sandbox_passwords_go_round_the_front(shared_home):
-    with shared_home.mcp(**kernel.readable()) as mcp, busy(mcp, shared_home.admin) as (db, processes):
+    with shared_home.mcp(**kernel.readable()) as mcp, \
+            busy(mcp, shared_home.admin) as (db, processes):
         assert_only_admin_holds(re.search(r":(\w{64})@", shared_home.record()["adminUrl"])[1],
                                 processes)
         url = shared_home.ok("get_connection_string", databaseId=db.id,

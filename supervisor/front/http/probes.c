@@ -66,7 +66,7 @@ static void render_metrics(void *exchange, int cancel_fd)
 	AUTO_BUF struct buf text = { 0 };
 
 	metrics_render(&c, &text);
-	exchange_answer(exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &text);
+	exchange_answer(exchange, MHD_HTTP_OK, METRICS_CONTENT_TYPE, &text);
 }
 
 void probe_metrics(struct http_request *request)
