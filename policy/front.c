@@ -69,6 +69,7 @@ static const struct syscall_rule over_http[] = {
 	{ "sendto",		ALLOW,	ARG_LACKS(3, MSG_FASTOPEN), "responses; that flag would connect" },
 	{ "setsockopt",		ALLOW,	ARG_IS(1, IPPROTO_TCP), "libmicrohttpd turns Nagle's algorithm off" },
 	{ "getsockopt",		ALLOW,	ARG_IS(1, SOL_SOCKET), "libmicrohttpd looks at the socket that it is given" },
+	{ "getsockname",	ALLOW,	ALWAYS, "the same" },
 	{ "fcntl",		ALLOW,	ARG_IS(1, F_GETFL), "and sees that it does not block" },
 	{ "shutdown",		ALLOW,	ALWAYS, "clients that are done, or too slow" },
 	{ "epoll_create1",	ALLOW,	ALWAYS, "libmicrohttpd waits for its connections" },
