@@ -16,7 +16,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell nproc)
 # Outside the checkout, which `nobody`, who runs Postgres for root, may be unable to enter.
 POSTGRES_STORE ?= /var/tmp/pgsandbox-postgres-$(shell id -u)
-OTHER_MAJORS = $(if $(shell command -v micromamba),13 18)
+# Other majors, and the Node that the MCP conformance suite needs.
+FROM_CONDA = $(if $(shell command -v micromamba),postgres/13 postgres/18 node/22)
 
 LIBRARIES := libpq json-c libcrypto libseccomp libcap yaml-0.1
 # Never linked: only the net worker and the front of `serve` load them, with dlopen.
@@ -157,7 +158,7 @@ test-sanitize:
 
 test-interop:
 	@.ci/install-packages build test interop
-	@$(SUBMAKE) all tests/interop/node_modules $(OTHER_MAJORS:%=$(BUILD)/postgres/%)
+	@$(SUBMAKE) all tests/interop/node_modules $(FROM_CONDA:%=$(BUILD)/%)
 	$(PYTEST) tests/interop
 
 test-packages:
@@ -165,16 +166,23 @@ test-packages:
 	@$(SUBMAKE) dist deb
 	$(PYTEST) tests/packages
 
-# A link to that major from conda-forge. Checkouts share the store, and `clean` leaves it.
-$(BUILD)/postgres/%:
+# A link to package $1 from conda-forge, kept as $2. Checkouts share the store, and `clean` leaves it.
+define link_from_conda
 	@mkdir -p $(@D) && umask 022 && mkdir -p $(POSTGRES_STORE)
 	@test -O $(POSTGRES_STORE) && test ! -L $(POSTGRES_STORE) || \
 		{ echo "$(POSTGRES_STORE) is not your own directory. Set POSTGRES_STORE." >&2; exit 1; }
-	umask 022 && prefix=$(abspath $(POSTGRES_STORE))/$* && exec 9>$$prefix.lock && flock 9 && \
+	umask 022 && prefix=$(abspath $(POSTGRES_STORE))/$2 && exec 9>$$prefix.lock && flock 9 && \
 	if [ ! -e $$prefix/complete ]; then \
-		rm -rf $$prefix && micromamba create -q -y -p $$prefix -c conda-forge postgresql=$* 9>&- && \
+		rm -rf $$prefix && micromamba create -q -y -p $$prefix -c conda-forge $1 9>&- && \
 		touch $$prefix/complete; \
 	fi && ln -sfn $$prefix $@
+endef
+
+$(BUILD)/postgres/%:
+	$(call link_from_conda,postgresql=$*,$*)
+
+$(BUILD)/node/%:
+	$(call link_from_conda,nodejs=$*,node-$*)
 
 # ROWS='select spawn' runs only those. BENCH_FLAGS may be --markdown, or --help for the rows.
 bench:

@@ -1,4 +1,4 @@
-"""The official MCP clients, in both eras of the protocol."""
+"""The official MCP clients, on both transports and in both eras of the protocol."""
 import contextlib
 import json
 import shutil
@@ -19,25 +19,37 @@ class Driver(Tools):
     def __init__(self, process):
         self.process = process
         self.greeting = json.loads(process.stdout.readline())
+        self.answer, self.questions = {"action": "cancel"}, []
+
+    def use(self, method, **params):
+        print(json.dumps({"method": method, "params": params, "answer": self.answer}),
+              file=self.process.stdin, flush=True)
+        outcome = json.loads(self.process.stdout.readline())
+        self.questions = outcome["questions"]
+        return outcome["result"]
 
     def call(self, tool, **arguments):
-        print(json.dumps({"name": tool, "arguments": arguments}), file=self.process.stdin,
-              flush=True)
-        result = json.loads(self.process.stdout.readline())
+        result = self.use("callTool", name=tool, arguments=arguments)
         (content,) = result["content"]
         envelope = json.loads(content["text"])
         assert result["isError"] == (not envelope["ok"])
         return envelope
 
 
-@contextlib.contextmanager
-def connect(home, kind):
-    """The client's own timeouts bound a hang."""
-    with subprocess.Popen([shutil.which("node"), DRIVER, kind, PROGRAM], env=home.environment(),
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as node:
-        yield Driver(node)
-        node.stdin.close()
-        assert node.wait(PATIENCE) == 0
+@pytest.fixture(params=["stdio", "http"])
+def connect(request):
+    @contextlib.contextmanager
+    def connected(home, kind, **env):
+        """The client's own timeouts bound a hang."""
+        with home.serve(**env) if request.param == "http" else contextlib.nullcontext() as web, \
+                subprocess.Popen([shutil.which("node"), DRIVER, kind,
+                                  *([web.url, web.token] if web else [PROGRAM])],
+                                 env=home.environment(env), stdin=subprocess.PIPE,
+                                 stdout=subprocess.PIPE, encoding="utf-8") as node:
+            yield Driver(node)
+            node.stdin.close()
+            assert node.wait(PATIENCE) == 0
+    return connected
 
 
 def script():
@@ -54,7 +66,7 @@ def script():
 
 
 @pytest.mark.parametrize("kind", VERSIONS)
-def test_a_client_loads_and_queries_a_sandbox(shared_home, kind):
+def test_a_client_loads_and_queries_a_sandbox(shared_home, connect, kind):
     assert len(script()) > 300_000
     with connect(shared_home, kind) as client:
         assert client.greeting["version"] == VERSIONS[kind]
@@ -72,7 +84,7 @@ def test_a_client_loads_and_queries_a_sandbox(shared_home, kind):
 
 
 @pytest.mark.parametrize("kind", ["v1", "v2-modern"])
-def test_the_largest_replies_do_not_end_the_connection(shared_home, kind):
+def test_the_largest_replies_do_not_end_the_connection(shared_home, connect, kind):
     sql = "SELECT repeat($1, 2000) FROM generate_series(1, 1000)"
     with connect(shared_home, kind) as client, client.sandbox() as db:
         options = {"rowLimit": 1000, "maxBytes": 4 << 20}
