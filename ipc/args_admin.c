@@ -20,6 +20,13 @@ static const struct param local_rows[] = {
 };
 const struct params local_params = { local_rows, sizeof(struct local_args) };
 
+static const struct param diagnose_rows[] = {
+	TARGET_PARAMS(diagnose_args, target),
+	{ PARAM("start", diagnose_args, start), .preset = true },
+	{ 0 },
+};
+const struct params diagnose_params = { diagnose_rows, sizeof(struct diagnose_args) };
+
 static const struct param ensure_postgres_rows[] = {
 	{ PARAM("postgresVersion", ensure_postgres_args, postgres_version),
 	  .help = "A Postgres major such as 17; any will do if left out." },

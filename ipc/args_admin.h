@@ -14,6 +14,13 @@ struct local_args {
 	bool install_missing;
 };
 
+struct diagnose_args {
+	struct target target;
+	bool start;
+};
+
+extern const struct params diagnose_params;
+
 struct ensure_postgres_args {
 	const char *postgres_version;
 	bool install_missing;

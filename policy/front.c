@@ -18,6 +18,7 @@ static const struct verb_rule verbs[] = {
 };
 
 static const struct environment_rule environment[] = {
+	{ "PGSANDBOX_TOOLS",	"which tools MCP clients are offered" },
 	{ "NO_COLOR",	"whether to use colour" },
 	{ "TERM",	"the same" },
 	{ 0 }

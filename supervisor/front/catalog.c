@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ipc/json_text.h"
+#include "supervisor/front/offer.h"
 #include "supervisor/tools/tools.h"
 
 const char *catalog_type(const struct param *p)
@@ -56,11 +57,13 @@ static void add_property(struct buf *out, const struct param *p)
 
 static void add_schema(struct buf *out, const struct params *params)
 {
-	size_t required = 0;
+	size_t listed = 0, required = 0;
 
 	buf_add_str(out, ",\"inputSchema\":{\"type\":\"object\",\"properties\":{");
 	for (const struct param *p = params->rows; p->key; p++) {
-		add_quoted(out, p == params->rows ? "" : ",", p->key);
+		if (!offer_has_input(p))
+			continue;
+		add_quoted(out, listed++ ? "," : "", p->key);
 		add_property(out, p);
 	}
 	buf_add_char(out, '}');
@@ -91,8 +94,11 @@ void catalog_put_tools(json_object *result)
 {
 	struct buf list = { 0 };
 
+	buf_add_char(&list, '[');
 	for (const struct tool *const *tool = tools; *tool; tool++) {
-		add_quoted(&list, tool == tools ? "[{\"name\":" : ",{\"name\":", (*tool)->name);
+		if (!offer_has(*tool))
+			continue;
+		add_quoted(&list, list.len == 1 ? "{\"name\":" : ",{\"name\":", (*tool)->name);
 		add_quoted(&list, ",\"description\":", (*tool)->help);
 		add_schema(&list, (*tool)->params);
 		add_annotations(&list, (*tool)->effect);

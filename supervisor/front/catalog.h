@@ -4,7 +4,7 @@
 
 #include "supervisor/front/call.h"
 
-/* Adds "tools", for tools/list. */
+/* Adds "tools", those that are offered, for tools/list. */
 void catalog_put_tools(json_object *result);
 /* The JSON Schema type of an input. */
 const char *catalog_type(const struct param *p) NEVER_NULL;

@@ -3,6 +3,7 @@
 #include "ipc/text.h"
 #include "supervisor/front/idle_sessions.h"
 #include "supervisor/front/mcp_stdio.h"
+#include "supervisor/front/offer.h"
 
 /* clang-format off */
 const struct command *const commands[] = {
@@ -41,6 +42,8 @@ static const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
 
 static bool mcp_run(const struct invocation *in)
 {
+	if (!offer_choose(&in->call->task))
+		return false;
 	idle_sessions_allow();
 	mcp_stdio_serve(in->console->signals);
 	return true;

@@ -19,6 +19,7 @@ static const struct entry variables[] = {
 	{ "PGSANDBOX_POSTGRES_BIN_DIR", "Where initdb and postgres are." },
 	{ "PGSANDBOX_DEFAULT_TTL_MINUTES", "The TTL of a sandbox that is given none." },
 	{ "PGSANDBOX_AUTO_CLEANUP", "If 1, creating a sandbox first deletes expired ones." },
+	{ "PGSANDBOX_TOOLS", "The groups of tools that MCP clients are offered, such as core." },
 	{ "PGSANDBOX_RELEASE_URL", "Where upgrade finds releases." },
 	{ "NO_COLOR", "Turns colour off." },
 	{ 0 }

@@ -5,7 +5,11 @@
 #include "ipc/json_parse.h"
 #include "ipc/json_text.h"
 #include "ipc/text.h"
+#include "supervisor/front/advice.h"
 #include "supervisor/front/catalog.h"
+#include "supervisor/front/offer.h"
+#include "supervisor/front/prompts.h"
+#include "supervisor/front/resources.h"
 #include "supervisor/tools/tools.h"
 
 #define META "io.modelcontextprotocol/"
@@ -16,14 +20,19 @@
 static const char *const handshake_versions[] = { "2025-11-25", "2025-06-18", BATCH_VERSION,
 						  "2024-11-05", NULL };
 
-static const char instructions[] =
-	"Disposable Postgres databases. Call create_database, keep its databaseId for the other "
-	"tools, and call delete_database when you are done. Each run_sql call is a new session, so "
-	"a transaction must begin and commit in one call. Use list_tables and describe_table to "
-	"look around, and params for values. To see what a migration changes, call "
-	"validate_schema_change; to learn whether it is safe for production, check_migration. "
-	"Every result is a JSON envelope: if ok is false, act on errors[0].hint; read warnings "
-	"either way. Ask for credentials only when a program needs the URL.";
+enum {
+	SETTLED_TTL_MS = 300000 /* of what only a restart changes */
+};
+
+static const struct listing {
+	const char *method;
+	void (*put)(json_object *result);
+} listings[] = {
+	{ "tools/list", catalog_put_tools },
+	{ "resources/list", resources_put_list },
+	{ "resources/templates/list", resources_put_templates },
+	{ "prompts/list", prompts_put_list },
+};
 
 json_object *mcp_id(const json_object *message)
 {
@@ -110,13 +119,19 @@ static void add_result(struct buf *reply, const struct mcp_work *work, json_obje
 
 static void put_introduction(json_object *result)
 {
-	put_object(put_object(result, "capabilities"), "tools");
-	put_string(result, "instructions", instructions);
+	json_object *capabilities = put_object(result, "capabilities");
+	AUTO_BUF struct buf instructions = { 0 };
+
+	put_object(capabilities, "tools");
+	put_object(capabilities, "resources");
+	put_object(capabilities, "prompts");
+	advice_add_instructions(&instructions);
+	put_string(result, "instructions", buf_str(&instructions));
 }
 
-static void put_cache_hints(json_object *result)
+static void put_cache_hints(json_object *result, int64_t ttl_ms)
 {
-	put_int(result, "ttlMs", 300000);
+	put_int(result, "ttlMs", ttl_ms);
 	put_string(result, "cacheScope", "private");
 }
 
@@ -168,6 +183,14 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 			      "there is no tool named \"%.80s\"", name ? name : "");
 		return;
 	}
+	if (!offer_has(work->tool)) {
+		AUTO_TASK struct task t = task_new();
+
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS, "%s is not offered: %s", name,
+			      offer_why_not(&t, work->tool));
+		work->tool = NULL;
+		return;
+	}
 	if (text &&
 	    (text_blank(text) || json_parse(text, strlen(text), JSON_STRICT, &parsed, NULL)))
 		put(params, "arguments", parsed);
@@ -179,10 +202,51 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 		json_object_object_del(work->arguments, "wait_for_previous"); /* Gemini CLI's own */
 }
 
+static void refuse_uri(struct buf *reply, const struct mcp_work *work, const char *message)
+{
+	AUTO_JSON json_object *data = json_new_object();
+
+	put_string(data, "uri", work->uri);
+	add_error(reply, work->id, work->modern ? RPC_INVALID_PARAMS : RPC_RESOURCE_NOT_FOUND,
+		  message, data);
+}
+
+static void prepare_read(struct mcp_work *work, const json_object *params, struct buf *reply)
+{
+	work->uri = get_name(params, "uri");
+	if (!work->uri || strlen(work->uri) > KIB(8)) {
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+			      "uri must be a string of at most 8 KiB");
+		return;
+	}
+	work->resource = resource_find(work->uri);
+	if (!work->resource)
+		refuse_uri(reply, work, "there is no such resource");
+}
+
+static void get_prompt(const struct mcp_work *work, const json_object *params, struct buf *reply)
+{
+	AUTO_TASK struct task t = task_new();
+
+	if (prompts_get(&t, get_name(params, "name"), get(params, "arguments")))
+		add_result(reply, work, t.result);
+	else
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS, "%s", t.error.message);
+}
+
+static const struct listing *find_listing(const char *method)
+{
+	for (size_t i = 0; i < COUNT_OF(listings); i++)
+		if (text_equal(method, listings[i].method))
+			return &listings[i];
+	return NULL;
+}
+
 static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const char *method,
 			   json_object *params, struct buf *reply)
 {
 	AUTO_JSON json_object *result = json_new_object();
+	const struct listing *listing = find_listing(method);
 
 	if (!check_era(work, method, params, reply))
 		return;
@@ -190,14 +254,21 @@ static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const c
 		prepare_call(work, params, reply);
 		return;
 	}
-	if (text_equal(method, "tools/list") &&
-	    !text_blank(json_object_get_string(get(params, "cursor")))) {
+	if (text_equal(method, "resources/read")) {
+		prepare_read(work, params, reply);
+		return;
+	}
+	if (text_equal(method, "prompts/get")) {
+		get_prompt(work, params, reply);
+		return;
+	}
+	if (listing && !text_blank(json_object_get_string(get(params, "cursor")))) {
 		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
 			      "unknown cursor: the list has one page");
 		return;
 	}
-	if (text_equal(method, "tools/list")) {
-		catalog_put_tools(result);
+	if (listing) {
+		listing->put(result);
 	} else if (text_equal(method, "server/discover")) {
 		push_string(put_array(result, "supportedVersions"), MODERN_VERSION);
 		put_introduction(result);
@@ -209,7 +280,7 @@ static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const c
 		return;
 	}
 	if (work->modern)
-		put_cache_hints(result);
+		put_cache_hints(result, SETTLED_TTL_MS);
 	add_result(reply, work, result);
 }
 
@@ -256,13 +327,41 @@ static void add_envelope(struct buf *reply, const struct mcp_work *work, struct 
 	end_result(reply, work);
 }
 
+/* A resource has no envelope, so what would be its error is the data of a JSON-RPC error. */
+static void add_failed_read(struct buf *reply, const struct mcp_work *work, struct call *c)
+{
+	json_object *error = json_at(get(call_envelope(c), "errors"), 0);
+
+	if (c->task.error.code == E_DATABASE_NOT_FOUND)
+		refuse_uri(reply, work, get_string(error, "message"));
+	else
+		add_error(reply, work->id, RPC_INTERNAL_ERROR, get_string(error, "message"), error);
+}
+
+static void read_resource(const struct mcp_work *work, struct call *c, struct buf *reply)
+{
+	json_object *result = resource_read(c, work->resource, work->uri);
+
+	if (!result) {
+		add_failed_read(reply, work, c);
+		return;
+	}
+	if (work->modern)
+		put_cache_hints(result, work->resource->is_volatile ? 0 : SETTLED_TTL_MS);
+	add_result(reply, work, result);
+}
+
 bool mcp_needs_job(const struct mcp_work *work)
 {
-	return work->tool != NULL;
+	return work->tool || work->resource;
 }
 
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
 {
+	if (work->resource) {
+		read_resource(work, c, reply);
+		return;
+	}
 	call_run(c, work->tool, work->arguments);
 	add_envelope(reply, work, c);
 }
@@ -273,7 +372,10 @@ void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply)
 
 	task_set_error(&c.task, E_SERVER_BUSY,
 		       "the calls in flight hold as much as they may; this one did not run");
-	add_envelope(reply, work, &c);
+	if (work->resource)
+		add_failed_read(reply, work, &c);
+	else
+		add_envelope(reply, work, &c);
 }
 
 void mcp_add_progress(struct buf *out, const struct mcp_work *work, int64_t step,

@@ -10,6 +10,7 @@ enum rpc_error {
 	RPC_METHOD_NOT_FOUND = -32601,
 	RPC_INVALID_PARAMS = -32602,
 	RPC_INTERNAL_ERROR = -32603,
+	RPC_RESOURCE_NOT_FOUND = -32002, /* only before 2026-07-28 */
 	RPC_UNSUPPORTED_VERSION = -32022,
 };
 
@@ -24,6 +25,8 @@ struct mcp_work {
 	bool modern;
 	const struct tool *tool; /* to call, if not NULL */
 	json_object *arguments;
+	const struct resource *resource; /* to read, if not NULL */
+	const char *uri;
 	json_object *progress_token; /* if the client wants to hear of progress */
 	json_object *cancel;	     /* the id of a request to cancel, if not NULL */
 };

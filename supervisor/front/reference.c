@@ -3,6 +3,7 @@
 #include "ipc/text.h"
 #include "supervisor/front/catalog.h"
 #include "supervisor/front/command.h"
+#include "supervisor/front/offer.h"
 #include "supervisor/tools/tools.h"
 
 static void print_params(struct task *t, const struct params *params)
@@ -27,11 +28,12 @@ void reference_print(struct task *t)
 {
 	console_print("# Reference\n\n"
 		      "Written by `make docs` from the tables that declare each tool. "
-		      "[interface.md](interface.md) explains\nthe envelope and the flags that all "
-		      "share.\n\n"
+		      "[interface.md](interface.md) explains\nthe envelope, the flags that all "
+		      "share, and the groups.\n\n"
 		      "## Tools\n");
 	for (const struct tool *const *tool = tools; *tool; tool++) {
 		console_print("\n### %s\n\n%s\n", (*tool)->name, (*tool)->help);
+		console_print("\nGroup: `%s`.\n", offer_group_of(*tool));
 		print_params(t, (*tool)->params);
 		console_print("\nResult: %s\n", (*tool)->result);
 	}

@@ -1,10 +1,14 @@
 /* doctor: gathers the workers' checks. What goes wrong with one is a line, not the end. */
+#include "supervisor/tools/doctor.h"
+
 #include <string.h>
 
 #include "ipc/checkup.h"
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/console.h"
+#include "supervisor/front/offer.h"
 #include "supervisor/tools/tools.h"
 
 enum {
@@ -48,11 +52,19 @@ static void inspect(struct call *c, enum verb verb, const char *area)
 		checkup_add_error(&c->task, area, NULL, &look);
 }
 
-static void check_isolation(struct call *c)
+static void check_isolation(struct call *c, json_object *facts)
 {
 	AUTO_TASK struct task look = task_new();
+
+	if (!offer_has_repositories()) {
+		put(facts, "isolation", NULL);
+		checkup_add(&c->task, "isolation", HEALTH_OK, NULL,
+			    "no command runs over HTTP without --repo-root");
+		return;
+	}
 	const char *tier = get_string(ask_worker(c, &look, ROLE_EXEC, VERB_TRY_TIER), "isolation");
 
+	put_string(facts, "isolation", tier);
 	if (!tier)
 		checkup_add_error(&c->task, "isolation", NULL, &look);
 	else if (text_equal(tier, "host"))
@@ -63,21 +75,35 @@ static void check_isolation(struct call *c)
 			    tier);
 }
 
-static bool check_servers(struct call *c)
+static bool check_servers(struct call *c, json_object *request, json_object *facts)
 {
+	static const char *const lists[] = { "availablePostgresVersions", "servers", "sources" };
 	AUTO_TASK struct task look = task_new();
-	const json_object *result = admin_ask(&look, c->cancel_fd, VERB_DIAGNOSE, c->input);
+	const json_object *result = admin_ask(&look, c->cancel_fd, VERB_DIAGNOSE, request);
 
 	if (look.error.code == E_INVALID_ARGUMENTS)
 		return task_inherit(&c->task, &look);
-	push_all(get(c->task.result, "availablePostgresVersions"),
-		 get(result, "availablePostgresVersions"));
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		push_all(put_array(facts, lists[i]), get(result, lists[i]));
 	push_all(get(c->task.result, "checks"), get(result, "checks"));
 	for (size_t i = 0; i < json_count(look.warnings); i++)
 		task_warn(&c->task, "%s", json_string_at(look.warnings, i));
 	if (!result)
 		checkup_add_error(&c->task, "config", NULL, &look);
 	return true;
+}
+
+static bool goes_on(struct call *c)
+{
+	return !call_cancelled(c) || fail(&c->task, E_CANCELLED, "the call was cancelled");
+}
+
+bool doctor_examine(struct call *c, json_object *request, json_object *facts)
+{
+	put_array(c->task.result, "checks");
+	inspect(c, VERB_INSPECT_MACHINE, "policy");
+	check_isolation(c, facts);
+	return check_servers(c, request, facts) && goes_on(c);
 }
 
 static bool has_health(const json_object *check, enum health health)
@@ -102,22 +128,25 @@ static const char *text_at(const json_object *check, const char *key)
 static bool doctor_run(struct call *c, const void *args)
 {
 	struct task *t = &c->task;
+	json_object *facts = task_object(t);
 
 	(void)args;
 	put_bool(t->result, "ok", false);
 	put_string(t->result, "serverVersion", PGSANDBOX_VERSION);
-	put_int(t->result, "toolCount", (int64_t)tool_count());
-	put_array(t->result, "availablePostgresVersions");
-	json_object *lines = put_array(t->result, "lines"),
-		    *checks = put_array(t->result, "checks");
+	put_int(t->result, "toolCount", (int64_t)offer_count());
+	json_object *versions = put_array(t->result, "availablePostgresVersions"),
+		    *lines = put_array(t->result, "lines");
 
-	inspect(c, VERB_INSPECT_MACHINE, "policy");
-	check_isolation(c);
-	if (!check_servers(c))
+	if (!doctor_examine(c, c->input, facts))
 		return false;
-	inspect(c, VERB_INSPECT_CLIENTS, "client");
-	if (call_cancelled(c))
-		return fail(t, E_CANCELLED, "the call was cancelled");
+	/* Those files are the private affair of the server's user, and no caller's client. */
+	if (!remit.over_http)
+		inspect(c, VERB_INSPECT_CLIENTS, "client");
+	if (!goes_on(c))
+		return false;
+	const json_object *checks = get(t->result, "checks");
+
+	push_all(versions, get(facts, "availablePostgresVersions"));
 	for (size_t i = 0; i < json_count(checks); i++) {
 		const json_object *check = json_at(checks, i);
 

@@ -3,6 +3,7 @@
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/command_local.h"
 #include "supervisor/front/console.h"
+#include "supervisor/front/offer.h"
 #include "supervisor/front/table_view.h"
 #include "supervisor/tools/tools.h"
 
@@ -14,7 +15,7 @@ static bool list_profiles_run(struct call *c, const void *args)
 
 	(void)args;
 	put_string(result, "serverVersion", PGSANDBOX_VERSION);
-	put_int(result, "toolCount", (int64_t)tool_count());
+	put_int(result, "toolCount", (int64_t)offer_count());
 	if (!admin_forward(c, VERB_LIST_PROFILES))
 		return false;
 	put_string(result, "restartRequiredAfterSetupNote", restart);

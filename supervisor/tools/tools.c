@@ -59,8 +59,3 @@ const struct tool *tool_spelled(const char *name)
 		*dash = '_';
 	return tool_named(plain);
 }
-
-size_t tool_count(void)
-{
-	return COUNT_OF(tools) - 1;
-}

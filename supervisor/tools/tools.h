@@ -25,6 +25,5 @@ extern const struct tool *const tools[];
 const struct tool *tool_named(const char *name);
 /* The same, with dashes or underscores. */
 const struct tool *tool_spelled(const char *name);
-size_t tool_count(void);
 
 #endif

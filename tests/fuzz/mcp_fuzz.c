@@ -1,6 +1,7 @@
 /*
  * A message gets at most one reply, on one line and with its id; or else it is work, whose
- * arguments are decoded. No tool is run. Input: messages, one to a line.
+ * arguments are decoded. No tool is run, and no resource read.
+ * Input: messages, one to a line.
  */
 #include "tests/fuzz/fuzz.h"
 
@@ -11,9 +12,11 @@ static void check_message(struct task *t, struct mcp_peer *peer, json_object *me
 	AUTO_BUF struct buf reply = { 0 };
 	const struct mcp_work work = mcp_handle(peer, message, &reply);
 
-	if (work.tool) {
+	if (mcp_needs_job(&work)) {
 		CHECK(reply.len == 0 && work.id);
-		CHECK(params_decode(t, work.tool->params,
+		CHECK(!work.tool != !work.resource);
+		CHECK(work.resource ||
+		      params_decode(t, work.tool->params,
 				    work.arguments ? work.arguments : task_object(t)) ||
 		      was_refused(t));
 		mcp_refuse_busy(&work, &reply);
@@ -23,7 +26,7 @@ static void check_message(struct task *t, struct mcp_peer *peer, json_object *me
 		return;
 	}
 	CHECK(json_check(reply.data, reply.len));
-	if (reply.len > KIB(16)) /* the list of tools, which is slow to parse and never differs */
+	if (reply.len > KIB(16)) /* mostly the list of tools, which is slow to parse */
 		return;
 	const json_object *answer = fuzz_json(t, reply.data, reply.len);
 

@@ -9,6 +9,7 @@
 #include "workers/admin/queries.h"
 #include "workers/admin/reboot.h"
 #include "workers/admin/server.h"
+#include "workers/admin/source.h"
 #include "workers/admin/url.h"
 #include "workers/admin/verbs.h"
 
@@ -118,6 +119,25 @@ static bool is_reachable(struct task *t, const struct profile *profile)
 	return profile->managed || pg_connect_for(t, &quick);
 }
 
+static void list_server(struct task *t, const struct admin *a, const struct profile *profile,
+			const struct server *server, bool failed)
+{
+	json_object *entry = push_object(get(t->result, "servers"));
+	const char *idle = failed ? "unavailable" : "stopped";
+
+	put_string(entry, "profile", profile->name);
+	put_bool(entry, "default", profile == a->config.default_profile);
+	put_string(entry, "state", server ? "running" : idle);
+	put_string(entry, "postgresVersion",
+		   server ? task_printf(t, "%u", pg_major(server->conn)) : NULL);
+	put_int(entry, "defaultTtlMinutes", profile->default_ttl_minutes);
+	put_int(entry, "maxTtlMinutes", profile->max_ttl_minutes);
+	put(entry, "maxActiveDatabasesPerOwner",
+	    profile->max_active_per_owner.set
+		    ? json_object_new_int64(profile->max_active_per_owner.value)
+		    : NULL);
+}
+
 static void check_server(struct task *t, struct admin *a, const struct profile *profile, bool start)
 {
 	AUTO_TASK struct task look = task_new();
@@ -126,6 +146,7 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 			? server_open(&look, a, profile, start ? START_ALWAYS : START_NEVER)
 			: NULL;
 
+	list_server(t, a, profile, server, look.error.code != E_NONE);
 	if (server)
 		check_admin(t, server);
 	else if (look.error.code != E_NONE)
@@ -144,8 +165,8 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 
 bool verb_diagnose(struct task *t, struct admin *a, const void *input)
 {
-	const struct profile *chosen =
-		profiles_resolve(t, a, &((const struct selector_args *)input)->selector.target);
+	const struct diagnose_args *args = input;
+	const struct profile *chosen = profiles_resolve(t, a, &args->target);
 	struct profile_list known;
 
 	if (!chosen)
@@ -153,7 +174,9 @@ bool verb_diagnose(struct task *t, struct admin *a, const void *input)
 	for (size_t i = 0; i < a->config.count; i++)
 		describe_profile(t, a->config.profiles[i]);
 	check_binaries(t, a, chosen);
-	check_server(t, a, chosen, true);
+	source_put_names(&a->config, t->result);
+	put_array(t->result, "servers");
+	check_server(t, a, chosen, args->start);
 	profiles_known(t, a, &known);
 	for (size_t i = 0; i < known.count; i++)
 		if (known.items[i] != chosen)

@@ -30,7 +30,7 @@ static const struct {
 	[VERB_LIST_PROFILES] = { &list_profiles_params, verb_list_profiles },
 	[VERB_LOCAL] = { &local_params, verb_local },
 	[VERB_ENSURE_POSTGRES] = { &ensure_postgres_params, verb_ensure_postgres },
-	[VERB_DIAGNOSE] = { &selector_params, verb_diagnose },
+	[VERB_DIAGNOSE] = { &diagnose_params, verb_diagnose },
 	[VERB_CREATE] = { &create_params, verb_create },
 	[VERB_DELETE] = { &selector_params, verb_delete },
 	[VERB_CONNECTION_STRING] = { &connection_string_params, verb_connection_string },

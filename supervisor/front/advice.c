@@ -1,0 +1,148 @@
+#include "supervisor/front/advice.h"
+
+#include <string.h>
+
+#include "supervisor/front/offer.h"
+#include "supervisor/tools/tools.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz_"
+
+static bool can_be_followed(const char *text)
+{
+	for (size_t len = 0; *text; text += len ? len : 1) {
+		char word[64];
+
+		len = strspn(text, NAME_CHARACTERS);
+		if (len == 0 || len >= sizeof(word))
+			continue;
+		memcpy(word, text, len);
+		word[len] = '\0';
+		const struct tool *tool = tool_named(word);
+
+		if (tool && !offer_has(tool))
+			return false;
+	}
+	return true;
+}
+
+static const char *choose(const struct passage *p, const json_object *arguments)
+{
+	if ((p->with && !get(arguments, p->with)) || (p->without && get(arguments, p->without)))
+		return NULL;
+	if ((!p->needs_repository || offer_has_repositories()) && can_be_followed(p->text))
+		return p->text;
+	return p->otherwise && can_be_followed(p->otherwise) ? p->otherwise : NULL;
+}
+
+void advice_add(struct buf *out, const struct passage *passages, enum layout layout,
+		const json_object *arguments)
+{
+	unsigned step = 0;
+
+	for (const struct passage *p = passages; p->text; p++) {
+		const char *text = choose(p, arguments);
+
+		if (text && layout == LAYOUT_STEPS)
+			buf_printf(out, "%u. %s\n", ++step, text);
+		else if (text)
+			buf_join(out, " ", text);
+	}
+}
+
+/* clang-format off */
+static const struct passage instructions[] = {
+	{ "Disposable Postgres databases." },
+	{ "Call create_database, keep its databaseId for the other tools, and call delete_database "
+	  "when you are done." },
+	{ "Each run_sql call is a new session, so a transaction must begin and commit in one call. "
+	  "Use params for values." },
+	{ "Use list_tables and describe_table to look around." },
+	{ "To see what a migration changes, call validate_schema_change." },
+	{ "To learn whether a migration is safe for production, call check_migration." },
+	{ "Every result is a JSON envelope: if ok is false, act on errors[0].hint; read warnings "
+	  "either way." },
+	{ "Ask get_connection_string for credentials only when a program needs the URL." },
+	{ 0 }
+};
+
+static const struct passage making[] = {
+	{ "`create_database` makes an empty sandbox. Give it a `nameHint`, an `owner` and "
+	  "`ttlMinutes`, and keep the `databaseId`." },
+	{ "`clone_database` copies a named `source` into a new sandbox, and only reads it. Pass "
+	  "`schemaOnly` unless you need the rows." },
+	{ "`run_repo_command` runs a repository's migrations or tests, with `DATABASE_URL` set." },
+	{ "`seed_database` runs its seed command." },
+	{ "`create_template_from_sandbox` saves a prepared sandbox, and "
+	  "`create_sandbox_from_template` is then much quicker than preparing another." },
+	{ "`fork_database` copies a sandbox, so that a risky step leaves the original as it is." },
+	{ 0 }
+};
+
+static const struct passage proving[] = {
+	{ "`list_tables`, then `describe_table`, show what is there." },
+	{ "`run_sql` takes a statement or a script. Each call is a new session, so begin and commit "
+	  "in one call. Pass `params` for values, and `readonly` for a check. A `truncated` result "
+	  "proves nothing about the rows left out: count those that break the rule, and expect 0." },
+	{ "`explain_query` gives a plan; with `analyze` it runs the statement and rolls it back." },
+	{ "`create_schema_snapshot` before a change and `diff_schema_snapshot` after it say what "
+	  "it did to the schema." },
+	{ "`validate_schema_change` runs a repository's migration command, and says what changed." },
+	{ "`check_migration` runs a migration on a throwaway copy, and reports locks, rewrites, "
+	  "lost rows and whether the way back works. Start from a sandbox that has rows." },
+	{ "`get_connection_string` gives the URL. Pass `includeCredentials` only when a program "
+	  "needs it, and keep the password out of your report." },
+	{ 0 }
+};
+
+static const struct passage comparing[] = {
+	{ "`run_sql` with a `source` in place of a `databaseId` reads an existing database, and "
+	  "cannot change it." },
+	{ "`schema_digest` of a `source`, given to `schema_diff` on a sandbox, says how the two "
+	  "differ." },
+	{ 0 }
+};
+
+static const struct passage finishing[] = {
+	{ "`delete_database` when you are done, also after a failure. If a person should look "
+	  "first, give them the `databaseId` and `expiresAt` instead." },
+	{ "`extend_ttl` gives a sandbox more time." },
+	{ "`list_databases` with your `owner` finds what you left behind." },
+	{ 0 }
+};
+/* clang-format on */
+
+void advice_add_instructions(struct buf *out)
+{
+	advice_add(out, instructions, LAYOUT_PARAGRAPH, NULL);
+}
+
+static void add_section(struct buf *out, const char *title, const struct passage *passages)
+{
+	bool begun = false;
+
+	for (const struct passage *p = passages; p->text; p++) {
+		const char *text = choose(p, NULL);
+
+		if (!text)
+			continue;
+		if (!begun)
+			buf_printf(out, "\n## %s\n\n", title);
+		begun = true;
+		buf_printf(out, "- %s\n", text);
+	}
+}
+
+void advice_add_workflow(struct buf *out)
+{
+	buf_add_str(out,
+		    "# Working with pgsandbox\n\n"
+		    "Try things in a sandbox, never in a shared or production database. Report "
+		    "what ran and what came back.\n\n"
+		    "Every result is a JSON envelope. If `ok` is false, act on `errors[0].hint`; "
+		    "read `warnings` either way. pgsandbox://capabilities has this server's "
+		    "versions and limits, and says what it lacks.\n");
+	add_section(out, "Make a sandbox", making);
+	add_section(out, "Prove the claim", proving);
+	add_section(out, "Existing databases", comparing);
+	add_section(out, "Finish", finishing);
+}

@@ -1,0 +1,178 @@
+#include "supervisor/front/prompts.h"
+
+#include "ipc/text.h"
+#include "supervisor/front/advice.h"
+#include "supervisor/front/offer.h"
+#include "supervisor/tools/tools.h"
+
+#define MAX_TEXT_BYTES KIB(256)
+
+struct prompt_args {
+	const char *subject;
+	const char *rollback;
+	const char *start;
+};
+
+/* clang-format off */
+static const struct param migration_rows[] = {
+	{ PARAM("migration", prompt_args, subject), .required = true, .max = MAX_TEXT_BYTES,
+	  .help = "The migration's SQL, or where to find it." },
+	{ PARAM("rollback", prompt_args, rollback), .max = MAX_TEXT_BYTES,
+	  .help = "The SQL that undoes it, or where to find that." },
+	{ PARAM("databaseId", prompt_args, start),
+	  .help = "A sandbox that has the schema and rows to start from." },
+	{ 0 }
+};
+
+static const struct passage migration_steps[] = {
+	{ "Start from the sandbox whose databaseId is below. It is not yours: do not change or "
+	  "delete it.", .with = "databaseId" },
+	{ "Call create_database, and build the schema as it is before the migration, with "
+	  "run_repo_command or run_sql.",
+	  "Call create_database, and build the schema as it is before the migration, with run_sql.",
+	  .without = "databaseId" },
+	{ "Insert rows like production's into each table that the migration touches, with NULLs, "
+	  "duplicates and long values wherever they are allowed. An empty table hides most faults.",
+	  .without = "databaseId" },
+	{ "Call check_migration with that databaseId and the migration as sql. It works on a "
+	  "throwaway copy. Read the verdict, each finding, and what it could not observe.",
+	  "In a sandbox that you made with create_database, and that has this schema and such "
+	  "rows, run the migration with run_sql. Compare columns and row counts before and after. "
+	  "This does not show locks or table rewrites; say so in your report." },
+	{ "If a migrator applies it, give check_migration command and repoPath in place of sql.",
+	  .needs_repository = true },
+	{ "Give check_migration the rollback too, as downSql.",
+	  "Run the rollback with run_sql, and check that the schema and the rows are as they were.",
+	  .with = "rollback" },
+	{ "If it fails, loses data or blocks other sessions, write a safer version and check that "
+	  "in the same way." },
+	{ "Call delete_database on each sandbox that you made, also after a failure." },
+	{ "Report whether it is safe, what you ran and saw, and what was not checked." },
+	{ 0 }
+};
+
+static const struct param bug_rows[] = {
+	{ PARAM("symptom", prompt_args, subject), .required = true, .max = MAX_TEXT_BYTES,
+	  .help = "What goes wrong: the query, the error, and what was expected." },
+	{ PARAM("source", prompt_args, start),
+	  .help = "The name of a configured source where it happens." },
+	{ 0 }
+};
+
+static const struct passage bug_steps[] = {
+	{ "Call clone_database with the source below and schemaOnly.",
+	  "Call create_database. Read the definitions that matter with run_sql on the source below, "
+	  "and build the same in the sandbox.", .with = "source" },
+	{ "Call create_database, with the postgresVersion where it happens if you know that. Build "
+	  "the schema with run_repo_command or run_sql.",
+	  "Call create_database, with the postgresVersion where it happens if you know that. Build "
+	  "the schema with run_sql.", .without = "source" },
+	{ "Insert made-up rows, and run the failing statements, with run_sql. Each call is a new "
+	  "session, so keep a transaction within one call." },
+	{ "If the trouble is speed, insert enough rows, run ANALYZE, and call explain_query with "
+	  "analyze." },
+	{ "Take away rows, columns and statements until nothing more can go without losing the "
+	  "symptom. If it does not appear, say so, and do not guess at a fix." },
+	{ "Call fork_database, apply the fix to the copy, and show that the same statements now "
+	  "give the expected result.",
+	  "Apply the fix, and show that the same statements now give the expected result." },
+	{ "Call delete_database on each sandbox that you made, also after a failure." },
+	{ "Report the smallest script that shows the bug, its output, the cause and the fix." },
+	{ 0 }
+};
+
+static const struct prompt {
+	const char *name;
+	const char *description;
+	const char *opening;
+	struct params params;
+	const struct passage *steps;
+} prompts[] = {
+	{ "validate_migration",
+	  "Find out on a disposable database whether a migration is safe for production.",
+	  "Find out whether the migration below is safe for production. Run it only in a sandbox.",
+	  { migration_rows, sizeof(struct prompt_args) }, migration_steps },
+	{ "reproduce_bug",
+	  "Reproduce a database bug on a disposable database, and prove a fix.",
+	  "Reproduce the bug below in a sandbox, and prove a fix. Change no other database.",
+	  { bug_rows, sizeof(struct prompt_args) }, bug_steps },
+};
+/* clang-format on */
+
+/* One that every prompt needs, and that is not offered; or NULL. */
+static const struct tool *lacking_tool(void)
+{
+	static const struct tool *const needed[] = { &tool_create_database, &tool_run_sql,
+						     &tool_delete_database };
+
+	for (size_t i = 0; i < COUNT_OF(needed); i++)
+		if (!offer_has(needed[i]))
+			return needed[i];
+	return NULL;
+}
+
+void prompts_put_list(json_object *result)
+{
+	json_object *list = put_array(result, "prompts");
+
+	if (lacking_tool())
+		return;
+	for (size_t i = 0; i < COUNT_OF(prompts); i++) {
+		json_object *entry = push_object(list);
+
+		put_string(entry, "name", prompts[i].name);
+		put_string(entry, "description", prompts[i].description);
+		json_object *arguments = put_array(entry, "arguments");
+
+		for (const struct param *p = prompts[i].params.rows; p->key; p++) {
+			json_object *argument = push_object(arguments);
+
+			put_string(argument, "name", p->key);
+			put_string(argument, "description", p->help);
+			put_bool(argument, "required", p->required);
+		}
+	}
+}
+
+static void put_message(json_object *result, const struct prompt *prompt,
+			const json_object *arguments)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	buf_printf(&text, "%s\n\n", prompt->opening);
+	advice_add(&text, prompt->steps, LAYOUT_STEPS, arguments);
+	for (const struct param *p = prompt->params.rows; p->key; p++)
+		if (get(arguments, p->key))
+			buf_printf(&text, "\n<%s>\n%s\n</%s>\n", p->key,
+				   get_string(arguments, p->key), p->key);
+	put_string(result, "description", prompt->description);
+	json_object *message = push_object(put_array(result, "messages"));
+
+	put_string(message, "role", "user");
+	json_object *content = put_object(message, "content");
+
+	put_string(content, "type", "text");
+	put_string(content, "text", buf_str(&text));
+}
+
+bool prompts_get(struct task *t, const char *name, json_object *arguments)
+{
+	const struct prompt *prompt = NULL;
+	const struct tool *lacking = lacking_tool();
+
+	for (size_t i = 0; i < COUNT_OF(prompts); i++)
+		if (text_equal(name, prompts[i].name))
+			prompt = &prompts[i];
+	if (!prompt)
+		return fail(t, E_INVALID_ARGUMENTS, "there is no prompt named \"%.80s\"",
+			    name ? name : "");
+	if (lacking)
+		return fail(t, E_INVALID_ARGUMENTS, "%s needs %s, which is not offered: %s", name,
+			    lacking->name, offer_why_not(t, lacking));
+	if (!arguments)
+		arguments = task_object(t);
+	if (!params_decode(t, &prompt->params, arguments))
+		return false;
+	put_message(t->result, prompt, arguments);
+	return true;
+}

@@ -1,0 +1,15 @@
+/* doctor's checks, for others who report on this server. */
+#ifndef SUPERVISOR_TOOLS_DOCTOR_H
+#define SUPERVISOR_TOOLS_DOCTOR_H
+
+#include "supervisor/front/call.h"
+
+/*
+ * Checks the machine, the isolation tier and the servers, and adds each line to `checks` in the
+ * call's result. `request` is for VERB_DIAGNOSE. Gives `facts` the keys `isolation`,
+ * `availablePostgresVersions`, `servers` and `sources`. Fails only if the request is bad or the
+ * call is cancelled.
+ */
+MUST_USE bool doctor_examine(struct call *c, json_object *request, json_object *facts);
+
+#endif
