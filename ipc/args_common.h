@@ -10,11 +10,16 @@ struct target {
 	const char *postgres_version;
 };
 
-/* Which sandbox. */
+/* Which sandbox, or which source in its place. */
 struct selector {
 	struct target target;
 	const char *database_id;
 	const char *database_name;
+	const char *source; /* only READABLE_PARAMS sets this */
+};
+
+enum {
+	SOURCE_TIMEOUT_S = 5 /* of a call to a source, unless the caller says otherwise */
 };
 
 /* What a new sandbox is to be like. */
@@ -40,6 +45,11 @@ struct sandbox_spec {
 	{ PARAM("databaseName", args, at.database_name), \
 	  .help = "The sandbox's name, in place of its id." }, \
 	TARGET_PARAMS(args, at.target)
+
+#define READABLE_PARAMS(args, at) \
+	SELECTOR_PARAMS(args, at), \
+	{ PARAM("source", args, at.source), \
+	  .help = "A source from list_profiles, in place of a sandbox; read-only." }
 
 #define SPEC_PARAMS(args, at) \
 	{ PARAM("nameHint", args, at.name_hint), \

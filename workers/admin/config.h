@@ -13,6 +13,9 @@ enum {
 struct source {
 	const char *name;
 	struct pg_options options;
+	bool allow_superuser;
+	bool allow_writes;
+	bool approve_at_terminal_only;
 };
 
 struct profile {

@@ -32,7 +32,7 @@ static const struct source *find(struct task *t, const struct config *config, co
 }
 
 static bool add(struct task *scope, struct config *config, const char *name, const char *setting,
-		const struct secret *url)
+		const struct secret *url, const json_object *settings)
 {
 	struct source *source = task_alloc(scope, 1, sizeof(*source));
 
@@ -42,6 +42,9 @@ static bool add(struct task *scope, struct config *config, const char *name, con
 	if (config->source_count == MAX_SOURCES)
 		return fail(scope, E_INVALID_CONFIG, "there are more than %d sources", MAX_SOURCES);
 	source->name = name;
+	source->allow_superuser = get_bool(settings, "allowSuperuser");
+	source->allow_writes = get_bool(settings, "allowWrites");
+	source->approve_at_terminal_only = get(settings, "approval") != NULL;
 	config->sources[config->source_count++] = source;
 	return url_parse(scope, setting, url, &source->options);
 }
@@ -58,7 +61,7 @@ static bool add_configured(struct task *scope, struct config *config, const char
 			    "PGSANDBOX_CONFIG: each of sources needs a name and a URL");
 	return add(scope, config, name,
 		   task_printf(scope, "PGSANDBOX_CONFIG: the source \"%s\"", name),
-		   task_own_secret(scope, secret_from_str(url)));
+		   task_own_secret(scope, secret_from_str(url)), value);
 }
 
 bool source_load(struct task *scope, int sealed, const json_object *configured,
@@ -93,7 +96,7 @@ bool source_load(struct task *scope, int sealed, const json_object *configured,
 				    "%s must have the form PGSANDBOX_SOURCE_NAME_URL", variable);
 		if (url && !text_blank(secret_reveal(url)) &&
 		    !add(scope, config, fold(scope, task_printf(scope, "%.*s", len, name)),
-			 variable, url))
+			 variable, url, NULL))
 			return false;
 	}
 	return true;
@@ -106,6 +109,17 @@ void source_put_names(const struct config *config, json_object *out)
 	for (size_t i = 0; i < config->source_count; i++)
 		push_string(names, config->sources[i]->name);
 	json_sort_strings(names);
+}
+
+const struct source *source_find(struct task *t, const struct config *config, const char *name)
+{
+	const struct source *source = find(t, config, name);
+
+	if (!source) {
+		task_set_error(t, E_UNKNOWN_SOURCE, "there is no source named \"%s\"", name);
+		source_put_names(config, task_details(t));
+	}
+	return source;
 }
 
 /* The dump worker must not read a password file, which may hold the admin's too. */
@@ -170,13 +184,10 @@ bool source_resolve(struct task *t, const struct config *config, const char *nam
 			    "exactly one of source and sourceDatabaseUrl is required");
 	if (url)
 		return from_caller(t, url, options);
-	const struct source *source = find(t, config, name);
+	const struct source *source = source_find(t, config, name);
 
-	if (!source) {
-		task_set_error(t, E_UNKNOWN_SOURCE, "there is no source named \"%s\"", name);
-		source_put_names(config, task_details(t));
+	if (!source)
 		return false;
-	}
 	*options = source->options;
 	add_local_credentials(t, options);
 	return true;

@@ -9,6 +9,9 @@ MUST_USE bool source_load(struct task *scope, int sealed, const json_object *con
 			  struct config *config);
 /* Adds their names as `sources`. */
 void source_put_names(const struct config *config, json_object *out);
+/* NULL, with unknown_source, if there is none of that name. */
+MUST_USE const struct source *source_find(struct task *t, const struct config *config,
+					  const char *name);
 /* How to connect, by a name or else by a URL. The task owns the strings. */
 MUST_USE bool source_resolve(struct task *t, const struct config *config, const char *name,
 			     const char *url, struct pg_options *options);
