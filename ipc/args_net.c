@@ -30,6 +30,7 @@ enum {
 
 /* clang-format off */
 static const char *const tool_names[] = {
+	"cancel_write", "confirm_write", "execute_write",
 	"check_migration", "cleanup_expired", "clone_database", "create_database",
 	"create_sandbox_from_template", "create_schema_snapshot", "create_template_from_sandbox",
 	"delete_database", "delete_schema_snapshot", "delete_template", "describe_schema",

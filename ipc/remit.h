@@ -10,6 +10,8 @@
 #include "ipc/task.h"
 
 struct remit {
+	bool has_config_file;	  /* only that can allow writes to a source */
+	bool may_approve;	  /* `approve`, with a terminal on stdin and stdout */
 	bool over_http;		  /* `serve`: callers need not be the user */
 	char repo_root[PATH_MAX]; /* then the only repositories, without links; empty for none */
 };

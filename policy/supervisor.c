@@ -4,6 +4,7 @@
 /* clang-format off */
 static const struct verb_rule verbs[] = {
 	{ VERB_START_ADMIN,		ROLE_FRONT, "forks an admin worker; returns a channel to it" },
+	{ VERB_READ_SETTINGS,		ROLE_FRONT, "forks one that only says whether a source allows writes" },
 	{ VERB_START_SQL,		ROLE_FRONT, "forks a SQL worker; returns a channel to it" },
 	{ VERB_START_REPO,		ROLE_FRONT, "forks a repo worker; returns a channel to it" },
 	{ VERB_START_EXEC,		ROLE_FRONT, "forks an exec worker; returns a channel to it" },

@@ -166,6 +166,9 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 		.environment = span_of(environ),
 	};
 	remit.over_http = text_equal(argv[1], "serve");
+	remit.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
+	remit.may_approve =
+		text_equal(argv[1], "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
 	take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT, SEALED_CONFIG_ERROR);

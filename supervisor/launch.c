@@ -89,6 +89,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		umask(077); /* what the others write is the user's own */
 	switch (ends->role) {
 	case ROLE_ADMIN:
+		if (cluster == CONTROL_NO_CLUSTER)
+			return admin_settings_main(ends->requests, sealed);
 		return admin_main(ends->requests, ends->control, sealed);
 	case ROLE_SQL:
 		return sql_main(ends->requests, ends->credential);

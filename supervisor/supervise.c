@@ -76,6 +76,8 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 	switch (request->verb) {
 	case VERB_START_ADMIN:
 		return start_worker(s, ROLE_ADMIN, 0, channel);
+	case VERB_READ_SETTINGS:
+		return start_worker(s, ROLE_ADMIN, CONTROL_NO_CLUSTER, channel);
 	case VERB_START_SQL:
 		return start_worker(s, ROLE_SQL, 0, channel);
 	case VERB_START_REPO:

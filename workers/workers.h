@@ -12,6 +12,8 @@ enum {
 };
 
 int admin_main(int front, int control, int sealed);
+/* Says whether any source has allowWrites, and ends. It reads no request. */
+int admin_settings_main(int front, int sealed);
 /* An admin worker that only refills one pool of spares, whose number is below MAX_POOLS. */
 int admin_refill_main(int sealed, unsigned pool);
 int sql_main(int front, int admin);

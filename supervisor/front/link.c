@@ -37,6 +37,13 @@ bool link_open(struct task *t, enum role role, struct link *link)
 	return ask_supervisor(t, (struct control_request){ .verb = starts[role] }, &link->worker);
 }
 
+bool link_open_settings(struct task *t, struct link *link)
+{
+	link->role = ROLE_ADMIN;
+	return ask_supervisor(t, (struct control_request){ .verb = VERB_READ_SETTINGS },
+			      &link->worker);
+}
+
 void link_send(const struct link *link, const struct frame *frame)
 {
 	if (!frame_send(link->worker.channel, frame))

@@ -21,6 +21,8 @@ enum wait {
 void link_use_supervisor(enum role own_role, int control);
 
 MUST_USE bool link_open(struct task *t, enum role role, struct link *link);
+/* An admin worker that leaves the state alone. It sends one reply unasked, and ends. */
+MUST_USE bool link_open_settings(struct task *t, struct link *link);
 /* A failure shows in link_receive(): the worker may have said why before it went. */
 void link_send(const struct link *link, const struct frame *frame);
 /* `cancel_fd` may be -1. */

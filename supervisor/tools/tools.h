@@ -7,6 +7,7 @@
 extern const struct tool tool_create_database, tool_delete_database, tool_get_connection_string,
 	tool_extend_ttl, tool_list_databases, tool_cleanup_expired;
 extern const struct tool tool_run_sql;
+extern const struct tool tool_execute_write, tool_confirm_write, tool_cancel_write;
 extern const struct tool tool_prepare_for_repo, tool_run_repo_command, tool_seed_database;
 extern const struct tool tool_list_tables, tool_describe_table, tool_describe_schema,
 	tool_explain_query, tool_schema_digest, tool_schema_diff, tool_create_schema_snapshot,

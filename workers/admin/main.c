@@ -193,6 +193,23 @@ int admin_main(int front, int control, int sealed)
 	return 0;
 }
 
+int admin_settings_main(int front, int sealed)
+{
+	AUTO_TASK struct task scope = task_new();
+	AUTO_TASK struct task t = task_new();
+	struct admin a = { .state.dir = -1 };
+	const bool loaded = config_load(&scope, sealed, &a.config);
+
+	close_at(&sealed);
+	const bool confined = policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a, "$STATE_DIRECTORY"));
+
+	for (size_t i = 0; loaded && confined && i < a.config.source_count; i++)
+		if (a.config.sources[i]->allow_writes)
+			put_bool(t.result, "allowWrites", true);
+	frame_reply(front, &t, NULL);
+	return 0;
+}
+
 int admin_refill_main(int sealed, unsigned pool)
 {
 	AUTO_TASK struct task scope = task_new();

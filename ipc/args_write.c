@@ -1,0 +1,37 @@
+#include "ipc/args_write.h"
+
+/* clang-format off */
+#define WRITE_PARAMS \
+	{ PARAM("source", write_args, source), .required = true, \
+	  .help = "A source that has allowWrites." }, \
+	{ PARAM("sql", write_args, sql), .required = true, .verbatim = true, .from_file = true, \
+	  .max = WRITE_MAX_BYTES, .help = "One statement of up to 64 KiB." }, \
+	{ PARAM("params", write_args, params), .max = 1000, .item_flag = "param", \
+	  .help = "Values for $1, $2, ..." }, \
+	{ PARAM("timeoutSeconds", write_args, timeout_seconds), .preset = 30, .min = 1, \
+	  .max = 600, .clamp = true, .help = "Time for the statement, once it is confirmed." }
+
+#define PENDING_PARAM \
+	{ PARAM("pendingId", pending_args, id), .required = true, .help = "From execute_write." }
+/* clang-format on */
+
+static const struct param write_rows[] = { WRITE_PARAMS, { 0 } };
+const struct params write_params = { write_rows, sizeof(struct write_args) };
+
+static const struct param propose_write_rows[] = {
+	WRITE_PARAMS,
+	{ PARAM("estimatedRows", write_args, estimated_rows), .max = INT64_MAX },
+	{ PARAM("estimateNote", write_args, estimate_note), .required = true },
+	{ 0 }
+};
+const struct params propose_write_params = { propose_write_rows, sizeof(struct write_args) };
+
+static const struct param pending_rows[] = { PENDING_PARAM, { 0 } };
+const struct params pending_params = { pending_rows, sizeof(struct pending_args) };
+
+static const struct param run_write_rows[] = { PENDING_PARAM,
+					       { PARAM("worker", pending_args, worker),
+						 .required = true, .max = UINT32_MAX },
+					       { PARAM("elicited", pending_args, elicited) },
+					       { 0 } };
+const struct params run_write_params = { run_write_rows, sizeof(struct pending_args) };

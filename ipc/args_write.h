@@ -1,0 +1,29 @@
+/* The inputs of the verbs that propose, approve and run a write to a source. */
+#ifndef IPC_ARGS_WRITE_H
+#define IPC_ARGS_WRITE_H
+
+#include "ipc/param.h"
+
+/* Of the statement, and of its parameters together: a person has to read them. */
+#define WRITE_MAX_BYTES KIB(64)
+
+struct write_args {
+	const char *source;
+	const char *sql;
+	struct array_arg params;
+	int64_t timeout_seconds;
+	/* Only in a proposal */
+	struct optional_int estimated_rows;
+	const char *estimate_note;
+};
+
+struct pending_args {
+	const char *id;
+	/* Only in the request to run it */
+	int64_t worker;
+	bool elicited;
+};
+
+extern const struct params write_params, propose_write_params, pending_params, run_write_params;
+
+#endif
