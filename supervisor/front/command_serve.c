@@ -9,6 +9,7 @@
 #include "supervisor/front/http/server.h"
 #include "supervisor/front/idle_sessions.h"
 #include "supervisor/front/observe.h"
+#include "supervisor/front/offer.h"
 #include "supervisor/front/telemetry.h"
 
 #define DEFAULT_NAME "127.0.0.1"
@@ -108,7 +109,8 @@ static bool serve_run(const struct invocation *in)
 	struct authority where;
 	AUTO_FD int listener = -1;
 
-	if (!choose_address(t, args, &where) || !gate_check_lists(t, &gate) || !mhd_check(t))
+	if (!offer_choose(t) || !choose_address(t, args, &where) || !gate_check_lists(t, &gate) ||
+	    !mhd_check(t))
 		return false;
 	const char *url = open_listener(t, args, &where, &listener);
 	const json_object *token = url ? admin_ask(t, -1, VERB_TOKEN_DIGEST, task_object(t)) : NULL;

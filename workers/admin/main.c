@@ -31,7 +31,7 @@ static const struct {
 	[VERB_LOCAL] = { &local_params, verb_local },
 	[VERB_TOKEN_DIGEST] = { &no_params, verb_token_digest },
 	[VERB_ENSURE_POSTGRES] = { &ensure_postgres_params, verb_ensure_postgres },
-	[VERB_DIAGNOSE] = { &selector_params, verb_diagnose },
+	[VERB_DIAGNOSE] = { &diagnose_params, verb_diagnose },
 	[VERB_CENSUS] = { &census_params, verb_census },
 	[VERB_CREATE] = { &create_params, verb_create },
 	[VERB_DELETE] = { &selector_params, verb_delete },
@@ -193,6 +193,23 @@ int admin_main(int front, int control, int sealed)
 	while (run_once(&a))
 		;
 	server_release_all(&a, true);
+	return 0;
+}
+
+int admin_settings_main(int front, int sealed)
+{
+	AUTO_TASK struct task scope = task_new();
+	AUTO_TASK struct task t = task_new();
+	struct admin a = { .state.dir = -1 };
+	const bool loaded = config_load(&scope, sealed, &a.config);
+
+	close_at(&sealed);
+	const bool confined = policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a, "$STATE_DIRECTORY"));
+
+	for (size_t i = 0; loaded && confined && i < a.config.source_count; i++)
+		if (a.config.sources[i]->allow_writes)
+			put_bool(t.result, "allowWrites", true);
+	frame_reply(front, &t, NULL);
 	return 0;
 }
 
