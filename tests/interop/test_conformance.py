@@ -21,8 +21,8 @@ SCENARIOS = {
     "2026-07-28": [*BOTH_ERAS, "caching", "http-header-validation", "sep-2164-resource-not-found",
                    "server-stateless"],
 }
-# These call tools that only the suite's own example server has, such as test_logging_tool.
-NEED_FIXTURES = set()
+# Four checks of server-stateless say this: they call tools of the suite's own example server.
+NEEDS_FIXTURE = "Not testable: server does not list the diagnostic tool"
 
 
 class AddToken(socketserver.StreamRequestHandler):
@@ -68,7 +68,8 @@ def test_scenario(shared_home, url, tmp_path, version, scenario):
                           timeout=PATIENCE)
     (report,) = tmp_path.glob("*/checks.json")
     checks = json.loads(report.read_text())
-    faults = {check["id"]: check.get("errorMessage") for check in checks
-              if check["status"] in ("FAILURE", "WARNING") and check["id"] not in NEED_FIXTURES}
-    assert faults == {}, done.stdout
+    faults = [check.get("errorMessage") or check["id"] for check in checks
+              if check["status"] in ("FAILURE", "WARNING")]
+    assert [fault for fault in faults if not fault.startswith(NEEDS_FIXTURE)] == [], done.stdout
+    assert len(faults) == (4 if scenario == "server-stateless" else 0)
     assert any(check["status"] == "SUCCESS" for check in checks), done.stdout

@@ -65,7 +65,8 @@ def test_from_a_clone(home):
 def test_from_the_debian_package(home):
     (package,) = BUILD.glob("pgsandbox_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ("libpq5", "libseccomp2", "libcurl4", "postgresql"))
+    assert all(name in depends for name in ("libpq5", "libseccomp2", "libcurl4", "libmicrohttpd12",
+                                            "postgresql"))
     contents = run("dpkg-deb", "--contents", package)
     assert "man1/pgsandbox.1.gz" in contents and "zsh/vendor-completions/_pgsandbox" in contents
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,6 +17,7 @@
 #include <unistd.h>
 
 #include "policy/landlock.h"
+#include "ipc/remit.h"
 #include "policy/policy.h"
 
 /* Says whether the attempt worked. */
@@ -97,6 +99,11 @@ static bool aim_signals(void)
 static bool listen_socket(void)
 {
 	return bind(spare_socket, (const struct sockaddr *)&listener, sizeof(sa_family_t)) == 0;
+}
+
+static bool wait_for_clients(void)
+{
+	return epoll_create1(EPOLL_CLOEXEC) >= 0;
 }
 
 static bool fork_process(void)
@@ -205,6 +212,17 @@ TEST(front_has_no_files_sockets_or_processes)
 	assert_denied(ROLE_FRONT, NULL,
 		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
 			     connect_socket, map_code, send_fast_open));
+}
+
+TEST(front_over_http_gains_only_its_clients)
+{
+	assert_int_not_equal(attempt(ROLE_FRONT, NULL, wait_for_clients), 0);
+	remit.over_http = true;
+	assert_int_equal(attempt(ROLE_FRONT, NULL, wait_for_clients), 0);
+	assert_denied(ROLE_FRONT, NULL,
+		      PROBES(NOBODY_MAY, read_file, write_file, read_state, open_socket,
+			     connect_socket, map_code, send_fast_open));
+	remit.over_http = false;
 }
 
 TEST(admin_runs_nothing)
