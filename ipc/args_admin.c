@@ -67,6 +67,10 @@ static const struct param list_rows[] = {
 	{ PARAM("includeAllVersions", list_args, all_versions),
 	  .help = "Look in every profile and running managed cluster." },
 	TARGET_PARAMS(list_args, target),
+	{ PARAM("source", list_args, source),
+	  .help = "List the databases on this source's server, in place of sandboxes." },
+	{ PARAM("timeoutSeconds", list_args, timeout_seconds), .min = 1, .max = MAX_TIMEOUT_S,
+	  .clamp = true, .help = "With source: time for the call, by default 5." },
 	{ 0 }
 };
 const struct params list_params = { list_rows, sizeof(struct list_args) };
@@ -84,7 +88,7 @@ static const struct param cleanup_rows[] = {
 const struct params cleanup_params = { cleanup_rows, sizeof(struct cleanup_args) };
 
 static const struct param grant_session_rows[] = {
-	SELECTOR_PARAMS(grant_session_args, selector),
+	READABLE_PARAMS(grant_session_args, selector),
 	{ PARAM("worker", grant_session_args, worker), .required = true, .max = UINT32_MAX },
 	{ PARAM("mayIdle", grant_session_args, may_idle) },
 	{ 0 }
@@ -93,7 +97,8 @@ const struct params grant_session_params = { grant_session_rows,
 					     sizeof(struct grant_session_args) };
 
 static const struct param end_backend_rows[] = {
-	SELECTOR_PARAMS(end_backend_args, selector),
+	READABLE_PARAMS(end_backend_args, selector),
+	{ PARAM("mark", end_backend_args, mark) },
 	{ PARAM("pid", end_backend_args, pid), .required = true, .min = 1, .max = INT32_MAX },
 	{ PARAM("terminate", end_backend_args, terminate) },
 	{ 0 }

@@ -45,6 +45,8 @@ struct list_args {
 	const char *owner;
 	bool include_expired;
 	bool all_versions;
+	const char *source;
+	struct optional_int timeout_seconds;
 };
 
 struct cleanup_args {
@@ -64,6 +66,7 @@ struct grant_session_args {
 struct end_backend_args {
 	struct selector selector;
 	int64_t pid;
+	const char *mark; /* which backend of a source */
 	bool terminate;
 };
 

@@ -19,6 +19,7 @@ struct selector {
 };
 
 enum {
+	MAX_TIMEOUT_S = 600,
 	SOURCE_TIMEOUT_S = 5 /* of a call to a source, unless the caller says otherwise */
 };
 
@@ -68,5 +69,7 @@ struct sandbox_spec {
 /* The selector's keys alone, for a request to the admin worker. The task owns the object. */
 json_object *selector_to_json(struct task *t, const struct selector *selector) NEVER_NULL;
 bool selector_names_sandbox(const struct selector *selector);
+/* Fails if a source comes with any of the keys that choose a sandbox or its server. */
+MUST_USE bool selector_check_source(struct task *t, const struct selector *selector);
 
 #endif

@@ -10,6 +10,9 @@
 #define MAX_BYTES_PARAM \
 	{ PARAM("maxBytes", describe_args, max_bytes), .preset = KIB(64), .min = 1, .max = MIB(4), \
 	  .clamp = true, .help = "Bytes that the result may take." }
+#define TIMEOUT_PARAM \
+	{ PARAM("timeoutSeconds", describe_args, timeout_seconds), .min = 1, .max = MAX_TIMEOUT_S, \
+	  .clamp = true, .help = "Time for the call: by default 30, or 5 on a source." }
 #define SNAPSHOT_PARAMS \
 	SELECTOR_PARAMS(snapshot_args, selector), \
 	{ PARAM("snapshotName", snapshot_args, name), .required = true, .verbatim = true, \
@@ -18,33 +21,43 @@
 /* clang-format on */
 
 static const struct param describe_schema_rows[] = {
-	SELECTOR_PARAMS(describe_args, selector),
+	READABLE_PARAMS(describe_args, selector),
 	SCHEMA_PARAM,
 	{ PARAM("table", describe_args, table), .help = "Only tables and views of this name." },
 	MAX_BYTES_PARAM,
+	TIMEOUT_PARAM,
 	{ 0 },
 };
 const struct params describe_schema_params = { describe_schema_rows, sizeof(struct describe_args) };
 
 static const struct param describe_table_rows[] = {
-	SELECTOR_PARAMS(describe_args, selector),
+	READABLE_PARAMS(describe_args, selector),
 	{ PARAM("table", describe_args, table), .required = true,
 	  .help = "A table or view: name, or schema.name." },
 	SCHEMA_PARAM,
+	TIMEOUT_PARAM,
 	{ 0 },
 };
 const struct params describe_table_params = { describe_table_rows, sizeof(struct describe_args) };
 
 static const struct param list_tables_rows[] = {
-	SELECTOR_PARAMS(describe_args, selector),
+	READABLE_PARAMS(describe_args, selector),
 	SCHEMA_PARAM,
 	MAX_BYTES_PARAM,
+	TIMEOUT_PARAM,
 	{ 0 },
 };
 const struct params list_tables_params = { list_tables_rows, sizeof(struct describe_args) };
 
+static const struct param schema_digest_rows[] = {
+	READABLE_PARAMS(describe_args, selector),
+	TIMEOUT_PARAM,
+	{ 0 },
+};
+const struct params schema_digest_params = { schema_digest_rows, sizeof(struct describe_args) };
+
 static const struct param explain_rows[] = {
-	SELECTOR_PARAMS(explain_args, selector),
+	READABLE_PARAMS(explain_args, selector),
 	{ PARAM("sql", explain_args, sql), .required = true, .verbatim = true, .from_file = true,
 	  .max = SQL_MAX_SCRIPT_BYTES, .help = "One query, INSERT, UPDATE, DELETE or MERGE." },
 	{ PARAM("params", explain_args, params), .max = 65535, .item_flag = "param",
@@ -52,7 +65,7 @@ static const struct param explain_rows[] = {
 	{ PARAM("analyze", explain_args, analyze),
 	  .help = "Really run it, for true rows and times, and then roll it back." },
 	{ PARAM("timeoutSeconds", explain_args, timeout_seconds), .preset = 45, .min = 1,
-	  .max = 600, .clamp = true, .help = "Time for the call." },
+	  .max = 600, .clamp = true, .help = "Time for the call; on a source, 5 unless given." },
 	{ 0 }
 };
 const struct params explain_params = { explain_rows, sizeof(struct explain_args) };
@@ -61,7 +74,7 @@ static const struct param schema_diff_rows[] = {
 	SELECTOR_PARAMS(schema_diff_args, selector),
 	{ PARAM("baseDigest", schema_diff_args, base), .required = true, .from_file = true,
 	  .max = MAX_DIGEST_BYTES, .range_code = E_INVALID_BASE_DIGEST,
-	  .help = "An earlier result of schema_digest, of any sandbox." },
+	  .help = "An earlier result of schema_digest, of any sandbox or source." },
 	{ 0 }
 };
 const struct params schema_diff_params = { schema_diff_rows, sizeof(struct schema_diff_args) };

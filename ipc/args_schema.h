@@ -13,6 +13,7 @@ struct describe_args {
 	const char *schema;
 	const char *table;
 	int64_t max_bytes;
+	struct optional_int timeout_seconds;
 };
 
 struct explain_args {
@@ -38,8 +39,8 @@ struct snapshot_args {
 };
 
 extern const struct params describe_schema_params, describe_table_params, list_tables_params,
-	explain_params, schema_diff_params, snapshot_params, create_snapshot_params,
-	store_snapshot_params;
+	schema_digest_params, explain_params, schema_diff_params, snapshot_params,
+	create_snapshot_params, store_snapshot_params;
 
 /* A snapshot's or a template's name, trimmed; NULL if it cannot be one. The task owns it. */
 MUST_USE const char *artifact_name(struct task *t, const char *given);

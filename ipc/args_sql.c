@@ -2,7 +2,7 @@
 
 static const char *const result_formats[] = { "objects", "compact", NULL };
 static const struct param run_sql_rows[] = {
-	SELECTOR_PARAMS(run_sql_args, selector),
+	READABLE_PARAMS(run_sql_args, selector),
 	{ PARAM("sql", run_sql_args, sql), .required = true, .verbatim = true, .from_file = true,
 	  .max = SQL_MAX_SCRIPT_BYTES, .help = "One statement, or a script of up to 8 MiB." },
 	{ PARAM("params", run_sql_args, params), .max = 65535, .item_flag = "param",
@@ -19,7 +19,8 @@ static const struct param run_sql_rows[] = {
 	{ PARAM("maxBytes", run_sql_args, max_bytes), .preset = MIB(1), .min = 1, .max = MIB(4),
 	  .clamp = true, .help = "Bytes of rows to return from the whole call." },
 	{ PARAM("timeoutSeconds", run_sql_args, timeout_seconds), .preset = 45, .min = 1,
-	  .max = 600, .clamp = true, .help = "Time for the whole call." },
+	  .max = 600, .clamp = true,
+	  .help = "Time for the whole call; on a source, 5 unless given." },
 	{ 0 }
 };
 const struct params run_sql_params = { run_sql_rows, sizeof(struct run_sql_args) };

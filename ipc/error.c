@@ -83,6 +83,10 @@ const struct error_kind error_kinds[E_COUNT] = {
 					 "extensions" },
 	[E_UNKNOWN_SOURCE] = { "unknown_source", "validation", "No source has that name.",
 			       "Call list_profiles for the names." },
+	[E_SOURCE_SUPERUSER] = { "source_superuser_refused", "permission_denied",
+				 "The source's role is a superuser, or can become one.",
+				 "Have the user give the source a role that can only read, or set "
+				 "allowSuperuser for it in PGSANDBOX_CONFIG." },
 	[E_RESTORE_INCOMPATIBLE] = { "restore_incompatible", "restore_incompatible",
 				     "The source's Postgres major is above the target's.",
 				     "Pass a postgresVersion that is at least the source's." },

@@ -78,6 +78,7 @@ const char *const verb_names[VERB_COUNT] = {
 	[VERB_DESCRIBE_SCHEMA] = "describe_schema",
 	[VERB_DESCRIBE_TABLE] = "describe_table",
 	[VERB_LIST_TABLES] = "list_tables",
+	[VERB_LIST_DATABASES] = "list_databases",
 	[VERB_DIGEST] = "digest",
 	[VERB_CAPTURE] = "capture",
 	[VERB_DIFF_BY_TABLE] = "diff_by_table",

@@ -1,4 +1,4 @@
-/* The SQL worker: one session in one sandbox, as that sandbox's role. */
+/* The SQL worker: one session, in one sandbox as its role or in one source. */
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -9,12 +9,13 @@
 
 /* clang-format off */
 static const struct verb_rule verbs[] = {
-	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that it will ever serve" },
+	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox or source that it will ever serve" },
 	{ VERB_RUN_SQL,		ROLE_FRONT, "a caller's script" },
 	{ VERB_EXPLAIN,		ROLE_FRONT, "a caller's statement, always rolled back" },
 	{ VERB_DESCRIBE_SCHEMA,	ROLE_FRONT, "reads the catalog, as the sandbox's role" },
 	{ VERB_DESCRIBE_TABLE,	ROLE_FRONT, "the same" },
 	{ VERB_LIST_TABLES,	ROLE_FRONT, "the same" },
+	{ VERB_LIST_DATABASES,	ROLE_FRONT, "the same, for the names and sizes on a source's server" },
 	{ VERB_DIGEST,		ROLE_FRONT, "the same" },
 	{ VERB_CAPTURE,		ROLE_FRONT, "the same, for a snapshot" },
 	{ VERB_DIFF_BY_TABLE,	ROLE_FRONT, "the same, compared with a caller's digest" },
@@ -65,7 +66,7 @@ static const struct syscall_rule connect_syscalls[] = {
 	{ "fcntl",		ALLOW,	ARG_IS(1, F_SETFD), "the same" },
 	{ "uname",		ALLOW,	ALWAYS, "the resolver's default domain" },
 
-	{ "memfd_create",	ALLOW,	ALWAYS, "libpq wants the server's authority as a file" },
+	{ "memfd_create",	ALLOW,	ALWAYS, "libpq wants certificates as files" },
 	{ "write",		ALLOW,	ALWAYS, "that file, and stderr" },
 	{ "openat",		ALLOW,	ALWAYS, "the files below" },
 	{ "open",		ALLOW,	ALWAYS, "the same, from older libraries" },
@@ -164,7 +165,7 @@ static const struct phase phases[] = {
 
 const struct policy sql_policy = {
 	.comm = "pgsb-sql",
-	.holds = "one sandbox role's credential",
+	.holds = "one sandbox role's or one source's credential",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

@@ -10,6 +10,7 @@
 
 enum {
 	CONNECT_PATIENCE_MS = 150000, /* longer than a worker waits for a free connection */
+	SOURCE_GRACE_MS = 250, /* its server stops by itself, which saves logging in to cancel */
 	CANCEL_PATIENCE_MS = 400,
 	TERMINATE_PATIENCE_MS = 2000,
 };
@@ -25,7 +26,8 @@ static bool give_up(struct call *c, struct sql_session *session, enum wait why, 
 	if (why == WAIT_CANCELLED)
 		return fail(&c->task, E_CANCELLED, "the call was cancelled");
 	if (session->backend_pid == 0)
-		return fail(&c->task, E_CONNECTION_FAILED, "the sandbox's server does not answer");
+		return fail(&c->task, E_CONNECTION_FAILED, "the %s's server does not answer",
+			    session->source ? "source" : "sandbox");
 	return fail(&c->task, E_STATEMENT_TIMEOUT,
 		    "the call ran past its %" PRId64
 		    " s, and the server did not confirm that it had "
@@ -35,7 +37,7 @@ static bool give_up(struct call *c, struct sql_session *session, enum wait why, 
 
 /* Adds to `request`, which holds the selector. *refused says that the server admits nobody for now.
  */
-static struct sql_session *try_session(struct call *c, json_object *request, bool may_idle,
+static struct sql_session *try_session(struct call *c, enum verb verb, json_object *request,
 				       bool *refused)
 {
 	struct task *t = &c->task;
@@ -45,15 +47,14 @@ static struct sql_session *try_session(struct call *c, json_object *request, boo
 		return NULL;
 	task_own(t, session, close_session);
 	put_int(request, "worker", session->link.worker.id);
-	put_bool(request, "mayIdle", may_idle);
-	const json_object *grant = admin_ask(t, c->cancel_fd, VERB_GRANT_SESSION, request);
+	const json_object *grant = admin_ask(t, c->cancel_fd, verb, request);
 
 	if (!grant) {
 		link_kill(&session->link);
 		return NULL;
 	}
 	session->database_id = get_string(grant, "databaseId");
-	session->database_name = get_string(grant, "databaseName");
+	session->source = get_string(grant, "source");
 	session->profile = get_string(grant, "profile");
 	const enum wait wait =
 		link_wait(&session->link, c->cancel_fd, now_ms() + CONNECT_PATIENCE_MS);
@@ -62,7 +63,9 @@ static struct sql_session *try_session(struct call *c, json_object *request, boo
 					   : NULL;
 
 	*refused = !hello && text_equal(t->error.sqlstate, CANNOT_CONNECT_NOW);
+	session->database_name = get_string(hello, "databaseName");
 	session->backend_pid = get_int(hello, "pid");
+	session->backend_mark = get_string(hello, "mark");
 	return hello ? session : NULL;
 }
 
@@ -73,13 +76,15 @@ static struct sql_session *try_session(struct call *c, json_object *request, boo
 static struct sql_session *open_session(struct call *c, json_object *request, bool may_idle)
 {
 	bool refused = false;
-	struct sql_session *session = try_session(c, request, may_idle, &refused);
+
+	put_bool(request, "mayIdle", may_idle);
+	struct sql_session *session = try_session(c, VERB_GRANT_SESSION, request, &refused);
 
 	if (!refused)
 		return session;
 	task_forgive(&c->task);
 	admin_retire_idle();
-	return try_session(c, request, may_idle, &refused);
+	return try_session(c, VERB_GRANT_SESSION, request, &refused);
 }
 
 struct sql_session *sql_session_open(struct call *c, const struct selector *selector)
@@ -87,14 +92,38 @@ struct sql_session *sql_session_open(struct call *c, const struct selector *sele
 	return open_session(c, selector_to_json(&c->task, selector), false);
 }
 
+struct sql_session *sql_session_start(struct call *c, enum verb verb, json_object *request)
+{
+	return try_session(c, verb, request, &(bool){ false });
+}
+
+int64_t sql_session_timeout(struct call *c, const struct selector *selector, int64_t usual_s)
+{
+	if (selector->source && !get(c->input, "timeoutSeconds"))
+		put_int(c->input, "timeoutSeconds", SOURCE_TIMEOUT_S);
+	return get(c->input, "timeoutSeconds") ? get_int(c->input, "timeoutSeconds") : usual_s;
+}
+
+void sql_session_put_names(const struct sql_session *session, json_object *result)
+{
+	if (session->source)
+		put_string(result, "source", session->source);
+	else
+		put_string(result, "databaseId", session->database_id);
+	put_string(result, "databaseName", session->database_name);
+}
+
 /* Says whether the worker then answers. */
 static bool end_backend(const struct sql_session *session, bool terminate)
 {
 	AUTO_TASK struct task t = task_new();
-	json_object *request = selector_to_json(
-		&t, &(struct selector){ { session->profile, NULL }, session->database_id, NULL });
+	json_object *request = selector_to_json(&t, &(struct selector){ { session->profile, NULL },
+									session->database_id,
+									NULL,
+									session->source });
 
 	put_int(request, "pid", session->backend_pid);
+	put_string(request, "mark", session->backend_mark);
 	put_bool(request, "terminate", terminate);
 	const bool asked = admin_ask(&t, -1, VERB_END_BACKEND, request) != NULL;
 	const int patience_ms = asked && terminate ? TERMINATE_PATIENCE_MS : CANCEL_PATIENCE_MS;
@@ -106,7 +135,9 @@ json_object *sql_session_ask(struct call *c, struct sql_session *session,
 			     const struct frame *request, int64_t timeout_s, struct buf *blob)
 {
 	link_send(&session->link, request);
-	const enum wait wait = link_wait(&session->link, c->cancel_fd, now_ms() + timeout_s * 1000);
+	const enum wait wait =
+		link_wait(&session->link, c->cancel_fd,
+			  now_ms() + timeout_s * 1000 + (session->source ? SOURCE_GRACE_MS : 0));
 
 	if (wait != WAIT_READY) {
 		json_object *stop = task_object(&c->task);
@@ -137,7 +168,7 @@ json_object *sql_session_run(struct call *c, const struct selector *selector,
 	if (!session || get_bool(result, "gone")) {
 		call_release_reply(c);
 		buf_free(blob);
-		session = open_session(c, which, idle_sessions_allowed());
+		session = open_session(c, which, !selector->source && idle_sessions_allowed());
 		result = session ? sql_session_ask(c, session, request, timeout_s, blob) : NULL;
 	}
 	if (get_bool(result, "kept") && !session->interrupted)

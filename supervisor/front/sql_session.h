@@ -1,4 +1,4 @@
-/* A SQL worker connected to one sandbox, for the length of a call. */
+/* A SQL worker connected to one sandbox or source, for the length of a call. */
 #ifndef SUPERVISOR_FRONT_SQL_SESSION_H
 #define SUPERVISOR_FRONT_SQL_SESSION_H
 
@@ -10,12 +10,23 @@ struct sql_session {
 	const char *database_id;
 	const char *database_name;
 	const char *profile;
+	const char *source; /* if this is set, the id and the profile are NULL */
 	int64_t backend_pid;
+	const char *backend_mark;
 	bool interrupted;
 };
 
 /* The call owns the session. The credential goes from admin to the worker, never through here. */
 MUST_USE struct sql_session *sql_session_open(struct call *c, const struct selector *selector);
+/* The same, by another verb of the admin worker's that grants a session. Adds `worker` to
+ * `request`. */
+MUST_USE struct sql_session *sql_session_start(struct call *c, enum verb verb,
+					       json_object *request);
+/* The input's timeoutSeconds; else a source's default, which it adds to the input; else `usual_s`.
+ */
+int64_t sql_session_timeout(struct call *c, const struct selector *selector, int64_t usual_s);
+/* Adds `databaseId` or `source`, and `databaseName`. */
+void sql_session_put_names(const struct sql_session *session, json_object *result);
 /*
  * One request. On cancellation, or after `timeout_s`, it has the statement cancelled and, if SQL
  * shrugs that off, the backend ended. The call owns the result; the caller frees `blob`.

@@ -4,6 +4,7 @@
 
 #include "ipc/args_admin.h"
 #include "supervisor/front/admin_pool.h"
+#include "supervisor/front/sql_session.h"
 #include "supervisor/tools/tools.h"
 
 static const char *result_text(const struct call *c, const char *key)
@@ -104,9 +105,39 @@ const struct tool tool_extend_ttl = {
 	.run = extend_ttl_run,
 };
 
-static bool list_run(struct call *c, const void *args)
+static bool list_source(struct call *c, const struct list_args *args)
 {
-	(void)args;
+	const struct selector selector = { args->target, .source = args->source };
+	const struct frame request = { .verb = VERB_LIST_DATABASES, .body = c->input };
+	const char *filter = args->owner	     ? "owner"
+			     : args->include_expired ? "includeExpired"
+			     : args->all_versions    ? "includeAllVersions"
+						     : NULL;
+
+	if (filter)
+		return fail(&c->task, E_INVALID_ARGUMENTS,
+			    "source cannot be given with %s, which is for sandboxes", filter);
+	const int64_t timeout_s = sql_session_timeout(c, &selector, SOURCE_TIMEOUT_S);
+	struct sql_session *session = sql_session_open(c, &selector);
+	const json_object *result =
+		session ? sql_session_ask(c, session, &request, timeout_s, NULL) : NULL;
+
+	if (!result)
+		return false;
+	sql_session_put_names(session, c->task.result);
+	put_all(c->task.result, result);
+	return call_done(c, "Databases on the server of %s: %zu.", session->source,
+			 result_count(c, "databases"));
+}
+
+static bool list_run(struct call *c, const void *input)
+{
+	const struct list_args *args = input;
+
+	if (args->source)
+		return list_source(c, args);
+	if (args->timeout_seconds.set)
+		return fail(&c->task, E_INVALID_ARGUMENTS, "timeoutSeconds needs source");
 	return admin_forward(c, VERB_LIST) &&
 	       call_done(c, "Sandboxes listed: %zu.", result_count(c, "databases"));
 }
@@ -119,6 +150,7 @@ static void list_databases_show(const struct call *c)
 		{ "PROFILE", "profile" },
 		{ "OWNER", "owner" },
 		{ "EXPIRES IN", "expiresInSeconds", CELL_SECONDS },
+		{ "SIZE", "sizeBytes", CELL_BYTES },
 		{ 0 },
 	};
 
@@ -127,13 +159,15 @@ static void list_databases_show(const struct call *c)
 
 const struct tool tool_list_databases = {
 	.name = "list_databases",
-	.help = "List sandboxes, newest first, up to 100.",
+	.help = "List sandboxes, newest first, up to 100; or the databases and sizes on a source's "
+		"server.",
 	.result =
 		"`scope`, `profiles`, `truncated`, `databases[{databaseId, profile, databaseName, "
 		"roleName, owner, purpose, labels, createdAt, expiresAt, deletedAt, expired, "
 		"ttlStatus, expiresInSeconds, state}]`; `failures[{profile, category, message}]` "
 		"if a "
-		"profile could not be reached.",
+		"profile could not be reached. With `source`: `source`, `databaseName`, "
+		"`truncated`, `databases[{databaseName, owner, sizeBytes, current}]`.",
 	.effect = EFFECT_READS,
 	.params = &list_params,
 	.run = list_run,

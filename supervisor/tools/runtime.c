@@ -48,7 +48,7 @@ const struct tool tool_list_profiles = {
 		"nothing.",
 	.result =
 		"`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
-		"`sources`, "
+		"`sources`, `sourceDetails[{name, allowSuperuser, allowWrites, approval}]`, "
 		"`profiles[{name, default, postgresVersion, port, managedLocal, allowedExtensions, "
 		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes, allowCreateDatabase}]`, "
 		"`restartRequiredAfterSetupNote`, `hints`.",

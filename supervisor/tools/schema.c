@@ -1,20 +1,19 @@
-/* Looking at a sandbox's schema. */
+/* Looking at the schema of a sandbox or a source. */
 #include "supervisor/tools/schema.h"
 #include "supervisor/front/table_view.h"
 
 #include <inttypes.h>
 
-#include "ipc/args_admin.h"
 #include "ipc/args_schema.h"
 #include "ipc/json_parse.h"
 #include "supervisor/front/diff_view.h"
 #include "supervisor/front/sql_session.h"
 #include "supervisor/tools/tools.h"
 
-/* In a session of its own, which is closed at once. */
+/* In a session of its own, which is closed at once. Sets *used if it could be opened. */
 static json_object *ask(struct call *c, const struct selector *selector,
 			const struct frame *request, int64_t timeout_s, struct buf *blob,
-			struct reached *reached)
+			const struct sql_session **used)
 {
 	struct sql_session *session = sql_session_open(c, selector);
 
@@ -23,25 +22,30 @@ static json_object *ask(struct call *c, const struct selector *selector,
 	json_object *result = sql_session_ask(c, session, request, timeout_s, blob);
 
 	link_close(&session->link);
-	*reached = (struct reached){ { { session->profile, NULL }, session->database_id, NULL },
-				     session->database_name };
-	if (c->task.error.code == E_STATEMENT_TIMEOUT && request->verb != VERB_EXPLAIN)
+	*used = session;
+	if (c->task.error.code == E_STATEMENT_TIMEOUT && session->source)
+		task_set_hint(&c->task,
+			      "Raise timeoutSeconds, up to %d. Another session may also "
+			      "hold a lock on a table.",
+			      MAX_TIMEOUT_S);
+	else if (c->task.error.code == E_STATEMENT_TIMEOUT && request->verb != VERB_EXPLAIN)
 		task_set_hint(&c->task, "Another session probably holds a lock on a table. End its "
 					"transaction, and try again.");
 	return result;
 }
 
-/* Makes the answer the call's result, after the sandbox's id and name. */
+/* Makes the answer the call's result, after the names of where it came from. */
 static bool forward(struct call *c, const struct selector *selector, const struct frame *request,
-		    int64_t timeout_s, struct buf *blob)
+		    int64_t usual_timeout_s, struct buf *blob)
 {
-	struct reached reached;
-	const json_object *result = ask(c, selector, request, timeout_s, blob, &reached);
+	const struct sql_session *session = NULL;
+	const json_object *result =
+		ask(c, selector, request, sql_session_timeout(c, selector, usual_timeout_s), blob,
+		    &session);
 
 	if (!result)
 		return false;
-	put_string(c->task.result, "databaseId", reached.selector.database_id);
-	put_string(c->task.result, "databaseName", reached.name);
+	sql_session_put_names(session, c->task.result);
 	put_all(c->task.result, result);
 	return true;
 }
@@ -72,17 +76,25 @@ static json_object *in_workflow(struct call *c, json_object *result)
 json_object *schema_capture(struct call *c, const struct selector *selector, struct buf *digest,
 			    struct reached *reached)
 {
-	return in_workflow(c, ask(c, selector, &(struct frame){ .verb = VERB_CAPTURE },
-				  SCHEMA_TIMEOUT_S, digest, reached));
+	const struct sql_session *session = NULL;
+	json_object *result = ask(c, selector, &(struct frame){ .verb = VERB_CAPTURE },
+				  SCHEMA_TIMEOUT_S, digest, &session);
+
+	if (session)
+		*reached = (struct reached){
+			{ { session->profile, NULL }, session->database_id, NULL },
+			session->database_name
+		};
+	return in_workflow(c, result);
 }
 
 json_object *schema_compare(struct call *c, const struct selector *selector,
 			    const struct buf *digest)
 {
 	const struct frame request = { .verb = VERB_DIFF_BY_OBJECT, .blob = *digest };
-	struct reached reached;
+	const struct sql_session *session = NULL;
 	json_object *diff =
-		in_workflow(c, ask(c, selector, &request, SCHEMA_TIMEOUT_S, NULL, &reached));
+		in_workflow(c, ask(c, selector, &request, SCHEMA_TIMEOUT_S, NULL, &session));
 
 	c->changed_objects = get(diff, "changedObjects");
 	return diff;
@@ -135,11 +147,13 @@ static void list_tables_show(const struct call *c)
 
 const struct tool tool_list_tables = {
 	.name = "list_tables",
-	.help = "List a sandbox's tables and views, one short row each. Start here, then use "
+	.help = "List a sandbox's or source's tables and views, one short row each. Start here, "
+		"then use "
 		"describe_table.",
-	.result = "`databaseId`, `databaseName`, `tables[{schema, name, kind, sizeBytes, "
-		  "estimatedRows, comment, "
-		  "partitionCount}]`, `tableCount`, `truncated`.",
+	.result =
+		"`databaseId` or `source`, `databaseName`, `tables[{schema, name, kind, sizeBytes, "
+		"estimatedRows, comment, "
+		"partitionCount}]`, `tableCount`, `truncated`.",
 	.effect = EFFECT_READS,
 	.params = &list_tables_params,
 	.run = list_tables_run,
@@ -157,7 +171,8 @@ const struct tool tool_describe_table = {
 	.help = "Describe one table or view in full. Gives its columns, constraints, indexes, "
 		"triggers and "
 		"policies, and the foreign keys that point at it.",
-	.result = "`databaseId`, `databaseName`, `schema`, `name`, `kind`, the table's own "
+	.result = "`databaseId` or `source`, `databaseName`, `schema`, `name`, `kind`, the table's "
+		  "own "
 		  "attributes, `columns`, "
 		  "`constraints`, `indexes`, `triggers`, `policies`, `rules`, `referencedBy`; see "
 		  "[schema.md](schema.md).",
@@ -175,7 +190,8 @@ static bool describe_schema_run(struct call *c, const void *args)
 
 const struct tool tool_describe_schema = {
 	.name = "describe_schema",
-	.help = "Describe a sandbox's relations, columns, constraints, indexes and other objects. "
+	.help = "Describe a sandbox's or source's relations, columns, constraints, indexes and "
+		"other objects. "
 		"For a "
 		"large schema, filter it, or use list_tables.",
 	.result = "see [schema.md](schema.md).",
@@ -186,11 +202,11 @@ const struct tool tool_describe_schema = {
 
 static bool schema_digest_run(struct call *c, const void *input)
 {
-	const struct selector_args *args = input;
+	const struct describe_args *args = input;
 	AUTO_BUF struct buf text = { 0 };
 
-	if (!forward(c, &args->selector, &(struct frame){ .verb = VERB_DIGEST }, SCHEMA_TIMEOUT_S,
-		     &text))
+	if (!forward(c, &args->selector, &(struct frame){ .verb = VERB_DIGEST, .body = c->input },
+		     SCHEMA_TIMEOUT_S, &text))
 		return false;
 	json_object *digest = take_json(c, &text);
 
@@ -204,13 +220,14 @@ static bool schema_digest_run(struct call *c, const void *input)
 
 const struct tool tool_schema_digest = {
 	.name = "schema_digest",
-	.help = "Get a checksum of a sandbox's whole schema, equal wherever the schema is equal. "
+	.help = "Get a checksum of a sandbox's or source's whole schema, equal wherever the schema "
+		"is equal. "
 		"The result "
 		"is large, and is the base for schema_diff; within one sandbox, a snapshot is "
 		"cheaper.",
 	.result = "see [schema.md](schema.md).",
 	.effect = EFFECT_READS,
-	.params = &selector_params,
+	.params = &schema_digest_params,
 	.run = schema_digest_run,
 };
 
@@ -255,7 +272,8 @@ const struct tool tool_explain_query = {
 	.help = "Get the plan of one statement. With analyze it runs, in a transaction that is "
 		"always rolled back.",
 	.result =
-		"`databaseId`, `databaseName`, `plan`, `summary{topNode, totalCost, planRows, "
+		"`databaseId` or `source`, `databaseName`, `plan`, `summary{topNode, totalCost, "
+		"planRows, "
 		"nodeCount, nodeTypes, "
 		"relations}`; with `analyze`, the summary also has `actualRows` and `executionMs`.",
 	.effect = EFFECT_ADJUSTS, /* analyze can advance a sequence */

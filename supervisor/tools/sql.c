@@ -10,9 +10,10 @@ static bool run_sql_run(struct call *c, const void *input)
 {
 	const struct run_sql_args *args = input;
 	AUTO_BUF struct buf text = { 0 };
+	const int64_t timeout_s = sql_session_timeout(c, &args->selector, args->timeout_seconds);
 	const json_object *counts = sql_session_run(
 		c, &args->selector, &(struct frame){ .verb = VERB_RUN_SQL, .body = c->input },
-		args->timeout_seconds, &text);
+		timeout_s, &text);
 
 	if (!counts)
 		return false;
@@ -27,7 +28,8 @@ static bool run_sql_run(struct call *c, const void *input)
 
 const struct tool tool_run_sql = {
 	.name = "run_sql",
-	.help = "Run SQL in a sandbox, as its owner. Takes one statement or a whole script, "
+	.help = "Run SQL in a sandbox, as its owner, or read-only on a source. Takes one statement "
+		"or a whole script, "
 		"including COPY FROM stdin with its data. Each call is a new session, and each "
 		"statement commits unless you BEGIN. The first error ends the call and says what "
 		"had "

@@ -16,6 +16,7 @@ struct source {
 	bool allow_superuser;
 	bool allow_writes;
 	bool approve_at_terminal_only;
+	json_object *doubts; /* warnings about its settings; may be NULL */
 };
 
 struct profile {

@@ -68,7 +68,7 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 	static const char libpq[] = "$LIBPQ_FILES";
 	const char *home = home_user_dir(t);
 	const size_t most = 3 + COUNT_OF(in_home) + COUNT_OF(variables) +
-			    MAX_PROFILES * COUNT_OF(keys) + MAX_SOURCES;
+			    (MAX_PROFILES + MAX_SOURCES) * COUNT_OF(keys);
 	struct path_binding *bindings = task_alloc(t, most, sizeof(*bindings)), *next = bindings;
 
 	*next++ = (struct path_binding){ state_rule, a->state.dir >= 0 ? a->state.path : NULL };
@@ -84,9 +84,11 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 			*next++ = (struct path_binding){
 				libpq, pg_option(&a->config.profiles[p]->options, keys[i])
 			};
-	for (size_t i = 0; i < a->config.source_count; i++)
-		*next++ = (struct path_binding){ libpq, pg_option(&a->config.sources[i]->options,
-								  "passfile") };
+	for (size_t s = 0; s < a->config.source_count; s++)
+		for (size_t i = 0; i < COUNT_OF(keys); i++)
+			*next++ = (struct path_binding){
+				libpq, pg_option(&a->config.sources[s]->options, keys[i])
+			};
 	return bindings;
 }
 

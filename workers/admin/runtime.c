@@ -51,6 +51,7 @@ bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 	if (!installed)
 		return false;
 	source_put_names(&a->config, t->result);
+	source_put_details(t, &a->config);
 	put_bool(t->result, "managedMode", a->config.managed_mode);
 	for (size_t i = 0; i < a->config.count; i++) {
 		const struct profile *profile = a->config.profiles[i];

@@ -1,73 +1,20 @@
 #include "workers/admin/session.h"
 
-#include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "ipc/frame.h"
-#include "ipc/home.h"
-#include "ipc/text.h"
 #include "policy/policy.h"
 #include "workers/admin/credential.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
+#include "workers/admin/source.h"
+#include "workers/admin/source_session.h"
+#include "workers/admin/tls_files.h"
 #include "workers/admin/verbs.h"
 #include "workers/pg/queries.h"
-
-static bool add_file(struct buf *pem, const char *path)
-{
-	AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0 || !buf_read(pem, fd, MIB(8)))
-		return false;
-	buf_add_char(pem, '\n');
-	return true;
-}
-
-/* Only the blocks of one kind: a PEM file may hold the admin's private key as well. */
-static void put_blocks(json_object *files, const char *key, const struct buf *pem, const char *kind)
-{
-	AUTO_FREE char *end_line = xasprintf("%s-----", kind);
-	AUTO_BUF struct buf kept = { 0 };
-
-	for (const char *at = buf_str(pem); (at = strstr(at, "-----BEGIN ")); at++) {
-		const char *end = strstr(at, "-----END ");
-		const size_t len = end ? strcspn(end, "\r\n") : 0;
-
-		if (end && memmem(end, len, end_line, strlen(end_line)))
-			buf_printf(&kept, "%.*s\n", (int)(end + len - at), at);
-	}
-	if (kept.len > 0)
-		put_string(files, key, buf_str(&kept));
-}
-
-/* A SQL worker can open none of the user's files, so it is sent what it needs to check a server. */
-static void put_trust(struct task *t, const struct pg_options *options, json_object *files)
-{
-	const char *home = home_user_dir(t);
-	const char *root = pg_option(options, "sslrootcert"), *list = pg_option(options, "sslcrl");
-	const char *list_dir = pg_option(options, "sslcrldir");
-	AUTO_BUF struct buf authorities = { .wipe = true };
-	AUTO_BUF struct buf revoked = { .wipe = true };
-	glob_t lists;
-
-	if (text_equal(pg_option(options, "sslmode"), "disable") || text_equal(root, "system") ||
-	    !add_file(&authorities, root ? root : task_printf(t, "%s/.postgresql/root.crt", home)))
-		return;
-	if (list || !list_dir)
-		add_file(&revoked, list ? list : task_printf(t, "%s/.postgresql/root.crl", home));
-	if (list_dir && glob(task_printf(t, "%s/*.r[0-9]", list_dir), 0, NULL, &lists) == 0) {
-		for (size_t i = 0; i < lists.gl_pathc; i++)
-			add_file(&revoked, lists.gl_pathv[i]);
-		globfree(&lists);
-	}
-	put_blocks(files, "sslrootcert", &authorities, "CERTIFICATE");
-	put_blocks(files, "sslcrl", &revoked, "CRL");
-}
 
 /*
  * NULL where an idle session would be in the way: a role that makes databases may copy or rename
@@ -112,7 +59,7 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 
 	for (size_t i = 0; i < options.count; i++)
 		put_string(sent, options.keys[i], options.values[i]);
-	put_trust(t, &options, put_object(frame.body, "files"));
+	tls_put_trust(t, &options, put_object(frame.body, "files"));
 	put_string(frame.body, "databaseId", s->id);
 	put_int(frame.body, "waitSeconds", options.patience->seconds);
 	put_string(frame.body, "loginState",
@@ -120,20 +67,50 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 	return frame_send(channel, &frame) || fail(t, E_WORKER_FAILED, "the SQL worker died");
 }
 
-bool verb_grant_session(struct task *t, struct admin *a, const void *input)
+static struct watch *add_watch(struct admin *a, int *channel)
 {
-	AUTO_FD int channel = -1;
-	struct sandbox s;
-	const struct secret *password = credential_claim(t, a, input, &s, &channel);
-
-	if (!password || !send_credential(t, channel, &s, password,
-					  ((const struct grant_session_args *)input)->may_idle))
-		return false;
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
-	*watch = (struct watch){ a->watches, take_fd(&channel), s.server->profile, xstrdup(s.role),
-				 0 };
-	a->watches = watch;
+	*watch = (struct watch){ a->watches, take_fd(channel) };
+	return a->watches = watch;
+}
+
+bool session_grant_source(struct task *t, struct admin *a, const char *name, int64_t worker_id,
+			  const json_object *further)
+{
+	const struct control_request claim = { VERB_CLAIM_WORKER, .worker = (uint32_t)worker_id };
+	const struct source *source = source_find(t, &a->config, name);
+	struct worker worker;
+
+	if (!source || !control_call(t, a->control, claim, &worker))
+		return false;
+	AUTO_FD int channel = worker.channel;
+
+	if (!source_session_send(t, channel, source, further))
+		return false;
+	add_watch(a, &channel)->source = source;
+	put_string(t->result, "source", source->name);
+	source_warn(t, source);
+	return true;
+}
+
+bool verb_grant_session(struct task *t, struct admin *a, const void *input)
+{
+	const struct grant_session_args *args = input;
+	AUTO_FD int channel = -1;
+	struct sandbox s;
+
+	if (args->selector.source)
+		return selector_check_source(t, &args->selector) &&
+		       session_grant_source(t, a, args->selector.source, args->worker, NULL);
+	const struct secret *password = credential_claim(t, a, args, &s, &channel);
+
+	if (!password || !send_credential(t, channel, &s, password, args->may_idle))
+		return false;
+	struct watch *watch = add_watch(a, &channel);
+
+	watch->profile = s.server->profile;
+	watch->role = xstrdup(s.role);
 	sandbox_put_id(t, &s);
 	put_string(t->result, "profile", s.server->profile->name);
 	return true;
@@ -152,6 +129,12 @@ bool verb_end_backend(struct task *t, struct admin *a, const void *input)
 {
 	const struct end_backend_args *args = input;
 	struct sandbox s;
+
+	if (args->selector.source) {
+		const struct source *source = source_find(t, &a->config, args->selector.source);
+
+		return source && source_session_end(t, source, args->mark, args->terminate);
+	}
 	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
 
 	/* A server that is down has no backend, and is not to be started for this. */
@@ -161,20 +144,29 @@ bool verb_end_backend(struct task *t, struct admin *a, const void *input)
 	       end_backend(t, s.server, s.role, args->pid, args->terminate);
 }
 
-static void drop_watch(struct admin *a, struct watch *watch)
+static bool end_watched(struct admin *a, const struct watch *watch)
 {
 	AUTO_TASK struct task t = task_new();
-	const struct server *server =
-		watch->pid ? server_open(&t, a, watch->profile, START_NEVER) : NULL;
+
+	if (watch->source)
+		return source_session_end(&t, watch->source, watch->mark, true);
+	const struct server *server = server_open(&t, a, watch->profile, START_NEVER);
+
+	return !server || end_backend(&t, server, watch->role, watch->pid, true);
+}
+
+static void drop_watch(struct admin *a, struct watch *watch)
+{
 	struct watch **link = &a->watches;
 
-	if (server && !end_backend(&t, server, watch->role, watch->pid, true))
+	if (watch->pid && !end_watched(a, watch))
 		dprintf(STDERR_FILENO, "pgsandbox: cannot end backend %" PRId64 "\n", watch->pid);
 	while (*link != watch)
 		link = &(*link)->next;
 	*link = watch->next;
 	close_at(&watch->channel);
 	free(watch->role);
+	free(watch->mark);
 	free(watch);
 }
 
@@ -183,8 +175,13 @@ void session_on_readable(struct admin *a, struct watch *watch)
 	AUTO_FRAME struct frame frame = { 0 };
 
 	if (!frame_receive(watch->channel, &frame) ||
-	    !policy_accepts(ROLE_ADMIN, ROLE_SQL, frame.verb))
+	    !policy_accepts(ROLE_ADMIN, ROLE_SQL, frame.verb)) {
 		drop_watch(a, watch);
-	else
-		watch->pid = frame.verb == VERB_BACKEND_OPENED ? get_int(frame.body, "pid") : 0;
+		return;
+	}
+	const char *mark = get_string(frame.body, "mark");
+
+	watch->pid = frame.verb == VERB_BACKEND_OPENED ? get_int(frame.body, "pid") : 0;
+	free(watch->mark);
+	watch->mark = mark ? xstrdup(mark) : NULL;
 }

@@ -17,8 +17,17 @@ struct watch {
 	const struct profile *profile;
 	char *role;
 	int64_t pid; /* 0 while there is no backend to end */
+	/* In place of the profile and the role: */
+	const struct source *source;
+	char *mark;
 };
 
+/*
+ * Sends a new SQL worker that source's credential, which makes it read-only, and watches it. The
+ * members of `further`, which may be NULL, go into the credential's body.
+ */
+MUST_USE bool session_grant_source(struct task *t, struct admin *a, const char *name,
+				   int64_t worker_id, const json_object *further);
 /* Reads one frame from a watch's channel. May free the watch. */
 void session_on_readable(struct admin *a, struct watch *watch);
 /* Ends the sessions that any SQL worker keeps idle there, and never one that is at work. */

@@ -31,62 +31,121 @@ static const struct source *find(struct task *t, const struct config *config, co
 	return NULL;
 }
 
-static bool add(struct task *scope, struct config *config, const char *name, const char *setting,
-		const struct secret *url, const json_object *settings)
+/* These keys were once ignored, so what is not understood is read the safe way, with a warning. */
+static bool read_permission(struct task *scope, struct source *source, const json_object *settings,
+			    const char *key)
+{
+	const char *text = json_object_get_string(get(settings, key));
+	bool allowed = false;
+
+	if (!text || text_to_bool(text, &allowed))
+		return allowed;
+	push_string(source->doubts,
+		    task_printf(scope, "%s is neither true nor false, and counts as false", key));
+	return false;
+}
+
+static void read_settings(struct task *scope, struct source *source, const json_object *settings)
+{
+	static const char *const known[] = { "name",	    "url",	"allowSuperuser",
+					     "allowWrites", "approval", NULL };
+	const char *approval = json_object_get_string(get(settings, "approval"));
+
+	source->doubts = task_array(scope);
+	source->allow_superuser = read_permission(scope, source, settings, "allowSuperuser");
+	source->allow_writes = read_permission(scope, source, settings, "allowWrites");
+	source->approve_at_terminal_only = approval && !text_equal(approval, "any");
+	if (source->approve_at_terminal_only && !text_equal(approval, "terminal"))
+		push_string(
+			source->doubts,
+			"approval is neither \"any\" nor \"terminal\", and counts as \"terminal\"");
+	json_object_object_foreach(settings, key, value) {
+		struct nearest nearest = { 0 };
+
+		(void)value;
+		if (text_in(key, known) || strchr("$_/#", key[0]))
+			continue;
+		for (const char *const *name = known; *name; name++)
+			text_nearest(&nearest, key, *name);
+		push_string(source->doubts,
+			    task_printf(scope,
+					"the key \"%.80s\" is ignored; the nearest known is \"%s\"",
+					key, nearest.name));
+	}
+}
+
+static struct source *add(struct task *scope, struct config *config, const char *name,
+			  const char *setting)
 {
 	struct source *source = task_alloc(scope, 1, sizeof(*source));
 
 	if (find(scope, config, name))
-		return fail(scope, E_INVALID_CONFIG, "%s names a source that is defined already",
-			    setting);
+		task_set_error(scope, E_INVALID_CONFIG, "%s names a source that is defined already",
+			       setting);
 	if (config->source_count == MAX_SOURCES)
-		return fail(scope, E_INVALID_CONFIG, "there are more than %d sources", MAX_SOURCES);
+		task_set_error(scope, E_INVALID_CONFIG, "there are more than %d sources",
+			       MAX_SOURCES);
+	if (scope->error.code != E_NONE)
+		return NULL;
 	source->name = name;
-	source->allow_superuser = get_bool(settings, "allowSuperuser");
-	source->allow_writes = get_bool(settings, "allowWrites");
-	source->approve_at_terminal_only = get(settings, "approval") != NULL;
 	config->sources[config->source_count++] = source;
-	return url_parse(scope, setting, url, &source->options);
+	return source;
 }
 
-static bool add_configured(struct task *scope, struct config *config, const char *name,
-			   json_object *value)
+/* `variables` holds the name of each source's variable, by the source's folded name. */
+static bool take_variable(struct task *scope, int sealed, json_object *variables,
+			  struct source *source)
 {
-	const char *url = json_object_is_type(value, json_type_string)
-				  ? json_object_get_string(value)
-				  : get_string(value, "url");
+	const char *variable = task_strdup(scope, get_string(variables, fold(scope, source->name)));
 
-	if (text_blank(name) || !url)
+	if (variable) {
+		json_object_object_del(variables, fold(scope, source->name));
+		return url_parse(scope, variable,
+				 task_own_secret(scope, sealed_get(sealed, variable)),
+				 &source->options);
+	}
+	char *wanted = task_printf(scope, SEALED_SOURCE_PREFIX "%s" VARIABLE_END,
+				   fold(scope, source->name));
+
+	for (char *c = wanted; *c; c++)
+		*c = (char)toupper((unsigned char)*c);
+	return fail(scope, E_INVALID_CONFIG,
+		    "PGSANDBOX_CONFIG: the source \"%s\" has no url, and %s is not set",
+		    source->name, wanted);
+}
+
+static bool add_configured(struct task *scope, int sealed, json_object *variables,
+			   struct config *config, const char *name, json_object *value)
+{
+	const bool is_object = json_object_is_type(value, json_type_object);
+	json_object *url = is_object ? get(value, "url") : value;
+
+	if (text_blank(name) ||
+	    !(json_object_is_type(url, json_type_string) || (is_object && !url)))
 		return fail(scope, E_INVALID_CONFIG,
 			    "PGSANDBOX_CONFIG: each of sources needs a name and a URL");
-	return add(scope, config, name,
-		   task_printf(scope, "PGSANDBOX_CONFIG: the source \"%s\"", name),
-		   task_own_secret(scope, secret_from_str(url)), value);
+	const char *setting = task_printf(scope, "PGSANDBOX_CONFIG: the source \"%s\"", name);
+	struct source *source = add(scope, config, name, setting);
+
+	if (!source)
+		return false;
+	if (is_object)
+		read_settings(scope, source, value);
+	if (!url)
+		return take_variable(scope, sealed, variables, source);
+	return url_parse(scope, setting,
+			 task_own_secret(scope, secret_from_str(json_object_get_string(url))),
+			 &source->options);
 }
 
-bool source_load(struct task *scope, int sealed, const json_object *configured,
-		 struct config *config)
+/* Done first, since parsing a URL changes the environment. */
+static bool list_variables(struct task *scope, int sealed, json_object *variables)
 {
-	if (json_object_is_type(configured, json_type_object)) {
-		json_object_object_foreach(configured, name, value)
-			if (!add_configured(scope, config, name, value))
-				return false;
-	} else if (configured && !json_object_is_type(configured, json_type_array)) {
-		return fail(scope, E_INVALID_CONFIG,
-			    "PGSANDBOX_CONFIG: sources must be an object of names and URLs");
-	}
-	for (size_t i = 0; i < json_count(configured); i++)
-		if (!add_configured(scope, config, get_string(json_at(configured, i), "name"),
-				    json_at(configured, i)))
-			return false;
-	json_object *variables = task_array(scope);
-
-	/* Listed first, since parsing a URL changes the environment. */
-	for (char **entry = environ; *entry; entry++)
-		if (text_starts(*entry, SEALED_SOURCE_PREFIX))
-			push(variables, json_new_string_len(*entry, strcspn(*entry, "=")));
-	for (size_t i = 0; i < json_count(variables); i++) {
-		const char *variable = json_string_at(variables, i),
+	for (char **entry = environ; *entry; entry++) {
+		if (!text_starts(*entry, SEALED_SOURCE_PREFIX))
+			continue;
+		const char *variable =
+				   task_printf(scope, "%.*s", (int)strcspn(*entry, "="), *entry),
 			   *name = variable + strlen(SEALED_SOURCE_PREFIX);
 		const struct secret *url = task_own_secret(scope, sealed_get(sealed, variable));
 		const int len = (int)strlen(name) - (int)strlen(VARIABLE_END);
@@ -94,12 +153,69 @@ bool source_load(struct task *scope, int sealed, const json_object *configured,
 		if (len <= 0 || !text_equal(name + len, VARIABLE_END))
 			return fail(scope, E_INVALID_CONFIG,
 				    "%s must have the form PGSANDBOX_SOURCE_NAME_URL", variable);
-		if (url && !text_blank(secret_reveal(url)) &&
-		    !add(scope, config, fold(scope, task_printf(scope, "%.*s", len, name)),
-			 variable, url, NULL))
+		if (!url || text_blank(secret_reveal(url)))
+			continue;
+		name = fold(scope, task_printf(scope, "%.*s", len, name));
+		if (get(variables, name))
+			return fail(scope, E_INVALID_CONFIG,
+				    "%s names a source that is defined already", variable);
+		put_string(variables, name, variable);
+	}
+	return true;
+}
+
+bool source_load(struct task *scope, int sealed, const json_object *configured,
+		 struct config *config)
+{
+	json_object *variables = task_object(scope);
+
+	if (!list_variables(scope, sealed, variables))
+		return false;
+	if (json_object_is_type(configured, json_type_object)) {
+		json_object_object_foreach(configured, name, value)
+			if (!add_configured(scope, sealed, variables, config, name, value))
+				return false;
+	} else if (configured && !json_object_is_type(configured, json_type_array)) {
+		return fail(scope, E_INVALID_CONFIG,
+			    "PGSANDBOX_CONFIG: sources must be an object of names and URLs");
+	}
+	for (size_t i = 0; i < json_count(configured); i++)
+		if (!add_configured(scope, sealed, variables, config,
+				    get_string(json_at(configured, i), "name"),
+				    json_at(configured, i)))
+			return false;
+	json_object_object_foreach(variables, folded, variable) {
+		struct source *source = add(scope, config, task_strdup(scope, folded),
+					    json_object_get_string(variable));
+
+		if (!source || !take_variable(scope, sealed, variables, source))
 			return false;
 	}
 	return true;
+}
+
+void source_warn(struct task *t, const struct source *source)
+{
+	for (size_t i = 0; i < json_count(source->doubts); i++)
+		task_warn(t, "In the settings of the source \"%s\", %s.", source->name,
+			  json_string_at(source->doubts, i));
+}
+
+void source_put_details(struct task *t, const struct config *config)
+{
+	json_object *list = put_array(t->result, "sourceDetails");
+
+	for (size_t i = 0; i < config->source_count; i++) {
+		const struct source *source = config->sources[i];
+		json_object *entry = push_object(list);
+
+		put_string(entry, "name", source->name);
+		put_bool(entry, "allowSuperuser", source->allow_superuser);
+		put_bool(entry, "allowWrites", source->allow_writes);
+		put_string(entry, "approval",
+			   source->approve_at_terminal_only ? "terminal" : "any");
+		source_warn(t, source);
+	}
 }
 
 void source_put_names(const struct config *config, json_object *out)
@@ -122,7 +238,7 @@ const struct source *source_find(struct task *t, const struct config *config, co
 	return source;
 }
 
-/* The dump worker must not read a password file, which may hold the admin's too. */
+/* A worker must not read a password file, which may hold the admin's too. */
 static void add_local_credentials(struct task *t, struct pg_options *options)
 {
 	static const char *const files[][2] = { { "sslcert", ".postgresql/postgresql.crt" },
@@ -143,6 +259,14 @@ static void add_local_credentials(struct task *t, struct pg_options *options)
 			pg_option_default(options, files[i][0], path_join(t, home, files[i][1]));
 	pg_option_set(options, "passfile", NULL);
 	pg_option_set(options, "service", NULL);
+}
+
+struct pg_options source_options(struct task *t, const struct source *source)
+{
+	struct pg_options options = source->options;
+
+	add_local_credentials(t, &options);
+	return options;
 }
 
 /* The dump worker is let read these. Authorities and their revocations are no secret. */
@@ -188,7 +312,6 @@ bool source_resolve(struct task *t, const struct config *config, const char *nam
 
 	if (!source)
 		return false;
-	*options = source->options;
-	add_local_credentials(t, options);
+	*options = source_options(t, source);
 	return true;
 }

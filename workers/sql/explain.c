@@ -8,6 +8,7 @@
 #include "ipc/text.h"
 #include "workers/sql/bind.h"
 #include "workers/sql/readonly.h"
+#include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
 
 #define MAX_PLAN_BYTES MIB(6)
@@ -110,16 +111,21 @@ bool verb_explain(struct task *t, struct request *r)
 	const struct explain_args *args = r->args;
 	PGconn *conn = r->session->conn;
 	AUTO_JSON json_object *plan = NULL;
+	const bool may_write = args->analyze && !r->session->source;
 	struct statement statement;
 
 	if (!find_statement(t, conn, args->sql, &statement) ||
-	    !(args->analyze ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
+	    !source_admit_calls(t, r->session, &statement) ||
+	    !(may_write ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
 		return false;
-	const PGresult *rows = explain(t, conn, args, &statement);
+	const PGresult *rows =
+		source_limit(t, r->session) ? explain(t, conn, args, &statement) : NULL;
 
 	/* There will be no commit to check deferred constraints. */
 	const bool holds =
-		rows && (!args->analyze || pg_command(t, conn, "SET CONSTRAINTS ALL IMMEDIATE"));
+		rows &&
+		(!args->analyze || (may_write ? pg_command(t, conn, "SET CONSTRAINTS ALL IMMEDIATE")
+					      : readonly_verify(t, conn)));
 
 	session_tidy(r->session);
 	if (!holds)

@@ -6,12 +6,16 @@
 #include "workers/sql/idle.h"
 #include "workers/sql/schema/model.h"
 #include "workers/sql/script.h"
+#include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
 #include "workers/workers.h"
 
 static bool verb_run_sql(struct task *t, struct request *r)
 {
-	if (!script_run(t, r->session, r->args, &r->reply_blob))
+	struct run_sql_args args = *(const struct run_sql_args *)r->args;
+
+	args.readonly |= r->session->source != NULL;
+	if (!script_run(t, r->session, &args, &r->reply_blob))
 		return false;
 	put_bool(t->result, "kept", r->session->kept);
 	return true;
@@ -20,13 +24,16 @@ static bool verb_run_sql(struct task *t, struct request *r)
 static const struct {
 	const struct params *params; /* NULL if it takes none */
 	verb_handler *run;
+	bool on_source; /* it may run there, since it keeps to source.h */
 } handlers[VERB_COUNT] = {
-	[VERB_RUN_SQL] = { &run_sql_params, verb_run_sql },
-	[VERB_EXPLAIN] = { &explain_params, verb_explain },
-	[VERB_DESCRIBE_SCHEMA] = { &describe_schema_params, verb_describe_schema },
-	[VERB_DESCRIBE_TABLE] = { &describe_table_params, verb_describe_table },
-	[VERB_LIST_TABLES] = { &list_tables_params, verb_list_tables },
-	[VERB_DIGEST] = { NULL, verb_digest },
+	[VERB_RUN_SQL] = { &run_sql_params, verb_run_sql, .on_source = true },
+	[VERB_EXPLAIN] = { &explain_params, verb_explain, .on_source = true },
+	[VERB_DESCRIBE_SCHEMA] = { &describe_schema_params, verb_describe_schema,
+				   .on_source = true },
+	[VERB_DESCRIBE_TABLE] = { &describe_table_params, verb_describe_table, .on_source = true },
+	[VERB_LIST_TABLES] = { &list_tables_params, verb_list_tables, .on_source = true },
+	[VERB_LIST_DATABASES] = { NULL, verb_list_databases, .on_source = true },
+	[VERB_DIGEST] = { NULL, verb_digest, .on_source = true },
 	[VERB_CAPTURE] = { NULL, verb_capture },
 	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
 	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
@@ -40,6 +47,7 @@ static const struct {
 static bool open_session(struct task *t, struct session *session, int admin)
 {
 	AUTO_FRAME struct frame credential = { 0 };
+	AUTO_FD int key_file = session_key_file();
 
 	if (!policy_enter(t, ROLE_SQL, NULL))
 		return false;
@@ -48,9 +56,12 @@ static bool open_session(struct task *t, struct session *session, int admin)
 		return fail(t, E_WORKER_FAILED, "the SQL worker got no credential");
 	model_hash("", 0,
 		   (char[MODEL_HASH_SIZE]){ 0 }); /* OpenSSL reads its settings on first use */
-	if (!session_connect(t, session, &credential) || !policy_tighten(t, ROLE_SQL, "session"))
+	if (!session_connect(t, session, &credential, key_file) ||
+	    !policy_tighten(t, ROLE_SQL, "session"))
 		return false;
 	put_int(t->result, "pid", session->backend_pid);
+	put_string(t->result, "mark", session->mark);
+	put_string(t->result, "databaseName", PQdb(session->conn));
 	return frame_send(admin,
 			  &(struct frame){ .verb = VERB_BACKEND_OPENED, .body = t->result }) ||
 	       fail(t, E_WORKER_FAILED, "the admin worker died");
@@ -66,11 +77,16 @@ static bool serve_request(struct session *session)
 	if (!frame_receive(session->front, &request) ||
 	    !policy_accepts(ROLE_SQL, ROLE_FRONT, request.verb) || request.verb == VERB_STOP)
 		return false;
-	if (handlers[request.verb].params)
+	if (session->source && !handlers[request.verb].on_source)
+		task_set_error(&t, E_READONLY_VIOLATION, "%s cannot run on a source",
+			       verb_names[request.verb]);
+	else if (handlers[request.verb].params)
 		r.args = params_decode(&t, handlers[request.verb].params, request.body);
+	source_start_clock(session, request.body);
 	if (t.error.code == E_NONE && !handlers[request.verb].run(&t, &r) &&
 	    request.verb != VERB_RUN_SQL)
 		session_explain_stop(&t, session);
+	source_explain_error(&t, session);
 	frame_reply(session->front, &t, &r.reply_blob);
 	buf_free(&r.reply_blob);
 	return PQstatus(session->conn) == CONNECTION_OK;
@@ -96,6 +112,7 @@ int sql_main(int front, int admin)
 	struct session session = { .front = front, .scope = &scope };
 	const bool opened = open_session(&scope, &session, admin);
 
+	source_explain_error(&scope, &session);
 	frame_reply(front, &scope, NULL);
 	while (opened && serve_request(&session) && outlasts_idleness(&session))
 		;

@@ -357,8 +357,8 @@ void report_write(struct task *t, struct report *r, int64_t elapsed_ms, struct b
 		list_set(r, &r->headline);
 		r->sets_omitted--;
 	}
-	buf_add_str(out, "{\"databaseId\":");
-	add_quoted(out, r->session->database_id);
+	buf_add_str(out, r->session->source ? "{\"source\":" : "{\"databaseId\":");
+	add_quoted(out, r->session->source ? r->session->source : r->session->database_id);
 	buf_add_str(out, ",\"databaseName\":");
 	add_quoted(out, PQdb(r->session->conn));
 	buf_printf(out, ",%s,", r->headline.summary.data);

@@ -10,6 +10,7 @@
 #include "workers/sql/ledger.h"
 #include "workers/sql/readonly.h"
 #include "workers/sql/report.h"
+#include "workers/sql/source.h"
 
 struct script {
 	struct session *session;
@@ -52,6 +53,13 @@ static bool refuse_backslash(struct task *t, const struct script *s)
 		    (int)(s->statement.len < 40 ? s->statement.len : 40), s->statement.text);
 }
 
+static bool admit(struct task *t, const struct script *s)
+{
+	return !s->args->readonly || (source_admit_kind(t, s->session, &s->statement) &&
+				      source_admit_calls(t, s->session, &s->statement) &&
+				      readonly_admit(t, &s->statement));
+}
+
 /* Reads on to a backslash command, to the end, or to a statement that `readonly` refuses. */
 static enum split scan(struct task *t, struct script *s, bool standard)
 {
@@ -61,7 +69,7 @@ static enum split scan(struct task *t, struct script *s, bool standard)
 	for (s->index = 1;
 	     (found = split_next(&splitter, standard, &s->statement)) == SPLIT_STATEMENT;
 	     s->index++)
-		if (s->args->readonly && !readonly_admit(t, &s->statement))
+		if (!admit(t, s))
 			break;
 	return found;
 }
@@ -183,7 +191,7 @@ static bool run_statement(struct task *t, struct script *s)
 	AUTO_FETCH struct fetch f = { 0 };
 	struct pg_params params = PG_NO_PARAMS;
 
-	if (readonly && !readonly_admit(t, &s->statement))
+	if (!admit(t, s) || !source_limit(t, s->session))
 		return false;
 	if ((s->args->params.items &&
 	     !bind_params(t, conn, sql, s->args->params.items, &params, &f)) ||

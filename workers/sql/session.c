@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "ipc/text.h"
+#include "workers/sql/source.h"
 
 static bool set_file(struct task *t, struct pg_options *options, const json_object *files,
 		     const char *key, int *fd)
@@ -34,29 +36,84 @@ const char *session_settings(const PGconn *conn)
 		       : "SET extra_float_digits = 1";
 }
 
-bool session_connect(struct task *scope, struct session *s, const struct frame *credential)
+int session_key_file(void)
+{
+	int fd = memfd_create("sslkey", MFD_CLOEXEC);
+
+	if (fd >= 0 && fchmod(fd, S_IRUSR | S_IWUSR) != 0)
+		close_at(&fd);
+	return fd;
+}
+
+static bool refuse_credential(struct task *t)
+{
+	return fail(t, E_WORKER_FAILED, "the SQL worker got a malformed credential");
+}
+
+static bool sandbox_options(struct task *t, const struct session *s, const struct frame *credential,
+			    struct pg_options *options)
 {
 	const json_object *given = get_typed(credential->body, "options", json_type_object);
+
+	if (!given || !credential->secret || !s->database_id)
+		return refuse_credential(t);
+	json_object_object_foreach(given, key, value)
+		pg_option_set(options, key, json_object_get_string(value));
+	pg_option_set(options, "password", secret_reveal(credential->secret));
+	pg_option_set(options, "gssencmode", "disable");
+	return true;
+}
+
+/* workers/admin/source_session.h describes the secret. */
+static bool source_options(struct task *t, const struct secret *secret, int key_file,
+			   struct pg_options *options)
+{
+	if (!secret)
+		return refuse_credential(t);
+	const char *at = secret_reveal(secret), *end = at + secret_len(secret);
+
+	while (at < end && *at) {
+		const char *value = at + strlen(at) + 1;
+
+		if (value >= end)
+			return refuse_credential(t);
+		pg_option_set(options, at, value);
+		at = value + strlen(value) + 1;
+	}
+	if (at + 1 >= end)
+		return true;
+	if (key_file < 0 || !write_all(key_file, at + 1, (size_t)(end - at - 1)))
+		return fail(t, E_WORKER_FAILED, "cannot hold sslkey in memory");
+	pg_option_set(options, "sslkey", task_printf(t, "/proc/self/fd/%d", key_file));
+	return true;
+}
+
+bool session_connect(struct task *scope, struct session *s, const struct frame *credential,
+		     int key_file)
+{
 	const json_object *files = get(credential->body, "files");
 	const struct pg_patience patience = { get_int(credential->body, "waitSeconds"), s->front };
 	struct pg_options options = { .patience = &patience };
 	AUTO_FD int authorities = -1;
 	AUTO_FD int revoked = -1;
+	AUTO_FD int certificate = -1;
 
 	s->database_id = task_strdup(scope, get_string(credential->body, "databaseId"));
+	s->source = task_strdup(scope, get_string(credential->body, "readOnlySource"));
 	s->login_state = task_strdup(scope, get_string(credential->body, "loginState"));
-	if (!given || !credential->secret || !s->database_id)
-		return fail(scope, E_WORKER_FAILED, "the SQL worker got a malformed credential");
-	json_object_object_foreach(given, key, value)
-		pg_option_set(&options, key, json_object_get_string(value));
-	pg_option_set(&options, "password", secret_reveal(credential->secret));
-	pg_option_set(&options, "gssencmode", "disable");
+	if (!(s->source ? source_options(scope, credential->secret, key_file, &options)
+			: sandbox_options(scope, s, credential, &options)))
+		return false;
 	pg_option_set(&options, "sslcrldir", NULL);
 	setenv("HOME", PG_NO_FILE, 1); /* libpq finds no file of the user's, and looks up no user */
 	if (!set_file(scope, &options, files, "sslrootcert", &authorities) ||
-	    !set_file(scope, &options, files, "sslcrl", &revoked))
+	    !set_file(scope, &options, files, "sslcrl", &revoked) ||
+	    !set_file(scope, &options, files, "sslcert", &certificate))
 		return false;
 	s->conn = pg_connect(scope, &options);
+	if (s->source)
+		return s->conn &&
+		       source_enter(scope, s, get_bool(credential->body, "allowSuperuser"));
 	if (!s->conn)
 		return pg_failed_with(scope, "28P01") &&
 		       with_hint(scope, "The role has changed its password. %s",
@@ -80,6 +137,8 @@ bool session_stopped(struct session *s)
 
 		s->stop = timed_out ? E_STATEMENT_TIMEOUT : E_CANCELLED;
 	}
+	if (s->stop == E_NONE && s->source && now_ms() >= s->deadline_ms)
+		s->stop = E_STATEMENT_TIMEOUT;
 	return s->stop != E_NONE;
 }
 
@@ -105,5 +164,6 @@ void session_tidy(const struct session *s)
 	/* Failures do not matter: the disconnect does the same, only later. */
 	if (PQtransactionStatus(s->conn) != PQTRANS_IDLE)
 		PQclear(PQexec(s->conn, "ROLLBACK"));
-	PQclear(PQexec(s->conn, "DISCARD ALL"));
+	if (!s->pooled)
+		PQclear(PQexec(s->conn, "DISCARD ALL"));
 }

@@ -8,11 +8,16 @@
 struct session {
 	PGconn *conn;
 	int front;
-	const char *database_id;
+	const char *database_id; /* NULL on a source */
+	const char *source;	 /* its name, or NULL in a sandbox */
 	int64_t backend_pid;
 	enum error_code stop;	 /* why the front has asked us to stop, if it has */
 	struct task *scope;	 /* owns what lives as long as the worker */
 	struct witness *witness; /* NULL unless it is watching a migration */
+	/* For source.c */
+	const char *mark;    /* by which the admin worker finds the backend */
+	bool pooled;	     /* others may use the backend between our transactions */
+	int64_t deadline_ms; /* of the request */
 	/* For idle.c */
 	const char *login_state; /* as it was before we connected; NULL if we may not be kept */
 	bool marked;		 /* a statement may have left something for good */
@@ -20,10 +25,12 @@ struct session {
 	char checked_at[128]; /* a snapshot */
 };
 
+/* An empty file in memory with the mode that libpq wants of a key, which no policy lets us set. */
+int session_key_file(void);
 /* Connects with the admin worker's credential frame. `scope` owns the session's strings. */
-MUST_USE bool session_connect(struct task *scope, struct session *s,
-			      const struct frame *credential);
-/* Whether the front has asked to stop, or has gone. Does not wait. */
+MUST_USE bool session_connect(struct task *scope, struct session *s, const struct frame *credential,
+			      int key_file);
+/* Whether the front has asked to stop, or has gone, or a source's time is up. Does not wait. */
 bool session_stopped(struct session *s);
 /* If we had the statement stopped, says so in place of the server's words, and returns true. */
 bool session_explain_stop(struct task *t, struct session *s);

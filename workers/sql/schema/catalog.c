@@ -11,6 +11,7 @@
 #include "ipc/json_parse.h"
 #include "ipc/text.h"
 #include "workers/sql/queries.h"
+#include "workers/sql/source.h"
 
 #define ROLE_STAND_IN "$sandbox_role"
 #define DATABASE_STAND_IN "$sandbox"
@@ -39,7 +40,8 @@ static const char *const queries[] = {
 struct reader {
 	struct task *t;
 	enum spelling spelling;
-	const char *role;
+	unsigned major;
+	const char *role; /* both NULL on a source, whose names may be common words */
 	const char *database;
 	json_object *comments; /* by id */
 	json_object *members;  /* the ids that are left out */
@@ -66,14 +68,16 @@ static void add_query(struct buf *out, const char *sql, unsigned major)
 	}
 }
 
-const PGresult *catalog_query(struct task *t, PGconn *conn, const char *sql)
+const PGresult *catalog_query(struct task *t, const struct session *session, const char *sql)
 {
+	PGconn *conn = session->conn;
 	AUTO_BUF struct buf text = { 0 };
 
 	add_query(&text, sql, pg_major(conn));
-	const PGresult *rows = pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS)
-				       ? pg_query(t, conn, buf_str(&text), PG_NO_PARAMS)
-				       : NULL;
+	const PGresult *rows =
+		pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS) && source_limit(t, session)
+			? pg_query(t, conn, buf_str(&text), PG_NO_PARAMS)
+			: NULL;
 
 	return pg_command(t, conn, "ROLLBACK") ? rows : NULL;
 }
@@ -94,9 +98,10 @@ static const char *replace(struct task *t, const char *text, const char *old, co
 
 static const char *without_own_names(const struct reader *r, const char *text)
 {
-	return r->spelling == AS_IT_IS ? text
-				       : replace(r->t, replace(r->t, text, r->role, ROLE_STAND_IN),
-						 r->database, DATABASE_STAND_IN);
+	return r->spelling == AS_IT_IS || !r->role
+		       ? text
+		       : replace(r->t, replace(r->t, text, r->role, ROLE_STAND_IN), r->database,
+				 DATABASE_STAND_IN);
 }
 
 /*
@@ -168,6 +173,30 @@ static bool is_usual(const struct reader *r, const PGresult *rows, int row,
 	return usual && text_equal(a->value, tidy_json(r, a->name, without_own_names(r, usual)));
 }
 
+/* In a new sandbox, only the schema public has an owner or grants to speak of. */
+static void add_cloned_access(const struct reader *r, struct attribute a, struct object *o)
+{
+	if (!object_is(o, "schema") || !text_equal(o->name, "public"))
+		return;
+	if (text_equal(a.name, "owner"))
+		a.value = r->major >= 15 ? "pg_database_owner" : NULL;
+	else if (r->major >= 15)
+		a.value = "[\"=U/pg_database_owner\",\"pg_database_owner=UC/pg_database_owner\"]";
+	else
+		a.value = "[\"" ROLE_STAND_IN "=UC/" ROLE_STAND_IN "\",\"=UC/" ROLE_STAND_IN "\"]";
+	if (a.value)
+		o->attributes[o->attribute_count++] = a;
+}
+
+/* Whether the row is there only because of a grant. */
+static bool is_only_access(const PGresult *rows, int row)
+{
+	const char *kind = field(rows, row, "kind");
+
+	return text_equal(kind, "default_privileges") ||
+	       (text_equal(kind, "extension_member") && !field(rows, row, "\"rowSecurity\""));
+}
+
 static void read_attribute(const struct reader *r, const PGresult *rows, int row, int column,
 			   struct object *o)
 {
@@ -180,6 +209,11 @@ static void read_attribute(const struct reader *r, const PGresult *rows, int row
 	struct attribute a = { PQfname(rows, column), PQgetvalue(rows, row, column),
 			       type == OID_BOOL || type == OID_JSON };
 
+	if (r->spelling == AS_CLONED &&
+	    (text_equal(a.name, "owner") || text_equal(a.name, "grants"))) {
+		add_cloned_access(r, a, o);
+		return;
+	}
 	if (PQgetisnull(rows, row, column) || text_in(a.name, structure) ||
 	    (text_equal(a.name, "owner") && text_equal(a.value, r->role)))
 		return;
@@ -187,7 +221,7 @@ static void read_attribute(const struct reader *r, const PGresult *rows, int row
 				   : without_own_names(r, a.value);
 	if (type == OID_JSON)
 		a.value = tidy_json(r, a.name, a.value);
-	else if (r->spelling == CANONICAL && text_in(a.name, expressions))
+	else if (r->spelling != AS_IT_IS && text_in(a.name, expressions))
 		a.value = distribute_array_casts(r->t, a.value);
 	if (!is_usual(r, rows, row, &a))
 		o->attributes[o->attribute_count++] = a;
@@ -199,8 +233,10 @@ static void read_object(const struct reader *r, const PGresult *rows, int row, s
 	const char *table = without_own_names(r, field(rows, row, "table"));
 	const char *suffix = without_own_names(r, field(rows, row, "suffix"));
 	const char *comment = without_own_names(r, get_string(r->comments, id));
-	size_t most = 1;
+	size_t most = 2; /* the comment, and cloned grants */
 
+	if (r->spelling == AS_CLONED && is_only_access(rows, row))
+		return;
 	/* The parts of an extension's table go with it, but for policies, which pg_dump prints. */
 	if (get(r->members, id) || (table && get(r->members, parent_id) &&
 				    !text_equal(field(rows, row, "kind"), "policy")))
@@ -276,17 +312,23 @@ static bool read_once(struct task *t, const struct session *session, enum spelli
 	PGconn *conn = session->conn;
 	const PGresult *start = pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS),
 		       *results[COUNT_OF(queries)];
-	const bool fetched = start && fetch_all(t, conn, results);
+	const bool fetched = start && source_limit(t, session) && fetch_all(t, conn, results);
 	const PGresult *end = pg_query(t, conn, "ROLLBACK; SELECT pg_catalog.pg_current_snapshot()",
 				       PG_NO_PARAMS);
 
 	*quiet = !start || !end || text_equal(pg_text(start, 0, "snapshot"), PQgetvalue(end, 0, 0));
 	if (!fetched || !end)
 		return false;
-	struct reader r = { t,		spelling,	pg_text(start, 0, "role"),
-			    PQdb(conn), task_object(t), task_object(t) };
+	struct reader r = { t, spelling, pg_major(conn), .comments = task_object(t),
+			    .members = task_object(t) };
 
-	*m = (struct model){ .lineage = task_printf(t, "%s/%s", session->database_id,
+	if (!session->source) {
+		r.role = pg_text(start, 0, "role");
+		r.database = PQdb(conn);
+	}
+	*m = (struct model){ .lineage = task_printf(t, "%s/%s",
+						    session->source ? session->source
+								    : session->database_id,
 						    pg_text(start, 0, "database")) };
 	build(&r, results, m);
 	return true;

@@ -235,7 +235,7 @@ static void put_number(json_object *entry, const char *key, const PGresult *rows
 bool verb_list_tables(struct task *t, struct request *r)
 {
 	const struct describe_args *args = r->args;
-	const PGresult *rows = catalog_query(t, r->session->conn, sql_list_tables);
+	const PGresult *rows = catalog_query(t, r->session, sql_list_tables);
 	json_object *list = put_array(t->result, "tables");
 	int64_t count = 0;
 	size_t bytes = FRAME_BYTES;

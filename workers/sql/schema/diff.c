@@ -11,7 +11,7 @@ bool verb_digest(struct task *t, struct request *r)
 {
 	struct model m;
 
-	if (!catalog_read(t, r->session, CANONICAL, &m))
+	if (!catalog_read(t, r->session, r->session->source ? AS_CLONED : CANONICAL, &m))
 		return false;
 	digest_write(t, r->session, &m, &r->reply_blob);
 	put_string(t->result, "checksum", m.checksum);
@@ -54,9 +54,16 @@ static bool read_both(struct task *t, struct request *r, struct model *before, s
 			    "the digest is not JSON: line %zu, column %zu: %s", problem.line,
 			    problem.column, problem.what);
 	buf_free(r->blob);
-	if (!digest_read(t, task_own_json(t, base), before, &is_outline) ||
-	    !catalog_read(t, r->session, CANONICAL, is_outline ? &whole : after))
+	if (!digest_read(t, task_own_json(t, base), before, &is_outline))
 		return false;
+	const bool of_source = digest_is_of_source(base);
+
+	if (!catalog_read(t, r->session, of_source ? AS_CLONED : CANONICAL,
+			  is_outline ? &whole : after))
+		return false;
+	if (of_source)
+		task_warn(t,
+			  "The base digest is a source's, so owners and grants are not compared.");
 	if (is_outline)
 		task_warn(t, "The base digest has no `objects`, so only `changed` covers more than "
 			     "tables, "

@@ -151,7 +151,10 @@ void digest_write(struct task *t, const struct session *session, const struct mo
 	AUTO_BUF struct buf tables = { 0 };
 	AUTO_BUF struct buf objects = { 0 };
 
-	put_string(digest, "databaseId", session->database_id);
+	if (session->source)
+		put_string(digest, "source", session->source);
+	else
+		put_string(digest, "databaseId", session->database_id);
 	put_string(digest, "databaseName", PQdb(session->conn));
 	put_int(digest, "digestVersion", DIGEST_VERSION);
 	put_string(digest, "checksum", m->checksum);
@@ -282,11 +285,21 @@ static bool read_outline(struct task *t, const json_object *tables, const json_o
 	return true;
 }
 
+static const json_object *unwrap(const json_object *json)
+{
+	return get(json, "result")   ? get(json, "result")
+	       : get(json, "digest") ? get(json, "digest")
+				     : json;
+}
+
+bool digest_is_of_source(const json_object *json)
+{
+	return get_string(unwrap(json), "source") != NULL;
+}
+
 bool digest_read(struct task *t, const json_object *json, struct model *m, bool *is_outline)
 {
-	const json_object *digest = get(json, "result")	  ? get(json, "result")
-				    : get(json, "digest") ? get(json, "digest")
-							  : json;
+	const json_object *digest = unwrap(json);
 	const json_object *objects = get_typed(digest, "objects", json_type_array);
 	const json_object *tables = get_typed(digest, "tables", json_type_array);
 	const char *version_text = json_object_get_string(get(digest, "digestVersion"));

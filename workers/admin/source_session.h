@@ -1,0 +1,17 @@
+/* The admin worker's part in a SQL worker's session on a source. */
+#ifndef WORKERS_ADMIN_SOURCE_SESSION_H
+#define WORKERS_ADMIN_SOURCE_SESSION_H
+
+#include "workers/admin/config.h"
+
+/*
+ * The frame's secret holds every connection option, as a key and a value that each end with NUL;
+ * then one more NUL, and the private key if there is one.
+ */
+MUST_USE bool source_session_send(struct task *t, int channel, const struct source *source,
+				  const json_object *further);
+/* Logs in as the source's role, to cancel or end the backend that the worker gave that mark. */
+MUST_USE bool source_session_end(struct task *t, const struct source *source, const char *mark,
+				 bool terminate);
+
+#endif

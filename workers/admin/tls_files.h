@@ -1,0 +1,15 @@
+/* A SQL worker can open none of the user's files, so it is sent the contents of those for TLS. */
+#ifndef WORKERS_ADMIN_TLS_FILES_H
+#define WORKERS_ADMIN_TLS_FILES_H
+
+#include "workers/pg/pg.h"
+
+/* Adds what it needs to check a server, as `sslrootcert` and `sslcrl`. */
+void tls_put_trust(struct task *t, const struct pg_options *options, json_object *files);
+/*
+ * Adds the client's certificate as `sslcert`, and appends its key to `secret`. A file that libpq
+ * would refuse is left out, so that the worker's libpq meets its path and says what is wrong.
+ */
+void tls_put_identity(const struct pg_options *options, json_object *files, struct buf *secret);
+
+#endif
