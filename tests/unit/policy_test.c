@@ -389,6 +389,7 @@ TEST(variables_are_kept_by_whole_name_or_prefix)
 }
 
 TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
+	  cmocka_unit_test(front_over_http_gains_only_its_clients),
 	  cmocka_unit_test(admin_runs_nothing),
 	  cmocka_unit_test(admin_has_only_the_state_directory),
 	  cmocka_unit_test(sql_runs_nothing_while_it_connects),
