@@ -62,6 +62,10 @@ static struct sql_session *try_session(struct call *c, enum verb verb, json_obje
 					   ? link_receive(t, &session->link, NULL)
 					   : NULL;
 
+	/* A new admin worker can read a certificate or a password file that has been replaced. */
+	if (!hello && session->source &&
+	    (t->error.code == E_AUTH_FAILED || t->error.code == E_CONNECTION_FAILED))
+		admin_retire_idle();
 	*refused = !hello && text_equal(t->error.sqlstate, CANNOT_CONNECT_NOW);
 	session->database_name = get_string(hello, "databaseName");
 	session->backend_pid = get_int(hello, "pid");

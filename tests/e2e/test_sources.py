@@ -364,3 +364,10 @@ def test_tls_with_an_authority_and_a_client_certificate(home):
                                ({"sslkey": "absent.key"}, "absent.key"),
                                ({"sslkey": "locked.key"}, "could not load private key")]:
             assert cause in login(**options)["errors"][0]["message"]
+        assert login()["ok"]
+        with home.mcp() as mcp:
+            mcp.ok("list_tables", source="tls")
+            shutil.copy(home.path / "client.key", home.path / "renewed.key")
+            (home.path / "renewed.key").replace(home.path / "client.key")
+            mcp.call("list_tables", source="tls")  # its admin worker knows only the old file
+            mcp.ok("list_tables", source="tls")

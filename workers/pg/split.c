@@ -305,23 +305,17 @@ size_t statement_mentions(const struct statement *statement, const char *text)
 	return count;
 }
 
-bool statement_find_word(const struct statement *statement, bool standard_strings,
-			 bool (*matches)(const char *word), char found[WORD_SIZE])
+bool split_next_word(struct splitter *s, bool standard_strings, char word[WORD_SIZE])
 {
-	struct splitter s = split_begin(statement->text, statement->len);
 	struct statement token = { 0 };
 	struct reading r = { .statement = &token };
 
-	for (skip_blank(&s); left(&s) > 0; skip_blank(&s)) {
-		token.word_count = 0;
-		if (looking_at(&s, "/*"))
-			skip_block_comment(&s);
+	for (skip_blank(s); left(s) > 0 && token.word_count == 0; skip_blank(s)) {
+		if (looking_at(s, "/*"))
+			skip_block_comment(s);
 		else
-			read_token(&s, &r, standard_strings);
-		if (token.word_count > 0 && matches(token.words[0])) {
-			memcpy(found, token.words[0], WORD_SIZE);
-			return true;
-		}
+			read_token(s, &r, standard_strings);
 	}
-	return false;
+	memcpy(word, token.words[0], WORD_SIZE);
+	return token.word_count > 0;
 }

@@ -46,8 +46,7 @@ enum split split_next(struct splitter *s, bool standard_strings, struct statemen
 bool statement_begins(const struct statement *statement, const char *words);
 /* How often the text occurs in it, in any case, even inside a string. */
 size_t statement_mentions(const struct statement *statement, const char *text);
-/* Finds a keyword or a name, outside strings and comments, that `matches`; it goes to `found`. */
-bool statement_find_word(const struct statement *statement, bool standard_strings,
-			 bool (*matches)(const char *word), char found[WORD_SIZE]);
+/* For a splitter over one statement: its next keyword or name, as in `words`. False at the end. */
+bool split_next_word(struct splitter *s, bool standard_strings, char word[WORD_SIZE]);
 
 #endif

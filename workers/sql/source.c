@@ -127,24 +127,28 @@ static const char *reason_to_refuse(const char *word)
 	return NULL;
 }
 
-static bool is_refused(const char *word)
+static bool has_word(const struct session *s, const struct statement *statement, const char *wanted)
 {
-	return reason_to_refuse(word) != NULL;
+	struct splitter words = split_begin(statement->text, statement->len);
+	char word[WORD_SIZE];
+
+	while (split_next_word(&words, session_standard_strings(s->conn), word))
+		if (text_equal(word, wanted))
+			return true;
+	return false;
 }
 
-static bool is_settings_view(const char *word)
+/* Under EXPLAIN ANALYZE, a read-only transaction lets CREATE TABLE AS and SELECT INTO write. */
+static bool makes_table(const struct session *s, const struct statement *statement)
 {
-	return text_equal(word, "pg_settings");
-}
-
-static bool is_update(const char *word)
-{
-	return text_equal(word, "update");
+	return has_word(s, statement, "create") ||
+	       (has_word(s, statement, "into") && !has_word(s, statement, "insert") &&
+		!has_word(s, statement, "merge"));
 }
 
 bool source_admit_calls(struct task *t, const struct session *s, const struct statement *statement)
 {
-	const bool standard = session_standard_strings(s->conn);
+	struct splitter words = split_begin(statement->text, statement->len);
 	char word[WORD_SIZE];
 
 	if (!s->source)
@@ -153,13 +157,17 @@ bool source_admit_calls(struct task *t, const struct session *s, const struct st
 		return fail(t, E_READONLY_VIOLATION,
 			    "a source takes no name with Unicode escapes") ||
 		       with_hint(t, "Write the name's own characters, in double quotes.");
+	if (makes_table(s, statement))
+		return fail(t, E_READONLY_VIOLATION, "no table can be made on a source");
 	/* The view's rule calls set_config(). */
-	if (statement_find_word(statement, standard, is_settings_view, word) &&
-	    statement_find_word(statement, standard, is_update, word))
+	if (has_word(s, statement, "pg_settings") && has_word(s, statement, "update"))
 		return fail(t, E_READONLY_VIOLATION, "pg_settings cannot be updated on a source");
-	return !statement_find_word(statement, standard, is_refused, word) ||
-	       fail(t, E_READONLY_VIOLATION, "%s is refused on a source, since it %s", word,
-		    reason_to_refuse(word));
+	while (split_next_word(&words, session_standard_strings(s->conn), word))
+		if (reason_to_refuse(word))
+			return fail(t, E_READONLY_VIOLATION,
+				    "%s is refused on a source, since it %s", word,
+				    reason_to_refuse(word));
+	return true;
 }
 
 void source_explain_error(struct task *t, const struct session *s)

@@ -18,7 +18,7 @@ MUST_USE bool source_limit(struct task *t, const struct session *s);
 /* Refuses a statement that is no query, of which a read-only transaction allows many. */
 MUST_USE bool source_admit_kind(struct task *t, const struct session *s,
 				const struct statement *statement);
-/* Refuses a statement that names a function whose effect no rollback undoes. */
+/* Refuses a statement that writes or acts in spite of a read-only transaction, by its words. */
 MUST_USE bool source_admit_calls(struct task *t, const struct session *s,
 				 const struct statement *statement);
 /* Replaces a hint that is meant for a sandbox. */
