@@ -10,6 +10,7 @@ const struct command *const commands[] = {
 	&command_with_database,
 	&command_setup,
 	&command_local,
+	&command_approve,
 	&command_smoke_test,
 	&command_upgrade,
 	&command_uninstall,

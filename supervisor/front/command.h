@@ -24,6 +24,7 @@ struct command {
 extern const struct command command_mcp, command_with_database, command_local, command_smoke_test,
 	command_setup, command_upgrade, command_uninstall, command_policy, command_help,
 	command_completion, command_version;
+extern const struct command command_approve;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

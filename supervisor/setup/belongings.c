@@ -42,6 +42,10 @@ static const struct state_rule state_rules[] = {
 	{ "locks/*/*.files",		EMPTY,			.why = "a template's lock" },
 	{ "locks/*/*.build",		EMPTY,			.why = "the same" },
 	{ "schema-snapshots/*/*/*.json*", "\"snapshotName\"",	.why = "a snapshot, or its draft" },
+	{ "pending-writes/*.json*",	"\"pendingId\"",	.why = "a write that awaits approval, or its draft" },
+	{ "pending-writes/spent",	"\"pendingId\"",	.why = "one that was being removed" },
+	{ "pending-writes/lock",	EMPTY,			.why = "their lock" },
+	{ "write-audit.jsonl",		"\"pendingId\"",	.why = "their audit" },
 	{ "cache/discovery.json*",	"\"fingerprint\"",	.why = "where Postgres was found" },
 	{ "cache/discovery.lock",	EMPTY,			.why = "its lock" },
 };
@@ -51,7 +55,7 @@ static const char *const state_folders[] = {
 	"postgres/versions/[1-9][0-9]", "postgres/versions", "postgres",
 	"templates/*", "templates", "locks/*", "locks",
 	"schema-snapshots/*/*", "schema-snapshots/*", "schema-snapshots",
-	URL_STORE_FOLDER, "cache",
+	URL_STORE_FOLDER, "pending-writes", "cache",
 };
 
 /* Under the prefix whose bin/ has the executable. */

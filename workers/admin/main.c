@@ -7,6 +7,7 @@
 
 #include "ipc/args_copy.h"
 #include "ipc/args_schema.h"
+#include "ipc/args_write.h"
 #include "ipc/frame.h"
 #include "ipc/home.h"
 #include "ipc/text.h"
@@ -52,6 +53,16 @@ static const struct {
 	[VERB_LOAD_SNAPSHOT] = { &snapshot_params, verb_load_snapshot },
 	[VERB_LIST_SNAPSHOTS] = { &selector_params, verb_list_snapshots },
 	[VERB_DELETE_SNAPSHOT] = { &snapshot_params, verb_delete_snapshot },
+	[VERB_ADMIT_WRITE] = { &write_params, verb_admit_write },
+	[VERB_PROPOSE_WRITE] = { &propose_write_params, verb_propose_write },
+	[VERB_CHECK_WRITE] = { &pending_params, verb_check_write },
+	[VERB_NOTE_UNAPPROVED] = { &pending_params, verb_note_unapproved },
+	[VERB_NOTE_DECLINED] = { &pending_params, verb_note_declined },
+	[VERB_CANCEL_WRITE] = { &pending_params, verb_cancel_write },
+	[VERB_SHOW_WRITE] = { &pending_params, verb_show_write },
+	[VERB_APPROVE_WRITE] = { &pending_params, verb_approve_write },
+	[VERB_REJECT_WRITE] = { &pending_params, verb_reject_write },
+	[VERB_RUN_WRITE] = { &run_write_params, verb_run_write },
 	[VERB_GRANT_SESSION] = { &grant_session_params, verb_grant_session },
 	[VERB_GRANT_COMMAND] = { &grant_session_params, verb_grant_command },
 	[VERB_END_BACKEND] = { &end_backend_params, verb_end_backend },

@@ -2,6 +2,7 @@
  */
 #include "ipc/args_migration.h"
 #include "ipc/args_schema.h"
+#include "ipc/args_write.h"
 #include "policy/policy.h"
 #include "workers/sql/idle.h"
 #include "workers/sql/schema/model.h"
@@ -31,6 +32,7 @@ static const struct {
 	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
 	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
 	[VERB_MIGRATE] = { &migrate_params, verb_migrate },
+	[VERB_PLAN_WRITE] = { &write_params, verb_plan_write },
 	[VERB_WITNESS_START] = { &witness_params, verb_witness_start },
 	[VERB_WITNESS_UP] = { &witness_params, verb_witness_up },
 	[VERB_WITNESS_DOWN] = { &witness_params, verb_witness_down },

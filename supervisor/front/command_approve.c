@@ -1,0 +1,66 @@
+/* `pgsandbox approve`: a person's answer to a pending write. */
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/args_write.h"
+#include "ipc/text.h"
+#include "supervisor/front/admin_pool.h"
+#include "supervisor/front/command.h"
+#include "supervisor/tools/writes.h"
+
+/* One line, trimmed; empty if the input ends first or we are interrupted. The task owns it. */
+static const char *read_answer(struct task *t, const struct console *console)
+{
+	AUTO_BUF struct buf line = { 0 };
+
+	for (char c = 0; c != '\n' && c != '\r'; buf_add_char(&line, c ? c : '?')) {
+		struct pollfd fds[] = { { STDIN_FILENO, POLLIN, 0 }, { console->signals, POLLIN, 0 } };
+
+		if (poll(fds, COUNT_OF(fds), -1) < 0 || fds[1].revents || line.len > KIB(4) ||
+		    read(STDIN_FILENO, &c, 1) != 1)
+			return "";
+	}
+	return text_trim(task_strdup(t, buf_str(&line)));
+}
+
+static bool approve_run(const struct invocation *in)
+{
+	struct call *c = in->call;
+	struct task *t = &c->task;
+
+	if (in->json)
+		return fail(t, E_INVALID_ARGUMENTS, "approve is for a person, and has no --json");
+	const json_object *pending = admin_ask(t, c->cancel_fd, VERB_SHOW_WRITE, c->input);
+
+	if (!pending)
+		return t->error.code == E_WRITE_NOT_FOUND &&
+		       with_hint(t, "Check the id. Run this as the server's user, on its machine, "
+				    "and with its PGSANDBOX_HOME.");
+	console_print("%s%s\nType yes to approve it, or no to discard it: ",
+		      writes_describe(t, pending),
+		      get_bool(pending, "approved") ? "It has been approved already.\n" : "");
+	const char *answer = read_answer(t, in->console);
+	const bool yes = strcasecmp(answer, "yes") == 0;
+
+	if (!yes && strcasecmp(answer, "no") != 0)
+		return fail(t, E_APPROVAL_REQUIRED,
+			    "the answer was neither yes nor no, so the write stays as it was") ||
+		       with_hint(t, "Run the command again, and type the whole word.");
+	if (!admin_ask(t, c->cancel_fd, yes ? VERB_APPROVE_WRITE : VERB_REJECT_WRITE, c->input))
+		return false;
+	if (yes)
+		console_print("Approved. It runs if confirm_write is called before %s.\n",
+			      get_string(pending, "expiresAt"));
+	else
+		console_print("Discarded.\n");
+	return yes;
+}
+
+const struct command command_approve = {
+	.name = "approve",
+	.help = "Show a pending write to a source, and ask whether it may run. It needs a terminal.",
+	.params = &pending_params,
+	.positional = "pendingId",
+	.run = approve_run,
+};

@@ -1,0 +1,161 @@
+/* A write to a source, from its proposal until it is approved or discarded. write.c runs it. */
+#include <string.h>
+
+#include "ipc/remit.h"
+#include "workers/admin/audit.h"
+#include "workers/admin/pending.h"
+#include "workers/admin/verbs.h"
+
+static void put_write(struct task *t, const json_object *write)
+{
+	put_all(t->result, write);
+	json_object_object_del(t->result, "formatVersion");
+	json_object_object_del(t->result, "proposedAtEpoch");
+}
+
+static const struct source *admit(struct task *t, const struct admin *a,
+				  const struct write_args *args)
+{
+	if (args->params.items && strlen(json_text(args->params.items)) > WRITE_MAX_BYTES) {
+		task_set_error(t, E_INVALID_ARGUMENTS,
+			       "params is larger than 64 KiB, which no person would read");
+		return NULL;
+	}
+	return pending_writable(t, &a->config, args->source);
+}
+
+bool verb_admit_write(struct task *t, struct admin *a, const void *input)
+{
+	return admit(t, a, input) != NULL;
+}
+
+bool verb_propose_write(struct task *t, struct admin *a, const void *input)
+{
+	const struct source *source = admit(t, a, input);
+	AUTO_FD int lock = -1;
+	json_object *write = source && pending_lock(t, &a->state, &lock)
+				     ? pending_new(t, &a->state, source, input)
+				     : NULL;
+
+	if (!write)
+		return false;
+	json_object *entry = audit_entry(t, write, "proposed");
+
+	audit_put_statement(entry, write);
+	put(entry, "estimatedRows", json_object_get(get(write, "estimatedRows")));
+	if (!audit_append(t, &a->state, entry) || !pending_store(t, &a->state, write))
+		return false;
+	put_write(t, write);
+	put_bool(t->result, "terminalOnly", source->approve_at_terminal_only);
+	return true;
+}
+
+/* The caller closes *lock. */
+static json_object *take(struct task *t, const struct admin *a, const struct pending_args *args,
+			 int *lock)
+{
+	return pending_lock(t, &a->state, lock) ? pending_load(t, &a->state, args->id) : NULL;
+}
+
+bool verb_check_write(struct task *t, struct admin *a, const void *input)
+{
+	AUTO_FD int lock = -1;
+	const json_object *write = take(t, a, input, &lock);
+	const struct source *source = write ? pending_source(t, a, write) : NULL;
+
+	if (!source)
+		return false;
+	put_write(t, write);
+	put_bool(t->result, "terminalOnly", source->approve_at_terminal_only);
+	put_int(t->result, "secondsLeft", pending_seconds_left(write));
+	return true;
+}
+
+static bool note_refusal(struct task *t, const struct admin *a, const struct pending_args *args,
+			 const char *reason)
+{
+	AUTO_FD int lock = -1;
+	const json_object *write = take(t, a, args, &lock);
+
+	if (!write)
+		return false;
+	json_object *entry = audit_entry(t, write, "refused");
+
+	put_string(entry, "reason", reason);
+	audit_note(t, &a->state, entry);
+	return true;
+}
+
+bool verb_note_unapproved(struct task *t, struct admin *a, const void *input)
+{
+	return note_refusal(t, a, input, error_kinds[E_APPROVAL_REQUIRED].code);
+}
+
+/* It stays pending, since some clients decline without showing the question. */
+bool verb_note_declined(struct task *t, struct admin *a, const void *input)
+{
+	return note_refusal(t, a, input, "declined_in_client");
+}
+
+bool verb_cancel_write(struct task *t, struct admin *a, const void *input)
+{
+	AUTO_FD int lock = -1;
+	const json_object *write = take(t, a, input, &lock);
+
+	if (!write || !pending_writable(t, &a->config, get_string(write, "source")) ||
+	    !pending_remove(t, &a->state, write))
+		return false;
+	audit_note(t, &a->state, audit_entry(t, write, "cancelled"));
+	put_string(t->result, "pendingId", get_string(write, "pendingId"));
+	put_string(t->result, "source", get_string(write, "source"));
+	put_bool(t->result, "cancelled", true);
+	return true;
+}
+
+/* These need no source, so a person's shell need not have the server's configuration. */
+static json_object *take_at_terminal(struct task *t, const struct admin *a,
+				     const struct pending_args *args, int *lock)
+{
+	if (remit.may_approve)
+		return take(t, a, args, lock);
+	task_set_error(t, E_APPROVAL_REQUIRED, "approve needs a terminal on stdin and stdout");
+	task_set_hint(t, "A person must run it, and read the statement.");
+	return NULL;
+}
+
+bool verb_show_write(struct task *t, struct admin *a, const void *input)
+{
+	AUTO_FD int lock = -1;
+	const json_object *write = take_at_terminal(t, a, input, &lock);
+
+	put_write(t, write);
+	return write != NULL;
+}
+
+bool verb_approve_write(struct task *t, struct admin *a, const void *input)
+{
+	AUTO_FD int lock = -1;
+	json_object *write = take_at_terminal(t, a, input, &lock);
+
+	if (!write)
+		return false;
+	json_object *entry = audit_entry(t, write, "approved");
+
+	put_string(entry, "route", "terminal");
+	put_bool(write, "approved", true);
+	return audit_append(t, &a->state, entry) && pending_store(t, &a->state, write);
+}
+
+bool verb_reject_write(struct task *t, struct admin *a, const void *input)
+{
+	AUTO_FD int lock = -1;
+	const json_object *write = take_at_terminal(t, a, input, &lock);
+
+	if (!write || !pending_remove(t, &a->state, write))
+		return false;
+	json_object *entry = audit_entry(t, write, "refused");
+
+	put_string(entry, "reason", "declined_at_terminal");
+	audit_note(t, &a->state, entry);
+	return true;
+}

@@ -1,0 +1,92 @@
+#include "workers/admin/audit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "ipc/remit.h"
+#include "ipc/text.h"
+#include "ipc/utf8.h"
+
+#define AUDIT_FILE "write-audit.jsonl"
+
+const char *audit_time(struct task *t, int64_t seconds)
+{
+	char text[32] = "";
+	struct tm parts;
+
+	if (!gmtime_r(&(time_t){ seconds }, &parts) ||
+	    !strftime(text, sizeof(text), "%FT%TZ", &parts))
+		return "";
+	return task_strdup(t, text);
+}
+
+json_object *audit_entry(struct task *t, const json_object *write, const char *event)
+{
+	static const char *const copied[] = { "pendingId", "source", "database", "server" };
+	json_object *entry = task_object(t);
+
+	put_string(entry, "at", audit_time(t, time(NULL)));
+	put_string(entry, "event", event);
+	for (size_t i = 0; i < COUNT_OF(copied); i++)
+		put(entry, copied[i], json_object_get(get(write, copied[i])));
+	put_bool(entry, "overHttp", remit.over_http);
+	return entry;
+}
+
+static bool may_hold_password(const char *text)
+{
+	AUTO_BUF struct buf redacted = { 0 };
+
+	text_add_redacted(&redacted, text);
+	return strcasestr(text, "passw") || !text_equal(buf_str(&redacted), text);
+}
+
+void audit_put_statement(json_object *entry, const json_object *write)
+{
+	const char *sql = get_string(write, "statement");
+	json_object *params = get(write, "params");
+	const bool withheld = may_hold_password(sql) || may_hold_password(json_text(params));
+
+	/* Every kind of string constant starts with one of these. */
+	put(entry, "statement", json_new_string_len(sql, strcspn(sql, withheld ? "'$" : "")));
+	put(entry, "params", withheld ? NULL : json_object_get(params));
+	put_bool(entry, "valuesWithheld", withheld);
+}
+
+/* A full disk or a crash may have cut the last line short. */
+static bool ends_within_line(int fd)
+{
+	const off_t size = lseek(fd, 0, SEEK_END);
+	char last = '\n';
+
+	return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
+}
+
+bool audit_append(struct task *t, const struct state *state, json_object *entry)
+{
+	AUTO_FD int fd = openat(state->dir, AUDIT_FILE,
+				O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	AUTO_BUF struct buf line = { 0 };
+
+	if (fd >= 0 && flock(fd, LOCK_EX) == 0) {
+		buf_add_str(&line, ends_within_line(fd) ? "\n" : "");
+		utf8_add_printable(&line, json_text(entry), strlen(json_text(entry)));
+		buf_add_char(&line, '\n');
+		if (write_all(fd, line.data, line.len) && fsync(fd) == 0 && fsync(state->dir) == 0)
+			return true;
+	}
+	return fail(t, error_of_errno(errno, E_STATE_UNAVAILABLE),
+		    "cannot append to %s/" AUDIT_FILE ": %s", state->path, strerror(errno));
+}
+
+void audit_note(struct task *t, const struct state *state, json_object *entry)
+{
+	AUTO_TASK struct task attempt = task_new();
+
+	if (!audit_append(&attempt, state, entry))
+		task_warn(t, "The audit lacks this step: %s.", attempt.error.message);
+}

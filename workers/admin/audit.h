@@ -1,0 +1,18 @@
+/* The record of each step of each write to a source: JSON lines in the state directory. */
+#ifndef WORKERS_ADMIN_AUDIT_H
+#define WORKERS_ADMIN_AUDIT_H
+
+#include "workers/admin/state.h"
+
+/* A line about a pending write, to add to. The task owns it. */
+json_object *audit_entry(struct task *t, const json_object *write, const char *event) NEVER_NULL;
+/* Adds the statement and its parameters, less whatever may be a password. */
+void audit_put_statement(json_object *entry, const json_object *write);
+/* True once the line is on disk. */
+MUST_USE bool audit_append(struct task *t, const struct state *state, json_object *entry);
+/* For a step that stands even if it cannot be recorded: a failure is a warning. */
+void audit_note(struct task *t, const struct state *state, json_object *entry);
+/* Seconds since the epoch, in RFC 3339. The task owns it. */
+const char *audit_time(struct task *t, int64_t seconds) NEVER_NULL;
+
+#endif

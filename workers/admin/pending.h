@@ -1,0 +1,29 @@
+/* Writes that wait for approval: a file for each, which all processes of one state directory share. */
+#ifndef WORKERS_ADMIN_PENDING_H
+#define WORKERS_ADMIN_PENDING_H
+
+#include "ipc/args_write.h"
+#include "workers/admin/admin.h"
+
+/* All the others need this lock. The caller closes *lock, even after a failure. */
+MUST_USE bool pending_lock(struct task *t, const struct state *state, int *lock);
+/* Removes those that have expired, and returns a new one, not yet stored. The task owns it. */
+MUST_USE json_object *pending_new(struct task *t, const struct state *state,
+				  const struct source *source, const struct write_args *args);
+/* Fails unless it exists and has time left. The task owns it. */
+MUST_USE json_object *pending_load(struct task *t, const struct state *state, const char *id);
+MUST_USE bool pending_store(struct task *t, const struct state *state, json_object *write);
+/* For good: no crash brings it back. */
+MUST_USE bool pending_remove(struct task *t, const struct state *state, const json_object *write);
+int64_t pending_seconds_left(const json_object *write);
+
+/* The source of that name, provided that it has allowWrites. */
+MUST_USE const struct source *pending_writable(struct task *t, const struct config *config,
+					       const char *name);
+/* The write's source, provided that it also leads where it did. A refusal is audited. */
+MUST_USE const struct source *pending_source(struct task *t, const struct admin *a,
+					     const json_object *write);
+/* Audits the task's error as the reason why the write was not run. Returns false. */
+bool pending_refuse(struct task *t, const struct state *state, const json_object *write);
+
+#endif

@@ -1,0 +1,81 @@
+#include "workers/sql/write.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/args_write.h"
+#include "ipc/text.h"
+#include "policy/policy.h"
+#include "workers/sql/bind.h"
+#include "workers/sql/write_check.h"
+
+/* Where a SELECT returns rows, its tag counts those, and says nothing of what it wrote. */
+static void put_outcome(struct task *t, const struct fetch *f)
+{
+	const char *last_word = strrchr(f->tag, ' ');
+	int64_t count = 0;
+
+	put_string(t->result, "commandTag", f->tag);
+	put(t->result, "rowsAffected", NULL);
+	if (last_word && text_to_int(last_word + 1, &count) &&
+	    !(f->shape && text_starts(f->tag, "SELECT")))
+		put_int(t->result, "rowsAffected", count);
+	put(t->result, "notices", json_object_get(f->notices));
+}
+
+static bool run(struct task *t, PGconn *conn, json_object *request)
+{
+	const struct write_args *args = params_decode(t, &write_params, request);
+	AUTO_FETCH struct fetch f = { 0 };
+	struct pg_params params = PG_NO_PARAMS;
+	struct statement statement;
+
+	/* The admin worker keeps the time. These free the locks if it is gone. */
+	if (!args || !write_check(t, conn, args->sql, &statement) ||
+	    !pg_command(t, conn,
+			"BEGIN READ WRITE; SET LOCAL statement_timeout = '%" PRId64
+			"s'; SET LOCAL idle_in_transaction_session_timeout = '30s'",
+			args->timeout_seconds))
+		return false;
+	if (!bind_params(t, conn, args->sql, args->params.items, &params, &f) ||
+	    !fetch_run(conn, args->sql, params, &statement, &(struct fetch_limits){ 0 }, &f))
+		return pg_fail(t, conn, f.failure);
+	put_outcome(t, &f);
+	/* Now, while it can still be cancelled with a known outcome. */
+	return pg_command(t, conn, "SET CONSTRAINTS ALL IMMEDIATE");
+}
+
+/* Only a server that is still there has certainly refused the commit. */
+static bool commit(struct task *t, PGconn *conn)
+{
+	if (pg_command(t, conn, "COMMIT"))
+		return true;
+	if (PQtransactionStatus(conn) != PQTRANS_IDLE)
+		t->error.code = E_WRITE_OUTCOME_UNKNOWN;
+	return false;
+}
+
+static bool expect(int admin, enum verb verb, struct frame *frame)
+{
+	return frame_receive(admin, frame) && policy_accepts(ROLE_SQL, ROLE_ADMIN, frame->verb) &&
+	       frame->verb == verb;
+}
+
+void write_serve(PGconn *conn, int admin)
+{
+	AUTO_FRAME struct frame request = { 0 };
+	AUTO_FRAME struct frame go_ahead = { 0 };
+	AUTO_TASK struct task statement = task_new();
+	AUTO_TASK struct task end = task_new();
+
+	if (!expect(admin, VERB_WRITE, &request))
+		return;
+	const bool ran = run(&statement, conn, request.body);
+
+	frame_reply(admin, &statement, NULL);
+	if (!ran || !expect(admin, VERB_COMMIT, &go_ahead))
+		return;
+	put_bool(end.result, "committed", commit(&end, conn));
+	frame_reply(admin, &end, NULL);
+}

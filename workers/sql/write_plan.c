@@ -1,0 +1,118 @@
+/* execute_write: what a statement would write, from a read-only transaction that never runs it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipc/args_write.h"
+#include "ipc/json_parse.h"
+#include "ipc/json_text.h"
+#include "ipc/text.h"
+#include "workers/sql/bind.h"
+#include "workers/sql/readonly.h"
+#include "workers/sql/verbs.h"
+#include "workers/sql/write_check.h"
+
+#define EXPLAIN "EXPLAIN (FORMAT JSON) "
+#define MAX_PLAN_BYTES MIB(6)
+#define MAX_ROWS 9e15 /* exact in any reader's double */
+
+struct estimate {
+	size_t targets;
+	double rows;
+};
+
+/* A ModifyTable's own rows are those that it returns. Those that it writes are its input's. */
+static void visit(const json_object *node, struct estimate *e)
+{
+	const bool writes = text_equal(get_string(node, "Node Type"), "ModifyTable");
+	const json_object *children = get(node, "Plans");
+
+	e->targets += writes;
+	for (size_t i = 0; i < json_count(children); i++) {
+		const json_object *child = json_at(children, i);
+		const char *relationship = get_string(child, "Parent Relationship");
+
+		/* Before 14, there is a member for each table. */
+		if (writes && (text_equal(relationship, "Outer") || text_equal(relationship, "Member")))
+			e->rows += json_object_get_double(get(child, "Plan Rows"));
+		visit(child, e);
+	}
+}
+
+static bool put_estimate(struct task *t, const PGresult *rows, struct buf *text)
+{
+	AUTO_JSON json_object *plans = NULL;
+	struct estimate e = { 0 };
+
+	json_minify(text, PQgetvalue(rows, 0, 0), (size_t)PQgetlength(rows, 0, 0));
+	if (text->len > MAX_PLAN_BYTES ||
+	    !json_parse(buf_str(text), text->len, JSON_REPLY, &plans, NULL))
+		return fail(t, E_RESULT_TOO_LARGE, "the plan is too large or too deep") ||
+		       with_hint(t, "Propose a simpler statement.");
+	for (size_t i = 0; i < json_count(plans); i++) /* rules make more than one */
+		visit(get(json_at(plans, i), "Plan"), &e);
+	if (e.targets > 0)
+		put_int(t->result, "estimatedRows", (int64_t)(e.rows < MAX_ROWS ? e.rows : MAX_ROWS));
+	put_string(t->result, "estimateNote",
+		   e.targets > 0
+			   ? "This is the planner's guess, without triggers and cascades."
+			   : "The plan shows no change to a table's rows, but a function may make any.");
+	return true;
+}
+
+/* Parses it as it will be sent, so that no person is asked about a statement that cannot run. */
+static bool check_syntax(struct task *t, PGconn *conn, const struct write_args *args)
+{
+	const PGresult *result = pg_own(t, PQprepare(conn, "", args->sql, 0, NULL));
+
+	if (PQresultStatus(result) == PGRES_COMMAND_OK)
+		result = pg_own(t, PQdescribePrepared(conn, ""));
+	if (PQresultStatus(result) == PGRES_COMMAND_OK)
+		return (size_t)PQnparams(result) == json_count(args->params.items) ||
+		       fail(t, E_INVALID_ARGUMENTS,
+			    "the statement takes %d parameters, and params has %zu",
+			    PQnparams(result), json_count(args->params.items));
+	const char *position = PQresultErrorField(result, PG_DIAG_STATEMENT_POSITION);
+
+	pg_fail(t, conn, result);
+	if (position)
+		put_int(task_details(t), "position", strtoll(position, NULL, 10));
+	return false;
+}
+
+static bool plan(struct task *t, PGconn *conn, const struct write_args *args,
+		 const struct statement *statement, struct buf *text)
+{
+	static const char *const planned[] = { "insert", "update", "delete", "merge", "with",
+					       "select", "values", "table",  NULL };
+	const char *sql = task_printf(t, EXPLAIN "%.*s", (int)statement->len, statement->text);
+	AUTO_FETCH struct fetch f = { 0 };
+	struct pg_params params = PG_NO_PARAMS;
+
+	if (!text_in(statement->words[0], planned)) {
+		put_string(t->result, "estimateNote",
+			   "This kind of statement is not planned; only its syntax was checked.");
+		return true;
+	}
+	if (!bind_params(t, conn, sql, args->params.items, &params, &f))
+		return pg_fail(t, conn, f.failure);
+	/* By the extended protocol, in which the server refuses a second statement. */
+	const PGresult *rows =
+		pg_own(t, PQexecParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0));
+
+	return PQresultStatus(rows) == PGRES_TUPLES_OK && PQntuples(rows) == 1
+		       ? put_estimate(t, rows, text)
+		       : pg_fail(t, conn, rows);
+}
+
+bool verb_plan_write(struct task *t, struct request *r)
+{
+	const struct write_args *args = r->args;
+	PGconn *conn = r->session->conn;
+	struct statement statement;
+	const bool planned = write_check(t, conn, args->sql, &statement) && readonly_begin(t, conn) &&
+			     check_syntax(t, conn, args) &&
+			     plan(t, conn, args, &statement, &r->reply_blob);
+
+	session_tidy(r->session);
+	return planned;
+}
