@@ -20,6 +20,13 @@ static const struct param local_rows[] = {
 };
 const struct params local_params = { local_rows, sizeof(struct local_args) };
 
+static const struct param diagnose_rows[] = {
+	TARGET_PARAMS(diagnose_args, target),
+	{ PARAM("start", diagnose_args, start), .preset = true },
+	{ 0 },
+};
+const struct params diagnose_params = { diagnose_rows, sizeof(struct diagnose_args) };
+
 static const struct param ensure_postgres_rows[] = {
 	{ PARAM("postgresVersion", ensure_postgres_args, postgres_version),
 	  .help = "A Postgres major such as 17; any will do if left out." },
@@ -30,6 +37,13 @@ static const struct param ensure_postgres_rows[] = {
 };
 const struct params ensure_postgres_params = { ensure_postgres_rows,
 					       sizeof(struct ensure_postgres_args) };
+
+static const struct param census_rows[] = {
+	{ PARAM("profile", census_args, profile), .verbatim = true },
+	{ PARAM("start", census_args, start) },
+	{ 0 },
+};
+const struct params census_params = { census_rows, sizeof(struct census_args) };
 
 static const struct param create_rows[] = {
 	SPEC_PARAMS(create_args, spec),

@@ -14,11 +14,25 @@ struct local_args {
 	bool install_missing;
 };
 
+struct diagnose_args {
+	struct target target;
+	bool start;
+};
+
+extern const struct params diagnose_params;
+
 struct ensure_postgres_args {
 	const char *postgres_version;
 	bool install_missing;
 	bool dry_run;
 };
+
+struct census_args {
+	const char *profile;
+	bool start;
+};
+
+extern const struct params census_params;
 
 struct create_args {
 	struct target target;

@@ -5,25 +5,31 @@
 #include "ipc/json_parse.h"
 #include "ipc/json_text.h"
 #include "ipc/text.h"
+#include "supervisor/front/advice.h"
 #include "supervisor/front/catalog.h"
+#include "supervisor/front/offer.h"
+#include "supervisor/front/prompts.h"
+#include "supervisor/front/resources.h"
 #include "supervisor/tools/tools.h"
 
 #define META "io.modelcontextprotocol/"
-#define MODERN_VERSION "2026-07-28"
-#define BATCH_VERSION "2025-03-26"
 
-/* Those that begin with `initialize`, newest first. */
-static const char *const handshake_versions[] = { "2025-11-25", "2025-06-18", BATCH_VERSION,
-						  "2024-11-05", NULL };
+const char *const mcp_handshake_versions[] = { "2025-11-25", "2025-06-18", MCP_BATCH_VERSION,
+					       "2024-11-05", NULL };
 
-static const char instructions[] =
-	"Disposable Postgres databases. Call create_database, keep its databaseId for the other "
-	"tools, and call delete_database when you are done. Each run_sql call is a new session, so "
-	"a transaction must begin and commit in one call. Use list_tables and describe_table to "
-	"look around, and params for values. To see what a migration changes, call "
-	"validate_schema_change; to learn whether it is safe for production, check_migration. "
-	"Every result is a JSON envelope: if ok is false, act on errors[0].hint; read warnings "
-	"either way. Ask for credentials only when a program needs the URL.";
+enum {
+	SETTLED_TTL_MS = 300000 /* of what only a restart changes */
+};
+
+static const struct listing {
+	const char *method;
+	void (*put)(json_object *result);
+} listings[] = {
+	{ "tools/list", catalog_put_tools },
+	{ "resources/list", resources_put_list },
+	{ "resources/templates/list", resources_put_templates },
+	{ "prompts/list", prompts_put_list },
+};
 
 json_object *mcp_id(const json_object *message)
 {
@@ -36,6 +42,11 @@ json_object *mcp_id(const json_object *message)
 			       json_object_is_type(id, json_type_string)
 		       ? id
 		       : NULL;
+}
+
+const char *mcp_version_of(const json_object *message)
+{
+	return get_string(get(get(message, "params"), "_meta"), META "protocolVersion");
 }
 
 /* NULL if it holds a NUL, where C would take it for another name than the client approved. */
@@ -110,48 +121,67 @@ static void add_result(struct buf *reply, const struct mcp_work *work, json_obje
 
 static void put_introduction(json_object *result)
 {
-	put_object(put_object(result, "capabilities"), "tools");
-	put_string(result, "instructions", instructions);
+	json_object *capabilities = put_object(result, "capabilities");
+	AUTO_BUF struct buf instructions = { 0 };
+
+	put_object(capabilities, "tools");
+	put_object(capabilities, "resources");
+	put_object(capabilities, "prompts");
+	advice_add_instructions(&instructions);
+	put_string(result, "instructions", buf_str(&instructions));
 }
 
-static void put_cache_hints(json_object *result)
+static void put_cache_hints(json_object *result, int64_t ttl_ms)
 {
-	put_int(result, "ttlMs", 300000);
+	put_int(result, "ttlMs", ttl_ms);
 	put_string(result, "cacheScope", "private");
+}
+
+/* With a form, which is what a client that names no mode can show. */
+static bool can_elicit(const json_object *capabilities)
+{
+	const json_object *modes = get_typed(capabilities, "elicitation", json_type_object);
+
+	return modes && (get(modes, "form") || !get(modes, "url"));
 }
 
 static void initialize(struct mcp_peer *peer, const json_object *params, json_object *result)
 {
 	const char *asked = get_string(params, "protocolVersion");
 
-	peer->may_batch = text_equal(asked, BATCH_VERSION);
+	peer->may_batch = text_equal(asked, MCP_BATCH_VERSION);
+	peer->can_elicit = can_elicit(get(params, "capabilities"));
 	put_string(result, "protocolVersion",
-		   text_in(asked, handshake_versions) ? asked : handshake_versions[0]);
+		   text_in(asked, mcp_handshake_versions) ? asked : mcp_handshake_versions[0]);
 	put_server_info(result, "serverInfo");
 	put_introduction(result);
 }
 
 /* A request of the modern era carries what `initialize` used to agree. */
-static bool check_era(struct mcp_work *work, const char *method, const json_object *params,
-		      struct buf *reply)
+static bool check_era(const struct mcp_peer *peer, struct mcp_work *work, const char *method,
+		      const json_object *params, struct buf *reply)
 {
 	const json_object *meta = get(params, "_meta");
 	const char *version = get_string(meta, META "protocolVersion");
 
-	work->modern = get(meta, META "protocolVersion") || text_equal(method, "server/discover");
-	if (version && !text_equal(version, MODERN_VERSION)) {
+	work->modern = peer->modern_only || get(meta, META "protocolVersion") ||
+		       text_equal(method, "server/discover");
+	work->can_elicit =
+		work->modern ? can_elicit(get(meta, META "clientCapabilities")) : peer->can_elicit;
+	if (version && !text_equal(version, MCP_MODERN_VERSION)) {
 		AUTO_JSON json_object *data = json_new_object();
 
-		push_string(put_array(data, "supported"), MODERN_VERSION);
+		push_string(put_array(data, "supported"), MCP_MODERN_VERSION);
 		put_string(data, "requested", version);
-		add_error(reply, work->id, RPC_UNSUPPORTED_VERSION, "unsupported protocol version",
-			  data);
+		work->refusal = RPC_UNSUPPORTED_VERSION;
+		add_error(reply, work->id, work->refusal, "unsupported protocol version", data);
 		return false;
 	}
 	if (!work->modern ||
 	    (version && get_typed(meta, META "clientCapabilities", json_type_object)))
 		return true;
-	mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+	work->refusal = RPC_INVALID_PARAMS;
+	mcp_add_error(reply, work->id, work->refusal,
 		      "_meta needs " META "protocolVersion and " META "clientCapabilities");
 	return false;
 }
@@ -168,6 +198,14 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 			      "there is no tool named \"%.80s\"", name ? name : "");
 		return;
 	}
+	if (!offer_has(work->tool)) {
+		AUTO_TASK struct task t = task_new();
+
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS, "%s is not offered: %s", name,
+			      offer_why_not(&t, work->tool));
+		work->tool = NULL;
+		return;
+	}
 	if (text &&
 	    (text_blank(text) || json_parse(text, strlen(text), JSON_STRICT, &parsed, NULL)))
 		put(params, "arguments", parsed);
@@ -179,37 +217,86 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 		json_object_object_del(work->arguments, "wait_for_previous"); /* Gemini CLI's own */
 }
 
+static void refuse_uri(struct buf *reply, const struct mcp_work *work, const char *message)
+{
+	AUTO_JSON json_object *data = json_new_object();
+
+	put_string(data, "uri", work->uri);
+	add_error(reply, work->id, work->modern ? RPC_INVALID_PARAMS : RPC_RESOURCE_NOT_FOUND,
+		  message, data);
+}
+
+static void prepare_read(struct mcp_work *work, const json_object *params, struct buf *reply)
+{
+	work->uri = get_name(params, "uri");
+	if (!work->uri || strlen(work->uri) > KIB(8)) {
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
+			      "uri must be a string of at most 8 KiB");
+		return;
+	}
+	work->resource = resource_find(work->uri);
+	if (!work->resource)
+		refuse_uri(reply, work, "there is no such resource");
+}
+
+static void get_prompt(const struct mcp_work *work, const json_object *params, struct buf *reply)
+{
+	AUTO_TASK struct task t = task_new();
+
+	if (prompts_get(&t, get_name(params, "name"), get(params, "arguments")))
+		add_result(reply, work, t.result);
+	else
+		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS, "%s", t.error.message);
+}
+
+static const struct listing *find_listing(const char *method)
+{
+	for (size_t i = 0; i < COUNT_OF(listings); i++)
+		if (text_equal(method, listings[i].method))
+			return &listings[i];
+	return NULL;
+}
+
 static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const char *method,
 			   json_object *params, struct buf *reply)
 {
 	AUTO_JSON json_object *result = json_new_object();
+	const struct listing *listing = find_listing(method);
 
-	if (!check_era(work, method, params, reply))
+	if (!check_era(peer, work, method, params, reply))
 		return;
 	if (text_equal(method, "tools/call")) {
 		prepare_call(work, params, reply);
 		return;
 	}
-	if (text_equal(method, "tools/list") &&
-	    !text_blank(json_object_get_string(get(params, "cursor")))) {
+	if (text_equal(method, "resources/read")) {
+		prepare_read(work, params, reply);
+		return;
+	}
+	if (text_equal(method, "prompts/get")) {
+		get_prompt(work, params, reply);
+		return;
+	}
+	if (listing && !text_blank(json_object_get_string(get(params, "cursor")))) {
 		mcp_add_error(reply, work->id, RPC_INVALID_PARAMS,
 			      "unknown cursor: the list has one page");
 		return;
 	}
-	if (text_equal(method, "tools/list")) {
-		catalog_put_tools(result);
+	if (listing) {
+		listing->put(result);
 	} else if (text_equal(method, "server/discover")) {
-		push_string(put_array(result, "supportedVersions"), MODERN_VERSION);
+		push_string(put_array(result, "supportedVersions"), MCP_MODERN_VERSION);
 		put_introduction(result);
 	} else if (!work->modern && text_equal(method, "initialize")) {
 		initialize(peer, params, result);
 	} else if (work->modern || !text_equal(method, "ping")) {
+		work->refusal = work->modern ? RPC_METHOD_NOT_FOUND : RPC_NONE;
 		mcp_add_error(reply, work->id, RPC_METHOD_NOT_FOUND, "there is no method \"%.80s\"",
 			      method);
 		return;
 	}
 	if (work->modern)
-		put_cache_hints(result);
+		put_cache_hints(result, SETTLED_TTL_MS);
 	add_result(reply, work, result);
 }
 
@@ -224,10 +311,14 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 	const char *method = get_name(message, "method");
 	json_object *params = get(message, "params");
 
-	if (!has(message, "method") && (has(message, "result") || has(message, "error")))
-		return work; /* a response, though we ask nothing */
+	work.is_response =
+		!has(message, "method") && (has(message, "result") || has(message, "error"));
+	if (work.is_response)
+		return work;
 	if (!method || !text_equal(get_string(message, "jsonrpc"), "2.0") ||
 	    (has(message, "id") && !work.id))
+		work.refusal = RPC_INVALID_REQUEST;
+	if (work.refusal != RPC_NONE)
 		mcp_add_error(
 			reply, work.id, RPC_INVALID_REQUEST,
 			"a request needs jsonrpc \"2.0\", a method, and a string or integer id");
@@ -256,8 +347,41 @@ static void add_envelope(struct buf *reply, const struct mcp_work *work, struct 
 	end_result(reply, work);
 }
 
+/* A resource has no envelope, so what would be its error is the data of a JSON-RPC error. */
+static void add_failed_read(struct buf *reply, const struct mcp_work *work, struct call *c)
+{
+	json_object *error = json_at(get(call_envelope(c), "errors"), 0);
+
+	if (c->task.error.code == E_DATABASE_NOT_FOUND)
+		refuse_uri(reply, work, get_string(error, "message"));
+	else
+		add_error(reply, work->id, RPC_INTERNAL_ERROR, get_string(error, "message"), error);
+}
+
+static void read_resource(const struct mcp_work *work, struct call *c, struct buf *reply)
+{
+	json_object *result = resource_read(c, work->resource, work->uri);
+
+	if (!result) {
+		add_failed_read(reply, work, c);
+		return;
+	}
+	if (work->modern)
+		put_cache_hints(result, work->resource->is_volatile ? 0 : SETTLED_TTL_MS);
+	add_result(reply, work, result);
+}
+
+bool mcp_needs_job(const struct mcp_work *work)
+{
+	return work->tool || work->resource;
+}
+
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
 {
+	if (work->resource) {
+		read_resource(work, c, reply);
+		return;
+	}
 	call_run(c, work->tool, work->arguments);
 	add_envelope(reply, work, c);
 }
@@ -268,7 +392,10 @@ void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply)
 
 	task_set_error(&c.task, E_SERVER_BUSY,
 		       "the calls in flight hold as much as they may; this one did not run");
-	add_envelope(reply, work, &c);
+	if (work->resource)
+		add_failed_read(reply, work, &c);
+	else
+		add_envelope(reply, work, &c);
 }
 
 void mcp_add_progress(struct buf *out, const struct mcp_work *work, int64_t step,
