@@ -1,0 +1,409 @@
+"""A write to a source runs once, as it was shown, and only after a person has approved it."""
+import contextlib
+import json
+import os
+import pty
+import select
+import shutil
+import signal
+import stat
+import sys
+
+import pytest
+
+from harness import PATIENCE, PROGRAM, Home, Server, check_stderr, query, wait_until
+
+PASSWORD = "fixer-secret"
+TOOLS = {"execute_write", "confirm_write", "cancel_write"}
+RAISE = "UPDATE item SET price = price + 1 WHERE id <= 3"
+YES = {"action": "accept", "content": {"approve": True}}
+REFUSALS = [{"action": "decline"}, {"action": "cancel"}, {"action": "accept", "content": {}},
+            {"action": "accept", "content": {"approve": False}}]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with Server() as server:
+        server.sql(f"CREATE ROLE fixer LOGIN PASSWORD '{PASSWORD}'")
+        server.sql("CREATE DATABASE shop OWNER fixer")
+        yield server
+
+
+class Shop(Home):
+    """One database as three sources: staging, strict (terminal only) and frozen (no writes)."""
+
+    def __init__(self, server):
+        super().__init__()
+        self.server, self.url = server, server.url("fixer", PASSWORD, "shop")
+        self.env["PGSANDBOX_CONFIG"] = str(self.path / "config.json")
+        self.configure()
+        self.sql("""DROP SCHEMA IF EXISTS fixer CASCADE; CREATE SCHEMA fixer;
+                    CREATE TABLE item (id serial PRIMARY KEY, price int CHECK (price >= 0),
+                                       tags text[]);
+                    INSERT INTO item (price) SELECT 0 FROM generate_series(1, 50); ANALYZE item""")
+
+    def configure(self, writes=True, **staging):
+        allowed = {"url": self.url, "allowWrites": writes}
+        (self.path / "config.json").write_text(json.dumps({
+            "defaultProfile": "main", "profiles": [{"name": "main", "adminUrl": self.server.url()}],
+            "sources": {"staging": {**allowed, **staging}, "frozen": self.url,
+                        "strict": {**allowed, "approval": "terminal"}}}))
+
+    def sql(self, sql):
+        return query(self.url, sql)
+
+    def total(self):
+        return self.sql("SELECT sum(price) FROM item")[0][0]
+
+    def propose(self, sql=RAISE, source="staging", **arguments):
+        return self.ok("execute_write", source=source, sql=sql, **arguments)["pendingId"]
+
+    def answer(self, pending, typed="yes"):
+        """The status of `approve`, run without the configuration, and what it showed."""
+        master, slave = pty.openpty()
+        shown = b""
+        with self.start("approve", pending, stdin=slave, stdout=slave, stderr=slave,
+                        env={"PGSANDBOX_CONFIG": None}) as process, \
+                open(master, "r+b", buffering=0) as screen:
+            os.close(slave)
+            with contextlib.suppress(OSError):  # EIO is how a pty ends
+                while select.select([screen], [], [], PATIENCE)[0]:
+                    shown += screen.read(65536)
+                    if shown.endswith(b"discard it: "):
+                        screen.write(typed.encode() + b"\n")
+        check_stderr(shown.decode())
+        return process.returncode, shown.decode().replace("\r\n", "\n")
+
+    def approved(self, sql=RAISE, **arguments):
+        pending = self.propose(sql, **arguments)
+        assert self.answer(pending)[0] == 0
+        return pending
+
+    def refusal(self, pending):
+        return self.error("confirm_write", pendingId=pending)["code"]
+
+    def file(self, pending):
+        return self.state / "pending-writes" / f"{pending}.json"
+
+    def age(self, pending, seconds):
+        record = json.loads(self.file(pending).read_text())
+        record["proposedAtEpoch"] -= seconds
+        self.file(pending).write_text(json.dumps(record))
+
+    def audit(self, pending):
+        text = (self.state / "write-audit.jsonl").read_text()
+        assert PASSWORD not in text
+        return [line for line in map(json.loads, text.splitlines()) if line["pendingId"] == pending]
+
+    def steps(self, pending):
+        return [":".join(filter(None, map(line.get, ("event", "route", "reason", "code"))))
+                for line in self.audit(pending)]
+
+    def sleepers(self):
+        return self.sql("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+
+    @contextlib.contextmanager
+    def asking_client(self):
+        with self.mcp(version=None) as mcp:
+            mcp.request("initialize", {"protocolVersion": "2025-11-25",
+                                       "capabilities": {"elicitation": {}},
+                                       "clientInfo": {"name": "tests", "version": "0"}})
+            yield mcp
+
+
+@pytest.fixture
+def shop(server):
+    with Shop(server) as shop:
+        yield shop
+
+
+def listed(mcp):
+    return {tool["name"] for tool in mcp.request("tools/list")["result"]["tools"]}
+
+
+def test_the_tools_are_listed_only_with_allow_writes_and_listing_writes_nothing(shop):
+    with shop.mcp() as mcp:
+        assert TOOLS <= listed(mcp)
+    with shop.mcp(env={"PGSANDBOX_CONFIG": None}) as mcp:
+        assert not TOOLS & listed(mcp)
+    shop.configure(writes=False)
+    with shop.mcp() as mcp:
+        assert not TOOLS & listed(mcp)
+    assert not shop.state.exists()
+
+
+def test_a_write_runs_once_after_approval_at_a_terminal(shop):
+    sql = "UPDATE item SET price = $1, tags = $2 WHERE id <= 10"
+    with shop.mcp() as mcp:
+        proposal = mcp.ok("execute_write", source="staging", sql=sql, params=[2, ["a", 'b"']])
+        pending = proposal["pendingId"]
+        assert (proposal["statement"], proposal["estimatedRows"]) == (sql, 10)
+        assert proposal["plan"][0]["Plan"]["Node Type"] == "ModifyTable"
+        error = mcp.error("confirm_write", pendingId=pending)
+        assert error["code"] == "approval_required" and proposal["approveCommand"] in error["hint"]
+        for path in (shop.file(pending), shop.state / "write-audit.jsonl"):
+            assert stat.S_IMODE(path.stat().st_mode) == 0o600 and PASSWORD not in path.read_text()
+
+        status, shown = shop.answer(pending)
+        assert status == 0 and shop.total() == 0
+        for part in (sql, '"staging"', "shop on 127.0.0.1", "$1 = 2\n", "Estimated rows: 10."):
+            assert part in shown
+        done = mcp.ok("confirm_write", pendingId=pending)
+    assert (done["committed"], done["rowsAffected"], done["approvedBy"]) == (True, 10, "terminal")
+    assert shop.refusal(pending) == "write_not_found"
+    assert shop.total() == 20 and shop.sql("SELECT tags FROM item WHERE id = 1") == [(["a", 'b"'],)]
+    assert shop.steps(pending) == ["proposed", "refused:approval_required", "approved:terminal",
+                                   "started", "done"]
+    assert shop.audit(pending)[0]["statement"] == sql
+
+
+def test_proposing_estimates_and_changes_nothing(shop):
+    with shop.mcp() as mcp:
+        for sql, rows in {
+            "INSERT INTO item (price) VALUES (1), (2);": 2,
+            "DELETE FROM item WHERE id > (SELECT 0) AND false": 0,
+            "WITH gone AS (DELETE FROM item RETURNING id) SELECT count(*) FROM gone": 50,
+            "SELECT nextval('item_id_seq')": None,
+            "DROP TABLE item": None,
+            "DO $$BEGIN PERFORM nextval('item_id_seq'); END$$": None,
+        }.items():
+            proposal = mcp.ok("execute_write", source="staging", sql=sql)
+            assert proposal["estimatedRows"] == rows and proposal["estimateNote"], sql
+    assert shop.sql("SELECT count(*), (SELECT last_value FROM item_id_seq) FROM item") == [(50, 50)]
+
+
+def test_what_cannot_be_a_write_is_refused(shop):
+    with shop.mcp() as mcp:
+        for sql, code in {
+            f"{RAISE}; {RAISE}": "single_statement_required",
+            "-- nothing": "single_statement_required",
+            "COMMIT": "invalid_arguments",
+            "SET ROLE postgres": "invalid_arguments",
+            "VACUUM item": "invalid_arguments",
+            "EXPLAIN ANALYZE " + RAISE: "invalid_arguments",
+            "COPY item FROM stdin": "invalid_arguments",
+            "DELETE FROM item WHERE id = $1": "invalid_arguments",
+            RAISE + " " * 65536: "invalid_arguments",
+            "ALTER TABLE item ADD": "syntax_error",
+            "DELETE FROM missing": "undefined_table",
+            "DELETE FROM pg_class": "permission_denied",
+        }.items():
+            assert mcp.error("execute_write", source="staging", sql=sql)["code"] == code, sql[:80]
+        assert mcp.error("execute_write", source="frozen", sql=RAISE)["code"] == \
+            "writes_not_allowed"
+        assert mcp.error("run_sql", source="staging", sql=RAISE)["code"] == "readonly_violation"
+        assert mcp.error("cancel_write", pendingId="../../config")["code"] == "write_not_found"
+    assert not list(shop.state.glob("pending-writes/*.json")) and shop.total() == 0
+
+
+def test_no_argument_flag_or_pipe_approves(shop):
+    pending = shop.propose()
+    for extra in ({"elicited": True}, {"approved": True}, {"sql": "DELETE FROM item"}):
+        assert shop.error("confirm_write", pendingId=pending, **extra)["code"] == \
+            "invalid_arguments"
+    piped = shop.run("approve", pending, stdin="yes\n")
+    assert piped.returncode == 1 and "needs a terminal" in piped.stderr
+    assert shop.answer(pending, "y")[0] == 1
+    assert shop.refusal(pending) == "approval_required" and shop.total() == 0
+
+
+def test_a_repository_command_cannot_approve_even_with_a_terminal_of_its_own(shop, tmp_path):
+    pending = shop.propose()
+    shutil.copy(PROGRAM, tmp_path)
+    (tmp_path / "approve.py").write_text(
+        "import os, pty, subprocess, sys\n"
+        "master, slave = pty.openpty()\n"
+        "os.write(master, b'yes\\n')\n"
+        "done = subprocess.run(['./pgsandbox', 'approve', sys.argv[1]], stdin=slave, stdout=slave,"
+        " env={'PGSANDBOX_HOME': sys.argv[2]})\n"
+        "print('status', done.returncode)\n")
+    command = [sys.executable, "approve.py", pending, str(shop.state)]
+    with shop.sandbox() as sandbox:
+        ran = sandbox.ok("run_repo_command", repoPath=str(tmp_path), command=command)
+    wrapped = shop.run("with-database", "--", *command, cwd=tmp_path)
+    for out, err in ((ran["stdout"], ran["stderr"]), (wrapped.stdout, wrapped.stderr)):
+        assert "status 1" in out and "state" in err, out + err
+    assert shop.refusal(pending) == "approval_required"
+
+
+def test_a_discarded_write_is_gone(shop):
+    cancelled, declined = shop.approved(), shop.propose()
+    assert shop.ok("cancel_write", pendingId=cancelled)["cancelled"]
+    assert shop.answer(declined, "no")[0] == 1
+    assert [shop.refusal(cancelled), shop.refusal(declined)] == ["write_not_found"] * 2
+    assert shop.steps(cancelled)[-1] == "cancelled"
+    assert shop.steps(declined)[-1] == "refused:declined_at_terminal"
+
+
+def test_a_write_expires_after_ten_minutes(shop):
+    late, timely, forgotten = shop.approved(), shop.approved(), shop.propose()
+    shop.age(late, 600)
+    shop.age(timely, 500)
+    shop.age(forgotten, 600)
+    assert shop.refusal(late) == "write_expired"
+    assert shop.ok("confirm_write", pendingId=timely)["rowsAffected"] == shop.total() == 3
+    shop.propose()
+    assert not shop.file(forgotten).exists()
+    assert shop.steps(late)[-1] == shop.steps(forgotten)[-1] == "expired"
+
+
+def test_pending_writes_are_bounded(shop):
+    pending = shop.propose()
+    for number in range(99):
+        other = f"{number:08}{pending[8:]}"
+        shop.file(other).write_text(shop.file(pending).read_text().replace(pending, other))
+    assert shop.error("execute_write", source="staging", sql=RAISE)["code"] == \
+        "too_many_pending_writes"
+    shop.ok("cancel_write", pendingId=pending)
+    shop.propose()
+
+
+def test_a_reconfigured_source_inherits_nothing(shop):
+    pending = shop.approved()
+    shop.configure(url=shop.server.url("fixer", PASSWORD, "postgres"))
+    assert shop.refusal(pending) == "source_changed"
+    shop.configure(writes=False)
+    assert shop.refusal(pending) == "writes_not_allowed"
+    shop.configure(url=shop.server.url("fixer", "wrong", "shop"))
+    assert shop.refusal(pending) == "postgres_auth_failed" and shop.total() == 0
+    shop.configure()
+    assert shop.ok("confirm_write", pendingId=pending)["rowsAffected"] == 3
+
+
+def test_of_concurrent_confirmations_one_runs(shop):
+    pending = shop.approved()
+    with shop.mcp() as first, shop.mcp() as second:
+        calls = [(mcp, mcp.begin("confirm_write", pendingId=pending))
+                 for mcp in (first, second) * 3]
+        envelopes = [mcp.finish(call) for mcp, call in calls]
+    assert sorted(e["errors"][0]["code"] if e["errors"] else "" for e in envelopes) == \
+        [""] + ["write_not_found"] * 5
+    assert shop.total() == 3
+
+
+def test_without_an_audit_nothing_runs(shop):
+    pending, audit = shop.approved(), shop.state / "write-audit.jsonl"
+    audit.unlink()
+    audit.mkdir()
+    assert shop.refusal(pending) == "state_unavailable" and shop.total() == 0
+    audit.rmdir()
+    assert shop.ok("confirm_write", pendingId=pending)["rowsAffected"] == 3
+
+
+def test_the_audit_keeps_no_password(shop):
+    for sql, params in (("ALTER ROLE fixer PASSWORD 'hunter2'", []),
+                        ("UPDATE item SET tags = $1", [["postgres://u:hunter2@h/d"]])):
+        (line,) = shop.audit(shop.propose(sql, params=params))
+        assert line["valuesWithheld"] and "hunter2" not in json.dumps(line)
+        assert line["statement"] == sql.split("'")[0].split("$")[0]
+
+
+def test_a_statement_cannot_disguise_itself(shop):
+    pending = shop.propose("DELETE FROM item -- \x1b[2K\u202e\u200b\rWHERE tags[1] = $1",
+                           params=["é\u2066\n"])
+    shown = shop.answer(pending, "")[1]
+    assert "  1 | DELETE FROM item -- <U+001B>[2K<U+202E><U+200B><U+000D>\n  2 | WHERE" in shown
+    assert '$1 = "é<U+2066>\\n"\n' in shown
+
+
+def test_outcomes_are_truthful(shop):
+    def confirm(sql):
+        return shop.call("confirm_write", pendingId=shop.approved(sql))
+
+    assert confirm("CREATE TABLE line (item int REFERENCES item DEFERRABLE INITIALLY DEFERRED)")[
+        "result"]["rowsAffected"] is None
+    assert confirm(f"WITH w AS ({RAISE} RETURNING id) SELECT count(*) FROM w")[
+        "result"]["rowsAffected"] is None
+    for sql, sqlstate in (("INSERT INTO line VALUES (999)", "23503"),
+                          (f"DO $$BEGIN {RAISE}; COMMIT; END$$", "2D000")):
+        (error,) = confirm(sql)["errors"]
+        assert (error["sqlstate"], error["committed"]) == (sqlstate, False)
+    assert shop.total() == 3 and shop.sql("SELECT * FROM line") == []
+
+
+STUBBORN = f"""DO $$BEGIN {RAISE};
+    LOOP BEGIN PERFORM pg_sleep(60); EXCEPTION WHEN query_canceled THEN END; END LOOP; END$$"""
+
+
+def test_a_write_that_ignores_its_timeout_is_ended(shop):
+    pending = shop.approved(STUBBORN, timeoutSeconds=1)
+    assert shop.refusal(pending) == "statement_timeout"
+    wait_until(lambda: not shop.sleepers(), "the backend has gone")
+    assert shop.total() == 0 and shop.steps(pending)[-1] == "failed:statement_timeout"
+
+
+@pytest.mark.parametrize("code", ["cancelled", "worker_failed"])
+def test_an_interrupted_write_is_rolled_back(shop, code):
+    pending = shop.approved(STUBBORN)
+    with shop.mcp() as mcp:
+        call = mcp.begin("confirm_write", pendingId=pending)
+        wait_until(shop.sleepers, "the statement runs")
+        if code == "cancelled":
+            mcp.cancel(call)
+        else:
+            os.kill(*mcp.workers("pgsb-sql"), signal.SIGKILL)
+            (error,) = mcp.finish(call)["errors"]
+            assert (error["code"], error["committed"]) == (code, False)
+        wait_until(lambda: shop.steps(pending)[-1] == f"failed:{code}", "the audit has the end")
+        wait_until(lambda: not shop.sleepers(), "the backend has gone")
+    assert shop.total() == 0
+
+
+def test_a_connection_lost_at_the_commit_is_an_unknown_outcome(shop):
+    # A cursor that is held runs its query during the commit.
+    pending = shop.approved(
+        "DO $$BEGIN EXECUTE 'DECLARE c CURSOR WITH HOLD FOR SELECT pg_sleep(60)'; END$$")
+    with shop.mcp() as mcp:
+        call = mcp.begin("confirm_write", pendingId=pending)
+        ((pid,),) = wait_until(shop.sleepers, "the commit runs")
+        shop.sql(f"SELECT pg_terminate_backend({pid})")
+        (error,) = mcp.finish(call)["errors"]
+    assert error["code"] == "write_outcome_unknown" and "committed" not in error
+    assert shop.steps(pending)[-1] == "unknown:write_outcome_unknown"
+
+
+def test_elicitation_by_request(shop):
+    pending = shop.propose()
+    with shop.asking_client() as mcp:
+        for answer in (*REFUSALS, YES):
+            assert shop.total() == 0
+            call = mcp.begin("confirm_write", pendingId=pending)
+            question = mcp.next_message()
+            assert RAISE in question["params"]["message"]
+            mcp.send({"jsonrpc": "2.0", "id": question["id"], "result": answer})
+            envelope = mcp.finish(call)
+            assert [e["code"] for e in envelope["errors"]] == ["approval_required"] * (answer != YES)
+    assert envelope["result"]["approvedBy"] == "elicitation" and shop.total() == 3
+    assert shop.steps(pending) == ["proposed", *["refused:declined_in_client"] * len(REFUSALS),
+                                   "approved:elicitation", "started", "done"]
+
+
+def test_elicitation_by_retry(shop):
+    pending, other = shop.propose(), shop.propose()
+
+    def confirm(pending, asked=None, answer=None):
+        params = {"name": "confirm_write", "arguments": {"pendingId": pending}, "_meta": {
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}}
+        if asked:
+            params.update(requestState=asked["requestState"],
+                          inputResponses=dict.fromkeys(asked["inputRequests"], answer))
+        return mcp.request("tools/call", params)["result"]
+
+    with shop.mcp(version=None) as mcp:
+        assert confirm(other, confirm(pending), YES)["resultType"] == "input_required"
+        for answer in REFUSALS:
+            assert "approval_required" in confirm(pending, confirm(pending), answer)[
+                "content"][0]["text"]
+        assert shop.total() == 0
+        assert not confirm(pending, confirm(pending), YES)["isError"]
+    assert shop.total() == 3 and shop.steps(other) == ["proposed"]
+
+
+def test_a_terminal_only_source_is_never_asked_about(shop):
+    pending = shop.propose(source="strict")
+    with shop.asking_client() as mcp:
+        assert mcp.error("confirm_write", pendingId=pending)["code"] == "approval_required"
+        assert shop.answer(pending)[0] == 0
+        assert mcp.ok("confirm_write", pendingId=pending)["approvedBy"] == "terminal"
+        assert not mcp.early

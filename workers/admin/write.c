@@ -1,0 +1,215 @@
+/*
+ * Runs an approved write. The SQL worker gets the statement from here, and commits only on our
+ * word, so until we give that we know that nothing has changed, whatever dies.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+
+#include "ipc/frame.h"
+#include "policy/policy.h"
+#include "workers/admin/audit.h"
+#include "workers/admin/pending.h"
+#include "workers/admin/session.h"
+#include "workers/admin/verbs.h"
+
+enum {
+	CONNECT_PATIENCE_MS = 150000, /* longer than a worker waits for a free connection */
+	GRACE_MS = 500,		      /* for the server's own timeout to be heard of */
+	COMMIT_PATIENCE_MS = 60000,
+	COMMIT_ONCE_CANCELLED_MS = 4000,
+};
+
+struct run {
+	struct admin *admin;
+	const struct pending_args *args;
+	const struct source *source;
+	json_object *write;
+	int channel;
+	int64_t backend_pid;
+};
+
+/* `cancel_fd` may be -1. A cancellation wins over an answer that came with it. */
+static bool await(struct task *t, const struct run *r, int cancel_fd, int64_t patience_ms)
+{
+	struct pollfd fds[] = { { r->channel, POLLIN, 0 }, { cancel_fd, POLLIN, 0 } };
+	const int64_t deadline_ms = now_ms() + patience_ms;
+
+	while (poll(fds, COUNT_OF(fds), ms_until(deadline_ms)) < 0 && errno == EINTR)
+		;
+	if (fds[1].revents)
+		return fail(t, E_CANCELLED, "the call was cancelled");
+	return fds[0].revents ||
+	       fail(t, r->backend_pid ? E_STATEMENT_TIMEOUT : E_CONNECTION_FAILED,
+		    "the source gave no answer in %" PRId64 " s", patience_ms / 1000);
+}
+
+/* The body of the worker's next frame, unless that is an error or not `verb`. The task owns it. */
+static const json_object *hear(struct task *t, const struct run *r, enum verb verb)
+{
+	AUTO_FRAME struct frame frame = { 0 };
+	const bool heard = frame_receive(r->channel, &frame) &&
+			   policy_accepts(ROLE_ADMIN, ROLE_SQL, frame.verb);
+
+	if (heard && frame.verb == VERB_REPLY && !task_absorb(t, frame.body))
+		return NULL;
+	if (heard && frame.verb == verb)
+		return frame.body ? task_own_json(t, json_object_get(frame.body)) : task_object(t);
+	task_set_error(t, E_WORKER_FAILED, "the SQL worker died");
+	return NULL;
+}
+
+/* Under the lock. */
+static bool load_approved(struct task *t, struct run *r)
+{
+	const struct state *state = &r->admin->state;
+
+	if (!(r->write = pending_load(t, state, r->args->id)) ||
+	    !(r->source = pending_source(t, r->admin, r->write)))
+		return false;
+	if (get_bool(r->write, "approved") ||
+	    (r->args->elicited && !r->source->approve_at_terminal_only))
+		return true;
+	task_set_error(t, E_APPROVAL_REQUIRED, "the write has not been approved at a terminal");
+	return pending_refuse(t, state, r->write);
+}
+
+static bool check(struct task *t, struct run *r)
+{
+	AUTO_FD int lock = -1;
+
+	return pending_lock(t, &r->admin->state, &lock) && load_approved(t, r);
+}
+
+static bool connect_worker(struct task *t, struct run *r)
+{
+	const json_object *hello = session_grant_write(t, r->admin, r->channel, r->source) &&
+						   await(t, r, r->admin->front, CONNECT_PATIENCE_MS)
+					   ? hear(t, r, VERB_BACKEND_OPENED)
+					   : NULL;
+
+	r->backend_pid = get_int(hello, "pid");
+	return hello || pending_refuse(t, &r->admin->state, r->write);
+}
+
+/* Of all who get this far, in any process, one succeeds. */
+static bool spend(struct task *t, struct run *r)
+{
+	const struct state *state = &r->admin->state;
+	AUTO_FD int lock = -1;
+
+	if (!pending_lock(t, state, &lock) || !load_approved(t, r))
+		return false;
+	json_object *approval = audit_entry(t, r->write, "approved");
+
+	put_string(approval, "route", "elicitation");
+	if ((!get_bool(r->write, "approved") && !audit_append(t, state, approval)) ||
+	    !audit_append(t, state, audit_entry(t, r->write, "started")))
+		return false;
+	return pending_remove(t, state, r->write) || pending_refuse(t, state, r->write);
+}
+
+static const json_object *run_statement(struct task *t, const struct run *r)
+{
+	const int64_t timeout_s = get_int(r->write, "timeoutSeconds");
+	json_object *request = task_object(t);
+
+	put_string(request, "source", r->source->name);
+	put_string(request, "sql", get_string(r->write, "statement"));
+	put(request, "params", json_object_get(get(r->write, "params")));
+	put_int(request, "timeoutSeconds", timeout_s);
+	if (!frame_send(r->channel, &(struct frame){ .verb = VERB_WRITE, .body = request }))
+		task_set_error(t, E_WORKER_FAILED, "the SQL worker died");
+	else if (await(t, r, r->admin->front, timeout_s * 1000 + GRACE_MS))
+		return hear(t, r, VERB_REPLY);
+	return NULL;
+}
+
+/* It is too late to cancel, so the caller who tries is still told what happened, if that is quick. */
+static bool commit(struct task *t, const struct run *r)
+{
+	AUTO_TASK struct task wait = task_new();
+
+	if (!frame_send(r->channel, &(struct frame){ .verb = VERB_COMMIT }))
+		return fail(t, E_WORKER_FAILED, "the SQL worker died");
+	if (!await(&wait, r, r->admin->front, COMMIT_PATIENCE_MS) &&
+	    !await(&wait, r, -1, COMMIT_ONCE_CANCELLED_MS))
+		return fail(t, E_WRITE_OUTCOME_UNKNOWN, "%s", wait.error.message);
+	if (hear(t, r, VERB_REPLY))
+		return true;
+	if (t->error.code == E_WORKER_FAILED)
+		t->error.code = E_WRITE_OUTCOME_UNKNOWN;
+	return false;
+}
+
+static bool report_failure(struct task *t, const struct run *r)
+{
+	const bool unknown = t->error.code == E_WRITE_OUTCOME_UNKNOWN;
+	json_object *entry = audit_entry(t, r->write, unknown ? "unknown" : "failed");
+
+	/* Not the message, which may quote any value. */
+	put_string(entry, "code", error_kinds[t->error.code].code);
+	put_string(entry, "sqlstate", t->error.sqlstate);
+	audit_note(t, &r->admin->state, entry);
+	if (unknown) {
+		t->error.hint = error_kinds[E_WRITE_OUTCOME_UNKNOWN].hint;
+		task_extend_error(t, "That was at the commit, which may or may not have happened.");
+		return false;
+	}
+	put_bool(task_details(t), "committed", false);
+	return with_hint(t, "Nothing was committed, and the approval is spent. Correct the cause, "
+			    "and call execute_write again.");
+}
+
+static void report_success(struct task *t, const struct run *r, const json_object *outcome)
+{
+	static const char *const copied[] = { "pendingId", "source", "database" };
+	json_object *entry = audit_entry(t, r->write, "done");
+
+	put_string(entry, "commandTag", get_string(outcome, "commandTag"));
+	put(entry, "rowsAffected", json_object_get(get(outcome, "rowsAffected")));
+	audit_note(t, &r->admin->state, entry);
+	for (size_t i = 0; i < COUNT_OF(copied); i++)
+		put_string(t->result, copied[i], get_string(r->write, copied[i]));
+	put_bool(t->result, "committed", true);
+	put_all(t->result, outcome);
+	put_string(t->result, "approvedBy",
+		   get_bool(r->write, "approved") ? "terminal" : "elicitation");
+}
+
+/* Whether the worker says that its backend is idle. A statement outlives a mere disconnect. */
+static bool has_left_cleanly(const struct run *r, const struct task *outcome)
+{
+	AUTO_TASK struct task t = task_new();
+
+	return outcome->error.sqlstate && await(&t, r, -1, GRACE_MS) &&
+	       hear(&t, r, VERB_BACKEND_CLOSED);
+}
+
+bool verb_run_write(struct task *t, struct admin *a, const void *input)
+{
+	const struct pending_args *args = input;
+	const struct control_request claim = { VERB_CLAIM_WORKER, .worker = (uint32_t)args->worker };
+	struct worker worker;
+
+	if (!control_call(t, a->control, claim, &worker))
+		return false;
+	struct run r = { a, args, .channel = task_own_fd(t, worker.channel) };
+
+	/* Spent only once there is a connection, so that a server that is down costs no approval. */
+	if (!check(t, &r) || !connect_worker(t, &r) || !spend(t, &r)) {
+		if (t->error.code == E_WORKER_FAILED)
+			put_bool(task_details(t), "committed", false);
+		return false;
+	}
+	const json_object *reply = run_statement(t, &r);
+
+	if (reply && commit(t, &r)) {
+		report_success(t, &r, get(reply, "result"));
+		return true;
+	}
+	report_failure(t, &r);
+	if (!has_left_cleanly(&r, t))
+		session_end_write(t, a, r.source, r.backend_pid);
+	return false;
+}
