@@ -22,8 +22,8 @@ struct command {
 };
 
 extern const struct command command_mcp, command_serve, command_with_database, command_local,
-	command_approve, command_smoke_test, command_setup, command_upgrade, command_uninstall, command_policy,
-	command_help, command_completion, command_version;
+	command_approve, command_smoke_test, command_setup, command_upgrade, command_uninstall,
+	command_policy, command_help, command_completion, command_version;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

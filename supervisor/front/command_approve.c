@@ -15,7 +15,8 @@ static const char *read_answer(struct task *t, const struct console *console)
 	AUTO_BUF struct buf line = { 0 };
 
 	for (char c = 0; c != '\n' && c != '\r'; buf_add_char(&line, c ? c : '?')) {
-		struct pollfd fds[] = { { STDIN_FILENO, POLLIN, 0 }, { console->signals, POLLIN, 0 } };
+		struct pollfd fds[] = { { STDIN_FILENO, POLLIN, 0 },
+					{ console->signals, POLLIN, 0 } };
 
 		if (poll(fds, COUNT_OF(fds), -1) < 0 || fds[1].revents || line.len > KIB(4) ||
 		    read(STDIN_FILENO, &c, 1) != 1)
@@ -37,9 +38,9 @@ static bool approve_run(const struct invocation *in)
 		return t->error.code == E_WRITE_NOT_FOUND &&
 		       with_hint(t, "Check the id. Run this as the server's user, on its machine, "
 				    "and with its PGSANDBOX_HOME.");
-	console_print("%s%s\nType yes to approve it, or no to discard it: ",
-		      writes_describe(t, pending),
-		      get_bool(pending, "approved") ? "It has been approved already.\n" : "");
+	console_print(
+		"%s%s\nType yes to approve it, or no to discard it: ", writes_describe(t, pending),
+		get_bool(pending, "approved") ? "It has been approved already.\n" : "");
 	const char *answer = read_answer(t, in->console);
 	const bool yes = strcasecmp(answer, "yes") == 0;
 
@@ -59,7 +60,8 @@ static bool approve_run(const struct invocation *in)
 
 const struct command command_approve = {
 	.name = "approve",
-	.help = "Show a pending write to a source, and ask whether it may run. It needs a terminal.",
+	.help = "Show a pending write to a source, and ask whether it may run. It needs a "
+		"terminal.",
 	.params = &pending_params,
 	.positional = "pendingId",
 	.run = approve_run,

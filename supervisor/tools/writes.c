@@ -214,7 +214,8 @@ static bool run_write(struct call *c, const char *id, bool elicited)
 	put_bool(request, "elicited", elicited);
 	const json_object *done = admin_ask_long(c, VERB_RUN_WRITE, request);
 
-	link_kill(&writer);
+	if (!done)
+		link_kill(&writer);
 	/* The admin worker says so itself when it is the SQL worker that has died. */
 	if (t->error.code == E_WORKER_FAILED && !t->error.details) {
 		task_forgive(t);

@@ -81,10 +81,11 @@ json_object *pending_load(struct task *t, const struct state *state, const char 
 	    !state_read_json(t, state, file_of(t, id), &write))
 		return NULL;
 	if (!write) {
-		task_set_error(t, E_WRITE_NOT_FOUND,
-			       "no write %.80s is pending: it has run, been discarded or expired, or "
-			       "was never proposed here",
-			       id);
+		task_set_error(
+			t, E_WRITE_NOT_FOUND,
+			"no write %.80s is pending: it has run, been discarded or expired, or "
+			"was never proposed here",
+			id);
 		return NULL;
 	}
 	if (!is_sound(t, state, write, id))
@@ -121,12 +122,14 @@ static const char *option_or(const struct source *source, const char *key, const
 
 static void put_address(json_object *out, const struct source *source)
 {
-	const char *user = option_or(source, "user", ""), *address = option_or(source, "hostaddr", NULL);
+	const char *user = option_or(source, "user", ""),
+		   *address = option_or(source, "hostaddr", NULL);
 
 	put_string(out, "database", option_or(source, "dbname", user));
 	json_object *server = put_object(out, "server");
 
-	put_string(server, "host", option_or(source, "host", address ? address : "the local socket"));
+	put_string(server, "host",
+		   option_or(source, "host", address ? address : "the local socket"));
 	if (address)
 		put_string(server, "hostaddr", address);
 	put_string(server, "port", option_or(source, "port", "5432"));

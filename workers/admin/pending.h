@@ -1,4 +1,5 @@
-/* Writes that wait for approval: a file for each, which all processes of one state directory share. */
+/* Writes that wait for approval: a file for each, which all processes of one state directory share.
+ */
 #ifndef WORKERS_ADMIN_PENDING_H
 #define WORKERS_ADMIN_PENDING_H
 

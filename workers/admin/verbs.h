@@ -17,6 +17,8 @@ MUST_USE verb_handler verb_list_profiles, verb_local, verb_create, verb_delete,
 	verb_end_trial, verb_store_snapshot, verb_load_snapshot, verb_list_snapshots,
 	verb_delete_snapshot, verb_grant_session, verb_grant_command, verb_end_backend,
 	verb_diagnose, verb_ensure_postgres;
-MUST_USE verb_handler verb_admit_write, verb_propose_write, verb_check_write, verb_note_unapproved, verb_note_declined, verb_cancel_write, verb_show_write, verb_approve_write, verb_reject_write, verb_run_write;
+MUST_USE verb_handler verb_admit_write, verb_propose_write, verb_check_write, verb_note_unapproved,
+	verb_note_declined, verb_cancel_write, verb_show_write, verb_approve_write,
+	verb_reject_write, verb_run_write;
 
 #endif

@@ -10,7 +10,7 @@
 #include "policy/policy.h"
 #include "workers/admin/audit.h"
 #include "workers/admin/pending.h"
-#include "workers/admin/session.h"
+#include "workers/admin/source_session.h"
 #include "workers/admin/verbs.h"
 
 enum {
@@ -26,7 +26,7 @@ struct run {
 	const struct source *source;
 	json_object *write;
 	int channel;
-	int64_t backend_pid;
+	const char *mark; /* of the worker's backend, once it has one */
 };
 
 /* `cancel_fd` may be -1. A cancellation wins over an answer that came with it. */
@@ -40,7 +40,7 @@ static bool await(struct task *t, const struct run *r, int cancel_fd, int64_t pa
 	if (fds[1].revents)
 		return fail(t, E_CANCELLED, "the call was cancelled");
 	return fds[0].revents ||
-	       fail(t, r->backend_pid ? E_STATEMENT_TIMEOUT : E_CONNECTION_FAILED,
+	       fail(t, r->mark ? E_STATEMENT_TIMEOUT : E_CONNECTION_FAILED,
 		    "the source gave no answer in %" PRId64 " s", patience_ms / 1000);
 }
 
@@ -83,12 +83,15 @@ static bool check(struct task *t, struct run *r)
 
 static bool connect_worker(struct task *t, struct run *r)
 {
-	const json_object *hello = session_grant_write(t, r->admin, r->channel, r->source) &&
+	json_object *purpose = task_object(t);
+
+	put_bool(purpose, "forWrite", true);
+	const json_object *hello = source_session_send(t, r->channel, r->source, purpose) &&
 						   await(t, r, r->admin->front, CONNECT_PATIENCE_MS)
 					   ? hear(t, r, VERB_BACKEND_OPENED)
 					   : NULL;
 
-	r->backend_pid = get_int(hello, "pid");
+	r->mark = get_string(hello, "mark");
 	return hello || pending_refuse(t, &r->admin->state, r->write);
 }
 
@@ -125,7 +128,8 @@ static const json_object *run_statement(struct task *t, const struct run *r)
 	return NULL;
 }
 
-/* It is too late to cancel, so the caller who tries is still told what happened, if that is quick. */
+/* It is too late to cancel, so the caller who tries is still told what happened, if that is quick.
+ */
 static bool commit(struct task *t, const struct run *r)
 {
 	AUTO_TASK struct task wait = task_new();
@@ -177,26 +181,33 @@ static void report_success(struct task *t, const struct run *r, const json_objec
 		   get_bool(r->write, "approved") ? "terminal" : "elicitation");
 }
 
-/* Whether the worker says that its backend is idle. A statement outlives a mere disconnect. */
-static bool has_left_cleanly(const struct run *r, const struct task *outcome)
+/* A statement outlives a mere disconnect, and would keep its locks. */
+static void end_backend(struct task *t, const struct run *r)
 {
-	AUTO_TASK struct task t = task_new();
+	AUTO_TASK struct task goodbye = task_new();
+	AUTO_TASK struct task end = task_new();
 
-	return outcome->error.sqlstate && await(&t, r, -1, GRACE_MS) &&
-	       hear(&t, r, VERB_BACKEND_CLOSED);
+	if (t->error.sqlstate && await(&goodbye, r, -1, GRACE_MS) &&
+	    hear(&goodbye, r, VERB_BACKEND_CLOSED))
+		return;
+	if (!source_session_end(&end, r->source, r->mark, true))
+		task_warn(t, "The write's session may still hold locks on the source: %s",
+			  end.error.message);
 }
 
 bool verb_run_write(struct task *t, struct admin *a, const void *input)
 {
 	const struct pending_args *args = input;
-	const struct control_request claim = { VERB_CLAIM_WORKER, .worker = (uint32_t)args->worker };
+	const struct control_request claim = { VERB_CLAIM_WORKER,
+					       .worker = (uint32_t)args->worker };
 	struct worker worker;
 
 	if (!control_call(t, a->control, claim, &worker))
 		return false;
 	struct run r = { a, args, .channel = task_own_fd(t, worker.channel) };
 
-	/* Spent only once there is a connection, so that a server that is down costs no approval. */
+	/* Spent only once there is a connection, so that a server that is down costs no approval.
+	 */
 	if (!check(t, &r) || !connect_worker(t, &r) || !spend(t, &r)) {
 		if (t->error.code == E_WORKER_FAILED)
 			put_bool(task_details(t), "committed", false);
@@ -209,7 +220,6 @@ bool verb_run_write(struct task *t, struct admin *a, const void *input)
 		return true;
 	}
 	report_failure(t, &r);
-	if (!has_left_cleanly(&r, t))
-		session_end_write(t, a, r.source, r.backend_pid);
+	end_backend(t, &r);
 	return false;
 }

@@ -9,6 +9,7 @@
 #include "workers/sql/script.h"
 #include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
+#include "workers/sql/write.h"
 #include "workers/workers.h"
 
 static bool verb_run_sql(struct task *t, struct request *r)
@@ -39,7 +40,7 @@ static const struct {
 	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
 	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
 	[VERB_MIGRATE] = { &migrate_params, verb_migrate },
-	[VERB_PLAN_WRITE] = { &write_params, verb_plan_write },
+	[VERB_PLAN_WRITE] = { &write_params, verb_plan_write, .on_source = true },
 	[VERB_WITNESS_START] = { &witness_params, verb_witness_start },
 	[VERB_WITNESS_UP] = { &witness_params, verb_witness_up },
 	[VERB_WITNESS_DOWN] = { &witness_params, verb_witness_down },
@@ -56,6 +57,8 @@ static bool open_session(struct task *t, struct session *session, int admin)
 	if (!frame_receive(admin, &credential) ||
 	    !policy_accepts(ROLE_SQL, ROLE_ADMIN, credential.verb))
 		return fail(t, E_WORKER_FAILED, "the SQL worker got no credential");
+	if (get_bool(credential.body, "forWrite"))
+		session->front = admin; /* the front has no say in what it runs */
 	model_hash("", 0,
 		   (char[MODEL_HASH_SIZE]){ 0 }); /* OpenSSL reads its settings on first use */
 	if (!session_connect(t, session, &credential, key_file) ||
@@ -115,8 +118,13 @@ int sql_main(int front, int admin)
 	const bool opened = open_session(&scope, &session, admin);
 
 	source_explain_error(&scope, &session);
-	frame_reply(front, &scope, NULL);
-	while (opened && serve_request(&session) && outlasts_idleness(&session))
+	const bool for_write = session.front == admin;
+
+	if (!for_write || !opened)
+		frame_reply(session.front, &scope, NULL);
+	if (for_write && opened)
+		write_serve(&session, admin);
+	while (opened && !for_write && serve_request(&session) && outlasts_idleness(&session))
 		;
 	/* After a broken connection the backend may still be at work, and is left to the admin. */
 	const bool idle = opened && PQstatus(session.conn) == CONNECTION_OK;

@@ -1,13 +1,12 @@
 #include "workers/sql/write.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "ipc/args_write.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "workers/sql/bind.h"
+#include "workers/sql/source.h"
 #include "workers/sql/write_check.h"
 
 /* Where a SELECT returns rows, its tag counts those, and says nothing of what it wrote. */
@@ -24,19 +23,18 @@ static void put_outcome(struct task *t, const struct fetch *f)
 	put(t->result, "notices", json_object_get(f->notices));
 }
 
-static bool run(struct task *t, PGconn *conn, json_object *request)
+static bool run(struct task *t, struct session *s, json_object *request)
 {
+	PGconn *conn = s->conn;
 	const struct write_args *args = params_decode(t, &write_params, request);
 	AUTO_FETCH struct fetch f = { 0 };
 	struct pg_params params = PG_NO_PARAMS;
 	struct statement statement;
 
-	/* The admin worker keeps the time. These free the locks if it is gone. */
+	/* The admin worker keeps the time. The server's own limit frees the locks if it is gone. */
+	source_start_clock(s, request);
 	if (!args || !write_check(t, conn, args->sql, &statement) ||
-	    !pg_command(t, conn,
-			"BEGIN READ WRITE; SET LOCAL statement_timeout = '%" PRId64
-			"s'; SET LOCAL idle_in_transaction_session_timeout = '30s'",
-			args->timeout_seconds))
+	    !pg_command(t, conn, "BEGIN") || !source_limit(t, s))
 		return false;
 	if (!bind_params(t, conn, args->sql, args->params.items, &params, &f) ||
 	    !fetch_run(conn, args->sql, params, &statement, &(struct fetch_limits){ 0 }, &f))
@@ -62,7 +60,7 @@ static bool expect(int admin, enum verb verb, struct frame *frame)
 	       frame->verb == verb;
 }
 
-void write_serve(PGconn *conn, int admin)
+void write_serve(struct session *s, int admin)
 {
 	AUTO_FRAME struct frame request = { 0 };
 	AUTO_FRAME struct frame go_ahead = { 0 };
@@ -71,11 +69,11 @@ void write_serve(PGconn *conn, int admin)
 
 	if (!expect(admin, VERB_WRITE, &request))
 		return;
-	const bool ran = run(&statement, conn, request.body);
+	const bool ran = run(&statement, s, request.body);
 
 	frame_reply(admin, &statement, NULL);
 	if (!ran || !expect(admin, VERB_COMMIT, &go_ahead))
 		return;
-	put_bool(end.result, "committed", commit(&end, conn));
+	put_bool(end.result, "committed", commit(&end, s->conn));
 	frame_reply(admin, &end, NULL);
 }

@@ -5,6 +5,6 @@
 #include "workers/sql/session.h"
 
 /* Answers VERB_WRITE with the outcome so far; and commits only if VERB_COMMIT follows. */
-void write_serve(PGconn *conn, int admin);
+void write_serve(struct session *s, int admin);
 
 #endif

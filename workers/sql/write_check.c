@@ -47,7 +47,8 @@ bool write_check(struct task *t, const PGconn *conn, const char *sql, struct sta
 	for (enum split found; (found = split_next(&splitter, standard, &next)) != SPLIT_END;
 	     count++) {
 		if (found == SPLIT_BACKSLASH)
-			return fail(t, E_PSQL_COMMAND, "sql holds a psql command, which is not SQL");
+			return fail(t, E_PSQL_COMMAND,
+				    "sql holds a psql command, which is not SQL");
 		*statement = next;
 	}
 	if (count != 1)

@@ -8,6 +8,7 @@
 #include "ipc/text.h"
 #include "workers/sql/bind.h"
 #include "workers/sql/readonly.h"
+#include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
 #include "workers/sql/write_check.h"
 
@@ -32,7 +33,8 @@ static void visit(const json_object *node, struct estimate *e)
 		const char *relationship = get_string(child, "Parent Relationship");
 
 		/* Before 14, there is a member for each table. */
-		if (writes && (text_equal(relationship, "Outer") || text_equal(relationship, "Member")))
+		if (writes &&
+		    (text_equal(relationship, "Outer") || text_equal(relationship, "Member")))
 			e->rows += json_object_get_double(get(child, "Plan Rows"));
 		visit(child, e);
 	}
@@ -51,11 +53,12 @@ static bool put_estimate(struct task *t, const PGresult *rows, struct buf *text)
 	for (size_t i = 0; i < json_count(plans); i++) /* rules make more than one */
 		visit(get(json_at(plans, i), "Plan"), &e);
 	if (e.targets > 0)
-		put_int(t->result, "estimatedRows", (int64_t)(e.rows < MAX_ROWS ? e.rows : MAX_ROWS));
+		put_int(t->result, "estimatedRows",
+			(int64_t)(e.rows < MAX_ROWS ? e.rows : MAX_ROWS));
 	put_string(t->result, "estimateNote",
-		   e.targets > 0
-			   ? "This is the planner's guess, without triggers and cascades."
-			   : "The plan shows no change to a table's rows, but a function may make any.");
+		   e.targets > 0 ? "This is the planner's guess, without triggers and cascades."
+				 : "The plan shows no change to a table's rows, but a function may "
+				   "make any.");
 	return true;
 }
 
@@ -96,8 +99,8 @@ static bool plan(struct task *t, PGconn *conn, const struct write_args *args,
 	if (!bind_params(t, conn, sql, args->params.items, &params, &f))
 		return pg_fail(t, conn, f.failure);
 	/* By the extended protocol, in which the server refuses a second statement. */
-	const PGresult *rows =
-		pg_own(t, PQexecParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0));
+	const PGresult *rows = pg_own(
+		t, PQexecParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0));
 
 	return PQresultStatus(rows) == PGRES_TUPLES_OK && PQntuples(rows) == 1
 		       ? put_estimate(t, rows, text)
@@ -109,7 +112,10 @@ bool verb_plan_write(struct task *t, struct request *r)
 	const struct write_args *args = r->args;
 	PGconn *conn = r->session->conn;
 	struct statement statement;
-	const bool planned = write_check(t, conn, args->sql, &statement) && readonly_begin(t, conn) &&
+
+	source_start_clock(r->session, NULL); /* timeoutSeconds is for the write itself */
+	const bool planned = write_check(t, conn, args->sql, &statement) &&
+			     readonly_begin(t, conn) && source_limit(t, r->session) &&
 			     check_syntax(t, conn, args) &&
 			     plan(t, conn, args, &statement, &r->reply_blob);
 
