@@ -99,6 +99,8 @@ static const struct passage comparing[] = {
 	  "cannot change it." },
 	{ "`schema_digest` of a `source`, given to `schema_diff` on a sandbox, says how the two "
 	  "differ." },
+	{ "`execute_write` only plans a write to a source. `confirm_write` runs it once a person has "
+	  "approved, and `cancel_write` discards it. Never give that approval yourself." },
 	{ 0 }
 };
 

@@ -7,9 +7,11 @@
 #include "ipc/remit.h"
 #include "ipc/text.h"
 #include "supervisor/tools/tools.h"
+#include "supervisor/tools/writes.h"
 
 #define VARIABLE "PGSANDBOX_TOOLS"
 #define EVERY_GROUP "all"
+#define WRITES_GROUP "writes"
 
 enum {
 	MAX_MEMBERS = 8
@@ -35,6 +37,7 @@ static const struct group {
 	{ "upkeep",
 	  { &tool_list_profiles, &tool_list_extensions, &tool_extend_ttl, &tool_cleanup_expired,
 	    &tool_ensure_postgres, &tool_doctor } },
+	{ WRITES_GROUP, { &tool_execute_write, &tool_confirm_write, &tool_cancel_write } },
 };
 
 /* By the places in `groups`. */
@@ -148,6 +151,8 @@ static const char *obstacle(const struct tool *tool)
 	if (!offer_has_repositories() && needs_repository(tool))
 		return "over HTTP no repository is used, unless `pgsandbox serve` is given "
 		       "--repo-root";
+	if (text_equal(offer_group_of(tool), WRITES_GROUP) && !writes_offered())
+		return "no source is configured with allowWrites";
 	return NULL;
 }
 
