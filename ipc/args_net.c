@@ -35,6 +35,7 @@ static const char *const tool_names[] = {
 	"delete_database", "delete_schema_snapshot", "delete_template", "describe_schema",
 	"describe_table", "diff_schema_snapshot", "doctor", "ensure_postgres", "explain_query",
 	"extend_ttl", "fork_database", "get_connection_string", "list_databases", "list_extensions",
+	"index_suggestions", "slow_queries", "table_bloat",
 	"list_profiles", "list_schema_snapshots", "list_tables", "list_templates",
 	"prepare_for_repo", "reset_database", "run_repo_command", "run_sql", "schema_diff",
 	"schema_digest", "seed_database", "validate_schema_change", NULL

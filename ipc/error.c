@@ -75,6 +75,10 @@ const struct error_kind error_kinds[E_COUNT] = {
 				      "Have it added to allowedExtensions, or "
 				      "PGSANDBOX_ALLOWED_EXTENSIONS.",
 				      "extensions" },
+	[E_EXTENSION_NOT_INSTALLED] = { "extension_not_installed", "validation",
+					"The tool needs an extension that the database does not "
+					"have.",
+					"Install it in that database, and call again." },
 	[E_EXTENSION_SETUP_REQUIRED] = { "extension_setup_required", "validation",
 					 "The extension needs to be preloaded, or other set-up on "
 					 "the server.",

@@ -1,7 +1,7 @@
 """Fixtures for every suite, and the closing count."""
 import pytest
 
-pytest.register_assert_rewrite("harness", "migration_cases", "old_home")
+pytest.register_assert_rewrite("harness", "insight_cases", "migration_cases", "old_home")
 
 from harness import Home, Server  # noqa: E402
 

@@ -12,6 +12,7 @@ extern const struct tool tool_list_tables, tool_describe_table, tool_describe_sc
 	tool_explain_query, tool_schema_digest, tool_schema_diff, tool_create_schema_snapshot,
 	tool_diff_schema_snapshot, tool_list_schema_snapshots, tool_delete_schema_snapshot,
 	tool_validate_schema_change;
+extern const struct tool tool_slow_queries, tool_table_bloat, tool_index_suggestions;
 extern const struct tool tool_check_migration, tool_doctor;
 extern const struct tool tool_clone_database, tool_fork_database, tool_reset_database,
 	tool_create_template_from_sandbox, tool_create_sandbox_from_template, tool_list_templates,

@@ -57,6 +57,7 @@ static bool search_server(struct task *t, struct server *server, struct search *
 			    search->found.server->profile->name, server->profile->name);
 	search->found = s;
 	search->found.displaced = pg_bool(rows, 0, "displaced");
+	search->found.created_at = task_strdup(t, pg_text(rows, 0, "created_at"));
 	return true;
 }
 

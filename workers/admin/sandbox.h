@@ -13,6 +13,7 @@ struct sandbox {
 	const char *role;
 	const char *owner;
 	const char *expires_at;
+	const char *created_at; /* only a search sets this */
 	const char *stored_password;
 	bool ready;
 	bool expired;

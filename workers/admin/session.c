@@ -114,6 +114,7 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 		put_string(sent, options.keys[i], options.values[i]);
 	put_trust(t, &options, put_object(frame.body, "files"));
 	put_string(frame.body, "databaseId", s->id);
+	put_string(frame.body, "createdAt", s->created_at);
 	put_int(frame.body, "waitSeconds", options.patience->seconds);
 	put_string(frame.body, "loginState",
 		   may_idle && !s->server->crowded ? read_login_state(t, s) : NULL);

@@ -1,5 +1,6 @@
 /* The SQL worker's life: a credential, a connection, a tighter policy, then the front's requests.
  */
+#include "ipc/args_insight.h"
 #include "ipc/args_migration.h"
 #include "ipc/args_schema.h"
 #include "policy/policy.h"
@@ -30,6 +31,9 @@ static const struct {
 	[VERB_CAPTURE] = { NULL, verb_capture },
 	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
 	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
+	[VERB_SLOW_QUERIES] = { &slow_queries_params, verb_slow_queries },
+	[VERB_TABLE_BLOAT] = { &table_bloat_params, verb_table_bloat },
+	[VERB_INDEX_SUGGESTIONS] = { &index_suggestions_params, verb_index_suggestions },
 	[VERB_MIGRATE] = { &migrate_params, verb_migrate },
 	[VERB_WITNESS_START] = { &witness_params, verb_witness_start },
 	[VERB_WITNESS_UP] = { &witness_params, verb_witness_up },

@@ -44,6 +44,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 	AUTO_FD int revoked = -1;
 
 	s->database_id = task_strdup(scope, get_string(credential->body, "databaseId"));
+	s->created_at = task_strdup(scope, get_string(credential->body, "createdAt"));
 	s->login_state = task_strdup(scope, get_string(credential->body, "loginState"));
 	if (!given || !credential->secret || !s->database_id)
 		return fail(scope, E_WORKER_FAILED, "the SQL worker got a malformed credential");

@@ -9,6 +9,7 @@ struct session {
 	PGconn *conn;
 	int front;
 	const char *database_id;
+	const char *created_at; /* of the sandbox; NULL for a source */
 	int64_t backend_pid;
 	enum error_code stop;	 /* why the front has asked us to stop, if it has */
 	struct task *scope;	 /* owns what lives as long as the worker */

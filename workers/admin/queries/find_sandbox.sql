@@ -1,6 +1,6 @@
 -- $1 profile, $2 id, $3 name. Only a role with CREATEDB can rename its database.
 SELECT database_id, database_name, role_name, role_password, owner, expires_at, state,
-       expires_at <= now() AS expired,
+       created_at, expires_at <= now() AS expired,
        EXISTS (SELECT FROM pg_roles r
                WHERE r.rolname = role_name::name AND r.rolcreatedb AND NOT EXISTS (
                    SELECT FROM pg_database

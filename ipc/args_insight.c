@@ -1,0 +1,42 @@
+#include "ipc/args_insight.h"
+
+/* clang-format off */
+#define SCHEMA_PARAM { PARAM("schema", insight_args, schema), .help = "Only this schema." }
+#define LIMIT_PARAM(usual, most, text) \
+	{ PARAM("limit", insight_args, limit), .preset = (usual), .min = 1, .max = (most), \
+	  .clamp = true, .help = (text) }
+#define TIMEOUT_PARAM \
+	{ PARAM("timeoutSeconds", insight_args, timeout_seconds), .min = 1, .max = 600, \
+	  .clamp = true, .help = "Time for the call: 30, or 5 on a source." }
+/* clang-format on */
+
+static const char *const orders[] = { "total", "mean", "max", "calls", NULL };
+
+static const struct param slow_queries_rows[] = {
+	READABLE_PARAMS(insight_args, selector),
+	LIMIT_PARAM(10, 100, "Statements to return."),
+	{ PARAM("orderBy", insight_args, order_by), .choices = orders,
+	  .help = "Rank by total, mean or longest execution time, or by calls." },
+	TIMEOUT_PARAM,
+	{ 0 },
+};
+const struct params slow_queries_params = { slow_queries_rows, sizeof(struct insight_args) };
+
+static const struct param table_bloat_rows[] = {
+	READABLE_PARAMS(insight_args, selector),
+	SCHEMA_PARAM,
+	LIMIT_PARAM(25, 1000, "Tables to return."),
+	TIMEOUT_PARAM,
+	{ 0 },
+};
+const struct params table_bloat_params = { table_bloat_rows, sizeof(struct insight_args) };
+
+static const struct param index_suggestions_rows[] = {
+	READABLE_PARAMS(insight_args, selector),
+	SCHEMA_PARAM,
+	LIMIT_PARAM(25, 250, "Suggestions to return, of each kind."),
+	TIMEOUT_PARAM,
+	{ 0 },
+};
+const struct params index_suggestions_params = { index_suggestions_rows,
+						 sizeof(struct insight_args) };

@@ -1,0 +1,17 @@
+/* The inputs of the tools that read a server's statistics, and of the verbs behind them. */
+#ifndef IPC_ARGS_INSIGHT_H
+#define IPC_ARGS_INSIGHT_H
+
+#include "ipc/args_common.h"
+
+struct insight_args {
+	struct selector selector;
+	const char *schema;
+	const char *order_by;
+	int64_t limit;
+	struct optional_int timeout_seconds;
+};
+
+extern const struct params slow_queries_params, table_bloat_params, index_suggestions_params;
+
+#endif

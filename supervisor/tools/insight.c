@@ -1,0 +1,188 @@
+/* What the server's statistics say about a sandbox or a source. */
+#include <inttypes.h>
+
+#include "ipc/args_insight.h"
+#include "supervisor/front/console.h"
+#include "supervisor/front/sql_session.h"
+#include "supervisor/front/table_view.h"
+#include "supervisor/tools/schema.h"
+#include "supervisor/tools/tools.h"
+
+/* Makes the worker's answer the call's result. */
+static bool ask(struct call *c, const struct insight_args *args, enum verb verb)
+{
+	const int64_t usual_s = args->selector.source ? SOURCE_TIMEOUT_S : SCHEMA_TIMEOUT_S;
+	struct sql_session *session = sql_session_open(c, &args->selector);
+
+	if (!session)
+		return false;
+	const json_object *result = sql_session_ask(
+		c, session, &(struct frame){ .verb = verb, .body = c->input },
+		args->timeout_seconds.set ? args->timeout_seconds.value : usual_s, NULL);
+
+	if (!result)
+		return c->task.error.code == E_STATEMENT_TIMEOUT &&
+		       with_hint(&c->task, "Another session may hold a lock on a table. Try again, "
+					   "or raise timeoutSeconds.");
+	put_string(c->task.result, "databaseId", session->database_id);
+	put_string(c->task.result, "databaseName", session->database_name);
+	put_all(c->task.result, result);
+	return true;
+}
+
+static const char *age(const struct call *c)
+{
+	const char *sentence = get_string(get(c->task.result, "statistics"), "age");
+
+	return sentence ? sentence : "";
+}
+
+/* Whole, since a table's cells are cut. */
+static void print_sql(const json_object *rows)
+{
+	const char *gap = "\n";
+
+	for (size_t i = 0; i < json_count(rows); i++) {
+		const char *sql = get_string(json_at(rows, i), "sql");
+
+		if (sql) {
+			console_print("%s%s;\n", gap, sql);
+			gap = "";
+		}
+	}
+}
+
+static bool slow_queries_run(struct call *c, const void *args)
+{
+	return ask(c, args, VERB_SLOW_QUERIES) &&
+	       call_done(c, "Statements: %" PRId64 ", of which %" PRId64 " with hidden text. %s",
+			 get_int(c->task.result, "queryCount"),
+			 get_int(c->task.result, "hiddenCount"), age(c));
+}
+
+static void put_rounded(struct task *t, json_object *row, const json_object *from, const char *key)
+{
+	put_string(row, key, task_printf(t, "%.2f", json_object_get_double(get(from, key))));
+}
+
+static void slow_queries_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "TOTAL MS", "totalMs", CELL_COUNT },
+		{ "MEAN MS", "meanMs", CELL_COUNT },
+		{ "MAX MS", "maxMs", CELL_COUNT },
+		{ "CALLS", "calls", CELL_COUNT },
+		{ "ROWS", "rows", CELL_COUNT },
+		{ "QUERY", "query" },
+		{ 0 },
+	};
+	AUTO_TASK struct task t = task_new();
+	const json_object *queries = get(c->task.result, "queries");
+	json_object *rows = task_array(&t);
+
+	for (size_t i = 0; i < json_count(queries); i++) {
+		const json_object *query = json_at(queries, i);
+		json_object *row = push_object(rows);
+
+		put_all(row, query);
+		put_rounded(&t, row, query, "totalMs");
+		put_rounded(&t, row, query, "meanMs");
+		put_rounded(&t, row, query, "maxMs");
+		if (get_bool(query, "queryHidden"))
+			put_string(row, "query", "(hidden: another role's)");
+	}
+	table_view_print(c, rows, columns);
+}
+
+const struct tool tool_slow_queries = {
+	.name = "slow_queries",
+	.help = "List the statements that took the most time in a sandbox or a source. Needs the "
+		"extension pg_stat_statements, which a sandbox gets through `extensions` when it "
+		"is "
+		"made. Says how old the statistics are.",
+	.result = "see [insight.md](insight.md#slow_queries).",
+	.effect = EFFECT_READS,
+	.params = &slow_queries_params,
+	.run = slow_queries_run,
+	.show = slow_queries_show,
+};
+
+static bool table_bloat_run(struct call *c, const void *args)
+{
+	if (!ask(c, args, VERB_TABLE_BLOAT))
+		return false;
+	const int64_t unknown = get_int(c->task.result, "unknownCount");
+
+	return call_done(
+		c, "Tables over 20%% dead, by estimate: %" PRId64 " of %" PRId64 "%s. %s",
+		get_int(c->task.result, "bloatedCount"), get_int(c->task.result, "tableCount"),
+		unknown ? task_printf(&c->task, ", with %" PRId64 " unknown", unknown) : "",
+		age(c));
+}
+
+static void table_bloat_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "SCHEMA", "schema" },
+		{ "TABLE", "table" },
+		{ "LIVE", "liveRows", CELL_COUNT },
+		{ "DEAD", "deadRows", CELL_COUNT },
+		{ "DEAD %", "deadPercent", CELL_COUNT },
+		{ "BLOATED", "bloated" },
+		{ "SIZE", "tableBytes", CELL_BYTES },
+		{ "VACUUMED", "lastVacuumAt", CELL_TIME },
+		{ "ANALYZED", "lastAnalyzeAt", CELL_TIME },
+		{ 0 },
+	};
+
+	table_view_print(c, get(c->task.result, "tables"), columns);
+	print_sql(get(c->task.result, "tables"));
+}
+
+const struct tool tool_table_bloat = {
+	.name = "table_bloat",
+	.help = "Estimate the dead rows in a sandbox's or a source's tables. Flags those above "
+		"20%, "
+		"and says how old the statistics are.",
+	.result = "see [insight.md](insight.md#table_bloat).",
+	.effect = EFFECT_READS,
+	.params = &table_bloat_params,
+	.run = table_bloat_run,
+	.show = table_bloat_show,
+};
+
+static bool index_suggestions_run(struct call *c, const void *args)
+{
+	return ask(c, args, VERB_INDEX_SUGGESTIONS) &&
+	       call_done(c, "Suggestions: %" PRId64 ". %s",
+			 get_int(c->task.result, "suggestionCount"), age(c));
+}
+
+static void index_suggestions_show(const struct call *c)
+{
+	static const struct table_column columns[] = {
+		{ "KIND", "kind" },
+		{ "SCHEMA", "schema" },
+		{ "TABLE", "table" },
+		{ "INDEX", "index" },
+		{ "SIZE", "indexBytes", CELL_BYTES },
+		{ "SAME AS", "duplicateOf" },
+		{ "CONSTRAINTS", "constraints" },
+		{ 0 },
+	};
+
+	table_view_print(c, get(c->task.result, "suggestions"), columns);
+	print_sql(get(c->task.result, "suggestions"));
+}
+
+const struct tool tool_index_suggestions = {
+	.name = "index_suggestions",
+	.help = "Find unused, duplicate and invalid indexes, and foreign keys without one. For a "
+		"sandbox or a source. Gives SQL for each but runs none, and says how old the "
+		"statistics are.",
+	.result = "see [insight.md](insight.md#index_suggestions).",
+	.effect = EFFECT_READS,
+	.params = &index_suggestions_params,
+	.run = index_suggestions_run,
+	.show = index_suggestions_show,
+};

@@ -1,0 +1,142 @@
+"""slow_queries, table_bloat and index_suggestions."""
+import contextlib
+import json
+
+import psycopg2
+import pytest
+
+from harness import on_terminal, query, wait_until
+from insight_cases import check_index_suggestions, check_slow_queries, check_table_bloat, of_kind
+
+STATEMENTS = ["pg_stat_statements"]
+
+
+def test_index_suggestions_and_their_sql(client):
+    with client.sandbox() as box:
+        check_index_suggestions(box)
+
+
+def test_table_bloat(client):
+    with client.sandbox() as box:
+        check_table_bloat(box)
+
+
+def test_slow_queries(client):
+    with client.sandbox(extensions=STATEMENTS) as box, client.sandbox() as other:
+        check_slow_queries(box, other)
+
+
+def test_a_scan_of_one_partition_counts_as_use(db):
+    db.sql("CREATE TABLE t (id int, a int) PARTITION BY LIST (id); CREATE INDEX by_a ON t (a);"
+           "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1);"
+           "CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)")
+    envelope = db.call("index_suggestions")
+    assert [each["index"] for each in envelope["result"]["suggestions"]] == ["by_a"]
+    assert "may not have been needed yet" in envelope["warnings"][0]
+    query(db.url(), "SET enable_seqscan = off; SELECT * FROM t2 WHERE a = 1")
+    wait_until(lambda: not db.ok("index_suggestions")["suggestions"], "the scan is counted")
+
+
+def test_a_duplicate_that_a_foreign_key_relies_on_gets_no_sql(db):
+    db.sql("CREATE TABLE t (id int); CREATE UNIQUE INDEX early ON t (id);"
+           "CREATE TABLE u (id int PRIMARY KEY REFERENCES t (id));"
+           "ALTER TABLE t ADD PRIMARY KEY (id)")
+    (found,) = db.ok("index_suggestions")["suggestions"]
+    assert (found["index"], found["duplicateOf"], found["sql"]) == ("early", "t_pkey", None)
+
+
+def test_an_index_that_is_being_built_is_left_alone(mcp, db):
+    db.sql("CREATE TABLE t (a int)")
+    with contextlib.closing(psycopg2.connect(db.url())) as writer:
+        writer.cursor().execute("INSERT INTO t VALUES (1)")
+        build = mcp.begin("run_sql", databaseId=db.id, sql="CREATE INDEX CONCURRENTLY ON t (a)")
+        (found,) = wait_until(lambda: db.ok("index_suggestions")["suggestions"], "it shows")
+    assert found["kind"] == "invalid_index" and found["sql"] is None
+    assert mcp.finish(build)["ok"]
+    assert not of_kind(db.ok("index_suggestions"), "invalid_index")
+
+
+def test_rows_older_than_the_counters_are_not_judged(shared_home, db):
+    url = db.url()
+    query(url, "CREATE TABLE t WITH (autovacuum_enabled = off) AS SELECT generate_series(1, 99) n")
+    wait_until(lambda: db.ok("table_bloat")["tables"][0]["liveRows"], "the rows are counted")
+    shared_home.admin("SELECT pg_stat_reset()", dbname=db.name)
+    query(url, "UPDATE t SET n = 0 WHERE n = 1")
+    wait_until(lambda: db.ok("table_bloat")["tables"][0]["deadRows"], "the update is counted")
+    envelope = db.call("table_bloat")
+    (table,) = envelope["result"]["tables"]
+    assert (table["liveRows"], table["deadPercent"], table["bloated"]) == (0, None, None)
+    assert "ANALYZE" in envelope["warnings"][0] and "1 unknown" in envelope["summary"]
+    statistics = envelope["result"]["statistics"]
+    assert statistics["basis"] == "reset" and statistics["since"] == statistics["resetAt"]
+    query(url, "ANALYZE t")
+    wait_until(lambda: db.ok("table_bloat")["tables"][0]["bloated"] is False, "it is judged")
+
+
+def test_without_track_counts_nothing_is_called_unused_or_clean(shared_home, db):
+    db.sql("CREATE TABLE t (a int); CREATE INDEX ON t (a)")
+    shared_home.admin(f'ALTER DATABASE "{db.name}" SET track_counts = off')
+    indexes, bloat = db.call("index_suggestions"), db.call("table_bloat")
+    assert indexes["result"]["suggestions"] == [] and indexes["result"]["counts"]["unused"] is None
+    assert bloat["result"]["tables"][0]["bloated"] is None
+    assert all("track_counts is off" in each["warnings"][0] for each in (indexes, bloat))
+
+
+def test_passwords_are_redacted_and_long_texts_cut(mcp):
+    with mcp.sandbox(extensions=STATEMENTS) as box:
+        for sql in (r"CREATE TABLE a (password text DEFAULT E'it\'s hunter2')",
+                    "DO $é$ DECLARE pwd text := $$hunter2$$; BEGIN END $é$",
+                    "COMMENT ON TABLE a IS 'host=h PASSWORD=hunter2'",
+                    "SELECT /* postgres://u:hunter2@h/d */ 1 FROM a",
+                    "SELECT FROM a WHERE password = 'hunter2' OR password = 'x'",
+                    "COMMENT ON COLUMN a.password IS 'hunter2'",
+                    "CREATE TABLE b (t text DEFAULT 'kept')",
+                    f"CREATE TABLE c (t text DEFAULT '{'é' * 3000}')"):
+            query(box.url(), sql)
+        result = box.ok("slow_queries", limit=100)
+    assert "hunter2" not in json.dumps(result)
+    redacted = {each["query"]: each["queryRedacted"] for each in result["queries"]}
+    assert redacted["CREATE TABLE a (password text DEFAULT E'****'"] and redacted["DO '****'"]
+    assert redacted["SELECT /* postgres://u:****@h/d */ $1 FROM a"]
+    assert not redacted["SELECT FROM a WHERE password = $1 OR password = $2"]
+    assert not redacted["CREATE TABLE b (t text DEFAULT 'kept')"]
+    (long,) = [each for each in result["queries"] if each["queryTruncated"]]
+    assert len(long["query"]) == 2000
+
+
+def test_a_sandbox_cannot_read_the_admins_or_its_neighbours_statements(shared_home, mcp, db):
+    db.sql("CREATE TABLE neighbour ()")
+    telling = "SELECT count(*) FROM pg_stat_statements WHERE query ~ 'SCRAM-SH[A]|neighbou[r]'"
+    with mcp.sandbox(extensions=STATEMENTS) as box:
+        assert shared_home.admin(telling, dbname=box.name)[0][0] > 0
+        assert query(box.url(), telling) == [(0,)]
+
+
+def test_the_hint_for_a_missing_extension_works(mcp, db):
+    error = db.error("slow_queries")
+    assert error["code"] == "extension_not_installed" and "fork_database" in error["hint"]
+    fork = db.ok("fork_database", extensions=STATEMENTS)["databaseId"]
+    try:
+        assert mcp.ok("slow_queries", databaseId=fork)["queries"]
+    finally:
+        mcp.ok("delete_database", databaseId=fork)
+
+
+@pytest.mark.parametrize("tool, arguments, code", [
+    ("slow_queries", {"limit": 0}, "invalid_arguments"),
+    ("slow_queries", {"orderBy": "1; SELECT"}, "invalid_arguments"),
+    ("table_bloat", {"schema": "Public"}, "undefined_schema"),
+    ("index_suggestions", {"schema": "'"}, "undefined_schema"),
+])
+def test_bad_input(db, tool, arguments, code):
+    assert db.error(tool, **arguments)["code"] == code
+
+
+def test_terminal_views(shared_home, mcp):
+    with mcp.sandbox(extensions=STATEMENTS) as box:
+        box.sql('CREATE TABLE "t\033[2J" (a int); CREATE INDEX idle ON "t\033[2J" (a)')
+        for command, expected in (("slow-queries", "MEAN MS"), ("table-bloat", "DEAD %"),
+                                  ("index-suggestions", "\nDROP INDEX CONCURRENTLY public.idle;")):
+            status, shown = on_terminal(shared_home, command, "--database-id", box.id)
+            assert status == 0 and expected in shown and "no older than the sandbox" in shown
+            assert "\033[2J" not in shown

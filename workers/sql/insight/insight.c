@@ -1,0 +1,119 @@
+#include "workers/sql/insight/insight.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ipc/json_parse.h"
+#include "ipc/text.h"
+#include "workers/sql/queries.h"
+
+enum {
+	OID_BOOL = 16,
+	OID_INT8 = 20,
+	OID_JSON = 114,
+	OID_FLOAT8 = 701,
+	MINUTE_S = 60,
+	HOUR_S = 60 * MINUTE_S,
+	DAY_S = 24 * HOUR_S,
+	YOUNG_S = 7 * DAY_S, /* shorter than this misses a weekly job */
+};
+
+bool insight_run(struct task *t, const struct request *r, insight_reader *read)
+{
+	PGconn *conn = r->session->conn;
+	const bool done =
+		pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS) && read(t, r->session, r->args);
+
+	return pg_command(t, conn, "ROLLBACK") && done;
+}
+
+static json_object *value_of(const char *text, Oid type)
+{
+	json_object *parsed = NULL;
+
+	if (type == OID_BOOL)
+		return json_object_new_boolean(text[0] == 't');
+	/* Numbers keep their digits. NaN is no JSON, and stays text. */
+	if ((type == OID_INT8 || type == OID_FLOAT8 || type == OID_JSON) &&
+	    json_parse(text, strlen(text), JSON_REPLY, &parsed, NULL))
+		return parsed;
+	return json_new_string(text);
+}
+
+void insight_put_row(json_object *object, const PGresult *rows, int row)
+{
+	for (int i = 0; i < PQnfields(rows); i++)
+		if (PQfname(rows, i)[0] != '_')
+			put(object, PQfname(rows, i),
+			    PQgetisnull(rows, row, i)
+				    ? NULL
+				    : value_of(PQgetvalue(rows, row, i), PQftype(rows, i)));
+}
+
+int64_t insight_total(const PGresult *rows, const char *column)
+{
+	return PQntuples(rows) > 0 ? pg_int(rows, 0, column) : 0;
+}
+
+static const char *spell_span(struct task *t, int64_t seconds)
+{
+	if (seconds < 2 * (int64_t)MINUTE_S)
+		return task_printf(t, "%" PRId64 " s", seconds);
+	if (seconds < 2 * (int64_t)HOUR_S)
+		return task_printf(t, "%" PRId64 " minutes", seconds / MINUTE_S);
+	if (seconds < 2 * (int64_t)DAY_S)
+		return task_printf(t, "%" PRId64 " hours", seconds / HOUR_S);
+	return task_printf(t, "%" PRId64 " days", seconds / DAY_S);
+}
+
+static const char *describe_age(struct task *t, const json_object *statistics)
+{
+	const char *since = get_string(statistics, "since");
+	const char *age = spell_span(t, get_int(statistics, "ageSeconds"));
+
+	if (!since)
+		return task_printf(t,
+				   "The statistics' age is unknown: the server, up for %s, records "
+				   "no reset.",
+				   spell_span(t, get_int(statistics, "uptimeSeconds")));
+	if (text_equal(get_string(statistics, "basis"), "reset"))
+		return task_printf(t, "The statistics were last reset %s ago.", age);
+	return task_printf(t, "The statistics are no older than the sandbox, made %s ago.", age);
+}
+
+json_object *insight_put_age(struct task *t, const struct session *s, const char *reset_at)
+{
+	const PGresult *rows =
+		pg_query(t, s->conn, sql_insight_age, PG_PARAMS(reset_at, s->created_at));
+
+	if (!rows)
+		return NULL;
+	json_object *statistics = put_object(t->result, "statistics");
+
+	insight_put_row(statistics, rows, 0);
+	put_string(statistics, "age", describe_age(t, statistics));
+	return statistics;
+}
+
+json_object *insight_put_counter_age(struct task *t, const struct session *s, const char *schema)
+{
+	const PGresult *rows = pg_query(t, s->conn, sql_insight_server, PG_PARAMS(schema));
+
+	if (!rows)
+		return NULL;
+	if (!pg_bool(rows, 0, "has_schema")) {
+		task_set_error(t, E_UNDEFINED_SCHEMA, "there is no schema \"%s\"", schema);
+		return NULL;
+	}
+	json_object *statistics = insight_put_age(t, s, pg_text(rows, 0, "reset_at"));
+
+	if (statistics)
+		put_bool(statistics, "trackCounts", pg_bool(rows, 0, "track_counts"));
+	return statistics;
+}
+
+void insight_warn_if_young(struct task *t, const json_object *statistics, const char *consequence)
+{
+	if (!get_string(statistics, "since") || get_int(statistics, "ageSeconds") < YOUNG_S)
+		task_warn(t, "%s %s", get_string(statistics, "age"), consequence);
+}

@@ -1,0 +1,109 @@
+/* slow_queries: this database's rows of pg_stat_statements. */
+#include <inttypes.h>
+
+#include "ipc/text.h"
+#include "workers/sql/insight/insight.h"
+#include "workers/sql/queries.h"
+
+#define NOT_IN_PREREQUISITE_STATE "55000"
+
+static bool fail_not_installed(struct task *t, const struct session *s)
+{
+	task_set_error(t, E_EXTENSION_NOT_INSTALLED,
+		       "pg_stat_statements is not installed in this database");
+	if (s->created_at)
+		return with_hint(t, "Pass extensions: [\"pg_stat_statements\"] to create_database, "
+				    "or to fork_database to keep the data, and run the queries in "
+				    "the new sandbox.");
+	return with_hint(t,
+			 "Have an administrator add pg_stat_statements to "
+			 "shared_preload_libraries, restart the server, and run CREATE EXTENSION "
+			 "pg_stat_statements in this database.");
+}
+
+/* The extension installs without its library, and only a query shows that. */
+static bool explain_failure(struct task *t)
+{
+	if (pg_failed_with(t, NOT_IN_PREREQUISITE_STATE)) {
+		t->error.code = E_EXTENSION_SETUP_REQUIRED;
+		t->error.hint = error_kinds[E_EXTENSION_SETUP_REQUIRED].hint;
+	}
+	return false;
+}
+
+static bool put_age(struct task *t, const struct session *s, const PGresult *extension,
+		    const char *schema)
+{
+	const PGresult *info = NULL;
+
+	if (pg_bool(extension, 0, "has_info")) {
+		info = pg_query(t, s->conn,
+				task_printf(t, "SELECT * FROM %s.pg_stat_statements_info", schema),
+				PG_NO_PARAMS);
+		if (!info)
+			return false;
+	}
+	const bool known = info && PQntuples(info) == 1;
+	const int64_t evictions = known ? pg_int(info, 0, "dealloc") : 0;
+	json_object *statistics =
+		insight_put_age(t, s, known ? pg_text(info, 0, "stats_reset") : NULL);
+
+	if (!statistics)
+		return false;
+	put(statistics, "evictions", known ? json_object_new_int64(evictions) : NULL);
+	put_string(statistics, "track", pg_text(extension, 0, "track"));
+	if (!s->created_at) /* a sandbox is always young, and has only what its user ran */
+		insight_warn_if_young(t, statistics, "Statements that run seldom may be missing.");
+	if (evictions > 0)
+		task_warn(t, "The server has had more statements than pg_stat_statements.max, and "
+			     "has discarded rare ones. Some may be missing, or undercounted.");
+	if (text_equal(pg_text(extension, 0, "track"), "none"))
+		task_warn(t, "pg_stat_statements.track is none, so nothing new is recorded.");
+	if (text_equal(pg_text(extension, 0, "compute_query_id"), "off"))
+		task_warn(t, "compute_query_id is off, so nothing new is recorded unless another "
+			     "module computes the ids.");
+	if (get_bool(statistics, "standby"))
+		task_warn(t, "This server is a standby: the primary's statements are not here.");
+	return true;
+}
+
+static bool read_statements(struct task *t, const struct session *s,
+			    const struct insight_args *args)
+{
+	const PGresult *extension = pg_query(t, s->conn, sql_insight_extension, PG_NO_PARAMS);
+
+	if (!extension)
+		return false;
+	if (PQntuples(extension) == 0)
+		return fail_not_installed(t, s);
+	const char *schema = pg_name(t, s->conn, pg_text(extension, 0, "schema"));
+	const PGresult *rows = pg_query(
+		t, s->conn,
+		task_printf(t, "WITH statements AS (SELECT * FROM %s.pg_stat_statements)\n%s",
+			    schema, sql_insight_statements),
+		PG_PARAMS(args->order_by, task_printf(t, "%" PRId64, args->limit)));
+
+	if (!rows || !put_age(t, s, extension, schema))
+		return explain_failure(t);
+	json_object *queries = put_array(t->result, "queries");
+	const int64_t count = insight_total(rows, "_all"), hidden = insight_total(rows, "_hidden");
+
+	for (int i = 0; i < PQntuples(rows); i++)
+		insight_put_row(push_object(queries), rows, i);
+	put_string(t->result, "orderBy", args->order_by);
+	put_int(t->result, "queryCount", count);
+	put_int(t->result, "hiddenCount", hidden);
+	put_bool(t->result, "truncated", count > PQntuples(rows));
+	/* In a sandbox those are the admin's, from its making. */
+	if (hidden > 0 && !s->created_at)
+		task_warn(t,
+			  "Postgres hides the text of other roles' statements, %" PRId64
+			  " of %" PRId64 " here. Membership of pg_read_all_stats would show them.",
+			  hidden, count);
+	return true;
+}
+
+bool verb_slow_queries(struct task *t, struct request *r)
+{
+	return insight_run(t, r, read_statements);
+}

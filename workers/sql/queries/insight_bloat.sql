@@ -1,0 +1,37 @@
+-- $1 a schema or NULL, $2 the limit.
+WITH counted AS (
+    SELECT c.oid, n.nspname, c.relname, c.reltuples,
+           pg_stat_get_live_tuples(c.oid) AS live, pg_stat_get_dead_tuples(c.oid) AS dead,
+           pg_stat_get_tuples_inserted(c.oid) AS inserted,
+           greatest(pg_stat_get_last_vacuum_time(c.oid),
+                    pg_stat_get_last_autovacuum_time(c.oid)) AS vacuumed,
+           greatest(pg_stat_get_last_analyze_time(c.oid),
+                    pg_stat_get_last_autoanalyze_time(c.oid)) AS analyzed
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'm') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+      AND ($1::text IS NULL OR n.nspname::text = $1)
+), judged AS (
+    -- Until a VACUUM or an ANALYZE, the counters know only the rows that came after their start.
+    -- One update of an older table would make it look all dead.
+    SELECT *, CASE WHEN vacuumed IS NULL AND analyzed IS NULL AND
+                        (reltuples > inserted::real OR inserted = 0 AND pg_relation_size(oid) > 0)
+                        OR NOT current_setting('track_counts')::bool OR pg_is_in_recovery() THEN NULL
+                   ELSE dead::numeric / greatest(live + dead, 1) END AS ratio
+    FROM counted
+), top AS (
+    SELECT *, count(*) OVER () AS all_count,
+           count(*) FILTER (WHERE ratio > 0.2) OVER () AS bloated_count,
+           count(*) FILTER (WHERE ratio IS NULL) OVER () AS unknown_count,
+           row_number() OVER (ORDER BY (ratio > 0.2) IS TRUE DESC, dead DESC, ratio IS NULL DESC,
+                                       nspname, relname) AS place
+    FROM judged ORDER BY place LIMIT $2::int
+)
+SELECT all_count AS _all, bloated_count AS _bloated, unknown_count AS _unknown,
+       nspname AS "schema", relname AS "table", live AS "liveRows", dead AS "deadRows",
+       round(ratio * 100, 2)::float8 AS "deadPercent", ratio > 0.2 AS "bloated",
+       pg_table_size(oid) AS "tableBytes", pg_indexes_size(oid) AS "indexBytes",
+       to_char(vacuumed, 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS "lastVacuumAt",
+       to_char(analyzed, 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS "lastAnalyzeAt",
+       pg_stat_get_mod_since_analyze(oid) AS "changesSinceAnalyze",
+       CASE WHEN ratio > 0.2 THEN format('VACUUM (ANALYZE) %I.%I', nspname, relname) END AS "sql"
+FROM top ORDER BY place
