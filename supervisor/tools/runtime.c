@@ -49,7 +49,7 @@ const struct tool tool_list_profiles = {
 		"nothing.",
 	.result =
 		"`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
-		"`sources`, "
+		"`sources`, `sourceDetails[{name, allowSuperuser, allowWrites, approval}]`, "
 		"`profiles[{name, default, postgresVersion, port, managedLocal, allowedExtensions, "
 		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes, allowCreateDatabase}]`, "
 		"`restartRequiredAfterSetupNote`, `hints`.",
