@@ -41,6 +41,7 @@ enum verb {
 	VERB_NOTE_POOL_HIT,
 	VERB_NOTE_POOL_MISS,
 	VERB_READ_TALLY,
+	VERB_LISTEN, /* as a struct listen_request */
 	/* To the cluster helper, as a struct cluster_request */
 	VERB_CLUSTER_DISCOVER,
 	VERB_CLUSTER_INIT,
@@ -55,6 +56,7 @@ enum verb {
 	/* To the admin worker */
 	VERB_LIST_PROFILES,
 	VERB_LOCAL,
+	VERB_TOKEN_DIGEST,
 	VERB_ENSURE_POSTGRES,
 	VERB_DIAGNOSE,
 	VERB_CENSUS,
