@@ -5,6 +5,7 @@
 #ifndef IPC_CONTROL_H
 #define IPC_CONTROL_H
 
+#include <errno.h>
 #include <linux/limits.h>
 
 #include "ipc/address.h"
@@ -19,6 +20,9 @@ struct control_request {
 };
 
 #define CONTROL_NO_CLUSTER UINT32_MAX
+
+/* The error for a worker that is beyond the remit. The reply's `worker` is then its role. */
+#define CONTROL_BEYOND_REMIT EREMOTE
 
 /* Comes with a channel to the worker, where the verb yields one. */
 struct control_reply {

@@ -141,6 +141,16 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_REPO_NOT_FOUND] = { "repo_not_found", "validation",
 			       "repoPath is not a directory that can be used.",
 			       "Pass the absolute path of the repository.", .workflow = true },
+	[E_REPO_OUTSIDE_ROOT] = { "repo_outside_root", "validation",
+				  "Over HTTP, repoPath does not lead beneath --repo-root.",
+				  "Pass a directory beneath the server's --repo-root, or a path "
+				  "relative to that.",
+				  .workflow = true, .firm = true },
+	[E_NOT_ALLOWED_OVER_HTTP] = { "not_allowed_over_http", "validation",
+				      "`pgsandbox serve` does not do that for its callers.",
+				      "Commands and repositories need a server that was started "
+				      "with "
+				      "--repo-root DIR." },
 	[E_INVALID_PROJECT_CONFIG] = { "invalid_project_config", "validation",
 				       "The repository's project.json cannot be understood or "
 				       "written.",

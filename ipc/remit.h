@@ -8,6 +8,7 @@
 #include <linux/limits.h>
 
 #include "ipc/task.h"
+#include "ipc/verb.h"
 
 struct remit {
 	bool over_http;		  /* `serve`: callers need not be the user */
@@ -16,5 +17,12 @@ struct remit {
 
 /* Only the supervisor writes it; and the front its own copy, to match. */
 extern struct remit remit;
+
+/* Whether the supervisor may start such a worker. */
+bool remit_allows(enum role role);
+/* Sets the error that says why it may not, and returns false. */
+bool remit_refuse(struct task *t, enum role role);
+/* Whether a repository's file may be there. `path` is absolute and without links. */
+bool remit_covers(const char *path);
 
 #endif

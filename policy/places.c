@@ -10,19 +10,36 @@
 
 #include "ipc/home.h"
 #include "ipc/path.h"
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "policy/exec.h"
 
+/* A caller over HTTP has no working directory here, so the root stands in for it. */
+static const char *spell_repo(struct task *t, const char *given)
+{
+	return remit.over_http && given[0] != '/' && !text_equal(given, "~") &&
+			       !text_starts(given, "~/")
+		       ? path_join(t, remit.repo_root, given)
+		       : home_expand(t, given);
+}
+
 const char *places_find_repo(struct task *t, const char *given)
 {
-	const char *path = home_expand(t, given);
+	const char *path = spell_repo(t, given);
 	const char *real = path ? task_own(t, realpath(path, NULL), free) : NULL;
+	const int cause = errno;
 	struct stat status;
 
+	/* The same answer whether it exists or not, and no word of where a link leads. */
+	if (path && remit.over_http && !remit_covers(real ? real : path_resolve(t, path))) {
+		task_set_error(t, E_REPO_OUTSIDE_ROOT, "%s is not beneath %s", given,
+			       remit.repo_root);
+		return NULL;
+	}
 	if (real && stat(real, &status) == 0 && S_ISDIR(status.st_mode))
 		return real;
 	task_set_error(t, E_REPO_NOT_FOUND, "cannot use %s as the repository: %s",
-		       path ? path : given, real ? "it is not a directory" : strerror(errno));
+		       path ? path : given, real ? "it is not a directory" : strerror(cause));
 	return NULL;
 }
 

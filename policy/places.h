@@ -4,7 +4,8 @@
 
 #include "policy/policy.h"
 
-/* A caller's path, made absolute and without links. Fails with repo_not_found. */
+/* A caller's path, made absolute and without links. Fails with repo_not_found or repo_outside_root.
+ */
 MUST_USE const char *places_find_repo(struct task *t, const char *given);
 /* Why nothing may be written there, as in "it is the home directory"; NULL if it may. */
 const char *places_why_readonly(struct task *t, const char *dir);

@@ -27,6 +27,12 @@ enum {
 	WORKER_GRACE_MS = 3000, /* and from then until the rest, who end those workers' backends */
 };
 
+/* A worker that exited by itself. Only whoever it worked for knows if that was a failure. */
+struct departure {
+	struct child child;
+	int status;
+};
+
 struct supervisor {
 	const struct intake *intake;
 	struct child children[MAX_CHILDREN];
@@ -39,6 +45,7 @@ struct supervisor {
 	int64_t kill_at_ms;
 	struct refills refills;
 	uint32_t tallies[TALLY_COUNT];
+	struct departure departures[MAX_CHILDREN]; /* the latest, by id */
 };
 
 static struct child *find_worker(struct supervisor *s, uint32_t id)
@@ -62,6 +69,8 @@ static struct child *start_child(struct supervisor *s, enum role role, unsigned 
 static struct control_reply start_worker(struct supervisor *s, enum role role, unsigned cluster,
 					 int *channel)
 {
+	if (!remit_allows(role))
+		return (struct control_reply){ CONTROL_BEYOND_REMIT, role };
 	if (cluster != 0 && cluster != CONTROL_NO_CLUSTER &&
 	    (cluster < POSTGRES_MIN_MAJOR || cluster > POSTGRES_MAX_MAJOR))
 		return (struct control_reply){ .error = EINVAL };
@@ -73,14 +82,43 @@ static struct control_reply start_worker(struct supervisor *s, enum role role, u
 	return (struct control_reply){ .worker = child->id };
 }
 
-/* A death is counted at once, so that whoever has seen its call fail finds it in the metrics. */
-static void end_worker(struct supervisor *s, struct child *worker, bool failed)
+static void log_death(const struct child *child, int status)
 {
-	if (worker->fate == FATE_OPEN) {
+	AUTO_JSON json_object *fields = json_new_object();
+
+	put_string(fields, "role", role_names[child->role]);
+	put_int(fields, "pid", child->pid);
+	if (WIFSIGNALED(status))
+		put_int(fields, "signal", WTERMSIG(status));
+	else
+		put_int(fields, "exitStatus", WEXITSTATUS(status));
+	log_write(LEVEL_ERROR, "worker_died", fields);
+}
+
+static void report_death(const struct child *child, int status)
+{
+	if (log_wants(LEVEL_ERROR))
+		log_death(child, status);
+	else if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[child->role]->comm,
+			strsignal(WTERMSIG(status)));
+}
+
+/* A death is counted at once, so that whoever has seen its call fail finds it in the metrics. */
+static void end_worker(struct supervisor *s, uint32_t id, bool failed)
+{
+	struct child *worker = find_worker(s, id);
+	struct departure *gone = &s->departures[id % MAX_CHILDREN];
+
+	if (worker && worker->fate == FATE_OPEN) {
 		worker->fate = failed ? FATE_GIVEN_UP : FATE_DISMISSED;
 		s->tallies[TALLY_DEATHS + worker->role] += failed;
+		kill(worker->pid, SIGKILL);
+	} else if (failed && id != 0 && gone->child.id == id) {
+		gone->child.id = 0;
+		s->tallies[TALLY_DEATHS + gone->child.role]++;
+		report_death(&gone->child, gone->status);
 	}
-	kill(worker->pid, SIGKILL);
 }
 
 static struct control_reply run_verb(struct supervisor *s, const struct control_request *request,
@@ -112,8 +150,7 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return (struct control_reply){ *channel < 0 ? ESRCH : 0, request->worker };
 	case VERB_KILL_WORKER:
 	case VERB_GIVE_UP_WORKER:
-		if (worker)
-			end_worker(s, worker, request->verb == VERB_GIVE_UP_WORKER);
+		end_worker(s, request->worker, request->verb == VERB_GIVE_UP_WORKER);
 		return (struct control_reply){ .worker = request->worker };
 	case VERB_NOTE_POOL_HIT:
 		return (struct control_reply){ .worker = ++s->tallies[TALLY_POOL_HITS] };
@@ -191,35 +228,20 @@ static void on_front_end(struct supervisor *s, int status)
 		close_at(&s->children[i].credential);
 }
 
-static void log_death(const struct child *child, int status)
-{
-	AUTO_JSON json_object *fields = json_new_object();
-
-	put_string(fields, "role", role_names[child->role]);
-	put_int(fields, "pid", child->pid);
-	if (WIFSIGNALED(status))
-		put_int(fields, "signal", WTERMSIG(status));
-	else
-		put_int(fields, "exitStatus", WEXITSTATUS(status));
-	log_write(LEVEL_ERROR, "worker_died", fields);
-}
-
 /* Being killed is no death if we were asked to do it, or are shutting down. */
 static void note_end(struct supervisor *s, const struct child *child, int status)
 {
 	const bool crashed = WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL;
-	const bool failed =
-		WIFSIGNALED(status) || (status != 0 && child->role != s->intake->leader);
-	const bool expected = child->fate == FATE_DISMISSED || s->front_ended;
+	const bool killed = WIFSIGNALED(status) && child->fate == FATE_OPEN && !s->front_ended;
 
-	if (child->fate != FATE_GIVEN_UP && !crashed && (!failed || expected))
-		return;
-	s->tallies[TALLY_DEATHS + child->role] += child->fate != FATE_GIVEN_UP;
-	if (log_wants(LEVEL_ERROR))
-		log_death(child, status);
-	else if (crashed)
-		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[child->role]->comm,
-			strsignal(WTERMSIG(status)));
+	if (child->fate == FATE_GIVEN_UP) {
+		report_death(child, status);
+	} else if (crashed || killed) {
+		s->tallies[TALLY_DEATHS + child->role]++;
+		report_death(child, status);
+	} else if (child->fate == FATE_OPEN) {
+		s->departures[child->id % MAX_CHILDREN] = (struct departure){ *child, status };
+	}
 }
 
 static void reap(struct supervisor *s)
@@ -228,9 +250,7 @@ static void reap(struct supervisor *s)
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
 		if (pid == s->refills.running) {
-			if (WIFSIGNALED(status))
-				note_end(s, &(struct child){ .pid = pid, .role = ROLE_ADMIN },
-					 status);
+			note_end(s, &(struct child){ .pid = pid, .role = ROLE_ADMIN }, status);
 			s->refills.running = 0;
 		}
 		for (size_t i = 0; i < s->count; i++) {

@@ -22,7 +22,8 @@ struct call {
 	enum approval (*ask_person)(struct call *c, const char *question, int64_t patience_ms);
 	void *context; /* of those two */
 	bool holds_reply_permit;
-	int exit_status; /* of the CLI, where the outcome alone does not give it */
+	const char *database_id; /* for the log, where neither input nor result has it */
+	int exit_status;	 /* of the CLI, where the outcome alone does not give it */
 	/* Of a workflow tool: */
 	json_object *handle;	      /* of a success */
 	bool has_result;	      /* even if it failed, as when its command ran */

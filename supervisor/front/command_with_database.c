@@ -141,6 +141,7 @@ static bool with_database_run(const struct invocation *in)
 			  task_array(&in->call->task) };
 
 	wrap(&w);
+	in->call->database_id = get_string(w.sandbox, "databaseId");
 	in->call->exit_status = wrap_report(&w);
 	return in->call->exit_status == 0;
 }

@@ -135,8 +135,9 @@ static void render_tallies(struct task *t, struct buf *out)
 		  family(out, "pgsandbox_pool_misses_total", "counter",
 			 "New sandboxes that looked for a spare and got none."),
 		  TALLY_POOL_MISSES);
-	const char *name = family(out, "pgsandbox_worker_restarts_total", "counter",
-				  "Workers that died or hung; a new one serves the next call.");
+	const char *name =
+		family(out, "pgsandbox_worker_restarts_total", "counter",
+		       "Workers that died or were given up; a new one serves the next call.");
 
 	for (size_t i = 0; i < COUNT_OF(roles); i++)
 		add_tally(t, out, task_printf(t, "%s{role=\"%s\"}", name, role_names[roles[i]]),

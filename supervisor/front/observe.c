@@ -48,10 +48,11 @@ static bool is_name(const char *text)
 static void put_subject(json_object *fields, const struct call *c)
 {
 	const enum error_code code = c->task.error.code;
-	const char *made = get_string(c->task.result, "databaseId");
-	const char *id = is_id(made) ? made : get_string(c->input, "databaseId");
+	const char *id = c->database_id ? c->database_id : get_string(c->task.result, "databaseId");
 	const char *source = get_string(c->input, "source");
 
+	if (!id)
+		id = get_string(c->input, "databaseId");
 	if (is_id(id))
 		put_string(fields, "databaseId", id);
 	if (is_name(source) && code != E_UNKNOWN_SOURCE && code != E_INVALID_ARGUMENTS)

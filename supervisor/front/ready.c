@@ -8,17 +8,9 @@ enum {
 	START_PATIENCE_MS = 180000
 };
 
-/* Anyone may ask, so there is one check at a time, and those who come meanwhile share its outcome.
- */
-static struct {
-	pthread_mutex_t lock;
-	pthread_cond_t ended;
-	bool running;
-	uint64_t round;
-	enum error_code outcome;
-} shared = { .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER };
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* A start may outlast a check, and must not be cut short by it. The running check owns this. */
+/* A start may outlast a check, and must not be cut short by it. */
 static struct {
 	struct link link;
 	int64_t deadline_ms;
@@ -67,24 +59,9 @@ static enum error_code check(void)
 
 bool ready_check(struct call *c)
 {
-	pthread_mutex_lock(&shared.lock);
-	const uint64_t round = shared.round;
+	pthread_mutex_lock(&lock);
+	const enum error_code outcome = check();
 
-	if (!shared.running) {
-		shared.running = true;
-		pthread_mutex_unlock(&shared.lock);
-		const enum error_code found = check();
-
-		pthread_mutex_lock(&shared.lock);
-		shared.outcome = found;
-		shared.running = false;
-		shared.round++;
-		pthread_cond_broadcast(&shared.ended);
-	}
-	while (shared.round == round)
-		pthread_cond_wait(&shared.ended, &shared.lock);
-	const enum error_code outcome = shared.outcome;
-
-	pthread_mutex_unlock(&shared.lock);
+	pthread_mutex_unlock(&lock);
 	return outcome == E_NONE || fail(&c->task, outcome, "no profile's server answers");
 }

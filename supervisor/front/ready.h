@@ -6,7 +6,7 @@
 
 /*
  * True if some profile's server answers a query. If none does and the default profile is a managed
- * cluster, it is started, as by any call. Waits for a few seconds at most. Any thread may call it.
+ * cluster, it is started, as by any call. Waits for a few seconds at most. Checks take turns.
  */
 MUST_USE bool ready_check(struct call *c);
 

@@ -1,6 +1,7 @@
 #include "supervisor/setup/inspect.h"
 
 #include "ipc/frame.h"
+#include "ipc/remit.h"
 #include "policy/policy.h"
 
 int inspect_main(int front)
@@ -13,6 +14,9 @@ int inspect_main(int front)
 		return 1;
 	if (request.verb == VERB_INSPECT_MACHINE)
 		inspect_machine(&t);
+	else if (remit.over_http)
+		task_set_error(&t, E_NOT_ALLOWED_OVER_HTTP,
+			       "the clients' files are the user's own");
 	else if (!inspect_clients(&t))
 		task_extend_error(&t, "The clients' files were not read.");
 	frame_reply(front, &t, NULL);

@@ -74,7 +74,7 @@ static bool await(struct call *c, struct exec_session *session, int64_t timeout_
 	}
 	if (wait == WAIT_READY)
 		return true;
-	link_kill(&session->link);
+	link_give_up(&session->link);
 	return fail(&c->task, E_WORKER_FAILED, "the exec worker did not answer in time");
 }
 

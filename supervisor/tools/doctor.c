@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ipc/checkup.h"
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/console.h"
@@ -112,10 +113,14 @@ static bool doctor_run(struct call *c, const void *args)
 		    *checks = put_array(t->result, "checks");
 
 	inspect(c, VERB_INSPECT_MACHINE, "policy");
-	check_isolation(c);
+	if (remit_allows(ROLE_EXEC))
+		check_isolation(c);
+	else
+		checkup_add(t, "isolation", HEALTH_OK, NULL, "this server runs no commands");
 	if (!check_servers(c))
 		return false;
-	inspect(c, VERB_INSPECT_CLIENTS, "client");
+	if (!remit.over_http)
+		inspect(c, VERB_INSPECT_CLIENTS, "client");
 	if (call_cancelled(c))
 		return fail(t, E_CANCELLED, "the call was cancelled");
 	for (size_t i = 0; i < json_count(checks); i++) {

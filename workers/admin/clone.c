@@ -1,5 +1,6 @@
 /* Cloning a database from any server. */
 #include "ipc/args_copy.h"
+#include "ipc/remit.h"
 #include "workers/admin/copy.h"
 #include "workers/admin/extensions.h"
 #include "workers/admin/profiles.h"
@@ -53,6 +54,11 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 
 	if (!profile)
 		return false;
+	/* It would let a caller connect from this machine to any address. */
+	if (remit.over_http && args->source_url)
+		return fail(t, E_NOT_ALLOWED_OVER_HTTP,
+			    "sourceDatabaseUrl is not taken over HTTP") ||
+		       with_hint(t, "Pass a named source from list_profiles as source.");
 	/* Its statistics are the source server's own. */
 	push_string(excluded, "pg_stat_statements");
 	if (create_prepare(t, a, profile, &args->spec, "clone_database", &m) &&

@@ -176,8 +176,9 @@ json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
 			       ? task_own_json(t, json_object_get(get(reply.body, "result")))
 			       : NULL;
 	/* Its program dies with it. */
-	if (control_call(t, control, (struct control_request){ VERB_KILL_WORKER, worker.id, 0 },
-			 &none))
+	const enum verb end = t->error.code == E_NONE ? VERB_GIVE_UP_WORKER : VERB_KILL_WORKER;
+
+	if (control_call(t, control, (struct control_request){ end, worker.id, 0 }, &none))
 		task_set_error(t, E_WORKER_FAILED, "the dump worker died");
 	return NULL;
 }

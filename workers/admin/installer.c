@@ -8,6 +8,7 @@
 
 #include "ipc/frame.h"
 #include "ipc/path.h"
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "policy/programs.h"
@@ -252,6 +253,9 @@ bool installer_provide(struct task *t, struct admin *a, unsigned cluster)
 	/* Half of an installation may look like one, so we wait for any that is under way. */
 	if (installed && (o.saved_dir || !state_has(&a->state, LOCK_FILE)))
 		return true;
+	/* The supervisor would refuse too, but only after the last log had been emptied. */
+	if (!installed && !remit_allows(ROLE_INSTALL))
+		return remit_refuse(t, ROLE_INSTALL);
 	if ((!installed && !check_settings(t, &o)) || !take_lock(t, &o) ||
 	    !find_out(t, &o, &installed))
 		return false;

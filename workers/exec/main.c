@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "ipc/path.h"
+#include "policy/places.h"
 #include "policy/policy.h"
 #include "workers/exec/connection.h"
 #include "workers/exec/environment.h"
@@ -95,7 +96,7 @@ static int try_tier(int front)
 		task_set_error(&t, E_ISOLATION_UNAVAILABLE, "cannot make %s: %s", dir,
 			       strerror(errno));
 		task_set_hint(&t, "Set TMPDIR to a directory that you can write to.");
-	} else if (plan_make(&t, dir, &(struct buf){ 0 }, &plan)) {
+	} else if (plan_make(&t, path_resolve(&t, dir), &(struct buf){ 0 }, &plan)) {
 		if ((inside = tier_fork(&t, &plan, &tier)) == 0) {
 			put_string(t.result, "isolation", tier_names[tier]);
 			frame_reply(front, &t, NULL);
@@ -122,8 +123,11 @@ int exec_main(int front, int admin, bool inherit)
 
 	if (launch.verb == VERB_TRY_TIER && policy_accepts(ROLE_EXEC, ROLE_FRONT, launch.verb))
 		return try_tier(front);
-	if (!launched || !expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards) ||
-	    !plan_make(&t, buf_str(&launch.blob), &guards.blob, &plan)) {
+	const char *repo = launched && expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards)
+				   ? places_find_repo(&t, buf_str(&launch.blob))
+				   : NULL;
+
+	if (!repo || !plan_make(&t, repo, &guards.blob, &plan)) {
 		frame_reply(front, &t, NULL);
 		return 1;
 	}

@@ -101,14 +101,14 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards, 
 	json_object *programs = task_array(t);
 	struct stat repo;
 
-	*plan = (struct plan){ .repo = places_find_repo(t, repo_path),
+	*plan = (struct plan){ .repo = repo_path,
 			       .hidden = task_array(t),
 			       .writable = task_array(t),
 			       .frozen = task_array(t),
 			       .client_files = task_array(t),
 			       .links = task_array(t),
 			       .sockets = task_array(t) };
-	if (!plan->repo || !plan_read_setting(t, "PGSANDBOX_EXEC_SOCKETS", NULL, plan->sockets))
+	if (!plan_read_setting(t, "PGSANDBOX_EXEC_SOCKETS", NULL, plan->sockets))
 		return false;
 	plan->sockets_were_allowed = json_count(plan->sockets) > 0;
 	plan->repo_is_foreign = geteuid() == 0 && stat(plan->repo, &repo) == 0 && repo.st_uid != 0;

@@ -20,8 +20,9 @@ struct plan {
 };
 
 /*
- * Reads our settings from the environment, and no file's content. `guards` is the admin worker's
- * list. Makes the private TMPDIR last, which the caller removes.
+ * Reads our settings from the environment, and no file's content. `repo_path` is a directory,
+ * without links. `guards` is the admin worker's list. Makes the private TMPDIR last, which the
+ * caller removes.
  */
 MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 			struct plan *plan);

@@ -16,6 +16,7 @@
 #include "ipc/args_repo.h"
 #include "ipc/json_parse.h"
 #include "ipc/path.h"
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "ipc/utf8.h"
 #include "policy/places.h"
@@ -86,6 +87,24 @@ static void open_file(struct task *t, int dir, const char *name, bool follow,
 		file->fd = take_fd(&fd);
 }
 
+/* A link may lead anywhere beneath --repo-root, and none is followed once that has been checked. */
+static void open_beneath_root(struct task *t, const struct repo *repo, struct repo_file *file)
+{
+	const char *real = path_resolve(t, path_join(t, repo->path, file->name));
+	const char *parent = path_parent(t, real);
+
+	if (!parent || !remit_covers(real)) {
+		file->problem = "it leads out of --repo-root";
+		return;
+	}
+	AUTO_FD int dir = path_open_exact(parent, O_PATH | O_DIRECTORY);
+
+	if (dir >= 0)
+		open_file(t, dir, strrchr(real, '/') + 1, false, file);
+	else if (errno != ENOENT && errno != ENOTDIR)
+		file->problem = task_strdup(t, strerror(errno));
+}
+
 /* Keeps two writers from losing each other's values. Anyone can hold it, so the wait is bounded. */
 static void lock_if_possible(int dir)
 {
@@ -150,7 +169,10 @@ bool repo_open(struct task *t, const char *given, bool writable, struct repo *re
 		return false;
 	for (size_t i = 0; i < REPO_SOURCE_COUNT; i++) {
 		repo->sources[i] = (struct repo_file){ .name = source_names[i], .fd = -1 };
-		open_file(t, root, source_names[i], true, &repo->sources[i]);
+		if (remit.over_http)
+			open_beneath_root(t, repo, &repo->sources[i]);
+		else
+			open_file(t, root, source_names[i], true, &repo->sources[i]);
 	}
 	return true;
 }
