@@ -36,6 +36,9 @@ const struct tool *const tools[] = {
 	&tool_list_databases,
 	&tool_delete_database,
 	&tool_cleanup_expired,
+	&tool_execute_write,
+	&tool_confirm_write,
+	&tool_cancel_write,
 	&tool_prepare_for_repo,
 	&tool_ensure_postgres,
 	&tool_doctor,
@@ -58,9 +61,4 @@ const struct tool *tool_spelled(const char *name)
 	for (char *dash = plain; (dash = strchr(dash, '-'));)
 		*dash = '_';
 	return tool_named(plain);
-}
-
-size_t tool_count(void)
-{
-	return COUNT_OF(tools) - 1;
 }
