@@ -99,6 +99,8 @@ static const struct passage comparing[] = {
 	  "cannot change it." },
 	{ "`schema_digest` of a `source`, given to `schema_diff` on a sandbox, says how the two "
 	  "differ." },
+	{ "`slow_queries`, `table_bloat` and `index_suggestions` read the statistics of a source or "
+	  "a sandbox. Each says how old they are; try a remedy in a sandbox first." },
 	{ "`execute_write` only plans a write to a source. `confirm_write` runs it once a person has "
 	  "approved, and `cancel_write` discards it. Never give that approval yourself." },
 	{ 0 }

@@ -63,6 +63,7 @@ json_object *capabilities_probe(struct call *c)
 	if (!doctor_examine(c, request, out))
 		return NULL;
 	put_missing(out, get(t->result, "checks"));
+	put(out, "warnings", json_object_get(get(call_envelope(c), "warnings")));
 	put_tools(t, out);
 	return out;
 }

@@ -37,6 +37,7 @@ static const struct group {
 	{ "upkeep",
 	  { &tool_list_profiles, &tool_list_extensions, &tool_extend_ttl, &tool_cleanup_expired,
 	    &tool_ensure_postgres, &tool_doctor } },
+	{ "insight", { &tool_slow_queries, &tool_table_bloat, &tool_index_suggestions } },
 	{ WRITES_GROUP, { &tool_execute_write, &tool_confirm_write, &tool_cancel_write } },
 };
 
@@ -124,6 +125,8 @@ bool offer_has_input(const struct param *p)
 		"databaseUrlScheme", "connectionMode", NULL
 	};
 
+	if (remit.over_http && text_equal(p->key, "sourceDatabaseUrl"))
+		return false;
 	return offer_has_repositories() || !text_in(p->key, of_commands);
 }
 

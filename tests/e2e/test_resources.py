@@ -164,6 +164,13 @@ def test_capabilities_start_no_cluster_and_follow_the_settings(home):
     assert set(found["limits"]) <= set(found["tools"]) and "doctor" not in found["tools"]
 
 
+def test_a_cluster_that_could_not_start_is_not_merely_stopped(home):
+    found = capabilities(home, PGSANDBOX_POSTGRES_VERSION=77)
+    assert found["servers"][0]["state"] == "unavailable"
+    (check,) = [check for check in found["missing"] if check["status"] == "fail"]
+    assert "ensure-postgres --postgres-version 77" in check["fix"]
+
+
 def test_capabilities_say_what_is_missing_and_keep_secrets(home, server):
     def trouble(url):
         found = capabilities(home, PGSANDBOX_ADMIN_DATABASE_URL=url,

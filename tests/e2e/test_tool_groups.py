@@ -134,6 +134,9 @@ def test_over_http_nothing_touches_a_repository_or_installs(home):
         assert "installed" in refusal(web, "ensure_postgres")
         inputs = set(tools["check_migration"]["inputSchema"]["properties"])
         assert {"sql", "downSql"} <= inputs and not inputs & {"command", "downCommand", "repoPath"}
+        error = web.error("check_migration", templateName="t", repoPath=str(home.path),
+                          command=["make"])
+        assert "--repo-root" in error["message"] + error["hint"]
         told = advice(web)
         assert "check_migration" in tools_named(told) <= set(tools) and "repoPath" not in told
 
@@ -145,6 +148,7 @@ def test_a_repo_root_allows_repositories_but_no_installing(home, tmp_path):
         assert "installed" in refusal(web, "ensure_postgres")
         assert "repoPath" in tools["check_migration"]["inputSchema"]["properties"]
         assert "repoPath" in advice(web)
+        assert "sourceDatabaseUrl" not in tools["clone_database"]["inputSchema"]["properties"]
 
 
 def test_the_choice_holds_over_http(home):
@@ -158,7 +162,7 @@ def test_doctor_over_http_says_nothing_of_the_users_clients(home, server):
     (home.path / ".cursor").mkdir()
     (home.path / ".cursor/mcp.json").write_text(
         json.dumps({"mcpServers": {"pgsandbox": {"command": str(home.path / "private-place")}}}))
-    assert "private-place" in str(home.ok("doctor"))
+    assert "private-place" in home.run("doctor").stdout
     with home.serve() as web:
         result = web.ok("doctor")
         assert result["toolCount"] == len(listed(web))

@@ -138,6 +138,21 @@ static void list_server(struct task *t, const struct admin *a, const struct prof
 		    : NULL);
 }
 
+/* For a cluster that was left alone: one that has yet to be made needs binaries. */
+static void check_startable(struct task *look, struct admin *a, const struct profile *profile,
+			    const json_object *installed)
+{
+	const char *major = profile->major ? task_printf(look, "%u", profile->major) : NULL;
+
+	if ((major ? json_has_string(installed, major) : json_count(installed) > 0) ||
+	    cluster_exists(look, a, profile->major))
+		return;
+	task_set_error(look, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres%s%s is not installed",
+		       major ? " " : "", major ? major : "");
+	task_set_hint(look, "Run `pgsandbox ensure-postgres%s%s`.",
+		      major ? " --postgres-version " : "", major ? major : "");
+}
+
 static void check_server(struct task *t, struct admin *a, const struct profile *profile, bool start)
 {
 	AUTO_TASK struct task look = task_new();
@@ -146,6 +161,8 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 			? server_open(&look, a, profile, start ? START_ALWAYS : START_NEVER)
 			: NULL;
 
+	if (!server && look.error.code == E_NONE)
+		check_startable(&look, a, profile, get(t->result, "availablePostgresVersions"));
 	list_server(t, a, profile, server, look.error.code != E_NONE);
 	if (server)
 		check_admin(t, server);
