@@ -99,6 +99,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 	AUTO_FD int certificate = -1;
 
 	s->database_id = task_strdup(scope, get_string(credential->body, "databaseId"));
+	s->created_at = task_strdup(scope, get_string(credential->body, "createdAt"));
 	s->source = task_strdup(scope, get_string(credential->body, "readOnlySource"));
 	s->login_state = task_strdup(scope, get_string(credential->body, "loginState"));
 	if (!(s->source ? source_options(scope, credential->secret, key_file, &options)
