@@ -50,6 +50,8 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 		help_print_tool(tool);
 		return 0;
 	}
+	if (!parsed)
+		observe_refusal(tool, &c);
 	const bool ok = parsed && call_run(&c, tool, flags.input);
 
 	telemetry_note_command(console->argv[1], tool->params, &c);

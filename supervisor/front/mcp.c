@@ -7,6 +7,7 @@
 #include "ipc/text.h"
 #include "supervisor/front/advice.h"
 #include "supervisor/front/catalog.h"
+#include "supervisor/front/observe.h"
 #include "supervisor/front/offer.h"
 #include "supervisor/front/prompts.h"
 #include "supervisor/front/resources.h"
@@ -392,6 +393,8 @@ void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply)
 
 	task_set_error(&c.task, E_SERVER_BUSY,
 		       "the calls in flight hold as much as they may; this one did not run");
+	if (work->tool)
+		observe_refusal(work->tool, &c);
 	if (work->resource)
 		add_failed_read(reply, work, &c);
 	else

@@ -80,17 +80,25 @@ static void log_outcome(const char *event, json_object *fields, const struct cal
 		  event, fields);
 }
 
-void observe_call(const struct call *c, int64_t started_us)
+static void observe_tool(const struct tool *tool, const struct call *c, int64_t elapsed_us)
 {
-	const int64_t elapsed_us = now_us() - started_us;
-
-	metrics_count_call(c->tool, c->task.error.code, elapsed_us);
+	metrics_count_call(tool, c->task.error.code, elapsed_us);
 	if (!log_wants(LEVEL_ERROR))
 		return;
 	AUTO_JSON json_object *fields = json_new_object();
 
-	put_string(fields, "tool", c->tool->name);
+	put_string(fields, "tool", tool->name);
 	log_outcome("tool_call", fields, c, false, elapsed_us);
+}
+
+void observe_call(const struct call *c, int64_t started_us)
+{
+	observe_tool(c->tool, c, now_us() - started_us);
+}
+
+void observe_refusal(const struct tool *tool, const struct call *c)
+{
+	observe_tool(tool, c, 0);
 }
 
 void observe_command(const struct call *c, const char *name, int exit_status, int64_t started_us)

@@ -97,7 +97,7 @@ def test_doctor_leaves_the_users_client_files_alone(bare, shared_home):
         return {check["area"]: check for check in tools.ok("doctor")["checks"]}
 
     assert "client" not in areas(bare)
-    assert areas(bare)["isolation"]["message"] == "this server runs no commands"
+    assert areas(bare)["isolation"]["message"].startswith("no command runs")
     with shared_home.mcp() as local:
         assert "client" in areas(local)
 

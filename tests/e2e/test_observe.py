@@ -80,6 +80,11 @@ def test_a_bad_setting_is_refused(home):
     assert done.returncode == 1 and "PGSANDBOX_LOG must be" in done.stderr and not done.stdout
 
 
+def test_a_call_with_a_bad_flag_is_logged(home):
+    (entry,) = entries(home.run("run-sql", "--hunter2", env={"PGSANDBOX_LOG": "warn"}).stderr)
+    assert (entry["tool"], entry["outcome"]) == ("run_sql", "invalid_arguments")
+
+
 def test_the_time_is_utc_in_any_zone(home):
     before = datetime.datetime.now(datetime.timezone.utc).replace(microsecond=0)
     done = home.run("list-profiles", env={"PGSANDBOX_LOG": 1, "TZ": "Asia/Tokyo"})
