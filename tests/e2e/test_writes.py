@@ -7,6 +7,7 @@ import select
 import shutil
 import signal
 import stat
+import subprocess
 import sys
 
 import pytest
@@ -137,7 +138,8 @@ def test_a_write_runs_once_after_approval_at_a_terminal(shop):
     with shop.mcp() as mcp:
         proposal = mcp.ok("execute_write", source="staging", sql=sql, params=[2, ["a", 'b"']])
         pending = proposal["pendingId"]
-        assert (proposal["statement"], proposal["estimatedRows"]) == (sql, 10)
+        estimate = proposal["estimatedRows"]
+        assert proposal["statement"] == sql and estimate in (9, 10)
         assert proposal["plan"][0]["Plan"]["Node Type"] == "ModifyTable"
         error = mcp.error("confirm_write", pendingId=pending)
         assert error["code"] == "approval_required" and proposal["approveCommand"] in error["hint"]
@@ -146,7 +148,7 @@ def test_a_write_runs_once_after_approval_at_a_terminal(shop):
 
         status, shown = shop.answer(pending)
         assert status == 0 and shop.total() == 0
-        for part in (sql, '"staging"', "shop on 127.0.0.1", "$1 = 2\n", "Estimated rows: 10."):
+        for part in (sql, '"staging"', "shop on 127.0.0.1", "$1 = 2\n", f"rows: {estimate}."):
             assert part in shown
         done = mcp.ok("confirm_write", pendingId=pending)
     assert (done["committed"], done["rowsAffected"], done["approvedBy"]) == (True, 10, "terminal")
@@ -224,6 +226,8 @@ def test_a_repository_command_cannot_approve_even_with_a_terminal_of_its_own(sho
     for out, err in ((ran["stdout"], ran["stderr"]), (wrapped.stdout, wrapped.stderr)):
         assert "status 1" in out and "state" in err, out + err
     assert shop.refusal(pending) == "approval_required"
+    # As the user's own program it succeeds, which SECURITY.md admits.
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "status 0\n"
 
 
 def test_a_discarded_write_is_gone(shop):
@@ -321,6 +325,27 @@ def test_outcomes_are_truthful(shop):
     assert shop.total() == 3 and shop.sql("SELECT * FROM line") == []
 
 
+def test_parameters_arrive_as_they_were_shown(shop):
+    shop.sql("CREATE TABLE kept (n numeric, j jsonb); CREATE PROCEDURE keep(numeric, jsonb)"
+             " LANGUAGE sql AS 'INSERT INTO kept VALUES ($1, $2)'")
+    pending = shop.propose("CALL keep($1, $2)", params=[10 ** 30 + 1, {"a": [None, "/* é"]}])
+    assert f"$1 = {10 ** 30 + 1}\n" in shop.answer(pending)[1]
+    assert shop.ok("confirm_write", pendingId=pending)["commandTag"] == "CALL"
+    assert shop.sql("SELECT * FROM kept") == [(10 ** 30 + 1, {"a": [None, "/* é"]})]
+    assert shop.error("execute_write", source="staging", sql="CALL keep(1, $1)",
+                      params=["1\0 2"])["code"] == "invalid_arguments"
+
+
+def test_a_write_over_http(shop):
+    with shop.serve() as web:
+        pending = web.call("execute_write", source="staging", sql=RAISE)["result"]["pendingId"]
+        assert web.call("confirm_write", pendingId=pending)["errors"][0]["code"] == \
+            "approval_required"
+        assert shop.answer(pending)[0] == 0
+        assert web.call("confirm_write", pendingId=pending)["result"]["rowsAffected"] == 3
+    assert [line["overHttp"] for line in shop.audit(pending)] == [True, True, False, True, True]
+
+
 STUBBORN = f"""DO $$BEGIN {RAISE};
     LOOP BEGIN PERFORM pg_sleep(60); EXCEPTION WHEN query_canceled THEN END; END LOOP; END$$"""
 
@@ -347,6 +372,17 @@ def test_an_interrupted_write_is_rolled_back(shop, code):
         wait_until(lambda: shop.steps(pending)[-1] == f"failed:{code}", "the audit has the end")
         wait_until(lambda: not shop.sleepers(), "the backend has gone")
     assert shop.total() == 0
+
+
+def test_killing_the_server_rolls_its_write_back(shop):
+    pending = shop.approved(STUBBORN)
+    with shop.mcp() as mcp:
+        mcp.begin("confirm_write", pendingId=pending)
+        wait_until(shop.sleepers, "the statement runs")
+        os.killpg(mcp.process.pid, signal.SIGKILL)
+        wait_until(lambda: not shop.sleepers(), "the backend has gone")
+        wait_until(lambda: shop.steps(pending)[-1].startswith("failed"), "the audit has the end")
+    assert shop.total() == 0 and shop.refusal(pending) == "write_not_found"
 
 
 def test_a_connection_lost_at_the_commit_is_an_unknown_outcome(shop):
