@@ -14,12 +14,12 @@ static const char *read_answer(struct task *t, const struct console *console)
 {
 	AUTO_BUF struct buf line = { 0 };
 
-	for (char c = 0; c != '\n' && c != '\r'; buf_add_char(&line, c ? c : '?')) {
+	for (char c = 0; c != '\n' && c != '\r'; buf_add_char(&line, c)) {
 		struct pollfd fds[] = { { STDIN_FILENO, POLLIN, 0 },
 					{ console->signals, POLLIN, 0 } };
 
 		if (poll(fds, COUNT_OF(fds), -1) < 0 || fds[1].revents || line.len > KIB(4) ||
-		    read(STDIN_FILENO, &c, 1) != 1)
+		    read(STDIN_FILENO, &c, 1) != 1 || !c)
 			return "";
 	}
 	return text_trim(task_strdup(t, buf_str(&line)));
