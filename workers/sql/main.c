@@ -1,13 +1,16 @@
 /* The SQL worker's life: a credential, a connection, a tighter policy, then the front's requests.
  */
+#include "ipc/args_insight.h"
 #include "ipc/args_migration.h"
 #include "ipc/args_schema.h"
+#include "ipc/args_write.h"
 #include "policy/policy.h"
 #include "workers/sql/idle.h"
 #include "workers/sql/schema/model.h"
 #include "workers/sql/script.h"
 #include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
+#include "workers/sql/write.h"
 #include "workers/workers.h"
 
 static bool verb_run_sql(struct task *t, struct request *r)
@@ -37,7 +40,11 @@ static const struct {
 	[VERB_CAPTURE] = { NULL, verb_capture },
 	[VERB_DIFF_BY_TABLE] = { NULL, verb_diff_by_table },
 	[VERB_DIFF_BY_OBJECT] = { NULL, verb_diff_by_object },
+	[VERB_SLOW_QUERIES] = { &slow_queries_params, verb_slow_queries },
+	[VERB_TABLE_BLOAT] = { &table_bloat_params, verb_table_bloat },
+	[VERB_INDEX_SUGGESTIONS] = { &index_suggestions_params, verb_index_suggestions },
 	[VERB_MIGRATE] = { &migrate_params, verb_migrate },
+	[VERB_PLAN_WRITE] = { &write_params, verb_plan_write, .on_source = true },
 	[VERB_WITNESS_START] = { &witness_params, verb_witness_start },
 	[VERB_WITNESS_UP] = { &witness_params, verb_witness_up },
 	[VERB_WITNESS_DOWN] = { &witness_params, verb_witness_down },
@@ -54,6 +61,8 @@ static bool open_session(struct task *t, struct session *session, int admin)
 	if (!frame_receive(admin, &credential) ||
 	    !policy_accepts(ROLE_SQL, ROLE_ADMIN, credential.verb))
 		return fail(t, E_WORKER_FAILED, "the SQL worker got no credential");
+	if (get_bool(credential.body, "forWrite"))
+		session->front = admin; /* the front has no say in what it runs */
 	model_hash("", 0,
 		   (char[MODEL_HASH_SIZE]){ 0 }); /* OpenSSL reads its settings on first use */
 	if (!session_connect(t, session, &credential, key_file) ||
@@ -113,8 +122,13 @@ int sql_main(int front, int admin)
 	const bool opened = open_session(&scope, &session, admin);
 
 	source_explain_error(&scope, &session);
-	frame_reply(front, &scope, NULL);
-	while (opened && serve_request(&session) && outlasts_idleness(&session))
+	const bool for_write = session.front == admin;
+
+	if (!for_write || !opened)
+		frame_reply(session.front, &scope, NULL);
+	if (for_write && opened)
+		write_serve(&session, admin);
+	while (opened && !for_write && serve_request(&session) && outlasts_idleness(&session))
 		;
 	/* After a broken connection the backend may still be at work, and is left to the admin. */
 	const bool idle = opened && PQstatus(session.conn) == CONNECTION_OK;
