@@ -36,9 +36,9 @@ static const struct passage migration_steps[] = {
 	  .without = "databaseId" },
 	{ "Call check_migration with that databaseId and the migration as sql. It works on a "
 	  "throwaway copy. Read the verdict, each finding, and what it could not observe.",
-	  "In a sandbox that you made with create_database, and that has this schema and such "
-	  "rows, run the migration with run_sql. Compare columns and row counts before and after. "
-	  "This does not show locks or table rewrites; say so in your report." },
+	  "In a sandbox that you made with create_database, with the starting schema and "
+	  "realistic rows, run the migration with run_sql. Compare columns and row counts before "
+	  "and after. This does not show locks or table rewrites; say so in your report." },
 	{ "If a migrator applies it, give check_migration command and repoPath in place of sql.",
 	  .needs_repository = true },
 	{ "Give check_migration the rollback too, as downSql.",
