@@ -6,8 +6,8 @@
 	{ PARAM("limit", insight_args, limit), .preset = (usual), .min = 1, .max = (most), \
 	  .clamp = true, .help = (text) }
 #define TIMEOUT_PARAM \
-	{ PARAM("timeoutSeconds", insight_args, timeout_seconds), .min = 1, .max = 600, \
-	  .clamp = true, .help = "Time for the call: 30, or 5 on a source." }
+	{ PARAM("timeoutSeconds", insight_args, timeout_seconds), .min = 1, .max = MAX_TIMEOUT_S, \
+	  .clamp = true, .help = "Time for the call: by default 30, or 5 on a source." }
 /* clang-format on */
 
 static const char *const orders[] = { "total", "mean", "max", "calls", NULL };

@@ -11,21 +11,19 @@
 /* Makes the worker's answer the call's result. */
 static bool ask(struct call *c, const struct insight_args *args, enum verb verb)
 {
-	const int64_t usual_s = args->selector.source ? SOURCE_TIMEOUT_S : SCHEMA_TIMEOUT_S;
+	const int64_t timeout_s = sql_session_timeout(c, &args->selector, SCHEMA_TIMEOUT_S);
 	struct sql_session *session = sql_session_open(c, &args->selector);
 
 	if (!session)
 		return false;
 	const json_object *result = sql_session_ask(
-		c, session, &(struct frame){ .verb = verb, .body = c->input },
-		args->timeout_seconds.set ? args->timeout_seconds.value : usual_s, NULL);
+		c, session, &(struct frame){ .verb = verb, .body = c->input }, timeout_s, NULL);
 
 	if (!result)
 		return c->task.error.code == E_STATEMENT_TIMEOUT &&
 		       with_hint(&c->task, "Another session may hold a lock on a table. Try again, "
 					   "or raise timeoutSeconds.");
-	put_string(c->task.result, "databaseId", session->database_id);
-	put_string(c->task.result, "databaseName", session->database_name);
+	sql_session_put_names(session, c->task.result);
 	put_all(c->task.result, result);
 	return true;
 }

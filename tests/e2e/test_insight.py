@@ -1,11 +1,12 @@
 """slow_queries, table_bloat and index_suggestions."""
 import contextlib
 import json
+import shutil
 
 import psycopg2
 import pytest
 
-from harness import on_terminal, query, wait_until
+from harness import MAJOR, Server, on_terminal, query, wait_until
 from insight_cases import check_index_suggestions, check_slow_queries, check_table_bloat, of_kind
 
 STATEMENTS = ["pg_stat_statements"]
@@ -140,3 +141,87 @@ def test_terminal_views(shared_home, mcp):
             status, shown = on_terminal(shared_home, command, "--database-id", box.id)
             assert status == 0 and expected in shown and "no older than the sandbox" in shown
             assert "\033[2J" not in shown
+
+
+@pytest.fixture(scope="module")
+def staging():
+    """A server that preloads the library, with a role that has no privileges."""
+    with Server(["shared_preload_libraries=pg_stat_statements"]) as made:
+        made.sql("CREATE ROLE reader LOGIN PASSWORD 'hunter2'")
+        yield made
+
+
+def as_source(home, server, database):
+    """Makes the database, and names it as the source "staging"."""
+    server.sql(f"CREATE DATABASE {database}")
+    home.env["PGSANDBOX_SOURCE_STAGING_URL"] = server.url("reader", "hunter2", database)
+    return lambda sql: server.sql(sql, dbname=database)
+
+
+def test_statements_of_a_source(home, staging):
+    admin = as_source(home, staging, "statements")
+    error = home.error("slow_queries", source="staging")
+    assert error["code"] == "extension_not_installed" and "CREATE EXTENSION" in error["hint"]
+
+    # Before 1.8 the columns of times had other names, and there was no record of a reset.
+    admin('CREATE SCHEMA "Odd ""one"; CREATE EXTENSION pg_stat_statements '
+          """SCHEMA "Odd ""one" VERSION '1.7'""")
+    assert home.error("slow_queries", source="staging")["code"] == "permission_denied"
+    admin('GRANT USAGE ON SCHEMA "Odd ""one" TO reader')
+    admin("ALTER ROLE reader PASSWORD 'hunter2'")
+    admin("SELECT pg_sleep(0.02)")
+    envelope = home.call("slow_queries", source="staging", limit=100)
+    old = envelope["result"]
+    assert old["source"] == "staging" and old["hiddenCount"] >= 5
+    assert "pg_read_all_stats" in str(envelope["warnings"]) and "is unknown" in envelope["summary"]
+    assert [old["statistics"][key] for key in ("basis", "since", "ageSeconds", "evictions")
+            ] == ["unknown", None, None, None]
+    assert max(each["totalMs"] for each in old["queries"] if each["queryHidden"]) >= 20
+
+    admin("ALTER EXTENSION pg_stat_statements UPDATE; GRANT pg_read_all_stats TO reader")
+    try:
+        with home.mcp() as mcp:
+            new = mcp.ok("slow_queries", source="staging", limit=100)
+    finally:
+        admin("REVOKE pg_read_all_stats FROM reader")
+    assert new["hiddenCount"] == 0 and "hunter2" not in str(new)
+    assert "ALTER ROLE reader PASSWORD '****'" in [each["query"] for each in new["queries"]]
+    assert new["statistics"]["basis"] == ("reset" if MAJOR >= 14 else "unknown")
+    assert not home.state.joinpath("local-postgres.json").exists()
+
+
+def test_tables_of_a_source_that_its_role_cannot_read(home, staging):
+    admin = as_source(home, staging, "tables")
+    admin("CREATE SCHEMA s; CREATE TABLE s.t WITH (autovacuum_enabled = off) AS "
+          "SELECT generate_series(1, 10) n; DELETE FROM s.t WHERE n > 5; CREATE INDEX i ON s.t (n)")
+    with home.mcp() as mcp:
+        wait_until(lambda: mcp.ok("table_bloat", source="staging")["bloatedCount"], "it is counted")
+        admin("SELECT pg_stat_reset()")
+        result = wait_until(
+            lambda: (found := mcp.ok("index_suggestions", source="staging"))["statistics"]["since"]
+            and found, "the reset shows")
+        assert [each["sql"] for each in result["suggestions"]] == ["DROP INDEX CONCURRENTLY s.i"]
+        assert "last reset" in result["statistics"]["age"]
+
+        with contextlib.closing(psycopg2.connect(staging.url(database="tables"))) as locker:
+            locker.cursor().execute("LOCK s.t")
+            error = mcp.error("table_bloat", source="staging", timeoutSeconds=1)
+        assert error["code"] == "statement_timeout" and "lock" in error["hint"]
+
+
+def test_a_standby_that_does_not_preload(home):
+    with Server() as server:
+        server.sql("CREATE ROLE reader LOGIN PASSWORD 'hunter2'")
+        as_source(home, server, "copy")("CREATE EXTENSION pg_stat_statements;"
+                                        "CREATE TABLE t (a int); CREATE INDEX ON t (a)")
+        server.stop()
+        (server.data / "standby.signal").touch()
+        shutil.chown(server.data / "standby.signal", server.data.owner())
+        server.start(server.port)
+        error = home.error("slow_queries", source="staging")
+        indexes = home.call("index_suggestions", source="staging")
+        bloat = home.call("table_bloat", source="staging")
+    assert error["code"] == "extension_setup_required" and "preload" in error["hint"]
+    assert indexes["result"]["counts"]["unused"] is None and bloat["result"]["unknownCount"] == 1
+    for each in (indexes, bloat):
+        assert each["result"]["statistics"]["standby"] and "standby" in each["warnings"][0]

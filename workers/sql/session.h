@@ -8,7 +8,7 @@
 struct session {
 	PGconn *conn;
 	int front;
-	const char *created_at; /* of the sandbox; NULL for a source */
+	const char *created_at;	 /* of the sandbox; NULL for a source */
 	const char *database_id; /* NULL on a source */
 	const char *source;	 /* its name, or NULL in a sandbox */
 	int64_t backend_pid;

@@ -41,7 +41,7 @@ static bool read_bloat(struct task *t, const struct session *s, const struct ins
 		   "Row counts are the server's estimates. Space that VACUUM has freed within a "
 		   "table is not measured.");
 	warn_of_unknown(t, statistics, insight_total(rows, "_unknown"));
-	if (!s->created_at)
+	if (s->source)
 		insight_warn_if_young(t, statistics,
 				      "Rows that died earlier count only after an ANALYZE.");
 	return true;

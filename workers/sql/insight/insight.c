@@ -6,6 +6,7 @@
 #include "ipc/json_parse.h"
 #include "ipc/text.h"
 #include "workers/sql/queries.h"
+#include "workers/sql/source.h"
 
 enum {
 	OID_BOOL = 16,
@@ -21,8 +22,8 @@ enum {
 bool insight_run(struct task *t, const struct request *r, insight_reader *read)
 {
 	PGconn *conn = r->session->conn;
-	const bool done =
-		pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS) && read(t, r->session, r->args);
+	const bool done = pg_query(t, conn, sql_catalog_begin, PG_NO_PARAMS) &&
+			  source_limit(t, r->session) && read(t, r->session, r->args);
 
 	return pg_command(t, conn, "ROLLBACK") && done;
 }

@@ -11,7 +11,7 @@ static bool fail_not_installed(struct task *t, const struct session *s)
 {
 	task_set_error(t, E_EXTENSION_NOT_INSTALLED,
 		       "pg_stat_statements is not installed in this database");
-	if (s->created_at)
+	if (!s->source)
 		return with_hint(t, "Pass extensions: [\"pg_stat_statements\"] to create_database, "
 				    "or to fork_database to keep the data, and run the queries in "
 				    "the new sandbox.");
@@ -52,7 +52,7 @@ static bool put_age(struct task *t, const struct session *s, const PGresult *ext
 		return false;
 	put(statistics, "evictions", known ? json_object_new_int64(evictions) : NULL);
 	put_string(statistics, "track", pg_text(extension, 0, "track"));
-	if (!s->created_at) /* a sandbox is always young, and has only what its user ran */
+	if (s->source) /* a sandbox is always young, and has only what its user ran */
 		insight_warn_if_young(t, statistics, "Statements that run seldom may be missing.");
 	if (evictions > 0)
 		task_warn(t, "The server has had more statements than pg_stat_statements.max, and "
@@ -95,7 +95,7 @@ static bool read_statements(struct task *t, const struct session *s,
 	put_int(t->result, "hiddenCount", hidden);
 	put_bool(t->result, "truncated", count > PQntuples(rows));
 	/* In a sandbox those are the admin's, from its making. */
-	if (hidden > 0 && !s->created_at)
+	if (hidden > 0 && s->source)
 		task_warn(t,
 			  "Postgres hides the text of other roles' statements, %" PRId64
 			  " of %" PRId64 " here. Membership of pg_read_all_stats would show them.",
