@@ -100,7 +100,8 @@ def check_index_suggestions(box):
 
     result = box.ok("index_suggestions")
     for kind in ("unused", "invalid"):
-        assert {each["index"] for each in of_kind(result, f"{kind}_index")} == index_names(url, kind)
+        found = {each["index"] for each in of_kind(result, f"{kind}_index")}
+        assert found == index_names(url, kind)
     assert {each["index"]: each["duplicateOf"] for each in of_kind(result, "duplicate_index")} == {
         "twin_a": "stays_a", "twin_a_again": "stays_a", "twin_of_primary": "plain_pkey",
         "twin_of_unique": "stays_deferrable", "twin_constraint": "plain_pkey",
@@ -137,8 +138,8 @@ def check_table_bloat(box):
     wait_until(lambda: query(url, "SELECT sum(n_tup_ins) FROM pg_stat_user_tables") == [(300,)],
                "the rows are counted")
     result = box.ok("table_bloat")
-    assert [(each["table"], each["liveRows"], each["deadRows"], each["deadPercent"], each["bloated"])
-            for each in result["tables"]] == [
+    keys = ("table", "liveRows", "deadRows", "deadPercent", "bloated")
+    assert [tuple(each[key] for key in keys) for each in result["tables"]] == [
         ('Over "it', 79, 21, 21, True), ("fifth", 80, 20, 20, False), ("clean", 100, 0, 0, False)]
     worst = result["tables"][0]
     assert [(worst["tableBytes"],)] == query(url, """SELECT pg_table_size('"Over ""it"')""")
