@@ -31,7 +31,7 @@ struct sandbox_spec {
 /* clang-format off */
 #define TARGET_PARAMS(args, at) \
 	{ PARAM("profile", args, at.profile), \
-	  .help = "A profile from list_profiles; usually left out." }, \
+	  .help = "A profile from list_profiles, or auto; usually left out." }, \
 	{ PARAM("postgresVersion", args, at.postgres_version), \
 	  .help = "A Postgres major such as 17, to choose the profile by version." }
 

@@ -36,6 +36,10 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_QUOTA_EXCEEDED] = { "quota_exceeded", "quota",
 			       "The owner has as many unexpired sandboxes as the profile allows.",
 			       "Delete one of this owner's sandboxes first." },
+	[E_NO_CAPACITY] = { "no_capacity", "quota",
+			    "The profile is at its `maxActiveDatabases`; or, with `auto`, none can "
+			    "take the sandbox.",
+			    "Delete a sandbox first, or pass another profile, or \"auto\"." },
 
 	[E_SYNTAX_ERROR] = { "syntax_error", "sql_syntax", "SQLSTATE 42601.",
 			     "Correct the statement near the given position." },

@@ -11,6 +11,11 @@ enum {
 	MAX_INPUT_DEPTH = JSON_MAX_DEPTH / 2
 };
 
+void put_optional(json_object *object, const char *key, struct optional_int number)
+{
+	put(object, key, number.set ? json_object_new_int64(number.value) : NULL);
+}
+
 const struct param *param_find(const struct params *params, const char *key)
 {
 	for (const struct param *p = params->rows; p->key; p++)

@@ -12,6 +12,9 @@ struct optional_int {
 	int64_t value;
 };
 
+/* As put_int(), or null if it is not set. */
+void put_optional(json_object *object, const char *key, struct optional_int number);
+
 /* Each holds NULL when the input is absent. */
 struct object_arg {
 	json_object *object;

@@ -80,6 +80,8 @@ static void print_report(const struct wrap *w)
 	for (size_t i = 0; w->sandbox && i < COUNT_OF(sandbox_keys); i++)
 		put_string(get(report, "sandbox"), sandbox_keys[i][0],
 			   get_string(w->sandbox, sandbox_keys[i][1]));
+	if (get(w->sandbox, "selection"))
+		put(report, "selection", json_object_get(get(w->sandbox, "selection")));
 	push_all(put_array(report, "requestedExtensions"), w->args->spec.extensions.items);
 	if (w->ending)
 		put_command(report, w);

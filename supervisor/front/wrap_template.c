@@ -18,14 +18,24 @@ bool wrap_check_template(const struct wrap *w)
 	return command_check_bounds(t, args->template_command.items);
 }
 
-static json_object *lock_template(const struct wrap *w, int *lock)
+/* The template is locked, built and copied in one profile: with "auto", the one that was locked. */
+static json_object *request_in(const struct wrap *w, const json_object *locked)
 {
-	json_object *request = task_object(&w->call->task);
+	json_object *request = wrap_sandbox_request(w);
 
-	put_string(request, "profile", w->args->target.profile);
-	put_string(request, "postgresVersion", w->args->target.postgres_version);
+	if (get(locked, "selection")) {
+		put_string(request, "profile", get_string(locked, "profile"));
+		put(request, "postgresVersion", NULL);
+	}
+	return request;
+}
+
+static json_object *copy_request(const struct wrap *w, const json_object *locked)
+{
+	json_object *request = request_in(w, locked);
+
 	put_string(request, "templateName", w->args->template_name);
-	return admin_lock_template(w->call, request, lock);
+	return request;
 }
 
 static const char *current_key(const struct wrap *w, const char *version)
@@ -97,10 +107,10 @@ static void discard(const struct wrap *w, const json_object *scratch)
 			  selector.database_id, t.error.message);
 }
 
-static bool build(struct wrap *w, const char *key)
+static bool build(struct wrap *w, const json_object *locked, const char *key)
 {
 	struct task *t = &w->call->task;
-	json_object *request = wrap_sandbox_request(w);
+	json_object *request = request_in(w, locked);
 
 	put_string(request, "nameHint", "template build");
 	put(request, "ttlMinutes", NULL); /* what suits the command may be too short for this */
@@ -115,10 +125,10 @@ static bool build(struct wrap *w, const char *key)
 	return w->template_built;
 }
 
-static bool refresh(struct wrap *w, int *lock)
+static bool refresh(struct wrap *w, const json_object *locked)
 {
-	const json_object *found = lock_template(w, lock), *metadata = get(found, "metadata");
-	const char *key = found ? current_key(w, get_string(found, "postgresVersion")) : NULL;
+	const json_object *metadata = get(locked, "metadata");
+	const char *key = current_key(w, get_string(locked, "postgresVersion"));
 
 	if (!key)
 		return false;
@@ -127,18 +137,40 @@ static bool refresh(struct wrap *w, int *lock)
 	if (!w->json)
 		console_note("%s template %s", metadata ? "rebuilding" : "building",
 			     w->args->template_name);
-	return build(w, key);
+	return build(w, locked, key);
 }
 
-json_object *wrap_copy_template(struct wrap *w)
+/* *selection is set if "auto" chose the profile. */
+static json_object *refresh_and_copy(struct wrap *w, json_object **selection)
 {
 	/* Held for the copy too, or a checkout with other files could replace the template first.
 	 */
 	AUTO_FD int lock = -1;
-	json_object *request = wrap_sandbox_request(w);
+	const json_object *locked = admin_lock_template(w->call, copy_request(w, NULL), &lock);
 
-	if (w->args->template_command.items && !refresh(w, &lock))
+	*selection = get(locked, "selection");
+	if (!locked || !refresh(w, locked))
 		return NULL;
-	put_string(request, "templateName", w->args->template_name);
-	return admin_ask_long(w->call, VERB_FROM_TEMPLATE, request);
+	return admin_ask_long(w->call, VERB_FROM_TEMPLATE, copy_request(w, locked));
+}
+
+json_object *wrap_copy_template(struct wrap *w)
+{
+	struct task *t = &w->call->task;
+
+	if (!w->args->template_command.items)
+		return admin_ask_long(w->call, VERB_FROM_TEMPLATE, copy_request(w, NULL));
+	/* While it waits for the lock or builds, the profile may fill up or go away. */
+	for (size_t tries = 1;; tries++) {
+		json_object *selection = NULL, *sandbox = refresh_and_copy(w, &selection);
+		const enum error_code code = t->error.code;
+
+		if (sandbox && selection)
+			put(sandbox, "selection", json_object_get(selection));
+		if (sandbox || tries >= json_count(selection) ||
+		    (code != E_NO_CAPACITY && code != E_QUOTA_EXCEEDED &&
+		     code != E_CONNECTION_FAILED))
+			return sandbox;
+		task_forgive(t);
+	}
 }

@@ -43,7 +43,8 @@ const struct tool tool_create_database = {
 	.result = "`databaseId`, `databaseName`, `profile`, `resolvedProfile`, "
 		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
 		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "
-		  "`installedExtensions`, `allowCreateDatabase`.",
+		  "`installedExtensions`, `allowCreateDatabase`; with `auto`, `selection[{profile, "
+		  "verdict, code, reason, activeDatabases, maxActiveDatabases}]`.",
 	.effect = EFFECT_ADDS,
 	.params = &create_params,
 	.run = create_run,

@@ -318,6 +318,8 @@ static bool make_copy(struct check *k, struct link *keeper)
 						  get_string(copy, "databaseId"),
 						  NULL };
 	k->evidence.skipped = get(copy, "skipped");
+	if (get(copy, "selection"))
+		put(t->result, "selection", json_object_get(get(copy, "selection")));
 	return copy != NULL;
 }
 

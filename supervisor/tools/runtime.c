@@ -22,9 +22,8 @@ static bool list_profiles_run(struct call *c, const void *args)
 
 	push_string(hints, restart);
 	if (!get_bool(result, "managedMode"))
-		push_string(
-			hints,
-			"postgresVersion can only choose a profile that declares that version.");
+		push_string(hints, "postgresVersion can only choose a profile that declares that "
+				   "version, unless profile is \"auto\".");
 	return call_done(c, "Profiles: %zu.", json_count(get(result, "profiles")));
 }
 
@@ -34,6 +33,7 @@ static void list_profiles_show(const struct call *c)
 		{ "NAME", "name" },
 		{ "DEFAULT", "default" },
 		{ "POSTGRES", "postgresVersion" },
+		{ "CAP", "maxActiveDatabases" },
 		{ "ADMIN URL", "adminUrl" },
 		{ "SOURCE", "source" },
 		{ 0 },
@@ -48,9 +48,10 @@ const struct tool tool_list_profiles = {
 		"nothing.",
 	.result =
 		"`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
-		"`sources`, "
+		"`defaultProfile`, `sources`, "
 		"`profiles[{name, default, postgresVersion, port, managedLocal, allowedExtensions, "
-		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes, allowCreateDatabase}]`, "
+		"adminUrl, source, defaultTtlMinutes, maxTtlMinutes, allowCreateDatabase, "
+		"maxActiveDatabases, maxActiveDatabasesPerOwner}]`, "
 		"`restartRequiredAfterSetupNote`, `hints`.",
 	.effect = EFFECT_READS,
 	.params = &list_profiles_params,

@@ -1,10 +1,28 @@
 /* validate_schema_change: a repository's migration, between two looks at the schema. */
 #include "ipc/args_admin.h"
+#include "ipc/text.h"
 #include "supervisor/front/admin_pool.h"
 #include "supervisor/front/diff_view.h"
 #include "supervisor/tools/commands.h"
 #include "supervisor/tools/schema.h"
 #include "supervisor/tools/tools.h"
+
+/* Unless a profile has that very name, which only the admin worker knows. */
+static bool means_auto(struct call *c, const char *profile)
+{
+	if (!text_equal(profile, "auto"))
+		return false;
+	json_object *request = task_object(&c->task);
+
+	put_bool(request, "includeDiscoveredLocal", false);
+	const json_object *profiles =
+		get(admin_ask(&c->task, c->cancel_fd, VERB_LIST_PROFILES, request), "profiles");
+
+	for (size_t i = 0; i < json_count(profiles); i++)
+		if (text_equal(get_string(json_at(profiles, i), "name"), profile))
+			return false;
+	return true;
+}
 
 static bool create_sandbox(struct call *c, const struct project *project, struct selector *selector)
 {
@@ -15,9 +33,12 @@ static bool create_sandbox(struct call *c, const struct project *project, struct
 		put(request, p->key, json_object_get(get(c->input, p->key)));
 	if (!get(request, "nameHint"))
 		put_string(request, "nameHint", "schema change validation");
-	const bool inferred = !selector->target.profile && !selector->target.postgres_version &&
-			      project->postgres_version;
+	const bool inferred =
+		!selector->target.postgres_version && project->postgres_version &&
+		(!selector->target.profile || means_auto(c, selector->target.profile));
 
+	if (t->error.code != E_NONE)
+		return false;
 	if (inferred)
 		put_string(request, "postgresVersion", project->postgres_version);
 	const json_object *made = admin_ask(t, c->cancel_fd, VERB_CREATE, request);
@@ -27,6 +48,8 @@ static bool create_sandbox(struct call *c, const struct project *project, struct
 				  "The repository asks for Postgres %s, in %s. Pass profile or "
 				  "postgresVersion to choose another.",
 				  project->postgres_version, project->version_source);
+	if (get(made, "selection"))
+		put(t->result, "selection", json_object_get(get(made, "selection")));
 	*selector = (struct selector){ { get_string(made, "profile"), NULL },
 				       get_string(made, "databaseId"),
 				       NULL };

@@ -2,7 +2,7 @@
 #include "ipc/args_copy.h"
 #include "workers/admin/copy.h"
 #include "workers/admin/extensions.h"
-#include "workers/admin/profiles.h"
+#include "workers/admin/placement.h"
 #include "workers/admin/source.h"
 #include "workers/admin/verbs.h"
 
@@ -44,15 +44,13 @@ static void explain_timeout(struct task *t, const struct making *m, const struct
 	put_string(handle, "cleanupError", m->cleanup_error);
 }
 
-bool verb_clone(struct task *t, struct admin *a, const void *input)
+static bool clone_in(struct task *t, struct admin *a, const struct profile *profile,
+		     const void *input)
 {
 	const struct copy_args *args = input;
-	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
 	json_object *excluded = task_array(t), *size = NULL;
 	struct making m;
 
-	if (!profile)
-		return false;
 	/* Its statistics are the source server's own. */
 	push_string(excluded, "pg_stat_statements");
 	if (create_prepare(t, a, profile, &args->spec, "clone_database", &m) &&
@@ -75,4 +73,12 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 	put(t->result, "sourceSizeBytes", json_object_get(size));
 	put(t->result, "excludedSourceExtensions", json_object_get(excluded));
 	return true;
+}
+
+bool verb_clone(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+
+	return placement_run(t, a, &(struct wish){ &args->selector.target, &args->spec }, clone_in,
+			     args);
 }

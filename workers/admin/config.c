@@ -32,6 +32,7 @@ struct profile_settings {
 	bool allow_external;
 	struct strings_arg allowed_hosts;
 	struct strings_arg allowed_extensions;
+	struct optional_int max_active;
 	struct optional_int max_active_per_owner;
 	const char *postgres_version;
 	bool allow_create_database;
@@ -52,6 +53,7 @@ static const struct param profile_rows[] = {
 	{ PARAM("allowExternalAdminUrl", profile_settings, allow_external) },
 	{ PARAM("allowedAdminHosts", profile_settings, allowed_hosts) },
 	{ PARAM("allowedExtensions", profile_settings, allowed_extensions) },
+	{ PARAM("maxActiveDatabases", profile_settings, max_active) },
 	{ PARAM("maxActiveDatabasesPerOwner", profile_settings, max_active_per_owner) },
 	{ PARAM("postgresVersion", profile_settings, postgres_version) },
 	{ PARAM("allowCreateDatabase", profile_settings, allow_create_database) },
@@ -214,6 +216,7 @@ static bool add_profile(const struct loader *l, const struct profile_settings *s
 		.database_prefix = s->database_prefix ? s->database_prefix : "pgsandbox",
 		.default_ttl_minutes = s->default_ttl.set ? s->default_ttl.value : usual_ttl,
 		.max_ttl_minutes = s->max_ttl,
+		.max_active = s->max_active,
 		.max_active_per_owner = s->max_active_per_owner,
 		.allow_create_database =
 			s->allow_create_database_is_set ? s->allow_create_database : s->managed,
@@ -391,6 +394,10 @@ static bool load_file(struct loader *l)
 		}
 		if (file->default_profile ? text_equal(s->name, file->default_profile) : i == 0)
 			l->config->default_profile = l->config->profiles[i];
+	}
+	if (!l->config->default_profile && text_equal(file->default_profile, PROFILE_AUTO)) {
+		l->config->default_is_auto = true;
+		l->config->default_profile = l->config->profiles[0];
 	}
 	return l->config->default_profile ||
 	       fail(t, E_INVALID_CONFIG, "defaultProfile is \"%s\", but no profile has that name",

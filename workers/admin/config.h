@@ -5,6 +5,9 @@
 #include "ipc/param.h"
 #include "workers/pg/pg.h"
 
+/* In place of a profile's name, unless one has this name. */
+#define PROFILE_AUTO "auto"
+
 enum {
 	MAX_PROFILES = 128,
 	MAX_SOURCES = 128,
@@ -22,6 +25,7 @@ struct profile {
 	const char *database_prefix;
 	int64_t default_ttl_minutes;
 	int64_t max_ttl_minutes;
+	struct optional_int max_active;
 	struct optional_int max_active_per_owner;
 	json_object *allowed_extensions;
 	bool allow_create_database;
@@ -34,7 +38,8 @@ struct profile {
 struct config {
 	const struct profile *profiles[MAX_PROFILES];
 	size_t count;
-	const struct profile *default_profile;
+	const struct profile *default_profile; /* the first, if default_is_auto */
+	bool default_is_auto;
 	const struct source *sources[MAX_SOURCES];
 	size_t source_count;
 	bool managed_mode; /* nothing was configured, so any major can be had on demand */

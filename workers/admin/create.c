@@ -9,7 +9,7 @@
 #include "workers/admin/maintenance.h"
 #include "workers/admin/metadata.h"
 #include "workers/admin/names.h"
-#include "workers/admin/profiles.h"
+#include "workers/admin/placement.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/spare.h"
 #include "workers/admin/verbs.h"
@@ -42,15 +42,22 @@ static struct making making_new(struct task *t, const struct profile *profile,
 				.skipped = task_array(t) };
 }
 
+const char *create_check_spec(struct task *t, const struct profile *profile,
+			      const struct sandbox_spec *spec)
+{
+	if (spec->allow_create_database && !profile->allow_create_database) {
+		task_set_error(t, E_CREATE_DATABASE_NOT_ALLOWED,
+			       "profile %s does not allow allowCreateDatabase", profile->name);
+		return NULL;
+	}
+	return spec->is_scratch ? SCRATCH_MINUTES : lease_minutes(t, profile, spec->ttl_minutes);
+}
+
 bool create_prepare(struct task *t, struct admin *a, const struct profile *profile,
 		    const struct sandbox_spec *spec, const char *operation, struct making *m)
 {
 	*m = making_new(t, profile, spec, operation);
-	if (spec->allow_create_database && !profile->allow_create_database)
-		return fail(t, E_CREATE_DATABASE_NOT_ALLOWED,
-			    "profile %s does not allow allowCreateDatabase", profile->name);
-	m->minutes =
-		spec->is_scratch ? SCRATCH_MINUTES : lease_minutes(t, profile, spec->ttl_minutes);
+	m->minutes = create_check_spec(t, profile, spec);
 	if (!m->minutes || !extensions_normalise(t, spec->extensions.items, m->extensions) ||
 	    !(m->sandbox.server = server_open(t, a, profile, START_ALWAYS)))
 		return false;
@@ -62,18 +69,26 @@ bool create_prepare(struct task *t, struct admin *a, const struct profile *profi
 	return true;
 }
 
+/* No caller knows the id beforehand, so none can pass a sandbox off as scratch. */
+static const char *labels_of(struct task *t, const struct making *m)
+{
+	if (m->spec->labels.object)
+		return json_text(m->spec->labels.object);
+	return m->operation ? "{}" : task_printf(t, "{\"scratch\": \"%s\"}", m->sandbox.id);
+}
+
 /* The row and the role in one transaction: a role that a row names is then surely ours. */
 static bool record_intent(struct task *t, struct making *m)
 {
 	struct sandbox *s = &m->sandbox;
 	const char *verifier = password_verifier(t, m->password, ROUNDS_USUAL);
-	const char *labels = m->spec->labels.object ? json_text(m->spec->labels.object) : "{}";
+	const char *labels = labels_of(t, m);
 	const PGresult *rows = NULL;
 
 	s->stored_password = password_encrypt(t, &s->server->keys, s->id, m->password);
 	if (!pg_command(t, s->server->conn, "BEGIN"))
 		return false;
-	if (lease_check_quota(t, s) &&
+	if ((!m->operation || lease_reserve(t, s)) &&
 	    (rows = metadata_query(t, s->server, sql_insert_sandbox,
 				   PG_PARAMS(s->id, m->profile->name, s->name, s->role,
 					     s->stored_password, s->owner, m->spec->name_hint,
@@ -326,17 +341,21 @@ bool create_finish(struct task *t, struct making *m)
 	return ready;
 }
 
-bool verb_create(struct task *t, struct admin *a, const void *input)
+static bool create_in(struct task *t, struct admin *a, const struct profile *profile,
+		      const void *input)
 {
 	const struct create_args *args = input;
-	const struct profile *profile = profiles_resolve(t, a, &args->target);
 	struct making m;
-
-	if (!profile)
-		return false;
 	const bool made = create_prepare(t, a, profile, &args->spec, "create_database", &m) &&
 			  spare_claim(t, a, &m, SPARE_EMPTY, true) &&
 			  (m.claimed || create_begin(t, &m)) && create_empty(t, &m);
 
 	return create_finish(t, &m) && made;
+}
+
+bool verb_create(struct task *t, struct admin *a, const void *input)
+{
+	const struct create_args *args = input;
+
+	return placement_run(t, a, &(struct wish){ &args->target, &args->spec }, create_in, args);
 }

@@ -10,7 +10,7 @@ struct making {
 	struct sandbox sandbox;
 	const struct profile *profile;
 	const struct sandbox_spec *spec;
-	const char *operation; /* the tool's name */
+	const char *operation; /* the tool's name; NULL for what only we use, which no cap counts */
 	const char *minutes;   /* NULL for a spare, which never expires */
 	const struct secret *password;
 	json_object *extensions;   /* that were asked for */
@@ -23,6 +23,9 @@ struct making {
 	bool claimed; /* from the pool; if sandbox.ready, its row and its event are finished too */
 };
 
+/* What the profile's settings alone decide. Returns the TTL as lease_minutes() does. */
+MUST_USE const char *create_check_spec(struct task *t, const struct profile *profile,
+				       const struct sandbox_spec *spec);
 /* Checks all that can be checked, and connects. Whatever comes of it, call create_finish(). */
 MUST_USE bool create_prepare(struct task *t, struct admin *a, const struct profile *profile,
 			     const struct sandbox_spec *spec, const char *operation,

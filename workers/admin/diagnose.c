@@ -144,8 +144,8 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 
 bool verb_diagnose(struct task *t, struct admin *a, const void *input)
 {
-	const struct profile *chosen =
-		profiles_resolve(t, a, &((const struct selector_args *)input)->selector.target);
+	const struct target *target = &((const struct selector_args *)input)->selector.target;
+	const struct profile *chosen = profiles_resolve_usual(t, a, target);
 	struct profile_list known;
 
 	if (!chosen)

@@ -24,15 +24,12 @@ bool lease_has_quota(const struct profile *profile, const char *owner)
 	return profile->max_active_per_owner.set && !text_blank(owner);
 }
 
-bool lease_check_quota(struct task *t, const struct sandbox *s)
+static bool check_quota(struct task *t, const struct sandbox *s)
 {
 	const struct profile *profile = s->server->profile;
 
 	if (!lease_has_quota(profile, s->owner))
 		return true;
-	/* Two statements, so that the count sees what the lock's last holder committed. */
-	if (!metadata_query(t, s->server, sql_lock_owner, PG_PARAMS(profile->name, s->owner)))
-		return false;
 	const PGresult *rows = metadata_query(t, s->server, sql_count_active,
 					      PG_PARAMS(profile->name, s->owner, s->id));
 
@@ -42,6 +39,48 @@ bool lease_check_quota(struct task *t, const struct sandbox *s)
 		     "owner \"%s\" has %" PRId64 " unexpired sandboxes; profile %s allows %" PRId64,
 		     s->owner, pg_int(rows, 0, "active"), profile->name,
 		     profile->max_active_per_owner.value));
+}
+
+bool lease_count(struct task *t, const struct sandbox *s, int64_t *active)
+{
+	const PGresult *rows = metadata_query(t, s->server, sql_count_sandboxes,
+					      PG_PARAMS(s->server->profile->name, s->id));
+
+	*active = rows ? pg_int(rows, 0, "active") : 0;
+	return rows != NULL;
+}
+
+static bool check_cap(struct task *t, const struct profile *profile, int64_t active)
+{
+	return !profile->max_active.set || active < profile->max_active.value ||
+	       fail(t, E_NO_CAPACITY,
+		    "profile %s has %" PRId64
+		    " active sandboxes; its maxActiveDatabases is %" PRId64,
+		    profile->name, active, profile->max_active.value);
+}
+
+/* In a statement of its own, so that the count sees what the lock's last holder committed. */
+static bool lock_owner(struct task *t, const struct server *server, const char *owner)
+{
+	return metadata_query(t, server, sql_lock_owner, PG_PARAMS(server->profile->name, owner));
+}
+
+bool lease_reserve(struct task *t, const struct sandbox *s)
+{
+	const struct profile *profile = s->server->profile;
+	int64_t active = 0;
+
+	if (lease_has_quota(profile, s->owner) &&
+	    !(lock_owner(t, s->server, s->owner) && check_quota(t, s)))
+		return false;
+	return !profile->max_active.set ||
+	       (lock_owner(t, s->server, LEASE_EVERYONE) && lease_count(t, s, &active) &&
+		check_cap(t, profile, active));
+}
+
+bool lease_foresee(struct task *t, const struct sandbox *s, int64_t active)
+{
+	return check_quota(t, s) && check_cap(t, s->server->profile, active);
 }
 
 bool verb_extend_ttl(struct task *t, struct admin *a, const void *input)
@@ -56,7 +95,7 @@ bool verb_extend_ttl(struct task *t, struct admin *a, const void *input)
 	    !pg_command(t, s.server->conn, "BEGIN"))
 		return false;
 	/* An expired sandbox had stopped counting. */
-	if (!s.expired || lease_check_quota(t, &s))
+	if (!s.expired || lease_reserve(t, &s))
 		rows = metadata_query(t, s.server, sql_extend_ttl, PG_PARAMS(s.id, minutes));
 	if (!metadata_finish(t, s.server))
 		return false;

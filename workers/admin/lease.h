@@ -1,14 +1,21 @@
-/* The rules on how long a sandbox may live, and how many an owner may have. */
+/* The rules on how long a sandbox may live, and how many an owner or a profile may have. */
 #ifndef WORKERS_ADMIN_LEASE_H
 #define WORKERS_ADMIN_LEASE_H
 
 #include "workers/admin/sandbox.h"
 
+/* The owner whose lock stands for the whole profile. It is taken after a real owner's. */
+#define LEASE_EVERYONE ""
+
 /* The TTL to use, as text for a query; NULL if it is above the profile's maximum. */
 MUST_USE const char *lease_minutes(struct task *t, const struct profile *profile,
 				   struct optional_int asked);
 bool lease_has_quota(const struct profile *profile, const char *owner);
-/* In a transaction: checks that the owner has room for `s`, and keeps that room until it ends. */
-MUST_USE bool lease_check_quota(struct task *t, const struct sandbox *s);
+/* The active sandboxes of its profile, apart from `s`. */
+MUST_USE bool lease_count(struct task *t, const struct sandbox *s, int64_t *active);
+/* In a transaction: checks that owner and profile have room for `s`, and keeps it until the end. */
+MUST_USE bool lease_reserve(struct task *t, const struct sandbox *s);
+/* The same check for this moment only, given what lease_count() found. */
+MUST_USE bool lease_foresee(struct task *t, const struct sandbox *s, int64_t active);
 
 #endif

@@ -45,7 +45,7 @@ static const struct {
 	[VERB_FROM_TEMPLATE] = { &from_template_params, verb_from_template },
 	[VERB_LIST_TEMPLATES] = { &list_templates_params, verb_list_templates },
 	[VERB_DELETE_TEMPLATE] = { &template_params, verb_delete_template },
-	[VERB_LOCK_TEMPLATE] = { &template_params, verb_lock_template },
+	[VERB_LOCK_TEMPLATE] = { &from_template_params, verb_lock_template },
 	[VERB_BEGIN_TRIAL] = { &trial_params, verb_begin_trial },
 	[VERB_END_TRIAL] = { &trial_params, verb_end_trial },
 	[VERB_STORE_SNAPSHOT] = { &store_snapshot_params, verb_store_snapshot },

@@ -64,11 +64,31 @@ static void refuse_name(struct task *t, struct admin *a, const char *name)
 		push_string(names, known.items[i]->name);
 }
 
-static const struct profile *by_name(struct task *t, struct admin *a, const char *name)
+static const struct profile *configured(const struct admin *a, const char *name)
 {
 	for (size_t i = 0; i < a->config.count; i++)
 		if (text_equal(a->config.profiles[i]->name, name))
 			return a->config.profiles[i];
+	return NULL;
+}
+
+bool profiles_is_auto(const struct admin *a, const struct target *target)
+{
+	if (!target->profile)
+		return a->config.default_is_auto;
+	return text_equal(target->profile, PROFILE_AUTO) && !configured(a, PROFILE_AUTO);
+}
+
+static const struct profile *by_name(struct task *t, struct admin *a, const char *name)
+{
+	if (configured(a, name))
+		return configured(a, name);
+	if (text_equal(name, PROFILE_AUTO)) {
+		task_set_error(t, E_AMBIGUOUS_SELECTOR,
+			       "this is about one server, and \"auto\" names none");
+		task_set_hint(t, "Pass the name of a profile from list_profiles.");
+		return NULL;
+	}
 	const unsigned major = config_parse_major(name + strcspn(name, DIGITS));
 
 	if (a->config.managed_mode && text_equal(name, config_managed_name(t, major)))
@@ -114,6 +134,14 @@ const struct profile *profiles_resolve(struct task *t, struct admin *a, const st
 	task_set_error(t, E_VERSION_MISMATCH, "profile %s does not declare Postgres %u",
 		       profile->name, major);
 	return NULL;
+}
+
+const struct profile *profiles_resolve_usual(struct task *t, struct admin *a,
+					     const struct target *target)
+{
+	const char *name = profiles_is_auto(a, target) ? NULL : target->profile;
+
+	return profiles_resolve(t, a, &(struct target){ name, target->postgres_version });
 }
 
 void profiles_explain_error(struct task *t, struct admin *a, const char *requested_version)

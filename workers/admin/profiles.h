@@ -11,8 +11,15 @@ struct profile_list {
 	size_t count;
 };
 
+/* Whether the target leaves the choice to us, by "auto" or by that default. */
+bool profiles_is_auto(const struct admin *a, const struct target *target);
+/* The one profile that a target names. The word "auto" is refused; as the default, it is the first.
+ */
 MUST_USE const struct profile *profiles_resolve(struct task *t, struct admin *a,
 						const struct target *target);
+/* The same, but takes "auto" as if no profile were named. */
+MUST_USE const struct profile *profiles_resolve_usual(struct task *t, struct admin *a,
+						      const struct target *target);
 /* The configured profiles and, in managed mode, every other cluster that has been made. */
 void profiles_known(struct task *t, struct admin *a, struct profile_list *list);
 /* A caller's version as a major; 0 if it is absent. */

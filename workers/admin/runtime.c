@@ -21,7 +21,8 @@ static void describe_profile(struct task *t, const struct admin *a, json_object 
 	int64_t port = 0;
 
 	put_string(entry, "name", profile->name);
-	put_bool(entry, "default", profile == a->config.default_profile);
+	put_bool(entry, "default",
+		 profile == a->config.default_profile && !a->config.default_is_auto);
 	put_string(entry, "postgresVersion",
 		   profile->major ? task_printf(t, "%u", profile->major) : NULL);
 	if (port_text && text_to_int(port_text, &port))
@@ -38,6 +39,8 @@ static void describe_profile(struct task *t, const struct admin *a, json_object 
 	put_int(entry, "defaultTtlMinutes", profile->default_ttl_minutes);
 	put_int(entry, "poolSize", profile->pool_size);
 	put_int(entry, "maxTtlMinutes", profile->max_ttl_minutes);
+	put_optional(entry, "maxActiveDatabases", profile->max_active);
+	put_optional(entry, "maxActiveDatabasesPerOwner", profile->max_active_per_owner);
 }
 
 bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
@@ -52,6 +55,8 @@ bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 		return false;
 	source_put_names(&a->config, t->result);
 	put_bool(t->result, "managedMode", a->config.managed_mode);
+	put_string(t->result, "defaultProfile",
+		   a->config.default_is_auto ? PROFILE_AUTO : a->config.default_profile->name);
 	for (size_t i = 0; i < a->config.count; i++) {
 		const struct profile *profile = a->config.profiles[i];
 		const char *version = task_printf(t, "%u", profile->major);

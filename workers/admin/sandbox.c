@@ -4,6 +4,7 @@
 
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
+#include "workers/admin/knock.h"
 #include "workers/admin/metadata.h"
 #include "workers/admin/names.h"
 #include "workers/admin/profiles.h"
@@ -12,6 +13,7 @@
 struct search {
 	const char *id;
 	const char *name;
+	unsigned major; /* of the servers to search; 0 for all */
 	struct sandbox found;
 	size_t servers_searched;
 	bool saw_idle_cluster;
@@ -60,26 +62,36 @@ static bool search_server(struct task *t, struct server *server, struct search *
 	return true;
 }
 
+/* Those that are connected, and so answered lately; among equals, the default. */
+static void likeliest_first(struct task *t, struct admin *a, struct profile_list *ordered)
+{
+	struct profile_list known;
+
+	profiles_known(t, a, &known);
+	ordered->count = 0;
+	for (int rank = 0; rank < 4; rank++)
+		for (size_t i = 0; i < known.count; i++)
+			if (rank == (server_kept(a, known.items[i]) ? 0 : 2) +
+					    (known.items[i] != a->config.default_profile))
+				ordered->items[ordered->count++] = known.items[i];
+}
+
 static bool search_profiles(struct task *t, struct admin *a, enum start start,
 			    struct search *search)
 {
 	struct profile_list known;
 
-	profiles_known(t, a, &known);
-	for (size_t i = 1; i < known.count; i++) {
-		if (known.items[i] == a->config.default_profile) {
-			known.items[i] = known.items[0];
-			known.items[0] = a->config.default_profile;
-		}
-	}
+	likeliest_first(t, a, &known);
 	buf_resize(&search->skipped, 0);
 	/* An id is unique, so the first hit ends the search; a slow server need not be waited for.
 	 */
 	for (size_t i = 0; i < known.count && !(search->id && search->found.id); i++) {
 		const struct profile *profile = known.items[i];
 
-		struct server *server = server_open(t, a, profile, start);
+		struct server *server = knock_and_open(t, a, profile, start);
 
+		if (server && search->major && pg_major(server->conn) != search->major)
+			continue;
 		if (server && !search_server(t, server, search))
 			return false;
 		if (t->error.code != E_NONE)
@@ -99,9 +111,11 @@ static bool search_profiles(struct task *t, struct admin *a, enum start start,
 }
 
 /* Running servers first. Only then those that died, as in a reboot, and have to be started. */
-static bool search_everywhere(struct task *t, struct admin *a, struct search *search)
+static bool search_everywhere(struct task *t, struct admin *a, const char *version,
+			      struct search *search)
 {
-	if (!search_profiles(t, a, START_NEVER, search))
+	if (!profiles_parse_version(t, version, &search->major) ||
+	    !search_profiles(t, a, START_NEVER, search))
 		return false;
 	if (!search->found.id && search->saw_idle_cluster &&
 	    !search_profiles(t, a, START_IF_DIED, search))
@@ -134,9 +148,10 @@ bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *se
 		*c = (char)tolower((unsigned char)*c);
 	struct search search = { .id = id ? text_trim(id) : NULL,
 				 .name = name ? text_trim(name) : NULL };
-	const bool searched = target->profile || target->postgres_version
-				      ? search_target(t, a, target, &search)
-				      : search_everywhere(t, a, &search);
+	const bool targeted =
+		(target->profile || target->postgres_version) && !profiles_is_auto(a, target);
+	const bool searched = targeted ? search_target(t, a, target, &search)
+				       : search_everywhere(t, a, target->postgres_version, &search);
 
 	*found = search.found;
 	if (searched && !found->id)

@@ -20,7 +20,7 @@ enum {
 		2, /* that one request may need at once: a dump worker's, and pg_dump's */
 };
 
-static void disconnect(struct server *server)
+void server_disconnect(struct server *server)
 {
 	PQfinish(server->conn);
 	task_free(&server->scope);
@@ -97,7 +97,7 @@ static bool connect_managed(struct task *t, struct admin *a, struct server *serv
 		if (!pg_failed_with(t, NOT_READY_YET) || !pg_turn_wait(t, &turn))
 			return false;
 		task_forgive(t);
-		disconnect(server);
+		server_disconnect(server);
 	}
 	return true;
 }
@@ -167,7 +167,7 @@ static bool log_in_in_turn(struct task *t, struct admin *a, struct server *serve
 	while (log_in(t, a, server, start) && measure_load(t, server, &has_room)) {
 		if (has_room || a->urgent || now_ms() >= turn.deadline_ms)
 			return true;
-		disconnect(server);
+		server_disconnect(server);
 		if (!pg_turn_wait(t, &turn) && t->error.code != E_NONE)
 			break;
 	}
@@ -206,10 +206,18 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 	if (server->conn && metadata_check_format(t, server))
 		return server;
 	task_forgive(t);
-	disconnect(server);
+	server_disconnect(server);
 	if (connect_server(t, a, server, start))
 		return server;
-	disconnect(server);
+	server_disconnect(server);
+	return NULL;
+}
+
+struct server *server_kept(const struct admin *a, const struct profile *profile)
+{
+	for (struct server *server = a->servers; server; server = server->next)
+		if (server->profile == profile && server->conn)
+			return server;
 	return NULL;
 }
 
@@ -219,7 +227,7 @@ void server_release_all(struct admin *a, bool close)
 	for (struct server *server = a->servers; server; server = server->next)
 		if (server->conn && (close || (server->crowded && !a->trial.id) ||
 				     PQtransactionStatus(server->conn) != PQTRANS_IDLE))
-			disconnect(server);
+			server_disconnect(server);
 }
 
 /* When it is the checkpointer that runs out of room, clients are cut off and told no reason. */
@@ -245,7 +253,7 @@ void server_rest(struct admin *a)
 
 	for (struct server *server = a->servers; server && !enough; server = server->next)
 		if (server->conn && !measure_load(&t, server, &(bool){ false }))
-			disconnect(server);
+			server_disconnect(server);
 	server_release_all(a, enough);
 }
 

@@ -36,6 +36,9 @@ enum start {
  */
 MUST_USE struct server *server_open(struct task *t, struct admin *a, const struct profile *profile,
 				    enum start start);
+/* NULL unless there is a connection, which may have broken since its last use. */
+struct server *server_kept(const struct admin *a, const struct profile *profile);
+void server_disconnect(struct server *server);
 /* Closes any connection that is in a transaction, or to a crowded server; every one if `close`. */
 void server_release_all(struct admin *a, bool close);
 /* After a failed request: names a full disk, if that is why its cluster failed it. */

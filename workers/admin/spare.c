@@ -75,6 +75,17 @@ static const PGresult *run_claim(struct task *t, PGconn *conn, const char *lock,
 	return NULL;
 }
 
+/* A statement of its own, so that the count sees what the last holder committed. */
+static const char *lock_call(struct task *t, const struct server *server, const char *owner)
+{
+	return metadata_call(t, server, sql_lock_owner, PG_PARAMS(server->profile->name, owner));
+}
+
+static const char *limit_text(struct task *t, struct optional_int limit)
+{
+	return limit.set ? task_printf(t, "%" PRId64, limit.value) : NULL;
+}
+
 /* The row of the spare that is now m's, or NULL. Whatever went wrong has been rolled back. */
 static const PGresult *send_claim(struct task *t, const struct making *m, const char *source,
 				  bool ready)
@@ -84,10 +95,9 @@ static const PGresult *send_claim(struct task *t, const struct making *m, const 
 	const struct sandbox_spec *spec = m->spec;
 	const bool has_quota = lease_has_quota(profile, spec->owner);
 	json_object *installed = ready ? create_installed(t, m) : task_array(t);
-	/* In a statement of its own, so that the count sees what the last holder committed. */
-	const char *lock = has_quota ? metadata_call(t, server, sql_lock_owner,
-						     PG_PARAMS(profile->name, spec->owner))
-				     : "";
+	const char *owner_lock = has_quota ? lock_call(t, server, spec->owner) : "";
+	const char *profile_lock =
+		profile->max_active.set ? lock_call(t, server, LEASE_EVERYONE) : "";
 	const char *claim = metadata_call(
 		t, server, sql_claim_spare,
 		PG_PARAMS(profile->name, spare_fit(t, server), source, ready ? "ready" : "creating",
@@ -95,12 +105,13 @@ static const PGresult *send_claim(struct task *t, const struct making *m, const 
 			  spec->name_hint,
 			  spec->labels.object ? json_text(spec->labels.object) : "{}", m->minutes,
 			  json_text(installed),
-			  has_quota
-				  ? task_printf(t, "%" PRId64, profile->max_active_per_owner.value)
-				  : NULL,
-			  names_uuid(t), json_text(create_event_details(t, m, installed))));
+			  has_quota ? limit_text(t, profile->max_active_per_owner) : NULL,
+			  names_uuid(t), json_text(create_event_details(t, m, installed)),
+			  limit_text(t, profile->max_active)));
 
-	return lock && claim ? run_claim(t, server->conn, lock, claim) : NULL;
+	if (!owner_lock || !profile_lock || !claim)
+		return NULL;
+	return run_claim(t, server->conn, task_printf(t, "%s%s", owner_lock, profile_lock), claim);
 }
 
 static bool allow_create_database(struct task *t, const struct sandbox *s)

@@ -2,9 +2,11 @@
 
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
+#include "workers/admin/knock.h"
 #include "workers/admin/profiles.h"
 
-static void visit_all(struct task *t, struct admin *a, json_object *names,
+/* With a major, only the servers that run it. */
+static void visit_all(struct task *t, struct admin *a, unsigned major, json_object *names,
 		      const struct sweep *sweep)
 {
 	struct profile_list known;
@@ -12,8 +14,10 @@ static void visit_all(struct task *t, struct admin *a, json_object *names,
 	profiles_known(t, a, &known);
 	for (size_t i = 0; i < known.count; i++) {
 		const struct profile *profile = known.items[i];
-		struct server *server = server_open(t, a, profile, START_IF_DIED);
+		struct server *server = knock_and_open(t, a, profile, START_IF_DIED);
 
+		if (server && major && pg_major(server->conn) != major)
+			continue;
 		if (server || i < a->config.count)
 			push_string(names, profile->name);
 		if (server && sweep->visit(t, server, sweep->context))
@@ -25,6 +29,8 @@ static void visit_all(struct task *t, struct admin *a, json_object *names,
 			put_string(failure, "category", "profile_unavailable");
 			put_string(failure, "message", t->error.message);
 			task_forgive(t);
+			task_warn(t, "This is incomplete: profile %s is unavailable. See failures.",
+				  profile->name);
 		} else if (cluster_exists(t, a, profile->major)) {
 			task_warn(t, "Profile %s is stopped, and was left out.", profile->name);
 		}
@@ -35,9 +41,12 @@ bool sweep_run(struct task *t, struct admin *a, const struct target *target, boo
 	       struct sweep *sweep)
 {
 	const bool wildcard = text_equal(target->postgres_version, "*");
-	const bool all = all_versions || wildcard;
+	const bool any = profiles_is_auto(a, target), all = all_versions || wildcard || any;
+	unsigned major = 0;
 
-	if (all && (target->profile || (target->postgres_version && !wildcard)))
+	if (any && !wildcard && !profiles_parse_version(t, target->postgres_version, &major))
+		return false;
+	if (all && !any && (target->profile || (target->postgres_version && !wildcard)))
 		return fail(
 			t, E_INVALID_ARGUMENTS,
 			"includeAllVersions cannot be combined with profile or postgresVersion");
@@ -46,7 +55,7 @@ bool sweep_run(struct task *t, struct admin *a, const struct target *target, boo
 
 	sweep->failures = task_array(t);
 	if (all) {
-		visit_all(t, a, names, sweep);
+		visit_all(t, a, major, names, sweep);
 		return true;
 	}
 	sweep->only = profiles_resolve(t, a, target);

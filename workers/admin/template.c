@@ -114,29 +114,43 @@ static bool begin_copy(struct task *t, struct admin *a, const struct copy_args *
 	       (m->claimed || create_begin(t, m));
 }
 
-bool template_fill(struct task *t, struct admin *a, const struct copy_args *args, struct making *m)
+bool template_place(struct task *t, struct admin *a, const struct copy_args *args,
+		    placement_attempt *attempt)
 {
-	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
+	const struct wish wish = { &args->selector.target, &args->spec,
+				   artifact_name(t, args->template_name) };
+
+	return wish.template_name && placement_run(t, a, &wish, attempt, args);
+}
+
+void template_fill(struct task *t, struct admin *a, const struct profile *profile,
+		   const struct copy_args *args, struct making *m)
+{
 	const struct job job = job_new(a, args->timeout_seconds);
 	struct template template = { .name = NULL };
 
-	if (!profile || !artifact_name(t, args->template_name))
-		return false;
 	if (create_prepare(t, a, profile, &args->spec, "create_sandbox_from_template", m) &&
 	    template_open(t, &job, m->sandbox.server, args->template_name, &template) &&
 	    begin_copy(t, a, args, m, &template) && template_copy(t, &job, m, &template))
 		m->inherited = get_typed(template.metadata, "extensions", json_type_array);
-	return true;
+}
+
+static bool copy_in(struct task *t, struct admin *a, const struct profile *profile,
+		    const void *input)
+{
+	struct making m;
+
+	template_fill(t, a, profile, input, &m);
+	return create_finish(t, &m);
 }
 
 bool verb_from_template(struct task *t, struct admin *a, const void *input)
 {
 	struct copy_args args = *(const struct copy_args *)input;
 	const char *name = artifact_name(t, args.template_name);
-	struct making m;
 
 	args.spec.name_hint = args.spec.name_hint ? args.spec.name_hint : name;
-	if (!name || !template_fill(t, a, &args, &m) || !create_finish(t, &m))
+	if (!name || !template_place(t, a, &args, copy_in))
 		return false;
 	put_string(t->result, "templateName", name);
 	task_warn(t, PRIVACY_WARNING);
@@ -239,12 +253,16 @@ bool verb_create_template(struct task *t, struct admin *a, const void *input)
 	return true;
 }
 
-bool verb_list_templates(struct task *t, struct admin *a, const void *input)
+/* No server is asked about a shelf, so a version narrows "auto" to the profile that declares it. */
+static bool spans_shelves(const struct admin *a, const struct target *target)
 {
-	const struct profile *profile =
-		profiles_resolve(t, a, &((const struct copy_args *)input)->selector.target);
-	const json_object *names = profile ? shelf_names(t, &a->state, profile->name) : NULL;
-	json_object *list = put_array(t->result, "templates");
+	return profiles_is_auto(a, target) && !target->postgres_version;
+}
+
+static bool list_shelf(struct task *t, const struct admin *a, const struct profile *profile,
+		       json_object *list)
+{
+	const json_object *names = shelf_names(t, &a->state, profile->name);
 
 	if (!names)
 		return false;
@@ -261,14 +279,50 @@ bool verb_list_templates(struct task *t, struct admin *a, const void *input)
 		else if (metadata)
 			push(list, json_object_get(metadata));
 	}
-	put_string(t->result, "profile", profile->name);
 	return true;
 }
 
-static struct server *open_shelf(struct task *t, struct admin *a, const struct copy_args *args,
-				 struct shelf *shelf)
+bool verb_list_templates(struct task *t, struct admin *a, const void *input)
 {
-	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
+	const struct target *target = &((const struct copy_args *)input)->selector.target;
+	json_object *list = put_array(t->result, "templates");
+	struct profile_list known = { .count = 1 };
+
+	if (spans_shelves(a, target))
+		profiles_known(t, a, &known);
+	else if (!(known.items[0] = profiles_resolve_usual(t, a, target)))
+		return false;
+	for (size_t i = 0; i < known.count; i++)
+		if (!list_shelf(t, a, known.items[i], list))
+			return false;
+	put_string(t->result, "profile", known.count == 1 ? known.items[0]->name : PROFILE_AUTO);
+	return true;
+}
+
+/* The one profile that has the template; if none has, the default. */
+static const struct profile *find_holder(struct task *t, struct admin *a, const char *name)
+{
+	const struct profile *holder = NULL;
+	struct profile_list known;
+
+	profiles_known(t, a, &known);
+	for (size_t i = 0; i < known.count; i++) {
+		if (!shelf_has_dump(t, &(struct shelf){ &a->state, known.items[i]->name, name }))
+			continue;
+		if (holder) {
+			task_set_error(t, E_AMBIGUOUS_SELECTOR,
+				       "both profile %s and profile %s have a template \"%s\"",
+				       holder->name, known.items[i]->name, name);
+			return NULL;
+		}
+		holder = known.items[i];
+	}
+	return holder ? holder : a->config.default_profile;
+}
+
+static struct server *open_shelf(struct task *t, struct admin *a, const struct profile *profile,
+				 const struct copy_args *args, struct shelf *shelf)
+{
 	const char *name = profile ? artifact_name(t, args->template_name) : NULL;
 
 	if (!name)
@@ -281,9 +335,18 @@ static struct server *open_shelf(struct task *t, struct admin *a, const struct c
 
 bool verb_delete_template(struct task *t, struct admin *a, const void *input)
 {
+	const struct copy_args *args = input;
 	const struct job job = job_new(a, DELETE_PATIENCE_S);
+	const char *name = artifact_name(t, args->template_name);
+
+	if (!name)
+		return false;
+	const struct target *target = &args->selector.target;
+	const struct profile *profile = spans_shelves(a, target)
+						? find_holder(t, a, name)
+						: profiles_resolve_usual(t, a, target);
 	struct shelf shelf;
-	struct server *server = open_shelf(t, a, input, &shelf);
+	struct server *server = open_shelf(t, a, profile, args, &shelf);
 	bool removed = false;
 	AUTO_FD int lock = -1;
 
@@ -296,12 +359,13 @@ bool verb_delete_template(struct task *t, struct admin *a, const void *input)
 	return true;
 }
 
-bool verb_lock_template(struct task *t, struct admin *a, const void *input)
+static bool lock_in(struct task *t, struct admin *a, const struct profile *profile,
+		    const void *input)
 {
 	const struct job job = job_new(a, LOCK_PATIENCE_S);
 	AUTO_TASK struct task aside = task_new();
 	struct shelf shelf;
-	const struct server *server = open_shelf(t, a, input, &shelf);
+	const struct server *server = open_shelf(t, a, profile, input, &shelf);
 	json_object *metadata = NULL;
 	AUTO_FD int lock = -1;
 
@@ -321,4 +385,13 @@ bool verb_lock_template(struct task *t, struct admin *a, const void *input)
 	return frame_send(a->front,
 			  &(struct frame){ .verb = VERB_LOCKED, .fds = { { lock }, 1 } }) ||
 	       fail(t, E_CANCELLED, "the front has gone");
+}
+
+/* Any profile that could take the copy will do, since the front builds what is missing. */
+bool verb_lock_template(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+
+	return placement_run(t, a, &(struct wish){ &args->selector.target, &args->spec }, lock_in,
+			     args);
 }

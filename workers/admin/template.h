@@ -4,6 +4,7 @@
 
 #include "ipc/args_copy.h"
 #include "workers/admin/copy.h"
+#include "workers/admin/placement.h"
 
 /* One version of a template, which stays usable even if it is replaced. The task owns it. */
 struct template
@@ -22,9 +23,11 @@ MUST_USE bool template_open(struct task *t, const struct job *job, struct server
 /* Makes m's database, with the extensions that were asked for. */
 MUST_USE bool template_copy(struct task *t, const struct job *job, struct making *m,
 			    const struct template *template);
-/* Every step to a new sandbox but create_finish(), which is due if this returns true, even after an
- * error. */
-MUST_USE bool template_fill(struct task *t, struct admin *a, const struct copy_args *args,
-			    struct making *m);
+/* Runs `attempt`, with `args` as its input, in a profile that has the template. */
+MUST_USE bool template_place(struct task *t, struct admin *a, const struct copy_args *args,
+			     placement_attempt *attempt);
+/* Every step to a new sandbox but create_finish(), which is due even after an error. */
+void template_fill(struct task *t, struct admin *a, const struct profile *profile,
+		   const struct copy_args *args, struct making *m);
 
 #endif

@@ -42,6 +42,31 @@ static void let_go(struct server *server, const char *id)
 		return;
 }
 
+static bool finish(struct task *t, struct admin *a, const struct copy_args *args, struct making *m)
+{
+	const bool held = t->error.code == E_NONE && hold(t, &m->sandbox);
+
+	if (held && args->observed && m->sandbox.server->superuser)
+		put_bool(t->result, "observed", install_observer(t, &m->sandbox));
+	if (!create_finish(t, m)) {
+		if (held)
+			let_go(m->sandbox.server, m->sandbox.id);
+		return false;
+	}
+	a->trial.server = m->sandbox.server;
+	a->trial.id = xstrdup(m->sandbox.id);
+	return true;
+}
+
+static bool begin_from_template(struct task *t, struct admin *a, const struct profile *profile,
+				const void *input)
+{
+	struct making m;
+
+	template_fill(t, a, profile, input, &m);
+	return finish(t, a, input, &m);
+}
+
 bool verb_begin_trial(struct task *t, struct admin *a, const void *input)
 {
 	struct copy_args args = *(const struct copy_args *)input;
@@ -49,21 +74,11 @@ bool verb_begin_trial(struct task *t, struct admin *a, const void *input)
 	struct making m;
 
 	args.spec = (struct sandbox_spec){ .name_hint = "migration check", .is_scratch = true };
-	if (!trial_end(t, a) || !(args.template_name ? template_fill(t, a, &args, &m)
-						     : fork_fill(t, a, &args, &m, &source)))
+	if (!trial_end(t, a))
 		return false;
-	const bool held = t->error.code == E_NONE && hold(t, &m.sandbox);
-
-	if (held && args.observed && m.sandbox.server->superuser)
-		put_bool(t->result, "observed", install_observer(t, &m.sandbox));
-	if (!create_finish(t, &m)) {
-		if (held)
-			let_go(m.sandbox.server, m.sandbox.id);
-		return false;
-	}
-	a->trial.server = m.sandbox.server;
-	a->trial.id = xstrdup(m.sandbox.id);
-	return true;
+	if (args.template_name)
+		return template_place(t, a, &args, begin_from_template);
+	return fork_fill(t, a, &args, &m, &source) && finish(t, a, &args, &m);
 }
 
 bool trial_end(struct task *t, struct admin *a)

@@ -1,7 +1,7 @@
 -- Makes a spare of profile $1, with fit $2 and source $3, a sandbox in state $4: named after the stem
 -- $5, with owner $6, purpose $7, labels $8, $9 minutes to live and extensions $10. There is none for
--- an owner who has $11 already. One that is ready gets event $12 with details $13; any other, its lock.
--- The statements in `renames` must follow in the same transaction.
+-- an owner who has $11 already, or a profile that has $14. One that is ready gets event $12 with
+-- details $13; any other, its lock. The statements in `renames` must follow in the same transaction.
 WITH spare AS (
     SELECT database_id AS id, database_name AS old_name, role_name AS old_role,
            $5::text || '_' || left(replace(database_id, '-', ''), 10) AS name
@@ -15,6 +15,11 @@ WITH spare AS (
           SELECT count(*) FROM :meta.pgsandbox_databases
           WHERE profile_name = $1 AND owner = $6 AND deleted_at IS NULL
             AND CASE WHEN expires_at > now() THEN state <> 'deleting' END)) -- as count_active.sql
+      AND ($14::bigint IS NULL OR $14 > (
+          SELECT count(*) FROM :meta.pgsandbox_databases
+          WHERE profile_name = $1 AND deleted_at IS NULL
+            AND CASE WHEN expires_at > now() AND isfinite(expires_at) -- as count_sandboxes.sql
+                     THEN state <> 'deleting' AND labels ->> 'scratch' IS DISTINCT FROM database_id END))
     LIMIT 1 FOR UPDATE SKIP LOCKED
 ), claimed AS (
     UPDATE :meta.pgsandbox_databases

@@ -1,0 +1,142 @@
+#include "workers/admin/knock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+
+enum {
+	KNOCK_WAIT_S = 3
+};
+
+/* It waits for an answer on one of the two connections, or on neither once it has that. */
+struct knock {
+	const struct profile *profile;
+	struct server *kept;
+	PGconn *fresh;
+	short events;
+};
+
+static void end_login(struct knock *k)
+{
+	PQfinish(k->fresh);
+	k->fresh = NULL;
+}
+
+static void begin_login(struct knock *k)
+{
+	struct pg_options options = k->profile->options;
+
+	if (k->kept)
+		server_disconnect(k->kept);
+	k->kept = NULL;
+	if (k->profile->managed)
+		return;
+	pg_option_default(&options, "gssencmode", "disable");
+	pg_option_default(&options, "fallback_application_name", "pgsandbox");
+	k->fresh = PQconnectStartParams(options.keys, options.values, 0);
+	k->events = POLLOUT;
+	if (PQstatus(k->fresh) == CONNECTION_BAD)
+		end_login(k);
+}
+
+static void advance_login(struct knock *k)
+{
+	const PostgresPollingStatusType step = PQconnectPoll(k->fresh);
+
+	k->events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT;
+	if (step != PGRES_POLLING_READING && step != PGRES_POLLING_WRITING)
+		end_login(k);
+}
+
+static void advance_ping(struct knock *k)
+{
+	PGconn *conn = k->kept->conn;
+
+	if (!PQconsumeInput(conn)) {
+		begin_login(k);
+		return;
+	}
+	while (k->kept && !PQisBusy(conn)) {
+		PGresult *result = PQgetResult(conn);
+
+		if (!result)
+			k->kept = NULL;
+		else if (PQresultStatus(result) != PGRES_EMPTY_QUERY)
+			begin_login(k);
+		PQclear(result);
+	}
+}
+
+/* Returns how many still wait. */
+static size_t watch(const struct knock *knocks, size_t count, struct pollfd *fds)
+{
+	size_t waiting = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const PGconn *conn = knocks[i].kept ? knocks[i].kept->conn : knocks[i].fresh;
+
+		fds[i] = (struct pollfd){ conn ? PQsocket(conn) : -1, knocks[i].events };
+		waiting += conn != NULL;
+	}
+	return waiting;
+}
+
+static bool await_answers(struct task *t, struct knock *knocks, size_t count, int cancel_fd)
+{
+	const int64_t deadline_ms = now_ms() + (int64_t)KNOCK_WAIT_S * 1000;
+	struct pollfd *fds = task_alloc(t, count + 1, sizeof(*fds));
+
+	fds[count] = (struct pollfd){ cancel_fd, POLLIN };
+	while (watch(knocks, count, fds) > 0 && now_ms() < deadline_ms) {
+		if (poll(fds, count + 1, ms_until(deadline_ms)) < 0 && errno != EINTR)
+			die("cannot wait for the servers: %s", strerror(errno));
+		if (fds[count].revents)
+			return fail(t, E_CANCELLED,
+				    "the call was cancelled while it waited for the servers");
+		for (size_t i = 0; i < count; i++)
+			if (fds[i].revents)
+				(knocks[i].kept ? advance_ping : advance_login)(&knocks[i]);
+	}
+	return true;
+}
+
+const bool *knock_on(struct task *t, struct admin *a, const struct profile_list *profiles)
+{
+	struct knock *knocks = task_alloc(t, profiles->count + 1, sizeof(*knocks));
+	bool *silent = task_alloc(t, profiles->count + 1, sizeof(*silent));
+
+	for (size_t i = 0; i < profiles->count; i++) {
+		struct knock *k = &knocks[i];
+
+		*k = (struct knock){ profiles->items[i], server_kept(a, profiles->items[i]),
+				     .events = POLLIN };
+		if (!k->kept || !PQsendQuery(k->kept->conn, ""))
+			begin_login(k);
+	}
+	const bool waited = await_answers(t, knocks, profiles->count, a->patience.cancel_fd);
+
+	for (size_t i = 0; i < profiles->count; i++) {
+		silent[i] = knocks[i].kept || knocks[i].fresh;
+		if (knocks[i].kept)
+			server_disconnect(knocks[i].kept);
+		end_login(&knocks[i]);
+	}
+	return waited ? silent : NULL;
+}
+
+bool knock_fail(struct task *t)
+{
+	return fail(t, E_CONNECTION_FAILED, "its server did not answer within %d s", KNOCK_WAIT_S);
+}
+
+struct server *knock_and_open(struct task *t, struct admin *a, const struct profile *profile,
+			      enum start start)
+{
+	if (a->config.count > 1 && !profile->managed && server_kept(a, profile)) {
+		const bool *silent = knock_on(t, a, &(struct profile_list){ { profile }, 1 });
+
+		if (!silent || (*silent && !knock_fail(t)))
+			return NULL;
+	}
+	return server_open(t, a, profile, start);
+}

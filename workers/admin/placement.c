@@ -1,0 +1,170 @@
+#include "workers/admin/placement.h"
+
+#include "workers/admin/extensions.h"
+#include "workers/admin/knock.h"
+
+struct contest {
+	const struct wish *wish;
+	struct candidate *items; /* in the order of the configuration, which settles ties */
+	size_t count;
+};
+
+/* What no profile would accept is the caller's mistake, not a lack of capacity. */
+static bool enter(struct task *t, struct admin *a, struct contest *contest)
+{
+	const char *version = contest->wish->target->postgres_version;
+
+	if (!profiles_parse_version(t, version, &(unsigned){ 0 }) ||
+	    !extensions_normalise(t, contest->wish->spec->extensions.items, task_array(t)))
+		return false;
+	contest->count = a->config.count;
+	contest->items = task_alloc(t, contest->count, sizeof(*contest->items));
+	for (size_t i = 0; i < contest->count; i++) {
+		struct candidate *c = &contest->items[i];
+
+		c->profile = a->config.managed_mode
+				     ? profiles_resolve(t, a, &(struct target){ NULL, version })
+				     : a->config.profiles[i];
+		if (!c->profile)
+			return false;
+		candidate_screen(t, a, contest->wish, c);
+	}
+	return true;
+}
+
+static void reject_silent(struct task *t, struct candidate *c)
+{
+	AUTO_TASK struct task why = task_new();
+
+	knock_fail(&why);
+	candidate_reject(t, c, &why);
+}
+
+static bool survey(struct task *t, struct admin *a, const struct contest *contest)
+{
+	struct profile_list asked = { .count = 0 };
+
+	for (size_t i = 0; i < contest->count; i++)
+		if (contest->items[i].verdict != VERDICT_REJECTED)
+			asked.items[asked.count++] = contest->items[i].profile;
+	const bool *silent = knock_on(t, a, &asked);
+
+	for (size_t i = 0, next = 0; silent && i < contest->count; i++) {
+		struct candidate *c = &contest->items[i];
+
+		if (c->verdict == VERDICT_REJECTED)
+			continue;
+		if (silent[next++])
+			reject_silent(t, c);
+		else
+			candidate_examine(t, a, contest->wish, c, false);
+	}
+	return silent != NULL;
+}
+
+static struct candidate *best_of(const struct contest *contest)
+{
+	struct candidate *best = NULL;
+
+	for (struct candidate *c = contest->items; c < contest->items + contest->count; c++)
+		if (c->verdict != VERDICT_REJECTED && (!best || candidate_beats(c, best)))
+			best = c;
+	return best;
+}
+
+/* A clone's source can fail with the same codes, so it is the connection that tells. */
+static bool is_gone(struct admin *a, const struct profile *profile)
+{
+	AUTO_TASK struct task t = task_new();
+
+	return knock_on(&t, a, &(struct profile_list){ { profile }, 1 }) &&
+	       !server_kept(a, profile);
+}
+
+static bool another_may_do(struct admin *a, const struct profile *profile, enum error_code code)
+{
+	if (code == E_CANCELLED || code == E_COMMAND_TIMEOUT)
+		return false;
+	return code == E_NO_CAPACITY || code == E_QUOTA_EXCEEDED || code == E_DISK_FULL ||
+	       code == E_READONLY_VIOLATION || code == E_RESTORE_INCOMPATIBLE ||
+	       code == E_EXTENSION_SETUP_REQUIRED || is_gone(a, profile);
+}
+
+static void put_candidates(json_object *object, const char *key, const struct contest *contest)
+{
+	json_object *list = put_array(object, key);
+
+	for (size_t i = 0; i < contest->count; i++)
+		candidate_describe(&contest->items[i], push_object(list));
+}
+
+static const char *why_chosen(const struct contest *contest, const struct candidate *chosen)
+{
+	const char *why = "the only eligible profile";
+
+	for (const struct candidate *c = contest->items; c < contest->items + contest->count; c++) {
+		if (c == chosen || c->verdict != VERDICT_ELIGIBLE)
+			continue;
+		if (!candidate_beats(chosen, c))
+			return "the first of those with the most room";
+		why = "the most room";
+	}
+	return why;
+}
+
+static void announce(struct task *t, const struct contest *contest, struct candidate *chosen)
+{
+	chosen->reason = task_printf(t, "%s: %s", why_chosen(contest, chosen), chosen->reason);
+	chosen->verdict = VERDICT_CHOSEN;
+	put_candidates(t->result, "selection", contest);
+}
+
+static bool refuse(struct task *t, const struct contest *contest)
+{
+	size_t lack_template = 0;
+
+	for (size_t i = 0; i < contest->count; i++)
+		lack_template += contest->items[i].code == E_TEMPLATE_NOT_FOUND;
+	if (lack_template == contest->count)
+		return fail(t, E_TEMPLATE_NOT_FOUND, "no profile has a template \"%s\"",
+			    contest->wish->template_name);
+	task_set_error(t, E_NO_CAPACITY, "no profile can take the sandbox");
+	for (size_t i = 0; i < contest->count; i++)
+		task_extend_error(t, "%s: %s", contest->items[i].profile->name,
+				  contest->items[i].reason);
+	put_candidates(task_details(t), "selection", contest);
+	return with_hint(t, "Each profile's reason says what to change: delete sandboxes, ask for "
+			    "less, or bring a server back.");
+}
+
+bool placement_run(struct task *t, struct admin *a, const struct wish *wish,
+		   placement_attempt *attempt, const void *input)
+{
+	struct contest contest = { wish };
+
+	if (!profiles_is_auto(a, wish->target)) {
+		const struct profile *profile = profiles_resolve(t, a, wish->target);
+
+		return profile && attempt(t, a, profile, input);
+	}
+	if (!enter(t, a, &contest) || !survey(t, a, &contest))
+		return false;
+	for (struct candidate *c; (c = best_of(&contest));) {
+		AUTO_TASK struct task one = task_new();
+
+		if (c->verdict == VERDICT_UNCHECKED) {
+			candidate_examine(t, a, wish, c, true);
+			if (c->code == E_CANCELLED)
+				return fail(t, E_CANCELLED, "%s", c->reason);
+		} else if (attempt(&one, a, c->profile, input) ||
+			   !another_may_do(a, c->profile, one.error.code)) {
+			put_all(t->result, one.result);
+			announce(t, &contest, c);
+			return task_inherit(t, &one);
+		} else {
+			candidate_reject(t, c, &one);
+			c->reason = task_printf(t, "it was chosen, but then: %s", c->reason);
+		}
+	}
+	return refuse(t, &contest);
+}

@@ -1,0 +1,18 @@
+/* Where a new sandbox goes: to the profile that the caller names, or with "auto" to the best. */
+#ifndef WORKERS_ADMIN_PLACEMENT_H
+#define WORKERS_ADMIN_PLACEMENT_H
+
+#include "workers/admin/candidate.h"
+
+/* Makes the sandbox in that profile, or else fails and removes what it can. */
+typedef bool placement_attempt(struct task *t, struct admin *a, const struct profile *profile,
+			       const void *input);
+
+/*
+ * With "auto", it goes on to the next profile if one turns out to be full or gone, and adds
+ * `selection` to the result.
+ */
+MUST_USE bool placement_run(struct task *t, struct admin *a, const struct wish *wish,
+			    placement_attempt *attempt, const void *input);
+
+#endif
