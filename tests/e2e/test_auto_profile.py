@@ -245,8 +245,10 @@ def test_silent_servers_stall_nothing(home, servers, urls):
             for tools in (one, two):
                 tools.ok("list_databases", profile="a")
             box = two.sandbox(profile="b")
-            frozen = [servers["a"].process.pid, *descendants(servers["a"].process.pid)]
+            frozen = [servers["a"].process.pid]
             try:
+                os.kill(frozen[0], signal.SIGSTOP)  # first, so that it reaps no child meanwhile
+                frozen += descendants(frozen[0])
                 for pid in frozen:
                     os.kill(pid, signal.SIGSTOP)
                 search = two.begin("delete_database", databaseId=box.id)
