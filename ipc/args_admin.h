@@ -14,11 +14,25 @@ struct local_args {
 	bool install_missing;
 };
 
+struct diagnose_args {
+	struct target target;
+	bool start;
+};
+
+extern const struct params diagnose_params;
+
 struct ensure_postgres_args {
 	const char *postgres_version;
 	bool install_missing;
 	bool dry_run;
 };
+
+struct census_args {
+	const char *profile;
+	bool start;
+};
+
+extern const struct params census_params;
 
 struct create_args {
 	struct target target;
@@ -45,6 +59,8 @@ struct list_args {
 	const char *owner;
 	bool include_expired;
 	bool all_versions;
+	const char *source;
+	struct optional_int timeout_seconds;
 };
 
 struct cleanup_args {
@@ -64,6 +80,7 @@ struct grant_session_args {
 struct end_backend_args {
 	struct selector selector;
 	int64_t pid;
+	const char *mark; /* which backend of a source */
 	bool terminate;
 };
 

@@ -10,11 +10,17 @@ struct target {
 	const char *postgres_version;
 };
 
-/* Which sandbox. */
+/* Which sandbox, or which source in its place. */
 struct selector {
 	struct target target;
 	const char *database_id;
 	const char *database_name;
+	const char *source; /* only READABLE_PARAMS sets this */
+};
+
+enum {
+	MAX_TIMEOUT_S = 600,
+	SOURCE_TIMEOUT_S = 5 /* of a call to a source, unless the caller says otherwise */
 };
 
 /* What a new sandbox is to be like. */
@@ -41,6 +47,11 @@ struct sandbox_spec {
 	  .help = "The sandbox's name, in place of its id." }, \
 	TARGET_PARAMS(args, at.target)
 
+#define READABLE_PARAMS(args, at) \
+	SELECTOR_PARAMS(args, at), \
+	{ PARAM("source", args, at.source), \
+	  .help = "A source from list_profiles, in place of a sandbox; read-only." }
+
 #define SPEC_PARAMS(args, at) \
 	{ PARAM("nameHint", args, at.name_hint), \
 	  .help = "What the sandbox is for; becomes part of its name." }, \
@@ -58,5 +69,7 @@ struct sandbox_spec {
 /* The selector's keys alone, for a request to the admin worker. The task owns the object. */
 json_object *selector_to_json(struct task *t, const struct selector *selector) NEVER_NULL;
 bool selector_names_sandbox(const struct selector *selector);
+/* Fails if a source comes with any of the keys that choose a sandbox or its server. */
+MUST_USE bool selector_check_source(struct task *t, const struct selector *selector);
 
 #endif

@@ -87,6 +87,10 @@ const struct error_kind error_kinds[E_COUNT] = {
 					 "extensions" },
 	[E_UNKNOWN_SOURCE] = { "unknown_source", "validation", "No source has that name.",
 			       "Call list_profiles for the names." },
+	[E_SOURCE_SUPERUSER] = { "source_superuser_refused", "permission_denied",
+				 "The source's role is a superuser, or can become one.",
+				 "Have the user give the source a role that can only read, or set "
+				 "allowSuperuser for it in PGSANDBOX_CONFIG." },
 	[E_RESTORE_INCOMPATIBLE] = { "restore_incompatible", "restore_incompatible",
 				     "The source's Postgres major is above the target's.",
 				     "Pass a postgresVersion that is at least the source's." },
@@ -107,6 +111,30 @@ const struct error_kind error_kinds[E_COUNT] = {
 					"Act on the first cause in the message, or make the "
 					"template again.",
 					.workflow = true },
+
+	[E_WRITES_NOT_ALLOWED] = { "writes_not_allowed", "permission_denied",
+				   "The source does not have allowWrites.",
+				   "Make the change in a sandbox, or ask the user to make it." },
+	[E_APPROVAL_REQUIRED] = { "approval_required", "approval",
+				  "No person has approved the write.",
+				  "Have the user run `pgsandbox approve ID` at a terminal." },
+	[E_WRITE_NOT_FOUND] = { "write_not_found", "validation", "No pending write has that id.",
+				"If it has not run, call execute_write again." },
+	[E_WRITE_EXPIRED] = { "write_expired", "approval",
+			      "The write was proposed more than ten minutes ago.",
+			      "Call execute_write again." },
+	[E_SOURCE_CHANGED] = { "source_changed", "conflict",
+			       "The source has another host, port, database or user than when the "
+			       "write was proposed.",
+			       "Call execute_write again." },
+	[E_TOO_MANY_WRITES] = { "too_many_pending_writes", "limit",
+				"100 writes are pending already.",
+				"Confirm or cancel some, or wait until they expire." },
+	[E_WRITE_OUTCOME_UNKNOWN] = { "write_outcome_unknown", "postgres",
+				      "Contact was lost at the commit, which may have happened.",
+				      "Look at the data with run_sql before you propose the write "
+				      "again.",
+				      .firm = true },
 
 	[E_UNDEFINED_SCHEMA] = { "undefined_schema", "sql_analysis", "No schema has that name.",
 				 "Call list_tables without schema to see what there is." },
@@ -248,6 +276,8 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_INSTALL_FAILED] = { "local_postgres_install_failed", "local_postgres",
 			       "No package manager could install that Postgres.",
 			       "Install it by hand, or put micromamba on PATH, and try again." },
+	[E_CANNOT_SERVE] = { "cannot_serve", "config", "The HTTP server cannot start.",
+			     "Choose another address or port with --listen." },
 	[E_STATE_UNAVAILABLE] = { "state_unavailable", "state",
 				  "The state directory cannot be read or written.",
 				  "Mend the file, or point PGSANDBOX_HOME at a directory of your "

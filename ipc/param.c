@@ -11,6 +11,8 @@ enum {
 	MAX_INPUT_DEPTH = JSON_MAX_DEPTH / 2
 };
 
+const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
+
 void put_optional(json_object *object, const char *key, struct optional_int number)
 {
 	put(object, key, number.set ? json_object_new_int64(number.value) : NULL);

@@ -3,21 +3,28 @@
 
 /* clang-format off */
 static const struct verb_rule verbs[] = {
+	{ VERB_LISTEN,			ROLE_FRONT, "as the first request of `serve` alone: binds its socket, fixes --repo-root" },
 	{ VERB_START_ADMIN,		ROLE_FRONT, "forks an admin worker; returns a channel to it" },
+	{ VERB_READ_SETTINGS,		ROLE_FRONT, "forks one that only says whether a source allows writes" },
 	{ VERB_START_SQL,		ROLE_FRONT, "forks a SQL worker; returns a channel to it" },
 	{ VERB_START_REPO,		ROLE_FRONT, "forks a repo worker; returns a channel to it" },
 	{ VERB_START_EXEC,		ROLE_FRONT, "forks an exec worker; returns a channel to it" },
 	{ VERB_START_NET,		ROLE_FRONT, "forks a net worker, for telemetry" },
 	{ VERB_START_INSPECT,		ROLE_FRONT, "forks an inspect worker, for doctor" },
 	{ VERB_KILL_WORKER,		ROLE_FRONT, "ends a worker that does not answer" },
+	{ VERB_GIVE_UP_WORKER,		ROLE_FRONT, "the same, and it counts as having died" },
+	{ VERB_READ_TALLY,		ROLE_FRONT, "a count of deaths or of the pool's use, for metrics" },
 	{ VERB_START_ADMIN,		ROLE_SETUP, "forks an admin worker, to start or stop clusters" },
 	{ VERB_START_NET,		ROLE_SETUP, "forks a net worker, for a download or telemetry" },
 	{ VERB_KILL_WORKER,		ROLE_SETUP, "ends a worker that does not answer" },
+	{ VERB_GIVE_UP_WORKER,		ROLE_SETUP, "the same, and it counts as having died" },
 	{ VERB_CLAIM_WORKER,		ROLE_ADMIN, "returns a worker's credential channel, once" },
 	{ VERB_START_DUMP,		ROLE_ADMIN, "forks a dump worker; returns a channel to it" },
 	{ VERB_KILL_WORKER,		ROLE_ADMIN, "ends one whose copy was cancelled" },
 	{ VERB_START_CLUSTER_HELPER,	ROLE_ADMIN, "forks the helper of one managed cluster" },
 	{ VERB_START_INSTALLER,		ROLE_ADMIN, "forks the installer of one Postgres major" },
+	{ VERB_NOTE_POOL_HIT,		ROLE_ADMIN, "adds one to a count" },
+	{ VERB_NOTE_POOL_MISS,		ROLE_ADMIN, "the same" },
 	{ VERB_REFILL,			ROLE_ADMIN, "forks a detached admin worker, which makes spares and ends" },
 	{ 0 }
 };
@@ -29,6 +36,6 @@ const struct policy supervisor_policy = {
 	.capabilities = "kept",
 	.unfiltered = "Postgres would inherit any filter or Landlock domain, and as root it needs "
 		      "its capabilities to give Postgres another uid. In exchange it reads only "
-		      "fixed structures of integers.",
+		      "fixed structures of integers, and the path of --repo-root.",
 	.verbs = verbs,
 };

@@ -12,8 +12,11 @@
 
 #include "ipc/channel.h"
 #include "ipc/control.h"
+#include "ipc/log.h"
+#include "ipc/remit.h"
 #include "policy/policy.h"
 #include "supervisor/launch.h"
+#include "supervisor/listener.h"
 #include "supervisor/refills.h"
 #include "workers/workers.h"
 
@@ -29,11 +32,13 @@ struct supervisor {
 	struct child children[MAX_CHILDREN];
 	size_t count;
 	uint32_t last_id;
+	bool may_listen; /* until the first request */
 	bool front_ended;
 	bool last_step;
 	int status;
 	int64_t kill_at_ms;
 	struct refills refills;
+	uint32_t tallies[TALLY_COUNT];
 };
 
 static struct child *find_worker(struct supervisor *s, uint32_t id)
@@ -68,6 +73,16 @@ static struct control_reply start_worker(struct supervisor *s, enum role role, u
 	return (struct control_reply){ .worker = child->id };
 }
 
+/* A death is counted at once, so that whoever has seen its call fail finds it in the metrics. */
+static void end_worker(struct supervisor *s, struct child *worker, bool failed)
+{
+	if (worker->fate == FATE_OPEN) {
+		worker->fate = failed ? FATE_GIVEN_UP : FATE_DISMISSED;
+		s->tallies[TALLY_DEATHS + worker->role] += failed;
+	}
+	kill(worker->pid, SIGKILL);
+}
+
 static struct control_reply run_verb(struct supervisor *s, const struct control_request *request,
 				     int *channel)
 {
@@ -76,6 +91,8 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 	switch (request->verb) {
 	case VERB_START_ADMIN:
 		return start_worker(s, ROLE_ADMIN, 0, channel);
+	case VERB_READ_SETTINGS:
+		return start_worker(s, ROLE_ADMIN, CONTROL_NO_CLUSTER, channel);
 	case VERB_START_SQL:
 		return start_worker(s, ROLE_SQL, 0, channel);
 	case VERB_START_REPO:
@@ -96,40 +113,68 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		*channel = worker ? take_fd(&worker->credential) : -1;
 		return (struct control_reply){ *channel < 0 ? ESRCH : 0, request->worker };
 	case VERB_KILL_WORKER:
+	case VERB_GIVE_UP_WORKER:
 		if (worker)
-			kill(worker->pid, SIGKILL);
+			end_worker(s, worker, request->verb == VERB_GIVE_UP_WORKER);
 		return (struct control_reply){ .worker = request->worker };
+	case VERB_NOTE_POOL_HIT:
+		return (struct control_reply){ .worker = ++s->tallies[TALLY_POOL_HITS] };
+	case VERB_NOTE_POOL_MISS:
+		return (struct control_reply){ .worker = ++s->tallies[TALLY_POOL_MISSES] };
+	case VERB_READ_TALLY:
+		if (request->worker >= TALLY_COUNT)
+			return (struct control_reply){ .error = EINVAL };
+		return (struct control_reply){ .worker = s->tallies[request->worker] };
 	default:
 		return (struct control_reply){ .error = EPERM };
 	}
 }
 
+/* Non-blocking, so that a child that never reads cannot hold up the others. */
+static void answer(struct child *peer, const void *reply, size_t size, int fd)
+{
+	const struct fd_list fds = { { fd }, fd >= 0 };
+
+	if (fcntl(peer->control, F_SETFL, O_NONBLOCK) != 0 ||
+	    !channel_send(peer->control, reply, size, &fds))
+		close_at(&peer->control);
+}
+
+static void serve_listen(struct child *peer, const struct listen_request *request)
+{
+	struct listen_reply reply;
+	AUTO_FD int listener = listener_open(request, &reply);
+
+	answer(peer, &reply, sizeof(reply), listener);
+}
+
 static void serve(struct supervisor *s, struct child *peer)
 {
-	struct control_request request;
+	union {
+		struct control_request control;
+		struct listen_request listen;
+	} datagram = { .control.verb = VERB_NONE };
+	const struct control_request *request = &datagram.control;
 	struct control_reply reply = { .error = EPERM };
 	AUTO_FD int channel = -1;
-
 	/* Descriptors sent along are dropped, since there is no room for them. */
-	if (recv(peer->control, &request, sizeof(request), MSG_TRUNC) != sizeof(request)) {
-		close_at(&peer->control);
-		return;
-	}
-	const bool accepted = request.verb < VERB_COUNT &&
-			      policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request.verb);
+	const ssize_t size = recv(peer->control, &datagram, sizeof(datagram), MSG_TRUNC);
+	const bool accepted = request->verb < VERB_COUNT &&
+			      policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request->verb);
+	const bool listens = s->may_listen && accepted && request->verb == VERB_LISTEN;
 
-	if (accepted && request.verb == VERB_REFILL) { /* the one verb without a reply */
-		refills_ask(&s->refills, request.cluster);
-		return;
-	}
-	if (accepted)
-		reply = run_verb(s, &request, &channel);
-	const struct fd_list fds = { { channel }, channel >= 0 };
-
-	/* Non-blocking, so that a child that never reads cannot hold up the others. */
-	if (fcntl(peer->control, F_SETFL, O_NONBLOCK) != 0 ||
-	    !channel_send(peer->control, &reply, sizeof(reply), &fds))
+	s->may_listen = false;
+	if (size != (ssize_t)(listens ? sizeof(datagram.listen) : sizeof(*request))) {
 		close_at(&peer->control);
+	} else if (listens) {
+		serve_listen(peer, &datagram.listen);
+	} else if (accepted && request->verb == VERB_REFILL) { /* the one verb without a reply */
+		refills_ask(&s->refills, request->cluster);
+	} else {
+		if (accepted)
+			reply = run_verb(s, request, &channel);
+		answer(peer, &reply, sizeof(reply), channel);
+	}
 }
 
 static void kill_all_in(struct supervisor *s, int delay_ms)
@@ -148,10 +193,34 @@ static void on_front_end(struct supervisor *s, int status)
 		close_at(&s->children[i].credential);
 }
 
-static void report_crash(enum role role, int status)
+static void log_death(const struct child *child, int status)
 {
-	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
-		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[role]->comm,
+	AUTO_JSON json_object *fields = json_new_object();
+
+	put_string(fields, "role", role_names[child->role]);
+	put_int(fields, "pid", child->pid);
+	if (WIFSIGNALED(status))
+		put_int(fields, "signal", WTERMSIG(status));
+	else
+		put_int(fields, "exitStatus", WEXITSTATUS(status));
+	log_write(LEVEL_ERROR, "worker_died", fields);
+}
+
+/* Being killed is no death if we were asked to do it, or are shutting down. */
+static void note_end(struct supervisor *s, const struct child *child, int status)
+{
+	const bool crashed = WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL;
+	const bool failed =
+		WIFSIGNALED(status) || (status != 0 && child->role != s->intake->leader);
+	const bool expected = child->fate == FATE_DISMISSED || s->front_ended;
+
+	if (child->fate != FATE_GIVEN_UP && !crashed && (!failed || expected))
+		return;
+	s->tallies[TALLY_DEATHS + child->role] += child->fate != FATE_GIVEN_UP;
+	if (log_wants(LEVEL_ERROR))
+		log_death(child, status);
+	else if (crashed)
+		dprintf(STDERR_FILENO, "pgsandbox: %s died: %s\n", policies[child->role]->comm,
 			strsignal(WTERMSIG(status)));
 }
 
@@ -161,7 +230,9 @@ static void reap(struct supervisor *s)
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
 		if (pid == s->refills.running) {
-			report_crash(ROLE_ADMIN, status);
+			if (WIFSIGNALED(status))
+				note_end(s, &(struct child){ .pid = pid, .role = ROLE_ADMIN },
+					 status);
 			s->refills.running = 0;
 		}
 		for (size_t i = 0; i < s->count; i++) {
@@ -169,7 +240,7 @@ static void reap(struct supervisor *s)
 
 			if (child->pid != pid)
 				continue;
-			report_crash(child->role, status);
+			note_end(s, child, status);
 			if (child->role == ROLE_ADMIN && fd_readable(child->control, 0))
 				serve(s,
 				      child); /* its last act may have been to ask for a refill */
@@ -248,7 +319,9 @@ static void release_stdio(void)
 
 int supervise(const struct intake *intake)
 {
-	struct supervisor s = { .intake = intake, .kill_at_ms = NO_DEADLINE };
+	struct supervisor s = { .intake = intake,
+				.may_listen = remit.over_http,
+				.kill_at_ms = NO_DEADLINE };
 	sigset_t handled;
 
 	launch_stop_signals(&handled);

@@ -111,7 +111,7 @@ static json_object *ask_once(struct task *t, int cancel_fd, const struct frame *
 	if (wait == WAIT_READY) {
 		result = link_receive(t, &link, blob);
 	} else {
-		link_kill(&link);
+		link_give_up(&link);
 		task_set_error(t, E_WORKER_FAILED, "the admin worker did not answer in time");
 	}
 	if (!result && may_be_stale(t->error.code)) {
@@ -145,7 +145,7 @@ json_object *admin_ask(struct task *t, int cancel_fd, enum verb verb, json_objec
 static void tell_progress(const struct call *c, const char *message)
 {
 	if (c->on_progress)
-		c->on_progress(c->progress_context, message);
+		c->on_progress(c->context, message);
 }
 
 /* The worker keeps the time. It is given up only if it does not heed a cancellation. */

@@ -3,10 +3,12 @@
 #include "ipc/text.h"
 #include "supervisor/front/idle_sessions.h"
 #include "supervisor/front/mcp_stdio.h"
+#include "supervisor/front/offer.h"
 
 /* clang-format off */
 const struct command *const commands[] = {
 	&command_mcp,
+	&command_serve,
 	&command_with_database,
 	&command_setup,
 	&command_local,
@@ -37,10 +39,10 @@ const struct command *command_named(const char *name)
 	return NULL;
 }
 
-static const struct params no_params = { (const struct param[]){ { 0 } }, 1 };
-
 static bool mcp_run(const struct invocation *in)
 {
+	if (!offer_choose(&in->call->task))
+		return false;
 	idle_sessions_allow();
 	mcp_stdio_serve(in->console->signals);
 	return true;

@@ -20,7 +20,13 @@ enum wait {
 /* Once, before there are threads. */
 void link_use_supervisor(enum role own_role, int control);
 
+/* Before any worker is started. *listener is -1 if the reply says why. */
+MUST_USE bool link_listen(struct task *t, const struct listen_request *request,
+			  struct listen_reply *reply, int *listener);
+
 MUST_USE bool link_open(struct task *t, enum role role, struct link *link);
+/* An admin worker that leaves the state alone. It sends one reply unasked, and ends. */
+MUST_USE bool link_open_settings(struct task *t, struct link *link);
 /* A failure shows in link_receive(): the worker may have said why before it went. */
 void link_send(const struct link *link, const struct frame *frame);
 /* `cancel_fd` may be -1. */
@@ -37,5 +43,9 @@ MUST_USE json_object *link_take_reply(struct task *t, struct link *link, struct 
 /* The worker ends when it sees this. */
 void link_close(struct link *link);
 void link_kill(struct link *link);
+/* The same for one that has died or hung, which the log and the metrics then show. */
+void link_give_up(struct link *link);
+
+MUST_USE bool link_read_tally(struct task *t, enum tally tally, uint32_t *count);
 
 #endif

@@ -29,8 +29,10 @@ static const struct {
 } handlers[VERB_COUNT] = {
 	[VERB_LIST_PROFILES] = { &list_profiles_params, verb_list_profiles },
 	[VERB_LOCAL] = { &local_params, verb_local },
+	[VERB_TOKEN_DIGEST] = { &no_params, verb_token_digest },
 	[VERB_ENSURE_POSTGRES] = { &ensure_postgres_params, verb_ensure_postgres },
-	[VERB_DIAGNOSE] = { &selector_params, verb_diagnose },
+	[VERB_DIAGNOSE] = { &diagnose_params, verb_diagnose },
+	[VERB_CENSUS] = { &census_params, verb_census },
 	[VERB_CREATE] = { &create_params, verb_create },
 	[VERB_DELETE] = { &selector_params, verb_delete },
 	[VERB_CONNECTION_STRING] = { &connection_string_params, verb_connection_string },
@@ -68,7 +70,7 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 	static const char libpq[] = "$LIBPQ_FILES";
 	const char *home = home_user_dir(t);
 	const size_t most = 3 + COUNT_OF(in_home) + COUNT_OF(variables) +
-			    MAX_PROFILES * COUNT_OF(keys) + MAX_SOURCES;
+			    (MAX_PROFILES + MAX_SOURCES) * COUNT_OF(keys);
 	struct path_binding *bindings = task_alloc(t, most, sizeof(*bindings)), *next = bindings;
 
 	*next++ = (struct path_binding){ state_rule, a->state.dir >= 0 ? a->state.path : NULL };
@@ -84,9 +86,11 @@ static const struct path_binding *bind_paths(struct task *t, const struct admin 
 			*next++ = (struct path_binding){
 				libpq, pg_option(&a->config.profiles[p]->options, keys[i])
 			};
-	for (size_t i = 0; i < a->config.source_count; i++)
-		*next++ = (struct path_binding){ libpq, pg_option(&a->config.sources[i]->options,
-								  "passfile") };
+	for (size_t s = 0; s < a->config.source_count; s++)
+		for (size_t i = 0; i < COUNT_OF(keys); i++)
+			*next++ = (struct path_binding){
+				libpq, pg_option(&a->config.sources[s]->options, keys[i])
+			};
 	return bindings;
 }
 
@@ -180,6 +184,7 @@ int admin_main(int front, int control, int sealed)
 
 	if (config_load(&scope, sealed, &a.config))
 		state_open(&scope, &a.state);
+	a.token = token_from_environment(&scope, sealed);
 	server_set_patience(&a, true);
 	close_at(&sealed);
 	forget_libpq_variables();
@@ -190,6 +195,23 @@ int admin_main(int front, int control, int sealed)
 	while (run_once(&a))
 		;
 	server_release_all(&a, true);
+	return 0;
+}
+
+int admin_settings_main(int front, int sealed)
+{
+	AUTO_TASK struct task scope = task_new();
+	AUTO_TASK struct task t = task_new();
+	struct admin a = { .state.dir = -1 };
+	const bool loaded = config_load(&scope, sealed, &a.config);
+
+	close_at(&sealed);
+	const bool confined = policy_enter(&t, ROLE_ADMIN, bind_paths(&t, &a, "$STATE_DIRECTORY"));
+
+	for (size_t i = 0; loaded && confined && i < a.config.source_count; i++)
+		if (a.config.sources[i]->allow_writes)
+			put_bool(t.result, "allowWrites", true);
+	frame_reply(front, &t, NULL);
 	return 0;
 }
 

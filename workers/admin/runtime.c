@@ -54,6 +54,7 @@ bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 	if (!installed)
 		return false;
 	source_put_names(&a->config, t->result);
+	source_put_details(t, &a->config);
 	put_bool(t->result, "managedMode", a->config.managed_mode);
 	put_string(t->result, "defaultProfile",
 		   a->config.default_is_auto ? PROFILE_AUTO : a->config.default_profile->name);
