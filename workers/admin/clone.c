@@ -3,7 +3,7 @@
 #include "ipc/remit.h"
 #include "workers/admin/copy.h"
 #include "workers/admin/extensions.h"
-#include "workers/admin/profiles.h"
+#include "workers/admin/placement.h"
 #include "workers/admin/source.h"
 #include "workers/admin/verbs.h"
 
@@ -45,20 +45,13 @@ static void explain_timeout(struct task *t, const struct making *m, const struct
 	put_string(handle, "cleanupError", m->cleanup_error);
 }
 
-bool verb_clone(struct task *t, struct admin *a, const void *input)
+static bool clone_in(struct task *t, struct admin *a, const struct profile *profile,
+		     const void *input)
 {
 	const struct copy_args *args = input;
-	const struct profile *profile = profiles_resolve(t, a, &args->selector.target);
 	json_object *excluded = task_array(t), *size = NULL;
 	struct making m;
 
-	if (!profile)
-		return false;
-	/* It would let a caller connect from this machine to any address. */
-	if (remit.over_http && args->source_url)
-		return fail(t, E_NOT_ALLOWED_OVER_HTTP,
-			    "sourceDatabaseUrl is not taken over HTTP") ||
-		       with_hint(t, "Pass a named source from list_profiles as source.");
 	/* Its statistics are the source server's own. */
 	push_string(excluded, "pg_stat_statements");
 	if (create_prepare(t, a, profile, &args->spec, "clone_database", &m) &&
@@ -81,4 +74,17 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 	put(t->result, "sourceSizeBytes", json_object_get(size));
 	put(t->result, "excludedSourceExtensions", json_object_get(excluded));
 	return true;
+}
+
+bool verb_clone(struct task *t, struct admin *a, const void *input)
+{
+	const struct copy_args *args = input;
+
+	/* It would let a caller connect from this machine to any address. */
+	if (remit.over_http && args->source_url)
+		return fail(t, E_NOT_ALLOWED_OVER_HTTP,
+			    "sourceDatabaseUrl is not taken over HTTP") ||
+		       with_hint(t, "Pass a named source from list_profiles as source.");
+	return placement_run(t, a, &(struct wish){ &args->selector.target, &args->spec }, clone_in,
+			     args);
 }

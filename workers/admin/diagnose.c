@@ -183,7 +183,7 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 bool verb_diagnose(struct task *t, struct admin *a, const void *input)
 {
 	const struct diagnose_args *args = input;
-	const struct profile *chosen = profiles_resolve(t, a, &args->target);
+	const struct profile *chosen = profiles_resolve_usual(t, a, &args->target);
 	struct profile_list known;
 
 	if (!chosen)
