@@ -141,7 +141,8 @@ def test_policy_prints_the_tables_in_the_source(home):
     text = home.run("policy", check=True).stdout
     for role in report["roles"]:
         source = (ROOT / "policy" / f"{role['role']}.c").read_text()
-        calls = [row for phase in role["phases"] for row in phase["syscalls"]
+        calls = [row for phase in role["phases"]
+                 for row in phase["syscalls"] + phase.get("syscallsOverHttp", [])
                  if not row["reason"].startswith("sanitizer")]
         assert [row["name"] for row in calls] == re.findall(
             r'{ "(\w+)",\s+(?:ALLOW|REFUSE|DENY|ABSENT)', source)

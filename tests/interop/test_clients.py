@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, PROGRAM, Tools
+from harness import PATIENCE, PROGRAM, Tools, query
 
 DRIVER = Path(__file__).with_name("driver.js")
 # The first client does not say which version it agreed.
@@ -91,3 +91,39 @@ def test_the_largest_replies_do_not_end_the_connection(shared_home, connect, kin
         assert len(db.sql(sql, params=["ab"], **options)["rows"]) == 1000
         # Quotes double in size once more inside the message's text.
         assert db.sql(sql, params=['"'], **options)["truncated"] is True
+
+
+@pytest.mark.parametrize("kind", ["v1", "v2-modern"])
+def test_a_client_reads_resources_and_prompts(shared_home, connect, kind):
+    with connect(shared_home, kind) as client, client.sandbox() as db:
+        db.sql("CREATE TABLE invoice (id int)")
+        uris = [resource["uri"] for resource in client.use("listResources")["resources"]]
+        texts = [client.use("readResource", uri=uri)["contents"][0]["text"]
+                 for uri in [*uris, f"pgsandbox://sandboxes/{db.id}/schema"]]
+        assert len(texts) == 3 and all(texts) and "invoice" in texts[-1]
+        prompts = client.use("listPrompts")["prompts"]
+        assert len(prompts) == 2
+        for prompt in prompts:
+            given = {argument["name"]: "mine" for argument in prompt["arguments"]}
+            assert "mine" in json.dumps(client.use("getPrompt", name=prompt["name"],
+                                                   arguments=given)["messages"])
+
+
+@pytest.mark.parametrize("kind", ["v1", "v2-old", "v2-modern"])
+def test_a_client_asks_its_user_before_a_write(home, server, connect, kind):
+    url = server.new_admin("")
+    query(url, "CREATE TABLE t (n int)")
+    config = home.path / "config.json"
+    config.write_text(json.dumps({"profiles": [{"name": "one", "adminUrl": server.new_admin()}],
+                                  "sources": {"live": {"url": url, "allowWrites": True}}}))
+    with connect(home, kind, PGSANDBOX_CONFIG=config) as client:
+        pending = client.ok("execute_write", source="live", sql="INSERT INTO t VALUES (41 + 1)")
+        for client.answer in ({"action": "decline"}, {"action": "cancel"},
+                              {"action": "accept", "content": {"approve": False}}):
+            assert client.error("confirm_write", pendingId=pending["pendingId"])["code"] == (
+                "approval_required")
+            assert len(client.questions) == 1 and query(url, "TABLE t") == []
+        client.answer = {"action": "accept", "content": {"approve": True}}
+        assert client.ok("confirm_write", pendingId=pending["pendingId"])["committed"]
+        assert "VALUES (41 + 1)" in client.questions[0]["message"]
+        assert query(url, "TABLE t") == [(42,)]
