@@ -8,7 +8,8 @@ json_object *selector_to_json(struct task *t, const struct selector *selector)
 	put_string(json, "databaseName", selector->database_name);
 	put_string(json, "profile", selector->target.profile);
 	put_string(json, "postgresVersion", selector->target.postgres_version);
-	put_string(json, "source", selector->source);
+	if (selector->source)
+		put_string(json, "source", selector->source);
 	return json;
 }
 

@@ -65,7 +65,8 @@ def test_a_missing_repository_beneath_the_root_is_called_that(rooted):
     ("seed_database", {"command": TOUCH}), ("validate_schema_change", {"command": TOUCH}),
     ("check_migration", {"command": TOUCH}), ("prepare_for_repo", {})])
 def test_every_tool_with_a_repository_is_held_to_the_root(rooted, tree, tool, arguments):
-    error = rooted.error(tool, repoPath=f"{tree}/elsewhere", **arguments)
+    caller = rooted.tools if tool == "prepare_for_repo" else rooted
+    error = caller.error(tool, repoPath=f"{tree}/elsewhere", **arguments)
     assert error["code"] == "repo_outside_root"
     assert os.listdir(tree / "elsewhere") == []
 
@@ -122,8 +123,9 @@ def test_a_command_gets_no_token_from_the_environment(shared_home, tree):
     env = {"PGSANDBOX_AUTH_TOKEN": TOKEN, "MCP_AUTH_TOKEN": OTHER_TOKEN, "MCP_CONTROL": "passed",
            "PGSANDBOX_EXEC_PASS_ENV": "PGSANDBOX_*,MCP_*"}
     with shared_home.serve("--repo-root", tree / "root", **env) as web, web.sandbox() as db:
-        seen = db.ok("run_repo_command", repoPath="app", command=["env"])["stdout"]
-    wrapped = shared_home.run("with-database", "--", "env", env=env, cwd=tree / "root/app").stdout
+        seen = db.ok("run_repo_command", repoPath="app", command=["printenv"])["stdout"]
+    wrapped = shared_home.run("with-database", "--", "printenv", env=env,
+                              cwd=tree / "root/app").stdout
     for output in (seen, wrapped):
         assert "MCP_CONTROL=passed" in output
         assert TOKEN not in output and OTHER_TOKEN not in output

@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "policy/landlock.h"
 #include "ipc/remit.h"
+#include "policy/landlock.h"
 #include "policy/policy.h"
 
 /* Says whether the attempt worked. */
