@@ -9,7 +9,7 @@ import pytest
 
 import kernel
 from harness import Server, on_terminal, wait_until
-from test_separation import MARKER, pieces, readable, unless_sanitized
+from test_separation import MARKER, pieces, unless_sanitized
 
 # The role and the database have names that occur in the schema, as real ones do.
 SCHEMA = """
@@ -282,7 +282,7 @@ def test_each_password_stays_where_it_belongs(home, staging):
     env = {**staging.env,
            "PGSANDBOX_ADMIN_DATABASE_URL": staging.new_admin(password=admin_password),
            "PGSANDBOX_SOURCE_OTHER_URL": staging.url("other", MARKER.swapcase())}
-    with home.mcp(env=env, **readable()) as mcp:
+    with home.mcp(env=env, **kernel.readable()) as mcp:
         call = mcp.begin("run_sql", source="staging", sql=SLEEP, timeoutSeconds=600)
         wait_for_sleep(staging)
         own, others = pieces(MARKER), pieces(admin_password) | pieces(MARKER.swapcase())
