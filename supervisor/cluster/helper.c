@@ -75,7 +75,7 @@ static bool run_verb(struct task *t, const struct site *site, const struct clust
 	case VERB_CLUSTER_TAKE_OVER:
 		return start(t, site, request, reply);
 	case VERB_CLUSTER_STOP:
-		return postmaster_stop(t, site);
+		return postmaster_stop(t, site, request->at_once != 0);
 	default:
 		return true; /* every reply gives the status */
 	}

@@ -19,6 +19,7 @@
 
 enum {
 	PATIENCE_MS = 40000,
+	FAST_SHUTDOWN_MS = 10000,
 	POLL_MS = 2,
 	LAST_PORT = 65535,
 	/* Lines of postmaster.pid */
@@ -191,21 +192,32 @@ bool postmaster_start(struct task *t, const struct site *site, const char *bin_d
 	}
 }
 
-bool postmaster_stop(struct task *t, const struct site *site)
+static bool ends_on(const struct site *site, pid_t pid, int number, int patience_ms)
+{
+	kill(pid, number);
+	for (const int64_t deadline_ms = now_ms() + patience_ms; now_ms() < deadline_ms;) {
+		if (!find_postmaster(site).pid && claim_directory(site))
+			return true;
+		sleep_ms(POLL_MS);
+	}
+	return false;
+}
+
+bool postmaster_stop(struct task *t, const struct site *site, bool at_once)
 {
 	struct postmaster running = find_postmaster(site);
 
 	if (running.pid == 0 && !settle(t, site, &running))
 		return false;
-	if (running.pid == 0)
+	if (running.pid == 0 || (!at_once && ends_on(site, running.pid, SIGINT, FAST_SHUTDOWN_MS)))
 		return true;
-	kill(running.pid, SIGINT);
-	for (const int64_t deadline_ms = now_ms() + PATIENCE_MS; now_ms() < deadline_ms;) {
-		if (!find_postmaster(site).pid && claim_directory(site))
-			return true;
-		sleep_ms(POLL_MS);
-	}
-	return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres did not stop:\n%s",
+	/*
+	 * A fast shutdown never ends if it is asked for just as Postgres restarts after a backend's
+	 * crash. An immediate one loses nothing: the next start replays the WAL.
+	 */
+	return ends_on(site, running.pid, find_postmaster(site).pid == running.pid ? SIGQUIT : 0,
+		       PATIENCE_MS - FAST_SHUTDOWN_MS) ||
+	       fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres did not stop:\n%s",
 		    site_log_since(t, site, 0));
 }
 
@@ -213,7 +225,7 @@ bool postmaster_stop_foreign(struct task *t, const struct site *site)
 {
 	if (!claim_directory(site))
 		return true;
-	if (!postmaster_stop(t, site))
+	if (!postmaster_stop(t, site, false))
 		return false;
 	/* Its processes hold no lock to wait for, and a killed postmaster may have left some. */
 	for (const int64_t deadline_ms = now_ms() + PATIENCE_MS; end_orphans(site);) {

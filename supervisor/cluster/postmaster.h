@@ -10,7 +10,8 @@ unsigned postmaster_port(const struct site *site);
 /* Returns once a server accepts connections, on `port` or else the first free one. */
 MUST_USE bool postmaster_start(struct task *t, const struct site *site, const char *bin_dir,
 			       const struct addresses *addresses, unsigned port);
-MUST_USE bool postmaster_stop(struct task *t, const struct site *site);
+/* A fast shutdown, and an immediate one if that hangs or `at_once` is set. */
+MUST_USE bool postmaster_stop(struct task *t, const struct site *site, bool at_once);
 /* Stops the server only if another program started it. */
 MUST_USE bool postmaster_stop_foreign(struct task *t, const struct site *site);
 

@@ -364,10 +364,13 @@ static bool start_locked(struct task *t, struct admin *a, struct cluster *c, int
 /* The record goes first, so that whoever finishes this can say where the data went. */
 static bool set_aside(struct task *t, struct admin *a, struct cluster *c, int lock)
 {
+	struct cluster_request stop = request_for(a, c, VERB_CLUSTER_STOP);
+
+	stop.at_once = true;
 	task_warn(t, "The damaged cluster failed with: %s", t->error.message);
 	task_forgive(t);
 	c->reboot.set_aside = reboot_aside_name(t, a, c->major);
-	return ask(t, a, c, lock, VERB_CLUSTER_STOP) &&
+	return cluster_ask_helper(t, a, c->major, lock, &stop) &&
 	       write_record(t, a, c, PHASE_STARTED, NULL) &&
 	       state_rename(t, &a->state, task_printf(t, "%s/data", home_cluster_dir(t, c->major)),
 			    c->reboot.set_aside);
