@@ -19,9 +19,9 @@ POSTGRES_STORE ?= /var/tmp/pgsandbox-postgres-$(shell id -u)
 # Other majors, and the Node that the MCP conformance suite needs.
 FROM_CONDA = $(if $(shell command -v micromamba),postgres/13 postgres/18 node/22)
 
-LIBRARIES := libpq json-c libcrypto libseccomp libcap yaml-0.1
-# Never linked: only the net worker and the front of `serve` load them, with dlopen.
-HEADERS_ONLY := libcurl libmicrohttpd
+LIBRARIES := json-c libcrypto libseccomp libcap yaml-0.1
+# Never linked: only the processes that need them load them, with dlopen.
+HEADERS_ONLY := libpq libcurl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wvla -Wundef \
 	-Wimplicit-fallthrough -Wno-missing-field-initializers -Wno-overlength-strings
@@ -229,7 +229,8 @@ $(BUILD)/fuzzed.a: $(FUZZED:%.c=$(BUILD)/%.o)
 
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(BUILD)/fuzzed.a
 	@echo "LINK $@"
-	@$(LINK) -fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc,--wrap=die -o $@ $^ $(LIBS)
+	@$(LINK) -fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc,--wrap=die -o $@ $^ $(LIBS) \
+		$(shell $(PKG_CONFIG) --libs libpq)
 
 lint:
 	@.ci/install-packages build test interop lint

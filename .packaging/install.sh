@@ -110,9 +110,21 @@ package_of() {
 	esac
 }
 
+# Whether the loader's cache can be read, and lacks that library.
+lacks() {
+	known=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null) || return 1
+	case $known in *"$1"*) return 1 ;; esac
+}
+
+missing_libraries() {
+	LC_ALL=C ldd "$1" 2>/dev/null | awk '/=> not found/ { print $1 }'
+	# The program loads libpq itself, so ldd does not list it.
+	echo "$complaint" | grep -o 'libpq\.so\.[0-9]*' || ! lacks libpq.so.5 || echo libpq.so.5
+}
+
 check_runs() {
 	complaint=$("$1" version 2>&1) && return
-	missing=$(LC_ALL=C ldd "$1" 2>/dev/null | awk '/=> not found/ { print $1 }' | sort -u | xargs)
+	missing=$(missing_libraries "$1" | sort -u | xargs)
 	[ -n "$missing" ] || die "this build does not run here: $complaint" \
 		"Build from source instead. Nothing was installed."
 	packages=$(for library in $missing; do package_of "$library"; done | xargs)
@@ -131,11 +143,8 @@ advise() {
 		;;
 	*) echo "Note: $prefix/bin is not on your PATH." ;;
 	esac
-	if known=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null); then
-		case $known in
-		*libcurl.so.4*) ;;
-		*) echo "Note: libcurl.so.4 is missing. Only upgrade and telemetry need it." ;;
-		esac
+	if lacks libcurl.so.4; then
+		echo "Note: libcurl.so.4 is missing. Only upgrade and telemetry need it."
 	fi
 	echo "Next: pgsandbox setup --client all"
 }

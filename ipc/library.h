@@ -1,4 +1,4 @@
-/* Libraries that only one process needs, and loads with dlopen. */
+/* Libraries that not every process needs, and that are loaded with dlopen. */
 #ifndef IPC_LIBRARY_H
 #define IPC_LIBRARY_H
 

@@ -354,6 +354,8 @@ int supervise(const struct intake *intake)
 	if (signals < 0 || !start_child(&s, intake->leader, 0))
 		die("cannot start: %s", strerror(errno));
 	release_stdio();
+	/* Only now, so that the front neither maps it nor waits for it. */
+	workers_load_libpq();
 	while (s.count > 0)
 		run_once(&s, signals);
 	while (s.refills.count > 0)

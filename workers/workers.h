@@ -11,6 +11,9 @@ enum {
 	MAX_POOLS = 256
 };
 
+/* In the supervisor, before it forks a worker. A failure is fatal. */
+void workers_load_libpq(void);
+
 int admin_main(int front, int control, int sealed);
 /* Says whether any source has allowWrites, and ends. It reads no request. */
 int admin_settings_main(int front, int sealed);

@@ -97,6 +97,13 @@ def test_managed_and_sandbox_passwords_go_round_the_front(shared_home):
         assert kernel.memory_holds(processes["pgsb-sql"][0], {password}) == {password}
 
 
+def test_the_front_does_not_map_libpq(shared_home):
+    with shared_home.mcp(**kernel.readable()) as mcp, \
+            busy(mcp, shared_home.admin) as (_, processes):
+        assert {comm for comm, pids in processes.items()
+                if "libpq" not in Path(f"/proc/{pids[0]}/maps").read_text()} == {"pgsb-front"}
+
+
 def test_running_processes_match_their_policies(shared_home, mcp):
     roles = {role["process"]: role
              for role in json.loads(shared_home.run("policy", "--json").stdout)["roles"]}

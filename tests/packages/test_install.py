@@ -157,9 +157,15 @@ def test_a_release_that_is_damaged_or_cannot_run_replaces_nothing(home, unpacked
     assert "checksum" in install(home, "--from", tmp_path, status=1)
 
     add_release(tmp_path, unpacked, "2.0.0", lambda program: program
-                .replace(b"libpq.so.5", b"libpq.so.0").replace(b"libcap.so.2", b"libcap.so.0"))
+                .replace(b"libjson-c.so.5", b"libjson-c.so.0")
+                .replace(b"libcap.so.2", b"libcap.so.0"))
     said = install(home, "--from", tmp_path, status=1)
-    assert "missing: libcap.so.0 libpq.so.0\n" in said and "install libcap2 libpq5" in said
+    assert "missing: libcap.so.0 libjson-c.so.0\n" in said and "install libcap2 libjson-c5" in said
+
+    add_release(tmp_path, unpacked, "3.0.0",
+                lambda program: program.replace(b"libpq.so.5", b"libpq.so.0"))
+    said = install(home, "--from", tmp_path, status=1)
+    assert "missing: libpq.so.0\n" in said and "install libpq5" in said
     assert files_in(home.path / "prefix") == {"bin/pgsandbox"} and old.read_text() == "old"
 
 

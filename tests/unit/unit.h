@@ -11,6 +11,8 @@
 #include <cmocka.h>
 #undef fail /* ours is in ipc/task.h */
 
+#include "workers/workers.h"
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 #define SKIP(reason) \
@@ -25,6 +27,7 @@
 	{ \
 		const struct CMUnitTest tests[] = { __VA_ARGS__ }; \
 \
+		workers_load_libpq(); \
 		if (argc > 1) \
 			cmocka_set_test_filter(argv[1]); \
 		return cmocka_run_group_tests(tests, NULL, NULL); \
