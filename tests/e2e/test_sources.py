@@ -70,8 +70,7 @@ def tools(request, agent, home, staging):
 
 def configure(home, sources):
     path = home.path / "config.json"
-    path.write_text(json.dumps({"profiles": [{"name": "local", "managedLocal": True}],
-                                "sources": sources}))
+    path.write_text(json.dumps({"sources": sources}))
     home.env["PGSANDBOX_CONFIG"] = path
 
 
@@ -319,6 +318,22 @@ def test_the_url_may_come_from_a_variable_and_the_password_from_pgpass(home, sta
         "code"] == "readonly_violation"
     home.env["PGSANDBOX_SOURCE_PLAIN_URL"] = staging.reader
     assert "defined already" in home.error("list_profiles")["message"]
+
+
+def test_a_file_of_sources_leaves_the_profiles_to_the_environment(home, staging):
+    for env in ({}, {"PGSANDBOX_ADMIN_DATABASE_URL": staging.url(),
+                     "PGSANDBOX_MAX_TTL_MINUTES": 7}):
+        home.env.update(env, PGSANDBOX_CONFIG=None)
+        without = home.ok("list_profiles")["profiles"]
+        configure(home, {"staging": staging.reader})
+        listed = home.ok("list_profiles")
+        assert (listed["profiles"], listed["sources"]) == (without, ["staging"])
+
+
+def test_the_admins_password_is_offered_to_no_source(home, staging):
+    configure(home, {"bare": staging.reader.replace(":" + MARKER, "")})
+    home.env["PGPASSWORD"] = MARKER
+    assert "no password supplied" in home.error("list_tables", source="bare")["message"]
 
 
 def test_settings_that_are_not_understood_count_the_safe_way(home, staging):

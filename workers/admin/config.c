@@ -70,7 +70,7 @@ struct file_settings {
 
 static const struct param file_rows[] = {
 	{ PARAM("defaultProfile", file_settings, default_profile) },
-	{ PARAM("profiles", file_settings, profiles), .required = true, .max = MAX_PROFILES },
+	{ PARAM("profiles", file_settings, profiles), .max = MAX_PROFILES },
 	{ PARAM("sources", file_settings, sources), .max = MIB(1) },
 	{ PARAM("telemetry", file_settings, telemetry) },
 	{ 0 }
@@ -381,8 +381,15 @@ static bool load_file(struct loader *l)
 	if (!parse_file(l, &root) || !(file = decode_object(t, file_rows, sizeof(*file), root)))
 		return false;
 	l->sources = get(root, "sources");
+	if (l->sources && !get(root, "profiles") && !file->default_profile) {
+		l->from_file = false;
+		return load_environment(l);
+	}
 	if (json_count(file->profiles.items) == 0)
-		return fail(t, E_INVALID_CONFIG, "profiles is empty");
+		return fail(t, E_INVALID_CONFIG, "profiles is %s",
+			    get(root, "profiles") ? "empty" : "required");
+	if (sealed_setting(l, SEALED_ADMIN_URL_FLAG))
+		task_warn(t, "--admin-url is ignored, because PGSANDBOX_CONFIG is set.");
 	for (size_t i = 0; i < json_count(file->profiles.items); i++) {
 		json_object *input = json_at(file->profiles.items, i);
 		const struct profile_settings *s =
@@ -430,8 +437,6 @@ bool config_load(struct task *scope, int sealed, struct config *config)
 			    "PGSANDBOX_AUTO_CLEANUP must be true or false");
 	if (!load_server_settings(scope, config))
 		return false;
-	if (l.from_file && sealed_setting(&l, SEALED_ADMIN_URL_FLAG))
-		task_warn(scope, "--admin-url is ignored, because PGSANDBOX_CONFIG is set.");
 	if (l.from_file ? load_file(&l) : load_environment(&l))
 		return source_load(scope, sealed, l.sources, config);
 	if (scope->error.hint == error_kinds[scope->error.code].hint)
