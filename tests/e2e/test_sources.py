@@ -160,6 +160,9 @@ def test_a_digest_equals_that_of_a_sandbox_with_the_same_schema(agent):
     "SELECT nextval('readers_id_seq')",
     "EXPLAIN ANALYZE INSERT INTO readers (name) VALUES ('x')",
     "EXPLAIN ANALYZE CREATE TABLE copied AS TABLE readers",
+    "EXPLAIN ANALYZE SELECT 1 AS insert INTO copied",
+    'EXPLAIN ("analyze") SELECT 1. INTO copied',
+    "EXPLAIN (ANALYSE) CREATE MATERIALIZED VIEW copied AS SELECT",
     "COMMIT; DELETE FROM readers",
     "SET TRANSACTION READ WRITE; SELECT nextval('readers_id_seq')",
     "SET transaction_read_only = off; SELECT nextval('readers_id_seq')",
@@ -175,7 +178,9 @@ def test_a_digest_equals_that_of_a_sandbox_with_the_same_schema(agent):
     "SELECT lo_create(0)",
     "SELECT pg_advisory_lock(1)",
     'SELECT pg_catalog . "pg_terminate_backend" /* ( */ (0)',
+    "SELECT pg_cancel_backend -- a\n /* /* b */ */ (0)",
     "SELECT (0).PG_CANCEL_BACKEND",
+    'SELECT n. /**/ "pg_cancel_backend" FROM abs(0) n',
     'SELECT U&"pg\\005fcancel_backend"(0)',
     "SELECT query_to_xml('SELECT pg_cancel' || '_backend(0)', true, true, '')",
     "SELECT pg_logical_emit_message(false, 'a', 'b')",
@@ -184,6 +189,7 @@ def test_a_digest_equals_that_of_a_sandbox_with_the_same_schema(agent):
 def test_nothing_is_written(agent, staging, sql):
     error = agent.error("run_sql", source="staging", sql=sql, readonly=False)
     assert error["code"] == "readonly_violation" and "Leave out readonly" not in error["hint"]
+    assert "that is rolled back" not in error["message"]
     assert staging.sql("SELECT count(*), (SELECT last_value FROM readers_id_seq), "
                        "to_regclass('copied') FROM readers", dbname="app") == [(2, 2, None)]
 
@@ -207,6 +213,19 @@ def test_what_only_reads_is_let_through(agent):
     assert result["rows"] == [{"dblink_note": "Ada"}]
     error = agent.error("run_sql", source="staging", sql="TABLE pg_authid")
     assert error["code"] == "permission_denied" and "source's role" in error["hint"]
+
+
+@pytest.mark.parametrize("sql", [
+    'SELECT "create", p.create, p.into FROM (SELECT 1 AS create, 2 AS into) p',
+    'EXPLAIN ANALYZE SELECT 1 AS "create", 2 AS "into"',
+    "EXPLAIN CREATE TABLE copied AS TABLE readers",
+    "WITH crosstab AS (SELECT 1 AS dblink, 2 AS pg_stat_reset_at) SELECT dblink FROM crosstab",
+    "SET search_path = dblink, public; TABLE readers",
+    """SELECT '<a href="?menu&">', menu&"b" FROM (SELECT 1 menu, 1 b) t""",
+    'SELECT context AS "update" FROM pg_settings',
+])
+def test_a_name_or_a_text_is_not_taken_for_a_write(agent, sql):
+    assert agent.ok("run_sql", source="staging", sql=sql)["rows"]
 
 
 @pytest.mark.parametrize("name, powers", [

@@ -305,17 +305,44 @@ size_t statement_mentions(const struct statement *statement, const char *text)
 	return count;
 }
 
-bool split_next_word(struct splitter *s, bool standard_strings, char word[WORD_SIZE])
+static void skip_blank_and_comments(struct splitter *s)
+{
+	for (skip_blank(s); looking_at(s, "/*"); skip_blank(s))
+		skip_block_comment(s);
+}
+
+bool split_next_word(struct splitter *s, bool standard_strings, struct word *word)
 {
 	struct statement token = { 0 };
 	struct reading r = { .statement = &token };
+	struct splitter start = *s;
+	bool after_dot = false;
 
-	for (skip_blank(s); left(s) > 0 && token.word_count == 0; skip_blank(s)) {
-		if (looking_at(s, "/*"))
-			skip_block_comment(s);
-		else
-			read_token(s, &r, standard_strings);
+	for (skip_blank_and_comments(s); left(s) > 0; skip_blank_and_comments(s)) {
+		start = *s;
+		read_token(s, &r, standard_strings);
+		if (token.word_count > 0)
+			break;
+		after_dot = looking_at(&start, ".");
 	}
-	memcpy(word, token.words[0], WORD_SIZE);
+	skip_blank_and_comments(s);
+	*word = (struct word){
+		.quoted = looking_at(&start, "\""),
+		.after_dot = after_dot,
+		.before_parenthesis = looking_at(s, "("),
+		.starts_escaped_name = looking_at(&start, "u&\"") || looking_at(&start, "U&\""),
+	};
+	memcpy(word->text, token.words[0], WORD_SIZE);
 	return token.word_count > 0;
+}
+
+bool statement_has_keyword(const struct statement *statement, bool standard_strings,
+			   const char *keyword)
+{
+	struct splitter words = split_begin(statement->text, statement->len);
+
+	for (struct word word; split_next_word(&words, standard_strings, &word);)
+		if (!word.quoted && text_equal(word.text, keyword))
+			return true;
+	return false;
 }

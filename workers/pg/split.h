@@ -32,6 +32,15 @@ struct splitter {
 	const char *resume; /* past COPY data, while the rest of the COPY's line is being read */
 };
 
+/* A keyword or a name, and what is around it. */
+struct word {
+	char text[WORD_SIZE]; /* as in a statement's `words` */
+	bool quoted;
+	bool after_dot;
+	bool before_parenthesis;
+	bool starts_escaped_name; /* it is the U of U&"..." */
+};
+
 enum split {
 	SPLIT_STATEMENT,
 	SPLIT_END,
@@ -46,7 +55,10 @@ enum split split_next(struct splitter *s, bool standard_strings, struct statemen
 bool statement_begins(const struct statement *statement, const char *words);
 /* How often the text occurs in it, in any case, even inside a string. */
 size_t statement_mentions(const struct statement *statement, const char *text);
-/* For a splitter over one statement: its next keyword or name, as in `words`. False at the end. */
-bool split_next_word(struct splitter *s, bool standard_strings, char word[WORD_SIZE]);
+/* For a splitter over one statement. False at the end. */
+bool split_next_word(struct splitter *s, bool standard_strings, struct word *word);
+/* Whether it has this word outside quotes. */
+bool statement_has_keyword(const struct statement *statement, bool standard_strings,
+			   const char *keyword);
 
 #endif

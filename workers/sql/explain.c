@@ -115,7 +115,7 @@ bool verb_explain(struct task *t, struct request *r)
 	struct statement statement;
 
 	if (!find_statement(t, conn, args->sql, &statement) ||
-	    !source_admit_calls(t, r->session, &statement) ||
+	    !source_admit_calls(t, r->session, &statement, args->analyze) ||
 	    !(may_write ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
 		return false;
 	const PGresult *rows =

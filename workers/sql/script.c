@@ -55,9 +55,9 @@ static bool refuse_backslash(struct task *t, const struct script *s)
 
 static bool admit(struct task *t, const struct script *s)
 {
-	return !s->args->readonly || (source_admit_kind(t, s->session, &s->statement) &&
-				      source_admit_calls(t, s->session, &s->statement) &&
-				      readonly_admit(t, &s->statement));
+	return !s->args->readonly || (readonly_admit(t, &s->statement) &&
+				      source_admit_kind(t, s->session, &s->statement) &&
+				      source_admit_calls(t, s->session, &s->statement, false));
 }
 
 /* Reads on to a backslash command, to the end, or to a statement that `readonly` refuses. */

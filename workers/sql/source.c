@@ -127,54 +127,61 @@ static const char *reason_to_refuse(const char *word)
 	return NULL;
 }
 
-static bool has_word(const struct session *s, const struct statement *statement, const char *wanted)
+static bool admit_word(struct task *t, const struct word *word)
 {
-	struct splitter words = split_begin(statement->text, statement->len);
-	char word[WORD_SIZE];
+	/* (x).f calls f(x). */
+	const char *reason =
+		word->before_parenthesis || word->after_dot ? reason_to_refuse(word->text) : NULL;
 
-	while (split_next_word(&words, session_standard_strings(s->conn), word))
-		if (text_equal(word, wanted))
-			return true;
-	return false;
-}
-
-/* Under EXPLAIN ANALYZE, a read-only transaction lets CREATE TABLE AS and SELECT INTO write. */
-static bool makes_table(const struct session *s, const struct statement *statement)
-{
-	return has_word(s, statement, "create") ||
-	       (has_word(s, statement, "into") && !has_word(s, statement, "insert") &&
-		!has_word(s, statement, "merge"));
-}
-
-bool source_admit_calls(struct task *t, const struct session *s, const struct statement *statement)
-{
-	struct splitter words = split_begin(statement->text, statement->len);
-	char word[WORD_SIZE];
-
-	if (!s->source)
-		return true;
-	if (statement_mentions(statement, "u&\""))
+	if (word->starts_escaped_name)
 		return fail(t, E_READONLY_VIOLATION,
 			    "a source takes no name with Unicode escapes") ||
 		       with_hint(t, "Write the name's own characters, in double quotes.");
-	if (makes_table(s, statement))
-		return fail(t, E_READONLY_VIOLATION, "no table can be made on a source");
+	if (!reason)
+		return true;
+	task_set_error(t, E_READONLY_VIOLATION, "%s is refused on a source, since it %s",
+		       word->text, reason);
+	return !word->before_parenthesis &&
+	       with_hint(t, "After a dot it may be a call. If it is a column or a table, leave out "
+			    "what qualifies it.");
+}
+
+bool source_admit_calls(struct task *t, const struct session *s, const struct statement *statement,
+			bool analyzed)
+{
+	const bool standard = session_standard_strings(s->conn);
+	struct splitter words = split_begin(statement->text, statement->len);
+	bool names_settings = false;
+
+	if (!s->source)
+		return true;
+	for (struct word word; split_next_word(&words, standard, &word);) {
+		if (!admit_word(t, &word))
+			return false;
+		names_settings |= text_equal(word.text, "pg_settings");
+		analyzed |= statement_begins(statement, "explain") &&
+			    (text_equal(word.text, "analyze") || text_equal(word.text, "analyse"));
+	}
+	/* There, a read-only transaction lets CREATE TABLE AS and SELECT INTO write. */
+	if (analyzed && (statement_has_keyword(statement, standard, "create") ||
+			 statement_has_keyword(statement, standard, "into")))
+		return fail(t, E_READONLY_VIOLATION,
+			    "a statement with CREATE or INTO would write if it were analyzed") ||
+		       with_hint(t,
+				 "Ask for the plan alone. If the word is a name, put it in double "
+				 "quotes.");
 	/* The view's rule calls set_config(). */
-	if (has_word(s, statement, "pg_settings") && has_word(s, statement, "update"))
-		return fail(t, E_READONLY_VIOLATION, "pg_settings cannot be updated on a source");
-	while (split_next_word(&words, session_standard_strings(s->conn), word))
-		if (reason_to_refuse(word))
-			return fail(t, E_READONLY_VIOLATION,
-				    "%s is refused on a source, since it %s", word,
-				    reason_to_refuse(word));
-	return true;
+	return !(names_settings && statement_has_keyword(statement, standard, "update")) ||
+	       fail(t, E_READONLY_VIOLATION, "pg_settings cannot be updated on a source");
 }
 
 void source_explain_error(struct task *t, const struct session *s)
 {
 	static const char *const hints[E_COUNT] = {
 		[E_READONLY_VIOLATION] =
-			"A source is always read-only. Try it on a copy, made with clone_database.",
+			"This tool only reads a source. Try it on a copy, made with "
+			"clone_database; "
+			"or, if the source has allowWrites, propose it with execute_write.",
 		[E_PERMISSION_DENIED] =
 			"The source's role lacks that privilege; its owner can grant it.",
 		[E_AUTH_FAILED] =

@@ -18,9 +18,12 @@ MUST_USE bool source_limit(struct task *t, const struct session *s);
 /* Refuses a statement that is no query, of which a read-only transaction allows many. */
 MUST_USE bool source_admit_kind(struct task *t, const struct session *s,
 				const struct statement *statement);
-/* Refuses a statement that writes or acts in spite of a read-only transaction, by its words. */
+/*
+ * Refuses a statement that writes or acts in spite of a read-only transaction, by its words.
+ * `analyzed` says that the caller will put EXPLAIN ANALYZE before it.
+ */
 MUST_USE bool source_admit_calls(struct task *t, const struct session *s,
-				 const struct statement *statement);
+				 const struct statement *statement, bool analyzed);
 /* Replaces a hint that is meant for a sandbox. */
 void source_explain_error(struct task *t, const struct session *s);
 
