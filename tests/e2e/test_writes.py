@@ -167,6 +167,7 @@ def test_proposing_estimates_and_changes_nothing(shop):
             "WITH gone AS (DELETE FROM item RETURNING id) SELECT count(*) FROM gone": 50,
             "SELECT nextval('item_id_seq')": None,
             "DROP TABLE item": None,
+            "REFRESH MATERIALIZED VIEW CONCURRENTLY totals": None,
             "DO $$BEGIN PERFORM nextval('item_id_seq'); END$$": None,
         }.items():
             proposal = mcp.ok("execute_write", source="staging", sql=sql)
@@ -182,6 +183,9 @@ def test_what_cannot_be_a_write_is_refused(shop):
             "COMMIT": "invalid_arguments",
             "SET ROLE postgres": "invalid_arguments",
             "VACUUM item": "invalid_arguments",
+            "CREATE UNIQUE INDEX CONCURRENTLY ON item (id)": "invalid_arguments",
+            "REINDEX (CONCURRENTLY) TABLE item": "invalid_arguments",
+            "ALTER TABLE item DETACH PARTITION old CONCURRENTLY": "invalid_arguments",
             "EXPLAIN ANALYZE " + RAISE: "invalid_arguments",
             "COPY item FROM stdin": "invalid_arguments",
             "DELETE FROM item WHERE id = $1": "invalid_arguments",
@@ -196,6 +200,13 @@ def test_what_cannot_be_a_write_is_refused(shop):
         assert mcp.error("run_sql", source="staging", sql=RAISE)["code"] == "readonly_violation"
         assert mcp.error("cancel_write", pendingId="../../config")["code"] == "write_not_found"
     assert not list(shop.state.glob("pending-writes/*.json")) and shop.total() == 0
+
+
+def test_nobody_is_asked_about_a_source_that_cannot_be_written(shop):
+    shop.configure(url=shop.url + "?options=-cdefault_transaction_read_only%3Don")
+    error = shop.error("execute_write", source="staging", sql=RAISE)
+    assert error["code"] == "readonly_violation"
+    assert "default_transaction_read_only" in error["message"]
 
 
 def test_no_argument_flag_or_pipe_approves(shop):

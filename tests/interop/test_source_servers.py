@@ -1,5 +1,6 @@
-"""Sources on the oldest and the newest Postgres, and behind PgBouncer."""
+"""Sources on the oldest and the newest Postgres, on a standby, and behind PgBouncer."""
 import contextlib
+import json
 import shutil
 import socket
 import subprocess
@@ -7,7 +8,7 @@ import subprocess
 import psycopg2
 import pytest
 
-from harness import query, wait_until
+from harness import Server, query, wait_until
 from schema_cases import EVERY_KIND
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
@@ -37,6 +38,34 @@ def test_an_empty_source_has_the_checksum_of_an_empty_sandbox(any_major_home):
             any_major_home.mcp(env={"PGSANDBOX_SOURCE_SAME_URL": box.url()}) as mcp:
         assert mcp.ok("schema_digest", source="same")["checksum"] \
             == box.ok("schema_digest")["checksum"]
+
+
+def test_a_standby_is_read_as_its_primary_was_and_takes_no_write(home):
+    with Server(["log_statement=all"]) as server:
+        server.sql("CREATE ROLE visitor LOGIN PASSWORD 'secret'")
+        server.sql("CREATE DATABASE app OWNER visitor")
+        url = server.url("visitor", "secret", "app")
+        query(url, EVERY_KIND)
+        query(url, "CREATE UNLOGGED TABLE fleeting (id serial PRIMARY KEY); "
+                   "CREATE TABLE kept AS SELECT 1 AS one")
+        home.env["PGSANDBOX_CONFIG"] = config = home.path / "config.json"
+        config.write_text(json.dumps({"sources": {"app": {"url": url, "allowWrites": True}}}))
+        checksum = home.ok("schema_digest", source="app")["checksum"]
+        server.stop()
+        (server.data / "standby.signal").touch()
+        (server.path / "log").write_text("")
+        server.start(server.port)
+
+        assert home.ok("schema_digest", source="app")["checksum"] == checksum
+        # Its snapshot does not show whether anything committed during the first reading.
+        assert (server.path / "log").read_text().count("FETCH ALL FROM q0\n") == 2
+        for tool in ("describe_schema", "list_tables", "list_databases"):
+            home.ok(tool, source="app")
+        home.ok("describe_table", source="app", table="fleeting")
+        home.ok("explain_query", source="app", sql="TABLE kept", analyze=True)
+        assert home.ok("run_sql", source="app", sql="TABLE kept")["rows"] == [{"one": 1}]
+        assert "standby" in home.error("execute_write", source="app",
+                                       sql="DELETE FROM kept")["message"]
 
 
 @pytest.fixture

@@ -18,22 +18,28 @@ static const struct {
 	{ SESSION, { "set", "reset", "show", "discard", "prepare", "execute", "deallocate",
 		     "declare", "fetch", "move", "close", "listen", "unlisten", "load", "lock" } },
 	{ OUTSIDE, { "vacuum", "alter system", "create database", "drop database",
-		     "create tablespace", "drop tablespace", "create index concurrently",
-		     "create unique index concurrently", "drop index concurrently",
-		     "reindex index concurrently", "reindex table concurrently", "reindex schema",
-		     "reindex database", "reindex system" } },
+		     "create tablespace", "drop tablespace", "reindex schema", "reindex database",
+		     "reindex system" } },
 	{ "takes its rows from elsewhere than the statement; use INSERT", { "copy" } },
 	{ "is not needed; execute_write gives the plan of the statement itself", { "explain" } },
 };
 /* clang-format on */
 
-static bool admit(struct task *t, const struct statement *statement)
+static bool admit(struct task *t, const struct statement *statement, bool standard)
 {
+	static const char *const concurrent[] = { "create index", "create unique index",
+						  "drop index", "reindex", "alter table" };
+
 	for (size_t i = 0; i < COUNT_OF(refused); i++)
 		for (const char *const *start = refused[i].starts; *start; start++)
 			if (statement_begins(statement, *start))
 				return fail(t, E_INVALID_ARGUMENTS, "\"%s\" %s", *start,
 					    refused[i].why);
+	for (size_t i = 0; i < COUNT_OF(concurrent); i++)
+		if (statement_begins(statement, concurrent[i]) &&
+		    statement_has_keyword(statement, standard, "concurrently"))
+			return fail(t, E_INVALID_ARGUMENTS, "\"%s\" with CONCURRENTLY " OUTSIDE,
+				    concurrent[i]);
 	return true;
 }
 
@@ -53,5 +59,5 @@ bool write_check(struct task *t, const PGconn *conn, const char *sql, struct sta
 	}
 	if (count != 1)
 		return fail(t, E_SINGLE_STATEMENT_REQUIRED, "sql has %zu statements", count);
-	return admit(t, statement);
+	return admit(t, statement, standard);
 }

@@ -7,6 +7,7 @@
 #include "ipc/json_text.h"
 #include "ipc/text.h"
 #include "workers/sql/bind.h"
+#include "workers/sql/queries.h"
 #include "workers/sql/readonly.h"
 #include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
@@ -62,6 +63,20 @@ static bool put_estimate(struct task *t, const PGresult *rows, struct buf *text)
 	return true;
 }
 
+/* Outside a transaction, whose own mode would hide the session's. */
+static bool check_writable(struct task *t, const struct session *s)
+{
+	const PGresult *row = pg_query(t, s->conn, sql_source_writable, PG_NO_PARAMS);
+
+	if (!row || !pg_bool(row, 0, "read_only"))
+		return row != NULL;
+	task_set_error(t, E_READONLY_VIOLATION, "the source \"%s\" takes no writes, since %s",
+		       s->source,
+		       pg_bool(row, 0, "standby") ? "its server is a standby"
+						  : "its role has default_transaction_read_only");
+	return with_hint(t, "Have the user give the source a server and a role that can write.");
+}
+
 /* Parses it as it will be sent, so that no person is asked about a statement that cannot run. */
 static bool check_syntax(struct task *t, PGconn *conn, const struct write_args *args)
 {
@@ -115,8 +130,8 @@ bool verb_plan_write(struct task *t, struct request *r)
 
 	source_start_clock(r->session, NULL); /* timeoutSeconds is for the write itself */
 	const bool planned = write_check(t, conn, args->sql, &statement) &&
-			     readonly_begin(t, conn) && source_limit(t, r->session) &&
-			     check_syntax(t, conn, args) &&
+			     check_writable(t, r->session) && readonly_begin(t, conn) &&
+			     source_limit(t, r->session) && check_syntax(t, conn, args) &&
 			     plan(t, conn, args, &statement, &r->reply_blob);
 
 	session_tidy(r->session);

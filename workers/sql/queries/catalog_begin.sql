@@ -17,5 +17,7 @@ SET LOCAL lock_timeout = 0;
 SET LOCAL enable_seqscan = off;
 SET LOCAL cursor_tuple_fraction = 1;
 SET LOCAL jit = off;
-SELECT pg_current_snapshot()::text AS snapshot, session_user AS role, d.oid AS database
+-- A standby's snapshot lists no running transactions, so it can stay the same when one commits.
+SELECT CASE WHEN NOT pg_is_in_recovery() THEN pg_current_snapshot()::text END AS snapshot,
+       session_user AS role, d.oid AS database
 FROM pg_database d WHERE d.datname = current_database()
