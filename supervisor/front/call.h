@@ -5,8 +5,8 @@
 #include "ipc/param.h"
 
 enum approval {
-	APPROVAL_UNAVAILABLE, /* the caller has no way to ask a person */
-	APPROVAL_WITHHELD,    /* declined, dismissed, not ticked, or not answered in time */
+	APPROVAL_UNAVAILABLE, /* no person can be asked, or none answered */
+	APPROVAL_WITHHELD,    /* declined, dismissed, or not ticked */
 	APPROVAL_GIVEN,
 	APPROVAL_ASKED, /* fail, having changed nothing: the call will come again with the answer */
 };

@@ -124,7 +124,7 @@ enum approval elicit_by_request(const struct mcp_outlet *outlet, uint64_t peer,
 	pthread_mutex_unlock(&asked.lock);
 	if (can_ask && !answered)
 		withdraw(outlet, &waiter);
-	return answered ? waiter.answer : can_ask ? APPROVAL_WITHHELD : APPROVAL_UNAVAILABLE;
+	return answered ? waiter.answer : APPROVAL_UNAVAILABLE;
 }
 
 /* The first answer stands. */

@@ -101,14 +101,24 @@ static size_t add_statement(struct buf *out, const char *sql)
 
 	while (*sql) {
 		size_t len = strcspn(sql, "\r\n");
+		const bool crlf = text_starts(sql + len, "\r\n");
 
-		len += sql[len] == '\r';
+		len += sql[len] == '\r' && !crlf;
 		buf_printf(out, "%3zu | ", ++lines);
 		add_visibly(out, sql, len);
 		buf_add_char(out, '\n');
-		sql += len + (sql[len] == '\n');
+		sql += len + (crlf ? 2 : sql[len] == '\n');
 	}
 	return lines;
+}
+
+/* With both, libpq connects to the address, and the name only checks a certificate. */
+static const char *describe_host(struct task *t, const json_object *server)
+{
+	const char *host = get_string(server, "host"), *address = get_string(server, "hostaddr");
+
+	return address && !text_equal(address, host) ? task_printf(t, "%s (%s)", host, address)
+						     : host;
 }
 
 const char *writes_describe(struct task *t, const json_object *pending)
@@ -128,7 +138,7 @@ const char *writes_describe(struct task *t, const json_object *pending)
 	buf_printf(&out, "Lines: %zu. Parameters: %zu. Time limit: %" PRId64 " s.\n", lines,
 		   json_count(params), get_int(pending, "timeoutSeconds"));
 	add_line(&out, task_printf(t, "Database: %s on %s:%s, as %s",
-				   get_string(pending, "database"), get_string(server, "host"),
+				   get_string(pending, "database"), describe_host(t, server),
 				   get_string(server, "port"), get_string(server, "user")));
 	add_line(&out, task_printf(t, "Estimated rows: %s. %s",
 				   get(pending, "estimatedRows")

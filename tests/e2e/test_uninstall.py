@@ -76,6 +76,16 @@ def test_every_cluster_is_stopped_and_only_what_is_ours_goes(home):
     assert not any(map(is_alive, pids)) and home.files() == mine
 
 
+def test_pending_writes_and_their_audit_go(home, server):
+    config = home.write("config.json", json.dumps({"sources": {"live": {
+        "url": server.url(), "allowSuperuser": True, "allowWrites": True}}}))
+    home.run("execute-write", "--source", "live", "--sql", "DROP TABLE absent",
+             env={"PGSANDBOX_CONFIG": config}, check=True)
+    assert "state/write-audit.jsonl" in home.files()
+    home.run("uninstall", "-y", check=True)
+    assert home.files() == {"config.json"} and not home.state.exists()
+
+
 def test_client_files_return_to_what_they_were(home):
     texts = {".codex/config.toml": '# mine\r\n[mcp_servers.other]\r\ncommand = "o"\r\n',
              ".cursor/mcp.json": '{\n\t"mcpServers": {\n\t\t"other": {} // mine\n\t}\n}',

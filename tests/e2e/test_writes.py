@@ -321,6 +321,13 @@ def test_a_statement_cannot_disguise_itself(shop):
     assert '$1 = "é<U+2066>\\n"\n' in shown
 
 
+def test_a_person_sees_plain_line_ends_and_the_real_address(shop):
+    shop.configure(url=shop.url.replace("127.0.0.1", "localhost") + "?hostaddr=127.0.0.1")
+    shown = shop.answer(shop.propose("DELETE\r\n\r\nFROM item\r\n"), "")[1]
+    assert "  1 | DELETE\n  2 | \n  3 | FROM item\n\n" in shown
+    assert "shop on localhost (127.0.0.1):" in shown
+
+
 def test_outcomes_are_truthful(shop):
     def confirm(sql):
         return shop.call("confirm_write", pendingId=shop.approved(sql))
@@ -423,6 +430,17 @@ def test_elicitation_by_request(shop):
     assert envelope["result"]["approvedBy"] == "elicitation" and shop.total() == 3
     assert shop.steps(pending) == ["proposed", *["refused:declined_in_client"] * len(REFUSALS),
                                    "approved:elicitation", "started", "done"]
+
+
+def test_a_question_that_is_withdrawn_was_not_declined(shop):
+    pending = shop.propose()
+    with shop.asking_client() as mcp:
+        call = mcp.begin("confirm_write", pendingId=pending)
+        question = mcp.next_message()
+        mcp.cancel(call)
+        assert mcp.next_message()["params"] == {"requestId": question["id"]}
+        mcp.send({"jsonrpc": "2.0", "id": question["id"], "result": YES})
+    assert shop.steps(pending) == ["proposed", "refused:approval_required"] and shop.total() == 0
 
 
 def test_elicitation_by_retry(shop):
