@@ -103,6 +103,9 @@ $(BUILD)/generated/%.c $(BUILD)/generated/%.h: $$(wildcard %/*.sql) .ci/embed-sq
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(filter-out %/supervisor/main.o,$(OBJECTS))
 	@$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
+$(BUILD)/tests/unit/raw_front: $(BUILD)/tests/unit/raw_front.o $(filter-out %/front/main.o,$(OBJECTS))
+	@$(LINK) -o $@ $^ $(LIBS)
+
 # Not every shell expands the tilde of PREFIX=~/.local.
 ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 MANUAL := share/man/man1/pgsandbox.1

@@ -12,7 +12,7 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, PROGRAM, Home, Server, check_stderr, query, wait_until
+from harness import BUILD, PATIENCE, PROGRAM, Home, Server, check_stderr, query, wait_until
 
 PASSWORD = "fixer-secret"
 TOOLS = {"execute_write", "confirm_write", "cancel_write"}
@@ -82,6 +82,12 @@ class Shop(Home):
 
     def refusal(self, pending):
         return self.error("confirm_write", pendingId=pending)["code"]
+
+    def raw(self, verb, *source, **body):
+        """The error code that a worker gives a front that checks nothing; or None."""
+        envelope = self.envelope(verb, json.dumps(body), *source,
+                                 executable=BUILD / "tests/unit/raw_front")
+        return None if envelope["ok"] else envelope["errors"][0]["code"]
 
     def file(self, pending):
         return self.state / "pending-writes" / f"{pending}.json"
@@ -218,6 +224,29 @@ def test_no_argument_flag_or_pipe_approves(shop):
     assert piped.returncode == 1 and "needs a terminal" in piped.stderr
     assert shop.answer(pending, "y")[0] == 1
     assert shop.refusal(pending) == "approval_required" and shop.total() == 0
+
+
+def test_the_sql_worker_only_reads_whatever_the_front_sends(shop):
+    assert shop.raw("run_sql", "staging", sql="TABLE item", readonly=False) is None
+    for verb in ("run_sql", "migrate", "witness_start"):
+        assert shop.raw(verb, "staging", sql=RAISE) == "readonly_violation"
+    assert shop.raw("run_sql", "staging", sql=f"WITH w AS ({RAISE}) SELECT", readonly=False) == \
+        "readonly_violation"
+    assert shop.raw("write", "staging", source="staging", sql=RAISE) == "worker_failed"
+    assert shop.total() == 0
+
+
+def test_the_admin_worker_wants_approval_whatever_the_front_sends(shop):
+    pending, strict = shop.propose(), shop.propose(source="strict")
+    assert shop.raw("propose_write", source="frozen", sql=RAISE, estimateNote="none") == \
+        "writes_not_allowed"
+    assert shop.raw("approve_write", pendingId=strict) == "approval_required"
+    assert shop.raw("run_write", pendingId=pending, worker=0) == "approval_required"
+    assert shop.raw("run_write", pendingId=strict, worker=0, elicited=True) == "approval_required"
+    assert shop.total() == 0
+    # The control, which SECURITY.md admits: a front can claim that the client has approved.
+    assert shop.raw("run_write", pendingId=pending, worker=0, elicited=True) is None
+    assert shop.total() == 3
 
 
 def test_a_repository_command_cannot_approve_even_with_a_terminal_of_its_own(shop, tmp_path):
