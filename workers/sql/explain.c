@@ -1,4 +1,6 @@
 /* explain_query: one statement's plan, from a transaction that is always rolled back. */
+#include "workers/sql/explain.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +20,7 @@ static bool find_statement(struct task *t, const PGconn *conn, const char *sql,
 {
 	static const char *const starts[] = { "select", "with",	  "values", "table", "insert",
 					      "update", "delete", "merge",  NULL };
-	const bool standard =
-		!text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
+	const bool standard = session_standard_strings(conn);
 	struct splitter splitter = split_begin(sql, strlen(sql));
 	struct statement next;
 	size_t count = 0;
@@ -79,16 +80,16 @@ static void summarise(const json_object *top, bool analyzed, json_object *summar
 	}
 }
 
-static const PGresult *explain(struct task *t, PGconn *conn, const struct explain_args *args,
-			       const struct statement *statement)
+const PGresult *explain_fetch(struct task *t, PGconn *conn, const struct statement *statement,
+			      const json_object *values, bool analyze)
 {
-	const char *prefix = args->analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) "
-					   : "EXPLAIN (FORMAT JSON) ";
+	const char *prefix =
+		analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) " : "EXPLAIN (FORMAT JSON) ";
 	const char *sql = task_printf(t, "%s%.*s", prefix, (int)statement->len, statement->text);
 	AUTO_FETCH struct fetch f = { 0 };
 	struct pg_params params = PG_NO_PARAMS;
 
-	if (bind_params(t, conn, sql, args->params.items, &params, &f)) {
+	if (bind_params(t, conn, sql, values, &params, &f)) {
 		/* By the extended protocol, in which the server refuses a second statement. */
 		PGresult *rows =
 			PQexecParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0);
@@ -106,11 +107,22 @@ static const PGresult *explain(struct task *t, PGconn *conn, const struct explai
 	return NULL;
 }
 
+const json_object *explain_parse(struct task *t, const PGresult *rows, struct buf *text)
+{
+	json_object *plan = NULL;
+
+	json_minify(text, PQgetvalue(rows, 0, 0), (size_t)PQgetlength(rows, 0, 0));
+	if (text->len <= MAX_PLAN_BYTES &&
+	    json_parse(buf_str(text), text->len, JSON_REPLY, &plan, NULL))
+		return task_own_json(t, plan);
+	task_set_error(t, E_RESULT_TOO_LARGE, "the plan is too large or too deep");
+	return NULL;
+}
+
 bool verb_explain(struct task *t, struct request *r)
 {
 	const struct explain_args *args = r->args;
 	PGconn *conn = r->session->conn;
-	AUTO_JSON json_object *plan = NULL;
 	const bool may_write = args->analyze && !r->session->source;
 	struct statement statement;
 
@@ -119,7 +131,9 @@ bool verb_explain(struct task *t, struct request *r)
 	    !(may_write ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
 		return false;
 	const PGresult *rows =
-		source_limit(t, r->session) ? explain(t, conn, args, &statement) : NULL;
+		source_limit(t, r->session)
+			? explain_fetch(t, conn, &statement, args->params.items, args->analyze)
+			: NULL;
 
 	/* There will be no commit to check deferred constraints. */
 	const bool holds =
@@ -130,11 +144,10 @@ bool verb_explain(struct task *t, struct request *r)
 	session_tidy(r->session);
 	if (!holds)
 		return false;
-	json_minify(&r->reply_blob, PQgetvalue(rows, 0, 0), (size_t)PQgetlength(rows, 0, 0));
-	if (r->reply_blob.len > MAX_PLAN_BYTES ||
-	    !json_parse(buf_str(&r->reply_blob), r->reply_blob.len, JSON_REPLY, &plan, NULL))
-		return fail(t, E_RESULT_TOO_LARGE, "the plan is too large or too deep") ||
-		       with_hint(t, "Use run_sql with EXPLAIN, whose text comes in rows.");
+	const json_object *plan = explain_parse(t, rows, &r->reply_blob);
+
+	if (!plan)
+		return with_hint(t, "Use run_sql with EXPLAIN, whose text comes in rows.");
 	summarise(json_at(plan, 0), args->analyze, put_object(t->result, "summary"));
 	return true;
 }

@@ -1,20 +1,15 @@
 /* execute_write: what a statement would write, from a read-only transaction that never runs it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "ipc/args_write.h"
-#include "ipc/json_parse.h"
-#include "ipc/json_text.h"
 #include "ipc/text.h"
-#include "workers/sql/bind.h"
+#include "workers/sql/explain.h"
 #include "workers/sql/queries.h"
 #include "workers/sql/readonly.h"
 #include "workers/sql/source.h"
 #include "workers/sql/verbs.h"
 #include "workers/sql/write_check.h"
 
-#define EXPLAIN "EXPLAIN (FORMAT JSON) "
-#define MAX_PLAN_BYTES MIB(6)
 #define MAX_ROWS 9e15 /* exact in any reader's double */
 
 struct estimate {
@@ -43,14 +38,11 @@ static void visit(const json_object *node, struct estimate *e)
 
 static bool put_estimate(struct task *t, const PGresult *rows, struct buf *text)
 {
-	AUTO_JSON json_object *plans = NULL;
+	const json_object *plans = explain_parse(t, rows, text);
 	struct estimate e = { 0 };
 
-	json_minify(text, PQgetvalue(rows, 0, 0), (size_t)PQgetlength(rows, 0, 0));
-	if (text->len > MAX_PLAN_BYTES ||
-	    !json_parse(buf_str(text), text->len, JSON_REPLY, &plans, NULL))
-		return fail(t, E_RESULT_TOO_LARGE, "the plan is too large or too deep") ||
-		       with_hint(t, "Propose a simpler statement.");
+	if (!plans)
+		return with_hint(t, "Propose a simpler statement.");
 	for (size_t i = 0; i < json_count(plans); i++) /* rules make more than one */
 		visit(get(json_at(plans, i), "Plan"), &e);
 	if (e.targets > 0)
@@ -102,24 +94,15 @@ static bool plan(struct task *t, PGconn *conn, const struct write_args *args,
 {
 	static const char *const planned[] = { "insert", "update", "delete", "merge", "with",
 					       "select", "values", "table",  NULL };
-	const char *sql = task_printf(t, EXPLAIN "%.*s", (int)statement->len, statement->text);
-	AUTO_FETCH struct fetch f = { 0 };
-	struct pg_params params = PG_NO_PARAMS;
 
 	if (!text_in(statement->words[0], planned)) {
 		put_string(t->result, "estimateNote",
 			   "This kind of statement is not planned; only its syntax was checked.");
 		return true;
 	}
-	if (!bind_params(t, conn, sql, args->params.items, &params, &f))
-		return pg_fail(t, conn, f.failure);
-	/* By the extended protocol, in which the server refuses a second statement. */
-	const PGresult *rows = pg_own(
-		t, PQexecParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0));
+	const PGresult *rows = explain_fetch(t, conn, statement, args->params.items, false);
 
-	return PQresultStatus(rows) == PGRES_TUPLES_OK && PQntuples(rows) == 1
-		       ? put_estimate(t, rows, text)
-		       : pg_fail(t, conn, rows);
+	return rows && put_estimate(t, rows, text);
 }
 
 bool verb_plan_write(struct task *t, struct request *r)

@@ -1,0 +1,15 @@
+/* A statement's plan as JSON. The caller provides the transaction. */
+#ifndef WORKERS_SQL_EXPLAIN_H
+#define WORKERS_SQL_EXPLAIN_H
+
+#include "workers/pg/pg.h"
+#include "workers/pg/split.h"
+
+/* `values` may be NULL. The task owns the result. */
+MUST_USE const PGresult *explain_fetch(struct task *t, PGconn *conn,
+				       const struct statement *statement, const json_object *values,
+				       bool analyze);
+/* Adds the plan to `text`, minified, and returns it parsed. The task owns that. */
+MUST_USE const json_object *explain_parse(struct task *t, const PGresult *rows, struct buf *text);
+
+#endif
