@@ -179,9 +179,7 @@ void source_explain_error(struct task *t, const struct session *s)
 {
 	static const char *const hints[E_COUNT] = {
 		[E_READONLY_VIOLATION] =
-			"This tool only reads a source. Try it on a copy, made with "
-			"clone_database; "
-			"or, if the source has allowWrites, propose it with execute_write.",
+			"Try it on a clone; or, if the source has allowWrites, use execute_write.",
 		[E_PERMISSION_DENIED] =
 			"The source's role lacks that privilege; its owner can grant it.",
 		[E_AUTH_FAILED] =
