@@ -12,7 +12,7 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, PROGRAM, Home, Server, check_stderr, query, wait_until
+from harness import BUILD, PATIENCE, PROGRAM, Home, Server, check_stderr, query, wait_until
 
 PASSWORD = "fixer-secret"
 TOOLS = {"execute_write", "confirm_write", "cancel_write"}
@@ -82,6 +82,12 @@ class Shop(Home):
 
     def refusal(self, pending):
         return self.error("confirm_write", pendingId=pending)["code"]
+
+    def raw(self, verb, *source, **body):
+        """The error code that a worker gives a front that checks nothing; or None."""
+        envelope = self.envelope(verb, json.dumps(body), *source,
+                                 executable=BUILD / "tests/unit/raw_front")
+        return None if envelope["ok"] else envelope["errors"][0]["code"]
 
     def file(self, pending):
         return self.state / "pending-writes" / f"{pending}.json"
@@ -167,6 +173,7 @@ def test_proposing_estimates_and_changes_nothing(shop):
             "WITH gone AS (DELETE FROM item RETURNING id) SELECT count(*) FROM gone": 50,
             "SELECT nextval('item_id_seq')": None,
             "DROP TABLE item": None,
+            "REFRESH MATERIALIZED VIEW CONCURRENTLY totals": None,
             "DO $$BEGIN PERFORM nextval('item_id_seq'); END$$": None,
         }.items():
             proposal = mcp.ok("execute_write", source="staging", sql=sql)
@@ -182,6 +189,9 @@ def test_what_cannot_be_a_write_is_refused(shop):
             "COMMIT": "invalid_arguments",
             "SET ROLE postgres": "invalid_arguments",
             "VACUUM item": "invalid_arguments",
+            "CREATE UNIQUE INDEX CONCURRENTLY ON item (id)": "invalid_arguments",
+            "REINDEX (CONCURRENTLY) TABLE item": "invalid_arguments",
+            "ALTER TABLE item DETACH PARTITION old CONCURRENTLY": "invalid_arguments",
             "EXPLAIN ANALYZE " + RAISE: "invalid_arguments",
             "COPY item FROM stdin": "invalid_arguments",
             "DELETE FROM item WHERE id = $1": "invalid_arguments",
@@ -198,6 +208,13 @@ def test_what_cannot_be_a_write_is_refused(shop):
     assert not list(shop.state.glob("pending-writes/*.json")) and shop.total() == 0
 
 
+def test_nobody_is_asked_about_a_source_that_cannot_be_written(shop):
+    shop.configure(url=shop.url + "?options=-cdefault_transaction_read_only%3Don")
+    error = shop.error("execute_write", source="staging", sql=RAISE)
+    assert error["code"] == "readonly_violation"
+    assert "default_transaction_read_only" in error["message"]
+
+
 def test_no_argument_flag_or_pipe_approves(shop):
     pending = shop.propose()
     for extra in ({"elicited": True}, {"approved": True}, {"sql": "DELETE FROM item"}):
@@ -207,6 +224,29 @@ def test_no_argument_flag_or_pipe_approves(shop):
     assert piped.returncode == 1 and "needs a terminal" in piped.stderr
     assert shop.answer(pending, "y")[0] == 1
     assert shop.refusal(pending) == "approval_required" and shop.total() == 0
+
+
+def test_the_sql_worker_only_reads_whatever_the_front_sends(shop):
+    assert shop.raw("run_sql", "staging", sql="TABLE item", readonly=False) is None
+    for verb in ("run_sql", "migrate", "witness_start"):
+        assert shop.raw(verb, "staging", sql=RAISE) == "readonly_violation"
+    assert shop.raw("run_sql", "staging", sql=f"WITH w AS ({RAISE}) SELECT", readonly=False) == \
+        "readonly_violation"
+    assert shop.raw("write", "staging", source="staging", sql=RAISE) == "worker_failed"
+    assert shop.total() == 0
+
+
+def test_the_admin_worker_wants_approval_whatever_the_front_sends(shop):
+    pending, strict = shop.propose(), shop.propose(source="strict")
+    assert shop.raw("propose_write", source="frozen", sql=RAISE, estimateNote="none") == \
+        "writes_not_allowed"
+    assert shop.raw("approve_write", pendingId=strict) == "approval_required"
+    assert shop.raw("run_write", pendingId=pending, worker=0) == "approval_required"
+    assert shop.raw("run_write", pendingId=strict, worker=0, elicited=True) == "approval_required"
+    assert shop.total() == 0
+    # The control, which SECURITY.md admits: a front can claim that the client has approved.
+    assert shop.raw("run_write", pendingId=pending, worker=0, elicited=True) is None
+    assert shop.total() == 3
 
 
 def test_a_repository_command_cannot_approve_even_with_a_terminal_of_its_own(shop, tmp_path):
@@ -308,6 +348,13 @@ def test_a_statement_cannot_disguise_itself(shop):
     shown = shop.answer(pending, "")[1]
     assert "  1 | DELETE FROM item -- <U+001B>[2K<U+202E><U+200B><U+000D>\n  2 | WHERE" in shown
     assert '$1 = "é<U+2066>\\n"\n' in shown
+
+
+def test_a_person_sees_plain_line_ends_and_the_real_address(shop):
+    shop.configure(url=shop.url.replace("127.0.0.1", "localhost") + "?hostaddr=127.0.0.1")
+    shown = shop.answer(shop.propose("DELETE\r\n\r\nFROM item\r\n"), "")[1]
+    assert "  1 | DELETE\n  2 | \n  3 | FROM item\n\n" in shown
+    assert "shop on localhost (127.0.0.1):" in shown
 
 
 def test_outcomes_are_truthful(shop):
@@ -412,6 +459,17 @@ def test_elicitation_by_request(shop):
     assert envelope["result"]["approvedBy"] == "elicitation" and shop.total() == 3
     assert shop.steps(pending) == ["proposed", *["refused:declined_in_client"] * len(REFUSALS),
                                    "approved:elicitation", "started", "done"]
+
+
+def test_a_question_that_is_withdrawn_was_not_declined(shop):
+    pending = shop.propose()
+    with shop.asking_client() as mcp:
+        call = mcp.begin("confirm_write", pendingId=pending)
+        question = mcp.next_message()
+        mcp.cancel(call)
+        assert mcp.next_message()["params"] == {"requestId": question["id"]}
+        mcp.send({"jsonrpc": "2.0", "id": question["id"], "result": YES})
+    assert shop.steps(pending) == ["proposed", "refused:approval_required"] and shop.total() == 0
 
 
 def test_elicitation_by_retry(shop):
