@@ -60,6 +60,8 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 	if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
 		LIST_REMOVE(client, link);
 		free(client);
+		/* At the limit, libmicrohttpd listens again only when it is next run. */
+		eventfd_write(s->news_fd, 1);
 		return;
 	}
 	*slot = client = xcalloc(1, sizeof(*client));
