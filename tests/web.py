@@ -7,10 +7,11 @@ import socket
 import tempfile
 from urllib.parse import urlsplit
 
-from harness import PATIENCE, Tools, check_stderr, descendants
+from harness import PATIENCE, Tools, check_stderr, descendants, wait_until
 
 META = "io.modelcontextprotocol/"
 MODERN = "2026-07-28"
+RUNNING_CALLS = 64
 
 
 def rpc(method, params=None, request_id=1):
@@ -44,6 +45,34 @@ def next_event(response):
         if line.startswith(b"data: "):
             return json.loads(line.removeprefix(b"data: "))
     return None
+
+
+def head(web, body_bytes, extra=""):
+    return (f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {web.token}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {body_bytes}\r\n{extra}\r\n"
+            ).encode()
+
+
+def whole(web, message, extra=""):
+    """A request as it is sent."""
+    body = json.dumps(message).encode()
+    return head(web, len(body), extra) + body
+
+
+def sleepers(home, box):
+    return home.admin("SELECT 1 FROM pg_stat_activity WHERE usename = %s "
+                      "AND wait_event = 'PgSleep'", [box.role])
+
+
+@contextlib.contextmanager
+def sleeping(home, web, box, headers=None, era=None, sql="SELECT pg_sleep(600)"):
+    """The connection of a call, with id 7, whose query is running."""
+    message = tool_call("run_sql", 7, databaseId=box.id, sql=sql)
+    if era == "modern":
+        message, headers = modern(message)
+    with contextlib.closing(web.begin("POST", "/mcp", message, headers)) as connection:
+        wait_until(lambda: sleepers(home, box), "the query runs")
+        yield connection
 
 
 class Response:

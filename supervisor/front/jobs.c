@@ -14,7 +14,8 @@
 #define STACK_BYTES MIB(1)
 
 enum {
-	MAX_THREADS = 64,
+	MAX_RUNNING = 64,
+	MAX_THREADS = MAX_RUNNING + 2, /* one for each kind of urgent job */
 	MAX_JOBS = 4096
 };
 
@@ -26,6 +27,7 @@ struct job {
 	void *context;
 	int cancel_fd; /* -1 until it starts */
 	bool cancelled;
+	bool urgent;
 };
 
 static struct {
@@ -36,6 +38,7 @@ static struct {
 	size_t count;
 	size_t bytes;
 	size_t threads;
+	size_t running; /* that are not urgent */
 	int ended_fd;
 } jobs = { .lock = PTHREAD_MUTEX_INITIALIZER,
 	   .added = PTHREAD_COND_INITIALIZER,
@@ -61,17 +64,19 @@ static _Noreturn void *work(void *unused)
 	(void)unused;
 	pthread_mutex_lock(&jobs.lock);
 	for (;;) {
-		while (!jobs.next)
+		while (!jobs.next || (!jobs.next->urgent && jobs.running == MAX_RUNNING))
 			pthread_cond_wait(&jobs.added, &jobs.lock);
 		struct job *job = jobs.next;
 
 		jobs.next = TAILQ_NEXT(job, link);
+		jobs.running += !job->urgent;
 		job->cancel_fd = new_event(job->cancelled);
 		pthread_mutex_unlock(&jobs.lock);
 		job->run(job->context, job->cancel_fd);
 		pthread_mutex_lock(&jobs.lock);
 		TAILQ_REMOVE(&jobs.all, job, link);
 		jobs.count--;
+		jobs.running -= !job->urgent;
 		jobs.bytes -= job->bytes;
 		close_at(&job->cancel_fd);
 		free(job->key);
@@ -95,21 +100,44 @@ static void add_thread(void)
 	jobs.threads += error == 0;
 }
 
-void jobs_add(const char *key, size_t bytes, job_function *run, void *context)
+static void enqueue(struct job *job)
+{
+	struct job *before = job->urgent ? jobs.next : NULL;
+
+	while (before && before->urgent)
+		before = TAILQ_NEXT(before, link);
+	if (before)
+		TAILQ_INSERT_BEFORE(before, job, link);
+	else
+		TAILQ_INSERT_TAIL(&jobs.all, job, link);
+	if (jobs.next == before)
+		jobs.next = job;
+}
+
+static void add(const char *key, struct job wanted)
 {
 	struct job *job = xcalloc(1, sizeof(*job));
 
-	*job = (struct job){
-		.key = xstrdup(key), .bytes = bytes, .run = run, .context = context, .cancel_fd = -1
-	};
+	*job = wanted;
+	job->key = xstrdup(key);
+	job->cancel_fd = -1;
 	pthread_mutex_lock(&jobs.lock);
-	TAILQ_INSERT_TAIL(&jobs.all, job, link);
-	jobs.next = jobs.next ? jobs.next : job;
-	jobs.bytes += bytes;
+	enqueue(job);
+	jobs.bytes += job->bytes;
 	if (++jobs.count > jobs.threads && jobs.threads < MAX_THREADS)
 		add_thread();
 	pthread_mutex_unlock(&jobs.lock);
 	pthread_cond_signal(&jobs.added);
+}
+
+void jobs_add(const char *key, size_t bytes, job_function *run, void *context)
+{
+	add(key, (struct job){ .bytes = bytes, .run = run, .context = context });
+}
+
+void jobs_add_urgent(job_function *run, void *context)
+{
+	add("", (struct job){ .urgent = true, .run = run, .context = context });
 }
 
 void jobs_cancel(const char *prefix)

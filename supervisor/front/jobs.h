@@ -15,6 +15,8 @@ typedef void job_function(void *context, int cancel_fd);
 int jobs_begin(void);
 /* `key` is for jobs_cancel(); `bytes` is what the job holds in memory. */
 void jobs_add(const char *key, size_t bytes, job_function *run, void *context);
+/* For a short job, which does not wait behind the others. Its key is empty. */
+void jobs_add_urgent(job_function *run, void *context);
 /* Cancels those whose keys start with `prefix`. */
 void jobs_cancel(const char *prefix);
 bool jobs_idle(void);

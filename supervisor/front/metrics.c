@@ -189,13 +189,14 @@ void metrics_render(struct call *c, struct buf *out)
 {
 	buf_printf(out, "%s{version=\"" PGSANDBOX_VERSION "\"} 1\n",
 		   family(out, "pgsandbox_build_info", "gauge", "The version, as a label."));
+	/* The slow part first, so that the counters are fresh for a scrape that joins late. */
+	render_census(&c->task, out);
+	task_forgive(&c->task);
+	render_tallies(&c->task, out);
+	task_forgive(&c->task);
 	pthread_mutex_lock(&lock);
 	render_calls(out);
 	render_latency(out);
 	render_requests(out);
 	pthread_mutex_unlock(&lock);
-	render_census(&c->task, out);
-	task_forgive(&c->task);
-	render_tallies(&c->task, out);
-	task_forgive(&c->task);
 }

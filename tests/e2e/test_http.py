@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import PATIENCE, Sandbox, wait_until
-from web import META, MODERN, Response, envelope_of, modern, next_event, rpc, tool_call
+from harness import Sandbox, wait_until
+from web import (META, MODERN, Response, envelope_of, modern, next_event, rpc, sleepers, sleeping,
+                 tool_call)
 
 
 @pytest.fixture(scope="module")
@@ -22,22 +23,6 @@ def web(shared_home):
 def box(web):
     with web.sandbox() as made:
         yield made
-
-
-def sleepers(home, box):
-    return home.admin("SELECT 1 FROM pg_stat_activity WHERE usename = %s "
-                      "AND wait_event = 'PgSleep'", [box.role])
-
-
-@contextlib.contextmanager
-def sleeping(home, web, box, headers=None, era=None, sql="SELECT pg_sleep(600)"):
-    """The connection of a call, with id 7, whose query is running."""
-    message = tool_call("run_sql", 7, databaseId=box.id, sql=sql)
-    if era == "modern":
-        message, headers = modern(message)
-    with contextlib.closing(web.begin("POST", "/mcp", message, headers)) as connection:
-        wait_until(lambda: sleepers(home, box), "the query runs")
-        yield connection
 
 
 def cancellation(request_id):
@@ -195,17 +180,6 @@ def test_only_its_own_session_cancels_a_call(shared_home, web, box, how):
             web.post(cancellation(7), session)
         assert Response(connection.getresponse()).status == 202
     assert not sleepers(shared_home, box)
-
-
-def test_a_signal_lets_short_calls_finish_and_cancels_long_ones(shared_home):
-    with shared_home.sandbox() as short, shared_home.sandbox() as long, \
-            shared_home.serve() as web, sleeping(shared_home, web, long) as endless, \
-            sleeping(shared_home, web, short, sql="SELECT pg_sleep(1)") as brief:
-        web.process.terminate()
-        assert envelope_of(Response(brief.getresponse()).json())["ok"]
-        assert Response(endless.getresponse()).status == 503
-        assert web.process.wait(PATIENCE) == 0
-        assert not sleepers(shared_home, long)
 
 
 def test_it_outlives_its_workers(web, box):

@@ -1,6 +1,5 @@
 """Who `serve` listens to: its address, token, Host and Origin checks, and its caps."""
 import contextlib
-import select
 import socket
 import stat
 
@@ -8,7 +7,7 @@ import pytest
 
 import kernel
 from harness import PATIENCE, SANITIZED
-from web import Response, rpc
+from web import rpc
 
 TOKEN = "Qz7tokenA1b2C3d4E5f6G7h8J9k0LmNpQrStUvWxYz"
 
@@ -98,19 +97,6 @@ def test_sizes_are_capped(web):
                     f"Content-Length: {(28 << 20) + 1}\n\n") == 413
     assert web.post(iter([b" " * (1 << 20)] * 29)).status == 413
     assert web.post(iter([b'{"jsonrpc": "2.0", ', b'"id": 1, "method": "ping"}'])).status == 200
-
-
-def test_connections_are_capped_and_strangers_cannot_keep_them(web):
-    with contextlib.ExitStack() as stack:
-        strangers = [stack.enter_context(web.connect()) for _ in range(256)]
-        for stranger in strangers:
-            stranger.sendall(b"GET /healthz HTTP/1.1\r\nX-Slow: ")
-        waiting = stack.enter_context(contextlib.closing(web.begin("POST", "/mcp", rpc("ping"))))
-        assert select.select([waiting.sock], [], [], 0.5)[0] == []
-        with contextlib.suppress(ConnectionError):  # the idle timeout alone would never end it
-            while not select.select([strangers[0]], [], [], 0.5)[0]:
-                strangers[0].sendall(b"x")
-        assert Response(waiting.getresponse()).status == 200
 
 
 def test_a_generated_token_is_private_and_lasts(home):

@@ -6,18 +6,46 @@
 #include "supervisor/front/metrics.h"
 #include "supervisor/front/ready.h"
 
-#define JOB_KEY "probe"
-
-/* /readyz needs no token, so all who ask at once share one check, and one thread. */
-static struct {
-	pthread_mutex_t lock;
+/* All who ask at once share one job, so neither strangers nor scrapers can multiply workers. */
+struct probe {
+	unsigned (*look)(struct call *c, struct buf *body); /* returns the status */
+	const char *type;
+	/* Guarded by the lock: */
 	struct exchange *waiting[HTTP_MAX_CONNECTIONS];
 	size_t count;
-} readiness = { .lock = PTHREAD_MUTEX_INITIALIZER };
+};
 
-static void refuse_busy(struct exchange *x)
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void run_probe(void *context, int cancel_fd)
 {
-	exchange_refuse(x, MHD_HTTP_SERVICE_UNAVAILABLE, "too many requests are in flight");
+	struct probe *probe = context;
+	AUTO_CALL struct call c = call_new(cancel_fd);
+	AUTO_BUF struct buf body = { 0 };
+	const unsigned status = probe->look(&c, &body);
+
+	pthread_mutex_lock(&lock);
+	while (probe->count > 0) {
+		AUTO_BUF struct buf copy = { 0 };
+
+		buf_add(&copy, body.data, body.len);
+		exchange_answer(probe->waiting[--probe->count], status, probe->type, &copy);
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+static void join(struct probe *probe, struct exchange *x)
+{
+	pthread_mutex_lock(&lock);
+	const size_t before = probe->count;
+
+	if (before < COUNT_OF(probe->waiting))
+		probe->waiting[probe->count++] = x;
+	pthread_mutex_unlock(&lock);
+	if (before == COUNT_OF(probe->waiting))
+		exchange_refuse(x, MHD_HTTP_SERVICE_UNAVAILABLE, "too many requests are in flight");
+	else if (before == 0)
+		jobs_add_urgent(run_probe, probe);
 }
 
 void probe_health(struct http_request *request)
@@ -29,50 +57,34 @@ void probe_health(struct http_request *request)
 }
 
 /* Only the code goes out: a message would tell strangers the server's address. */
-static void check_readiness(void *unused, int cancel_fd)
+static unsigned check_readiness(struct call *c, struct buf *body)
 {
-	AUTO_CALL struct call c = call_new(cancel_fd);
-	AUTO_JSON json_object *body = json_new_object();
-	const bool ready = ready_check(&c);
+	AUTO_JSON json_object *outcome = json_new_object();
+	const bool ready = ready_check(c);
 
-	(void)unused;
-	put_string(body, "status", ready ? "ready" : "unavailable");
+	put_string(outcome, "status", ready ? "ready" : "unavailable");
 	if (!ready)
-		put_string(body, "code", error_kinds[c.task.error.code].code);
-	pthread_mutex_lock(&readiness.lock);
-	while (readiness.count > 0)
-		exchange_answer_json(readiness.waiting[--readiness.count],
-				     ready ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, body);
-	pthread_mutex_unlock(&readiness.lock);
+		put_string(outcome, "code", error_kinds[c->task.error.code].code);
+	buf_printf(body, "%s\n", json_text(outcome));
+	return ready ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
 void probe_readiness(struct http_request *request)
 {
-	pthread_mutex_lock(&readiness.lock);
-	const size_t before = readiness.count;
+	static struct probe readiness = { check_readiness, "application/json" };
 
-	if (before < COUNT_OF(readiness.waiting))
-		readiness.waiting[readiness.count++] = request->exchange;
-	pthread_mutex_unlock(&readiness.lock);
-	if (before == COUNT_OF(readiness.waiting))
-		refuse_busy(request->exchange);
-	else if (before == 0)
-		jobs_add(JOB_KEY, 0, check_readiness, NULL);
+	join(&readiness, request->exchange);
 }
 
-static void render_metrics(void *exchange, int cancel_fd)
+static unsigned scrape(struct call *c, struct buf *body)
 {
-	AUTO_CALL struct call c = call_new(cancel_fd);
-	AUTO_BUF struct buf text = { 0 };
-
-	metrics_render(&c, &text);
-	exchange_answer(exchange, MHD_HTTP_OK, METRICS_CONTENT_TYPE, &text);
+	metrics_render(c, body);
+	return MHD_HTTP_OK;
 }
 
 void probe_metrics(struct http_request *request)
 {
-	if (jobs_have_room(0))
-		jobs_add(JOB_KEY, 0, render_metrics, request->exchange);
-	else
-		refuse_busy(request->exchange);
+	static struct probe metrics = { scrape, METRICS_CONTENT_TYPE };
+
+	join(&metrics, request->exchange);
 }
