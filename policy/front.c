@@ -29,7 +29,7 @@ static const struct environment_rule environment[] = {
 static const struct limit_rule limits[] = {
 	{ LIMIT(CORE),		0,		"a core file would hold results" },
 	{ LIMIT(NOFILE),	1024,		"a few channels for each call in flight" },
-	{ LIMIT(DATA),		MIB(512),	"a backstop; inputs and replies have their own caps" },
+	{ LIMIT(DATA),		MIB(1024),	"a backstop, above the sum of the caps on inputs and replies" },
 	{ 0 }
 };
 

@@ -53,12 +53,6 @@ def head(web, body_bytes, extra=""):
             ).encode()
 
 
-def whole(web, message, extra=""):
-    """A request as it is sent."""
-    body = json.dumps(message).encode()
-    return head(web, len(body), extra) + body
-
-
 def sleepers(home, box):
     return home.admin("SELECT 1 FROM pg_stat_activity WHERE usename = %s "
                       "AND wait_event = 'PgSleep'", [box.role])

@@ -19,7 +19,8 @@ const char *const mcp_handshake_versions[] = { "2025-11-25", "2025-06-18", MCP_B
 					       "2024-11-05", NULL };
 
 enum {
-	SETTLED_TTL_MS = 300000 /* of what only a restart changes */
+	SETTLED_TTL_MS = 300000, /* of what only a restart changes */
+	MAX_LABEL_BYTES = 1024,
 };
 
 static const struct listing {
@@ -32,9 +33,20 @@ static const struct listing {
 	{ "prompts/list", prompts_put_list },
 };
 
+/* An id or a progress token, which is copied into every message about its call; so it is short. */
+static json_object *get_label(const json_object *object, const char *key)
+{
+	json_object *label = get(object, key);
+	const size_t len = json_object_is_type(label, json_type_string)
+				   ? (size_t)json_object_get_string_len(label)
+				   : strlen(json_text(label));
+
+	return len <= MAX_LABEL_BYTES ? label : NULL;
+}
+
 json_object *mcp_id(const json_object *message)
 {
-	json_object *id = get(message, "id");
+	json_object *id = get_label(message, "id");
 	/* An integer past 64 bits is kept as a double that remembers its text. */
 	const bool is_big =
 		json_object_is_type(id, json_type_double) && !strpbrk(json_text(id), ".eE");
@@ -213,7 +225,7 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 	if (!get(params, "arguments"))
 		put_object(params, "arguments");
 	work->arguments = get(params, "arguments");
-	work->progress_token = get(get(params, "_meta"), "progressToken");
+	work->progress_token = get_label(get(params, "_meta"), "progressToken");
 	if (json_object_is_type(work->arguments, json_type_object))
 		json_object_object_del(work->arguments, "wait_for_previous"); /* Gemini CLI's own */
 }
@@ -322,7 +334,8 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 	if (work.refusal != RPC_NONE)
 		mcp_add_error(
 			reply, work.id, RPC_INVALID_REQUEST,
-			"a request needs jsonrpc \"2.0\", a method, and a string or integer id");
+			"a request needs jsonrpc \"2.0\", a method, and a string or integer id "
+			"of up to 1,024 bytes");
 	else if (!work.id)
 		work.cancel = text_equal(method, "notifications/cancelled")
 				      ? get(params, "requestId")

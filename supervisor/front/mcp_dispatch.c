@@ -13,6 +13,7 @@
 
 /* The replies to a batch are all held until the last is ready. */
 #define MAX_BATCH_REPLY_BYTES MIB(16)
+#define MAX_ALL_BATCHES_BYTES MIB(48)
 
 enum {
 	MAX_BATCH = 32,
@@ -37,15 +38,21 @@ struct pending {
 };
 
 static pthread_mutex_t batch_lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t all_batches_bytes;
 
 /* Says whether the batch is complete. */
 static bool add_to_batch(struct batch *batch, json_object *id, struct buf *reply)
 {
 	pthread_mutex_lock(&batch_lock);
-	if (reply->len > KIB(1) && batch->replies.len + reply->len > MAX_BATCH_REPLY_BYTES) {
+	all_batches_bytes -= batch->replies.len;
+	const size_t wanted = batch->replies.len + reply->len;
+
+	if (reply->len > KIB(1) && (wanted > MAX_BATCH_REPLY_BYTES ||
+				    all_batches_bytes + wanted > MAX_ALL_BATCHES_BYTES)) {
 		buf_resize(reply, 0);
 		mcp_add_error(reply, id, RPC_INTERNAL_ERROR,
-			      "the request ran, but the replies to a batch may take 16 MiB");
+			      "the request ran, but the replies to a batch may take 16 MiB, and "
+			      "those to all batches 48 MiB");
 	}
 	if (reply->len > 0) {
 		buf_add_char(&batch->replies, batch->replies.len > 0 ? ',' : '[');
@@ -53,6 +60,7 @@ static bool add_to_batch(struct batch *batch, json_object *id, struct buf *reply
 	}
 	const bool complete = --batch->waiting == 0;
 
+	all_batches_bytes += complete ? 0 : batch->replies.len;
 	pthread_mutex_unlock(&batch_lock);
 	return complete;
 }

@@ -148,8 +148,10 @@ def test_progress_comes_as_events(home, server):
             *notes, reply = iter(lambda: next_event(response), None)
         with Sandbox(web, envelope_of(reply)["result"]):
             assert {note["params"]["progressToken"] for note in notes} == {"mine"}
-        plain = web.post(message, {"Accept": "application/json"})
-        Sandbox(web, envelope_of(plain.json())["result"]).ok("delete_database")
+        for token, headers in ("mine", {"Accept": "application/json"}), ("x" * 1025, None):
+            message["params"]["_meta"]["progressToken"] = token
+            plain = web.post(message, headers)
+            Sandbox(web, envelope_of(plain.json())["result"]).ok("delete_database")
 
 
 def test_hanging_up_cancels_a_modern_call(shared_home, web, box):

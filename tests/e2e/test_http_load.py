@@ -8,13 +8,19 @@ import socket
 import pytest
 
 from harness import wait_until
-from web import RUNNING_CALLS, Response, envelope_of, head, modern, rpc, sleepers, tool_call, whole
+from web import RUNNING_CALLS, Response, envelope_of, head, modern, rpc, sleepers, tool_call
 
 
 @pytest.fixture
 def web(shared_home):
     with shared_home.serve() as made:
         yield made
+
+
+def whole(web, message, extra=""):
+    """A request as it is sent."""
+    body = json.dumps(message).encode()
+    return head(web, len(body), extra) + body
 
 
 def read_reply(stream):

@@ -1,19 +1,43 @@
 """The limits of `pgsandbox serve` that take seconds to reach."""
 import contextlib
 import select
-import socket
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 import pytest
 
 from harness import PATIENCE, wait_until
-from web import RUNNING_CALLS, Response, envelope_of, rpc, sleepers, sleeping, tool_call, whole
+from web import RUNNING_CALLS, Response, envelope_of, head, rpc, sleepers, sleeping, tool_call
 
 
 @pytest.fixture
 def web(shared_home):
     with shared_home.serve() as made:
         yield made
+
+
+def large_reply(box, after="pg_sleep(0)"):
+    """A call whose reply has 8.5 MiB."""
+    return tool_call("run_sql", databaseId=box.id, rowLimit=1000, maxBytes=4 << 20,
+                     sql=f"SELECT repeat('\"', 2000) AS v FROM {after}, generate_series(1, 1000)")
+
+
+def begin(web, stack, message, headers=None):
+    return stack.enter_context(contextlib.closing(web.begin("POST", "/mcp", message, headers)))
+
+
+def leave_replies_unread(web, stack, box):
+    for _ in range(11):
+        assert stack.enter_context(begin(web, stack, large_reply(box)).getresponse()).status == 200
+
+
+def leave_batches_unfinished(web, stack, box):
+    """Returns their session. Each holds a large reply, until its other call ends."""
+    session = web.session("2025-03-26")
+    endless = tool_call("run_sql", 2, databaseId=box.id, sql="SELECT pg_sleep(600)")
+    for _ in range(5):
+        begin(web, stack, [large_reply(box), endless], session)
+    wait_until(lambda: "error" in web.post([large_reply(box)]).json()[0], "a reply is dropped")
+    return session
 
 
 def test_connections_are_capped_and_strangers_cannot_keep_them(web):
@@ -41,23 +65,33 @@ def test_a_signal_lets_short_calls_finish_and_cancels_long_ones(shared_home):
 
 
 def test_replies_that_are_unread_share_a_limit(web):
-    large = rpc("ping", request_id="x" * (20 << 20))
-    with contextlib.ExitStack() as stack:
-        statuses = []
-        for _ in range(5):
-            client = stack.enter_context(web.connect())
-            client.sendall(whole(web, large))
-            statuses.append(int(client.recv(12, socket.MSG_WAITALL).split()[1]))
-        assert statuses == [200] * 4 + [507]
-        assert web.post(rpc("ping")).status == 200
-    wait_until(lambda: web.post(large).status == 200, "there is room again")
+    with web.sandbox() as box:
+        with contextlib.ExitStack() as stack:
+            leave_replies_unread(web, stack, box)
+            dropped = web.post(large_reply(box))
+            assert (dropped.status, dropped.json()["id"]) == (507, 1)
+            assert web.post(rpc("ping")).status == 200
+        wait_until(lambda: web.post(large_reply(box)).status == 200, "there is room again")
 
 
-def test_many_large_replies_at_once_fit_in_memory(web):
-    def fetch(_):
-        return web.post(tool_call(
-            "run_sql", databaseId=box.id, rowLimit=1000, maxBytes=4 << 20,
-            sql="SELECT repeat('\"', 2000) AS v FROM pg_sleep(1), generate_series(1, 1000)")).status
+def test_unfinished_batches_share_a_limit(web):
+    with web.sandbox() as box, contextlib.ExitStack() as stack:
+        web.send("DELETE", "/mcp", None, leave_batches_unfinished(web, stack, box))
+        wait_until(lambda: "result" in web.post([large_reply(box)]).json()[0], "there is room")
 
-    with web.sandbox() as box, ThreadPoolExecutor(RUNNING_CALLS) as pool:
-        assert set(pool.map(fetch, range(RUNNING_CALLS))) <= {200, 507}
+
+def test_every_limit_at_once_fits_in_memory(web):
+    def padded(message, mib):
+        return {**message, "padding": "x" * (mib << 20)}
+
+    with web.sandbox() as box, contextlib.ExitStack() as stack:
+        stack.callback(web.send, "DELETE", "/mcp", None, leave_batches_unfinished(web, stack, box))
+        leave_replies_unread(web, stack, box)
+        together = large_reply(box, f"pg_sleep_until(to_timestamp({time.time() + 4}))")
+        calls = [begin(web, stack, padded(together, 25 if n < 2 else 0))
+                 for n in range(RUNNING_CALLS)]
+        for mib in 27, 8:
+            stack.enter_context(web.connect()).sendall(head(web, 28 << 20) + b" " * (mib << 20))
+        while not select.select([calls[-1].sock], [], [], 0)[0]:
+            assert web.post(padded(rpc("ping"), 27)).status in (200, 503)
+        assert {call.getresponse().status for call in calls} <= {200, 507}

@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 
-#include "supervisor/front/mcp.h"
+#include "supervisor/front/mcp_dispatch.h"
 #include "supervisor/front/observe.h"
 
 #define MAX_BODIES_BYTES MIB(64)    /* that are still arriving */
@@ -119,15 +119,24 @@ void exchange_send_event(struct exchange *x, const struct buf *data)
 	eventfd_write(exchanges.news_fd, 1);
 }
 
+/* The error keeps the id: on a stream, nothing else tells the client that its call has ended. */
+static void drop_reply(struct buf *reply)
+{
+	struct outline outline = { .len = 0 };
+
+	outline_feed(&outline, reply->data, reply->len);
+	buf_free(reply);
+	mcp_refuse_outline(&outline, RPC_INTERNAL_ERROR,
+			   "the request ran, but its reply was dropped: clients have left 96 MiB "
+			   "of replies unread",
+			   reply);
+}
+
 void exchange_answer(struct exchange *x, unsigned status, const char *type, struct buf *body)
 {
 	pthread_mutex_lock(&exchanges.lock);
 	if (body->len > SMALL_BYTES && exchanges.response_bytes + body->len > MAX_RESPONSES_BYTES) {
-		buf_free(body);
-		mcp_add_error(
-			body, NULL, RPC_INTERNAL_ERROR,
-			"the request ran, but its reply was dropped: clients have left 96 MiB "
-			"of replies unread");
+		drop_reply(body);
 		status = MHD_HTTP_INSUFFICIENT_STORAGE;
 		type = "application/json";
 	}
