@@ -155,6 +155,22 @@ def check_table_bloat(box):
     assert cured["lastVacuumAt"].endswith("Z")
 
 
+def check_bloat_of_a_copy(tools, box):
+    """Its counters see one live row and nine dead ones, and the catalog has no estimate."""
+    box.sql("CREATE TABLE t (id int) WITH (autovacuum_enabled = off);"
+            "INSERT INTO t SELECT generate_series(1, 100)")
+    fork = box.ok("fork_database")["databaseId"]
+    try:
+        url = tools.ok("get_connection_string", databaseId=fork,
+                       includeCredentials=True)["connectionString"]
+        query(url, "INSERT INTO t VALUES (100); UPDATE t SET id = 0 WHERE id < 10")
+        (table,) = wait_until(lambda: [each for each in tools.ok("table_bloat", databaseId=fork)[
+            "tables"] if each["deadRows"]], "the update is counted")
+        assert not table["bloated"] and table["sql"] is None
+    finally:
+        tools.ok("delete_database", databaseId=fork)
+
+
 def check_slow_queries(box, other):
     """`box` has the extension; `other` is another sandbox on its server."""
     other.sql("CREATE TABLE elsewhere AS SELECT pg_sleep(0.01)::text")

@@ -7,7 +7,8 @@ import psycopg2
 import pytest
 
 from harness import MAJOR, Server, on_terminal, query, wait_until
-from insight_cases import check_index_suggestions, check_slow_queries, check_table_bloat, of_kind
+from insight_cases import (check_bloat_of_a_copy, check_index_suggestions, check_slow_queries,
+                           check_table_bloat, of_kind)
 
 STATEMENTS = ["pg_stat_statements"]
 
@@ -20,6 +21,10 @@ def test_index_suggestions_and_their_sql(client):
 def test_table_bloat(client):
     with client.sandbox() as box:
         check_table_bloat(box)
+
+
+def test_a_fork_is_not_judged_by_its_own_few_changes(mcp, db):
+    check_bloat_of_a_copy(mcp, db)
 
 
 def test_slow_queries(client):

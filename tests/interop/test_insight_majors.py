@@ -1,5 +1,6 @@
 """The statistics queries, on the oldest and the newest Postgres and on the installed one."""
-from insight_cases import check_index_suggestions, check_slow_queries, check_table_bloat, of_kind
+from insight_cases import (check_bloat_of_a_copy, check_index_suggestions, check_slow_queries,
+                           check_table_bloat, of_kind)
 
 
 def test_indexes(any_major_home):
@@ -10,6 +11,11 @@ def test_indexes(any_major_home):
 def test_bloat(any_major_home):
     with any_major_home.mcp() as mcp, mcp.sandbox() as box:
         check_table_bloat(box)
+
+
+def test_bloat_of_a_copy(any_major_home):
+    with any_major_home.mcp() as mcp, mcp.sandbox() as box:
+        check_bloat_of_a_copy(mcp, box)
 
 
 def test_statements(any_major_home):

@@ -13,8 +13,8 @@ static void warn_of_unknown(struct task *t, const json_object *statistics, int64
 			  "track_counts is off, so rows are not counted and no table is judged.");
 	else if (unknown > 0)
 		task_warn(t,
-			  "Tables that are not judged, as they have rows from before the counters "
-			  "began: %" PRId64 ". ANALYZE would count those.",
+			  "Tables that are not judged, as they may have rows from before the "
+			  "counters began: %" PRId64 ". ANALYZE would count those.",
 			  unknown);
 }
 

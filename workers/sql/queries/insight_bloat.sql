@@ -1,6 +1,8 @@
 -- $1 a schema or NULL, $2 the limit.
 WITH counted AS (
     SELECT c.oid, n.nspname, c.relname, c.reltuples,
+           -- It came with the database's template, and its counters did not.
+           c.oid < (SELECT oid FROM pg_database WHERE datname = current_database()) AS copied,
            pg_stat_get_live_tuples(c.oid) AS live, pg_stat_get_dead_tuples(c.oid) AS dead,
            pg_stat_get_tuples_inserted(c.oid) AS inserted,
            greatest(pg_stat_get_last_vacuum_time(c.oid),
@@ -14,7 +16,7 @@ WITH counted AS (
     -- Until a VACUUM or an ANALYZE, the counters know only the rows that came after their start.
     -- One update of an older table would make it look all dead.
     SELECT *, CASE WHEN vacuumed IS NULL AND analyzed IS NULL AND
-                        (reltuples > inserted::real OR inserted = 0 AND pg_relation_size(oid) > 0)
+                        (reltuples > inserted::real OR (copied OR inserted = 0) AND pg_relation_size(oid) > 0)
                         OR NOT current_setting('track_counts')::bool OR pg_is_in_recovery() THEN NULL
                    ELSE dead::numeric / greatest(live + dead, 1) END AS ratio
     FROM counted
