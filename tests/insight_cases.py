@@ -10,6 +10,7 @@ from harness import query, wait_until
 INDEXES = r'''
 CREATE TABLE plain (id int PRIMARY KEY, a int, b int, t text, r int NOT NULL, span int4range,
                     EXCLUDE USING gist (span WITH &&));
+ALTER TABLE plain ADD CONSTRAINT stays_other_operator EXCLUDE USING gist (span WITH -|-);
 CREATE INDEX stays_a ON plain (a);
 CREATE INDEX twin_a ON plain (a) WITH (fillfactor = 50);
 CREATE INDEX twin_a_again ON plain (a);
@@ -62,6 +63,7 @@ CREATE INDEX stays_parted ON parted (d);
 CREATE INDEX twin_parted ON parted (d);
 CREATE INDEX twin_local ON part1 (d);
 CREATE INDEX "invalid ON ONLY ""one" ON ONLY parted (e);
+CREATE INDEX stays_awaited ON part2 (e);
 ALTER TABLE ONLY parted ADD CONSTRAINT invalid_constraint UNIQUE (id, e);
 CREATE TABLE to_parted (id int CONSTRAINT once REFERENCES parted);
 
@@ -115,6 +117,8 @@ def check_index_suggestions(box):
         ("to_parted", ["once"], ["id"])]
     assert result["suggestionCount"] == sum(result["counts"].values()) == len(result["suggestions"])
     assert not result["truncated"]
+    assert [each["index"] for each in result["suggestions"] if "planner" in each["reason"]
+            ] == ["unused_upper"]
 
     cut = box.ok("index_suggestions", limit=1)
     assert cut["truncated"] and cut["counts"] == result["counts"] and len(cut["suggestions"]) == 4

@@ -51,13 +51,26 @@ def test_a_duplicate_that_a_foreign_key_relies_on_gets_no_sql(db):
     assert (found["index"], found["duplicateOf"], found["sql"]) == ("early", "t_pkey", None)
 
 
+def test_an_incomplete_index_is_not_rebuilt_at_the_cost_of_a_replica_identity(db):
+    db.sql("CREATE TABLE t (id int NOT NULL) PARTITION BY LIST (id);"
+           "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1);"
+           "CREATE TABLE t2 PARTITION OF t DEFAULT;"
+           "CREATE UNIQUE INDEX whole ON ONLY t (id); CREATE UNIQUE INDEX part ON t1 (id);"
+           "ALTER INDEX whole ATTACH PARTITION part;"
+           "ALTER TABLE t1 REPLICA IDENTITY USING INDEX part")
+    (found,) = db.ok("index_suggestions")["suggestions"]
+    assert (found["index"], found["sql"]) == ("whole", None) and "ATTACH" in found["reason"]
+
+
 def test_an_index_that_is_being_built_is_left_alone(mcp, db):
-    db.sql("CREATE TABLE t (a int)")
+    db.sql("CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE t (a int REFERENCES parent)")
     with contextlib.closing(psycopg2.connect(db.url())) as writer:
-        writer.cursor().execute("INSERT INTO t VALUES (1)")
+        writer.cursor().execute("INSERT INTO t VALUES (NULL)")
         build = mcp.begin("run_sql", databaseId=db.id, sql="CREATE INDEX CONCURRENTLY ON t (a)")
-        (found,) = wait_until(lambda: db.ok("index_suggestions")["suggestions"], "it shows")
-    assert found["kind"] == "invalid_index" and found["sql"] is None
+        wait_until(lambda: of_kind(db.ok("index_suggestions"), "invalid_index"), "it shows")
+        found = db.ok("index_suggestions")["suggestions"]
+    assert [(each["kind"], each["sql"]) for each in found] == [
+        ("invalid_index", None), ("unindexed_foreign_key", None)]
     assert mcp.finish(build)["ok"]
     assert not of_kind(db.ok("index_suggestions"), "invalid_index")
 

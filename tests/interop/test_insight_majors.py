@@ -36,3 +36,11 @@ def test_ways_of_being_unique_differ(any_major_home):
             box.sql("CREATE UNIQUE INDEX stricter ON t (a) NULLS NOT DISTINCT")
         assert [each["index"] for each in of_kind(box.ok("index_suggestions"), "duplicate_index")
                 ] == ["two"]
+
+
+def test_a_foreign_key_that_is_not_enforced_needs_no_index(any_major_home):
+    enforced = any_major_home.major < 18
+    with any_major_home.mcp() as mcp, mcp.sandbox() as box:
+        box.sql("CREATE TABLE t (id int PRIMARY KEY, a int REFERENCES t"
+                f"{'' if enforced else ' NOT ENFORCED'})")
+        assert box.ok("index_suggestions")["counts"]["unindexedForeignKeys"] == enforced

@@ -13,14 +13,12 @@ WITH RECURSIVE tables AS NOT MATERIALIZED (
            c.relkind = 'I' AS partitioned, c.relname,
            coalesce(pg_partition_root(c.oid)::oid, c.oid) AS root,
            own.conname, own.oid AS constraint_oid,
+           i.indexprs IS NOT NULL AS has_expression,
            -- Something would break, or be lost, even with an equal index left.
-           i.indisprimary OR i.indisexclusion OR i.indisreplident OR i.indisclustered OR EXISTS (
-               SELECT FROM pg_depend WHERE refclassid = c.tableoid AND refobjid = c.oid AND deptype = 'n'
-               UNION ALL
-               SELECT FROM pg_depend WHERE refclassid = own.tableoid AND refobjid = own.oid AND deptype = 'n'
-           ) AS pinned,
-           CASE WHEN i.indisunique THEN concat(i.indimmediate, own.condeferred IS TRUE,
-                                               to_jsonb(i)->>'indnullsnotdistinct') END AS uniqueness,
+           relied_on, relied_on OR i.indisprimary OR i.indisexclusion AS pinned,
+           CASE WHEN i.indisunique OR i.indisexclusion
+                THEN concat(i.indisunique, own.conexclop, i.indimmediate, own.condeferred IS TRUE,
+                            to_jsonb(i)->>'indnullsnotdistinct') END AS uniqueness,
            -- All that decides which queries it can serve.
            ROW(c.relam, (i.indkey::int2[])[:i.indnkeyatts - 1], i.indclass, i.indcollation, i.indoption,
                pg_get_expr(i.indexprs, i.indrelid), pg_get_expr(i.indpred, i.indrelid),
@@ -31,15 +29,29 @@ WITH RECURSIVE tables AS NOT MATERIALIZED (
            )::text COLLATE "C" AS shape
     FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN tables t ON t.oid = i.indrelid
     LEFT JOIN pg_constraint own
-      ON own.conrelid = i.indrelid AND own.conindid = c.oid AND own.contype IN ('p', 'u', 'x')
+      ON own.conrelid = i.indrelid AND own.conindid = c.oid AND own.contype IN ('p', 'u', 'x'),
+    LATERAL (SELECT i.indisreplident OR i.indisclustered OR EXISTS (
+        SELECT FROM pg_depend WHERE refclassid = c.tableoid AND refobjid = c.oid AND deptype = 'n'
+        UNION ALL
+        SELECT FROM pg_depend WHERE refclassid = own.tableoid AND refobjid = own.oid AND deptype = 'n'
+    ) AS relied_on OFFSET 0) others
+), awaited AS (
+    -- Made for an incomplete partitioned index, and not yet attached. Completing that takes them in.
+    SELECT part.oid
+    FROM indexes whole, pg_partition_tree(whole.table_oid) tree, indexes part
+    WHERE whole.partitioned AND NOT whole.valid AND tree.level > 0 AND part.table_oid = tree.relid
+      AND part.enforces = whole.enforces
+      AND substring(pg_get_indexdef(part.oid), ' USING .*') =
+          substring(pg_get_indexdef(whole.oid), ' USING .*')
 ), twins AS (
-    -- Of equal indexes the first in this order stays. A unique one can only give way to one that is
-    -- unique in the same way.
+    -- Of equal indexes the first in this order stays. One that enforces something can only give way
+    -- to one that enforces the same.
     SELECT *, CASE WHEN uniqueness IS NULL
                    THEN first_value(oid) OVER (PARTITION BY table_oid, shape ORDER BY place)
                    ELSE first_value(oid) OVER (PARTITION BY table_oid, shape, uniqueness ORDER BY place)
               END AS keeper
     FROM (SELECT *, bool_or(pinned) OVER (PARTITION BY root) AS tree_pinned,
+                 bool_or(relied_on) OVER (PARTITION BY root) AS tree_relied_on,
                  row_number() OVER (ORDER BY valid DESC, uniqueness IS NULL, NOT is_primary, NOT pinned,
                                              conname IS NULL, oid = root, root) AS place
           FROM indexes) placed
@@ -67,7 +79,7 @@ WITH RECURSIVE tables AS NOT MATERIALIZED (
                         SELECT FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
                         WHERE amopfamily = c.opcfamily AND o.oprname = '=')))
     ) fit
-    WHERE k.contype = 'f'
+    WHERE k.contype = 'f' AND to_jsonb(k)->>'conenforced' IS DISTINCT FROM 'false'
 ), key_leaves (top, oid, is_leaf) AS (
     SELECT oid, oid, relkind = 'r' FROM keys WHERE conparentid = 0 AND valid_ones IS NULL
   UNION ALL
@@ -102,12 +114,14 @@ WITH RECURSIVE tables AS NOT MATERIALIZED (
         WHEN table_oid IN (SELECT relation FROM pg_locks l JOIN pg_database b ON b.oid = l.database
                            WHERE b.datname = current_database() AND l.locktype = 'relation'
                              AND l.mode = 'ShareUpdateExclusiveLock') THEN 'busy'
+        WHEN partitioned AND tree_relied_on THEN 'relied_on'
         WHEN redundant AND d.oid = root THEN 'leftover'
         WHEN partitioned THEN 'incomplete' ELSE 'failed' END AS cause) why
     WHERE NOT valid AND (d.oid = root OR root IN (SELECT oid FROM indexes WHERE valid))
 ), findings (kind, table_oid, index_oid, keeper, constraints, columns, sql, reason) AS (
     SELECT 'invalid_index', table_oid, oid, keeper, NULL::name[], NULL::name[], sql, CASE cause
            WHEN 'busy' THEN 'Invalid, but it may be being built: maintenance is under way on its table. Ask again later.'
+           WHEN 'relied_on' THEN 'Invalid, since a partition lacks a valid part of it. A constraint, the replica identity or CLUSTER relies on another part, so make the missing ones and use ALTER INDEX ... ATTACH PARTITION.'
            WHEN 'leftover' THEN 'Invalid, and a valid index does the same.'
            WHEN 'incomplete' THEN 'Invalid, since a partition lacks a valid part of it. Building it anew locks the table.'
            ELSE 'Invalid, so no query uses it. Rebuild it once the cause, such as duplicate values, is gone.' END
@@ -117,15 +131,17 @@ WITH RECURSIVE tables AS NOT MATERIALIZED (
            CASE WHEN tree_pinned THEN 'Another index does the same, but a constraint, the replica identity or CLUSTER relies on this one.'
                 WHEN conname IS NOT NULL THEN 'Another index enforces the same. Check that no ON CONFLICT names this constraint.'
                 ELSE 'Another index does the same.' END
-    FROM drops WHERE valid AND redundant AND oid = root
+    FROM drops WHERE valid AND redundant AND oid = root AND oid NOT IN (SELECT oid FROM awaited)
   UNION ALL
-    -- Keys on the same columns share one index; one that has only to be rebuilt is not made twice.
+    -- Keys on the same columns share one index; one that is being built, or has only to be rebuilt,
+    -- is not made twice.
     SELECT 'unindexed_foreign_key', conrelid, NULL, NULL, array_agg(conname ORDER BY conname), min(names),
-           coalesce((SELECT sql FROM invalid WHERE oid = min(invalid_one) AND cause IN ('failed', 'incomplete')),
-                    format('CREATE INDEX %sON %s (%s)', CASE WHEN relkind = 'r' THEN 'CONCURRENTLY ' END,
-                           conrelid::regclass,
-                           (SELECT string_agg(quote_ident(name), ', ' ORDER BY at)
-                            FROM unnest(min(names)) WITH ORDINALITY u (name, at)))),
+           CASE WHEN min(invalid_one) IN (SELECT oid FROM invalid WHERE cause <> 'leftover')
+                THEN (SELECT sql FROM invalid WHERE oid = min(invalid_one))
+                ELSE format('CREATE INDEX %sON %s (%s)', CASE WHEN relkind = 'r' THEN 'CONCURRENTLY ' END,
+                            conrelid::regclass,
+                            (SELECT string_agg(quote_ident(name), ', ' ORDER BY at)
+                             FROM unnest(min(names)) WITH ORDINALITY u (name, at))) END,
            'No valid index starts with these columns, so deleting a referenced row, or changing its key, may scan this table.'
     FROM keys, LATERAL (
         SELECT array_agg(attname ORDER BY array_position(conkey, attnum)) AS names,
@@ -138,13 +154,15 @@ WITH RECURSIVE tables AS NOT MATERIALIZED (
     -- A partitioned index is judged with all its parts.
     SELECT 'unused_index', min(table_oid) FILTER (WHERE oid = root), root, NULL, NULL, NULL,
            min(drop_sql) FILTER (WHERE oid = root),
-           'No scan has used it on this server since the counters began.'
+           'No scan has used it on this server since the counters began.' || CASE WHEN bool_or(has_expression)
+           THEN ' The planner may still use the statistics of its expressions, which go with it.' ELSE '' END
     FROM drops
     WHERE current_setting('track_counts')::bool AND NOT pg_is_in_recovery()
     GROUP BY root
     HAVING sum(pg_stat_get_numscans(oid)) = 0 AND bool_or(oid = root) AND NOT bool_and(partitioned)
        AND bool_and(valid AND NOT enforces AND NOT pinned AND NOT redundant
                     AND oid NOT IN (SELECT keeper FROM drops WHERE redundant)
+                    AND oid NOT IN (SELECT oid FROM awaited)
                     AND oid NOT IN (SELECT unnest(valid_ones) FROM keys))
 ), ranked AS (
     SELECT *, count(*) OVER (PARTITION BY kind) AS kind_count,
