@@ -24,7 +24,8 @@ struct census_entry {
 };
 
 struct census {
-	struct census_entry *entries; /* the default profile's is first; the task owns them */
+	/* The default profile's is first; with "auto", a managed cluster's. The task owns them. */
+	struct census_entry *entries;
 	size_t count;
 };
 

@@ -83,6 +83,7 @@ static bool check_servers(struct call *c, json_object *request, json_object *fac
 
 	if (look.error.code == E_INVALID_ARGUMENTS)
 		return task_inherit(&c->task, &look);
+	put_string(facts, "defaultProfile", get_string(result, "defaultProfile"));
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		push_all(put_array(facts, lists[i]), get(result, lists[i]));
 	push_all(get(c->task.result, "checks"), get(result, "checks"));

@@ -7,8 +7,8 @@
 /*
  * Checks the machine, the isolation tier and the servers, and adds each line to `checks` in the
  * call's result. `request` is for VERB_DIAGNOSE. Gives `facts` the keys `isolation`,
- * `availablePostgresVersions`, `servers` and `sources`. Fails only if the request is bad or the
- * call is cancelled.
+ * `defaultProfile`, `availablePostgresVersions`, `servers` and `sources`. Fails only if the request
+ * is bad or the call is cancelled.
  */
 MUST_USE bool doctor_examine(struct call *c, json_object *request, json_object *facts);
 

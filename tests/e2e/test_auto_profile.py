@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg2
@@ -30,10 +31,7 @@ def urls(servers):
     for server in servers.values():
         server.sql(f"CREATE ROLE {admin} LOGIN CREATEDB CREATEROLE PASSWORD '{PASSWORD}';"
                    f"CREATE SCHEMA AUTHORIZATION {admin}")
-    yield {name: server.url(admin, PASSWORD) for name, server in servers.items()}
-    for server in servers.values():
-        for name, in server.sql("SELECT datname FROM pg_database WHERE datdba <> 10"):
-            server.sql(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+    return {name: server.url(admin, PASSWORD) for name, server in servers.items()}
 
 
 def configure(home, profiles, **top):
@@ -252,7 +250,10 @@ def test_silent_servers_stall_nothing(home, servers, urls):
                 for pid in frozen:
                     os.kill(pid, signal.SIGSTOP)
                 search = two.begin("delete_database", databaseId=box.id)
+                examination, began = two.begin("doctor"), time.monotonic()
                 made = auto(one)
+                lines = two.finish(examination)["result"]["lines"]
+                assert time.monotonic() - began < 6  # the two are waited for together
                 assert two.finish(search)["ok"]
             finally:
                 for pid in frozen:
@@ -260,6 +261,7 @@ def test_silent_servers_stall_nothing(home, servers, urls):
     assert verdicts(made) == {"a": "postgres_connection_failed", "b": "chosen",
                               "mute": "postgres_connection_failed"}
     assert all("within 3 s" in made["selection"][i]["reason"] for i in (0, 2))
+    assert [line.split()[2] for line in lines if "within 3 s" in line] == ["a:", "mute:"]
 
 
 def test_copies(home, urls):
@@ -337,6 +339,29 @@ def test_a_managed_cluster_starts_only_if_it_is_chosen(home, urls):
     assert verdicts(error)["mine"] == "local_postgres_unavailable"
     assert not list(home.path.rglob("PG_VERSION"))
     assert verdicts(auto(home)) == {"mine": "chosen", "a": "no_capacity"}
+
+
+def test_as_the_default_it_is_ready_if_only_a_managed_cluster_could_serve(home, urls):
+    configure(home, [profile("a", urls["a"].replace(PASSWORD, "wrong"), 5),
+                     {"name": "mine", "managedLocal": True, "poolSize": 0}], defaultProfile="auto")
+    with home.serve() as web:
+        (content,) = web.request("resources/read", {"uri": "pgsandbox://capabilities"})[
+            "result"]["contents"]
+        found = json.loads(content["text"])
+        assert found["defaultProfile"] == "auto"
+        assert [(each["default"], each["maxActiveDatabases"], each["state"])
+                for each in found["servers"]] == [(False, 5, "unavailable"),
+                                                  (False, None, "stopped")]
+        wait_until(lambda: web.get("/readyz").status == 200, "the cluster has been started")
+
+
+def test_doctor_logs_in_anew(home, urls):
+    configure(home, capped(urls, a=4))
+    with home.mcp() as mcp:
+        assert any("up to 4 in all" in line for line in mcp.ok("doctor")["lines"])
+        mcp.ok("list_databases")
+        query(urls["a"], "ALTER ROLE CURRENT_USER PASSWORD 'changed'")
+        assert any(line.startswith("fail server: a:") for line in mcp.ok("doctor")["lines"])
 
 
 def test_with_nothing_configured_it_is_the_managed_cluster(client):

@@ -156,7 +156,9 @@ def test_capabilities_start_no_cluster_and_follow_the_settings(home):
                          PGSANDBOX_MAX_ACTIVE_DATABASES_PER_OWNER=3, PGSANDBOX_ISOLATION="host")
     assert found["servers"] == [{
         "profile": "local", "default": True, "state": "stopped", "postgresVersion": None,
-        "defaultTtlMinutes": 77, "maxTtlMinutes": 77, "maxActiveDatabasesPerOwner": 3}]
+        "defaultTtlMinutes": 77, "maxTtlMinutes": 77, "maxActiveDatabases": None,
+        "maxActiveDatabasesPerOwner": 3}]
+    assert found["defaultProfile"] == "local"
     assert list(home.path.rglob("PG_VERSION")) == []
     assert found["isolation"] == "host"
     assert "Unset PGSANDBOX_ISOLATION." in [check["fix"] for check in found["missing"]]

@@ -120,17 +120,6 @@ static bool check_server(struct task *t, struct server *server, const struct wis
 	       lease_foresee(t, &planned, c->active.value);
 }
 
-static struct server *open_at_once(struct task *t, struct admin *a, const struct profile *profile)
-{
-	const int64_t usual_s = a->patience.seconds;
-
-	a->patience.seconds = 0;
-	struct server *server = server_open(t, a, profile, START_NEVER);
-
-	a->patience.seconds = usual_s;
-	return server;
-}
-
 static int64_t room(const struct candidate *c)
 {
 	return c->profile->max_active.value - c->active.value;
@@ -141,7 +130,7 @@ void candidate_examine(struct task *t, struct admin *a, const struct wish *wish,
 {
 	AUTO_TASK struct task look = task_new();
 	struct server *server = in_earnest ? server_open(&look, a, c->profile, START_ALWAYS)
-					   : open_at_once(&look, a, c->profile);
+					   : server_open_at_once(&look, a, c->profile);
 
 	take_warnings(t, &look);
 	if (server && check_server(&look, server, wish, c)) {

@@ -4,15 +4,25 @@
 #include "workers/admin/queries.h"
 #include "workers/admin/verbs.h"
 
+/* The one that a call which names none would start, if no server answered. */
+static const struct profile *last_resort(const struct admin *a)
+{
+	for (size_t i = 0; a->config.default_is_auto && i < a->config.count; i++)
+		if (a->config.profiles[i]->managed)
+			return a->config.profiles[i];
+	return a->config.default_profile;
+}
+
 static void name_profiles(struct task *t, struct admin *a)
 {
 	json_object *names = put_array(t->result, "profiles");
+	const struct profile *first = last_resort(a);
 	struct profile_list known;
 
 	profiles_known(t, a, &known);
-	push_string(names, a->config.default_profile->name);
+	push_string(names, first->name);
 	for (size_t i = 0; i < known.count; i++)
-		if (known.items[i] != a->config.default_profile)
+		if (known.items[i] != first)
 			push_string(names, known.items[i]->name);
 }
 

@@ -5,6 +5,7 @@
 #include "ipc/text.h"
 #include "workers/admin/cluster.h"
 #include "workers/admin/installs.h"
+#include "workers/admin/knock.h"
 #include "workers/admin/profiles.h"
 #include "workers/admin/queries.h"
 #include "workers/admin/reboot.h"
@@ -47,12 +48,16 @@ static void describe_profile(struct task *t, const struct profile *profile)
 				    ? task_printf(t, "up to %" PRId64 " sandboxes for each owner",
 						  profile->max_active_per_owner.value)
 				    : "no quota";
+	const char *cap = profile->max_active.set ? task_printf(t, "; up to %" PRId64 " in all",
+								profile->max_active.value)
+						  : "";
 	bool external = false;
 
 	for (size_t i = 0; i < json_count(hosts); i++)
 		external |= !url_is_loopback(json_string_at(hosts, i));
-	checkup_add(t, "config", HEALTH_OK, NULL, "profile %s is %s; %s; %s", profile->name, where,
-		    external ? "its external host is allowed" : "on this machine", quota);
+	checkup_add(t, "config", HEALTH_OK, NULL, "profile %s is %s; %s; %s%s", profile->name,
+		    where, external ? "its external host is allowed" : "on this machine", quota,
+		    cap);
 }
 
 /* As a repository's command could try it: the admin's name and address, and no secret. */
@@ -109,16 +114,6 @@ static void check_admin(struct task *t, const struct server *server)
 	check_password(t, server);
 }
 
-/* With less patience than a real call has. */
-static bool is_reachable(struct task *t, const struct profile *profile)
-{
-	struct pg_options quick = profile->options;
-
-	pg_option_set(&quick, "connect_timeout", CONNECT_TIMEOUT_S);
-	pg_option_default(&quick, "gssencmode", "disable");
-	return profile->managed || pg_connect_for(t, &quick);
-}
-
 static void list_server(struct task *t, const struct admin *a, const struct profile *profile,
 			const struct server *server, bool failed)
 {
@@ -126,16 +121,15 @@ static void list_server(struct task *t, const struct admin *a, const struct prof
 	const char *idle = failed ? "unavailable" : "stopped";
 
 	put_string(entry, "profile", profile->name);
-	put_bool(entry, "default", profile == a->config.default_profile);
+	put_bool(entry, "default",
+		 profile == a->config.default_profile && !a->config.default_is_auto);
 	put_string(entry, "state", server ? "running" : idle);
 	put_string(entry, "postgresVersion",
 		   server ? task_printf(t, "%u", pg_major(server->conn)) : NULL);
 	put_int(entry, "defaultTtlMinutes", profile->default_ttl_minutes);
 	put_int(entry, "maxTtlMinutes", profile->max_ttl_minutes);
-	put(entry, "maxActiveDatabasesPerOwner",
-	    profile->max_active_per_owner.set
-		    ? json_object_new_int64(profile->max_active_per_owner.value)
-		    : NULL);
+	put_optional(entry, "maxActiveDatabases", profile->max_active);
+	put_optional(entry, "maxActiveDatabasesPerOwner", profile->max_active_per_owner);
 }
 
 /* For a cluster that was left alone: one that has yet to be made needs binaries. */
@@ -153,14 +147,18 @@ static void check_startable(struct task *look, struct admin *a, const struct pro
 		      major ? " --postgres-version " : "", major ? major : "");
 }
 
-static void check_server(struct task *t, struct admin *a, const struct profile *profile, bool start)
+static void check_server(struct task *t, struct admin *a, const struct profile *profile,
+			 bool silent, bool start)
 {
 	AUTO_TASK struct task look = task_new();
-	const struct server *server =
-		is_reachable(&look, profile)
-			? server_open(&look, a, profile, start ? START_ALWAYS : START_NEVER)
-			: NULL;
+	const struct server *server = NULL;
 
+	if (silent)
+		knock_fail(&look);
+	else if (profile->managed)
+		server = server_open(&look, a, profile, start ? START_ALWAYS : START_NEVER);
+	else
+		server = server_open_at_once(&look, a, profile);
 	if (!server && look.error.code == E_NONE)
 		check_startable(&look, a, profile, get(t->result, "availablePostgresVersions"));
 	list_server(t, a, profile, server, look.error.code != E_NONE);
@@ -180,11 +178,28 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 		reboot_diagnose(t, a, profile->major);
 }
 
+/* The chosen one first, and each by a new login: a kept one would hide a changed password. */
+static bool check_servers(struct task *t, struct admin *a, const struct profile *chosen, bool start)
+{
+	struct profile_list known, ordered = { { chosen }, 1 };
+
+	profiles_known(t, a, &known);
+	for (size_t i = 0; i < known.count; i++)
+		if (known.items[i] != chosen)
+			ordered.items[ordered.count++] = known.items[i];
+	server_release_all(a, true);
+	const bool *silent = knock_on(t, a, &ordered);
+
+	put_array(t->result, "servers");
+	for (size_t i = 0; silent && i < ordered.count; i++)
+		check_server(t, a, ordered.items[i], silent[i], start && i == 0);
+	return silent != NULL;
+}
+
 bool verb_diagnose(struct task *t, struct admin *a, const void *input)
 {
 	const struct diagnose_args *args = input;
 	const struct profile *chosen = profiles_resolve_usual(t, a, &args->target);
-	struct profile_list known;
 
 	if (!chosen)
 		return false;
@@ -192,11 +207,6 @@ bool verb_diagnose(struct task *t, struct admin *a, const void *input)
 		describe_profile(t, a->config.profiles[i]);
 	check_binaries(t, a, chosen);
 	source_put_names(&a->config, t->result);
-	put_array(t->result, "servers");
-	check_server(t, a, chosen, args->start);
-	profiles_known(t, a, &known);
-	for (size_t i = 0; i < known.count; i++)
-		if (known.items[i] != chosen)
-			check_server(t, a, known.items[i], false);
-	return true;
+	put_string(t->result, "defaultProfile", profiles_default_name(a));
+	return check_servers(t, a, chosen, args->start);
 }

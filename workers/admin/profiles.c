@@ -79,6 +79,11 @@ bool profiles_is_auto(const struct admin *a, const struct target *target)
 	return text_equal(target->profile, PROFILE_AUTO) && !configured(a, PROFILE_AUTO);
 }
 
+const char *profiles_default_name(const struct admin *a)
+{
+	return a->config.default_is_auto ? PROFILE_AUTO : a->config.default_profile->name;
+}
+
 static const struct profile *by_name(struct task *t, struct admin *a, const char *name)
 {
 	if (configured(a, name))

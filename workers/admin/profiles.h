@@ -13,8 +13,9 @@ struct profile_list {
 
 /* Whether the target leaves the choice to us, by "auto" or by that default. */
 bool profiles_is_auto(const struct admin *a, const struct target *target);
-/* The one profile that a target names. The word "auto" is refused; as the default, it is the first.
- */
+/* The default profile's name, or "auto". */
+const char *profiles_default_name(const struct admin *a);
+/* The one profile that a target names. "auto" is refused; as the default, it is the first. */
 MUST_USE const struct profile *profiles_resolve(struct task *t, struct admin *a,
 						const struct target *target);
 /* The same, but takes "auto" as if no profile were named. */

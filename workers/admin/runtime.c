@@ -56,8 +56,7 @@ bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 	source_put_names(&a->config, t->result);
 	source_put_details(t, &a->config);
 	put_bool(t->result, "managedMode", a->config.managed_mode);
-	put_string(t->result, "defaultProfile",
-		   a->config.default_is_auto ? PROFILE_AUTO : a->config.default_profile->name);
+	put_string(t->result, "defaultProfile", profiles_default_name(a));
 	for (size_t i = 0; i < a->config.count; i++) {
 		const struct profile *profile = a->config.profiles[i];
 		const char *version = task_printf(t, "%u", profile->major);

@@ -213,6 +213,17 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 	return NULL;
 }
 
+struct server *server_open_at_once(struct task *t, struct admin *a, const struct profile *profile)
+{
+	const int64_t usual_s = a->patience.seconds;
+
+	a->patience.seconds = 0;
+	struct server *server = server_open(t, a, profile, START_NEVER);
+
+	a->patience.seconds = usual_s;
+	return server;
+}
+
 struct server *server_kept(const struct admin *a, const struct profile *profile)
 {
 	for (struct server *server = a->servers; server; server = server->next)

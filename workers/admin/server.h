@@ -36,6 +36,9 @@ enum start {
  */
 MUST_USE struct server *server_open(struct task *t, struct admin *a, const struct profile *profile,
 				    enum start start);
+/* The same, but starts no cluster and waits for no connection to come free. */
+MUST_USE struct server *server_open_at_once(struct task *t, struct admin *a,
+					    const struct profile *profile);
 /* NULL unless there is a connection, which may have broken since its last use. */
 struct server *server_kept(const struct admin *a, const struct profile *profile);
 void server_disconnect(struct server *server);
