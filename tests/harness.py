@@ -1,4 +1,5 @@
 """Drives the real program against real Postgres, in homes that are thrown away."""
+import atexit
 import contextlib
 import glob
 import json
@@ -308,22 +309,39 @@ class Server:
     """A stock cluster on a free loopback port. `files` go into its data directory."""
 
     PASSWORD = "superuser-secret"
+    as_owner = {"user": "nobody", "group": 65534, "extra_groups": []} if IS_ROOT else {}
+    _pristine, _pristine_lock = None, threading.Lock()
 
     def __init__(self, settings=(), files=None):
-        self.path = Path(tempfile.mkdtemp(prefix="pgsb-server-"))
+        self.path = self._new_directory()
         self.data = self.path / "data"
-        self.as_owner = {"user": "nobody", "group": 65534, "extra_groups": []} if IS_ROOT else {}
         self.settings, self.process, self.admins = settings, None, 0
-        self._write(self.path / "password", self.PASSWORD)
-        if IS_ROOT:
-            shutil.chown(self.path, "nobody")
-        subprocess.run([BIN_DIR / "initdb", "-D", self.data, "-U", "postgres", "--no-sync",
-                        "-A", "scram-sha-256", "-E", "UTF8", "--pwfile", self.path / "password"],
-                       check=True, capture_output=True, env={"LC_ALL": "C"}, cwd="/",
-                       **self.as_owner)
+        subprocess.run(["cp", "-a", self._initialised(), self.data], check=True)
         for name, text in (files or {}).items():
             self._write(self.data / name, text)
         self.start()
+
+    @staticmethod
+    def _new_directory():
+        path = Path(tempfile.mkdtemp(prefix="pgsb-server-"))
+        if IS_ROOT:
+            shutil.chown(path, "nobody")
+        return path
+
+    @classmethod
+    def _initialised(cls):
+        """A data directory to copy, which is much quicker than another initdb."""
+        with Server._pristine_lock:
+            if not Server._pristine:
+                path = cls._new_directory()
+                atexit.register(shutil.rmtree, path)
+                cls._write(path / "password", cls.PASSWORD)
+                subprocess.run([BIN_DIR / "initdb", "-D", path / "data", "-U", "postgres",
+                                "--no-sync", "-A", "scram-sha-256", "-E", "UTF8",
+                                "--pwfile", path / "password"], check=True, capture_output=True,
+                               env={"LC_ALL": "C"}, cwd="/", **cls.as_owner)
+                Server._pristine = path / "data"
+        return Server._pristine
 
     @staticmethod
     def _write(path, text):
