@@ -312,8 +312,8 @@ class Server:
     as_owner = {"user": "nobody", "group": 65534, "extra_groups": []} if IS_ROOT else {}
     _pristine, _pristine_lock = None, threading.Lock()
 
-    def __init__(self, settings=(), files=None):
-        self.path = self._new_directory()
+    def __init__(self, settings=(), files=None, parent=None):
+        self.path = self._new_directory(parent)
         self.data = self.path / "data"
         self.settings, self.process, self.admins = settings, None, 0
         subprocess.run(["cp", "-a", self._initialised(), self.data], check=True)
@@ -322,8 +322,8 @@ class Server:
         self.start()
 
     @staticmethod
-    def _new_directory():
-        path = Path(tempfile.mkdtemp(prefix="pgsb-server-"))
+    def _new_directory(parent=None):
+        path = Path(tempfile.mkdtemp(prefix="pgsb-server-", dir=parent))
         if IS_ROOT:
             shutil.chown(path, "nobody")
         return path

@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 import signal
 import socket
 import time
@@ -14,13 +15,17 @@ import pytest
 from harness import MAJOR, Server, descendants, query, wait_until
 
 PASSWORD = "admin-secret"
+MEMORY = "/dev/shm"
 NUMBERS = itertools.count()
 
 
 @pytest.fixture(scope="module")
 def servers():
+    """In memory if there is room: these tests spend most on making and removing files."""
+    roomy = os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 << 30
     with contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
-        started = [stack.enter_context(s) for s in pool.map(lambda _: Server(), range(3))]
+        started = [stack.enter_context(server) for server in pool.map(
+            lambda _: Server(parent=MEMORY if roomy else None), range(3))]
         yield dict(zip("abc", started))
 
 
