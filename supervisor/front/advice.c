@@ -68,6 +68,8 @@ static const struct passage instructions[] = {
 static const struct passage making[] = {
 	{ "`create_database` makes an empty sandbox. Give it a `nameHint`, an `owner` and "
 	  "`ttlMinutes`, and keep the `databaseId`." },
+	{ "With several servers, `create_database` with `profile: \"auto\"` takes the one with most "
+	  "room. If none can take it, the error gives each one's reason." },
 	{ "`clone_database` copies a named `source` into a new sandbox, and only reads it. Pass "
 	  "`schemaOnly` unless you need the rows." },
 	{ "`run_repo_command` runs a repository's migrations or tests, with `DATABASE_URL` set." },

@@ -13,7 +13,8 @@ static const char guide[] =
 "---\n"
 "name: pgsandbox\n"
 "description: Proves database work on a disposable Postgres database, with the pgsandbox tools. "
-"Use it to check a migration, reproduce a database bug, try SQL, or run tests that need Postgres.\n"
+"Use it to check a migration, reproduce a database bug, try SQL, find slow queries, or run tests that "
+"need Postgres.\n"
 "---\n"
 "\n"
 "# Disposable Postgres with pgsandbox\n"
@@ -44,6 +45,18 @@ static const char guide[] =
 "- A result that is `truncated` proves nothing about the rows left out. Count those that break\n"
 "  the rule, and expect 0.\n"
 "- Keep passwords and people's data out of your report.\n"
+"\n"
+"## Existing databases and several servers\n"
+"\n"
+"`list_profiles` names the sources and the servers that are configured.\n"
+"\n"
+"- `run_sql`, `explain_query` and `describe_schema` take a `source` in place of a `databaseId`,\n"
+"  and only read it. Give its `schema_digest` to `schema_diff` to compare it with a sandbox.\n"
+"- `slow_queries`, `table_bloat` and `index_suggestions` read the statistics of either. Note how\n"
+"  old those are, and try a remedy in a sandbox first.\n"
+"- A write to a source goes through `execute_write` and `confirm_write`, and needs a person's\n"
+"  approval. Never give it yourself: do not run `pgsandbox approve`.\n"
+"- With several servers, `profile: \"auto\"` puts a new sandbox on the one with most room.\n"
 "\n";
 /* clang-format on */
 
