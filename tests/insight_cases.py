@@ -10,6 +10,7 @@ from harness import query, wait_until
 INDEXES = r'''
 CREATE TABLE plain (id int PRIMARY KEY, a int, b int, t text, r int NOT NULL, span int4range,
                     EXCLUDE USING gist (span WITH &&));
+ALTER TABLE plain ADD CONSTRAINT stays_other_operator EXCLUDE USING gist (span WITH -|-);
 CREATE INDEX stays_a ON plain (a);
 CREATE INDEX twin_a ON plain (a) WITH (fillfactor = 50);
 CREATE INDEX twin_a_again ON plain (a);
@@ -62,6 +63,7 @@ CREATE INDEX stays_parted ON parted (d);
 CREATE INDEX twin_parted ON parted (d);
 CREATE INDEX twin_local ON part1 (d);
 CREATE INDEX "invalid ON ONLY ""one" ON ONLY parted (e);
+CREATE INDEX stays_awaited ON part2 (e);
 ALTER TABLE ONLY parted ADD CONSTRAINT invalid_constraint UNIQUE (id, e);
 CREATE TABLE to_parted (id int CONSTRAINT once REFERENCES parted);
 
@@ -115,6 +117,8 @@ def check_index_suggestions(box):
         ("to_parted", ["once"], ["id"])]
     assert result["suggestionCount"] == sum(result["counts"].values()) == len(result["suggestions"])
     assert not result["truncated"]
+    assert [each["index"] for each in result["suggestions"] if "planner" in each["reason"]
+            ] == ["unused_upper"]
 
     cut = box.ok("index_suggestions", limit=1)
     assert cut["truncated"] and cut["counts"] == result["counts"] and len(cut["suggestions"]) == 4
@@ -153,6 +157,22 @@ def check_table_bloat(box):
                                    if each["lastAnalyzeAt"]], "the vacuum is counted")
     assert (cured["deadRows"], cured["bloated"], cured["sql"]) == (0, False, None)
     assert cured["lastVacuumAt"].endswith("Z")
+
+
+def check_bloat_of_a_copy(tools, box):
+    """Its counters see one live row and nine dead ones, and the catalog has no estimate."""
+    box.sql("CREATE TABLE t (id int) WITH (autovacuum_enabled = off);"
+            "INSERT INTO t SELECT generate_series(1, 100)")
+    fork = box.ok("fork_database")["databaseId"]
+    try:
+        url = tools.ok("get_connection_string", databaseId=fork,
+                       includeCredentials=True)["connectionString"]
+        query(url, "INSERT INTO t VALUES (100); UPDATE t SET id = 0 WHERE id < 10")
+        (table,) = wait_until(lambda: [each for each in tools.ok("table_bloat", databaseId=fork)[
+            "tables"] if each["deadRows"]], "the update is counted")
+        assert not table["bloated"] and table["sql"] is None
+    finally:
+        tools.ok("delete_database", databaseId=fork)
 
 
 def check_slow_queries(box, other):
