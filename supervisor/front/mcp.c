@@ -4,6 +4,7 @@
 
 #include "ipc/json_parse.h"
 #include "ipc/json_text.h"
+#include "ipc/remit.h"
 #include "ipc/text.h"
 #include "supervisor/front/advice.h"
 #include "supervisor/front/catalog.h"
@@ -33,7 +34,10 @@ static const struct listing {
 	{ "prompts/list", prompts_put_list },
 };
 
-/* An id or a progress token, which is copied into every message about its call; so it is short. */
+/*
+ * An id or a progress token, which is copied into every message about its call. So where clients
+ * share our memory, it is short.
+ */
 static json_object *get_label(const json_object *object, const char *key)
 {
 	json_object *label = get(object, key);
@@ -41,7 +45,7 @@ static json_object *get_label(const json_object *object, const char *key)
 				   ? (size_t)json_object_get_string_len(label)
 				   : strlen(json_text(label));
 
-	return len <= MAX_LABEL_BYTES ? label : NULL;
+	return len <= MAX_LABEL_BYTES || !remit.over_http ? label : NULL;
 }
 
 json_object *mcp_id(const json_object *message)
@@ -334,8 +338,8 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 	if (work.refusal != RPC_NONE)
 		mcp_add_error(
 			reply, work.id, RPC_INVALID_REQUEST,
-			"a request needs jsonrpc \"2.0\", a method, and a string or integer id "
-			"of up to 1,024 bytes");
+			"a request needs jsonrpc \"2.0\", a method, and a string or integer id%s",
+			remit.over_http ? " of up to 1,024 bytes" : "");
 	else if (!work.id)
 		work.cancel = text_equal(method, "notifications/cancelled")
 				      ? get(params, "requestId")

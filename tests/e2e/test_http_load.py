@@ -29,6 +29,14 @@ def read_reply(stream):
     return status, stream.read(length)
 
 
+def test_an_id_is_short(web):
+    for request_id in "x" * 1024, 10 ** 1023:
+        assert web.post(rpc("ping", request_id=request_id)).json()["id"] == request_id
+    for request_id in "x" * 1025, 10 ** 1024:
+        reply = web.post(rpc("ping", request_id=request_id)).json()
+        assert reply["error"]["code"] == -32600 and "id" not in reply
+
+
 def test_pipelined_requests_are_answered_in_order(web):
     messages = [tool_call("list_profiles", 0), rpc("ping"), tool_call("list_profiles", 2)]
     with web.connect() as client, client.makefile("rb") as stream:

@@ -153,14 +153,10 @@ def test_ids_are_echoed_exactly(mcp):
         assert mcp.next_message() == {"jsonrpc": "2.0", "id": request_id, "result": {}}
 
 
-def test_an_id_is_short(mcp):
-    for request_id in "x" * 1024, 10 ** 1023:
+def test_an_id_may_be_long(mcp):
+    for request_id in "x" * 100_000, 10 ** 1024:
         mcp.send(request(request_id, "ping"))
-        assert mcp.next_message()["id"] == request_id
-    for request_id in "x" * 1025, 10 ** 1024:
-        mcp.send(request(request_id, "ping"))
-        reply = mcp.next_message()
-        assert reply["error"]["code"] == -32600 and "id" not in reply
+        assert mcp.next_message() == {"jsonrpc": "2.0", "id": request_id, "result": {}}
 
 
 def test_bad_lines_get_their_error_and_the_server_carries_on(mcp):
