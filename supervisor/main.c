@@ -12,10 +12,14 @@
 #ifdef __SANITIZE_ADDRESS__
 const char *__asan_default_options(void);
 
-/* The leak checker needs ptrace. The cap on one allocation stands in for RLIMIT_DATA. */
+/*
+ * The leak checker needs ptrace. The cap on one allocation stands in for RLIMIT_DATA. Colours and
+ * symbols take calls that the filters forbid, which would cut a report short; use addr2line.
+ */
 const char *__asan_default_options(void)
 {
-	return "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=200";
+	return "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=200:"
+	       "color=never:symbolize=0";
 }
 #endif
 
