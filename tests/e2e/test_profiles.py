@@ -7,7 +7,8 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 
-from harness import MAJOR, Server, query
+import kernel
+from harness import MAJOR, Server, query, wait_until
 
 URL = "PGSANDBOX_ADMIN_DATABASE_URL"
 UNUSED = "postgresql://u:hunter2@localhost:1/db"
@@ -173,6 +174,18 @@ def test_tls_is_verified_for_the_admin_and_for_sql(home):
             assert why in home.error("create_database")["message"]
         home.env[URL] = f"{by_name}&sslrootcert={quote(str(ours))}"
         assert "sslmode=verify-full" in assert_works(home).created["connectionStringRedacted"]
+        with home.mcp() as mcp:
+            mcp.ok("list_databases")
+            renewed = home.path / "renewed.crt"
+            renewed.write_text(ours.read_text())
+            renewed.replace(ours)
+            wait_until(lambda: not server.sql(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                "WHERE application_name = 'pgsandbox'"), "the admin has to log in again")
+            if kernel.landlock_abi():  # the running admin worker may open only the old file
+                stale = mcp.error("list_databases")
+                assert stale["message"].endswith('ours.crt": Permission denied')
+            mcp.ok("list_databases")
         (home.path / ".postgresql").mkdir()
         default = home.path / ".postgresql/root.crt"
         default.write_text(ours.read_text())

@@ -403,5 +403,7 @@ def test_tls_with_an_authority_and_a_client_certificate(home):
             mcp.ok("list_tables", source="tls")
             shutil.copy(home.path / "client.key", home.path / "renewed.key")
             (home.path / "renewed.key").replace(home.path / "client.key")
-            mcp.call("list_tables", source="tls")  # its admin worker knows only the old file
+            if kernel.landlock_abi():  # the running admin worker may open only the old file
+                stale = mcp.error("list_tables", source="tls")
+                assert stale["message"].endswith('client.key": Permission denied')
             mcp.ok("list_tables", source="tls")
