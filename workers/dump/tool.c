@@ -173,6 +173,28 @@ static bool run_in_turn(struct task *t, const struct job *job, const char *const
 	}
 }
 
+/* In these programs, libpq's reason may be a piece of their heap: see workers/pg/strerror.c. */
+static const char *without_tls_file_reasons(struct task *t, const char *said)
+{
+	static const char *const openings[] = { "could not read root certificate file \"",
+						"could not read certificate file \"",
+						"could not load private key file \"" };
+
+	for (size_t i = 0; i < COUNT_OF(openings); i++)
+		for (const char *at = said; (at = strstr(at, openings[i]));) {
+			const char *path_end = strstr(at, "\": ");
+
+			if (!path_end)
+				break;
+			const char *rest = strstr(path_end, "\nconnection to server ");
+			const int kept = (int)(path_end + 1 - said);
+
+			said = task_printf(t, "%.*s%s", kept, said, rest ? rest : "");
+			at = said + kept;
+		}
+	return said;
+}
+
 bool tool_run(struct task *t, const struct job *job, const json_object *arguments,
 	      struct buf *output, enum error_code otherwise)
 {
@@ -191,7 +213,7 @@ bool tool_run(struct task *t, const struct job *job, const json_object *argument
 	describe_connection(t, &job->options, environment);
 	const bool ran = run_in_turn(t, job, argv, environment, stdio, &log) &&
 			 (!output || read_back(stdio[1], output));
-	const char *said = buf_str(&log);
+	const char *said = without_tls_file_reasons(t, buf_str(&log));
 	const char *error = strstr(said, ": error: ");
 	const char *cause = error ? error + strlen(": error: ") : said;
 

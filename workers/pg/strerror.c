@@ -9,7 +9,7 @@
 
 #ifdef __GLIBC__
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-char *strerror_r(int number, char *text, size_t size)
+__attribute__((used, visibility("default"))) char *strerror_r(int number, char *text, size_t size)
 {
 	snprintf(text, size, "%s", strerror(number));
 	return text;
