@@ -80,7 +80,8 @@ static int64_t deadline_of(enum verb verb)
  */
 static bool may_be_stale(enum error_code code)
 {
-	return code == E_STATE_UNAVAILABLE || code == E_AUTH_FAILED || code == E_CONNECTION_FAILED;
+	return code == E_STATE_UNAVAILABLE || code == E_AUTH_FAILED ||
+	       code == E_CONNECTION_FAILED || code == E_NO_CAPACITY;
 }
 
 void admin_retire_idle(void)

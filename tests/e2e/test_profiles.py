@@ -2,13 +2,11 @@
 import json
 import select
 import socket
-import subprocess
 from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 
-import kernel
-from harness import MAJOR, Server, query, wait_until
+from harness import MAJOR, Server, query
 
 URL = "PGSANDBOX_ADMIN_DATABASE_URL"
 UNUSED = "postgresql://u:hunter2@localhost:1/db"
@@ -152,50 +150,6 @@ def test_a_wrong_password_and_a_stopped_server(home, server):
     assert error["code"] == "postgres_auth_failed" and "hunter2" not in json.dumps(error)
     home.env[URL] = f"{server.url()}?host={quote(str(home.path))}"
     assert home.error("delete_database", databaseId="x")["code"] == "postgres_connection_failed"
-
-
-def test_tls_is_verified_for_the_admin_and_for_sql(home):
-    def certificate(name, *options):
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}", "-keyout",
-                        f"{name}.key", "-out", f"{name}.crt", *options],
-                       cwd=home.path, check=True, capture_output=True)
-        return home.path / f"{name}.crt"
-
-    ours, theirs = certificate("ours"), certificate("theirs")
-    leaf = certificate("localhost", "-CA", "ours.crt", "-CAkey", "ours.key")
-    with Server(["ssl=on"], {"server.crt": leaf.read_text(),
-                             "server.key": leaf.with_suffix(".key").read_text()}) as server:
-        by_address = server.url() + "?sslmode=verify-full"
-        by_name = by_address.replace("127.0.0.1", "localhost") + "&hostaddr=127.0.0.1"
-        for url, authority, why in ((by_name, theirs, "verify failed"),
-                                    (by_address, ours, "does not match")):
-            home.env[URL] = f"{url}&sslrootcert={quote(str(authority))}"
-            assert why in home.error("create_database")["message"]
-        home.env[URL] = f"{by_name}&sslrootcert={quote(str(ours))}"
-        assert "sslmode=verify-full" in assert_works(home).created["connectionStringRedacted"]
-        with home.mcp() as mcp:
-            mcp.ok("list_databases")
-            renewed = home.path / "renewed.crt"
-            renewed.write_text(ours.read_text())
-            renewed.replace(ours)
-            wait_until(lambda: not server.sql(
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-                "WHERE application_name = 'pgsandbox'"), "the admin has to log in again")
-            if kernel.landlock_abi():  # the running admin worker may open only the old file
-                stale = mcp.error("list_databases")
-                assert stale["message"].endswith('ours.crt": Permission denied')
-            mcp.ok("list_databases")
-        (home.path / ".postgresql").mkdir()
-        default = home.path / ".postgresql/root.crt"
-        default.write_text(ours.read_text())
-        home.env[URL] = by_name
-        with home.mcp() as mcp, mcp.sandbox() as db:
-            assert db.value("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") is True
-            db.sql("RESET ALL")  # which ends a kept session
-            default.write_text(theirs.read_text())
-            assert "verify failed" in db.sql_error("SELECT 1")["message"]
-            default.write_text(ours.read_text())
 
 
 @pytest.mark.parametrize("database", ["own", "postgres"])

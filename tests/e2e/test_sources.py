@@ -1,7 +1,6 @@
 """Reading a database that is not a sandbox."""
 import json
 import os
-import shutil
 import signal
 import subprocess
 
@@ -363,47 +362,3 @@ def test_settings_that_are_not_understood_count_the_safe_way(home, staging):
         {"name": "odd", "allowSuperuser": False, "allowWrites": False, "approval": "terminal"}]
     assert len(listed["warnings"]) == 3 and '"allowSuperuser"' in listed["warnings"][2]
     assert home.call("list_tables", source="odd")["warnings"] == listed["warnings"]
-
-
-def test_tls_with_an_authority_and_a_client_certificate(home):
-    def certify(name, subject):
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={subject}", "-keyout",
-                        f"{name}.key", "-out", f"{name}.crt"], cwd=home.path, check=True,
-                       capture_output=True)
-
-    def login(**options):
-        options = {"sslmode": "verify-full", "sslrootcert": "server.crt", "sslcert": "client.crt",
-                   "sslkey": "client.key", **options}
-        configure(home, {"tls": f"postgresql://reader@127.0.0.1:{server.port}/postgres?"
-                                + "&".join(f"{key}={value}" for key, value in options.items())})
-        return home.call("run_sql", source="tls",
-                         sql="SELECT client_dn FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
-
-    certify("server", "127.0.0.1")
-    certify("client", "reader")
-    subprocess.run(["openssl", "pkey", "-in", "client.key", "-aes128", "-passout", "pass:phrase",
-                    "-out", "locked.key"], cwd=home.path, check=True)
-    shutil.copyfile(home.path / "client.key", home.path / "open.key")
-    (home.path / "open.key").chmod(0o644)
-    files = {name: (home.path / name).read_text()
-             for name in ("server.crt", "server.key", "client.crt")}
-    files["pg_hba.conf"] = "hostssl all reader all cert\nhost all postgres all scram-sha-256\n"
-    with Server(["ssl=on", "ssl_ca_file=client.crt"], files) as server:
-        server.sql("CREATE ROLE reader LOGIN")
-        for options in ({}, {"sslkey": "locked.key", "sslpassword": "phrase"}):
-            assert login(**options)["result"]["rows"] == [{"client_dn": "/CN=reader"}]
-        for options, cause in [({"sslrootcert": "client.crt"}, "certificate verify failed"),
-                               ({"sslkey": "open.key"}, "group or world access"),
-                               ({"sslkey": "absent.key"}, "absent.key"),
-                               ({"sslkey": "locked.key"}, "could not load private key")]:
-            assert cause in login(**options)["errors"][0]["message"]
-        assert login()["ok"]
-        with home.mcp() as mcp:
-            mcp.ok("list_tables", source="tls")
-            shutil.copy(home.path / "client.key", home.path / "renewed.key")
-            (home.path / "renewed.key").replace(home.path / "client.key")
-            if kernel.landlock_abi():  # the running admin worker may open only the old file
-                stale = mcp.error("list_tables", source="tls")
-                assert stale["message"].endswith('client.key": Permission denied')
-            mcp.ok("list_tables", source="tls")

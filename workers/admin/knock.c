@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <string.h>
 
+#include "workers/pg/revocation.h"
+
 enum {
 	KNOCK_WAIT_S = 3
 };
@@ -24,12 +26,13 @@ static void end_login(struct knock *k)
 
 static void begin_login(struct knock *k)
 {
+	AUTO_TASK struct task attempt = task_new();
 	struct pg_options options = k->profile->options;
 
 	if (k->kept)
 		server_disconnect(k->kept);
 	k->kept = NULL;
-	if (k->profile->managed)
+	if (k->profile->managed || !pg_revocation_check(&attempt, &options))
 		return;
 	pg_option_default(&options, "gssencmode", "disable");
 	pg_option_default(&options, "fallback_application_name", "pgsandbox");

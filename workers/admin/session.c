@@ -59,7 +59,8 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 
 	for (size_t i = 0; i < options.count; i++)
 		put_string(sent, options.keys[i], options.values[i]);
-	tls_put_trust(t, &options, put_object(frame.body, "files"));
+	if (!tls_put_trust(t, &options, put_object(frame.body, "files")))
+		return false;
 	put_string(frame.body, "databaseId", s->id);
 	put_string(frame.body, "createdAt", s->created_at);
 	put_int(frame.body, "waitSeconds", options.patience->seconds);

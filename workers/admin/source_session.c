@@ -35,7 +35,8 @@ bool source_session_send(struct task *t, int channel, const struct source *sourc
 	buf_add_char(&secret, '\0');
 	json_object *files = put_object(frame.body, "files");
 
-	tls_put_trust(t, &options, files);
+	if (!tls_put_trust(t, &options, files))
+		return false;
 	tls_put_identity(&options, files, &secret);
 	if (secret.len > FRAME_MAX_SECRET)
 		return fail(t, E_INVALID_CONFIG, "the URL of the source \"%s\" is too long",

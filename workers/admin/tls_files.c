@@ -1,12 +1,13 @@
 #include "workers/admin/tls_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "ipc/home.h"
 #include "ipc/text.h"
+#include "workers/pg/revocation.h"
 
 #define MAX_KEY_BYTES KIB(32)
 
@@ -37,27 +38,54 @@ static void put_blocks(json_object *files, const char *key, const struct buf *pe
 		put_string(files, key, buf_str(&kept));
 }
 
-void tls_put_trust(struct task *t, const struct pg_options *options, json_object *files)
+static bool add_list_dir(struct task *t, struct buf *revoked, const char *dir)
 {
-	const char *home = home_user_dir(t);
-	const char *root = pg_option(options, "sslrootcert"), *list = pg_option(options, "sslcrl");
-	const char *list_dir = pg_option(options, "sslcrldir");
+	glob_t lists;
+	bool read = true;
+
+	if (glob(task_printf(t, "%s/*.r[0-9]*", dir), 0, NULL, &lists) != 0)
+		return true;
+	for (size_t i = 0; read && i < lists.gl_pathc; i++)
+		read = add_file(revoked, lists.gl_pathv[i]) ||
+		       pg_revocation_unreadable(t, lists.gl_pathv[i]);
+	globfree(&lists);
+	return read;
+}
+
+static bool requires_tls(const struct pg_options *options)
+{
+	const char *mode = pg_option(options, "sslmode");
+
+	return mode && (text_equal(mode, "require") || text_starts(mode, "verify-"));
+}
+
+bool tls_put_trust(struct task *t, const struct pg_options *options, json_object *files)
+{
+	const struct pg_trust trust = pg_trust_of(t, options);
 	AUTO_BUF struct buf authorities = { .wipe = true };
 	AUTO_BUF struct buf revoked = { .wipe = true };
-	glob_t lists;
+	struct stat status;
 
-	if (text_equal(pg_option(options, "sslmode"), "disable") || text_equal(root, "system") ||
-	    !add_file(&authorities, root ? root : task_printf(t, "%s/.postgresql/root.crt", home)))
-		return;
-	if (list || !list_dir)
-		add_file(&revoked, list ? list : task_printf(t, "%s/.postgresql/root.crl", home));
-	if (list_dir && glob(task_printf(t, "%s/*.r[0-9]", list_dir), 0, NULL, &lists) == 0) {
-		for (size_t i = 0; i < lists.gl_pathc; i++)
-			add_file(&revoked, lists.gl_pathv[i]);
-		globfree(&lists);
-	}
-	put_blocks(files, "sslrootcert", &authorities, "CERTIFICATE");
+	if (!trust.authorities || stat(trust.authorities, &status) != 0)
+		return true;
+	const bool read = add_file(&authorities, trust.authorities);
+	const char *flaw = read ? "it holds no certificate" : strerror(errno);
+
+	if (read)
+		put_blocks(files, "sslrootcert", &authorities, "CERTIFICATE");
+	/* Under `require`, a worker that finds no authorities would accept any server. */
+	if (!get_string(files, "sslrootcert"))
+		return !requires_tls(options) ||
+		       fail(t, E_CONNECTION_FAILED, "cannot read the root certificate \"%s\": %s",
+			    trust.authorities, flaw);
+	if (trust.list && !add_file(&revoked, trust.list) && errno != ENOENT && errno != ENOTDIR)
+		return pg_revocation_unreadable(t, trust.list);
+	if (trust.list_dir && !add_list_dir(t, &revoked, trust.list_dir))
+		return false;
 	put_blocks(files, "sslcrl", &revoked, "CRL");
+	return !trust.list_dir || get_string(files, "sslcrl") ||
+	       fail(t, E_CONNECTION_FAILED, "\"%s\" holds no revocation list that can be read",
+		    trust.list_dir);
 }
 
 /* libpq's own rule, which it cannot apply to a copy. */

@@ -4,8 +4,9 @@
 
 #include "workers/pg/pg.h"
 
-/* Adds what it needs to check a server, as `sslrootcert` and `sslcrl`. */
-void tls_put_trust(struct task *t, const struct pg_options *options, json_object *files);
+/* Adds what it needs to check a server, as `sslrootcert` and `sslcrl`. Fails rather than drop one.
+ */
+MUST_USE bool tls_put_trust(struct task *t, const struct pg_options *options, json_object *files);
 /*
  * Adds the client's certificate as `sslcert`, and appends its key to `secret`. A file that libpq
  * would refuse is left out, so that the worker's libpq meets its path and says what is wrong.

@@ -9,6 +9,7 @@
 
 #include "ipc/text.h"
 #include "ipc/utf8.h"
+#include "workers/pg/revocation.h"
 
 #define MAX_MESSAGE_PART KIB(4)
 
@@ -137,6 +138,8 @@ PGconn *pg_connect(struct task *t, const struct pg_options *options)
 {
 	struct pg_options all = *options;
 
+	if (!pg_revocation_check(t, options))
+		return NULL;
 	pg_option_set(&all, "client_encoding", "UTF8");
 	pg_option_default(&all, "connect_timeout", task_printf(t, "%d", CONNECT_TIMEOUT_S));
 	pg_option_default(&all, "keepalives_idle", "30");

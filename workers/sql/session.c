@@ -105,6 +105,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 	if (!(s->source ? source_options(scope, credential->secret, key_file, &options)
 			: sandbox_options(scope, s, credential, &options)))
 		return false;
+	pg_option_set(&options, "sslcrl", NULL); /* every list is among the files */
 	pg_option_set(&options, "sslcrldir", NULL);
 	setenv("HOME", PG_NO_FILE, 1); /* libpq finds no file of the user's, and looks up no user */
 	if (!set_file(scope, &options, files, "sslrootcert", &authorities) ||

@@ -1,0 +1,58 @@
+#include "workers/pg/revocation.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "ipc/home.h"
+#include "ipc/text.h"
+
+static const char *default_file(struct task *t, const char *name)
+{
+	const char *home = home_user_dir(t);
+
+	return home ? task_printf(t, "%s/.postgresql/%s", home, name) : NULL;
+}
+
+struct pg_trust pg_trust_of(struct task *t, const struct pg_options *options)
+{
+	const char *host = pg_option(options, "host");
+	const bool unix_socket =
+		host && host[0] == '/' && !strchr(host, ',') && !pg_option(options, "hostaddr");
+	struct pg_trust trust = { pg_option(options, "sslrootcert"), pg_option(options, "sslcrl"),
+				  pg_option(options, "sslcrldir") };
+
+	if (unix_socket || text_equal(pg_option(options, "sslmode"), "disable") ||
+	    text_equal(trust.authorities, "system"))
+		return (struct pg_trust){ 0 };
+	if (!trust.authorities)
+		trust.authorities = default_file(t, "root.crt");
+	if (!trust.list && !trust.list_dir)
+		trust.list = default_file(t, "root.crl");
+	return trust;
+}
+
+bool pg_revocation_unreadable(struct task *t, const char *path)
+{
+	const char *reason = strerror(errno);
+
+	return fail(t, E_CONNECTION_FAILED, "cannot read the revocation list \"%s\": %s", path,
+		    reason);
+}
+
+static bool can_open(const char *path)
+{
+	AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0;
+}
+
+bool pg_revocation_check(struct task *t, const struct pg_options *options)
+{
+	const struct pg_trust trust = pg_trust_of(t, options);
+
+	/* Without authorities it needs no list, and it refuses by itself if `list_dir` has none. */
+	return !trust.authorities || !trust.list || !can_open(trust.authorities) ||
+	       can_open(trust.list) || errno == ENOENT || errno == ENOTDIR ||
+	       pg_revocation_unreadable(t, trust.list);
+}

@@ -1,0 +1,21 @@
+/*
+ * libpq checks no revocation list if it cannot open one, and says nothing. A worker may open only
+ * the files that were there when it started, so renewing a list would turn the check off.
+ */
+#ifndef WORKERS_PG_REVOCATION_H
+#define WORKERS_PG_REVOCATION_H
+
+#include "workers/pg/pg.h"
+
+/* The files that libpq would verify the server with, defaults included. Any may be NULL. */
+struct pg_trust {
+	const char *authorities, *list, *list_dir;
+};
+
+struct pg_trust pg_trust_of(struct task *t, const struct pg_options *options);
+/* Fails, with errno's reason. */
+bool pg_revocation_unreadable(struct task *t, const char *path);
+/* Fails if libpq would pass over a list that exists. */
+MUST_USE bool pg_revocation_check(struct task *t, const struct pg_options *options);
+
+#endif
