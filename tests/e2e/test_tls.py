@@ -175,6 +175,37 @@ def test_a_source_is_checked_against_every_list_or_refused(home, revocable):
     assert refusal("sslcrl=empty.crl") == refusal("sslcrl=absent.crl") == ""  # as in libpq
 
 
+def test_a_replaced_directory_of_lists_is_not_ignored_beside_a_file(home, revocable):
+    lists = home.path / "lists"
+    lists.mkdir()
+    (home.path / "ca.crl").write_text(revocable.sparing)
+    home.env["PGSANDBOX_SOURCE_TLS_URL"] = f"{revocable.admin}&sslcrl=ca.crl&sslcrldir=lists"
+    with home.mcp() as mcp:
+        mcp.ok("list_tables", source="tls")
+        lists.rename(home.path / "old")
+        lists.mkdir()
+        if kernel.landlock_abi():
+            assert '"lists": Permission denied' in mcp.error("list_tables", source="tls")["message"]
+        mcp.ok("list_tables", source="tls")
+
+
+def test_a_clone_uses_no_default_list_beside_a_directory(home, revocable):
+    (home.path / ".postgresql").mkdir()
+    (home.path / ".postgresql/root.crl").touch()
+    (home.path / "lists").mkdir()
+    name = openssl(home, "x509 -in ca.crt -noout -hash").strip()
+    (home.path / f"lists/{name}.r0").write_text(revocable.revoking)
+    home.env["PGSANDBOX_SOURCE_TLS_URL"] = f"{revocable.admin}&sslcrldir=lists"
+    assert "verify failed" in home.error("clone_database", source="tls")["message"]
+
+
+def test_a_list_is_not_needed_where_tls_is_not_required(home, server):
+    certify(home, "ca")
+    (home.path / "closed.crl").touch(0)
+    home.env[URL] = f"{server.new_admin()}?sslrootcert=ca.crt&sslcrl=closed.crl&sslcrldir=absent"
+    assert_works(home)
+
+
 def test_default_authorities_that_appear_later_are_not_ignored(home, revocable):
     home.env["PGSANDBOX_SOURCE_TLS_URL"] = f"{revocable.new_admin()}?sslmode=require"
     default = home.path / ".postgresql/root.crt"

@@ -7,11 +7,11 @@
 
 #include "ipc/args_copy.h"
 #include "ipc/frame.h"
-#include "ipc/home.h"
 #include "ipc/path.h"
 #include "ipc/text.h"
 #include "policy/policy.h"
 #include "workers/admin/cluster.h"
+#include "workers/pg/revocation.h"
 
 enum {
 	PROGRESS_MS = 500
@@ -81,19 +81,17 @@ static void describe_launch(struct task *t, const struct admin *a, struct pg_opt
 {
 	static const char *const tls_keys[] = { "sslrootcert", "sslcrl", "sslcrldir", "sslcert",
 						"sslkey" };
-	static const char *const defaults[][2] = { { "sslrootcert", ".postgresql/root.crt" },
-						   { "sslcrl", ".postgresql/root.crl" } };
 	const json_object *bin_dirs = cluster_bin_dirs(t, a);
-	const char *home = home_user_dir(t);
+	const struct pg_trust trust = pg_trust_of(t, options);
 	struct stat status;
 
 	for (size_t i = 0; i < json_count(bin_dirs); i++)
 		add_string(launch, (const char[]){ LAUNCH_BIN_DIR, '\0' },
 			   json_string_at(bin_dirs, i));
-	for (size_t i = 0; home && i < COUNT_OF(defaults); i++)
-		if (path_exists(path_join(t, home, defaults[i][1])))
-			pg_option_default(options, defaults[i][0],
-					  path_join(t, home, defaults[i][1]));
+	if (trust.authorities && path_exists(trust.authorities))
+		pg_option_set(options, "sslrootcert", trust.authorities);
+	if (trust.list && path_exists(trust.list))
+		pg_option_set(options, "sslcrl", trust.list);
 	/* A caller's URL may name these, so a directory passes only where one is meant. */
 	for (size_t i = 0; i < COUNT_OF(tls_keys); i++)
 		if (pg_option(options, tls_keys[i]) &&

@@ -38,54 +38,53 @@ static void put_blocks(json_object *files, const char *key, const struct buf *pe
 		put_string(files, key, buf_str(&kept));
 }
 
-static bool add_list_dir(struct task *t, struct buf *revoked, const char *dir)
+static bool put_authorities(struct task *t, const char *path, json_object *files)
 {
-	glob_t lists;
-	bool read = true;
+	AUTO_BUF struct buf authorities = { .wipe = true };
+	const char *flaw = "it holds no certificate";
 
-	if (glob(task_printf(t, "%s/*.r[0-9]*", dir), 0, NULL, &lists) != 0)
-		return true;
-	for (size_t i = 0; read && i < lists.gl_pathc; i++)
-		read = add_file(revoked, lists.gl_pathv[i]) ||
-		       pg_revocation_unreadable(t, lists.gl_pathv[i]);
-	globfree(&lists);
-	return read;
+	if (add_file(&authorities, path))
+		put_blocks(files, "sslrootcert", &authorities, "CERTIFICATE");
+	else
+		flaw = strerror(errno);
+	return get_string(files, "sslrootcert") ||
+	       fail(t, E_CONNECTION_FAILED, "cannot read the root certificate \"%s\": %s", path,
+		    flaw);
 }
 
-static bool requires_tls(const struct pg_options *options)
+static bool put_lists(struct task *t, const struct pg_trust *trust, json_object *files)
 {
-	const char *mode = pg_option(options, "sslmode");
+	AUTO_BUF struct buf revoked = { .wipe = true };
+	bool read = !trust->list || add_file(&revoked, trust->list) || errno == ENOENT ||
+		    errno == ENOTDIR || pg_revocation_unreadable(t, trust->list);
+	glob_t lists;
 
-	return mode && (text_equal(mode, "require") || text_starts(mode, "verify-"));
+	if (trust->list_dir &&
+	    glob(task_printf(t, "%s/*.r[0-9]*", trust->list_dir), 0, NULL, &lists) == 0) {
+		for (size_t i = 0; i < lists.gl_pathc; i++)
+			if (!add_file(&revoked, lists.gl_pathv[i]))
+				read = pg_revocation_unreadable(t, lists.gl_pathv[i]);
+		globfree(&lists);
+	}
+	put_blocks(files, "sslcrl", &revoked, "CRL");
+	return read &&
+	       (!trust->list_dir || get_string(files, "sslcrl") ||
+		fail(t, E_CONNECTION_FAILED, "\"%s\" holds no revocation list", trust->list_dir));
 }
 
 bool tls_put_trust(struct task *t, const struct pg_options *options, json_object *files)
 {
 	const struct pg_trust trust = pg_trust_of(t, options);
-	AUTO_BUF struct buf authorities = { .wipe = true };
-	AUTO_BUF struct buf revoked = { .wipe = true };
+	AUTO_TASK struct task ignored = task_new();
+	struct task *report = trust.required ? t : &ignored;
 	struct stat status;
 
 	if (!trust.authorities || stat(trust.authorities, &status) != 0)
 		return true;
-	const bool read = add_file(&authorities, trust.authorities);
-	const char *flaw = read ? "it holds no certificate" : strerror(errno);
-
-	if (read)
-		put_blocks(files, "sslrootcert", &authorities, "CERTIFICATE");
-	/* Under `require`, a worker that finds no authorities would accept any server. */
-	if (!get_string(files, "sslrootcert"))
-		return !requires_tls(options) ||
-		       fail(t, E_CONNECTION_FAILED, "cannot read the root certificate \"%s\": %s",
-			    trust.authorities, flaw);
-	if (trust.list && !add_file(&revoked, trust.list) && errno != ENOENT && errno != ENOTDIR)
-		return pg_revocation_unreadable(t, trust.list);
-	if (trust.list_dir && !add_list_dir(t, &revoked, trust.list_dir))
-		return false;
-	put_blocks(files, "sslcrl", &revoked, "CRL");
-	return !trust.list_dir || get_string(files, "sslcrl") ||
-	       fail(t, E_CONNECTION_FAILED, "\"%s\" holds no revocation list that can be read",
-		    trust.list_dir);
+	return (pg_revocation_check(t, options) &&
+		put_authorities(report, trust.authorities, files) &&
+		put_lists(report, &trust, files)) ||
+	       !trust.required;
 }
 
 /* libpq's own rule, which it cannot apply to a copy. */

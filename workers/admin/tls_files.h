@@ -4,7 +4,9 @@
 
 #include "workers/pg/pg.h"
 
-/* Adds what it needs to check a server, as `sslrootcert` and `sslcrl`. Fails rather than drop one.
+/*
+ * Adds what it needs to check a server, as `sslrootcert` and `sslcrl`. Where TLS is required, a
+ * file that cannot be sent is an error, since the worker would go on without that check.
  */
 MUST_USE bool tls_put_trust(struct task *t, const struct pg_options *options, json_object *files);
 /*

@@ -13,6 +13,7 @@
 #include "ipc/text.h"
 #include "ipc/utf8.h"
 #include "policy/programs.h"
+#include "workers/pg/revocation.h"
 
 #define MAX_OUTPUT_BYTES MIB(128)
 
@@ -161,8 +162,9 @@ static bool run_in_turn(struct task *t, const struct job *job, const char *const
 	struct pg_turn turn = pg_turn_new(job->options.patience);
 
 	for (;;) {
-		const bool ran =
-			lseek(job->archive, 0, SEEK_SET) == 0 && spawn(argv, environment, stdio);
+		const bool ran = pg_revocation_check(t, &job->options) &&
+				 lseek(job->archive, 0, SEEK_SET) == 0 &&
+				 spawn(argv, environment, stdio);
 
 		if (!read_back(stdio[2], log))
 			buf_resize(log, 0);
@@ -173,26 +175,39 @@ static bool run_in_turn(struct task *t, const struct job *job, const char *const
 	}
 }
 
-/* In these programs, libpq's reason may be a piece of their heap: see workers/pg/strerror.c. */
-static const char *without_tls_file_reasons(struct task *t, const char *said)
+static const char *find_tls_file_reason(const char *line)
 {
-	static const char *const openings[] = { "could not read root certificate file \"",
-						"could not read certificate file \"",
-						"could not load private key file \"" };
+	const char *complaint = strstr(line, "could not read root certificate file \"");
 
-	for (size_t i = 0; i < COUNT_OF(openings); i++)
-		for (const char *at = said; (at = strstr(at, openings[i]));) {
-			const char *path_end = strstr(at, "\": ");
+	if (!complaint)
+		complaint = strstr(line, "could not read certificate file \"");
+	if (!complaint)
+		complaint = strstr(line, "could not load private key file \"");
+	const char *path_end = complaint ? strstr(complaint, "\": ") : NULL;
 
-			if (!path_end)
-				break;
-			const char *rest = strstr(path_end, "\nconnection to server ");
-			const int kept = (int)(path_end + 1 - said);
+	return path_end ? path_end + 1 : NULL;
+}
 
-			said = task_printf(t, "%.*s%s", kept, said, rest ? rest : "");
-			at = said + kept;
-		}
-	return said;
+/*
+ * In these programs, libpq's reason may be a piece of their heap (see workers/pg/strerror.c), line
+ * breaks included. It ends where the next attempt's message begins.
+ */
+static void drop_tls_file_reasons(struct buf *log)
+{
+	AUTO_BUF struct buf said = *log;
+	bool in_reason = false;
+
+	*log = (struct buf){ 0 };
+	for (char *rest = said.data, *line; (line = strsep(&rest, "\n"));) {
+		if (in_reason && !text_starts(line, "connection to server ") &&
+		    !text_starts(line, "FATAL:  "))
+			continue;
+		const char *reason = find_tls_file_reason(line);
+
+		in_reason = reason != NULL;
+		buf_add(log, line, reason ? (size_t)(reason - line) : strlen(line));
+		buf_add_char(log, '\n');
+	}
 }
 
 bool tool_run(struct task *t, const struct job *job, const json_object *arguments,
@@ -213,7 +228,9 @@ bool tool_run(struct task *t, const struct job *job, const json_object *argument
 	describe_connection(t, &job->options, environment);
 	const bool ran = run_in_turn(t, job, argv, environment, stdio, &log) &&
 			 (!output || read_back(stdio[1], output));
-	const char *said = without_tls_file_reasons(t, buf_str(&log));
+
+	drop_tls_file_reasons(&log);
+	const char *said = buf_str(&log);
 	const char *error = strstr(said, ": error: ");
 	const char *cause = error ? error + strlen(": error: ") : said;
 

@@ -71,15 +71,15 @@ static bool server_is_full(const PGconn *conn)
 	       !strstr(verbose, "CheckMyDatabase");
 }
 
-static bool try_again(struct task *t, PGconn *conn, const struct pg_patience *patience)
+static bool try_again(struct task *t, PGconn *conn, const struct pg_options *options)
 {
-	struct pg_turn turn = pg_turn_new(patience);
+	struct pg_turn turn = pg_turn_new(options->patience);
 
 	PQsetErrorVerbosity(conn, PQERRORS_VERBOSE);
 	PQreset(conn);
 	/* A server that is full may also be too busy to answer in time. */
 	for (bool busy = PQstatus(conn) != CONNECTION_OK && server_is_full(conn);
-	     busy && pg_turn_wait(t, &turn);) {
+	     busy && pg_turn_wait(t, &turn) && pg_revocation_check(t, options);) {
 		PQreset(conn);
 		busy = PQstatus(conn) != CONNECTION_OK &&
 		       (server_is_full(conn) || strstr(PQerrorMessage(conn), "timeout expired"));
@@ -159,7 +159,7 @@ PGconn *pg_connect(struct task *t, const struct pg_options *options)
 
 	/* libpq tells why a server refused only in a verbose message, which takes a second try. */
 	if (strstr(message, ":  ")) {
-		if (try_again(t, conn, options->patience))
+		if (try_again(t, conn, options))
 			return conn;
 		sqlstate = find_sqlstate(t, PQerrorMessage(conn));
 	}

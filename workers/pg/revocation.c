@@ -14,17 +14,24 @@ static const char *default_file(struct task *t, const char *name)
 	return home ? task_printf(t, "%s/.postgresql/%s", home, name) : NULL;
 }
 
-struct pg_trust pg_trust_of(struct task *t, const struct pg_options *options)
+static bool is_unix_socket(const struct pg_options *options)
 {
 	const char *host = pg_option(options, "host");
-	const bool unix_socket =
-		host && host[0] == '/' && !strchr(host, ',') && !pg_option(options, "hostaddr");
+
+	return !pg_option(options, "hostaddr") &&
+	       (!host || ((host[0] == '/' || host[0] == '@') && !strchr(host, ',')));
+}
+
+struct pg_trust pg_trust_of(struct task *t, const struct pg_options *options)
+{
+	const char *mode = pg_option(options, "sslmode");
 	struct pg_trust trust = { pg_option(options, "sslrootcert"), pg_option(options, "sslcrl"),
 				  pg_option(options, "sslcrldir") };
 
-	if (unix_socket || text_equal(pg_option(options, "sslmode"), "disable") ||
+	if (is_unix_socket(options) || text_equal(mode, "disable") ||
 	    text_equal(trust.authorities, "system"))
 		return (struct pg_trust){ 0 };
+	trust.required = mode && (text_equal(mode, "require") || text_starts(mode, "verify-"));
 	if (!trust.authorities)
 		trust.authorities = default_file(t, "root.crt");
 	if (!trust.list && !trust.list_dir)
@@ -47,12 +54,17 @@ static bool can_open(const char *path)
 	return fd >= 0;
 }
 
+static bool check_list(struct task *t, const char *path)
+{
+	return !path || can_open(path) || errno == ENOENT || errno == ENOTDIR ||
+	       pg_revocation_unreadable(t, path);
+}
+
 bool pg_revocation_check(struct task *t, const struct pg_options *options)
 {
 	const struct pg_trust trust = pg_trust_of(t, options);
 
-	/* Without authorities it needs no list, and it refuses by itself if `list_dir` has none. */
-	return !trust.authorities || !trust.list || !can_open(trust.authorities) ||
-	       can_open(trust.list) || errno == ENOENT || errno == ENOTDIR ||
-	       pg_revocation_unreadable(t, trust.list);
+	/* Without authorities, libpq uses no list. */
+	return !trust.required || !trust.authorities || !can_open(trust.authorities) ||
+	       (check_list(t, trust.list) && check_list(t, trust.list_dir));
 }

@@ -10,12 +10,13 @@
 /* The files that libpq would verify the server with, defaults included. Any may be NULL. */
 struct pg_trust {
 	const char *authorities, *list, *list_dir;
+	bool required; /* if not, libpq would also take a server without TLS */
 };
 
 struct pg_trust pg_trust_of(struct task *t, const struct pg_options *options);
 /* Fails, with errno's reason. */
 bool pg_revocation_unreadable(struct task *t, const char *path);
-/* Fails if libpq would pass over a list that exists. */
+/* Fails if TLS is required, and libpq would pass over a list that exists. */
 MUST_USE bool pg_revocation_check(struct task *t, const struct pg_options *options);
 
 #endif
