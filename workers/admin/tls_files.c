@@ -55,8 +55,8 @@ static bool put_authorities(struct task *t, const char *path, json_object *files
 static bool put_lists(struct task *t, const struct pg_trust *trust, json_object *files)
 {
 	AUTO_BUF struct buf revoked = { .wipe = true };
-	bool read = !trust->list || add_file(&revoked, trust->list) || errno == ENOENT ||
-		    errno == ENOTDIR || pg_revocation_unreadable(t, trust->list);
+	bool read = !trust->list || add_file(&revoked, trust->list) ||
+		    pg_revocation_may_skip(t, trust->list);
 	glob_t lists;
 
 	if (trust->list_dir &&

@@ -47,6 +47,11 @@ bool pg_revocation_unreadable(struct task *t, const char *path)
 		    reason);
 }
 
+bool pg_revocation_may_skip(struct task *t, const char *path)
+{
+	return errno == ENOENT || errno == ENOTDIR || pg_revocation_unreadable(t, path);
+}
+
 static bool can_open(const char *path)
 {
 	AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -56,8 +61,7 @@ static bool can_open(const char *path)
 
 static bool check_list(struct task *t, const char *path)
 {
-	return !path || can_open(path) || errno == ENOENT || errno == ENOTDIR ||
-	       pg_revocation_unreadable(t, path);
+	return !path || can_open(path) || pg_revocation_may_skip(t, path);
 }
 
 bool pg_revocation_check(struct task *t, const struct pg_options *options)

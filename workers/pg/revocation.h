@@ -16,6 +16,8 @@ struct pg_trust {
 struct pg_trust pg_trust_of(struct task *t, const struct pg_options *options);
 /* Fails, with errno's reason. */
 bool pg_revocation_unreadable(struct task *t, const char *path);
+/* For a list that could not be read: fails likewise, unless errno says that there is none. */
+MUST_USE bool pg_revocation_may_skip(struct task *t, const char *path);
 /* Fails if TLS is required, and libpq would pass over a list that exists. */
 MUST_USE bool pg_revocation_check(struct task *t, const struct pg_options *options);
 
