@@ -1,7 +1,7 @@
 """Fixtures for every suite, and the closing count."""
 import pytest
 
-pytest.register_assert_rewrite("harness", "insight_cases", "migration_cases", "old_home", "web")
+pytest.register_assert_rewrite("harness", "insight_cases", "migration_checker", "old_home", "web")
 
 from harness import Home, Server  # noqa: E402
 

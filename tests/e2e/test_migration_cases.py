@@ -5,7 +5,8 @@ A sample, since tests/interop runs the rest; but that suite has no sanitizers, s
 import pytest
 
 from harness import SANITIZED
-from migration_cases import CASES, RUNS, SAMPLE, SAMPLED, open_checker
+from migration_cases import CASES, RUNS, SAMPLE, SAMPLED
+from migration_checker import open_checker
 
 
 @pytest.fixture(scope="module")

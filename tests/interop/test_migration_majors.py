@@ -1,7 +1,8 @@
 """The table of migrations, on the oldest and the newest Postgres and on the installed one."""
 import pytest
 
-from migration_cases import RUNS, SAMPLE, open_checker
+from migration_cases import RUNS, SAMPLE
+from migration_checker import open_checker
 
 
 @pytest.fixture(scope="module")
