@@ -5,11 +5,11 @@ import json
 import queue
 import socket
 import ssl
-import subprocess
 import tempfile
 import threading
 from pathlib import Path
 
+from certificates import make_certificate
 from harness import PATIENCE
 
 
@@ -53,12 +53,10 @@ class Https(http.server.ThreadingHTTPServer):
         self.answering.set()
         self.url = f"http{'s' * tls}://{name}:{self.server_address[1]}"
         self.folder = tempfile.TemporaryDirectory(prefix="pgsb-https-")
-        self.certificate, key = Path(self.folder.name, "cert.pem"), Path(self.folder.name, "key")
+        self.certificate = Path(self.folder.name, "cert.pem")
         if tls:
-            subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                            "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", "/CN=test",
-                            "-addext", f"subjectAltName=DNS:{name}", "-keyout", key,
-                            "-out", self.certificate], check=True, capture_output=True)
+            key = make_certificate(self.certificate, "test", "-days", "2",
+                                   "-addext", f"subjectAltName=DNS:{name}")
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(self.certificate, key)
             self.socket = context.wrap_socket(self.socket, server_side=True,

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 import kernel
+from certificates import make_certificate
 from harness import Server, wait_until
 from test_profiles import URL, assert_works
 from test_sources import configure
@@ -21,10 +22,10 @@ def openssl(home, arguments):
 
 
 def certify(home, name, subject=None, authority=None):
-    openssl(home, "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
-                  f"-subj /CN={subject or name} -keyout {name}.key -out {name}.crt "
-                  + (f"-CA {authority}.crt -CAkey {authority}.key" if authority else ""))
-    return home.path / f"{name}.crt"
+    path = home.path / f"{name}.crt"
+    signer = ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key"] if authority else []
+    make_certificate(path, subject or name, *signer)
+    return path
 
 
 def serve(certificate):
