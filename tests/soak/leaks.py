@@ -11,6 +11,7 @@ NOBODY = "00000000-0000-4000-8000-000000000000"
 SLACK_KIB = 64
 SLACK_DESCRIPTORS = 4  # a pool may have grown by a worker, and a session may be kept
 SLACK_PROCESSES = 2
+THREADS = 4
 
 
 def descriptors(pid):
@@ -61,6 +62,16 @@ def costly_calls(box, repo):
     box.tools.ok("cleanup_expired")
 
 
+def warm_threads(box):
+    """A call that arrives as the last one ends makes the front start a thread, at any time. Each
+    takes about 80 KiB over its first calls, so they are started and used beforehand."""
+    waiting = [box.tools.begin("run_sql", databaseId=box.id, sql="SELECT pg_sleep(0.3)")
+               for _ in range(THREADS)]
+    assert all(box.tools.finish(each)["ok"] for each in waiting)
+    for _ in range(15 * THREADS):
+        cheap_calls(box, None)
+
+
 def growth(samples, slack_kib):
     """What has grown. The least of several samples counts, since workers come and go."""
     def least(part):
@@ -84,6 +95,7 @@ def run(mcp, repo, calls, costly_every=0, slack_kib=SLACK_KIB):
     if SANITIZED:
         slack_kib = float("inf")  # ASan holds on to what is freed
     with mcp.sandbox() as box:
+        warm_threads(box)
         first = next_costly = mcp.last_id
         for part in range(1, 13):
             while mcp.last_id - first < calls * part / 12:
