@@ -57,6 +57,7 @@ extern const struct params dump_params;
 enum {
 	LAUNCH_TLS_FILE = 't',
 	LAUNCH_BIN_DIR = 'b',
+	LAUNCH_SOCKET = 's', /* or @NAME, for an abstract socket */
 };
 
 #endif

@@ -63,6 +63,18 @@ static bool apply_limits(struct task *t, const struct limit_rule *rule)
 	return true;
 }
 
+/* Landlock cannot grant a single abstract socket, so one that is bound, as @NAME, keeps them all.
+ */
+static uint64_t denied_sockets(const struct path_rule *rule, const struct path_binding *b)
+{
+	while (rule->path && rule->access != CONNECT)
+		rule++;
+	for (; rule->path && b && b->variable; b++)
+		if (text_equal(b->variable, rule->path) && b->path && b->path[0] == '@')
+			return RIGHT_CONNECT_UNIX | KEEP_ABSTRACT_SOCKETS;
+	return rule->path ? RIGHT_CONNECT_UNIX : 0;
+}
+
 static bool apply_paths(struct task *t, const struct path_rule *rule,
 			const struct path_binding *bindings)
 {
@@ -70,12 +82,13 @@ static bool apply_paths(struct task *t, const struct path_rule *rule,
 						  [RUN] = RIGHT_READ_FILE | RIGHT_EXECUTE,
 						  [REPLACE] = RIGHT_MAKE_REG | RIGHT_WRITE_FILE |
 							      RIGHT_REMOVE_FILE,
-						  [READ_WRITE] = RIGHTS_READ_WRITE };
+						  [READ_WRITE] = RIGHTS_READ_WRITE,
+						  [CONNECT] = RIGHT_CONNECT_UNIX };
 	AUTO_FD int ruleset = -1;
 
 	if (!rule || landlock_abi() == 0)
 		return true; /* `pgsandbox policy` and doctor report a kernel without Landlock */
-	if (!landlock_begin(t, RIGHTS_FILES, &ruleset))
+	if (!landlock_begin(t, RIGHTS_FILES | denied_sockets(rule, bindings), &ruleset))
 		return false;
 	for (; rule->path; rule++) {
 		const uint64_t rights = access_rights[rule->access];

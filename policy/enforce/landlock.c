@@ -35,8 +35,8 @@ static uint64_t known_rights(void)
 
 bool landlock_begin(struct task *t, uint64_t denied, int *ruleset)
 {
-	const uint64_t scopes =
-		SCOPE_SIGNAL | (denied & RIGHT_CONNECT_UNIX ? SCOPE_ABSTRACT_SOCKET : 0);
+	const bool abstract = denied & RIGHT_CONNECT_UNIX && !(denied & KEEP_ABSTRACT_SOCKETS);
+	const uint64_t scopes = SCOPE_SIGNAL | (abstract ? SCOPE_ABSTRACT_SOCKET : 0);
 	const struct ruleset_attributes attributes = {
 		.handled_fs = denied & known_rights(),
 		.scoped = landlock_abi() >= 6 ? scopes : 0,

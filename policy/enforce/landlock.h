@@ -23,9 +23,10 @@ enum {
 	RIGHT_MAKE_FIFO = 1 << 10,
 	RIGHT_MAKE_BLOCK = 1 << 11,
 	RIGHT_MAKE_SYM = 1 << 12,
-	RIGHT_REFER = 1 << 13,	      /* from ABI 2 */
-	RIGHT_TRUNCATE = 1 << 14,     /* from ABI 3 */
-	RIGHT_CONNECT_UNIX = 1 << 16, /* from ABI 9 */
+	RIGHT_REFER = 1 << 13,		 /* from ABI 2 */
+	RIGHT_TRUNCATE = 1 << 14,	 /* from ABI 3 */
+	RIGHT_CONNECT_UNIX = 1 << 16,	 /* from ABI 9 */
+	KEEP_ABSTRACT_SOCKETS = 1 << 30, /* not a right; for landlock_begin() */
 
 	RIGHTS_FILES = (RIGHT_TRUNCATE << 1) - 1,
 	RIGHTS_READ = RIGHT_READ_FILE | RIGHT_READ_DIR,
@@ -38,7 +39,8 @@ int landlock_abi(void);
 
 /*
  * Starts a ruleset that denies those of the rights that the kernel knows. From ABI 6 it also denies
- * signals to outside processes and, with RIGHT_CONNECT_UNIX, their abstract sockets.
+ * signals to outside processes and, with RIGHT_CONNECT_UNIX, their abstract sockets, unless
+ * KEEP_ABSTRACT_SOCKETS is given.
  */
 MUST_USE bool landlock_begin(struct task *t, uint64_t denied, int *ruleset);
 /* Grants rights beneath a path. A path that cannot be opened is skipped, which only grants less. */

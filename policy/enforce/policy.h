@@ -70,6 +70,7 @@ enum path_access {
 	RUN,	    /* one program */
 	REPLACE,    /* make, write and rename files in it; read none */
 	READ_WRITE, /* files and directories; never devices, links or execution */
+	CONNECT,    /* one Unix socket; a table with such a row denies all others, from ABI 9 */
 };
 
 /* Grants access to a path and all that is beneath it. A path that does not exist grants nothing. */

@@ -3,9 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -14,6 +17,7 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "ipc/wire/launch_limits.h"
@@ -31,8 +35,9 @@ enum {
 };
 
 static pid_t own_pid;
-static int spare_socket, spare_pair[2];
+static int spare_socket, spare_file, spare_pair[2];
 static const struct sockaddr_un listener = { AF_UNIX, "listener" };
+static const char *granted_socket = "listener";
 
 static bool read_file(void)
 {
@@ -170,9 +175,10 @@ static void set_scene(void)
 /* The child's wait status. */
 static int attempt(int role, const char *phase, probe *try)
 {
-	static const struct path_binding bindings[] = { { "$STATE_DIRECTORY", "state" },
-							{ "$PROJECT_DIRECTORY", "state" },
-							{ 0 } };
+	const struct path_binding bindings[] = { { "$SOCKETS", granted_socket },
+						 { "$STATE_DIRECTORY", "state" },
+						 { "$PROJECT_DIRECTORY", "state" },
+						 { 0 } };
 	const pid_t child = fork();
 	int status = 0;
 
@@ -181,6 +187,7 @@ static int attempt(int role, const char *phase, probe *try)
 
 		own_pid = getpid();
 		spare_socket = socket(AF_UNIX, SOCK_STREAM, 0);
+		spare_file = open("outside", O_RDONLY);
 		socketpair(AF_UNIX, SOCK_STREAM, 0, spare_pair);
 		signal(SIGSYS, SIG_DFL);
 		if (role != NO_POLICY && (!policy_enter(&t, (enum role)role, bindings) ||
@@ -289,10 +296,110 @@ TEST(repo_writes_nothing_when_it_hashes)
 			     connect_socket, map_code));
 }
 
+static bool open_local_socket(void)
+{
+	return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
+}
+
+/* Unlike a stream's, either end could then be aimed at any datagram socket. */
+static bool open_datagram_pair(void)
+{
+	return socketpair(AF_UNIX, SOCK_DGRAM, 0, spare_pair) == 0;
+}
+
+/* A descriptor that is open only for reading is enough to change all but a file's content. */
+static bool change_mode_of_open_file(void)
+{
+	return fchmod(spare_file, 0600) == 0;
+}
+
+static bool change_owner(void)
+{
+	return fchown(spare_file, geteuid(), getegid()) == 0 ||
+	       chown("outside", geteuid(), getegid()) == 0;
+}
+
+static bool change_times(void)
+{
+	return futimens(spare_file, NULL) == 0 || utimensat(AT_FDCWD, "outside", NULL, 0) == 0;
+}
+
+/* Some file systems have no attributes or flags. That they answer shows that the call got by. */
+static bool reached_file_system(int status)
+{
+	return status == 0 || errno == EOPNOTSUPP || errno == ENOTTY;
+}
+
+static bool set_attribute(void)
+{
+	return reached_file_system(fsetxattr(spare_file, "user.a", "", 0, 0)) ||
+	       reached_file_system(setxattr("outside", "user.a", "", 0, 0)) ||
+	       reached_file_system(lsetxattr("outside", "user.a", "", 0, 0));
+}
+
+static bool set_file_flags(void)
+{
+	int flags = 0;
+
+	ioctl(spare_file, FS_IOC_GETFLAGS, &flags);
+	return reached_file_system(ioctl(spare_file, FS_IOC_SETFLAGS, &flags));
+}
+
+static bool truncate_by_opening(void)
+{
+	return open("outside", O_RDONLY | O_TRUNC) >= 0;
+}
+
 TEST(dump_is_only_a_client)
 {
 	assert_denied(ROLE_DUMP, NULL,
-		      PROBES(change_mode, truncate_file, accept_connections, read_memory));
+		      PROBES(accept_connections, listen_socket, open_datagram_pair, aim_signals,
+			     send_signal, read_memory, become_traceable));
+	assert_int_equal(attempt(ROLE_DUMP, NULL, connect_socket), 0);
+	assert_int_equal(attempt(ROLE_DUMP, NULL, fork_process), 0);
+}
+
+TEST(dump_changes_no_file)
+{
+	assert_denied(ROLE_DUMP, NULL,
+		      PROBES(change_mode, change_mode_of_open_file, change_owner, change_times,
+			     set_attribute, set_file_flags, truncate_file, truncate_by_opening,
+			     write_file, create_file));
+}
+
+TEST(dump_has_no_unix_sockets_over_tcp)
+{
+	assert_denied(ROLE_DUMP, "no-sockets", PROBES(open_local_socket, open_datagram_pair));
+	assert_int_equal(attempt(ROLE_DUMP, "no-sockets", open_socket), 0);
+	assert_int_equal(attempt(ROLE_DUMP, NULL, open_local_socket), 0);
+}
+
+static struct sockaddr_un abstract_listener;
+
+static bool connect_abstract_socket(void)
+{
+	return connect(spare_socket, (const struct sockaddr *)&abstract_listener,
+		       sizeof(abstract_listener)) == 0;
+}
+
+TEST(dump_reaches_only_its_own_unix_socket)
+{
+	if (landlock_abi() < 9)
+		SKIP("Landlock knows sockets' paths from ABI 9");
+	const int server = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	abstract_listener.sun_family = AF_UNIX;
+	snprintf(abstract_listener.sun_path + 1, 32, "policy_test.%d", getpid());
+	assert_int_equal(bind(server, (const struct sockaddr *)&abstract_listener,
+			      sizeof(abstract_listener)),
+			 0);
+	assert_int_equal(listen(server, 16), 0);
+	granted_socket = "state/record";
+	assert_denied(ROLE_DUMP, NULL, PROBES(connect_socket, connect_abstract_socket));
+	granted_socket = "@postgres";
+	assert_int_equal(attempt(ROLE_DUMP, NULL, connect_abstract_socket), 0);
+	assert_int_equal(attempt(ROLE_DUMP, NULL, connect_socket), W_EXITCODE(DENIED, 0));
+	granted_socket = "listener";
 	assert_int_equal(attempt(ROLE_DUMP, NULL, connect_socket), 0);
 }
 
@@ -303,17 +410,6 @@ TEST(dump_has_no_files_and_no_other_programs)
 	assert_denied(
 		ROLE_DUMP, NULL,
 		PROBES(read_file, write_file, create_file, read_state, write_state, run_program));
-}
-
-static bool open_local_socket(void)
-{
-	return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
-}
-
-/* Unlike a stream's, either end could then be aimed at any datagram socket. */
-static bool open_datagram_pair(void)
-{
-	return socketpair(AF_UNIX, SOCK_DGRAM, 0, spare_pair) == 0;
 }
 
 TEST(net_writes_no_file_and_runs_nothing)
@@ -407,7 +503,9 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(repo_writes_only_in_the_project_directory),
 	  cmocka_unit_test(repo_writes_nothing_when_it_only_reads),
 	  cmocka_unit_test(repo_writes_nothing_when_it_hashes),
-	  cmocka_unit_test(dump_is_only_a_client),
+	  cmocka_unit_test(dump_is_only_a_client), cmocka_unit_test(dump_changes_no_file),
+	  cmocka_unit_test(dump_has_no_unix_sockets_over_tcp),
+	  cmocka_unit_test(dump_reaches_only_its_own_unix_socket),
 	  cmocka_unit_test(dump_has_no_files_and_no_other_programs),
 	  cmocka_unit_test(net_writes_no_file_and_runs_nothing),
 	  cmocka_unit_test(net_never_sees_the_state_or_the_users_files),

@@ -113,7 +113,8 @@ static struct path_binding *bind_all(struct path_binding *next, const char *name
 
 static bool confine(struct task *t, const struct buf *launch, json_object *bin_dirs)
 {
-	json_object *candidates = task_array(t), *tls_files = task_array(t);
+	json_object *candidates = task_array(t), *tls_files = task_array(t),
+		    *sockets = task_array(t);
 	const struct program_files needed = { task_array(t), task_array(t) };
 	struct stat status;
 
@@ -123,6 +124,8 @@ static bool confine(struct task *t, const struct buf *launch, json_object *bin_d
 			path_add(candidates, at + 1);
 		else if (at[0] == LAUNCH_TLS_FILE)
 			path_add(tls_files, at + 1);
+		else if (at[0] == LAUNCH_SOCKET)
+			path_add(sockets, at + 1);
 	}
 	push_all(candidates, programs_directories(t, "pg_dump", 0));
 	for (size_t i = 0; i < json_count(candidates); i++) {
@@ -135,16 +138,19 @@ static bool confine(struct task *t, const struct buf *launch, json_object *bin_d
 		libraries_add(t, path_join(t, dir, "pg_dump"), &needed);
 		libraries_add(t, path_join(t, dir, "pg_restore"), &needed);
 	}
-	struct path_binding *bindings = task_alloc(
-		t,
-		json_count(tls_files) + json_count(needed.to_run) + json_count(needed.to_read) + 1,
-		sizeof(*bindings));
+	struct path_binding *bindings =
+		task_alloc(t,
+			   json_count(tls_files) + json_count(sockets) + json_count(needed.to_run) +
+				   json_count(needed.to_read) + 1,
+			   sizeof(*bindings));
 	struct path_binding *next = bind_all(bindings, "$TLS_FILES", tls_files);
 
+	next = bind_all(next, "$SOCKETS", sockets);
 	next = bind_all(next, "$PROGRAMS", needed.to_run);
 	bind_all(next, "$LIBRARIES", needed.to_read);
 	setenv("HOME", PG_NO_FILE, 1); /* libpq is to find no ~/.pgpass */
-	return policy_enter(t, ROLE_DUMP, bindings);
+	return policy_enter(t, ROLE_DUMP, bindings) &&
+	       (json_count(sockets) > 0 || policy_tighten(t, ROLE_DUMP, "no-sockets"));
 }
 
 /* The secret is one byte for the origin, and then the output of pg_options_pack(). */
@@ -167,6 +173,7 @@ static bool serve(struct task *t, int admin, struct frame *request)
 
 	if (!frame_receive_blob(admin, request) || request->verb != VERB_LAUNCH)
 		return fail(t, E_WORKER_FAILED, "the dump worker got no launch");
+	job.password_file = login_new_password_file(t);
 	if (!confine(t, &request->blob, bin_dirs))
 		return false;
 	if (!frame_receive(admin, request) ||

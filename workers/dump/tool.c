@@ -25,7 +25,7 @@ static int memory_file(struct task *t, const char *text)
 {
 	const int fd = task_own_fd(t, memfd_create("pgsandbox", 0));
 
-	if (fd < 0 || fchmod(fd, 0600) != 0 || !write_all(fd, text, strlen(text)))
+	if (fd < 0 || !write_all(fd, text, strlen(text)))
 		die("cannot hold a file in memory: %s", strerror(errno));
 	return fd;
 }

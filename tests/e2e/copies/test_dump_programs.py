@@ -1,6 +1,9 @@
 """pg_dump and pg_restore, as other packagers build them, and what their errors mean."""
+import json
 import shutil
+import socket
 import subprocess
+from urllib.parse import quote
 
 import pytest
 
@@ -19,6 +22,21 @@ int main(int argc, char **argv) {
 }
 """
 LIBRARY = 'const char *target(int restores) { return restores ? "%s/pg_restore" : "%s/pg_dump"; }'
+# Stands in for a pg_dump that has been taken over: it says how far it gets towards a Unix socket.
+PROWLER = """#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    const struct sockaddr_un other = { AF_UNIX, OTHER };
+    const int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (argc > 2)
+        fputs(fd < 0 ? "no socket" :
+              connect(fd, (void *)&other, sizeof(other)) ? "refused" : "connected", stderr);
+    argv[0] = REAL;
+    execv(argv[0], argv);
+}
+"""
 
 
 def compile_c(source, *flags):
@@ -44,6 +62,75 @@ def test_programs_run_from_a_store_with_its_own_loader_and_libraries(home, serve
     answer = home.call("clone_database", sourceDatabaseUrl=source)
     with Sandbox(home, answer["result"]) as copy:
         assert copy.value("TABLE t") == 7 and "from the store" in answer["warnings"]
+
+
+@pytest.fixture(scope="module")
+def local_server():
+    """A server whose socket even a root without capabilities can reach."""
+    with Server() as server:
+        server.path.chmod(0o711)
+        yield server
+
+
+def by_socket(url, hosts):
+    """The URL with its host and port replaced by the options in `hosts`."""
+    login, _, rest = url.partition("@")
+    return f"{login}@/{rest.partition('/')[2]}?{hosts}"
+
+
+def test_pg_dump_reaches_no_unix_socket_but_its_own(home, local_server, tmp_path):
+    server = local_server
+    source = server.new_admin()
+    other = tmp_path / "other"
+    compile_c(PROWLER, f'-DOTHER="{other}"', f'-DREAL="{BIN_DIR}/pg_dump"',
+              "-o", tmp_path / "pg_dump")
+    (tmp_path / "pg_restore").symlink_to(BIN_DIR / "pg_restore")
+    home.env.update({URL: server.new_admin(), f"PGSANDBOX_POSTGRES_{MAJOR}_BIN_DIR": tmp_path})
+    abi = json.loads(home.run("policy", "--json").stdout)["landlock"]["abi"]
+
+    def outcome(url):
+        answer = home.call("clone_database", sourceDatabaseUrl=url)
+        with Sandbox(home, answer["result"]):
+            return set(answer["warnings"]) & {"no socket", "refused", "connected"}
+
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(other))
+        listener.listen(16)
+        control = subprocess.run([tmp_path / "pg_dump", "--version", "--"], capture_output=True)
+        assert control.stderr == b"connected"
+        assert outcome(source) == {"no socket"}
+        assert outcome(by_socket(source, f"host={server.path}&port={server.port}")) == \
+            {"refused" if abi >= 9 else "connected"}
+
+
+@pytest.mark.parametrize("hosts", [
+    "host={path}&port={port}",
+    "host={path}/none,{path}/&port={port}",
+    "host={path},127.0.0.1&port=1,{port}",
+    "host={path},{path}&port=1,0{port}",
+    "host={path}&hostaddr=127.0.0.1&port={port}",
+    "host=localhost&port={port}&gssencmode=prefer"])
+def test_copies_by_socket_and_by_name(home, local_server, hosts):
+    server = local_server
+    hosts = hosts.format(path=quote(str(server.path)), port=server.port)
+    source = server.new_admin()
+    query(source, "CREATE TABLE t AS SELECT 7 AS n")
+    home.env.update({URL: by_socket(server.new_admin(), hosts),
+                     "PGSANDBOX_SOURCE_APP_URL": by_socket(source, hosts)})
+    with Sandbox(home, home.ok("clone_database", source="app")) as copy:
+        assert copy.value("TABLE t") == 7
+
+
+@pytest.mark.skipif(MAJOR < 14, reason="Postgres has abstract sockets from 14")
+def test_a_source_on_an_abstract_socket(home):
+    name = "@" + home.path.name.split()[-1].encode().hex()
+    with Server([f"unix_socket_directories={name}"]) as server:
+        source = server.new_admin()
+        query(source, "CREATE TABLE t AS SELECT 7 AS n")
+        home.env.update({URL: server.new_admin(), "PGSANDBOX_SOURCE_APP_URL":
+                         by_socket(source, f"host={quote(name)}&port={server.port}")})
+        with Sandbox(home, home.ok("clone_database", source="app")) as copy:
+            assert copy.value("TABLE t") == 7
 
 
 def test_the_systems_authorities_are_the_same_for_every_connection(home):

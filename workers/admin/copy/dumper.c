@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -30,6 +31,45 @@ static void add_string(struct buf *out, const char *prefix, const char *text)
 {
 	buf_add_str(out, prefix);
 	buf_add(out, text, strlen(text) + 1);
+}
+
+/* Adds the Unix socket of one host, if it has one. A blank host or port means libpq's default. */
+static void add_socket(struct task *t, const char *host, const char *port, struct buf *launch)
+{
+	struct pg_options options = { .count = 0 };
+
+	if (!text_blank(host) && host[0] != '/' && host[0] != '@')
+		return;
+	pg_option_set(&options, "host", text_blank(host) ? NULL : host);
+	pg_option_set(&options, "port", text_blank(port) ? NULL : port);
+	pg_option_set(&options, "user", "unused");
+	pg_option_set(&options, "passfile", PG_NO_FILE);
+	/* libpq fills in its defaults, and then stops at this value without connecting. */
+	pg_option_set(&options, "sslmode", "never-connect");
+	PGconn *conn = pg_connect_start(&options);
+
+	if (!text_blank(PQhost(conn)) && PQport(conn))
+		add_string(launch, (const char[]){ LAUNCH_SOCKET, '\0' },
+			   task_printf(t, "%s/.s.PGSQL.%ld", PQhost(conn),
+				       strtol(PQport(conn), NULL, 10)));
+	PQfinish(conn);
+}
+
+/* host, hostaddr and port are parallel lists, except that a single port serves every host. */
+static void add_sockets(struct task *t, const struct pg_options *options, struct buf *launch)
+{
+	char *hosts = task_strdup(t, pg_option(options, "host"));
+	char *addresses = task_strdup(t, pg_option(options, "hostaddr"));
+	char *ports = task_strdup(t, pg_option(options, "port"));
+	const char *port = NULL;
+
+	do {
+		const char *host = strsep(&hosts, ",");
+
+		port = ports ? strsep(&ports, ",") : port;
+		if (text_blank(strsep(&addresses, ",")))
+			add_socket(t, host, port, launch);
+	} while (hosts || addresses);
 }
 
 /* Lists the paths that the dump worker's policy must allow: bin directories and TLS files. */
@@ -64,6 +104,8 @@ static void send_request(struct task *t, const struct admin *a, int channel, str
 	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH };
 	AUTO_BUF struct buf pairs = { .wipe = true };
 
+	if (request.verb != VERB_INSPECT) /* which connects to nothing */
+		add_sockets(t, &options, &launch.blob);
 	describe_launch(t, a, &options, &launch.blob);
 	pg_option_default(&options, "gssencmode", "disable");
 	pg_option_default(&options, "connect_timeout", "10");
