@@ -8,7 +8,7 @@
 /* clang-format off */
 static const struct verb_rule verbs[] = {
 	{ VERB_LIST_PROFILES,		ROLE_FRONT, "lists the profiles, with their URLs redacted" },
-	{ VERB_LOCAL,			ROLE_FRONT, "creates, starts, stops or describes a managed cluster" },
+	{ VERB_LOCAL,			ROLE_FRONT, "creates, starts, stops or describes a managed cluster; only under `local`, `setup` or `uninstall`" },
 	{ VERB_TOKEN_DIGEST,		ROLE_FRONT, "returns the SHA-256 of the bearer token, which it generates if there is none" },
 	{ VERB_ENSURE_POSTGRES,		ROLE_FRONT, "starts a managed cluster, after the installer has provided its major" },
 	{ VERB_DIAGNOSE,		ROLE_FRONT, "tries each profile's server, also without the password" },
@@ -30,7 +30,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_FROM_TEMPLATE,		ROLE_FRONT, "creates a sandbox as a copy of a template" },
 	{ VERB_LIST_TEMPLATES,		ROLE_FRONT, "lists a profile's templates" },
 	{ VERB_DELETE_TEMPLATE,		ROLE_FRONT, "removes a template's files and its cached database" },
-	{ VERB_LOCK_TEMPLATE,		ROLE_FRONT, "lets one process at a time build a template" },
+	{ VERB_LOCK_TEMPLATE,		ROLE_FRONT, "lets one process at a time build a template; only under `with-database`" },
 	{ VERB_BEGIN_CHECK_COPY,		ROLE_FRONT, "makes a copy to check a migration on, perhaps with observer.sql in it" },
 	{ VERB_END_CHECK_COPY,		ROLE_FRONT, "drops the copy on which a migration was checked" },
 	{ VERB_STORE_SNAPSHOT,		ROLE_FRONT, "writes a schema snapshot, under a checked name in one sandbox's folder" },

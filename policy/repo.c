@@ -9,7 +9,7 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the one repository that it will ever read" },
 	{ VERB_LAUNCH_TO_WRITE,	ROLE_FRONT, "the one repository, in which it is to replace project.json" },
-	{ VERB_LAUNCH_TO_HASH,	ROLE_FRONT, "the one repository, in which it is to hash files" },
+	{ VERB_LAUNCH_TO_HASH,	ROLE_FRONT, "the one repository, in which it is to hash files; only under `with-database`" },
 	{ VERB_LAUNCH_TO_INFER,	ROLE_FRONT, "the one repository, in which it is to read Compose and devcontainer files" },
 	{ VERB_READ_PROJECT,	ROLE_FRONT, "returns the values in project.json" },
 	{ VERB_INFER_VERSION,	ROLE_FRONT, "returns the Postgres version of the repository's containers, and no variable's value" },

@@ -164,6 +164,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 {
 	static const char *const servers[] = { "mcp", "stdio", "serve", NULL };
 	static const char *const unconfined[] = { "setup", "upgrade", "uninstall", NULL };
+	static const char *const managing[] = { "local", "setup", "uninstall", NULL };
 	/* These may install as root. `tool ensure_postgres` is a tool call, and may not. */
 	static const char *const installing[] = { "ensure-postgres", "ensure_postgres", "local",
 						  "setup", NULL };
@@ -183,6 +184,8 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 		text_equal(argv[1], "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
+	launch_limits.may_manage_cluster = intake->argc > 1 && text_in(intake->argv[1], managing);
+	launch_limits.may_key_templates = text_equal(intake->argv[1], "with-database");
 	intake->doctor_needs_env = is_doctor_without_server(argv, intake->argc < argc);
 	if (intake->doctor_needs_env || (argv[1] && text_in(argv[1], unconfined)))
 		intake->leader = ROLE_SETUP;

@@ -23,6 +23,12 @@ bool launch_limits_refuse(struct task *t, enum role role)
 			    "version from list_profiles.");
 }
 
+bool launch_limits_refuse_verb(struct task *t, const char *only)
+{
+	return fail(t, E_PERMISSION_DENIED, "only `pgsandbox %s` may ask for that", only) ||
+	       with_hint(t, "Run that command in a shell.");
+}
+
 bool launch_limits_cover(const char *path)
 {
 	return !launch_limits.over_http ||

@@ -13,6 +13,8 @@
 struct launch_limits {
 	bool has_config_file;	  /* only a config file can allow writes to a source */
 	bool may_approve;	  /* `approve`, with a terminal on stdin and stdout */
+	bool may_manage_cluster;  /* `local`, `setup` or `uninstall` */
+	bool may_key_templates;	  /* `with-database`, which hashes files and locks a template */
 	bool may_use_root;	  /* a person typed a command that installs Postgres */
 	bool over_http;		  /* `serve`: callers need not be the user */
 	char repo_root[PATH_MAX]; /* the resolved --repo-root of `serve`, or empty */
@@ -25,6 +27,8 @@ extern struct launch_limits launch_limits;
 bool launch_limits_allow(enum role role);
 /* Sets the error that says why a worker of that role may not be started, and returns false. */
 bool launch_limits_refuse(struct task *t, enum role role);
+/* Sets the error for a verb that belongs to another command, named in `only`. Returns false. */
+bool launch_limits_refuse_verb(struct task *t, const char *only);
 /* Returns true if --repo-root permits `path`, which must be absolute and without links. */
 bool launch_limits_cover(const char *path);
 

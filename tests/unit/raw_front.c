@@ -1,14 +1,16 @@
 /*
  * The program with a front that checks nothing, so that tests reach the workers' own guards.
- * `raw_front VERB JSON [SOURCE]` sends one request, to the admin worker or to a SQL worker on the
- * source, and prints the envelope.
+ * It reads {verb, body, source} from stdin, sends that one request to the worker that takes it, and
+ * prints the envelope. With a source, that is a SQL worker. Only the supervisor looks at the
+ * arguments, so `raw_front mcp` is a server whose front has been taken over.
  */
-#include <string.h>
+#include <unistd.h>
 
 #include "ipc/base/json_parse.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/policy.h"
 #include "supervisor/front/client/admin_pool.h"
+#include "supervisor/front/client/project.h"
 #include "supervisor/front/client/sql_session.h"
 #include "supervisor/front/front.h"
 #include "supervisor/front/view/console.h"
@@ -35,7 +37,10 @@ static json_object *ask_source(struct call *c, const char *source, const struct 
 static json_object *ask_admin(struct call *c, const struct frame *request)
 {
 	struct link worker;
+	AUTO_FD int lock = -1;
 
+	if (request->verb == VERB_LOCK_TEMPLATE)
+		return admin_ask_for_lock(c, request->verb, request->body, &lock);
 	if (get(request->body, "worker")) {
 		if (!link_open(&c->task, ROLE_SQL, &worker))
 			return NULL;
@@ -45,21 +50,34 @@ static json_object *ask_admin(struct call *c, const struct frame *request)
 	return admin_ask_long(c, request->verb, request->body);
 }
 
+static json_object *ask_for_hash(struct call *c, const json_object *body)
+{
+	const char *hash = project_hash(c, get_string(body, "repoPath"), get(body, "paths"),
+					task_object(&c->task));
+
+	return hash ? task_object(&c->task) : NULL;
+}
+
 int front_main(enum role role, int argc, char **argv, int control, int sealed)
 {
 	struct console console;
-	AUTO_FRAME struct frame request = { 0 };
+	AUTO_BUF struct buf text = { 0 };
+	AUTO_JSON json_object *input = NULL;
 
 	console_open(&console, argc, argv, control, sealed);
 	link_use_supervisor(role, control);
 	AUTO_CALL struct call c = call_new(console.signals);
 
-	if (argc < 3 || !policy_enter(&c.task, role, NULL) ||
-	    !json_parse(argv[2], strlen(argv[2]), JSON_REPLY, &request.body, NULL))
-		die("usage: raw_front VERB JSON [SOURCE]");
-	request.verb = verb_named(argv[1]);
-	const json_object *result =
-		argc > 3 ? ask_source(&c, argv[3], &request) : ask_admin(&c, &request);
+	if (!policy_enter(&c.task, role, NULL) || !buf_read(&text, STDIN_FILENO, MIB(1)) ||
+	    !json_parse(buf_str(&text), text.len, JSON_REPLY, &input, NULL))
+		die("raw_front reads {verb, body, source} from stdin");
+	const char *source = get_string(input, "source");
+	const struct frame request = { .verb = verb_named(get_string(input, "verb")),
+				       .body = get(input, "body") };
+	const json_object *result = source ? ask_source(&c, source, &request)
+				    : request.verb == VERB_HASH_FILES
+					    ? ask_for_hash(&c, request.body)
+					    : ask_admin(&c, &request);
 
 	put_all(c.task.result, result);
 	c.summary = "Answered.";

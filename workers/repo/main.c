@@ -6,6 +6,7 @@
 
 #include "ipc/args/repo.h"
 #include "ipc/wire/frame.h"
+#include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
 #include "workers/repo/jobs.h"
 
@@ -41,6 +42,8 @@ static bool start(struct task *t, int front, struct job *job)
 	     launch.verb != VERB_LAUNCH_TO_HASH && launch.verb != VERB_LAUNCH_TO_INFER) ||
 	    strlen(buf_str(&launch.blob)) != launch.blob.len)
 		return fail(t, E_WORKER_FAILED, "the repo worker got no path");
+	if (launch.verb == VERB_LAUNCH_TO_HASH && !launch_limits.may_key_templates)
+		return launch_limits_refuse_verb(t, "with-database");
 	job->launch = launch.verb;
 	if (launch.verb == VERB_LAUNCH_TO_HASH || launch.verb == VERB_LAUNCH_TO_INFER)
 		return start_with_whole_repo(t, buf_str(&launch.blob), job);

@@ -83,9 +83,9 @@ class Shop(Home):
     def refusal(self, pending):
         return self.error("confirm_write", pendingId=pending)["code"]
 
-    def raw(self, verb, *source, **body):
+    def raw(self, verb, source=None, /, **body):
         """The error code that a worker gives a front that checks nothing; or None."""
-        envelope = self.envelope(verb, json.dumps(body), *source,
+        envelope = self.envelope(stdin=json.dumps({"verb": verb, "body": body, "source": source}),
                                  executable=BUILD / "tests/unit/raw_front")
         return None if envelope["ok"] else envelope["errors"][0]["code"]
 

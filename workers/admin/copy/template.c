@@ -4,6 +4,7 @@
 
 #include "ipc/args/schema.h"
 #include "ipc/base/timeouts.h"
+#include "ipc/wire/launch_limits.h"
 #include "workers/admin/core/template_files.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
@@ -421,6 +422,8 @@ bool verb_lock_template(struct task *t, struct admin *a, const void *input)
 {
 	const struct copy_args *args = input;
 
+	if (!launch_limits.may_key_templates)
+		return launch_limits_refuse_verb(t, "with-database");
 	return placement_run(t, a, &(struct requirements){ &args->selector.target, &args->spec },
 			     lock_in, args);
 }

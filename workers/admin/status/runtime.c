@@ -1,6 +1,7 @@
 /* The verbs that describe and manage servers rather than sandboxes. */
 #include "ipc/args/admin.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "workers/admin/cluster/cluster.h"
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/cluster/installer.h"
@@ -124,6 +125,8 @@ bool verb_local(struct task *t, struct admin *a, const void *input)
 	struct cluster c;
 	bool running = false;
 
+	if (!launch_limits.may_manage_cluster)
+		return launch_limits_refuse_verb(t, "local");
 	if (args->install_missing && !text_equal(args->action, "start"))
 		return fail(t, E_INVALID_ARGUMENTS, "--install-missing goes only with start");
 	if (!choose_cluster(t, a, args->postgres_version, &c) ||
