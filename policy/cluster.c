@@ -45,7 +45,7 @@ static const struct limit_rule limits[] = {
 
 const struct policy cluster_policy = {
 	.comm = "pgsb-cluster",
-	.holds = "a SCRAM verifier of the managed admin's password, never the password",
+	.holds = "a SCRAM verifier of the managed admin's password",
 	.unfiltered = "It becomes Postgres, which would inherit any filter or Landlock domain. "
 		      "Before it reads its request it sets no_new_privs, drops every capability "
 		      "and, if root, takes the cluster's uid and a gid that no group has.",

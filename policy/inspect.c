@@ -58,7 +58,7 @@ static const struct phase phases[] = {
 
 const struct policy inspect_policy = {
 	.comm = "pgsb-inspect",
-	.holds = "the clients' configuration files, with any secrets in them",
+	.holds = "clients' configuration files, with their secrets",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

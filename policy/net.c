@@ -151,7 +151,7 @@ static const struct phase phases[] = {
 
 const struct policy net_policy = {
 	.comm = "pgsb-net",
-	.holds = "no database credential; only its own URLs, the telemetry key and a random id",
+	.holds = "its URLs, the telemetry key and a random id",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

@@ -18,7 +18,7 @@ static const struct limit_rule limits[] = {
 
 const struct policy setup_policy = {
 	.comm = "pgsb-setup",
-	.holds = "all that is in the sealed descriptor, and any admin URL in a client's entry",
+	.holds = "the sealed secrets, and clients' admin URLs",
 	.capabilities = "kept",
 	.unfiltered =
 		"It runs only as `setup`, `upgrade`, `uninstall` or `doctor` from a shell. Those "

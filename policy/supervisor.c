@@ -33,7 +33,7 @@ static const struct verb_rule verbs[] = {
 
 const struct policy supervisor_policy = {
 	.comm = "pgsandbox",
-	.holds = "the admin secret, in a sealed descriptor that it never reads",
+	.holds = "the admin secret, sealed, which it never reads",
 	.capabilities = "kept",
 	.unfiltered = "Postgres would inherit any filter or Landlock domain, and as root it needs "
 		      "its capabilities to give Postgres another uid. In exchange it reads only "

@@ -6,13 +6,17 @@
 #include "policy/enforce/landlock.h"
 #include "policy/enforce/policy.h"
 #include "supervisor/front/cli/command.h"
+#include "supervisor/front/cli/policy_summary.h"
 
 struct policy_args {
 	const char *role;
+	bool summary;
 };
 
 static const struct param policy_rows[] = { { PARAM("role", policy_args, role),
 					      .help = "One process, such as sql; by default all." },
+					    { PARAM("summary", policy_args, summary),
+					      .help = "One screen, with a row for each process." },
 					    { 0 } };
 
 static void push_syscalls(json_object *list, const struct syscall_rule *rule)
@@ -38,7 +42,9 @@ static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 static void describe_phase(json_object *entry, const struct phase *phase)
 {
 	static const char *const accesses[] = {
-		[READ] = "read", [RUN] = "run", [REPLACE] = "replace", [READ_WRITE] = "read-write"
+		[READ] = "read",       [RUN] = "run",
+		[REPLACE] = "replace", [READ_WRITE] = "read-write",
+		[CONNECT] = "connect",
 	};
 
 	put_string(entry, "name", phase->name);
@@ -169,7 +175,7 @@ static void print_role(const json_object *role)
 	}
 }
 
-static void print_text(const json_object *report)
+static void print_text(const json_object *report, bool summary)
 {
 	if (landlock_abi() > 0)
 		console_print("Landlock: ABI %d\n", landlock_abi());
@@ -177,13 +183,18 @@ static void print_text(const json_object *report)
 		console_print(
 			"Landlock: not available here, so the file rules below are NOT enforced\n");
 	console_print("Unlisted system calls: %s\n", get_string(report, "unlistedSyscalls"));
+	if (summary) {
+		policy_summary_print(get(report, "roles"));
+		return;
+	}
 	for (size_t i = 0; i < json_count(get(report, "roles")); i++)
 		print_role(json_at(get(report, "roles"), i));
 }
 
 static bool policy_run(const struct invocation *in)
 {
-	const char *wanted = ((const struct policy_args *)in->args)->role;
+	const struct policy_args *args = in->args;
+	const char *wanted = args->role;
 	json_object *report = in->call->task.result, *landlock = put_object(report, "landlock");
 	AUTO_BUF struct buf known = { 0 };
 
@@ -196,7 +207,8 @@ static bool policy_run(const struct invocation *in)
 		buf_join(&known, ", ", role_names[role]);
 		if (!wanted || text_equal(wanted, role_names[role]) ||
 		    text_equal(wanted, policies[role]->comm))
-			describe_role(push_object(roles), role);
+			(args->summary ? policy_summary_describe
+				       : describe_role)(push_object(roles), role);
 	}
 	if (json_count(roles) == 0)
 		return fail(&in->call->task, E_INVALID_ARGUMENTS,
@@ -205,7 +217,7 @@ static bool policy_run(const struct invocation *in)
 	if (in->json)
 		console_print_json(in->console, report);
 	else
-		print_text(report);
+		print_text(report, args->summary);
 	return true;
 }
 

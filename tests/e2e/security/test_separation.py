@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import kernel
-from support.harness import IS_ROOT, PROGRAM, ROOT, Home, descendants, query, wait_until
+from support.harness import IS_ROOT, PROGRAM, ROOT, SANITIZED, Home, descendants, query, wait_until
 from support.marker import MARKER, pieces, unless_sanitized
 
 
@@ -151,6 +151,32 @@ def test_policy_prints_the_tables_in_the_source(home):
         == ["sql"]
     unknown = home.run("policy", "nonesuch")
     assert unknown.returncode == 1 and "supervisor, front, admin, sql" in unknown.stderr
+
+
+def test_the_summary_is_one_screen_and_agrees_with_the_tables(home):
+    roles = json.loads(home.run("policy", "--json", check=True).stdout)["roles"]
+    rows = json.loads(home.run("policy", "--summary", "--json", check=True).stdout)["roles"]
+    lines = home.run("policy", "--summary", check=True).stdout.splitlines()
+    powers = ("opensFiles", "connects", "listens", "runsPrograms")
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100
+    assert [(row["role"], row["holds"]) for row in rows] == [(r["role"], r["holds"]) for r in roles]
+    for role, row in zip(roles, rows):
+        cells = [row["role"], row["filter"], row["calls"], *map(row.get, powers), row["holds"]]
+        assert " ".join(map(str, filter(None, cells))) in [" ".join(x.split()) for x in lines]
+        assert (row["filter"] == "none") == bool(role["unfiltered"])
+        if row["filter"] == "allow" and not SANITIZED:
+            first = role["phases"][0]
+            calls = first["syscalls"] + first.get("syscallsOverHttp", [])
+            assert row["calls"] == len({c["name"] for c in calls if c["action"] == "allow"})
+    shown = {row["role"]: " ".join([row["filter"], *map(row.get, powers)]) for row in rows}
+    assert shown["supervisor"] == "none yes yes yes yes"
+    assert shown["front"] == "allow no no serve no"
+    assert shown["admin"] == "allow yes yes no no"
+    assert shown["sql"] == "allow some some no no"
+    assert shown["dump"] == "allow yes yes no yes"
+    assert shown["exec"] == "deny some some some some"
+    one = json.loads(home.run("policy", "sql", "--summary", "--json", check=True).stdout)
+    assert one["roles"] == [row for row in rows if row["role"] == "sql"]
 
 
 def test_every_reason_stands_alone(home):
