@@ -284,6 +284,27 @@ enum split split_next(struct splitter *s, bool standard_strings, struct statemen
 	}
 }
 
+bool split_single(struct task *t, const char *script, bool standard_strings,
+		  bool (*admit)(struct task *, const struct statement *),
+		  struct statement *statement)
+{
+	struct splitter s = split_begin(script, strlen(script));
+	struct statement next;
+	size_t count = 0;
+
+	*statement = (struct statement){ 0 };
+	for (enum split found; (found = split_next(&s, standard_strings, &next)) != SPLIT_END;) {
+		if (found == SPLIT_BACKSLASH)
+			return fail(t, E_PSQL_COMMAND, "%.*s is a psql command, not SQL",
+				    (int)(next.len < 40 ? next.len : 40), next.text);
+		if (admit && !admit(t, &next))
+			return false;
+		*statement = next;
+		count++;
+	}
+	return count <= 1 || fail(t, E_SINGLE_STATEMENT_REQUIRED, "sql has %zu statements", count);
+}
+
 bool statement_begins(const struct statement *statement, const char *words)
 {
 	for (size_t i = 0; i < STATEMENT_WORDS; i++) {

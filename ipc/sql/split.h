@@ -6,7 +6,7 @@
 #ifndef IPC_SQL_SPLIT_H
 #define IPC_SQL_SPLIT_H
 
-#include "ipc/base/base.h"
+#include "ipc/base/task.h"
 
 enum {
 	STATEMENT_WORDS = 6,
@@ -57,6 +57,13 @@ struct splitter split_begin(const char *script, size_t len);
  * earlier statement may have changed.
  */
 enum split split_next(struct splitter *s, bool standard_strings, struct statement *statement);
+/*
+ * Reads a script that may hold only one statement. Fails on a psql command, on several statements,
+ * and on one that `admit` refuses, which may be NULL. If there is none, statement->text is NULL.
+ */
+MUST_USE bool split_single(struct task *t, const char *script, bool standard_strings,
+			   bool (*admit)(struct task *, const struct statement *),
+			   struct statement *statement);
 
 /* Returns true if the statement begins with these words, given with one space between them. */
 bool statement_begins(const struct statement *statement, const char *words);

@@ -189,6 +189,8 @@ def test_only_analyze_runs_and_it_rolls_back(db):
 @pytest.mark.parametrize("analyze", [False, True])
 @pytest.mark.parametrize("sql, code", [
     ("SELECT 1; SELECT 2", "single_statement_required"),
+    ("SELECT 1; COMMIT", "readonly_violation"),
+    ("SELECT 1 \\gset", "psql_command_unsupported"),
     ("DROP TABLE orders", "invalid_arguments"),
     ("EXPLAIN SELECT 1", "invalid_arguments"),
     ("ANALYZE SELECT 1", "readonly_violation"),

@@ -186,6 +186,7 @@ def test_what_cannot_be_a_write_is_refused(shop):
         for sql, code in {
             f"{RAISE}; {RAISE}": "single_statement_required",
             "-- nothing": "single_statement_required",
+            RAISE + " \\gset": "psql_command_unsupported",
             "COMMIT": "invalid_arguments",
             "SET ROLE postgres": "invalid_arguments",
             "VACUUM item": "invalid_arguments",

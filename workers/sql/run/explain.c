@@ -16,31 +16,22 @@
 
 #define MAX_PLAN_BYTES MIB(6)
 
+static bool admit(struct task *t, const struct statement *statement)
+{
+	return readonly_admit(t, statement) ||
+	       with_hint(t, "Pass one query, or one INSERT, UPDATE, DELETE or MERGE.");
+}
+
 static bool find_statement(struct task *t, const PGconn *conn, const char *sql,
 			   struct statement *statement)
 {
 	static const char *const starts[] = { "select", "with",	  "values", "table", "insert",
 					      "update", "delete", "merge",  NULL };
-	const bool standard = session_standard_strings(conn);
-	struct splitter splitter = split_begin(sql, strlen(sql));
-	struct statement next;
-	size_t count = 0;
 
-	if (!migration_file_refuse_halves(t, sql, strlen(sql)))
+	if (!migration_file_refuse_halves(t, sql, strlen(sql)) ||
+	    !split_single(t, sql, session_standard_strings(conn), admit, statement))
 		return false;
-	for (enum split found; (found = split_next(&splitter, standard, &next)) != SPLIT_END;
-	     count++) {
-		if (found == SPLIT_BACKSLASH)
-			return fail(t, E_PSQL_COMMAND, "%.*s is a psql command, not SQL",
-				    (int)(next.len < 40 ? next.len : 40), next.text);
-		if (!readonly_admit(t, &next))
-			return with_hint(t,
-					 "Pass one query, or one INSERT, UPDATE, DELETE or MERGE.");
-		*statement = next;
-	}
-	if (count > 1)
-		return fail(t, E_SINGLE_STATEMENT_REQUIRED, "sql has %zu statements", count);
-	return (count == 1 && text_in(statement->words[0], starts)) ||
+	return text_in(statement->words[0], starts) ||
 	       fail(t, E_INVALID_ARGUMENTS,
 		    "sql must be a query, or an INSERT, UPDATE, DELETE or MERGE, without EXPLAIN");
 }

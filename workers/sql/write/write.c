@@ -58,22 +58,13 @@ static bool admit(struct task *t, const struct statement *statement, bool standa
 static bool write_check(struct task *t, const PGconn *conn, const char *sql,
 			struct statement *statement)
 {
-	struct splitter splitter = split_begin(sql, strlen(sql));
 	const bool standard = session_standard_strings(conn);
-	struct statement next;
-	size_t count = 0;
 
-	if (!migration_file_refuse_halves(t, sql, strlen(sql)))
+	if (!migration_file_refuse_halves(t, sql, strlen(sql)) ||
+	    !split_single(t, sql, standard, NULL, statement))
 		return false;
-	for (enum split found; (found = split_next(&splitter, standard, &next)) != SPLIT_END;
-	     count++) {
-		if (found == SPLIT_BACKSLASH)
-			return fail(t, E_PSQL_COMMAND,
-				    "sql holds a psql command, which is not SQL");
-		*statement = next;
-	}
-	if (count != 1)
-		return fail(t, E_SINGLE_STATEMENT_REQUIRED, "sql has %zu statements", count);
+	if (!statement->text)
+		return fail(t, E_SINGLE_STATEMENT_REQUIRED, "sql has 0 statements");
 	return admit(t, statement, standard);
 }
 
