@@ -49,14 +49,15 @@ static void check_grants(struct task *t, const char *text)
 {
 	AUTO_BUF struct buf kept = { 0 };
 	json_object *grantees = task_object(t);
+	const struct contents contents = { .lines = task_array(t) };
 
 	if (text[0] && !strchr(text, '"')) {
 		grants_keep_public(
-			task_printf(t, "GRANT ALL ON TABLE \"%s\" TO \"%s\";", text, text), &kept,
-			grantees);
+			task_printf(t, "GRANT ALL ON TABLE \"%s\" TO \"%s\";", text, text),
+			&contents, &kept, grantees);
 		CHECK(kept.len == 0 && json_object_object_length(grantees) == 1);
 	}
-	grants_keep_public(text, &kept, grantees);
+	grants_keep_public(text, &contents, &kept, grantees);
 }
 
 void fuzz(struct task *t, struct input *in)

@@ -44,32 +44,51 @@ static void note_refusal(void *refused, const PGresult *notice)
 			text_equal(PQresultErrorField(notice, PG_DIAG_SQLSTATE), "01006");
 }
 
-void grants_keep_public(const char *sql, struct buf *kept, json_object *grantees)
+/* Returns the owner of the source's schema public, or NULL if the archive has no ACL for it. */
+static const char *owner_of_public(const struct contents *contents)
+{
+	static const char start[] = "ACL - SCHEMA public ";
+
+	for (size_t i = 0; i < json_count(contents->lines); i++) {
+		const char *entry = contents_entry(json_string_at(contents->lines, i));
+
+		if (text_starts(entry, start))
+			return entry + strlen(start);
+	}
+	return NULL;
+}
+
+void grants_keep_public(const char *sql, const struct contents *contents, struct buf *kept,
+			json_object *grantees)
 {
 	struct splitter splitter = split_begin(sql, strlen(sql));
 	struct statement statement;
 
 	while (split_next(&splitter, true, &statement) == SPLIT_STATEMENT) {
 		const struct grant grant = read_grant(&statement);
+		AUTO_FREE char *role = word_name(&grant.grantee);
+		/* Before 15, pg_dump writes out what the owner of that schema has in any case. */
+		const bool is_implied =
+			statement_begins(&statement, "grant all on schema public to") &&
+			text_equal(role, owner_of_public(contents));
 
-		if (text_equal(grant.grantee.text, "public") && !grant.grantee.quoted)
+		if (text_equal(role, "public") && !grant.grantee.quoted)
 			buf_printf(kept, "%s%.*s;\n",
 				   grant.start == statement.text ? "" : "ALTER DEFAULT PRIVILEGES ",
 				   (int)(statement.text + statement.len - grant.start),
 				   grant.start);
-		/* Before 15, pg_dump writes that GRANT even for the schema's own owner. */
-		else if (grant.grantee.text[0] && !grant.revokes &&
-			 !statement_begins(&statement, "grant all on schema public to"))
-			put_bool(grantees, grant.grantee.text, true);
+		else if (role[0] && !grant.revokes && !is_implied)
+			put_bool(grantees, role, true);
 	}
 }
 
-bool grants_run_public(struct task *t, PGconn *conn, const char *sql, json_object *grantees)
+bool grants_run_public(struct task *t, PGconn *conn, const char *sql,
+		       const struct contents *contents, json_object *grantees)
 {
 	AUTO_BUF struct buf kept = { 0 };
 	bool refused = false;
 
-	grants_keep_public(sql, &kept, grantees);
+	grants_keep_public(sql, contents, &kept, grantees);
 	if (kept.len == 0)
 		return true;
 	PQsetNoticeReceiver(conn, note_refusal, &refused);

@@ -251,7 +251,7 @@ static bool run_entry(struct task *t, struct restore *r, const json_object *entr
 
 	if (!r->job->args->keep_grants &&
 	    (text_equal(kind, "ACL") || text_equal(kind, "DEFAULT ACL")))
-		return grants_run_public(t, r->conn, sql, r->grantees);
+		return grants_run_public(t, r->conn, sql, &r->contents, r->grantees);
 	if (late)
 		sql = with_own_role(t, r->job, r->contents.database, sql);
 	return search_path_run(t, r->conn, &r->pins, entry, sql);

@@ -67,6 +67,14 @@ def test_a_clone_keeps_what_public_may_and_may_not_do(mcp, db, new_source):
                                          ("grant", "reader")]
 
 
+@pytest.mark.parametrize("owner, other", [("reader", "absent"), ("PUBLIC", "reader")])
+def test_a_grant_on_the_public_schema_is_listed_unless_it_is_the_owner_s(mcp, new_source, owner,
+                                                                         other):
+    with clone(mcp, new_source(f'ALTER SCHEMA public OWNER TO "{owner}";'
+                               f"GRANT ALL ON SCHEMA public TO {other}")) as copy:
+        assert skipped(copy) == [("grant", other)]
+
+
 def test_a_revoke_that_only_an_extension_s_owner_can_make_is_listed(mcp, new_source):
     with clone(mcp, new_source("CREATE EXTENSION pgcrypto; "
                                "REVOKE ALL ON FUNCTION gen_random_bytes FROM PUBLIC")) as copy:
