@@ -102,15 +102,14 @@ struct password_change {
 	const struct secret *password;
 };
 
-static bool change_password(struct task *t, const char *literal, void *context)
+static bool change_password(struct task *t, const struct secret *value, void *context)
 {
 	const struct password_change *change = context;
 	const struct sandbox *s = change->sandbox;
 	PGconn *conn = s->server->conn;
-
+	const char *command = task_printf(t, "ALTER ROLE %s", pg_name(t, conn, s->role));
 	const bool changed = pg_command(t, conn, "BEGIN") && store(t, s, change->password) &&
-			     pg_command(t, conn, "ALTER ROLE %s PASSWORD %s",
-					pg_name(t, conn, s->role), literal);
+			     role_command_with_password(t, conn, command, value);
 
 	return metadata_finish(t, s->server, changed);
 }
@@ -138,8 +137,7 @@ static const struct secret *reset_and_check(struct task *t, const struct sandbox
 
 	if (!sandbox_lock(t, s, true))
 		return NULL;
-	const bool changed =
-		role_set_password(t, s->server, change.password, change_password, &change);
+	const bool changed = role_set_password(t, change.password, change_password, &change);
 
 	if (changed)
 		sandbox_audit(t, s, "reset_password", task_object(t));

@@ -28,14 +28,15 @@ static bool join_role(struct task *t, const struct sandbox *s)
 				  : admin_role_refuse_noinherit(t, s->server, &admin));
 }
 
-static bool create_role(struct task *t, const struct sandbox *s, const char *password_literal,
+static bool create_role(struct task *t, const struct sandbox *s, const struct secret *password,
 			bool createdb)
 {
 	PGconn *conn = s->server->conn;
+	const char *command =
+		task_printf(t, "CREATE ROLE %s LOGIN NOSUPERUSER %s NOCREATEROLE",
+			    pg_name(t, conn, s->role), createdb ? "CREATEDB" : "NOCREATEDB");
 
-	return pg_command(t, conn, "CREATE ROLE %s LOGIN NOSUPERUSER %s NOCREATEROLE PASSWORD %s",
-			  pg_name(t, conn, s->role), createdb ? "CREATEDB" : "NOCREATEDB",
-			  password_literal) &&
+	return role_command_with_password(t, conn, command, password) &&
 	       (s->server->superuser || join_role(t, s)) &&
 	       (createdb ? maintenance_grant(t, s) : role_confine(t, s));
 }
@@ -75,7 +76,7 @@ static const char *labels_of(struct task *t, const struct new_sandbox *fresh)
 }
 
 /* Creates the row and the role in one transaction, so that a role in a row is surely ours. */
-static bool record_intent(struct task *t, const char *password_literal, void *new_sandbox)
+static bool record_intent(struct task *t, const struct secret *value, void *new_sandbox)
 {
 	struct new_sandbox *fresh = new_sandbox;
 	struct sandbox *s = &fresh->sandbox;
@@ -90,7 +91,7 @@ static bool record_intent(struct task *t, const char *password_literal, void *ne
 				   PG_PARAMS(s->id, fresh->profile->name, s->name, s->role,
 					     s->stored_password, s->owner, fresh->spec->name_hint,
 					     labels, fresh->minutes))) &&
-	    create_role(t, s, password_literal, fresh->spec->allow_create_database))
+	    create_role(t, s, value, fresh->spec->allow_create_database))
 		s->expires_at = metadata_time(t, rows, 0, "expires_at");
 	return metadata_finish(t, s->server, t->error.code == E_NONE);
 }
@@ -111,8 +112,8 @@ bool create_begin(struct task *t, struct new_sandbox *fresh)
 	s->owner = fresh->spec->owner;
 	fresh->password = password_new(t);
 	fresh->locked = sandbox_lock(t, s, true);
-	fresh->recorded = fresh->locked &&
-			  role_set_password(t, s->server, fresh->password, record_intent, fresh);
+	fresh->recorded =
+		fresh->locked && role_set_password(t, fresh->password, record_intent, fresh);
 	if (!fresh->recorded)
 		return create_hint_privileges(t);
 	return !fresh->spec->allow_create_database || access_review(t, fresh->admin, s->server);

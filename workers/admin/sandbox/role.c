@@ -16,17 +16,30 @@ bool role_join(struct task *t, const struct sandbox *s, const struct admin_role 
 			  pg_major(conn) >= 16 ? " WITH INHERIT TRUE, SET TRUE" : "");
 }
 
-bool role_set_password(struct task *t, const struct server *server, const struct secret *password,
-		       password_setter *set, void *context)
+bool role_set_password(struct task *t, const struct secret *password, password_setter *set,
+		       void *context)
 {
-	const char *verifier = password_verifier(t, password, ROUNDS_USUAL);
+	AUTO_SECRET struct secret *verifier =
+		secret_from_str(password_verifier(t, password, ROUNDS_USUAL));
 
-	if (set(t, pg_literal(t, server->conn, verifier), context))
+	if (set(t, verifier, context))
 		return true;
 	if (!strstr(t->error.message, VERIFIER_REFUSED))
 		return false;
 	task_clear_error(t);
-	return set(t, pg_literal(t, server->conn, secret_reveal(password)), context);
+	return set(t, password, context);
+}
+
+/* It avoids pg_literal() and pg_command(), which free their copies of the text unwiped. */
+bool role_command_with_password(struct task *t, PGconn *conn, const char *command,
+				const struct secret *value)
+{
+	AUTO_BUF struct buf sql = { .wipe = true };
+
+	buf_printf(&sql, "%s PASSWORD '", command);
+	buf_add_str(&sql, secret_reveal(value));
+	buf_add_str(&sql, "'\n" PG_OWN_MARK);
+	return pg_check(t, conn, PQexec(conn, buf_str(&sql))) != NULL;
 }
 
 bool role_confine(struct task *t, const struct sandbox *s)

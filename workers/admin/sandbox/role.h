@@ -7,14 +7,18 @@
 /* Makes the admin a member of the sandbox's role. */
 MUST_USE bool role_join(struct task *t, const struct sandbox *s, const struct admin_role *admin);
 
-/* A transaction that sets a role's password to `literal`, which is ready quoted. */
-typedef bool password_setter(struct task *t, const char *literal, void *context);
+/* A transaction that sets a role's password, by passing `value` to role_command_with_password(). */
+typedef bool password_setter(struct task *t, const struct secret *value, void *context);
 /*
  * Runs `set` with a SCRAM verifier, which keeps the password out of the server's log. If the server
- * answers that it takes only plain passwords, runs it again with that.
+ * answers that it takes only plain passwords, runs it again with that. The password must come from
+ * password_new(): like a verifier, it then needs no escaping in SQL.
  */
-MUST_USE bool role_set_password(struct task *t, const struct server *server,
-				const struct secret *password, password_setter *set, void *context);
+MUST_USE bool role_set_password(struct task *t, const struct secret *password, password_setter *set,
+				void *context);
+/* Runs a CREATE ROLE or an ALTER ROLE, with a PASSWORD clause added. */
+MUST_USE bool role_command_with_password(struct task *t, PGconn *conn, const char *command,
+					 const struct secret *value);
 
 /*
  * Creates the role that keeps a sandbox without CREATEDB in its own database (see server/access.h),
