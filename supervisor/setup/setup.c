@@ -139,21 +139,16 @@ static const struct client_file *choose_files(const struct setup *s)
 	return NULL;
 }
 
-/* Starts the managed cluster. If that fails, Postgres may be missing, so tries to install it. */
+/* Starts the managed cluster, after installing Postgres if it is missing. */
 static bool start_cluster(const struct setup *s)
 {
 	json_object *request = task_object(s->t);
 
 	put_string(request, "postgresVersion", s->entry.postgres_version);
 	put_string(request, "action", "start");
-	json_object *cluster = admin_ask(s->t, s->in->call->cancel_fd, VERB_LOCAL, request);
+	put_bool(request, "installMissing", true);
+	json_object *cluster = admin_ask_long(s->in->call, VERB_LOCAL, request);
 
-	if (!cluster && s->t->error.code == E_LOCAL_POSTGRES_UNAVAILABLE) {
-		task_clear_error(s->t);
-		json_object_object_del(request, "action");
-		put_bool(request, "installMissing", true);
-		cluster = admin_ask_long(s->in->call, VERB_ENSURE_POSTGRES, request);
-	}
 	if (!cluster)
 		return false;
 	put(s->t->result, "postgres", json_object_get(cluster));

@@ -16,13 +16,13 @@ enum {
 /* Names the sessions that fill the lock table, for an error that a SQL worker met. */
 bool verb_lock_holders(struct task *t, struct admin *a, const void *input)
 {
+	AUTO_TASK struct task search = task_new();
 	struct sandbox s;
 
 	/* The search opens the sandbox's server, or finds that it cannot be opened. */
-	if (!sandbox_find_any(t, a, &((const struct selector_args *)input)->selector, &s) &&
-	    !lock_table_is_cause(t))
-		return false;
-	task_clear_error(t);
+	if (!sandbox_find_any(&search, a, &((const struct selector_args *)input)->selector, &s) &&
+	    !lock_table_is_cause(&search))
+		return task_inherit(t, &search);
 	lock_table_describe(t, a, t->result);
 	return true;
 }

@@ -100,7 +100,7 @@ static void note_signal(struct with_database *w)
 
 static void clean_up(struct with_database *w)
 {
-	struct task *t = &w->call->task;
+	AUTO_TASK struct task attempt = task_new();
 	const struct selector selector = admin_sandbox_selector(w->sandbox);
 
 	w->cleanup_attempted =
@@ -108,11 +108,10 @@ static void clean_up(struct with_database *w)
 		(text_equal(w->args->cleanup, "on-success") && with_database_passed(w));
 	if (!w->cleanup_attempted)
 		return;
-	w->deleted = admin_ask(t, -1, VERB_DELETE, selector_to_json(t, &selector)) != NULL;
-	if (t->error.code == E_DATABASE_NOT_FOUND) {
-		w->deleted = w->already_absent = true;
-		task_clear_error(t);
-	}
+	w->already_absent =
+		!admin_ask(&attempt, -1, VERB_DELETE, selector_to_json(&attempt, &selector)) &&
+		attempt.error.code == E_DATABASE_NOT_FOUND;
+	w->deleted = w->already_absent || task_inherit(&w->call->task, &attempt);
 }
 
 static void with_database(struct with_database *w)
