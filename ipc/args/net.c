@@ -6,12 +6,8 @@
 #include "ipc/args/exec.h"
 #include "ipc/base/text.h"
 
-static const struct param fetch_rows[] = {
-	{ PARAM("name", fetch_args, name), .required = true, .max = 200 },
-	{ 0 },
-};
-
-const struct params fetch_params = { fetch_rows, sizeof(struct fetch_args) };
+const struct params fetch_params =
+	PARAM_TABLE(fetch_args, { PARAM("name", fetch_args, name), .required = true, .max = 200 });
 
 /* Only the checked JSON is used, so all properties of one type decode into one member. */
 struct property {

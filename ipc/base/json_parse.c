@@ -320,12 +320,13 @@ bool json_parse(const char *text, size_t len, enum json_dialect dialect, json_ob
 	return locate_problem(&p, text, problem);
 }
 
-bool json_check_relaxed(const char *text, size_t len, struct json_problem *problem)
+static bool check(const char *text, size_t len, enum json_dialect dialect,
+		  struct json_problem *problem)
 {
 	struct parser p = {
 		.next = text,
 		.end = text + len,
-		.dialect = JSON_RELAXED,
+		.dialect = dialect,
 		.depth_left = JSON_MAX_CHECK_DEPTH,
 		.values_left = SIZE_MAX,
 		.problem = { .line = 1, .column = 1 },
@@ -335,15 +336,13 @@ bool json_check_relaxed(const char *text, size_t len, struct json_problem *probl
 	return parse_document(&p, &none) || locate_problem(&p, text, problem);
 }
 
+bool json_check_relaxed(const char *text, size_t len, struct json_problem *problem)
+{
+	return check(text, len, JSON_RELAXED, problem);
+}
+
 bool json_check(const char *text, size_t len)
 {
-	struct parser p = {
-		.next = text,
-		.end = text + len,
-		.depth_left = JSON_MAX_CHECK_DEPTH,
-		.values_left = SIZE_MAX,
-	};
-	json_object *none = NULL;
-
-	return !memchr(text, '\n', len) && !memchr(text, '\r', len) && parse_document(&p, &none);
+	return !memchr(text, '\n', len) && !memchr(text, '\r', len) &&
+	       check(text, len, JSON_STRICT, NULL);
 }

@@ -2,7 +2,7 @@
 -- and notes the use, to the second. A cache with UNLOGGED tables lasts only until the next recovery.
 WITH cache AS (
     SELECT database_id, database_name, role_name, role_password, owner, expires_at, state, labels,
-           false AS expired, false AS displaced
+           false AS expired
     FROM :meta.pgsandbox_databases
     WHERE profile_name = $1 AND deleted_at IS NULL AND expires_at = 'infinity'
       AND state = 'template' AND purpose = $2 AND labels ->> 'home' = $3 AND labels ->> 'stamp' = $4
