@@ -62,7 +62,7 @@ static const struct syscall_rule syscalls[] = {
 	{ "openat",			ALLOW,	ONLY_READS(2), "opening the paths that this phase lists" },
 	{ "open",			ALLOW,	ONLY_READS(1), "opening the paths that this phase lists" },
 	{ "openat",			REFUSE,	ARG_HAS(2, O_WRONLY), "OpenSSL tries the terminal for a key's passphrase" },
-	{ "memfd_create",		ALLOW,	ALWAYS, "the dump programs' settings, lists and messages are files in memory" },
+	{ "ftruncate",			ALLOW,	ALWAYS, "emptying its files in memory for the next dump program" },
 	{ "read pread64",		ALLOW,	ALWAYS, "archives, libraries and certificates" },
 	{ "write",			ALLOW,	ALWAYS, "the archive that it was handed, pipes, and files in memory" },
 	{ "lseek",			ALLOW,	ALWAYS, "an archive's table of contents holds offsets" },

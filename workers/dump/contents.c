@@ -49,7 +49,7 @@ json_object *contents_command(struct task *t, const struct contents *contents,
 	json_object *argv = task_array(t);
 
 	push_string(argv, contents->program);
-	push_string(argv, task_printf(t, "--use-list=%s", tool_file(t, buf_str(list))));
+	push_string(argv, task_printf(t, "--use-list=%s", tool_file(t, TOOL_LIST, buf_str(list))));
 	push_string(argv, "--no-tablespaces");
 	push_string(argv, "--file=-");
 	return argv;

@@ -189,7 +189,7 @@ static bool run_pg_dump(struct task *t, const struct job *job, const json_object
 	json_object *variables = task_array(t);
 	int unexplained = 0;
 
-	if (!login_describe(t, &job->options, job->password_file, variables))
+	if (!login_describe(t, &job->options, variables))
 		return false;
 	while (pg_revocation_check(t, &job->options)) {
 		struct tool tool = tool_start(t, argv, variables, job->archive, job->archive);

@@ -9,7 +9,6 @@ struct job {
 	const struct dump_args *args;
 	struct pg_options options; /* with the password */
 	int archive;
-	int password_file; /* an empty file in memory, for login_describe() */
 	const json_object *bin_dirs;
 };
 

@@ -1,9 +1,6 @@
 #include "workers/dump/login.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "ipc/base/text.h"
 #include "workers/dump/tool.h"
@@ -46,7 +43,7 @@ static bool join_lists(struct task *t, struct pg_options *options)
 		return true;
 	const bool read = pg_revocation_read(trust.required ? t : &ignored, &trust, &lists);
 
-	pg_option_set(options, "sslcrl", tool_file(t, buf_str(&lists)));
+	pg_option_set(options, "sslcrl", tool_file(t, TOOL_REVOCATIONS, buf_str(&lists)));
 	return read || !trust.required;
 }
 
@@ -76,17 +73,8 @@ static bool may_be_passed_over(const struct pg_options *options, const char *key
 	       (text_equal(key, "require_auth") && server_is_known(options));
 }
 
-int login_new_password_file(struct task *t)
-{
-	const int fd = task_own_fd(t, memfd_create("pgsandbox", 0));
-
-	if (fd < 0 || fchmod(fd, 0600) != 0)
-		die("cannot hold a file in memory: %s", strerror(errno));
-	return fd;
-}
-
 /* The password goes in a file of its own, since a line of a service file holds only 1 KiB. */
-static const char *store_password(struct task *t, int fd, const struct secret *secret)
+static const char *password_file(struct task *t, const struct secret *secret)
 {
 	AUTO_BUF struct buf line = { .wipe = true };
 	const char *password = secret ? secret_reveal(secret) : NULL;
@@ -96,9 +84,7 @@ static const char *store_password(struct task *t, int fd, const struct secret *s
 		buf_add_str(&line, *password == ':' || *password == '\\' ? "\\" : "");
 		buf_add_char(&line, *password);
 	}
-	if (!write_all(fd, buf_str(&line), line.len))
-		die("cannot hold a file in memory: %s", strerror(errno));
-	return task_printf(t, "/proc/self/fd/%d", fd);
+	return tool_file(t, TOOL_PASSWORD, buf_str(&line));
 }
 
 /* Neither a service file nor a password file has a way to escape a line break. */
@@ -108,8 +94,7 @@ static bool check_one_line(struct task *t, const char *key, const char *value)
 	       fail(t, E_INVALID_ARGUMENTS, "pg_dump cannot be given a line break in %s", key);
 }
 
-bool login_describe(struct task *t, const struct pg_options *options, int password_file,
-		    json_object *environment)
+bool login_describe(struct task *t, const struct pg_options *options, json_object *environment)
 {
 	/* login_pin() has chosen the host, and the revocation lists go in one file. */
 	static const char *const left_out[] = { "target_session_attrs", "load_balance_hosts",
@@ -141,10 +126,9 @@ bool login_describe(struct task *t, const struct pg_options *options, int passwo
 		if (value && i != PG_PASSWORD)
 			buf_printf(&service, "%s=%s\n", pg_secret_keys[i], value);
 	}
+	push_string(environment, task_printf(t, "PGSERVICEFILE=%s",
+					     tool_file(t, TOOL_SERVICE, buf_str(&service))));
 	push_string(environment,
-		    task_printf(t, "PGSERVICEFILE=%s", tool_file(t, buf_str(&service))));
-	push_string(environment,
-		    task_printf(t, "PGPASSFILE=%s",
-				store_password(t, password_file, given.secrets[PG_PASSWORD])));
+		    task_printf(t, "PGPASSFILE=%s", password_file(t, given.secrets[PG_PASSWORD])));
 	return true;
 }

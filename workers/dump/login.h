@@ -12,13 +12,8 @@
  * cannot make those checks, so it must not be able to choose another host.
  */
 MUST_USE bool login_pin(struct task *t, struct pg_options *options);
-/*
- * Returns an empty memory file with the mode that libpq demands of a password file. Call it before
- * the policy, which lets no mode be changed. The task owns the descriptor.
- */
-int login_new_password_file(struct task *t);
 /* Writes the options to memory files, and adds the variables that name those files. */
-MUST_USE bool login_describe(struct task *t, const struct pg_options *options, int password_file,
+MUST_USE bool login_describe(struct task *t, const struct pg_options *options,
 			     json_object *environment);
 
 #endif

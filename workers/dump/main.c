@@ -16,6 +16,7 @@
 #include "policy/enforce/programs.h"
 #include "workers/dump/job.h"
 #include "workers/dump/login.h"
+#include "workers/dump/tool.h"
 
 static job_handler *const handlers[VERB_COUNT] = {
 	[VERB_PROBE] = job_probe,
@@ -173,7 +174,7 @@ static bool serve(struct task *t, int admin, struct frame *request)
 
 	if (!frame_receive_blob(admin, request) || request->verb != VERB_LAUNCH)
 		return fail(t, E_WORKER_FAILED, "the dump worker got no launch");
-	job.password_file = login_new_password_file(t);
+	tool_make_files();
 	if (!confine(t, &request->blob, bin_dirs))
 		return false;
 	if (!frame_receive(admin, request) ||

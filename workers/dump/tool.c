@@ -21,18 +21,31 @@ enum {
 	FIRST_WITH_TRANSACTION_TIMEOUT = 17,
 };
 
-static int memory_file(struct task *t, const char *text)
-{
-	const int fd = task_own_fd(t, memfd_create("pgsandbox", 0));
+static int files[TOOL_FILE_COUNT];
 
-	if (fd < 0 || !write_all(fd, text, strlen(text)))
+void tool_make_files(void)
+{
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		files[i] = memfd_create("pgsandbox", 0);
+		if (files[i] < 0 || fchmod(files[i], 0600) != 0)
+			die("cannot make a file in memory: %s", strerror(errno));
+	}
+}
+
+/* Replaces a file's content with `text`, and returns its descriptor. */
+static int refill(enum tool_file file, const char *text)
+{
+	const int fd = files[file];
+
+	if (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0 ||
+	    !write_all(fd, text, strlen(text)))
 		die("cannot hold a file in memory: %s", strerror(errno));
 	return fd;
 }
 
-const char *tool_file(struct task *t, const char *text)
+const char *tool_file(struct task *t, enum tool_file file, const char *text)
 {
-	return task_printf(t, "/proc/self/fd/%d", memory_file(t, text));
+	return task_printf(t, "/proc/self/fd/%d", refill(file, text));
 }
 
 static bool read_back(int fd, struct buf *text)
@@ -54,7 +67,7 @@ struct tool tool_start(struct task *t, const json_object *arguments, const json_
 {
 	const char *const *argv = as_vector(t, arguments);
 	json_object *environment = task_array(t);
-	const int stdio[] = { input, output, memory_file(t, "") };
+	const int stdio[] = { input, output, refill(TOOL_STDERR, "") };
 	const pid_t parent = getpid();
 
 	push_string(environment, "LC_ALL=C");
@@ -87,7 +100,7 @@ static unsigned major_of(const char *program)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_BUF struct buf answer = { 0 };
-	const int output = memory_file(&t, "");
+	const int output = refill(TOOL_STDOUT, "");
 	json_object *argv = task_array(&t);
 
 	push_string(argv, program);
@@ -192,7 +205,7 @@ bool tool_fail(struct task *t, const struct tool *tool, enum error_code code)
 bool tool_read_archive(struct task *t, const struct job *job, const json_object *argv,
 		       struct buf *output)
 {
-	const int file = memory_file(t, "");
+	const int file = refill(TOOL_STDOUT, "");
 	struct tool tool = tool_start(t, argv, NULL, job->archive, file);
 
 	return (tool_wait(t, &tool) && read_back(file, output)) ||

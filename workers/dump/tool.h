@@ -7,6 +7,17 @@
 
 #include "workers/dump/job.h"
 
+/* The files in memory that the programs inherit. One program runs at a time, so each is reused. */
+enum tool_file {
+	TOOL_SERVICE,
+	TOOL_PASSWORD,
+	TOOL_REVOCATIONS,
+	TOOL_LIST,
+	TOOL_STDOUT,
+	TOOL_STDERR,
+	TOOL_FILE_COUNT
+};
+
 /* One run of a program. */
 struct tool {
 	const char *program;
@@ -20,8 +31,10 @@ struct tool {
 /* Returns the path of a `program` that can read the source, and whose output the target takes. */
 MUST_USE const char *tool_find(struct task *t, const struct job *job, const char *program,
 			       unsigned source_major);
-/* Puts `text` in a memory file that programs inherit and the task owns. Returns the path. */
-const char *tool_file(struct task *t, const char *text) NEVER_NULL;
+/* Makes the files, with mode 0600. Call it before the policy, under which no mode can change. */
+void tool_make_files(void);
+/* Replaces a file's content with `text`, and returns its path. */
+const char *tool_file(struct task *t, enum tool_file file, const char *text) NEVER_NULL;
 /* Starts a program. `variables` may be NULL. `input` is a file, which is rewound first, or -1. */
 struct tool tool_start(struct task *t, const json_object *arguments, const json_object *variables,
 		       int input, int output);
