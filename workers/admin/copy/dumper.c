@@ -68,7 +68,7 @@ static void add_sockets(struct task *t, const struct pg_options *options, struct
 
 		port = ports ? strsep(&ports, ",") : port;
 		if (text_blank(strsep(&addresses, ",")))
-			add_socket(t, host, port, launch);
+			add_socket(t, host ? host : "", port, launch);
 	} while (hosts || addresses);
 }
 
