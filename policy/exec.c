@@ -1,16 +1,31 @@
-/* The exec worker and the command that it runs. docs/guides/test-suites.md explains the tiers. */
+/*
+ * The exec worker and the command that it runs. The worker's outer process builds a tier; its inner
+ * process lives in that tier, and watches the command. docs/reference/confinement.md explains them.
+ */
 #include "policy/enforce/exec_lists.h"
 
 #include <fcntl.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 /* clang-format off */
+#define ONLY_READS(index) \
+	{ "arg" #index " only reads", index, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY }
+#define SOCKET_IS(family, type, protocol) \
+	{ #family ", " #type ", " #protocol, 0, UINT32_MAX, family, \
+	  { { 1, 0xf, type }, { 2, UINT32_MAX, protocol } } }
+#define OPTION_IS(level, name) { #name, 1, UINT32_MAX, level, { { 2, UINT32_MAX, name } } }
+
 static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the repository's path; read before the tier is built" },
-	{ VERB_GUARD_PATHS,	ROLE_ADMIN, "paths to hide or keep read-only; read before the tier is built" },
+	{ VERB_LAUNCH_TO_CHECK,	ROLE_FRONT, "the path of a repository that the command is to leave as it was" },
+	{ VERB_GUARD_PATHS,	ROLE_ADMIN, "paths to hide or to show, and the server's address; read before the tier is built" },
 	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that the command may use" },
 	{ VERB_TRY_TIER,	ROLE_FRONT, "builds a tier around an empty directory, for doctor, and runs no command" },
 	{ VERB_RUN_COMMAND,	ROLE_FRONT, "the command to run" },
@@ -30,10 +45,29 @@ static const struct path_rule no_paths[] = {
 	{ 0 }
 };
 
-static const struct syscall_rule command_syscalls[] = {
+static const struct syscall_rule wait_syscalls[] = {
+	{ "wait4",			ALLOW,	ALWAYS, "waiting for the inner process and the resolver" },
+	{ "kill getpid getpgid getsid",	ALLOW,	ALWAYS, "ending the processes that the command left" },
+	{ "openat",			ALLOW,	ONLY_READS(2), "listing processes, and directories that are to be removed" },
+	{ "read getdents64 newfstatat fstat",
+					ALLOW,	ALWAYS, "listing processes, and directories that are to be removed" },
+	{ "fcntl",			ALLOW,	ARG_IS(1, F_GETFL), "libc checks a directory's descriptor" },
+	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFD), "libc marks a directory's descriptor close-on-exec" },
+	{ "unlinkat",			ALLOW,	ALWAYS, "removing the temporary directory, and caches that have expired" },
+	{ "fchmod fchmodat",		ALLOW,	ALWAYS, "opening directories that the command closed, to remove them" },
+	{ "close",			ALLOW,	ALWAYS, "closing descriptors" },
+	{ "clock_gettime clock_nanosleep poll ppoll restart_syscall",
+					ALLOW,	ALWAYS, "waiting for killed processes to end" },
+	{ "brk mremap munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",			ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory that is not executable" },
+	{ "exit_group",			ALLOW,	ALWAYS, "the process ends" },
+	{ 0 }
+};
+
+static const struct syscall_rule tier_syscalls[] = {
 	{ "ptrace process_vm_readv process_vm_writev",
 					DENY,	ALWAYS, "other processes' memory" },
-	{ "pidfd_getfd kcmp",		DENY,	ALWAYS, "other processes' descriptors" },
+	{ "kcmp",			DENY,	ALWAYS, "other processes' descriptors" },
 	{ "bpf perf_event_open",	DENY,	ALWAYS, "watches the whole machine" },
 	{ "userfaultfd",		DENY,	ALWAYS, "a tool for kernel exploits" },
 	{ "keyctl add_key request_key",	DENY,	ALWAYS, "the user's keyrings" },
@@ -53,6 +87,55 @@ static const struct syscall_rule command_syscalls[] = {
 	{ "chmod fchmod",		DENY,	ARG_HAS(1, S_ISUID), "Landlock would let root make any program set-uid" },
 	{ "fchmodat",			DENY,	ARG_HAS(2, S_ISUID), "Landlock would let root make any program set-uid" },
 	{ "fchmodat2",			ABSENT,	ALWAYS, "libc falls back to fchmodat, which cannot set the set-uid bit here" },
+	{ 0 }
+};
+
+static const struct syscall_rule command_syscalls[] = {
+	{ "pidfd_getfd",		DENY,	ALWAYS, "other processes' descriptors" },
+	{ "prlimit64",			ALLOW,	ARG_IS(0, 0), "its own limits" },
+	{ "prlimit64",			DENY,	ALWAYS, "a low limit would keep the inner process from undoing a change" },
+	{ "seccomp",			DENY,	ARG_HAS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER), "it could answer its own questions, once the inner process had gone" },
+	{ 0 }
+};
+
+/*
+ * The command never executes connect() or listen(). The inner process reads the address once,
+ * checks that copy, and makes the call for it. So no other thread can change what was checked.
+ */
+static const struct syscall_rule network_syscalls[] = {
+	{ "socket socketpair",		ALLOW,	ARG_IS(0, AF_UNIX), "its own processes talk to each other" },
+	{ "socket",			ALLOW,	SOCKET_IS(AF_INET, SOCK_STREAM, 0), "TCP" },
+	{ "socket",			ALLOW,	SOCKET_IS(AF_INET, SOCK_STREAM, IPPROTO_TCP), "TCP" },
+	{ "socket",			ALLOW,	SOCKET_IS(AF_INET6, SOCK_STREAM, 0), "TCP" },
+	{ "socket",			ALLOW,	SOCKET_IS(AF_INET6, SOCK_STREAM, IPPROTO_TCP), "TCP" },
+	{ "socket",			ALLOW,	SOCKET_IS(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), "listing the machine's interfaces" },
+	{ "socket",			ALLOW,	SOCKET_IS(AF_NETLINK, SOCK_DGRAM, NETLINK_ROUTE), "listing the machine's interfaces" },
+	{ "socket",			ASK,	{ "arg1 is SOCK_DGRAM", 1, 0xf, SOCK_DGRAM }, "it is given a UDP socket that cannot send; Java lists interfaces with one" },
+	{ "socket socketpair",		REFUSE,	ALWAYS, "any other kind of socket is a way around the checks" },
+	{ "connect",			ASK,	ALWAYS, "made only to its sandbox's server, its own listeners, and what was allowed" },
+	{ "listen",			ASK,	ALWAYS, "made for this machine alone, and noted as the command's own" },
+	{ "sendto sendmmsg",		DENY,	ARG_HAS(3, MSG_FASTOPEN), "TCP Fast Open connects without connect()" },
+	{ "sendmsg",			DENY,	ARG_HAS(2, MSG_FASTOPEN), "TCP Fast Open connects without connect()" },
+	{ "sendto",			ALLOW,	ARG_IS(4, 0), "sending on a connection" },
+	{ "sendto",			ASK,	ALWAYS, "so that the result can name where UDP was meant to go" },
+	{ "setsockopt",			DENY,	OPTION_IS(IPPROTO_IP, IP_OPTIONS), "a source route sends packets by way of another host" },
+	{ "setsockopt",			DENY,	OPTION_IS(IPPROTO_IPV6, IPV6_RTHDR), "a source route sends packets by way of another host" },
+	{ "setsockopt",			DENY,	OPTION_IS(IPPROTO_IPV6, IPV6_2292PKTOPTIONS), "a source route sends packets by way of another host" },
+	{ 0 }
+};
+
+static const struct syscall_rule any_network_syscalls[] = {
+	{ "connect",			ASK,	ALWAYS, "always allowed; the result says whether it reached its sandbox" },
+	{ 0 }
+};
+
+static const struct syscall_rule journal_syscalls[] = {
+	{ "open",			ALLOW,	ONLY_READS(1), "reading changes nothing" },
+	{ "openat",			ALLOW,	ONLY_READS(2), "reading changes nothing" },
+	{ "open openat creat truncate mkdir mkdirat mknod mknodat rmdir unlink unlinkat rename "
+	  "renameat renameat2 link linkat symlink symlinkat chmod fchmodat",
+					ASK,	ALWAYS, "always allowed, once the file has been saved, to be put back" },
+	{ "openat2",			ABSENT,	ALWAYS, "seccomp cannot see its flags, so callers must use the older call" },
 	{ 0 }
 };
 
@@ -77,12 +160,133 @@ static const struct syscall_rule truncate_syscalls[] = {
 static const struct phase phases[] = {
 	{ "scan", "in a child that looks for admin URLs in configuration files",
 	  scan_syscalls, no_paths, false },
-	{ "command", "in every tier, before the credential or the command is read",
-	  command_syscalls, NULL, true },
-	{ "no-sockets", "in the landlock tier below ABI 9, unless PGSANDBOX_EXEC_SOCKETS is set",
+	{ "wait", "in the outer process, as soon as the tier stands and the environment is wiped",
+	  wait_syscalls, NULL, false },
+	{ "tier", "in the inner process of every tier, before the credential or the command is read",
+	  tier_syscalls, NULL, true },
+	{ "no-sockets", "in the landlock tier below ABI 9, if the network is `any` and PGSANDBOX_EXEC_SOCKETS is unset",
 	  socket_syscalls, NULL, true },
 	{ "no-truncate", "in the landlock tier below ABI 3",
 	  truncate_syscalls, NULL, true },
+	{ "command", "in the command, in every tier",
+	  command_syscalls, NULL, true, .ordered = true },
+	{ "network", "in the command, in both confined tiers",
+	  network_syscalls, NULL, true, .ordered = true },
+	{ "any-network", "in the command, in place of \"network\", if the network is `any` or the tier is host",
+	  any_network_syscalls, NULL, true, .ordered = true },
+	{ "journal", "in a command of check_migration, where no overlay can take its changes",
+	  journal_syscalls, NULL, true, .ordered = true },
+	{ 0 }
+};
+
+const struct list_rule exec_system[] = {
+	{ "/usr",			"programs and libraries" },
+	{ "/bin",			"programs" },
+	{ "/sbin",			"programs" },
+	{ "/lib",			"libraries" },
+	{ "/lib32",			"libraries" },
+	{ "/lib64",			"libraries" },
+	{ "/opt",			"add-on programs" },
+	{ "/snap",			"Snap's programs" },
+	{ "/var/lib/snapd/snap",	"Snap's programs" },
+	{ "/nix/store",			"Nix's programs" },
+	{ "/run/current-system",	"NixOS's programs" },
+	{ "/gnu/store",			"Guix's programs" },
+	{ "/var/lib/gems",		"Ruby's libraries, on Debian" },
+	{ "/etc",			"settings; for root, only those that every user can read" },
+	{ "/etc/resolv.conf",		"host names, where the file is a link out of /etc" },
+	{ "/var/lib/ca-certificates",	"the system's authorities, on SUSE" },
+	{ "/var/cache/fontconfig",	"fonts, for browser tests" },
+	{ "/var/lib/sss/mc",		"user names" },
+	{ "/sys",			"the number of processors, and the limit on memory" },
+	{ 0 }
+};
+
+/* Beside each of these, a directory on PATH is readable, and so is an installation that holds one. */
+const struct list_rule exec_toolchains[] = {
+	{ "~/.nvm",				"nvm" },
+	{ "~/.config/nvm",			"nvm; ~/.config also stands for $XDG_CONFIG_HOME" },
+	{ "$NVM_DIR",				"nvm" },
+	{ "~/.volta",				"Volta" },
+	{ "$VOLTA_HOME",			"Volta" },
+	{ "~/.local/share/fnm",			"fnm" },
+	{ "$FNM_DIR",				"fnm" },
+	{ "~/.local/share/pnpm",		"pnpm, and its store" },
+	{ "$PNPM_HOME",				"pnpm, and its store" },
+	{ "~/.cache/node/corepack",		"the package managers that Corepack has fetched" },
+	{ "$COREPACK_HOME",			"the package managers that Corepack has fetched" },
+	{ "~/.yarn/berry/cache",		"the packages that Yarn's Plug'n'Play loads" },
+	{ "~/.cache/ms-playwright",		"Playwright's browsers" },
+	{ "$PLAYWRIGHT_BROWSERS_PATH",		"Playwright's browsers" },
+	{ "~/.cache/puppeteer",			"Puppeteer's browsers" },
+	{ "~/.cache/Cypress",			"Cypress's browser" },
+	{ "~/.pyenv",				"pyenv" },
+	{ "$PYENV_ROOT",			"pyenv" },
+	{ "$VIRTUAL_ENV",			"the active virtualenv" },
+	{ "~/.virtualenvs",			"virtualenvwrapper's environments" },
+	{ "~/.local/share/virtualenvs",		"Pipenv's environments" },
+	{ "~/.cache/pypoetry/virtualenvs",	"Poetry's environments" },
+	{ "~/.local/share/uv/python",		"the Pythons that uv has fetched" },
+	{ "~/.local/lib",			"what `pip install --user` and `npm --prefix ~/.local` install" },
+	{ "$CONDA_PREFIX",			"the active conda environment" },
+	{ "~/.conda/envs",			"conda's environments" },
+	{ "~/miniconda3",			"conda, whose Python a virtualenv may use" },
+	{ "~/anaconda3",			"conda, whose Python a virtualenv may use" },
+	{ "~/miniforge3",			"conda, whose Python a virtualenv may use" },
+	{ "~/.rbenv",				"rbenv" },
+	{ "$RBENV_ROOT",			"rbenv" },
+	{ "~/.rvm",				"RVM" },
+	{ "~/.gem/ruby",			"the user's gems; not the key to the registry beside them" },
+	{ "~/.local/share/gem/ruby",		"the user's gems; not the key to the registry beside them" },
+	{ "$GEM_HOME/gems",			"the user's gems" },
+	{ "$GEM_HOME/specifications",		"the user's gems" },
+	{ "$GEM_HOME/extensions",		"the user's gems" },
+	{ "$GEM_HOME/bundler",			"the user's gems" },
+	{ "$BUNDLE_PATH/ruby",			"the gems that Bundler has installed" },
+	{ "~/.asdf",				"asdf" },
+	{ "$ASDF_DIR",				"asdf" },
+	{ "$ASDF_DATA_DIR",			"asdf" },
+	{ "~/.local/share/mise",		"mise" },
+	{ "$MISE_DATA_DIR",			"mise" },
+	{ "~/.config/mise/config.toml",		"the versions that mise's shims choose" },
+	{ "~/.local/state/mise/trusted-configs", "the projects that mise's shims accept" },
+	{ "~/.rustup",				"rustup" },
+	{ "$RUSTUP_HOME",			"rustup" },
+	{ "~/.cargo/config.toml",		"Cargo's linker and mirrors; not the credentials beside them" },
+	{ "~/.cargo/config",			"Cargo's linker and mirrors; not the credentials beside them" },
+	{ "~/.sdkman/candidates",		"SDKMAN" },
+	{ "$SDKMAN_DIR/candidates",		"SDKMAN" },
+	{ "$JAVA_HOME",				"Java" },
+	{ "$MAVEN_HOME",			"Maven" },
+	{ "$M2_HOME",				"Maven" },
+	{ "$GRADLE_HOME",			"Gradle" },
+	{ "$GOROOT",				"Go" },
+	{ "$DOTNET_ROOT",			".NET" },
+	{ "~/.nuget/packages",			"the packages that .NET has restored" },
+	{ "~/.mix/archives",			"Hex, for Elixir" },
+	{ "~/.mix/elixir",			"Rebar, for Elixir" },
+	{ "$SSL_CERT_FILE",			"authorities, for downloads" },
+	{ "$SSL_CERT_DIR",			"authorities, for downloads" },
+	{ "$NODE_EXTRA_CA_CERTS",		"authorities, for downloads" },
+	{ "$REQUESTS_CA_BUNDLE",		"authorities, for downloads" },
+	{ "~/.postgresql/root.crt",		"the authorities of the sandbox's server" },
+	{ "~/.postgresql/root.crl",		"the certificates that those authorities have revoked" },
+	{ 0 }
+};
+
+const struct list_rule exec_version_files[] = {
+	{ ".tool-versions",		"asdf and mise" },
+	{ ".nvmrc",			"nvm and fnm" },
+	{ ".node-version",		"fnm and mise" },
+	{ ".python-version",		"pyenv and uv" },
+	{ ".ruby-version",		"rbenv" },
+	{ "rust-toolchain.toml",	"rustup" },
+	{ 0 }
+};
+
+const struct list_rule exec_docker_files[] = {
+	{ "~/.docker",		"Docker's contexts, plugins and logins" },
+	{ "$DOCKER_CONFIG",	"Docker's contexts, plugins and logins" },
 	{ 0 }
 };
 
@@ -95,164 +299,111 @@ const struct list_rule exec_hidden[] = {
 	{ "$PGSYSCONFDIR/pg_service.conf",		"a service file, which may hold Postgres passwords" },
 	{ "/etc/postgresql-common/pg_service.conf",	"a service file, which may hold Postgres passwords" },
 	{ "~/.postgresql/postgresql.key",		"a Postgres client's key" },
-	{ "~/.psql_history",				"may hold passwords that were typed" },
-	{ "~/.bash_history",				"may hold passwords that were typed" },
-	{ "~/.zsh_history",				"may hold passwords that were typed" },
-	{ "~/.codex/config.toml",			"an MCP client's settings, which may hold the admin URL" },
-	{ "~/.codex/auth.json",				"an MCP client's login" },
-	{ "$CODEX_HOME/config.toml",			"an MCP client's settings" },
-	{ "$CODEX_HOME/auth.json",			"an MCP client's login" },
-	{ "~/.cursor/mcp.json",				"an MCP client's settings" },
-	{ "~/.claude.json",				"an MCP client's settings" },
-	{ "~/.claude.json.backup",			"an MCP client's settings" },
-	{ "~/.claude/settings.json",			"an MCP client's settings" },
-	{ "~/.claude/.credentials.json",		"an MCP client's login" },
-	{ "$CLAUDE_CONFIG_DIR/.claude.json",		"an MCP client's settings" },
-	{ "~/.gemini/settings.json",			"an MCP client's settings" },
-	{ "$GEMINI_CLI_HOME/.gemini",			"an MCP client's settings" },
-	{ "~/.copilot/mcp-config.json",			"an MCP client's settings" },
-	{ "$COPILOT_HOME/mcp-config.json",		"an MCP client's settings" },
-	{ "~/.codeium/windsurf/mcp_config.json",	"an MCP client's settings" },
-	{ "~/.cline/data/settings",			"an MCP client's settings" },
-	{ "$CLINE_MCP_SETTINGS_PATH",			"an MCP client's settings" },
-	{ "$OPENCODE_CONFIG",				"an MCP client's settings" },
-	{ "$GOOSE_PATH_ROOT/config",			"an MCP client's settings" },
-	{ "~/.config/Claude",				"an MCP client's settings; ~/.config also stands for $XDG_CONFIG_HOME" },
-	{ "~/.config/Code/User",			"an MCP client's settings; ~/.config also stands for $XDG_CONFIG_HOME" },
-	{ "~/.config/Code/User/mcp.json",		"an MCP client's settings, in case the file is a link out of its folder" },
-	{ "~/.config/Cursor/User",			"an MCP client's settings" },
-	{ "~/.config/devin",				"an MCP client's settings" },
-	{ "~/.config/opencode",				"an MCP client's settings" },
-	{ "~/.config/zed",				"an MCP client's settings" },
-	{ "~/.config/zed/settings.json",		"an MCP client's settings, in case the file is a link out of its folder" },
-	{ "~/.config/goose",				"an MCP client's settings" },
-	{ "~/.ssh",					"keys to other machines" },
-	{ "~/.gnupg",					"private keys" },
-	{ "~/.aws",					"cloud credentials" },
-	{ "$AWS_SHARED_CREDENTIALS_FILE",		"cloud credentials" },
-	{ "~/.azure",					"cloud credentials" },
-	{ "~/.config/gcloud",				"cloud credentials" },
-	{ "$GOOGLE_APPLICATION_CREDENTIALS",		"cloud credentials" },
-	{ "~/.kube",					"cloud credentials" },
-	{ "~/.oci",					"cloud credentials" },
-	{ "~/.config/doctl",				"cloud credentials" },
-	{ "~/.terraform.d/credentials.tfrc.json",	"cloud credentials" },
-	{ "~/.vault-token",				"cloud credentials" },
-	{ "~/.config/gh",				"tokens for code hosts" },
-	{ "~/.git-credentials",				"tokens for code hosts" },
-	{ "~/.netrc",					"tokens for code hosts" },
-	{ "~/.password-store",				"stored passwords" },
-	{ "~/.local/share/keyrings",			"stored passwords" },
-	{ 0 }
-};
-
-const struct list_rule exec_hidden_folders[] = {
-	{ "~/.codex",		"an MCP client's folder, with its logs and backups" },
-	{ "$CODEX_HOME",	"an MCP client's folder, with its logs and backups" },
-	{ "~/.claude",		"an MCP client's folder, with its logs and backups" },
-	{ "$CLAUDE_CONFIG_DIR",	"an MCP client's folder, with its logs and backups" },
-	{ "~/.cursor",		"an MCP client's folder, with its logs and backups" },
-	{ "~/.gemini",		"an MCP client's folder, with its logs and backups" },
-	{ "~/.copilot",		"an MCP client's folder, with its logs and backups" },
-	{ "~/.codeium",		"an MCP client's folder, with its logs and backups" },
-	{ 0 }
-};
-
-const struct list_rule exec_hidden_from_root[] = {
-	{ "/etc/shadow",		"password hashes" },
-	{ "/etc/shadow-",		"password hashes" },
-	{ "/etc/gshadow",		"password hashes" },
-	{ "/etc/gshadow-",		"password hashes" },
-	{ "/etc/ssh/ssh_host_*",	"the machine's keys" },
-	{ "/etc/ssl/private",		"the machine's keys" },
-	{ 0 }
-};
-
-const struct list_rule exec_hidden_sockets[] = {
-	{ "/run/docker.sock",		"whoever controls Docker is root" },
-	{ "/run/docker",		"whoever controls Docker is root" },
-	{ "$DOCKER_HOST",		"whoever controls Docker is root" },
-	{ "~/.docker/config.json",	"logins to registries" },
-	{ "~/.docker/run",		"Docker Desktop's sockets" },
-	{ "~/.docker/desktop",		"Docker Desktop's sockets" },
-	{ "/run/containerd",		"whoever controls a container runtime is root" },
-	{ "/run/podman",		"whoever controls a container runtime is root" },
-	{ "/run/user/%U",		"the user bus, which starts programs outside the confinement" },
-	{ "$XDG_RUNTIME_DIR",		"the user bus, which starts programs outside the confinement" },
-	{ "$DBUS_SESSION_BUS_ADDRESS",	"the user bus, which starts programs outside the confinement" },
-	{ "/run/dbus",			"the system bus" },
-	{ "/run/systemd/private",	"systemd's manager, which starts programs outside the confinement" },
-	{ "$SSH_AUTH_SOCK",		"signs with the user's keys" },
-	{ "/tmp/tmux-%U",		"types into the user's shells" },
-	{ "/tmp/.X11-unix",		"types into the user's windows" },
 	{ 0 }
 };
 
 const struct list_rule exec_sockets[] = {
-	{ "/run/nscd",			"host and user names" },
-	{ "/run/systemd/resolve",	"host names" },
 	{ "/run/systemd/userdb",	"user names" },
 	{ "/var/lib/sss/pipes/nss",	"user names" },
 	{ 0 }
 };
 
-const struct list_rule exec_client_files[] = {
-	{ ".mcp.json",				"Claude Code and VS Code" },
-	{ ".claude/settings.json",		"Claude Code" },
-	{ ".claude/settings.local.json",	"Claude Code" },
-	{ ".codex/config.toml",			"Codex" },
-	{ ".cursor/mcp.json",			"Cursor" },
-	{ ".vscode/mcp.json",			"VS Code" },
-	{ ".gemini/settings.json",		"Gemini CLI" },
-	{ "opencode.json",			"OpenCode" },
-	{ "opencode.jsonc",			"OpenCode" },
-	{ ".zed/settings.json",			"Zed" },
-	{ ".roo/mcp.json",			"Roo" },
+const struct list_rule exec_unreported_sockets[] = {
+	{ "/run/nscd",			"libc tries it for host names, and does without" },
+	{ "/run/systemd",		"libc tries it for host names and for the log, and does without" },
+	{ "/run/avahi-daemon",		"libc tries it for host names, and does without" },
+	{ "/dev/log",			"libc tries it for the log, and does without" },
+	{ "/run/dbus",			"browsers try it, and do without" },
+	{ 0 }
+};
+
+const struct list_rule exec_protected[] = {
+	{ ".pgsandbox/project.json",		"the commands that our tools run by default" },
+	{ ".envrc",				"direnv runs it" },
+	{ ".mcp.json",				"the servers that Claude Code and VS Code start" },
+	{ ".claude/settings.json",		"Claude Code's hooks and permissions" },
+	{ ".claude/settings.local.json",	"Claude Code's hooks and permissions" },
+	{ ".claude/hooks",			"the scripts that Claude Code's hooks run" },
+	{ ".codex/config.toml",			"the servers that Codex starts" },
+	{ ".codex/hooks.json",			"Codex's hooks" },
+	{ ".cursor/mcp.json",			"the servers that Cursor starts" },
+	{ ".cursor/hooks.json",			"Cursor's hooks" },
+	{ ".vscode/mcp.json",			"the servers that VS Code starts" },
+	{ ".vscode/tasks.json",			"the tasks that VS Code runs when it opens the folder" },
+	{ ".vscode/settings.json",		"the programs that VS Code's extensions run" },
+	{ ".gemini/settings.json",		"the servers that Gemini CLI starts" },
+	{ "opencode.json",			"the servers that OpenCode starts" },
+	{ "opencode.jsonc",			"the servers that OpenCode starts" },
+	{ ".zed/settings.json",			"the servers that Zed starts" },
+	{ ".roo/mcp.json",			"the servers that Roo starts" },
+	{ ".husky",				"Git's hooks, under Husky" },
+	{ ".githooks",				"Git's hooks, by custom" },
+	{ ".pre-commit-config.yaml",		"Git's hooks, under pre-commit" },
+	{ "lefthook.yml",			"Git's hooks, under Lefthook" },
+	{ "lefthook-local.yml",			"Git's hooks, under Lefthook" },
+	{ 0 }
+};
+
+/* So are the files that a configuration includes, its core.hooksPath, and a submodule's .git. */
+const struct list_rule exec_protected_in_git[] = {
+	{ "config",		"Git runs the programs that it names, such as core.fsmonitor" },
+	{ "config.worktree",	"Git runs the programs that it names, such as core.fsmonitor" },
+	{ "commondir",		"says where Git finds its configuration and hooks" },
+	{ "hooks",		"Git runs them" },
 	{ 0 }
 };
 
 const struct list_rule exec_setting_files[] = {
 	{ ".env",			"may set our variables" },
 	{ ".env.local",			"may set our variables" },
-	{ ".envrc",			"may set our variables" },
 	{ "pgsandbox.json",		"a usual name for PGSANDBOX_CONFIG" },
 	{ "pgsandbox.config.json",	"a usual name for PGSANDBOX_CONFIG" },
 	{ 0 }
 };
 
 const struct list_rule exec_caches[] = {
-	{ "~/.cache",				"pip, uv, Go, Yarn, Prisma and most others; made if missing" },
-	{ "$XDG_CACHE_HOME",			"pip, uv, Go, Yarn, Prisma and most others" },
-	{ "~/.npm",				"npm; made if the repository has a package.json" },
-	{ "$npm_config_cache",			"npm" },
-	{ "$NPM_CONFIG_CACHE",			"npm" },
-	{ "~/.yarn/berry",			"Yarn" },
-	{ "~/.local/share/pnpm/store",		"pnpm" },
-	{ "~/.bun/install/cache",		"Bun" },
-	{ "~/.cargo/registry",			"Cargo; not its bin or its settings" },
-	{ "~/.cargo/git",			"Cargo; not its bin or its settings" },
-	{ "~/.cargo/.package-cache",		"Cargo; not its bin or its settings" },
-	{ "~/.cargo/.package-cache-mutate",	"Cargo; not its bin or its settings" },
-	{ "~/.cargo/.global-cache",		"Cargo; not its bin or its settings" },
-	{ "$CARGO_HOME/registry",		"Cargo; not its bin or its settings" },
-	{ "$CARGO_HOME/git",			"Cargo; not its bin or its settings" },
-	{ "$CARGO_HOME/.package-cache",		"Cargo; not its bin or its settings" },
-	{ "~/go/pkg",				"Go; made if the repository has a go.mod" },
-	{ "$GOPATH/pkg",			"Go" },
-	{ "$GOMODCACHE",			"Go" },
-	{ "$GOCACHE",				"Go" },
-	{ "~/.m2/repository",			"Maven; made if the repository has a pom.xml" },
-	{ "~/.m2/wrapper",			"Maven's wrapper" },
-	{ "~/.gradle/caches",			"Gradle; not its init scripts" },
-	{ "~/.gradle/wrapper",			"Gradle; not its init scripts" },
-	{ "~/.gradle/daemon",			"Gradle; not its init scripts" },
-	{ "~/.gradle/native",			"Gradle; not its init scripts" },
-	{ "~/.gradle/.tmp",			"Gradle; not its init scripts" },
-	{ "~/.ivy2",				"sbt" },
-	{ "~/.nuget/packages",			".NET" },
-	{ "~/.bundle/cache",			"Bundler" },
-	{ "$PIP_CACHE_DIR",			"pip" },
-	{ "$UV_CACHE_DIR",			"uv" },
+	{ "~/.cache",			"pip, uv, Go, Yarn, Prisma and most others" },
+	{ "~/.npm",			"npm and npx" },
+	{ "~/.bun/install/cache",	"Bun" },
+	{ "~/.cargo",			"Cargo" },
+	{ "~/go/pkg",			"Go" },
+	{ "~/.m2",			"Maven" },
+	{ "~/.gradle",			"Gradle" },
+	{ "~/.ivy2",			"sbt" },
+	{ "~/.bundle/cache",		"Bundler" },
+	{ 0 }
+};
+
+const struct list_rule exec_cache_variables[] = {
+	{ "XDG_CACHE_HOME",	"would lead most tools away from the repository's cache" },
+	{ "npm_config_cache",	"would lead npm away from the repository's cache" },
+	{ "NPM_CONFIG_CACHE",	"would lead npm away from the repository's cache" },
+	{ "PIP_CACHE_DIR",	"would lead pip away from the repository's cache" },
+	{ "UV_CACHE_DIR",	"would lead uv away from the repository's cache" },
+	{ "CARGO_HOME",		"would lead Cargo away from the repository's cache" },
+	{ "GOPATH",		"would lead Go away from the repository's cache" },
+	{ "GOCACHE",		"would lead Go away from the repository's cache" },
+	{ "GOMODCACHE",		"would lead Go away from the repository's cache" },
+	{ "GRADLE_USER_HOME",	"would lead Gradle away from the repository's cache" },
+	{ 0 }
+};
+
+/*
+ * These tools keep a project's libraries outside it. So that they need not download them again, the
+ * user's own are readable, and the repository's cache starts from them.
+ */
+const struct list_rule exec_seeds[] = {
+	{ "~/.cargo/registry/cache",	"Cargo's downloads", "Cargo.toml", "$CARGO_HOME/registry/cache" },
+	{ "~/.cargo/registry/index",	"Cargo's downloads", "Cargo.toml", "$CARGO_HOME/registry/index" },
+	{ "~/.cargo/git/db",		"Cargo's downloads", "Cargo.toml", "$CARGO_HOME/git/db" },
+	{ "~/go/pkg/mod/cache/download", "Go's downloads", "go.mod go.work",
+	  "$GOMODCACHE/cache/download $GOPATH/pkg/mod/cache/download" },
+	{ "~/.m2/repository",		"Maven's downloads", "pom.xml" },
+	{ "~/.m2/wrapper/dists",	"the Maven that mvnw has fetched", "mvnw" },
+	{ "~/.gradle/caches/modules-2",	"Gradle's downloads", "build.gradle build.gradle.kts",
+	  "$GRADLE_USER_HOME/caches/modules-2" },
+	{ "~/.gradle/wrapper/dists",	"the Gradle that gradlew has fetched", "gradlew",
+	  "$GRADLE_USER_HOME/wrapper/dists" },
 	{ 0 }
 };
 
@@ -327,9 +478,9 @@ const struct list_rule exec_project_marks[] = {
 };
 
 /*
- * Besides the two lists of read-only directories, repoPath is read-only if it is or holds a home
- * directory, or is in a program's own folder: ~/.NAME, /var/lib/NAME, or one of these, relative to
- * a directory on PATH. A Git checkout inside such a folder stays writable, except in ~/.config.
+ * Besides the two lists above, repoPath is no repository if it is or holds a home directory, or is
+ * in a program's own folder: ~/.NAME, /var/lib/NAME, or one of these, relative to a directory on
+ * PATH. A Git checkout inside such a folder is a repository, except in ~/.config.
  */
 const struct list_rule exec_beside_path[] = {
 	{ "../lib",	"a program on PATH is often a link into it, as npm is" },
@@ -340,8 +491,8 @@ const struct list_rule exec_beside_path[] = {
 
 /*
  * A command could plant a program for a later, unconfined process to run. So no directory on PATH
- * is searched for Postgres or a package manager if it is in one of exec_caches, has one of these in
- * its path, or is in a repository.
+ * is searched for Postgres or a package manager if it has one of these in its path, or is in a
+ * repository.
  */
 const struct list_rule exec_distrusted_folders[] = {
 	{ "/node_modules/",	"a repository's dependencies" },
@@ -352,6 +503,12 @@ const struct list_rule exec_distrusted_folders[] = {
 const struct list_rule exec_repository_marks[] = {
 	{ ".git",			"a Git checkout" },
 	{ ".pgsandbox/project.json",	"a directory that prepare_for_repo has written to" },
+	{ 0 }
+};
+
+const struct list_rule exec_outer_capabilities[] = {
+	{ "cap_dac_override",	"removing temporary files that the command gave to another user" },
+	{ "cap_fowner",		"removing temporary files that the command gave to another user" },
 	{ 0 }
 };
 
@@ -425,6 +582,8 @@ const struct list_rule exec_passed_variables[] = {
 	{ "BUNDLE_PATH",		"Ruby" },
 	{ "DOTNET_ROOT",		".NET" },
 	{ "MIX_HOME",			"Elixir" },
+	{ "SDKMAN_DIR",			"Java" },
+	{ "PLAYWRIGHT_BROWSERS_PATH",	"Playwright" },
 	{ "ASDF_*",			"version managers" },
 	{ "MISE_DATA_DIR",		"version managers" },
 	{ "DOCKER_HOST",		"Docker, once its socket is allowed" },
@@ -433,18 +592,24 @@ const struct list_rule exec_passed_variables[] = {
 };
 
 static const struct rule_list lists[] = {
-	{ "Hidden, with the state directory, PGSANDBOX_CONFIG, and the admin's URL and key files", exec_hidden },
-	{ "Hidden whole, unless the repository is inside", exec_hidden_folders },
-	{ "Hidden from root", exec_hidden_from_root },
-	{ "Hidden, unless PGSANDBOX_EXEC_SOCKETS names a socket there", exec_hidden_sockets },
-	{ "Unix sockets that it may use, with those in writable places", exec_sockets },
-	{ "Hidden if they hold an admin URL; otherwise read-only in the namespaces tier", exec_client_files },
-	{ "Hidden if they hold an admin URL", exec_setting_files },
-	{ "Writable, with the repository and a private TMPDIR", exec_caches },
+	{ "Readable: the system", exec_system },
+	{ "Readable: toolchains, with what PATH, --allow-read and PGSANDBOX_EXEC_READ_PATHS name", exec_toolchains },
+	{ "Readable in the directories above the repository", exec_version_files },
+	{ "Readable once PGSANDBOX_EXEC_SOCKETS names Docker's socket", exec_docker_files },
+	{ "Hidden even inside those, with the state directory, PGSANDBOX_CONFIG, and the admin's URL and key files", exec_hidden },
+	{ "Writable, with the repository and a private TMPDIR; each repository has its own", exec_caches },
+	{ "Readable, as the start of those caches, if the repository uses the tool", exec_seeds },
+	{ "Variables that are unset, unless they lead to a writable place", exec_cache_variables },
+	{ "Protected in the repository, and hidden if they hold an admin URL", exec_protected },
+	{ "Protected in Git's directories; the namespaces tier makes all of .git read-only", exec_protected_in_git },
+	{ "Hidden in the repository if they hold an admin URL", exec_setting_files },
 	{ "Devices", exec_devices },
-	{ "Read-only as repoPath, with all beneath", exec_system_trees },
-	{ "Read-only as repoPath, though what is beneath may be a repository", exec_shared_folders },
+	{ "Unix sockets that it may use, with those in writable places and in PGSANDBOX_EXEC_SOCKETS", exec_sockets },
+	{ "Unix sockets that are refused without a word in the result", exec_unreported_sockets },
+	{ "No repository, nor is anything beneath", exec_system_trees },
+	{ "No repository, though what is beneath may be one", exec_shared_folders },
 	{ "Marks of a project, whose directories on PATH are writable", exec_project_marks },
+	{ "Capabilities that root keeps in the outer process", exec_outer_capabilities },
 	{ "Capabilities that root keeps where another user owns the repository", exec_root_capabilities },
 	{ "Capabilities that root keeps in the landlock tier, where another user owns the repository", exec_root_capabilities_landlock },
 	{ "Variables that the tools pass on, with those in PGSANDBOX_EXEC_PASS_ENV", exec_passed_variables },

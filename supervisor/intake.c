@@ -68,6 +68,29 @@ static char *admin_url_flag_end(char *argument)
 	return NULL;
 }
 
+/*
+ * If **argv is `flag`, adds its value to `list` and steps over it. The front never sees the flags
+ * that widen a command's confinement, so it can neither add one nor change one.
+ */
+static bool take_allowance(char ***argv, const char *flag, char ***list)
+{
+	const char *end = text_starts(**argv, flag) ? **argv + strlen(flag) : NULL;
+	size_t count = 0;
+
+	if (!end || (*end && *end != '='))
+		return false;
+	const char *value = *end ? end + 1 : *++*argv;
+
+	if (text_blank(value) || text_starts(value, "--"))
+		die("%s needs a value", flag);
+	while (*list && (*list)[count])
+		count++;
+	*list = xrealloc(*list, count + 2, sizeof(char *));
+	(*list)[count] = xstrdup(value);
+	(*list)[count + 1] = NULL;
+	return true;
+}
+
 static void take_from_arguments(struct intake *intake, char **argv)
 {
 	bool ours = true;
@@ -75,6 +98,10 @@ static void take_from_arguments(struct intake *intake, char **argv)
 	intake->argv[intake->argc++] = *argv++;
 	for (; *argv; argv++) {
 		ours = ours && !text_equal(*argv, "--");
+		if (ours &&
+		    (take_allowance(&argv, "--allow-network", &launch_limits.allowed_network) ||
+		     take_allowance(&argv, "--allow-read", &launch_limits.allowed_reads)))
+			continue;
 		char *value = ours ? admin_url_flag_end(*argv) : NULL;
 
 		if (!value) {
@@ -86,6 +113,7 @@ static void take_from_arguments(struct intake *intake, char **argv)
 			die(SEALED_ADMIN_URL_FLAG " needs a value");
 		seal(intake->sealed, SEALED_ADMIN_URL_FLAG, value, strlen(value));
 		explicit_bzero(value, strlen(value));
+		intake->has_url_flag = true;
 	}
 }
 
@@ -173,23 +201,26 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 		.sealed = sealed_new(),
 		.argv = xcalloc((size_t)argc + 1, sizeof(char *)),
 		.leader = ROLE_FRONT,
-		.with_database = text_equal(argv[1], "with-database"),
 		.arguments = span_of(argv),
 		.environment = span_of(environ),
 	};
-	launch_limits.over_http = text_equal(argv[1], "serve");
-	launch_limits.may_use_root = argv[1] && text_in(argv[1], installing);
-	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
-	launch_limits.may_approve =
-		text_equal(argv[1], "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
-	launch_limits.may_manage_cluster = intake->argc > 1 && text_in(intake->argv[1], managing);
-	launch_limits.may_key_templates = text_equal(intake->argv[1], "with-database");
-	intake->doctor_needs_env = is_doctor_without_server(argv, intake->argc < argc);
-	if (intake->doctor_needs_env || (argv[1] && text_in(argv[1], unconfined)))
+	/* The front sees the same, whichever of our flags came before the command. */
+	const char *command = intake->argc > 1 ? intake->argv[1] : "mcp";
+
+	intake->with_database = text_equal(command, "with-database");
+	intake->is_server = text_in(command, servers);
+	intake->doctor_needs_env = is_doctor_without_server(intake->argv, intake->has_url_flag);
+	if (intake->doctor_needs_env || text_in(command, unconfined))
 		intake->leader = ROLE_SETUP;
-	intake->is_server = intake->argc < 2 || text_in(intake->argv[1], servers);
+	launch_limits.over_http = text_equal(command, "serve");
+	launch_limits.may_use_root = text_in(command, installing);
+	launch_limits.may_manage_cluster = text_in(command, managing);
+	launch_limits.may_key_templates = intake->with_database;
+	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
+	launch_limits.may_approve =
+		text_equal(command, "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 	take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT, SEALED_CONFIG_ERROR);
 	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE_TEXT,
 		  SEALED_ADMIN_URL_FILE_ERROR);

@@ -15,9 +15,10 @@ struct span {
 
 struct intake {
 	int sealed; /* the memfd that holds the secrets */
-	int argc;   /* without --admin-url and its value */
+	int argc;   /* without --admin-url, --allow-network, --allow-read and their values */
 	char **argv;
 	enum role leader;      /* the child that runs the command: the front, or setup */
+	bool has_url_flag;     /* --admin-url was given */
 	bool is_server;	       /* it serves MCP, on stdio or HTTP */
 	bool with_database;    /* with-database, whose command inherits the environment */
 	bool doctor_needs_env; /* doctor was given no server, and takes an MCP client's settings */

@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 	log_read_settings();
 	if (intake.is_server)
 		log_never_block();
-	telemetry_prepare(intake.argc < argc);
+	telemetry_prepare(intake.has_url_flag);
 	prepare_libraries();
 	/* Nothing is buffered, and the libraries' destructors would only delay the caller. */
 	_exit(supervise(&intake));

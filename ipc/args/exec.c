@@ -61,6 +61,12 @@ const struct params exec_params = PARAM_TABLE(exec_args,
 	OUTPUT_PARAMS(exec_args));
 /* clang-format on */
 
+const char *guard_next(const struct buf *guards, const char *at)
+{
+	at = at ? at + strlen(at) + 1 : guards->data;
+	return at && at < guards->data + guards->len && at[0] ? at : NULL;
+}
+
 bool command_check_bounds(struct task *t, const json_object *command)
 {
 	size_t bytes = 0;

@@ -29,6 +29,7 @@ struct command_args {
 	const char *connection_mode;
 	struct output_options output;
 	struct sandbox_spec spec; /* for a tool that may create a sandbox */
+	bool keeps_repo;	  /* no input: the tool leaves the repository as it found it */
 };
 
 /*
@@ -48,12 +49,17 @@ struct exec_args {
 	bool foreground;
 };
 
-/* In VERB_GUARD_PATHS, each path has one of these bytes before it and a NUL after. */
+/* In VERB_GUARD_PATHS, each entry has one of these bytes before it and a NUL after. */
 enum guard {
 	GUARD_HIDE = 'h',
 	GUARD_INSTALLATION = 'i', /* a bin directory of Postgres */
+	GUARD_SHOW = 'r',	  /* a file that connecting to the sandbox takes */
 	GUARD_SOCKET = 's',	  /* the socket of the sandbox's server */
+	GUARD_SERVER = 'a',	  /* its HOST:PORT */
 };
+
+/* Returns the entry after `at`, or the first if `at` is NULL. Returns NULL after the last. */
+const char *guard_next(const struct buf *guards, const char *at);
 
 extern const struct params command_params, validate_params, exec_params;
 

@@ -37,6 +37,52 @@ bool authority_parse(const char *text, struct authority *authority)
 	return (!bracket || authority->is_numeric) && parse_port(text + len, authority);
 }
 
+bool address_from_socket(const void *socket_address, size_t len, struct address *address)
+{
+	union {
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} in = { .v6.sin6_family = AF_UNSPEC };
+
+	memcpy(&in, socket_address, len < sizeof(in) ? len : sizeof(in));
+	*address = (struct address){ AF_INET, ntohs(in.v4.sin_port) };
+	if (in.v4.sin_family == AF_INET && len >= sizeof(in.v4)) {
+		memcpy(address->bytes, &in.v4.sin_addr, sizeof(in.v4.sin_addr));
+	} else if (in.v6.sin6_family != AF_INET6 ||
+		   len < offsetof(struct sockaddr_in6, sin6_scope_id)) {
+		return false;
+	} else if (IN6_IS_ADDR_V4MAPPED(&in.v6.sin6_addr)) {
+		memcpy(address->bytes, in.v6.sin6_addr.s6_addr + 12, sizeof(in.v4.sin_addr));
+	} else {
+		address->family = AF_INET6;
+		memcpy(address->bytes, &in.v6.sin6_addr, sizeof(in.v6.sin6_addr));
+	}
+	return true;
+}
+
+struct address address_as_target(struct address address)
+{
+	if (memcmp(address.bytes, &in6addr_any, sizeof(address.bytes)) != 0)
+		return address;
+	return address.family == AF_INET
+		       ? (struct address){ AF_INET, address.port, { IN_LOOPBACKNET, 0, 0, 1 } }
+		       : (struct address){ AF_INET6, address.port, { [15] = 1 } };
+}
+
+char *address_to_text(const struct address *address)
+{
+	char host[INET6_ADDRSTRLEN] = "";
+
+	inet_ntop(address->family, address->bytes, host, sizeof(host));
+	return xasprintf(address->family == AF_INET ? "%s:%u" : "[%s]:%u", host, address->port);
+}
+
+bool address_equal(const struct address *a, const struct address *b)
+{
+	return a->family == b->family && a->port == b->port &&
+	       memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
+
 bool address_is_loopback(const struct address *address)
 {
 	return address->family == AF_INET

@@ -19,6 +19,13 @@ struct authority {
 
 /* Parses HOST[:PORT]. Returns false if `text` is malformed or NULL. */
 MUST_USE bool authority_parse(const char *text, struct authority *authority);
+/* Reads a struct sockaddr. An IPv4 address that is mapped into IPv6 becomes a plain one. */
+MUST_USE bool address_from_socket(const void *socket_address, size_t len, struct address *address);
+/* Returns where a connection to the address goes: for 0.0.0.0 and ::, to loopback. */
+struct address address_as_target(struct address address);
+/* Returns HOST:PORT, which the caller frees. */
+char *address_to_text(const struct address *address) NEVER_NULL;
+bool address_equal(const struct address *a, const struct address *b);
 bool address_is_loopback(const struct address *address);
 
 #endif

@@ -275,6 +275,14 @@ const struct error_kind error_kinds[E_COUNT] = {
 				      "Run where user namespaces or Landlock are allowed. "
 				      "PGSANDBOX_ISOLATION=host runs commands with no protection "
 				      "of secrets." },
+	[E_PROTECTED_FILE_CHANGED] = { "protected_file_changed", "isolation",
+				       "A file that a later, unconfined step would run was "
+				       "changed.",
+				       "What was written there is kept as NAME.undone. If you "
+				       "wrote it "
+				       "yourself, move it back; if not, find out why the command "
+				       "did.",
+				       .workflow = true },
 	[E_CREATE_DATABASE_NOT_ALLOWED] = { "create_database_not_allowed", "validation",
 					    "The profile does not let sandboxes create databases.",
 					    "Set allowCreateDatabase in the profile, or "

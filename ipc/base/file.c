@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,19 @@ bool file_replace(int dir, const char *name, const char *draft, mode_t mode, con
 	unlinkat(dir, draft, 0);
 	errno = cause;
 	return false;
+}
+
+bool file_copy(int to, int from, off_t offset, off_t len)
+{
+	for (const off_t end = offset + len; offset < end;) {
+		const ssize_t sent = sendfile(to, from, &offset, (size_t)(end - offset));
+
+		if (sent == 0)
+			errno = EIO;
+		if (sent <= 0)
+			return false;
+	}
+	return true;
 }
 
 /*

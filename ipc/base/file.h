@@ -1,5 +1,5 @@
 /*
- * Replacing a file atomically, and removing a directory tree. Each function sets errno on failure.
+ * Replacing and copying files, and removing directory trees. Each function sets errno on failure.
  */
 #ifndef IPC_BASE_FILE_H
 #define IPC_BASE_FILE_H
@@ -14,6 +14,8 @@
  */
 MUST_USE bool file_replace(int dir, const char *name, const char *draft, mode_t mode,
 			   const void *data, size_t len);
+/* Writes `len` bytes of `from`, starting at `offset`, to `to`. Fails with EIO if it has fewer. */
+MUST_USE bool file_copy(int to, int from, off_t offset, off_t len);
 /*
  * Removes `name`, and all beneath it. It follows no link and crosses no mount, so it is safe in a
  * tree that another user can change. It removes all that it can; what is missing counts as removed.

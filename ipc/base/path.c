@@ -77,6 +77,21 @@ int path_open_exact(const char *path, int flags)
 	return -1;
 }
 
+int path_make_exact(const char *dir)
+{
+	const int fd = path_open_exact(dir, O_PATH | O_DIRECTORY);
+	const char *slash = strrchr(dir, '/');
+
+	if (fd >= 0 || errno != ENOENT || !slash)
+		return fd;
+	AUTO_FREE char *parent_path = xstrndup(dir, slash == dir ? 1 : (size_t)(slash - dir));
+	AUTO_FD int parent = path_make_exact(parent_path);
+
+	if (parent < 0 || (mkdirat(parent, slash + 1, 0755) != 0 && errno != EEXIST))
+		return -1;
+	return path_open_exact(dir, O_PATH | O_DIRECTORY);
+}
+
 void path_add(json_object *paths, const char *path)
 {
 	if (!json_has_string(paths, path))

@@ -16,6 +16,8 @@ bool path_is_barred(const char *path);
  * put there since. With O_PATH and O_NOFOLLOW, the last part may be a link.
  */
 int path_open_exact(const char *path, int flags);
+/* Creates a directory and its parents, following no link, and opens it with O_PATH. */
+int path_make_exact(const char *dir);
 /* Appends a path to an array, unless the array has it already. */
 void path_add(json_object *paths, const char *path);
 

@@ -58,6 +58,11 @@ const struct state_entry state_layout[] = {
 	{ ENTRY_FOLDER,		STATE_PENDING_WRITES },
 	{ ENTRY_FILE,		STATE_AUDIT,				"\"pendingId\"" },
 
+	/* Commands' caches, in a folder for each repository. An ending with ~ marks an expired one. */
+	{ ENTRY_TREE,		STATE_COMMAND_CACHES "/" STATE_COMMAND_CACHE_NAME },
+	{ ENTRY_TREE,		STATE_COMMAND_CACHES "/" STATE_COMMAND_CACHE_NAME "~" },
+	{ ENTRY_FOLDER,		STATE_COMMAND_CACHES },
+
 	/* The list of Postgres installations that 0.6.0 cached. */
 	{ ENTRY_FILE,		STATE_DISCOVERY STATE_JSON "*",		"\"fingerprint\"" },
 	{ ENTRY_SCRATCH,	STATE_DISCOVERY JSON_DRAFT },

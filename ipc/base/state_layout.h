@@ -11,6 +11,7 @@
 #define STATE_ADMIN_URLS "admin-urls"
 #define STATE_AUDIT "write-audit.jsonl"
 #define STATE_CACHE "cache"
+#define STATE_COMMAND_CACHES "command-caches"
 #define STATE_DISCOVERY STATE_CACHE "/discovery" /* only 0.6.0 wrote it; we only remove it */
 #define STATE_HOLDS_LOCK "holds.lock"
 #define STATE_INSTALL_LOCK "install.lock"
@@ -28,6 +29,10 @@
 #define STATE_CLUSTER_LOG "postgres.log"
 #define STATE_LOCK_REQUEST "lock-request"
 
+/* The pattern of a repository's folder in STATE_COMMAND_CACHES: the start of its path's SHA-256. */
+#define STATE_HEX8 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define STATE_COMMAND_CACHE_NAME STATE_HEX8 STATE_HEX8 STATE_HEX8 STATE_HEX8
+
 /* Endings. NAME.json is replaced by writing NAME.json.new while NAME.lock is held. */
 #define STATE_JSON ".json"
 #define STATE_DRAFT ".new"
@@ -41,6 +46,7 @@ enum state_kind {
 	ENTRY_DRAFT,	    /* a NAME.json.new, which cleanup also removes, under NAME.lock */
 	ENTRY_SCRATCH,	    /* cleanup removes it at any time */
 	ENTRY_CLUSTER_PART, /* in a cluster's directory; uninstall removes it with the cluster */
+	ENTRY_TREE,	    /* uninstall removes it with all that it holds */
 	ENTRY_FOLDER,	    /* uninstall removes it once it is empty */
 };
 

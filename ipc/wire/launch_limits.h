@@ -18,6 +18,10 @@ struct launch_limits {
 	bool may_use_root;	  /* a person typed a command that installs Postgres */
 	bool over_http;		  /* `serve`: callers need not be the user */
 	char repo_root[PATH_MAX]; /* the resolved --repo-root of `serve`, or empty */
+	/* The values of --allow-network and of --allow-read. Each list is NULL, or ends with NULL.
+	 */
+	char **allowed_network;
+	char **allowed_reads;
 };
 
 /* Only the supervisor sets the limits. The front updates its own copy to match. */

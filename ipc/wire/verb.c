@@ -17,6 +17,7 @@ const char *const role_names[ROLE_COUNT] = {
 	[ROLE_INSTALL] = "install",
 	[ROLE_NET] = "net",
 	[ROLE_INSPECT] = "inspect",
+	[ROLE_RESOLVER] = "resolver",
 };
 
 static const char *const verb_names[VERB_COUNT] = {

@@ -24,6 +24,7 @@ const struct policy *const policies[ROLE_COUNT] = {
 	[ROLE_INSTALL] = &install_policy,
 	[ROLE_NET] = &net_policy,
 	[ROLE_INSPECT] = &inspect_policy,
+	[ROLE_RESOLVER] = &resolver_policy,
 };
 
 static bool kill_unlisted;
@@ -118,13 +119,37 @@ bool policy_enter(struct task *t, enum role role, const struct path_binding *bin
 	       privilege_drop_capabilities(t) && filter_load(t, policy->phases, kill_unlisted);
 }
 
-bool policy_tighten(struct task *t, enum role role, const char *name)
+static const struct phase *find_phase(struct task *t, enum role role, const char *name)
 {
 	for (const struct phase *phase = policies[role]->phases; phase && phase->name; phase++)
 		if (text_equal(phase->name, name))
-			return apply_paths(t, phase->paths, NULL) &&
-			       filter_load(t, phase, kill_unlisted);
-	return fail(t, E_POLICY_FAILED, "the %s policy has no phase %s", role_names[role], name);
+			return phase;
+	task_set_error(t, E_POLICY_FAILED, "the %s policy has no phase %s", role_names[role], name);
+	return NULL;
+}
+
+bool policy_tighten(struct task *t, enum role role, const char *name)
+{
+	const struct phase *phase = find_phase(t, role, name);
+
+	return phase && apply_paths(t, phase->paths, NULL) && filter_load(t, phase, kill_unlisted);
+}
+
+bool policy_tighten_ordered(struct task *t, enum role role, const char *const *names, int *asked)
+{
+	AUTO_BUF struct buf program = { 0 };
+	bool asks = false;
+
+	for (; *names; names++) {
+		const struct phase *phase = find_phase(t, role, *names);
+
+		if (!phase || !filter_compile_ordered(t, phase, &program))
+			return false;
+		for (const struct syscall_rule *rule = phase->syscalls; rule->names; rule++)
+			asks |= rule->action == ASK;
+	}
+	*asked = -1;
+	return filter_load_ordered(t, &program, asks ? asked : NULL);
 }
 
 bool policy_accepts(enum role role, enum role from, enum verb verb)

@@ -7,17 +7,19 @@
 #include "policy/enforce/policy.h"
 
 /*
- * In these paths, a leading ~ is the home directory, a leading $NAME is that variable (the row is
- * ignored if it is unset), %U is the uid, and a final * matches anything.
+ * In these paths, a leading ~ is the home directory, and a leading $NAME is that variable; the row
+ * is ignored if it is unset.
  */
-extern const struct list_rule exec_hidden[], exec_hidden_folders[], exec_hidden_from_root[],
-	exec_hidden_sockets[], exec_sockets[], exec_client_files[], exec_setting_files[],
-	exec_caches[], exec_devices[], exec_system_trees[], exec_shared_folders[],
-	exec_project_marks[], exec_root_capabilities[], exec_root_capabilities_landlock[];
+extern const struct list_rule exec_system[], exec_toolchains[], exec_docker_files[], exec_hidden[],
+	exec_sockets[], exec_unreported_sockets[], exec_caches[], exec_seeds[], exec_devices[],
+	exec_system_trees[], exec_shared_folders[];
 /* Relative paths and parts of paths, in which nothing is expanded. */
-extern const struct list_rule exec_beside_path[], exec_distrusted_folders[],
+extern const struct list_rule exec_version_files[], exec_protected[], exec_protected_in_git[],
+	exec_setting_files[], exec_project_marks[], exec_beside_path[], exec_distrusted_folders[],
 	exec_repository_marks[];
+extern const struct list_rule exec_outer_capabilities[], exec_root_capabilities[],
+	exec_root_capabilities_landlock[];
 /* Names of variables; a final * matches anything. */
-extern const struct list_rule exec_passed_variables[];
+extern const struct list_rule exec_passed_variables[], exec_cache_variables[];
 
 #endif

@@ -9,6 +9,7 @@
 
 enum {
 	RULE_PATH_BENEATH = 1,
+	NET_CONNECT_TCP = 1 << 1,
 	SCOPE_ABSTRACT_SOCKET = 1 << 0,
 	SCOPE_SIGNAL = 1 << 1,
 	FILE_RIGHTS = RIGHT_EXECUTE | RIGHT_WRITE_FILE | RIGHT_READ_FILE | RIGHT_TRUNCATE |
@@ -39,6 +40,8 @@ bool landlock_begin(struct task *t, uint64_t denied, int *ruleset)
 	const uint64_t scopes = SCOPE_SIGNAL | (abstract ? SCOPE_ABSTRACT_SOCKET : 0);
 	const struct ruleset_attributes attributes = {
 		.handled_fs = denied & known_rights(),
+		.handled_net =
+			landlock_abi() >= 4 && denied & RIGHT_CONNECT_TCP ? NET_CONNECT_TCP : 0,
 		.scoped = landlock_abi() >= 6 ? scopes : 0,
 	};
 

@@ -34,6 +34,9 @@ enum {
 			    RIGHT_MAKE_DIR | RIGHT_MAKE_REG | RIGHT_REFER | RIGHT_TRUNCATE,
 };
 
+/* From ABI 4. It can only be denied whole, since Landlock's rules know ports but not hosts. */
+#define RIGHT_CONNECT_TCP (UINT64_C(1) << 63)
+
 /* Returns the kernel's Landlock ABI version, or 0 if it has none. Only the first call asks. */
 int landlock_abi(void);
 

@@ -1,7 +1,6 @@
 #include "policy/enforce/places.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,48 +45,32 @@ const char *places_find_repo(struct task *t, const char *given)
 
 const char *places_substitute(struct task *t, const char *pattern)
 {
-	const char *uid = strstr(pattern, "%U");
 	const int len = (int)strcspn(pattern, "/");
 
-	if (uid)
-		return task_printf(t, "%.*s%u%s", (int)(uid - pattern), pattern, geteuid(),
-				   uid + 2);
 	if (pattern[0] == '/')
 		return pattern;
 	const char *start = pattern[0] == '~'
 				    ? home_user_dir(t)
 				    : getenv(task_printf(t, "%.*s", len - 1, pattern + 1));
 
-	/* The variable may be an address: unix:///run/docker.sock, or unix:path=/run/bus,guid=1 */
-	if (start && text_starts(start, "unix:") && (start = strchr(start, '/')))
-		start = task_printf(t, "%.*s", (int)strcspn(start, ",;"), start);
 	return start && start[0] == '/' ? task_printf(t, "%s%s", start, pattern + len) : NULL;
 }
 
-void places_glob(struct task *t, const char *pattern, json_object *paths)
+json_object *places_expand(struct task *t, const struct list_rule *rule)
 {
-	const char *path = places_substitute(t, pattern);
-	glob_t found;
+	json_object *paths = task_array(t);
 
-	if (text_starts(pattern, "~/.config/"))
-		places_glob(t, task_printf(t, "$XDG_CONFIG_HOME%s", pattern + strlen("~/.config")),
-			    paths);
-	if (path && !strchr(pattern, '*')) {
-		path_add(paths, path);
-	} else if (path && glob(path, GLOB_NOSORT, NULL, &found) == 0) {
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			path_add(paths, found.gl_pathv[i]);
-		globfree(&found);
+	for (; rule->name; rule++) {
+		const char *path = places_substitute(t, rule->name);
+
+		if (path)
+			path_add(paths, path);
+		if (text_starts(rule->name, "~/.config/") &&
+		    (path = places_substitute(t, task_printf(t, "$XDG_CONFIG_HOME%s",
+							     rule->name + strlen("~/.config")))))
+			path_add(paths, path);
 	}
-}
-
-void places_expand(struct task *t, const char *pattern, json_object *paths)
-{
-	json_object *matches = task_array(t);
-
-	places_glob(t, pattern, matches);
-	for (size_t i = 0; i < json_count(matches); i++)
-		path_add(paths, path_resolve(t, json_string_at(matches, i)));
+	return paths;
 }
 
 json_object *places_on_path(struct task *t)
@@ -201,12 +184,25 @@ static bool is_home(struct task *t, const char *dir, const char *home, const cha
 	       text_equal(path_parent(t, dir), "/home");
 }
 
-bool places_is_off_limits(struct task *t, const char *dir)
+bool places_is_shared(struct task *t, const char *dir)
 {
 	const char *home = NULL, *account_home = NULL;
 
 	find_homes(t, &home, &account_home);
-	return is_home(t, dir, home, account_home) || is_system(dir);
+	return is_home(t, dir, home, account_home) || is_shared(dir);
+}
+
+bool places_is_project(struct task *t, const char *dir)
+{
+	return dir && in_project(t, dir, path_parent(t, dir), false);
+}
+
+bool places_in_project(struct task *t, const char *dir)
+{
+	const char *home = NULL, *account_home = NULL;
+
+	find_homes(t, &home, &account_home);
+	return in_project(t, dir, home, false);
 }
 
 const char *places_why_readonly(struct task *t, const char *dir)

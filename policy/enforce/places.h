@@ -11,15 +11,17 @@
 MUST_USE const char *places_find_repo(struct task *t, const char *given);
 /* Returns why `dir` must stay read-only, such as "it is a system directory", or NULL. */
 const char *places_why_readonly(struct task *t, const char *dir);
-/* Returns true for a home or system directory, which must not become writable as a tool's cache. */
-bool places_is_off_limits(struct task *t, const char *dir);
+/* Returns true if `dir` is or holds a home, or holds many projects, as /srv does. */
+bool places_is_shared(struct task *t, const char *dir);
+/* Returns true if `dir` has one of a project's marks, such as .git or package.json. */
+bool places_is_project(struct task *t, const char *dir);
+/* Returns true if `dir`, or a directory above it and beneath the home, has one. */
+bool places_in_project(struct task *t, const char *dir);
 /* Returns the absolute directories on PATH, with links resolved. */
 json_object *places_on_path(struct task *t) NEVER_NULL;
-/* Substitutes ~, $NAME or %U in a path of policy/exec.c. NULL if the variable gives no path. */
+/* Substitutes ~ or $NAME in a path of policy/exec.c. NULL if the variable gives no path. */
 const char *places_substitute(struct task *t, const char *pattern);
-/* Appends every path that a pattern of policy/exec.c matches, without resolving links. */
-void places_glob(struct task *t, const char *pattern, json_object *paths);
-/* Appends every path that a pattern of policy/exec.c matches, with links resolved. */
-void places_expand(struct task *t, const char *pattern, json_object *paths);
+/* Returns the paths that a list in policy/exec.c names on this machine, with links unresolved. */
+json_object *places_expand(struct task *t, const struct list_rule *rule) NEVER_NULL;
 
 #endif

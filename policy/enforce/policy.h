@@ -40,6 +40,7 @@ enum syscall_action {
 	REFUSE, /* EACCES, for a call that libraries try and can do without */
 	DENY,	/* EPERM, in a deny-list */
 	ABSENT, /* ENOSYS, so that libc falls back to a call whose arguments a filter can see */
+	ASK,	/* the process that watches a command answers for it; only in an ordered phase */
 };
 
 /* A condition that holds when (argument & mask) == value. With a zero mask it always holds. */
@@ -48,6 +49,12 @@ struct argument_test {
 	unsigned index;
 	uint32_t mask;
 	uint32_t value;
+	/* Conditions that must hold as well; only in an ordered phase. */
+	struct {
+		unsigned index;
+		uint32_t mask;
+		uint32_t value;
+	} also[2];
 };
 
 /* clang-format off */
@@ -88,12 +95,15 @@ struct phase {
 	const struct path_rule *paths;	      /* NULL where the role builds a domain of its own */
 	bool deny_list;			      /* a call that is not listed is allowed */
 	const struct syscall_rule *over_http; /* further calls, under `serve` alone; or NULL */
+	bool ordered; /* a deny-list in which the first row that matches decides */
 };
 
 /* Any other list that a role's confinement is built from. */
 struct list_rule {
 	const char *name;
 	const char *reason;
+	const char *when;     /* files, one of which the repository must have; or NULL */
+	const char *moved_to; /* patterns that are tried before `name`; or NULL */
 };
 
 struct rule_list {
@@ -115,7 +125,7 @@ struct policy {
 
 extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy, repo_policy,
 	exec_policy, dump_policy, cluster_policy, setup_policy, install_policy, net_policy,
-	inspect_policy;
+	inspect_policy, resolver_policy;
 extern const struct policy *const policies[ROLE_COUNT];
 
 /* Calls that the sanitizers' runtime makes. Empty in any other build. */
@@ -138,6 +148,13 @@ bool policy_kills_unlisted(void);
 MUST_USE bool policy_enter(struct task *t, enum role role, const struct path_binding *bindings);
 /* Enters a later phase, on top of those that are in force. */
 MUST_USE bool policy_tighten(struct task *t, enum role role, const char *phase);
+/*
+ * Enters ordered phases together, since the kernel lets a process have only one filter that asks.
+ * `names` ends with NULL. If they have ASK rows, *asked becomes the descriptor on which to answer
+ * them; otherwise it is -1.
+ */
+MUST_USE bool policy_tighten_ordered(struct task *t, enum role role, const char *const *names,
+				     int *asked);
 
 /* Returns true if `role` takes this verb from a process of role `from`. */
 bool policy_accepts(enum role role, enum role from, enum verb verb);

@@ -101,23 +101,12 @@ static void list_packages(struct task *t, const struct package_place *place, jso
 	globfree(&found);
 }
 
-bool programs_in_cache(struct task *t, const char *path)
-{
-	for (const struct list_rule *rule = exec_caches; rule->name; rule++) {
-		const char *cache = places_substitute(t, rule->name);
-
-		if (cache && path_within(path, path_resolve(t, cache)))
-			return true;
-	}
-	return false;
-}
-
 bool programs_distrust(struct task *t, const char *dir)
 {
 	const char *home = home_user_dir(t);
 	char *path = task_own(t, realpath(dir, NULL), free);
 
-	if (!path || programs_in_cache(t, path))
+	if (!path)
 		return true;
 	for (const struct list_rule *rule = exec_distrusted_folders; rule->name; rule++)
 		if (strstr(path, rule->name))

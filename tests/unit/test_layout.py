@@ -26,7 +26,8 @@ workers/admin/placement workers/admin/copy workers/admin/write workers/admin/sta
 workers/sql/session workers/sql/run workers/sql/schema workers/sql/insight workers/sql/migration
 workers/sql/write workers/sql
 
-workers/exec/io workers/exec/confine workers/exec
+workers/exec/io workers/exec/confine workers/exec/undo workers/exec/resolver workers/exec/network
+workers/exec
 
 supervisor/cluster supervisor/install
 

@@ -1,12 +1,13 @@
 /*
  * The exec worker runs one command of a repository, as two processes. The outer one keeps its
- * privilege, to build a tier and to clean up, and reads nothing but paths. The inner one is
- * confined in the tier, receives the credential, and runs and watches the command.
+ * privilege until it has built a tier, and then only waits and cleans up. The inner one is confined
+ * in the tier, receives the credential, and runs and watches the command.
  */
 #include "workers/exec/main.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -15,22 +16,29 @@
 
 #include "ipc/args/grant.h"
 #include "ipc/base/file.h"
+#include "ipc/base/log.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/frame.h"
+#include "policy/enforce/environment.h"
+#include "policy/enforce/exec_lists.h"
 #include "policy/enforce/places.h"
 #include "policy/enforce/policy.h"
+#include "policy/enforce/privilege.h"
+#include "workers/exec/confine/caches.h"
 #include "workers/exec/confine/descendants.h"
 #include "workers/exec/confine/tier.h"
 #include "workers/exec/confine/tmpdir.h"
+#include "workers/exec/directories.h"
 #include "workers/exec/environment.h"
+#include "workers/exec/resolver/resolver.h"
 #include "workers/exec/run.h"
 #include "workers/pg/pg.h"
 
 /* Receives a frame, and fails unless it has that verb. The outer process parses no JSON. */
 static bool expect(struct task *t, int channel, enum role from, enum verb verb, struct frame *frame)
 {
-	const bool is_confined = verb != VERB_LAUNCH && verb != VERB_GUARD_PATHS;
+	const bool is_confined = verb != VERB_GUARD_PATHS;
 
 	return ((is_confined ? frame_receive : frame_receive_blob)(channel, frame) &&
 		frame->verb == verb && policy_accepts(ROLE_EXEC, from, verb)) ||
@@ -137,29 +145,6 @@ static bool connection_export(struct task *t, const struct frame *credential,
 	return true;
 }
 
-static void export_directories(struct task *t, const struct plan *plan)
-{
-	static const char *const java_build_files[] = { "pom.xml", "build.gradle",
-							"build.gradle.kts" };
-	const char *java = getenv("JAVA_TOOL_OPTIONS");
-
-	setenv("PWD", plan->repo, 1);
-	setenv("TMPDIR", plan->tmp, 1);
-	for (const char *const *name = (const char *const[]){ "TMP", "TEMP", NULL }; *name; name++)
-		if (getenv(*name))
-			setenv(*name, plan->tmp, 1);
-	/* Java ignores TMPDIR. Its own variable prints a notice, so set it only for Java. */
-	for (size_t i = 0; i < COUNT_OF(java_build_files); i++) {
-		if (path_exists(java_build_files[i])) {
-			setenv("JAVA_TOOL_OPTIONS",
-			       task_printf(t, "\"-Djava.io.tmpdir=%s\" %s", plan->tmp,
-					   java ? java : ""),
-			       1);
-			break;
-		}
-	}
-}
-
 /* Reports only the variables whose values the command will really lack. */
 static void drop_variables(struct task *t, const struct frame *credential, bool inherit)
 {
@@ -173,8 +158,7 @@ static void drop_variables(struct task *t, const struct frame *credential, bool 
 }
 
 /* Runs in the inner process: reports the tier, then runs the command that the front sends. */
-static void serve(struct task *launch, int front, int admin, const struct plan *plan,
-		  enum tier tier, bool inherit)
+static void serve(struct task *launch, int front, int admin, struct watch *watch, bool inherit)
 {
 	AUTO_FRAME struct frame credential = { 0 };
 	AUTO_FRAME struct frame request = { 0 };
@@ -185,18 +169,18 @@ static void serve(struct task *launch, int front, int admin, const struct plan *
 
 	close(admin);
 	drop_variables(launch, &credential, inherit);
-	put_string(launch->result, "isolation", tier_names[tier]);
+	put_string(launch->result, "isolation", tier_names[watch->tier]);
 	frame_reply(front, launch, NULL);
 	if (!granted || !expect(&t, front, ROLE_FRONT, VERB_RUN_COMMAND, &request))
 		return;
 	const struct exec_args *args = params_decode(&t, &exec_params, request.body);
 
-	export_directories(&t, plan);
+	directories_export(&t, watch->plan, watch->tier);
 	if (args && command_check_bounds(&t, args->command.items) &&
 	    url_scheme_check(&t, args->url_scheme) &&
 	    connection_export(&t, &credential, args, &secrets)) {
 		if (!streams_open(&t, &streams, args, &request.fds, &secrets) ||
-		    !run_command(&t, front, args, &streams, tier != TIER_HOST))
+		    !run_command(&t, front, args, &streams, watch))
 			descendants_kill();
 		streams_close(&streams);
 	}
@@ -210,22 +194,26 @@ static int report_tier(int front)
 	const char *tmp = getenv("TMPDIR");
 	char *dir = tmpdir_template(&t, tmp && tmp[0] == '/' ? tmp : "/tmp");
 	struct plan plan;
-	enum tier tier = TIER_NAMESPACES;
+	struct destinations allowed;
+	struct watch watch = { &plan, TIER_NAMESPACES, &allowed };
 	pid_t inner = -1;
 
 	if (!mkdtemp(dir)) {
 		task_set_error(&t, E_ISOLATION_UNAVAILABLE, "cannot make %s: %s", dir,
 			       strerror(errno));
 		task_set_hint(&t, "Set TMPDIR to a directory that you can write to.");
-	} else if (plan_make(&t, path_resolve(&t, dir), &(struct buf){ 0 }, &plan)) {
-		if ((inner = tier_fork(&t, &plan, &tier)) == 0) {
-			put_string(t.result, "isolation", tier_names[tier]);
+	} else if (destinations_read(&t, &(struct buf){ 0 }, &allowed) &&
+		   plan_make(&t, path_resolve(&t, dir), &(struct buf){ 0 }, &plan)) {
+		caches_plan(&t, &plan, false);
+		if ((inner = tier_fork(&t, &plan, &watch.tier)) == 0) {
+			if (watch_confine_child(&t, &watch, &watch.filter))
+				put_string(t.result, "isolation", tier_names[watch.tier]);
 			frame_reply(front, &t, NULL);
 			_exit(0);
 		}
 		if (inner > 0)
 			waitpid(inner, NULL, 0);
-		file_remove_tree(AT_FDCWD, plan.tmp);
+		file_remove_tree(AT_FDCWD, plan.run_dir);
 	}
 	rmdir(dir);
 	if (inner < 0)
@@ -233,41 +221,84 @@ static int report_tier(int front)
 	return 0;
 }
 
+/* Receives the front's first frame, which is no JSON. Returns false if it is none that we take. */
+static bool receive_launch(int front, struct frame *launch)
+{
+	return frame_receive_blob(front, launch) &&
+	       policy_accepts(ROLE_EXEC, ROLE_FRONT, launch->verb) &&
+	       (launch->verb == VERB_LAUNCH || launch->verb == VERB_LAUNCH_TO_CHECK ||
+		launch->verb == VERB_TRY_TIER);
+}
+
+/* Leaves the outer process only what it needs to wait for the inner one, and to clean up. */
+static void confine_outer(struct task *t, pid_t inner)
+{
+	environment_wipe();
+	if (privilege_forbid_gain(t) && privilege_keep_only(t, exec_outer_capabilities) &&
+	    policy_tighten(t, ROLE_EXEC, "wait"))
+		return;
+	kill(inner, SIGKILL);
+	log_plain("pgsb-exec: %s", t->error.message);
+}
+
+/* Runs the inner process, and returns once it and all that it started have ended. */
+static json_object *run_inner(struct task *t, int front, int admin, struct plan *plan,
+			      const struct destinations *allowed, bool inherit)
+{
+	struct watch watch = { plan, TIER_NAMESPACES, allowed, -1 };
+	const pid_t inner = allowed->any || resolver_start(t, allowed, &watch.resolver)
+				    ? tier_fork(t, plan, &watch.tier)
+				    : -1;
+
+	if (inner == 0) {
+		serve(t, front, admin, &watch, inherit);
+		_exit(0);
+	}
+	close(admin);
+	close_at(&watch.resolver);
+	if (inner < 0)
+		frame_reply(front, t, NULL);
+	json_object *expired = caches_expire(t, plan);
+
+	if (inner > 0) {
+		confine_outer(t, inner);
+		waitpid(inner, NULL, 0);
+	}
+	descendants_kill();
+	return expired;
+}
+
 int exec_main(int front, int admin, bool inherit)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_FRAME struct frame launch = { 0 };
 	AUTO_FRAME struct frame guards = { 0 };
+	struct destinations allowed;
 	struct plan plan;
-	enum tier tier = TIER_NAMESPACES;
-	const bool launched = expect(&t, front, ROLE_FRONT, VERB_LAUNCH, &launch);
+	const bool launched = receive_launch(front, &launch) ||
+			      fail(&t, E_WORKER_FAILED, "the exec worker got no launch");
 
-	if (launch.verb == VERB_TRY_TIER && policy_accepts(ROLE_EXEC, ROLE_FRONT, launch.verb))
+	if (launched && launch.verb == VERB_TRY_TIER)
 		return report_tier(front);
 	const char *repo = launched && expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards)
 				   ? places_find_repo(&t, buf_str(&launch.blob))
 				   : NULL;
 
-	if (!repo || !plan_make(&t, repo, &guards.blob, &plan)) {
+	if (!repo || !destinations_read(&t, &guards.blob, &allowed) ||
+	    !plan_make(&t, repo, &guards.blob, &plan)) {
 		frame_reply(front, &t, NULL);
 		return 1;
 	}
+	plan.keeps_repo = launch.verb == VERB_LAUNCH_TO_CHECK;
+	caches_plan(&t, &plan, true);
 	/* If the command kills the inner process, its orphans become our children. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
-	const pid_t inner = tier_fork(&t, &plan, &tier);
+	const json_object *expired = run_inner(&t, front, admin, &plan, &allowed, inherit);
 
-	if (inner == 0) {
-		serve(&t, front, admin, &plan, tier, inherit);
-		_exit(0);
-	}
-	close(admin);
-	if (inner > 0)
-		waitpid(inner, NULL, 0);
-	descendants_kill();
-	file_remove_tree(AT_FDCWD, plan.tmp);
-	if (inner < 0)
-		frame_reply(front, &t, NULL);
+	file_remove_tree(AT_FDCWD, plan.run_dir);
 	/* Closing tells the front that all is cleaned up, sooner than our exit would. */
 	close(front);
+	for (size_t i = 0; i < json_count(expired); i++)
+		file_remove_tree(AT_FDCWD, json_string_at(expired, i));
 	return 0;
 }

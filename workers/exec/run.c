@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,16 +16,18 @@
 #include "ipc/wire/frame.h"
 #include "policy/enforce/policy.h"
 #include "workers/exec/confine/descendants.h"
-#include "workers/exec/confine/domain.h"
+#include "workers/exec/denial.h"
 
 enum {
-	QUIET_MS = 20, /* until a terminal is shown what the redactor holds back */
+	QUIET_MS = 20,		    /* until a terminal is shown what the redactor holds back */
+	OWN_FDS = STREAM_COUNT + 2, /* the streams, the front and the signals */
 };
 
 struct run {
 	int front;
 	int signals;
 	struct streams *streams;
+	struct watch *watch;
 	pid_t pid;
 	bool ended;
 	int status;
@@ -34,48 +37,70 @@ struct run {
 	int64_t flush_at_ms;
 };
 
-/* Runs in the child. If the command cannot be run, errno is written to the pipe `report`. */
-static _Noreturn void exec_command(const struct streams *streams, char *const *argv, bool nest,
-				   int report)
+/*
+ * Runs in the child. It sends two replies on `report`: one once it is confined, with its filter's
+ * descriptor, and one only if the command cannot be run.
+ */
+static _Noreturn void exec_command(const struct run *run, char *const *argv, int report)
 {
+	const struct streams *streams = run->streams;
 	struct task t = task_new();
+	struct fd_list filter = { { -1 } };
 	sigset_t none;
-	bool ready =
-		setsid() >= 0 && (!nest || domain_nest(&t)) &&
-		(streams->terminal.slave < 0 || ioctl(streams->terminal.slave, TIOCSCTTY, 0) == 0);
+	bool ready = setsid() >= 0 && (streams->terminal.slave < 0 ||
+				       ioctl(streams->terminal.slave, TIOCSCTTY, 0) == 0);
 
 	for (int fd = 0; ready && fd < STREAM_COUNT; fd++)
 		ready = dup2(streams->child[fd], fd) == fd;
+	ready = (ready ||
+		 fail(&t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0], strerror(errno))) &&
+		watch_confine_child(&t, run->watch, filter.fd);
+	filter.count = filter.fd[0] >= 0;
+	if (!frame_send(report, &(struct frame){ VERB_REPLY, task_to_reply(&t), .fds = filter }) ||
+	    !ready)
+		_exit(1);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGINT, SIG_DFL); /* we forward these, even if we inherited SIG_IGN */
 	signal(SIGQUIT, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (ready)
-		execvp(argv[0], argv);
-	const int error = errno;
-
-	_exit(write_all(report, &error, sizeof(error)) ? 127 : 1);
+	execvp(argv[0], argv);
+	task_set_error(&t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0], strerror(errno));
+	frame_reply(report, &t, NULL);
+	_exit(127);
 }
 
-static bool spawn(struct task *t, struct run *run, const json_object *command, bool nest)
+static bool spawn(struct task *t, struct run *run, const json_object *command)
 {
 	const char **argv = task_alloc(t, json_count(command) + 1, sizeof(*argv));
-	int ends[2] = { -1, -1 }, error = 0;
+	AUTO_FRAME struct frame confined = { 0 };
+	AUTO_FRAME struct frame failure = { 0 };
+	int ends[2] = { -1, -1 };
 
 	for (size_t i = 0; i < json_count(command); i++)
 		argv[i] = json_string_at(command, i);
-	run->pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	run->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
 	if (run->pid == 0)
-		exec_command(run->streams, (char *const *)argv, nest, ends[1]);
-	if (run->pid < 0)
-		error = errno;
+		exec_command(run, (char *const *)argv, ends[1]);
+	AUTO_FD int report = ends[0];
+
 	close_at(&ends[1]);
 	streams_release_child_ends(run->streams);
-	const bool started = run->pid > 0 && read(ends[0], &error, sizeof(error)) == 0;
+	if (run->pid < 0 || !frame_receive(report, &confined))
+		return fail(t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0],
+			    run->pid < 0 ? strerror(errno) : "its process died");
+	if (confined.fds.count == 1) {
+		run->watch->filter = take_fd(confined.fds.fd);
+		run->watch->was_asked = true;
+	}
+	if (!task_absorb(t, confined.body))
+		return false;
+	if (!frame_receive(report, &failure) || task_absorb(t, failure.body))
+		return true;
+	const char *advice =
+		denial_explain(t, run->watch->plan, run->watch->tier, t->error.message);
 
-	close_at(&ends[0]);
-	return started || fail(t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0], strerror(error));
+	return advice && with_hint(t, "%s", advice);
 }
 
 /* Signals the command's process group, and schedules SIGKILL for `grace_ms` from now. */
@@ -144,8 +169,9 @@ static void on_time(struct run *run)
 static bool watch_once(struct run *run)
 {
 	struct relay *relays = run->streams->relays;
-	struct pollfd fds[STREAM_COUNT + 2] = { [STREAM_COUNT] = { run->front, POLLIN, 0 },
-						{ run->signals, POLLIN, 0 } };
+	struct pollfd fds[OWN_FDS + WATCH_MAX_FDS] = { [STREAM_COUNT] = { run->front, POLLIN, 0 },
+						       { run->signals, POLLIN, 0 } };
+	int64_t wake_at_ms = MIN(MIN(run->time_out_at_ms, run->kill_at_ms), run->flush_at_ms);
 	bool busy = !run->ended;
 
 	for (int i = 0; i < STREAM_COUNT; i++) {
@@ -156,8 +182,10 @@ static bool watch_once(struct run *run)
 	}
 	if (!busy)
 		return false;
-	poll(fds, COUNT_OF(fds),
-	     ms_until(MIN(MIN(run->time_out_at_ms, run->kill_at_ms), run->flush_at_ms)));
+	const size_t count = OWN_FDS + watch_poll(run->watch, fds + OWN_FDS, &wake_at_ms);
+
+	poll(fds, count, ms_until(wake_at_ms));
+	watch_step(run->watch, fds + OWN_FDS);
 	for (int i = 0; i < STREAM_COUNT; i++)
 		if (fds[i].revents)
 			relay_step(&relays[i], run->ended);
@@ -194,10 +222,19 @@ static void put_result(struct task *t, const struct run *run, const struct exec_
 		capture_feed(run->streams->relays[STDERR_FILENO].capture, line, strlen(line));
 	}
 	streams_put_output(run->streams, t->result);
+	const char *advice =
+		exited && WEXITSTATUS(run->status) == 0
+			? NULL
+			: denial_explain(t, run->watch->plan, run->watch->tier,
+					 task_printf(t, "%s\n%s", get_string(t->result, "stdout"),
+						     get_string(t->result, "stderr")));
+
+	if (advice)
+		put_string(t->result, "fileAdvice", advice);
 }
 
 bool run_command(struct task *t, int front, const struct exec_args *args, struct streams *streams,
-		 bool nest)
+		 struct watch *watch)
 {
 	const int64_t start_ms = now_ms();
 	sigset_t watched;
@@ -210,6 +247,7 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 	struct run run = { front,
 			   signals,
 			   streams,
+			   watch,
 			   .kill_at_ms = NO_DEADLINE,
 			   .flush_at_ms = NO_DEADLINE,
 			   .time_out_at_ms = args->timeout_seconds.set
@@ -218,12 +256,14 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 
 	if (signals < 0)
 		return fail(t, E_WORKER_FAILED, "cannot watch for signals: %s", strerror(errno));
-	if (!spawn(t, &run, args->command.items, nest))
+	if (!watch_begin(t, watch, front, run.time_out_at_ms) ||
+	    !spawn(t, &run, args->command.items))
 		return false;
 	on_time(&run);
 	while (watch_once(&run))
 		;
 	put_int(t->result, "elapsedMs", now_ms() - start_ms);
 	put_result(t, &run, args);
+	watch_end(t, watch, args->local_container);
 	return true;
 }

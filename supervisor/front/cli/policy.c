@@ -22,7 +22,8 @@ static const struct param policy_rows[] = { { PARAM("role", policy_args, role),
 static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 {
 	static const char *const actions[] = {
-		[ALLOW] = "allow", [REFUSE] = "EACCES", [DENY] = "EPERM", [ABSENT] = "ENOSYS"
+		[ALLOW] = "allow",   [REFUSE] = "EACCES", [DENY] = "EPERM",
+		[ABSENT] = "ENOSYS", [ASK] = "ask",
 	};
 
 	for (; rule->names; rule++) {
@@ -78,6 +79,10 @@ static void describe_lists(json_object *out, const struct rule_list *list)
 			json_object *row = push_object(rows);
 
 			put_string(row, "name", rule->name);
+			if (rule->moved_to)
+				put_string(row, "or", rule->moved_to);
+			if (rule->when)
+				put_string(row, "when", rule->when);
 			put_string(row, "reason", rule->reason);
 		}
 	}

@@ -1,7 +1,5 @@
 #include "supervisor/front/client/exec_session.h"
 
-#include <string.h>
-
 #include "ipc/args/grant.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
@@ -21,12 +19,13 @@ static void warn_if_version_differs(struct task *t, const struct project *projec
 }
 
 struct exec_session *exec_session_open(struct call *c, const struct project *project,
-				       const struct selector *selector)
+				       const struct selector *selector, bool keeps_repo)
 {
 	struct task *t = &c->task;
 	struct exec_session *session = task_alloc(t, 1, sizeof(*session));
 	json_object *request = selector_to_json(t, selector);
-	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH };
+	AUTO_FRAME struct frame launch = { .verb = keeps_repo ? VERB_LAUNCH_TO_CHECK
+							      : VERB_LAUNCH };
 
 	if (!link_open(t, ROLE_EXEC, &session->link))
 		return NULL;
@@ -78,10 +77,22 @@ void exec_session_signal(const struct exec_session *session, int number, int gra
 	link_send(&session->link, &frame);
 }
 
+/* Takes a piece of advice out of the outcome, whose other keys are for the caller's result. */
+static const char *take_advice(struct task *t, json_object *outcome, const char *key)
+{
+	const char *advice = task_strdup(t, get_string(outcome, key));
+
+	if (advice)
+		json_object_object_del(outcome, key);
+	return advice;
+}
+
 json_object *exec_session_finish(struct call *c, struct exec_session *session)
 {
 	json_object *outcome = link_receive(&c->task, &session->link, NULL);
 
+	session->network_advice = take_advice(&c->task, outcome, "networkAdvice");
+	session->file_advice = take_advice(&c->task, outcome, "fileAdvice");
 	if (session->link.worker.channel >= 0 &&
 	    link_wait(&session->link, -1, now_ms() + EXEC_CLEANUP_TIMEOUT_MS) != WAIT_READY)
 		task_warn(&c->task, "The command's temporary files are still being removed.");
@@ -89,49 +100,18 @@ json_object *exec_session_finish(struct call *c, struct exec_session *session)
 	return outcome;
 }
 
-static bool output_has(const json_object *outcome, const char *const *patterns)
+const char *exec_session_reverted(struct task *t, const json_object *outcome)
 {
-	static const char *const streams[] = { "stdout", "stderr" };
+	const json_object *files = get(outcome, "revertedFiles");
+	AUTO_BUF struct buf names = { 0 };
 
-	for (; *patterns; patterns++)
-		for (size_t i = 0; i < COUNT_OF(streams); i++)
-			if (get_string(outcome, streams[i]) &&
-			    strcasestr(get_string(outcome, streams[i]), *patterns))
-				return true;
-	return false;
-}
-
-const char *exec_session_advice(const char *isolation, const json_object *outcome)
-{
-	static const char *const docker[] = { "docker.sock", "Docker daemon", "docker API",
-					      "podman.sock", NULL };
-	/* These must not match Postgres's own "permission denied for table". */
-	static const char *const denials[] = { ": Permission denied\n",
-					       ": Permission denied\r",
-					       "] Permission denied",
-					       "(Permission denied)",
-					       "Permission denied (os",
-					       "Permission denied @",
-					       "Permission denied -",
-					       "Read-only file system",
-					       "Operation not permitted",
-					       "EACCES",
-					       "EROFS",
-					       "EPERM",
-					       "AccessDeniedException",
-					       "Invalid cross-device link",
-					       NULL };
-
-	if (text_equal(isolation, "host"))
-		return NULL;
-	if (output_has(outcome, docker))
-		return "Confinement hides the Docker socket. Starting pgsandbox with "
-		       "PGSANDBOX_EXEC_SOCKETS=/var/run/docker.sock allows it, at a cost: through "
-		       "Docker a command can become root, and read the admin credential.";
-	if (output_has(outcome, denials))
-		return "Confinement may be the cause: a command can write only to the repository, "
-		       "TMPDIR and tool caches, and cannot read credentials. Start pgsandbox with "
-		       "PGSANDBOX_EXEC_WRITE_PATHS to add a directory, PGSANDBOX_EXEC_SOCKETS to "
-		       "add a socket, or PGSANDBOX_ISOLATION=host to lift it all.";
-	return NULL;
+	for (size_t i = 0; i < json_count(files); i++)
+		if (json_string_at(files, i))
+			buf_join(&names, ", ", json_string_at(files, i));
+	return names.len == 0
+		       ? NULL
+		       : task_printf(t,
+				     "protected files changed while the command ran, and were "
+				     "put back: %s",
+				     names.data);
 }

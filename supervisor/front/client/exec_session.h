@@ -13,14 +13,18 @@ struct exec_session {
 	const char *database_name;
 	const char *isolation;
 	json_object *dropped_variables;
+	/* Once it has finished: what was denied, and how to allow it. Each may be NULL. */
+	const char *network_advice;
+	const char *file_advice; /* only after a failure */
 };
 
 /*
  * Starts an exec worker, and returns once the worker has confined itself. The admin worker sends it
- * the sandbox's credential, which never passes through the front.
+ * the sandbox's credential, which never passes through the front. With `keeps_repo`, the
+ * command's changes to the repository do not last.
  */
 MUST_USE struct exec_session *exec_session_open(struct call *c, const struct project *project,
-						const struct selector *selector);
+						const struct selector *selector, bool keeps_repo);
 
 /*
  * Returns a request that holds the command, and the names and scheme for the database URL. The
@@ -35,7 +39,7 @@ void exec_session_signal(const struct exec_session *session, int number, int gra
 /* Waits until the command's processes and files are gone, and returns how it ended. */
 MUST_USE json_object *exec_session_finish(struct call *c, struct exec_session *session);
 
-/* Returns a hint if the output suggests that confinement made the command fail, or NULL. */
-const char *exec_session_advice(const char *isolation, const json_object *outcome);
+/* Returns a message if protected files had to be put back, which fails the command; or NULL. */
+const char *exec_session_reverted(struct task *t, const json_object *outcome);
 
 #endif

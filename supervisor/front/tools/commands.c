@@ -14,8 +14,8 @@
 #define MAX_STDIN_BYTES KIB(64)
 #define RESULT_KEYS \
 	"`databaseId`, `databaseName`, `command`, `isolation`, `elapsedMs`, `exitCode`, " \
-	"`signal`, `timedOut`, `stdout`, `stderr`, `stdoutTruncated`, `stderrTruncated`; also " \
-	"when the command fails."
+	"`signal`, `timedOut`, `stdout`, `stderr`, `stdoutTruncated`, `stderrTruncated`, " \
+	"`connected`, `blockedConnections`; also when the command fails."
 
 json_object *commands_prepare(struct call *c, const struct command_args *args, enum purpose purpose,
 			      struct project *project)
@@ -79,9 +79,10 @@ static bool await_command(struct call *c, struct exec_session *session, int64_t 
 }
 
 json_object *commands_run(struct call *c, const struct command_args *args,
-			  const struct project *project, json_object *command)
+			  const struct project *project, json_object *command, const char **advice)
 {
-	struct exec_session *session = exec_session_open(c, project, &args->selector);
+	struct exec_session *session =
+		exec_session_open(c, project, &args->selector, args->keeps_repo);
 	json_object *outcome = task_object(&c->task), *exit_report = NULL;
 
 	if (!session)
@@ -96,13 +97,18 @@ json_object *commands_run(struct call *c, const struct command_args *args,
 	put(outcome, "command", json_object_get(command));
 	put_string(outcome, "isolation", session->isolation);
 	put_all(outcome, exit_report);
+	*advice = session->network_advice ? session->network_advice : session->file_advice;
+	if (session->network_advice)
+		task_warn(&c->task, "%s", session->network_advice);
+	if (session->file_advice)
+		task_warn(&c->task, "%s", session->file_advice);
 	return outcome;
 }
 
 bool commands_passed(const json_object *outcome)
 {
-	return !get_bool(outcome, "timedOut") && get(outcome, "exitCode") &&
-	       get_int(outcome, "exitCode") == 0;
+	return !get_bool(outcome, "timedOut") && !get(outcome, "revertedFiles") &&
+	       get(outcome, "exitCode") && get_int(outcome, "exitCode") == 0;
 }
 
 const char *commands_describe_exit(struct task *t, const json_object *outcome)
@@ -113,11 +119,13 @@ const char *commands_describe_exit(struct task *t, const json_object *outcome)
 }
 
 bool commands_fail(struct call *c, const struct command_args *args, enum purpose purpose,
-		   const json_object *outcome)
+		   const json_object *outcome, const char *advice)
 {
 	struct task *t = &c->task;
-	const char *advice = exec_session_advice(get_string(outcome, "isolation"), outcome);
+	const char *reverted = exec_session_reverted(t, outcome);
 
+	if (reverted)
+		return fail(t, E_PROTECTED_FILE_CHANGED, "%s", reverted);
 	if (get_bool(outcome, "timedOut"))
 		return fail(t, E_COMMAND_TIMEOUT,
 			    "the command ran past its %" PRId64 " s, and was ended",
@@ -141,7 +149,8 @@ static bool run_in_sandbox(struct call *c, enum purpose purpose, const char *han
 
 	if (!hold)
 		return false;
-	const json_object *outcome = commands_run(c, args, &project, command);
+	const char *advice = NULL;
+	const json_object *outcome = commands_run(c, args, &project, command, &advice);
 
 	hold_release(hold);
 	if (!outcome)
@@ -149,7 +158,7 @@ static bool run_in_sandbox(struct call *c, enum purpose purpose, const char *han
 	c->has_result = true;
 	put_all(c->task.result, outcome);
 	if (!commands_passed(outcome))
-		return commands_fail(c, args, purpose, outcome);
+		return commands_fail(c, args, purpose, outcome, advice);
 	put_string(call_handle(c, handle), "databaseId", get_string(c->task.result, "databaseId"));
 	return call_done(c, "The command exited with 0.");
 }
@@ -169,7 +178,7 @@ const struct tool tool_run_repo_command = {
 	.group = GROUP_REPO,
 	.help = "Run a repository's command, such as its migrations or tests, against a sandbox. "
 		"It gets DATABASE_URL and the PG variables, runs without a shell, and is confined: "
-		"it can write only to the repository, TMPDIR and tool caches.",
+		"it reaches only its sandbox and its repository.",
 	.result = RESULT_KEYS,
 	.effect = EFFECT_RUNS,
 	.workflow = true,

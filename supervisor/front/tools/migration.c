@@ -10,7 +10,6 @@
 #include "ipc/base/utf8.h"
 #include "ipc/sql/migration_file.h"
 #include "supervisor/front/client/admin_pool.h"
-#include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/client/sql_session.h"
 #include "supervisor/front/tools/commands.h"
 #include "supervisor/front/tools/migration_report.h"
@@ -143,6 +142,7 @@ static bool prepare_commands(struct migration_check *check)
 	run->output = (struct output_options){ .strip_ansi = true,
 					       .stdout_limit = MAX_OUTPUT_BYTES,
 					       .stderr_limit = MAX_OUTPUT_BYTES };
+	run->keeps_repo = true;
 	down.command = check->args.down_command;
 	return (!down.command.items ||
 		commands_prepare(check->c, &down, PURPOSE_MIGRATE, &check->project)) &&
@@ -243,8 +243,9 @@ static const char *find_cause(struct task *t, const json_object *output)
 static bool run_command(struct migration_check *check, struct run *run)
 {
 	struct task *t = &check->c->task;
+	const char *advice = NULL;
 	json_object *output =
-		commands_run(check->c, &check->args.run, &check->project, run->command);
+		commands_run(check->c, &check->args.run, &check->project, run->command, &advice);
 
 	if (!output)
 		return false;
@@ -253,20 +254,15 @@ static bool run_command(struct migration_check *check, struct run *run)
 	json_object_object_del(output, "databaseName");
 	if (commands_passed(output))
 		return true;
+	if (get(output, "revertedFiles") ||
+	    (!get_bool(output, "timedOut") && call_cancelled(check->c)))
+		return commands_fail(check->c, &check->args.run, PURPOSE_MIGRATE, output, advice);
 	run->failure = task_object(t);
-	if (get_bool(output, "timedOut")) {
-		put_string(run->failure, "message", out_of_time(check));
-		return true;
-	}
-	if (call_cancelled(check->c))
-		return commands_fail(check->c, &check->args.run, PURPOSE_MIGRATE, output);
-	const char *advice = exec_session_advice(get_string(output, "isolation"), output);
-
 	put_string(run->failure, "message",
-		   task_printf(t, "the command %s: %s", commands_describe_exit(t, output),
-			       find_cause(t, output)));
-	if (advice)
-		task_warn(t, "%s", advice);
+		   get_bool(output, "timedOut")
+			   ? out_of_time(check)
+			   : task_printf(t, "the command %s: %s", commands_describe_exit(t, output),
+					 find_cause(t, output)));
 	return true;
 }
 

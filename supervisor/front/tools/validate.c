@@ -64,7 +64,8 @@ static bool run_and_compare(struct call *c, const struct command_args *args,
 			    const struct buf *before, bool created)
 {
 	struct task *t = &c->task;
-	const json_object *outcome = commands_run(c, args, project, command);
+	const char *advice = NULL;
+	const json_object *outcome = commands_run(c, args, project, command, &advice);
 	const bool passed = commands_passed(outcome);
 
 	if (!outcome)
@@ -81,7 +82,7 @@ static bool run_and_compare(struct call *c, const struct command_args *args,
 		task_warn(t, "The schema could not be compared afterwards: %s", t->error.message);
 		task_clear_error(t); /* the command's failure matters more */
 	}
-	return commands_fail(c, args, PURPOSE_MIGRATE, outcome);
+	return commands_fail(c, args, PURPOSE_MIGRATE, outcome, advice);
 }
 
 static void delete_own_sandbox(struct call *c, const struct selector *sandbox)

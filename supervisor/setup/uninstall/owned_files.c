@@ -146,6 +146,8 @@ void owned_files_find_state(struct task *t, const char *state, json_object *path
 	for (const struct state_entry *entry = state_layout; entry->pattern; entry++)
 		if (entry->kind == ENTRY_FILE || entry->kind == ENTRY_DRAFT)
 			find_entry_files(t, state, entry, paths);
+		else if (entry->kind == ENTRY_TREE)
+			push_all(paths, matches(t, state, entry->pattern));
 }
 
 void owned_files_prune_state(struct task *t, const char *state)

@@ -2,8 +2,6 @@
 #include <string.h>
 
 #include "ipc/args/exec.h"
-#include "ipc/base/home.h"
-#include "ipc/base/path.h"
 #include "ipc/wire/frame.h"
 #include "policy/enforce/programs.h"
 #include "workers/admin/cluster/record.h"
@@ -21,11 +19,31 @@ static void add_guard(struct buf *guards, enum guard kind, const char *path)
 	buf_add(guards, path, strlen(path) + 1);
 }
 
+/* Adds what connecting to the sandbox takes. Only libpq knows hostaddr, so both hosts count. */
+static void list_server(struct task *t, const struct pg_options *sandbox, struct buf *guards)
+{
+	static const char *const tls_files[] = { "sslrootcert", "sslcrl", "sslcrldir" };
+	const char *address = pg_option(sandbox, "hostaddr"), *port = pg_option(sandbox, "port");
+	const char *name = pg_option(sandbox, "host");
+	const char *const hosts[] = { name || address ? name : "/var/run/postgresql", address };
+
+	port = port ? port : "5432";
+	for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+		if (hosts[i] && hosts[i][0] == '/')
+			add_guard(guards, GUARD_SOCKET,
+				  task_printf(t, "%s/.s.PGSQL.%s", hosts[i], port));
+		else if (hosts[i])
+			add_guard(guards, GUARD_SERVER,
+				  task_printf(t, strchr(hosts[i], ':') ? "[%s]:%s" : "%s:%s",
+					      hosts[i], port));
+	}
+	for (size_t i = 0; i < COUNT_OF(tls_files); i++)
+		add_guard(guards, GUARD_SHOW, pg_option(sandbox, tls_files[i]));
+}
+
 static void list_guards(struct task *t, const struct admin *a, const struct pg_options *sandbox,
 			struct buf *guards)
 {
-	const char *host = pg_option(sandbox, "host"), *port = pg_option(sandbox, "port");
-
 	for (size_t i = 0; i < a->config.count; i++) {
 		add_guard(guards, GUARD_HIDE,
 			  pg_option(&a->config.profiles[i]->options, "passfile"));
@@ -40,11 +58,7 @@ static void list_guards(struct task *t, const struct admin *a, const struct pg_o
 
 	for (size_t i = 0; i < json_count(bin_dirs); i++)
 		add_guard(guards, GUARD_INSTALLATION, json_string_at(bin_dirs, i));
-	if (!host && !pg_option(sandbox, "hostaddr"))
-		host = "/var/run/postgresql";
-	if (host && host[0] == '/')
-		add_guard(guards, GUARD_SOCKET,
-			  task_printf(t, "%s/.s.PGSQL.%s", host, port ? port : "5432"));
+	list_server(t, sandbox, guards);
 }
 
 static void add_secret(struct buf *secrets, const char *text)
@@ -57,7 +71,6 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 		       const struct secret *password)
 {
 	const struct pg_options options = credential_options(s);
-	const char *home = home_user_dir(t);
 	AUTO_FRAME struct frame guards = { .verb = VERB_GUARD_PATHS };
 	AUTO_FRAME struct frame credential = { .verb = VERB_CREDENTIAL, .body = json_new_object() };
 	AUTO_BUF struct buf secrets = { .wipe = true };
@@ -68,9 +81,6 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 		   programs_installed(t, pg_major(s->server->conn), CLIENTS_FOLDER));
 	for (size_t i = 0; i < options.count; i++)
 		put_string(sent, options.keys[i], options.values[i]);
-	/* libpq would offer that certificate, and then fail for want of its hidden key. */
-	if (home && path_exists(path_join(t, home, ".postgresql/postgresql.crt")))
-		put_string(sent, "sslcert", PG_NO_FILE);
 	add_secret(&secrets, secret_reveal(password));
 	add_secret(&secrets, url_format(t, &options, secret_reveal(password)));
 	add_secret(&secrets, credential_container_url(t, s, secret_reveal(password)));

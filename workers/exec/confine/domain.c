@@ -108,42 +108,53 @@ static bool allow_trees(struct grant grant, uint64_t rights, const json_object *
 
 bool domain_enter(struct task *t, const struct plan *plan, bool masked)
 {
-	json_object *unreadable = task_array(t), *unwritable = task_array(t),
-		    *no_devices = task_array(t);
-	json_object *root = task_array(t), *writable = task_array(t), *needed = task_array(t);
+	json_object *unreadable = task_array(t), *unwritable = task_array(t);
+	json_object *readable = task_array(t), *writable = task_array(t), *listed = task_array(t);
 	AUTO_FD int ruleset = -1;
 
-	for (size_t i = 0; i < json_count(plan->hidden); i++)
-		if (!masked || !path_within_any(json_string_at(plan->hidden, i), plan->writable))
-			push_string(unreadable, json_string_at(plan->hidden, i));
+	for (size_t i = 0; i < json_count(plan->hidden); i++) {
+		const char *path = json_string_at(plan->hidden, i);
+
+		if (!masked || (!path_within_any(path, plan->writable) &&
+				path_within_any(path, plan->readable)))
+			push_string(unreadable, path);
+	}
 	push_all(unwritable, unreadable);
-	push_all(unwritable, masked ? NULL : plan->read_only);
-	push_all(no_devices, unreadable);
-	push_string(no_devices, "/dev");
-	push_string(root, "/");
+	push_all(unwritable, masked ? NULL : plan->programs);
+	push_all(readable, plan->readable);
+	push_all(readable, plan->writable);
+	push_string(readable, "/proc");
+	json_object_object_foreach(plan->seeds, cache, seed) {
+		(void)cache;
+		push_string(readable, task_printf(t, "%s%s", plan->seed_prefix,
+						  json_object_get_string(seed)));
+	}
+	push_all(listed, readable);
+	push_string(listed, masked ? "/" : "/dev");
 	push_all(writable, plan->writable);
 	for (const struct list_rule *rule = exec_devices; rule->name; rule++)
 		push_string(writable, rule->name);
-	push_string(needed, plan->repo);
-	push_all(needed, plan->read_only);
 	if (!landlock_begin(t, RIGHTS_FILES | RIGHT_CONNECT_UNIX, &ruleset))
 		return false;
 	const struct grant grant = { t, ruleset, .plan = plan };
+	json_object *no_devices = task_array(t);
 
-	return landlock_allow(t, ruleset, "/", RIGHT_READ_DIR) &&
-	       allow_trees(grant, RIGHTS_RUN, no_devices, root) &&
-	       allow_trees(grant, RIGHTS_RUN, unreadable, needed) &&
+	push_all(no_devices, unreadable);
+	push_string(no_devices, "/dev");
+	return allow_trees(grant, RIGHT_READ_DIR, NULL, listed) &&
+	       allow_trees(grant, RIGHTS_RUN, no_devices, readable) &&
 	       allow_trees(grant, RIGHTS_WRITE, unwritable, writable) &&
+	       allow_trees(grant, RIGHTS_WRITE, NULL, plan->private_dirs) &&
 	       allow_trees(grant, RIGHT_CONNECT_UNIX, unreadable, plan->sockets) &&
 	       landlock_enforce(t, ruleset);
 }
 
-bool domain_nest(struct task *t)
+bool domain_nest(struct task *t, bool denies_tcp)
 {
 	AUTO_FD int ruleset = -1;
 
 	/* Every layer denies moving files between directories, unless it says otherwise. */
-	return landlock_abi() < LANDLOCK_SIGNALS_ABI ||
-	       (landlock_begin(t, RIGHT_REFER, &ruleset) &&
+	return landlock_abi() < LANDLOCK_MIN_ABI ||
+	       (landlock_begin(t, RIGHT_REFER | (denies_tcp ? RIGHT_CONNECT_TCP : 0), &ruleset) &&
 		landlock_allow(t, ruleset, "/", RIGHT_REFER) && landlock_enforce(t, ruleset));
 }

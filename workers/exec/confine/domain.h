@@ -1,6 +1,6 @@
 /*
- * Builds a command's Landlock domain from its plan. Landlock can only grant access, so a secret is
- * hidden by granting everything around it.
+ * Builds a command's Landlock domain from its plan. Landlock can only grant access, so a secret in
+ * a readable directory is hidden by granting everything around it.
  */
 #ifndef WORKERS_EXEC_CONFINE_DOMAIN_H
 #define WORKERS_EXEC_CONFINE_DOMAIN_H
@@ -10,7 +10,7 @@
 enum {
 	LANDLOCK_MIN_ABI = 2, /* ABI 1 refuses renames across directories, which builds need */
 	LANDLOCK_TRUNCATE_ABI = 3,
-	LANDLOCK_SIGNALS_ABI = 6,
+	LANDLOCK_SCOPES_ABI = 6, /* signals and abstract sockets */
 	LANDLOCK_SOCKETS_ABI = 9,
 };
 
@@ -19,7 +19,10 @@ enum {
  * protect the hidden and read-only paths that lie in writable directories.
  */
 MUST_USE bool domain_enter(struct task *t, const struct plan *plan, bool masked);
-/* Enters a further domain, from which the command cannot signal the process that watches it. */
-MUST_USE bool domain_nest(struct task *t);
+/*
+ * Enters a further domain, from which the command cannot signal the process that watches it. With
+ * `denies_tcp`, it also backs up the filter that leaves every connection to that process.
+ */
+MUST_USE bool domain_nest(struct task *t, bool denies_tcp);
 
 #endif

@@ -7,43 +7,51 @@
 
 #include "policy/enforce/policy.h"
 
-/* Every path is absolute and without links. The task owns it all. */
+/* Every path is absolute, and without links unless it says otherwise. The task owns it all. */
 struct plan {
-	const char *repo;
-	const char *tmp;
+	const char *repo; /* where the command runs */
+	const char *top;  /* the Git top level above that, or itself; NULL if it is no repository */
 	bool repo_is_foreign; /* we are root, and another user owns the repository */
-	bool repo_is_writable;
-	json_object *hidden;
-	json_object *writable;	   /* none is beneath another */
-	json_object *read_only;	   /* read-only, although beneath a writable path */
-	json_object *client_files; /* MCP clients' files; read-only in the namespaces tier */
-	json_object *links;	   /* symbolic links in writable places that lead to a secret */
-	json_object *sockets;	   /* the Unix sockets that the command may connect to */
+	bool keeps_repo;      /* the command's changes to `top` are to be thrown away */
+	const char *home;     /* the user's */
+	const char *run_dir;  /* removed afterwards; holds `tmp`, and what the tier needs */
+	const char *tmp;
+	int undo_log;	    /* shared by the commands of one repository; see undo/revert.c */
+	const char *caches; /* holds the repository's own caches, in a folder for each tier */
+
+	json_object *readable;
+	json_object *writable;	/* none is beneath another */
+	json_object *spellings; /* the readable and writable paths as they were named, with links */
+	json_object *seeds;   /* an object: for a cache as policy/exec.c names it, the user's own */
+	json_object *sockets; /* the Unix sockets that the command may connect to */
 	bool sockets_were_allowed; /* by PGSANDBOX_EXEC_SOCKETS */
+
+	/* The exceptions within those. */
+	json_object *hidden;
+	json_object
+		*secret_links; /* symbolic links in writable places that lead to a hidden path */
+	json_object *programs; /* read-only, since pgsandbox itself runs them */
+	json_object *protected_paths; /* what a later, unconfined step runs; these need not exist */
+	json_object *frozen; /* what the namespaces tier makes read-only, to protect those */
+
+	/* The tier sets these, in the process that it confines. */
+	json_object *private_dirs; /* the writable directories that are the command's own */
+	const char *seed_prefix;   /* comes before a path in `seeds`, for the command */
+	bool is_overlaid;	   /* an overlay takes the command's changes to `top` */
 };
 
 /*
- * Makes the plan from our settings in the environment; this process reads no file's contents.
- * `repo_path` is a directory, with its links resolved. `guards` is the admin worker's list of
- * further paths, each a GUARD_ byte, a path and a NUL. On success, plan->tmp has been created, and
- * the caller removes it.
+ * Makes the plan from our settings. `repo_path` is a directory, with its links resolved. `guards`
+ * is the admin worker's list of further paths, each a GUARD_ byte, a path and a NUL. On success,
+ * plan->run_dir has been created, and the caller removes it.
  */
 MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 			struct plan *plan);
 
 /*
- * Returns a hidden path beneath a writable repository, or a replaceable link to a hidden path, or
- * NULL. Only the namespaces tier can protect those.
+ * Returns a hidden path inside the repository, or a replaceable link to a hidden path, or NULL.
+ * Only the namespaces tier can protect those.
  */
 const char *plan_secret_in_repo(const struct plan *plan);
-
-/* Returns the paths, with links resolved, that a list in policy/exec.c names on this machine. */
-json_object *plan_expand(struct task *t, const struct list_rule *rule) NEVER_NULL;
-/*
- * Adds the paths in the variable `name` to `paths`. With a `base`, they may be relative to that,
- * and their links are left unresolved.
- */
-MUST_USE bool plan_read_setting(struct task *t, const char *name, const char *base,
-				json_object *paths);
 
 #endif

@@ -16,8 +16,10 @@
 #include "policy/enforce/exec_lists.h"
 #include "policy/enforce/landlock.h"
 #include "policy/enforce/privilege.h"
+#include "workers/exec/confine/caches.h"
 #include "workers/exec/confine/domain.h"
-#include "workers/exec/confine/mounts.h"
+#include "workers/exec/confine/home.h"
+#include "workers/exec/confine/root.h"
 
 /* The child's report of success. Anything else is an error message. */
 #define CONFINED "+"
@@ -44,32 +46,26 @@ static bool map_user(struct task *t, uid_t uid, gid_t gid)
 	       write_proc(t, "/proc/self/gid_map", task_printf(t, "%u %u 1", gid, gid));
 }
 
-/* Forbids Unix sockets with seccomp, where Landlock is too old to restrict them by path. */
-static bool restrict_sockets(struct task *t, const struct plan *plan)
-{
-	if (landlock_abi() >= LANDLOCK_SOCKETS_ABI)
-		return true;
-	if (!plan->sockets_were_allowed)
-		return policy_tighten(t, ROLE_EXEC, "no-sockets");
-	task_warn(t,
-		  "On this kernel, PGSANDBOX_EXEC_SOCKETS opens every Unix socket to the command, "
-		  "Docker's and the user bus too.");
-	return true;
-}
-
 static bool restrict_truncation(struct task *t)
 {
 	return landlock_abi() >= LANDLOCK_TRUNCATE_ABI ||
 	       policy_tighten(t, ROLE_EXEC, "no-truncate");
 }
 
-static bool confine(struct task *t, const struct plan *plan, enum tier tier)
+static bool restrict_files(struct task *t, struct plan *plan, enum tier tier)
 {
-	if (!privilege_forbid_gain(t) || (tier == TIER_NAMESPACES && !mounts_build(t, plan)) ||
-	    (tier != TIER_HOST && landlock_abi() >= LANDLOCK_MIN_ABI &&
-	     !domain_enter(t, plan, tier == TIER_NAMESPACES)))
+	const json_object *caches = caches_make(t, plan, tier_names[tier]);
+
+	return (tier == TIER_NAMESPACES ? root_build(t, plan, caches)
+					: home_build(t, plan, caches)) &&
+	       (landlock_abi() < LANDLOCK_MIN_ABI ||
+		domain_enter(t, plan, tier == TIER_NAMESPACES));
+}
+
+static bool confine(struct task *t, struct plan *plan, enum tier tier)
+{
+	if (!privilege_forbid_gain(t) || (tier != TIER_HOST && !restrict_files(t, plan, tier)))
 		return false;
-	/* Enter the repository only now, or we would be left in the read-only mount beneath it. */
 	AUTO_FD int repo = path_open_exact(plan->repo, O_PATH | O_DIRECTORY);
 
 	if (repo < 0 || fchdir(repo) != 0)
@@ -82,8 +78,8 @@ static bool confine(struct task *t, const struct plan *plan, enum tier tier)
 	return privilege_keep_only(t, !plan->repo_is_foreign  ? NULL
 				      : tier == TIER_LANDLOCK ? exec_root_capabilities_landlock
 							      : exec_root_capabilities) &&
-	       (tier != TIER_LANDLOCK || (restrict_sockets(t, plan) && restrict_truncation(t))) &&
-	       policy_tighten(t, ROLE_EXEC, "command");
+	       (tier != TIER_LANDLOCK || restrict_truncation(t)) &&
+	       policy_tighten(t, ROLE_EXEC, "tier");
 }
 
 /* Forks into the tier. Root gets no user namespace, which would close other users' files to it. */
@@ -101,7 +97,7 @@ static pid_t fork_into(enum tier tier)
  * Forks a child and confines it, which is the only sure test of a tier. Returns as fork() does, and
  * puts the reason for a failure in `why`.
  */
-static pid_t try_tier(struct task *t, const struct plan *plan, enum tier tier, struct buf *why)
+static pid_t try_tier(struct task *t, struct plan *plan, enum tier tier, struct buf *why)
 {
 	const uid_t uid = geteuid();
 	const gid_t gid = getegid();
@@ -166,20 +162,20 @@ static void warn_of_limits(struct task *t, const struct plan *plan, enum tier ti
 {
 	if (tier == TIER_HOST)
 		task_warn(t, "Isolation is \"host\": the command can read the admin credential, "
-			     "and write wherever you can.");
-	for (size_t i = 0; tier == TIER_LANDLOCK && i < json_count(plan->read_only); i++)
-		if (strstr(json_string_at(plan->read_only, i), plan->repo))
+			     "and write and connect wherever you can.");
+	for (size_t i = 0; tier == TIER_LANDLOCK && i < json_count(plan->programs); i++)
+		if (plan->top && path_within(json_string_at(plan->programs, i), plan->top))
 			task_warn(t,
 				  "To keep %s read-only, this tier lets no file be made in the "
 				  "directories above it.",
-				  json_string_at(plan->read_only, i));
+				  json_string_at(plan->programs, i));
 	if (tier == TIER_NAMESPACES && plan_secret_in_repo(plan))
 		task_warn(t,
 			  "%s is masked for the command. Secrets are safer outside the repository.",
 			  plan_secret_in_repo(plan));
 }
 
-pid_t tier_fork(struct task *t, const struct plan *plan, enum tier *tier)
+pid_t tier_fork(struct task *t, struct plan *plan, enum tier *tier)
 {
 	AUTO_BUF struct buf reasons = { 0 };
 	enum tier last = TIER_LANDLOCK;

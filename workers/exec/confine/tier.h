@@ -20,6 +20,6 @@ extern const char *const tier_names[];
  * and that works here. The child has no privilege left, and its working directory is the
  * repository. Returns -1, with the error set, if no tier works.
  */
-MUST_USE pid_t tier_fork(struct task *t, const struct plan *plan, enum tier *tier);
+MUST_USE pid_t tier_fork(struct task *t, struct plan *plan, enum tier *tier);
 
 #endif

@@ -14,6 +14,8 @@ const struct usage_flag usage_shared_flags[] = {
 	{ "set", "KEY=VALUE", "One input." },
 	{ "set-json", "KEY=JSON", "One input, with its value as JSON." },
 	{ "admin-url", "URL", "Use this server, not the managed cluster." },
+	{ "allow-network", "HOST:PORT", "Let commands connect there; repeatable. Or: any." },
+	{ "allow-read", "PATH", "Let commands read this; repeatable.", .path = USAGE_FILE },
 	{ "json", NULL, "Print the envelope, also on a terminal." },
 	{ "help", NULL, "Explain the command and its flags." },
 	{ 0 }

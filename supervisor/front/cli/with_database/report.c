@@ -8,8 +8,8 @@ enum {
 
 bool with_database_passed(const struct with_database *w)
 {
-	return !w->signal && !get(w->outcome, "writeError") && get(w->outcome, "exitCode") &&
-	       get_int(w->outcome, "exitCode") == 0;
+	return !w->signal && !get(w->outcome, "writeError") && !get(w->outcome, "revertedFiles") &&
+	       get(w->outcome, "exitCode") && get_int(w->outcome, "exitCode") == 0;
 }
 
 static const char *status_of(const struct with_database *w)
@@ -39,20 +39,23 @@ static int exit_status(const struct with_database *w)
 		return EXIT_SIGNAL_BASE + w->signal;
 	if (code != 0 || signal_number != 0)
 		return code ? code : EXIT_SIGNAL_BASE + signal_number;
-	if (get(w->outcome, "writeError"))
+	if (get(w->outcome, "writeError") || get(w->outcome, "revertedFiles"))
 		return 1;
 	return w->outcome && (w->deleted || !w->cleanup_attempted) ? 0 : 1;
 }
 
 static void put_command(json_object *report, const struct with_database *w)
 {
-	static const char *const keys[] = { "exitCode",	       "signal",	 "timedOut",
-					    "elapsedMs",       "stdout",	 "stderr",
-					    "stdoutTruncated", "stderrTruncated" };
+	static const char *const keys[] = { "exitCode",		 "signal",	    "timedOut",
+					    "elapsedMs",	 "stdout",	    "stderr",
+					    "stdoutTruncated",	 "stderrTruncated", "connected",
+					    "blockedConnections" };
 	json_object *command = put_object(report, "command");
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		put(command, keys[i], json_object_get(get(w->outcome, keys[i])));
+	if (get(w->outcome, "revertedFiles"))
+		put(command, "revertedFiles", json_object_get(get(w->outcome, "revertedFiles")));
 	put(command, "signal", w->signal ? json_object_new_int(w->signal) : NULL);
 }
 
@@ -106,6 +109,8 @@ static void print_report(const struct with_database *w)
 		put_template(report, w);
 	put_string(report, "isolation", w->isolation);
 	push_all(put_array(report, "droppedVariables"), w->dropped);
+	if (w->network_advice)
+		push_string(w->warnings, w->network_advice);
 	put(report, "warnings", json_object_get(w->warnings));
 	console_print_json(w->console, report);
 }
@@ -128,5 +133,7 @@ int with_database_report(const struct with_database *w)
 		print_report(w);
 	else
 		print_line(w);
+	if (w->network_advice)
+		console_note("%s", w->network_advice);
 	return exit_status(w);
 }

@@ -114,7 +114,8 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 			     enum with_database_child child)
 {
 	struct task *t = &w->call->task;
-	struct exec_session *session = exec_session_open(w->call, &w->project, &hold->sandbox);
+	struct exec_session *session =
+		exec_session_open(w->call, &w->project, &hold->sandbox, false);
 
 	if (!session)
 		return NULL;
@@ -126,10 +127,14 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 	start(w, session, child);
 	await_command(w, session, hold);
 	json_object *outcome = exec_session_finish(w->call, session);
-	const char *advice = exec_session_advice(session->isolation, outcome);
+	const char *reverted = exec_session_reverted(t, outcome);
 
-	if (advice && get_int(outcome, "exitCode") != 0)
-		task_warn(t, "%s", advice);
+	w->network_advice = session->network_advice ? session->network_advice : w->network_advice;
+	if (session->file_advice)
+		task_warn(t, "%s", session->file_advice);
+	if (reverted)
+		task_warn(t, "The run has failed, since %s. %s", reverted,
+			  error_kinds[E_PROTECTED_FILE_CHANGED].hint);
 	if (get_string(outcome, "writeError"))
 		task_warn(t, "Some of the command's output could not be written: %s.",
 			  get_string(outcome, "writeError"));

@@ -36,7 +36,8 @@ struct with_database {
 	json_object *outcome;
 	const char *isolation;
 	json_object *dropped;
-	int signal; /* the first signal that we received, or 0 */
+	const char *network_advice; /* on the connections that were refused, or NULL */
+	int signal;		    /* the first signal that we received, or 0 */
 	const char *provision_error;
 	const char *provision_message;
 	const char *command_error;

@@ -84,7 +84,10 @@ static bool check_outcome(const struct with_database *w, const json_object *outc
 	/* A command that exits with 0 when it is told to stop has still not finished. */
 	if (w->signal)
 		return fail(t, E_CANCELLED, "the template command was interrupted");
-	if (get_bool(outcome, "timedOut"))
+	if (get(outcome, "revertedFiles"))
+		task_set_error(t, E_PROTECTED_FILE_CHANGED,
+			       "the template command changed a protected file");
+	else if (get_bool(outcome, "timedOut"))
 		task_set_error(t, E_COMMAND_TIMEOUT, "the template command timed out");
 	else if (!commands_passed(outcome))
 		task_set_error(t, E_REPO_COMMAND_FAILED, "the template command %s",

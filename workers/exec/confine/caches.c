@@ -1,0 +1,86 @@
+#include "workers/exec/confine/caches.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "ipc/base/home.h"
+#include "ipc/base/path.h"
+#include "ipc/base/sha256.h"
+#include "ipc/base/state_layout.h"
+#include "policy/enforce/exec_lists.h"
+
+#define EXPIRED "~"
+
+enum {
+	KEPT_DAYS = 30
+};
+
+/* Returns the repository's folder in the state directory, or NULL. Its time is its last use. */
+static const char *lasting_folder(struct task *t, const char *top)
+{
+	const char *state = top ? home_state_dir(t) : NULL;
+	const char *folder = state ? task_printf(t, "%s/" STATE_COMMAND_CACHES "/%.32s", state,
+						 sha256_of(top, strlen(top)).hex)
+				   : NULL;
+
+	return folder && home_make_dirs(AT_FDCWD, folder, 0700) &&
+			       utimensat(AT_FDCWD, folder, NULL, 0) == 0
+		       ? path_resolve(t, folder)
+		       : NULL;
+}
+
+void caches_plan(struct task *t, struct plan *plan, bool lasts)
+{
+	const char *lasting = lasts ? lasting_folder(t, plan->top) : NULL;
+
+	plan->caches = lasting ? lasting : plan->run_dir;
+	plan->undo_log = task_own_fd(t, open(path_join(t, plan->caches, "undo.log"),
+					     O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+}
+
+json_object *caches_make(struct task *t, const struct plan *plan, const char *tier)
+{
+	json_object *caches = task_object(t);
+
+	for (const struct list_rule *rule = exec_caches; rule->name; rule++) {
+		const char *name = rule->name + strlen("~/");
+		const char *usual = path_resolve(t, path_join(t, plan->home, name));
+		const char *own = task_printf(t, "%s/%s/%s", plan->caches, tier, name);
+
+		if (!path_within_any(usual, plan->writable) &&
+		    !json_has_string(plan->readable, usual) && !path_within(plan->home, usual) &&
+		    (path_exists(own) || home_make_dirs(AT_FDCWD, own, 0700)))
+			put_string(caches, name, own);
+	}
+	return caches;
+}
+
+json_object *caches_expire(struct task *t, const struct plan *plan)
+{
+	const char *parent = path_parent(t, plan->caches);
+	DIR *dir = plan->caches == plan->run_dir ? NULL : opendir(parent);
+	json_object *expired = task_array(t);
+	struct stat status;
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		const char *path = path_join(t, parent, entry->d_name);
+		const char *aside = task_printf(t, "%s" EXPIRED, path);
+
+		/* The new name keeps a cache that is half removed from being used. */
+		if (fnmatch(STATE_COMMAND_CACHE_NAME EXPIRED, entry->d_name, 0) == 0)
+			push_string(expired, path);
+		else if (fnmatch(STATE_COMMAND_CACHE_NAME, entry->d_name, 0) == 0 &&
+			 lstat(path, &status) == 0 &&
+			 time(NULL) - status.st_mtime > (time_t)KEPT_DAYS * 24 * 3600 &&
+			 rename(path, aside) == 0)
+			push_string(expired, aside);
+	}
+	if (dir)
+		closedir(dir);
+	return expired;
+}

@@ -1,0 +1,220 @@
+#include "workers/exec/confine/git.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "ipc/base/home.h"
+#include "ipc/base/path.h"
+#include "ipc/base/text.h"
+#include "policy/enforce/exec_lists.h"
+
+#define MAX_FILE_BYTES MIB(4)
+
+enum {
+	MAX_DEPTH = 8 /* of included files, and of the folders that hold submodules */
+};
+
+/* Appends a value, without its quotes, up to a comment or the end of its line. */
+static void read_value(const char *at, struct buf *value)
+{
+	for (bool quoted = false; *at && *at != '\n' && (quoted || !strchr("#;", *at)); at++) {
+		if (*at == '"')
+			quoted = !quoted;
+		else if (*at == '\\' && at[1])
+			buf_add(value, at + 1, at[1] != '\n'), at++;
+		else
+			buf_add_char(value, *at);
+	}
+}
+
+void git_config_values(const char *text, const char *key, json_object *values)
+{
+	for (const char *at = text; *at; at = strchrnul(at, '\n')) {
+		AUTO_BUF struct buf value = { 0 };
+
+		at += strspn(at, WHITESPACE);
+		if (*at == '[')
+			at += strcspn(at, "]\n");
+		at += strspn(at, "] \t");
+		if (strncasecmp(at, key, strlen(key)) != 0)
+			continue;
+		at += strlen(key);
+		at += strspn(at, " \t");
+		if (*at == '=')
+			read_value(at + 1, &value);
+		if (!text_blank(value.data))
+			push_string(values, text_trim(value.data));
+	}
+}
+
+static bool is_plain(const char *line, size_t len, const char *pattern)
+{
+	AUTO_FREE char *copy = xstrndup(line, len);
+
+	return strlen(copy) == len && fnmatch(pattern, copy, 0) == 0;
+}
+
+/* Lines are dropped only in the very form that Git writes, in which they can hide nothing. */
+void git_config_strip_branches(const char *text, size_t len, struct buf *out)
+{
+	static const char *const keys[] = { "\tremote = *", "\tmerge = *", "\trebase = *",
+					    "\tvscode-merge-base = *" };
+	bool in_branch = false;
+
+	for (const char *line = text, *end = NULL; line < text + len; line = end + 1) {
+		end = memchr(line, '\n', (size_t)(text + len - line));
+		end = end ? end : text + len;
+		const size_t line_len = (size_t)(end - line);
+		const bool is_simple = !is_plain(line, line_len, "*[\\\\\r]*") &&
+				       !is_plain(line, line_len, "*\"*\"*\"*");
+		const bool continues = line - text > 1 && line[-2] == '\\';
+		bool is_key = false;
+
+		for (size_t i = 0; i < COUNT_OF(keys); i++)
+			is_key |= is_plain(line, line_len, keys[i]);
+		in_branch = is_simple && !continues &&
+			    ((in_branch && is_key) || is_plain(line, line_len, "\\[branch \"*\"]"));
+		if (in_branch)
+			continue;
+		buf_add(out, line, line_len);
+		buf_add_char(out, '\n');
+	}
+}
+
+/* Returns a regular file's text, which is empty if it cannot be read. */
+static char *read_text(struct task *t, const char *path)
+{
+	AUTO_BUF struct buf text = { 0 };
+	struct stat status;
+	AUTO_FD int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+				 ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+				 : -1;
+
+	return task_strdup(t, fd >= 0 && buf_read(&text, fd, MAX_FILE_BYTES) ? buf_str(&text) : "");
+}
+
+static const char *absolute(struct task *t, const char *base, const char *path)
+{
+	const char *in_home = text_starts(path, "~/") ? home_try_expand(t, path) : NULL;
+
+	return in_home ? in_home : path[0] == '/' ? path : path_join(t, base, path);
+}
+
+/* Returns where a file such as .git leads, which holds `prefix` and a path; or NULL. */
+static const char *follow_pointer(struct task *t, const char *dir, const char *name,
+				  const char *prefix)
+{
+	char *text = read_text(t, path_join(t, dir, name));
+
+	if (!text[0] || !text_starts(text, prefix))
+		return NULL;
+	return path_resolve(t, absolute(t, dir, text_trim(text + strlen(prefix))));
+}
+
+static json_object *config_paths(struct task *t, const char *text, const char *key,
+				 const char *base)
+{
+	json_object *values = task_array(t), *paths = task_array(t);
+
+	git_config_values(text, key, values);
+	for (size_t i = 0; i < json_count(values); i++)
+		push_string(paths, absolute(t, base, json_string_at(values, i)));
+	return paths;
+}
+
+static bool is_git_dir(struct task *t, const char *dir)
+{
+	return path_exists(path_join(t, dir, "HEAD")) && path_exists(path_join(t, dir, "objects"));
+}
+
+const char *git_outside_dir(struct task *t, const char *top)
+{
+	const char *dir = follow_pointer(t, top, ".git", "gitdir:");
+	const char *parent = dir ? path_parent(t, dir) : NULL;
+
+	if (!parent)
+		return NULL;
+	if (text_equal(strrchr(parent, '/'), "/worktrees") &&
+	    is_git_dir(t, path_parent(t, parent)) &&
+	    text_equal(follow_pointer(t, dir, "gitdir", ""), path_join(t, top, ".git")))
+		return path_parent(t, parent);
+	const char *checkout = json_string_at(
+		config_paths(t, read_text(t, path_join(t, dir, "config")), "worktree", dir), 0);
+
+	return checkout && is_git_dir(t, dir) && text_equal(path_resolve(t, checkout), top) ? dir
+											    : NULL;
+}
+
+static void add_config(struct task *t, const char *file, const char *top, int depth,
+		       json_object *paths)
+{
+	const char *text = read_text(t, file), *dir = path_parent(t, file);
+	const json_object *included = config_paths(t, text, "path", dir);
+	const char *checkout = json_string_at(config_paths(t, text, "worktree", dir), 0);
+
+	/* A submodule's checkout is found by its .git file. */
+	if (checkout && !text_equal(path_resolve(t, checkout), top)) {
+		top = path_resolve(t, checkout);
+		push_string(paths, path_join(t, top, ".git"));
+	}
+	push_all(paths, config_paths(t, text, "hooksPath", top));
+	for (size_t i = 0; depth < MAX_DEPTH && i < json_count(included); i++) {
+		const char *next = path_resolve(t, json_string_at(included, i));
+
+		if (json_has_string(paths, next))
+			continue;
+		push_string(paths, json_string_at(included, i));
+		push_string(paths, next);
+		add_config(t, next, top, depth + 1, paths);
+	}
+}
+
+static void add_git_dir(struct task *t, const char *dir, const char *top, int depth,
+			json_object *paths);
+
+/* Adds the Git directories beneath `folder`. A submodule's name may have slashes. */
+static void add_git_dirs_in(struct task *t, const char *folder, const char *top, int depth,
+			    json_object *paths)
+{
+	DIR *entries = depth < MAX_DEPTH ? opendir(folder) : NULL;
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+		const char *dir = path_join(t, folder, entry->d_name);
+
+		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
+		    entry->d_type == DT_LNK)
+			continue;
+		if (path_exists(path_join(t, dir, "HEAD")))
+			add_git_dir(t, dir, top, depth + 1, paths);
+		else
+			add_git_dirs_in(t, dir, top, depth + 1, paths);
+	}
+	if (entries)
+		closedir(entries);
+}
+
+static void add_git_dir(struct task *t, const char *dir, const char *top, int depth,
+			json_object *paths)
+{
+	for (const struct list_rule *rule = exec_protected_in_git; rule->name; rule++) {
+		push_string(paths, path_join(t, dir, rule->name));
+		if (text_starts(rule->name, "config"))
+			add_config(t, path_join(t, dir, rule->name), top, 0, paths);
+	}
+	add_git_dirs_in(t, path_join(t, dir, "worktrees"), top, depth, paths);
+	add_git_dirs_in(t, path_join(t, dir, "modules"), top, depth, paths);
+}
+
+void git_find_protected(struct task *t, const char *top, json_object *paths)
+{
+	const char *outside = git_outside_dir(t, top);
+	const char *pointed_at = outside ? outside : follow_pointer(t, top, ".git", "gitdir:");
+
+	if (pointed_at)
+		push_string(paths, path_join(t, top, ".git"));
+	add_git_dir(t, pointed_at ? pointed_at : path_join(t, top, ".git"), top, 0, paths);
+}

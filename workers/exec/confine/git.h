@@ -1,0 +1,26 @@
+/* Finds a checkout's Git directories, and the files that their configuration points to. */
+#ifndef WORKERS_EXEC_CONFINE_GIT_H
+#define WORKERS_EXEC_CONFINE_GIT_H
+
+#include "ipc/base/task.h"
+
+/*
+ * Returns the Git directory of a linked worktree or a submodule, which lies outside it; or NULL.
+ * That directory must point back at `top`, so a forged .git file opens nothing.
+ */
+const char *git_outside_dir(struct task *t, const char *top);
+/*
+ * Adds to `paths` what Git would run, or take programs from, for the checkout at `top` and for its
+ * worktrees and submodules. They need not exist, and their links are not resolved.
+ */
+void git_find_protected(struct task *t, const char *top, json_object *paths);
+
+/* Adds to `values` those of the key, in any section, from the text of a configuration file. */
+void git_config_values(const char *text, const char *key, json_object *values);
+/*
+ * Appends the text of a configuration file to `out`, less the lines that say what a branch tracks.
+ * Git and editors write those as the user works, and they run nothing.
+ */
+void git_config_strip_branches(const char *text, size_t len, struct buf *out);
+
+#endif

@@ -1,0 +1,20 @@
+/*
+ * Works out which files in the repository a later, unconfined step would run by itself. A command
+ * may neither change nor create them.
+ */
+#ifndef WORKERS_EXEC_CONFINE_PROTECTED_H
+#define WORKERS_EXEC_CONFINE_PROTECTED_H
+
+#include "workers/exec/confine/plan.h"
+
+/*
+ * Returns the directories in which Git, direnv or an MCP client is likely to be started: those at
+ * or above the repository and our own working directory, and those just inside the repository.
+ */
+json_object *protected_find_folders(struct task *t, const struct plan *plan) NEVER_NULL;
+/* Fills plan->protected_paths and plan->frozen. `opened` holds PGSANDBOX_EXEC_WRITE_PATHS,
+ * resolved. */
+void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
+		    const json_object *opened);
+
+#endif

@@ -1,0 +1,20 @@
+/*
+ * Undoes a command's changes to protected files, where the tier could not prevent them. The files
+ * are read before the command starts, and compared once all its processes have ended.
+ */
+#ifndef WORKERS_EXEC_UNDO_REVERT_H
+#define WORKERS_EXEC_UNDO_REVERT_H
+
+#include "workers/exec/confine/plan.h"
+
+struct originals;
+
+/* Reads the protected files; with `masked`, only those that no mount protects. The task owns it. */
+MUST_USE struct originals *revert_prepare(struct task *t, const struct plan *plan, bool masked);
+/*
+ * Puts back what has changed, and adds the paths to the result's revertedFiles. What was there
+ * instead is renamed to NAME.undone, since the user may have written it while the command ran.
+ */
+void revert_changes(struct task *t, struct originals *originals);
+
+#endif

@@ -1,0 +1,98 @@
+#include "workers/exec/watch.h"
+
+#include <stdlib.h>
+
+#include "policy/enforce/landlock.h"
+#include "workers/exec/confine/domain.h"
+#include "workers/exec/confine/seed.h"
+#include "workers/exec/undo/journal.h"
+#include "workers/exec/undo/revert.h"
+
+static bool is_restricted(const struct watch *w)
+{
+	return w->tier != TIER_HOST && !w->allowed->any;
+}
+
+/* Without the broker, only Landlock from ABI 9 can tell one Unix socket from another. */
+static bool has_blind_sockets(const struct watch *w)
+{
+	return w->tier == TIER_LANDLOCK && w->allowed->any && landlock_abi() < LANDLOCK_SOCKETS_ABI;
+}
+
+bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadline_ms)
+{
+	const struct plan *plan = w->plan;
+
+	w->filter = -1;
+	if (!is_restricted(w))
+		close_at(&w->resolver);
+	w->broker = broker_new(t, plan, w->allowed, w->resolver);
+	/* glibc would reject a datagram that does not come from the name server's own address. */
+	if (is_restricted(w))
+		setenv("RES_OPTIONS", "use-vc ndots:0", 1);
+	if (has_blind_sockets(w) && plan->sockets_were_allowed)
+		task_warn(t,
+			  "On this kernel, with `any` network, PGSANDBOX_EXEC_SOCKETS opens every "
+			  "Unix socket to the command, Docker's and the user bus too.");
+	if (w->tier != TIER_HOST)
+		seed_caches(t, plan);
+	if (plan->keeps_repo && plan->top && !plan->is_overlaid &&
+	    !(w->journal = journal_new(t, plan, cancel_fd, deadline_ms)))
+		return false;
+	return w->tier == TIER_HOST ||
+	       (w->originals = revert_prepare(t, plan, w->tier == TIER_NAMESPACES));
+}
+
+bool watch_confine_child(struct task *t, const struct watch *w, int *filter)
+{
+	const char *const asking[] = { "command", is_restricted(w) ? "network" : "any-network",
+				       w->journal ? "journal" : NULL, NULL };
+	AUTO_TASK struct task attempt = task_new();
+
+	if ((w->tier != TIER_HOST && !domain_nest(t, is_restricted(w))) ||
+	    (has_blind_sockets(w) && !w->plan->sockets_were_allowed &&
+	     !policy_tighten(t, ROLE_EXEC, "no-sockets")))
+		return false;
+	if (policy_tighten_ordered(&attempt, ROLE_EXEC, asking, filter))
+		return true;
+	if (!is_restricted(w))
+		return policy_tighten_ordered(t, ROLE_EXEC,
+					      (const char *const[]){ "command", NULL }, filter);
+	return fail(t, E_ISOLATION_UNAVAILABLE, "the command's network cannot be confined: %s",
+		    attempt.error.message) ||
+	       with_hint(t, "WSL's mirrored networking and some container runtimes cause this. "
+			    "--allow-network any runs commands with their files confined, but not "
+			    "their connections.");
+}
+
+size_t watch_poll(const struct watch *w, struct pollfd *fds, int64_t *deadline_ms)
+{
+	fds[0] = (struct pollfd){ broker_has_room(w->broker) ? w->filter : -1, POLLIN, 0 };
+	return 1 + broker_poll(w->broker, fds + 1, deadline_ms);
+}
+
+void watch_step(struct watch *w, const struct pollfd *fds)
+{
+	struct question q;
+
+	broker_step(w->broker, fds + 1);
+	if (fds[0].revents & POLLIN) {
+		if (question_receive(w->filter, &q) && !broker_take(w->broker, &q))
+			journal_answer(w->journal, &q);
+	} else if (fds[0].revents) {
+		close_at(&w->filter); /* no process has the filter any more */
+	}
+}
+
+void watch_end(struct task *t, struct watch *w, bool is_in_container)
+{
+	/* Protected files go first, or the journal would hide what the command tried. */
+	if (w->originals)
+		revert_changes(t, w->originals);
+	if (w->journal)
+		journal_undo(t, w->journal);
+	if (w->journal && !w->was_asked)
+		task_warn(t, "What the command changed in the repository could not be put back, "
+			     "since another program already answers for its system calls.");
+	broker_report(t, w->broker, w->was_asked && !is_in_container);
+}
