@@ -10,7 +10,8 @@ import pytest
 from support.harness import MAJOR, SANITIZED, descendants, is_alive, wait_until
 
 RESULT_KEYS = ["databaseId", "databaseName", "command", "isolation", "elapsedMs", "exitCode",
-               "signal", "timedOut", "stdout", "stdoutTruncated", "stderr", "stderrTruncated"]
+               "signal", "timedOut", "stdout", "stdoutTruncated", "stderr", "stderrTruncated",
+               "connected", "blockedConnections"]
 TOOLS = [("run_repo_command", "migrationCommand", "repo-command-run", "repo_command_failed"),
          ("seed_database", "seedCommand", "seed-run", "seed_failed")]
 PRELUDE = """import fcntl, json, os, signal, subprocess, sys, termios, time

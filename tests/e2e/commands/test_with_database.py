@@ -152,7 +152,7 @@ def test_report_and_cleanup(wrapper, policy, code, status, kept):
     assert list({**report["command"], "elapsedMs": 0}.items()) == [
         ("exitCode", code), ("signal", None), ("timedOut", False), ("elapsedMs", 0),
         ("stdout", "in"), ("stderr", "[REDACTED]\n"), ("stdoutTruncated", False),
-        ("stderrTruncated", False)]
+        ("stderrTruncated", False), ("connected", False), ("blockedConnections", [])]
     assert list(report["cleanup"].items()) == [
         ("policy", policy), ("attempted", not kept), ("deleted", not kept), ("retained", kept),
         ("alreadyAbsent", False)]
