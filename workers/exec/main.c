@@ -246,9 +246,8 @@ static json_object *run_inner(struct task *t, int front, int admin, struct plan 
 			      const struct destinations *allowed, bool inherit)
 {
 	struct watch watch = { plan, TIER_NAMESPACES, allowed, -1 };
-	const pid_t inner = allowed->any || resolver_start(t, allowed, &watch.resolver)
-				    ? tier_fork(t, plan, &watch.tier)
-				    : -1;
+	const pid_t resolver = allowed->any ? 0 : resolver_start(t, allowed, &watch.resolver);
+	const pid_t inner = resolver >= 0 ? tier_fork(t, plan, &watch.tier) : -1;
 
 	if (inner == 0) {
 		serve(t, front, admin, &watch, inherit);
@@ -264,6 +263,9 @@ static json_object *run_inner(struct task *t, int front, int admin, struct plan 
 		confine_outer(t, inner);
 		waitpid(inner, NULL, 0);
 	}
+	/* Usually it is our only child, and then no search for others is needed. */
+	if (resolver > 0 && kill(resolver, SIGKILL) == 0)
+		waitpid(resolver, NULL, 0);
 	descendants_kill();
 	return expired;
 }

@@ -131,7 +131,7 @@ static _Noreturn void serve(int channel, const struct destinations *allowed)
 	}
 }
 
-bool resolver_start(struct task *t, const struct destinations *allowed, int *channel)
+pid_t resolver_start(struct task *t, const struct destinations *allowed, int *channel)
 {
 	int ends[2] = { -1, -1 };
 	const pid_t child =
@@ -147,6 +147,8 @@ bool resolver_start(struct task *t, const struct destinations *allowed, int *cha
 	}
 	close_at(&ends[1]);
 	*channel = ends[0];
-	return child > 0 ||
-	       fail(t, E_WORKER_FAILED, "cannot start the command's resolver: %s", strerror(errno));
+	if (child < 0)
+		task_set_error(t, E_WORKER_FAILED, "cannot start the command's resolver: %s",
+			       strerror(errno));
+	return child;
 }

@@ -5,6 +5,8 @@
 #ifndef WORKERS_EXEC_RESOLVER_RESOLVER_H
 #define WORKERS_EXEC_RESOLVER_RESOLVER_H
 
+#include <sys/types.h>
+
 #include "workers/exec/resolver/destinations.h"
 #include "workers/exec/resolver/dns.h"
 
@@ -23,7 +25,10 @@ struct resolver_reply {
 	char name[DNS_NAME_SIZE]; /* by which the command knows the address; may be empty */
 };
 
-/* Forks the resolver. Sets *channel to its SOCK_SEQPACKET channel; it ends when that is closed. */
-MUST_USE bool resolver_start(struct task *t, const struct destinations *allowed, int *channel);
+/*
+ * Forks the resolver, and returns its pid, or -1. Sets *channel to its SOCK_SEQPACKET channel; it
+ * ends when that is closed.
+ */
+MUST_USE pid_t resolver_start(struct task *t, const struct destinations *allowed, int *channel);
 
 #endif
