@@ -159,7 +159,9 @@ test-programs: all $(UNIT_TESTS)
 
 PYTEST = PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $(TEST_JOBS)
 # More than there are cores, since tests also wait.
-TEST_JOBS ?= $(shell echo $$(($(JOBS) + 1)))
+TEST_JOBS ?= $(shell echo $$(($(JOBS) + 3)))
+# Without its cache, each of those processes would spend seconds on rewriting the assertions.
+unexport PYTHONDONTWRITEBYTECODE
 
 # TESTS=tests/e2e/sql runs one folder or file. ALL=1 adds the slow tests and all of each sampled
 # table; SEED picks another sample. A file's tests stay in one process, to share their clusters.
@@ -278,9 +280,12 @@ lint-sources: all tests/interop/node_modules $(SOURCES:%.c=$(BUILD)/%.tidy) \
 	cd tests/interop && npx --no-install eslint .
 	$(BUILD)/pgsandbox help --markdown | diff -u docs/reference/tools.md -
 
+# The analyzer spends most of its time in the few functions that have too many paths to finish.
+# This bounds its steps for one function, to a third of its default.
+TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=75000
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	@echo "TIDY $<"
-	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) 2>$@.log || { cat $@.log >&2; exit 1; }
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(TIDY_FLAGS) 2>$@.log || { cat $@.log >&2; exit 1; }
 	@touch $@
 
 docs: all

@@ -1,14 +1,13 @@
 """The same work without pgsandbox: libpq, a default cluster, and a connection for each step."""
 import contextlib
 import itertools
-import signal
 import subprocess
 from pathlib import Path
 
 import psycopg2
 
 from measure import timed
-from support.harness import BIN_DIR, TIMEOUT, Server, query
+from support.harness import BIN_DIR, Server, query
 
 PASSWORD = "sandbox-secret"
 
@@ -25,11 +24,6 @@ class Stock(Server):
             if self.process:
                 self.__exit__()
             raise
-
-    def stop(self) -> None:
-        """Without a checkpoint: on some disks, files that were written out are slow to remove."""
-        self.process.send_signal(signal.SIGQUIT)
-        self.process.wait(TIMEOUT)
 
     def step(self, *statements: str) -> None:
         with contextlib.closing(psycopg2.connect(self.url())) as connection:

@@ -393,15 +393,16 @@ class Server:
         with contextlib.suppress(psycopg2.OperationalError):
             return self.sql("SELECT 1")
 
-    def stop(self):
-        self.process.send_signal(signal.SIGINT)
+    def stop(self, how=signal.SIGINT):
+        self.process.send_signal(how)
         self.process.wait(TIMEOUT)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        # Without a checkpoint: on some disks, files that were written out are slow to remove.
+        self.stop(signal.SIGQUIT)
         shutil.rmtree(self.path)
 
     def url(self, user="postgres", password=PASSWORD, database="postgres"):

@@ -418,6 +418,7 @@ def test_progress_notifications(mcp, new_source):
         assert [note["progress"] for note in notes] == sorted({note["progress"] for note in notes})
 
 
+@pytest.mark.slow
 def test_a_progress_line_only_on_a_terminal(shared_home, new_source):
     args = ("tool", "clone_database", "--input",
             json.dumps({"sourceDatabaseUrl": new_source(SMALL)}))

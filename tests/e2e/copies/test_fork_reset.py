@@ -131,6 +131,7 @@ def test_a_call_that_a_reset_cuts_short_says_so(site):
         assert later["code"] == "postgres_connection_failed"
 
 
+@pytest.mark.sampled(1)
 def test_reads_during_resets(site):
     with site.mcp.sandbox() as box:
         resets = [site.mcp.begin("reset_database", databaseId=box.id) for _ in range(3)]
@@ -227,6 +228,7 @@ def test_a_reset_takes_the_template_s_extensions(mcp):
             assert copy.created["installedExtensions"] == ["pg_trgm"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("then", ["CREATE SCHEMA app", "CREATE SCHEMA public"])
 def test_a_restore_follows_what_became_of_public(mcp, db, then):
     db.sql(f"DROP SCHEMA public; {then}")

@@ -153,6 +153,7 @@ def test_a_template_that_the_baseline_wrote(site):
     assert site.mcp.ok("delete_template", templateName="old")["deleted"]
 
 
+@pytest.mark.sampled(1)
 def test_the_dump_is_the_truth(site):
     with holding(site, 1) as source, site.template(source) as name:
         source.sql("UPDATE t SET n = 2")
@@ -201,6 +202,7 @@ def test_twenty_copies_while_it_is_replaced(site):
     assert site.inventory() == before
 
 
+@pytest.mark.sampled(1)
 def test_a_slow_replacement_holds_up_nothing_and_its_failure_changes_nothing(site):
     mcp = site.mcp
     with (holding(site, 1) as old, holding(site, 2) as new, site.template(old) as name,

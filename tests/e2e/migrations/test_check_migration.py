@@ -177,6 +177,7 @@ def test_bookkeeping_tables(shop, name, passed_over):
     assert result["bookkeepingTables"] == (["public.history"] if passed_over else [])
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("zone, found", [("UTC", []), ("Europe/Paris", ["table_rewrite"])])
 def test_the_time_zone_decides_a_rewrite(shop, migration, route, zone, found):
@@ -216,6 +217,7 @@ def test_statements(shop):
         ("table_rewrite", 5), ("blocking_index_build", 3), ("blocking_scan", 4)]
 
 
+@pytest.mark.slow
 def test_a_long_script_keeps_the_statements_that_findings_name(shop):
     result = check(shop, sql=LOCK_2S + "SELECT 1; " * 210 + REWRITE, format="markdown")
     assert (result["statementCount"], result["statementsTruncated"]) == (212, True)

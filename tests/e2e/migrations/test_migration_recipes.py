@@ -10,7 +10,7 @@ def runner(shared_home):
         yield made
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipe(runner, name):
     runner.run(RECIPES[name])
@@ -22,6 +22,7 @@ def test_a_backfill_fails_rather_than_skip_rows_that_a_policy_hides(runner):
         assert "row-level security" in runner.psql(box, recipe).stderr
 
 
+@pytest.mark.slow
 def test_a_backfill_reads_each_row_a_few_times_however_many_batches_there_are(runner):
     reads = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
                WHERE relname IN ('p', 'p_pkey')"""

@@ -126,6 +126,7 @@ def test_markdown_keeps_errors_and_output_as_text(shop, migration, route):
     assert any("<h1>@last" in each for each in assert_all_is_text(result["markdown"]))
 
 
+@pytest.mark.slow
 def test_long_reports_say_what_they_cut(site):
     tables = [f"t{n}" for n in range(25)]
     sql = LOCK_2S + "".join(f"CREATE INDEX ON {name} (n) /* {chr(1) * 1900} */ WHERE n > 0;"

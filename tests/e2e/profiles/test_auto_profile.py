@@ -304,6 +304,7 @@ def test_copies(home, urls):
             assert mcp.ok("delete_template", templateName="seed", profile=where)["deleted"]
 
 
+@pytest.mark.slow
 def test_workflows(home, urls, tmp_path):
     def run(*flags):
         done = home.run("with-database", "--profile", "auto", "--json", "--cleanup", "keep",
@@ -323,6 +324,7 @@ def test_workflows(home, urls, tmp_path):
     assert verdicts(home.error("validate_schema_change", **validate))["c"] == "version_mismatch"
 
 
+@pytest.mark.slow
 def test_with_database_moves_on_if_its_profile_fills_while_it_builds(home, urls, tmp_path):
     configure(home, capped(urls, a=1, b=1))
     expired = home.sandbox(profile="a")

@@ -96,6 +96,7 @@ def test_the_holder_is_named_and_not_whoever_took_the_last_entry(tools):
         assert_names(innocent.sql_error("SELECT 1"), offender, innocent)
 
 
+@pytest.mark.slow
 def test_doctor_names_the_offender(managed):
     with managed.sandbox() as offender, session(offender.url()) as culprit:
         monitor(managed)

@@ -26,6 +26,7 @@ def digest(db):
     return db.ok("schema_digest")
 
 
+@pytest.mark.slow
 def test_what_changes_the_dump_changes_the_checksum(db):
     """Only the first steps, since tests/interop takes all of them on each major."""
     check_coverage(db, seed=1, major=MAJOR, limit=25)
