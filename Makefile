@@ -187,11 +187,12 @@ test-threads:
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' \
 		TESTS='$(TESTS)' ALL=1
 
+# The longest files come first, so that no core is left waiting for one at the end.
 test-interop:
 	@.ci/install-packages build test interop
 	@$(SUBMAKE) test-programs tests/interop/node_modules $(FROM_CONDA:%=$(BUILD)/%) \
 		$(BUILD)/released/build/pgsandbox
-	$(PYTEST) -m 'slow or sampled' $(PYTEST_FLAGS) tests/e2e tests/interop
+	$(PYTEST) --dist loadfile -m 'slow or sampled' $(PYTEST_FLAGS) tests/interop tests/e2e
 
 test-packages:
 	@.ci/install-packages build test packages

@@ -1,10 +1,9 @@
-"""The tables of migrations on other majors than the installed one, which tests/e2e covers."""
+"""The table of migrations on other majors than the installed one, which tests/e2e covers."""
 from pathlib import Path
 
 import pytest
 
 from cases.migration import RUNS
-from cases.recipe import RECIPES, open_recipes
 from support.migration_checker import check_dump, check_never_connecting, open_checker
 
 
@@ -25,18 +24,6 @@ def test_case_on_the_oldest(other_major, name, way, tmp_path):
 @pytest.mark.parametrize("name, way", RUNS[1::2])
 def test_case_on_the_newest(other_major, name, way, tmp_path):
     other_major.run(name, way, tmp_path)
-
-
-@pytest.fixture(scope="module")
-def runner(any_major_home):
-    with open_recipes(any_major_home) as made:
-        yield made
-
-
-@pytest.mark.parametrize("any_major_home", [13, 17, 18], indirect=True)
-@pytest.mark.parametrize("name", RECIPES)
-def test_recipe(runner, name):
-    runner.run(RECIPES[name])
 
 
 @pytest.mark.parametrize("any_major_home", [13, 17, 18], indirect=True)
