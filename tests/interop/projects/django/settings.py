@@ -1,6 +1,9 @@
 import os
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+if Path(".env").exists():
+    os.environ.update(line.split("=", 1) for line in Path(".env").read_text().split())
 url = urlsplit(os.environ["DATABASE_URL"])
 
 SECRET_KEY = "only for tests"

@@ -1,0 +1,3 @@
+import { env } from "node:process";
+
+export default { client: "pg", connection: env.DATABASE_URL };
