@@ -8,6 +8,7 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,6 +21,7 @@
 #define SOCKET_IS(family, type, protocol) \
 	{ #family ", " #type ", " #protocol, 0, UINT32_MAX, family, \
 	  { { 1, 0xf, type }, { 2, UINT32_MAX, protocol } } }
+#define KIND_IS(family, type) { #family ", " #type, 0, UINT32_MAX, family, { { 1, 0xf, type } } }
 #define OPTION_IS(level, name) { #name, 1, UINT32_MAX, level, { { 2, UINT32_MAX, name } } }
 
 static const struct verb_rule verbs[] = {
@@ -98,8 +100,21 @@ static const struct syscall_rule command_syscalls[] = {
 	{ 0 }
 };
 
+static const struct syscall_rule datagram_syscalls[] = {
+	{ "socket socketpair",		REFUSE,	KIND_IS(AF_UNIX, SOCK_DGRAM), "it could send to any program's socket, without connect()" },
+	{ "socket socketpair",		REFUSE,	KIND_IS(AF_UNIX, SOCK_RAW), "Linux takes it for SOCK_DGRAM, which needs no connect()" },
+	{ 0 }
+};
+
+static const struct syscall_rule substitute_syscalls[] = {
+	{ "socket",			ASK,	KIND_IS(AF_INET, SOCK_STREAM), "it is given a TCP socket on which no other machine can reach it" },
+	{ "socket",			ASK,	KIND_IS(AF_INET6, SOCK_STREAM), "it is given a TCP socket on which no other machine can reach it" },
+	{ "bind",			ASK,	ALWAYS, "always allowed; for an allowed 0.0.0.0:PORT it is given a socket that others can reach" },
+	{ 0 }
+};
+
 /*
- * The command never executes connect() or listen(). The inner process reads the address once,
+ * The command never executes connect(). The inner process reads the address once,
  * checks that copy, and makes the call for it. So no other thread can change what was checked.
  */
 static const struct syscall_rule network_syscalls[] = {
@@ -116,6 +131,7 @@ static const struct syscall_rule network_syscalls[] = {
 	{ "listen",			ASK,	ALWAYS, "made for this machine alone, and noted as the command's own" },
 	{ "sendto sendmmsg",		DENY,	ARG_HAS(3, MSG_FASTOPEN), "TCP Fast Open connects without connect()" },
 	{ "sendmsg",			DENY,	ARG_HAS(2, MSG_FASTOPEN), "TCP Fast Open connects without connect()" },
+	{ "setsockopt",			DENY,	OPTION_IS(IPPROTO_TCP, TCP_FASTOPEN_CONNECT), "TCP Fast Open connects without connect()" },
 	{ "sendto",			ALLOW,	ARG_IS(4, 0), "sending on a connection" },
 	{ "sendto",			ASK,	ALWAYS, "so that the result can name where UDP was meant to go" },
 	{ "setsockopt",			DENY,	OPTION_IS(IPPROTO_IP, IP_OPTIONS), "a source route sends packets by way of another host" },
@@ -170,6 +186,10 @@ static const struct phase phases[] = {
 	  truncate_syscalls, NULL, true },
 	{ "command", "in the command, in every tier",
 	  command_syscalls, NULL, true, .ordered = true },
+	{ "no-datagrams", "with \"network\", in the landlock tier below ABI 9, and the namespaces tier below ABI 6",
+	  datagram_syscalls, NULL, true, .ordered = true },
+	{ "substitutes", "with \"network\", where pidfd_getfd is refused, as in Docker",
+	  substitute_syscalls, NULL, true, .ordered = true },
 	{ "network", "in the command, in both confined tiers",
 	  network_syscalls, NULL, true, .ordered = true },
 	{ "any-network", "in the command, in place of \"network\", if the network is `any` or the tier is host",

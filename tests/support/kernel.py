@@ -3,6 +3,7 @@ import contextlib
 import ctypes
 import functools
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -76,6 +77,20 @@ def failing(error, *syscalls):
             number = seccomp.seccomp_syscall_resolve_name(name.encode())
             assert seccomp.seccomp_rule_add(context, 0x50000 | error, number, 0) == 0
         assert seccomp.seccomp_load(context) == 0
+    return install
+
+
+def with_a_listener(keeper):
+    """A preexec_fn that installs a filter with a listener, which stays open in `keeper`'s queue."""
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+
+    def install():
+        context = ctypes.c_void_p(seccomp.seccomp_init(0x7fff0000))
+        number = seccomp.seccomp_syscall_resolve_name(b"swapon")
+        assert seccomp.seccomp_rule_add(context, 0x7fc00000, number, 0) == 0
+        assert seccomp.seccomp_load(context) == 0
+        socket.send_fds(keeper, [b"!"], [seccomp.seccomp_notify_fd(context)])
     return install
 
 

@@ -10,9 +10,9 @@ KEY_DATA = b"K\0\0\0\x0c"  # the message with a backend's pid and its cancel key
 class Relay:
     """`choose` gives the server's port for each client. With `own_keys` it makes up the pids."""
 
-    def __init__(self, choose, own_keys=False):
+    def __init__(self, choose, own_keys=False, listener=None):
         self.choose, self.own_keys, self.clients = choose, own_keys, 0
-        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.listener = listener or socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
 

@@ -1,10 +1,9 @@
 #include "workers/exec/watch.h"
 
-#include <stdlib.h>
-
 #include "policy/enforce/landlock.h"
 #include "workers/exec/confine/domain.h"
 #include "workers/exec/confine/seed.h"
+#include "workers/exec/network/sockets.h"
 #include "workers/exec/undo/journal.h"
 #include "workers/exec/undo/revert.h"
 
@@ -19,6 +18,14 @@ static bool has_blind_sockets(const struct watch *w)
 	return w->tier == TIER_LANDLOCK && w->allowed->any && landlock_abi() < LANDLOCK_SOCKETS_ABI;
 }
 
+/* A datagram's address is out of a filter's sight, so only Landlock or a private root can check it.
+ */
+static bool has_blind_datagrams(const struct watch *w)
+{
+	return landlock_abi() <
+	       (w->tier == TIER_NAMESPACES ? LANDLOCK_SCOPES_ABI : LANDLOCK_SOCKETS_ABI);
+}
+
 bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadline_ms)
 {
 	const struct plan *plan = w->plan;
@@ -27,9 +34,6 @@ bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadlin
 	if (!is_restricted(w))
 		close_at(&w->resolver);
 	w->broker = broker_new(t, plan, w->allowed, w->resolver);
-	/* glibc would reject a datagram that does not come from the name server's own address. */
-	if (is_restricted(w))
-		setenv("RES_OPTIONS", "use-vc ndots:0", 1);
 	if (has_blind_sockets(w) && plan->sockets_were_allowed)
 		task_warn(t,
 			  "On this kernel, with `any` network, PGSANDBOX_EXEC_SOCKETS opens every "
@@ -45,10 +49,16 @@ bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadlin
 
 bool watch_confine_child(struct task *t, const struct watch *w, int *filter)
 {
-	const char *const asking[] = { "command", is_restricted(w) ? "network" : "any-network",
-				       w->journal ? "journal" : NULL, NULL };
+	const char *asking[6] = { "command" };
+	size_t count = 1;
 	AUTO_TASK struct task attempt = task_new();
 
+	if (is_restricted(w) && has_blind_datagrams(w))
+		asking[count++] = "no-datagrams";
+	if (is_restricted(w) && !sockets_can_be_taken())
+		asking[count++] = "substitutes";
+	asking[count++] = is_restricted(w) ? "network" : "any-network";
+	asking[count] = w->journal ? "journal" : NULL;
 	if ((w->tier != TIER_HOST && !domain_nest(t, is_restricted(w))) ||
 	    (has_blind_sockets(w) && !w->plan->sockets_were_allowed &&
 	     !policy_tighten(t, ROLE_EXEC, "no-sockets")))

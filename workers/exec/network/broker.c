@@ -2,55 +2,26 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <netinet/in.h>
+#include <ifaddrs.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/channel.h"
 #include "policy/enforce/exec_lists.h"
-#include "policy/enforce/landlock.h"
-#include "workers/exec/confine/domain.h"
+#include "workers/exec/network/attempt.h"
 #include "workers/exec/network/listeners.h"
 #include "workers/exec/network/refusals.h"
-#include "workers/exec/network/sockets.h"
 #include "workers/exec/resolver/resolver.h"
 
 enum {
 	DNS_PORT = 53,
 	RETRY_MS = 10,
-};
-
-union socket_address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-	struct sockaddr_un local;
-	struct sockaddr_storage storage;
-};
-
-/* One call of connect(). */
-struct attempt {
-	enum {
-		DONE,
-		CHECKING,   /* the resolver has been asked */
-		CONNECTING, /* until the socket is writable */
-		RETRYING,   /* a Unix socket's queue is full */
-	} state;
-	struct question q;
-	struct held_socket socket;
-	union socket_address to; /* our copy, which is what is checked and used */
-	socklen_t to_len;
-	struct address address; /* if `to` is an IP address */
-	int file;		/* if it is a path: the socket that was checked, with O_PATH */
-	bool is_server;
-	bool is_free_port;
 };
 
 struct broker {
@@ -91,43 +62,6 @@ bool broker_has_room(const struct broker *b)
 	return b->count < BROKER_MAX_ATTEMPTS;
 }
 
-static void finish(struct attempt *a, int error)
-{
-	question_answer(&a->q, 0, error);
-	a->state = DONE;
-}
-
-static void succeed(struct broker *b, struct attempt *a, int error)
-{
-	b->connected |= a->is_server;
-	if (a->address.family && address_is_loopback(&a->address) && a->socket.type == SOCK_STREAM)
-		refusals_forget_port(&b->refusals, a->address.port);
-	finish(a, a->socket.is_substitute && !socket_replace(&a->q, a->socket.fd) ? errno : error);
-}
-
-/* Starts the connection without blocking. The caller waits for it only if its socket would. */
-static void dial(struct broker *b, struct attempt *a)
-{
-	const int fd = a->socket.fd, flags = fcntl(fd, F_GETFL);
-	const bool waits = !(flags & O_NONBLOCK);
-
-	fcntl(fd, F_SETFL, flags | O_NONBLOCK);
-	int error = connect(fd, &a->to.any, a->to_len) == 0 ? 0 : errno;
-	struct pollfd outcome = { fd, POLLOUT, 0 };
-
-	fcntl(fd, F_SETFL, flags);
-	if (waits && (error == EINPROGRESS || error == EALREADY))
-		a->state = CONNECTING;
-	else if (waits && error == EAGAIN && a->socket.family == AF_UNIX)
-		a->state = RETRYING;
-	/* On loopback a refusal is already there, for the caller to read. */
-	else if (error == 0 || (error == EINPROGRESS && poll(&outcome, 1, 0) >= 0 &&
-				!(outcome.revents & POLLERR)))
-		succeed(b, a, error);
-	else
-		finish(a, error);
-}
-
 static bool ask_resolver(const struct broker *b, struct resolver_request request, int fd)
 {
 	return channel_send(b->resolver, &request, sizeof(request),
@@ -137,55 +71,75 @@ static bool ask_resolver(const struct broker *b, struct resolver_request request
 /* Puts a channel to the resolver in the place of a socket that was meant for a name server. */
 static void divert_dns(const struct broker *b, struct attempt *a)
 {
-	const bool is_stream = a->socket.type == SOCK_STREAM;
+	const struct resolver_request request = { 0, VERB_SERVE_DNS,
+						  a->socket.type == SOCK_STREAM };
+	const int type = request.is_stream ? SOCK_STREAM : SOCK_SEQPACKET;
 	int ends[2] = { -1, -1 };
-	const bool made =
-		socketpair(AF_UNIX, (is_stream ? SOCK_STREAM : SOCK_SEQPACKET) | SOCK_CLOEXEC, 0,
-			   ends) == 0;
-	AUTO_FD int ours = ends[0];
-	AUTO_FD int theirs = ends[1];
+	const bool diverted = socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) == 0 &&
+			      ask_resolver(b, request, ends[0]) && socket_replace(&a->q, ends[1]);
 
-	finish(a,
-	       made &&
-			       ask_resolver(
-				       b, (struct resolver_request){ 0, VERB_SERVE_DNS, is_stream },
-				       ours) &&
-			       socket_replace(&a->q, theirs)
-		       ? 0
-		       : ECONNREFUSED);
+	close_at(&ends[0]);
+	close_at(&ends[1]);
+	attempt_finish(a, diverted ? 0 : ECONNREFUSED);
+}
+
+/* Where nobody listens, the caller gets the error that it would have got anyway. */
+static void refuse(struct broker *b, struct attempt *a, enum refusal_kind kind, const char *address)
+{
+	refusals_add(&b->refusals, kind, address, a->address.port, a->is_unanswered);
+	attempt_finish(a, a->is_unanswered ? ECONNREFUSED : EACCES);
 }
 
 static void refuse_tcp(struct broker *b, struct attempt *a, const char *name)
 {
-	AUTO_FREE char *text = name && name[0] ? xasprintf("%s:%u", name, a->address.port)
-					       : address_to_text(&a->address);
+	AUTO_FREE char *text =
+		name[0] ? xasprintf("%s:%u", name, a->address.port) : address_to_text(&a->address);
 
-	refusals_add(&b->refusals, a->is_free_port ? REFUSED_FREE_PORT : REFUSED_TCP, text,
-		     a->address.port);
-	finish(a, a->is_free_port ? ECONNREFUSED : EACCES);
+	refuse(b, a, REFUSED_TCP, text);
+}
+
+static bool is_this_machine(const struct address *address)
+{
+	struct ifaddrs *list = NULL;
+	struct address one;
+	bool found = address_is_loopback(address);
+
+	if (found || getifaddrs(&list) != 0)
+		return found;
+	for (const struct ifaddrs *i = list; i && !found; i = i->ifa_next) {
+		if (!i->ifa_addr || !address_from_socket(i->ifa_addr,
+							 i->ifa_addr->sa_family == AF_INET6
+								 ? sizeof(struct sockaddr_in6)
+								 : sizeof(struct sockaddr_in),
+							 &one))
+			continue;
+		one.port = address->port;
+		found = address_equal(&one, address);
+	}
+	freeifaddrs(list);
+	return found;
 }
 
 static void connect_ip(struct broker *b, struct attempt *a)
 {
 	const struct destination *given = destinations_find(b->allowed, &a->address);
 	const bool is_udp = a->socket.type == SOCK_DGRAM;
-	const enum port_owner owner = !given && !is_udp && address_is_loopback(&a->address)
-					      ? listeners_find_owner(&b->listeners, a->address.port)
-					      : PORT_FOREIGN;
+	const enum owner owner = !given && !is_udp && is_this_machine(&a->address)
+					 ? listeners_owner_of_address(&b->listeners, &a->address)
+					 : OWNER_STRANGER;
+	const struct resolver_request check = { a->q.id, VERB_CHECK_ADDRESS, 0, a->address };
 
 	a->is_server = given && given->is_server && !is_udp;
-	a->is_free_port = owner == PORT_FREE;
-	if (a->address.port == DNS_PORT && (is_udp || (!given && owner != PORT_OWN)))
+	a->is_unanswered = owner == OWNER_NOBODY;
+	if (a->address.port == DNS_PORT && (is_udp || (!given && owner != OWNER_COMMAND)))
 		divert_dns(b, a);
 	/* Connecting a UDP socket sends nothing. libc does it to rank a name's addresses. */
-	else if (given || is_udp || owner == PORT_OWN)
-		dial(b, a);
-	else if (ask_resolver(
-			 b, (struct resolver_request){ a->q.id, VERB_CHECK_ADDRESS, 0, a->address },
-			 -1))
-		a->state = CHECKING;
+	else if (given || is_udp || owner == OWNER_COMMAND)
+		attempt_dial(a);
+	else if (ask_resolver(b, check, -1))
+		a->state = ATTEMPT_CHECKING;
 	else
-		refuse_tcp(b, a, NULL);
+		refuse_tcp(b, a, "");
 }
 
 /* Returns where a Unix socket's address leads, from the caller's working directory. */
@@ -207,78 +161,67 @@ static bool is_unreported(const char *path)
 	return false;
 }
 
+/* A socket in the repository need not be the command's: a project's Postgres often has one there.
+ */
+static enum owner owner_of_path(const struct broker *b, const struct attempt *a)
+{
+	const struct plan *plan = b->plan;
+	const bool is_shown = !path_within_any(a->path, plan->hidden);
+
+	if (a->file < 0)
+		return OWNER_NOBODY;
+	if (is_shown && path_within_any(a->path, plan->sockets))
+		return OWNER_COMMAND;
+	if (is_shown && path_within_any(a->path, plan->writable))
+		return a->socket.type == SOCK_DGRAM /* which has no listener to go by */
+			       ? OWNER_COMMAND
+			       : listeners_owner_of_file(&b->listeners, a->file);
+	return path_within_any(a->path, plan->private_dirs) ? OWNER_COMMAND : OWNER_STRANGER;
+}
+
+/* Whether it is no news that nobody listens there. A private /tmp lacks others' sockets. */
+static bool may_be_unanswered(const struct plan *plan, const char *path)
+{
+	return path_within_any(path, plan->sockets) || path_within(path, plan->tmp) ||
+	       (path_within_any(path, plan->writable) && !strstr(path, "/.s.PGSQL."));
+}
+
 static void connect_path(struct broker *b, struct attempt *a)
 {
 	AUTO_TASK struct task t = task_new();
-	const struct plan *plan = b->plan;
-	const char *path = socket_path(&t, a);
-	const bool is_own =
-		path_within_any(path, plan->writable) || path_within_any(path, plan->private_dirs);
-	const bool is_allowed =
-		(is_own || path_within_any(path, plan->sockets)) &&
-		(path_within_any(path, plan->private_dirs) || !path_within_any(path, plan->hidden));
 
-	a->file = is_allowed ? path_open_exact(path, O_PATH) : -1;
-	const int error = is_allowed ? errno : path_exists(path) ? EACCES : ENOENT;
+	a->path = xstrdup(socket_path(&t, a));
+	a->file = path_open_exact(a->path, O_PATH);
+	const int missing = a->file < 0 ? errno : 0;
+	const enum owner owner = owner_of_path(b, a);
 
-	/* In a private /tmp, another Postgres's socket is simply not there. */
-	if (is_allowed
-		    ? a->file < 0 && strstr(path, "/.s.PGSQL.") && !path_within(path, plan->tmp) &&
-			      !path_within_any(path, plan->sockets)
-		    : !is_unreported(path))
-		refusals_add(&b->refusals, REFUSED_UNIX, path, 0);
-	if (a->file < 0) {
-		finish(a, error);
+	a->is_server = text_equal(a->path, b->allowed->server_socket);
+	a->is_unanswered = owner == OWNER_NOBODY;
+	if (owner == OWNER_COMMAND) {
+		attempt_dial(a);
 		return;
 	}
-	a->is_server = text_equal(path, b->allowed->server_socket);
-	a->to = (union socket_address){ .local.sun_family = AF_UNIX };
-	a->to_len = sizeof(a->to.local);
-	snprintf(a->to.local.sun_path, sizeof(a->to.local.sun_path), "/proc/self/fd/%d", a->file);
-	dial(b, a);
+	if (!is_unreported(a->path) && !(a->is_unanswered && may_be_unanswered(b->plan, a->path)))
+		refusals_add(&b->refusals, REFUSED_PATH, a->path, 0, a->is_unanswered);
+	attempt_finish(a, missing ? missing : a->is_unanswered ? ECONNREFUSED : EACCES);
 }
 
-/* Only Landlock can tell the command's own abstract sockets from others'. */
+/* The command has datagram sockets only where Landlock keeps them from others' abstract ones. */
 static void connect_abstract(struct broker *b, struct attempt *a)
 {
-	if (landlock_abi() >= LANDLOCK_SCOPES_ABI) {
-		dial(b, a);
-		return;
-	}
-	AUTO_FREE char *name = xasprintf("@%s", a->to.local.sun_path + 1);
+	const char *name = a->to.local.sun_path;
+	const enum owner owner = a->socket.type == SOCK_DGRAM
+					 ? OWNER_COMMAND
+					 : listeners_owner_of_name(&b->listeners, name,
+								   a->to_len - sizeof(sa_family_t));
+	AUTO_FREE char *text = xasprintf("@%s", name + 1);
 
-	refusals_add(&b->refusals, REFUSED_UNIX, name, 0);
-	finish(a, EACCES);
-}
-
-/* Reads the address that is argument `index` of the call. Returns 0, or an errno value. */
-static int read_address(struct broker *b, struct attempt *a, unsigned index)
-{
-	a->to_len = (socklen_t)a->q.args[index + 1];
-	if (a->to_len < sizeof(sa_family_t) || a->to_len > sizeof(a->to))
-		return EINVAL;
-	/* No address needs more, and so the rest of ours stays zero and ends a path. */
-	if (a->to_len > sizeof(a->to.local))
-		a->to_len = sizeof(a->to.local);
-	const ssize_t got = question_read(&a->q, a->q.args[index], &a->to, a->to_len);
-
-	b->was_blind |= got < 0 && (errno == EACCES || errno == EPERM);
-	if (got != (ssize_t)a->to_len)
-		return got < 0 ? errno : EFAULT;
-	if (a->to.any.sa_family != AF_INET && a->to.any.sa_family != AF_INET6)
-		return 0;
-	if (!address_from_socket(&a->to, a->to_len, &a->address))
-		return EINVAL;
-	a->address = address_as_target(a->address);
-	/* The kernel would send a connection to 0.0.0.0 wherever the socket is bound. */
-	if (a->to.any.sa_family == AF_INET)
-		memcpy(&a->to.v4.sin_addr, a->address.bytes, sizeof(a->to.v4.sin_addr));
-	else if (a->address.family == AF_INET)
-		memcpy(a->to.v6.sin6_addr.s6_addr + 12, a->address.bytes,
-		       sizeof(a->to.v4.sin_addr));
+	if (owner == OWNER_COMMAND)
+		attempt_dial(a);
+	else if (owner == OWNER_NOBODY)
+		attempt_finish(a, ECONNREFUSED);
 	else
-		memcpy(&a->to.v6.sin6_addr, a->address.bytes, sizeof(a->to.v6.sin6_addr));
-	return 0;
+		refuse(b, a, REFUSED_ABSTRACT, text);
 }
 
 static void watch_connect(struct broker *b, const struct attempt *a)
@@ -294,69 +237,109 @@ static void watch_connect(struct broker *b, const struct attempt *a)
 
 static void on_connect(struct broker *b, struct attempt *a)
 {
-	const int error = read_address(b, a, 1);
+	const int error = attempt_read_address(a, 1);
 	const int family = a->to.any.sa_family;
+	/* The first undoes a connection, and the second talks to the kernel. */
+	const bool reaches_nobody = family == AF_UNSPEC || family == AF_NETLINK;
 
+	b->was_blind |= error == EACCES || error == EPERM;
+	/* The kernel would send a connection to 0.0.0.0 wherever the socket is bound. */
+	if (a->address.family)
+		a->address = address_as_target(a->address);
 	if (b->only_watches)
 		watch_connect(b, a);
 	else if (error || !socket_hold(&a->q, &a->socket))
-		finish(a, error ? error : errno);
-	else if (family == AF_INET || family == AF_INET6)
+		attempt_finish(a, error ? error : errno);
+	else if (a->address.family)
 		connect_ip(b, a);
 	else if (family == AF_UNIX && a->to.local.sun_path[0])
 		connect_path(b, a);
 	else if (family == AF_UNIX)
 		connect_abstract(b, a);
-	/* These reach nobody: the first undoes a connection, and the second talks to the kernel. */
-	else if ((family == AF_UNSPEC || family == AF_NETLINK) && a->socket.is_substitute)
-		finish(a, 0);
-	else if (family == AF_UNSPEC || family == AF_NETLINK)
-		dial(b, a);
+	else if (reaches_nobody && !a->socket.is_substitute)
+		attempt_dial(a);
 	else
-		finish(a, EAFNOSUPPORT);
+		attempt_finish(a, reaches_nobody ? 0 : EAFNOSUPPORT);
+}
+
+/* Whether the user has let other machines reach this port. */
+static bool is_published(const struct broker *b, uint16_t port)
+{
+	return destinations_find(b->allowed, &(struct address){ AF_INET, port }) ||
+	       destinations_find(b->allowed, &(struct address){ AF_INET6, port });
+}
+
+static void on_listen(struct broker *b, struct attempt *a)
+{
+	struct stat status;
+
+	/* Then we have made its TCP sockets, and they are tied to loopback already. */
+	if (!sockets_can_be_taken()) {
+		listeners_add(&b->listeners, socket_inode(&a->q));
+		question_continue(&a->q);
+		return;
+	}
+	a->to_len = sizeof(a->to);
+	if (!socket_hold(&a->q, &a->socket) ||
+	    getsockname(a->socket.fd, &a->to.any, &a->to_len) != 0 ||
+	    (address_from_socket(&a->to, a->to_len, &a->address) &&
+	     !is_published(b, a->address.port) && !socket_tie_to_loopback(a->socket.fd)) ||
+	    listen(a->socket.fd, (int)a->q.args[1]) != 0 || fstat(a->socket.fd, &status) != 0) {
+		attempt_finish(a, errno);
+		return;
+	}
+	listeners_add(&b->listeners, status.st_ino);
+	refusals_excuse_port(&b->refusals, a->address.port);
+	attempt_finish(a, 0);
+}
+
+/* Asked only where we make the TCP sockets. A published port needs one that is not tied. */
+static void on_bind(struct broker *b, struct attempt *a)
+{
+	const bool is_ip = attempt_read_address(a, 1) == 0 && a->address.family;
+
+	if (is_ip)
+		refusals_excuse_port(&b->refusals, a->address.port);
+	if (!is_ip || !is_published(b, a->address.port) || !socket_hold(&a->q, &a->socket))
+		question_continue(&a->q);
+	else if (bind(a->socket.fd, &a->to.any, a->to_len) != 0 ||
+		 !socket_replace(&a->q, a->socket.fd))
+		attempt_finish(a, errno);
+	else
+		attempt_finish(a, 0);
 }
 
 /* No UDP socket of the command's can send, so this only gives the refusal a name. */
 static void on_sendto(struct broker *b, struct attempt *a)
 {
-	if (read_address(b, a, 4) != 0 || !a->address.family || !socket_hold(&a->q, &a->socket) ||
-	    a->socket.type != SOCK_DGRAM) {
+	if (attempt_read_address(a, 4) != 0 || !a->address.family ||
+	    !socket_hold(&a->q, &a->socket) || a->socket.type != SOCK_DGRAM) {
 		question_continue(&a->q);
 		return;
 	}
 	AUTO_FREE char *address = address_to_text(&a->address);
 	AUTO_FREE char *text = xasprintf("udp://%s", address);
 
-	refusals_add(&b->refusals, REFUSED_UDP, text, a->address.port);
-	finish(a, EACCES);
+	refuse(b, a, REFUSED_UDP, text);
 }
 
-static void on_socket(const struct question *q)
-{
-	const int family = (int)q->args[0], type = (int)q->args[1], protocol = (int)q->args[2];
-
-	if ((family != AF_INET && family != AF_INET6) || (protocol && protocol != IPPROTO_UDP)) {
-		question_answer(q, 0, EACCES);
-		return;
-	}
-	AUTO_FD int fd = socket_new_mute(family, type);
-	const int number = fd < 0 ? -1 : question_give(q, fd, -1, type & SOCK_CLOEXEC);
-
-	question_answer(q, number, number < 0 ? errno : 0);
-}
-
-/* Frees the attempts that are done. */
+/* Notes what the attempts that are done have reached, and frees them. */
 static void sweep(struct broker *b)
 {
 	size_t kept = 0;
 
 	for (struct attempt *a = b->attempts; a < b->attempts + b->count; a++) {
-		if (a->state != DONE) {
+		if (a->state != ATTEMPT_DONE) {
 			b->attempts[kept++] = *a;
 			continue;
 		}
-		close_at(&a->socket.fd);
-		close_at(&a->file);
+		b->connected |= a->has_connected && a->is_server;
+		if (a->has_connected && a->path)
+			refusals_excuse_path(&b->refusals, a->path);
+		else if (a->has_connected && a->socket.type == SOCK_STREAM &&
+			 address_is_loopback(&a->address))
+			refusals_excuse_port(&b->refusals, a->address.port);
+		attempt_free(a);
 	}
 	b->count = kept;
 }
@@ -370,16 +353,18 @@ bool broker_take(struct broker *b, const struct question *q)
 	struct attempt *a = &b->attempts[b->count++];
 	bool taken = true;
 
-	*a = (struct attempt){ DONE, *q, .socket.fd = -1, .file = -1 };
+	*a = (struct attempt){ ATTEMPT_DONE, *q, .socket.fd = -1, .file = -1 };
 	alarm(1);
 	if (q->call == SYS_connect)
 		on_connect(b, a);
 	else if (q->call == SYS_listen)
-		listeners_answer(&b->listeners, b->allowed, q);
+		on_listen(b, a);
+	else if (q->call == SYS_bind)
+		on_bind(b, a);
 	else if (q->call == SYS_sendto)
 		on_sendto(b, a);
 	else if (q->call == SYS_socket)
-		on_socket(q);
+		socket_make_harmless(q);
 	else
 		taken = false;
 	sweep(b);
@@ -392,26 +377,13 @@ size_t broker_poll(const struct broker *b, struct pollfd *fds, int64_t *deadline
 	for (size_t i = 0; i < b->count; i++) {
 		const struct attempt *a = &b->attempts[i];
 
-		fds[i] = (struct pollfd){ a->state == CONNECTING ? a->socket.fd : -1, POLLOUT, 0 };
-		if (a->state == RETRYING && now_ms() + RETRY_MS < *deadline_ms)
+		fds[i] = (struct pollfd){ a->state == ATTEMPT_CONNECTING ? a->socket.fd : -1,
+					  POLLOUT, 0 };
+		if (a->state == ATTEMPT_RETRYING && now_ms() + RETRY_MS < *deadline_ms)
 			*deadline_ms = now_ms() + RETRY_MS;
 	}
 	fds[b->count] = (struct pollfd){ b->resolver, POLLIN, 0 };
 	return b->count + 1;
-}
-
-static void on_writable(struct broker *b, struct attempt *a)
-{
-	int error = EIO;
-
-	getsockopt(a->socket.fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) });
-	/* A second connect() completes the first, as far as the socket's own state goes. */
-	if (error == 0 && connect(a->socket.fd, &a->to.any, a->to_len) != 0 && errno != EISCONN)
-		error = errno;
-	if (error)
-		finish(a, error);
-	else
-		succeed(b, a, 0);
 }
 
 /* If the resolver has gone, what it was asked is refused. */
@@ -423,11 +395,11 @@ static void on_resolver(struct broker *b)
 		close_at(&b->resolver);
 	reply.name[sizeof(reply.name) - 1] = '\0';
 	for (struct attempt *a = b->attempts; a < b->attempts + b->count; a++) {
-		if (a->state != CHECKING || (b->resolver >= 0 && a->q.id != reply.id))
+		if (a->state != ATTEMPT_CHECKING || (b->resolver >= 0 && a->q.id != reply.id))
 			continue;
 		a->is_server = reply.is_server;
 		if (b->resolver >= 0 && reply.is_allowed)
-			dial(b, a);
+			attempt_dial(a);
 		else
 			refuse_tcp(b, a, reply.name);
 	}
@@ -442,11 +414,11 @@ void broker_step(struct broker *b, const struct pollfd *fds)
 
 		alarm(1);
 		if (!question_is_open(&a->q))
-			a->state = DONE;
-		else if (a->state == RETRYING)
-			dial(b, a);
+			a->state = ATTEMPT_DONE;
+		else if (a->state == ATTEMPT_RETRYING)
+			attempt_dial(a);
 		else if (fds[i].revents)
-			on_writable(b, a);
+			attempt_complete(a);
 	}
 	alarm(1);
 	if (fds[b->count].revents)

@@ -25,7 +25,7 @@ struct broker;
 struct broker *broker_new(struct task *t, const struct plan *plan,
 			  const struct destinations *allowed, int resolver) NEVER_NULL;
 bool broker_has_room(const struct broker *b);
-/* Takes a call of socket(), connect(), listen() or sendto(). Returns false for any other. */
+/* Takes a call of socket(), connect(), bind(), listen() or sendto(), and no other. */
 bool broker_take(struct broker *b, const struct question *q);
 /* Fills `fds` with what it waits for and returns their number. May make *deadline_ms earlier. */
 size_t broker_poll(const struct broker *b, struct pollfd *fds, int64_t *deadline_ms);

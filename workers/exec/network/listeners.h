@@ -1,9 +1,10 @@
-/* The TCP ports on which the command itself listens, and to which it may therefore connect. */
+/* The sockets on which the command itself listens, and to which it may therefore connect. */
 #ifndef WORKERS_EXEC_NETWORK_LISTENERS_H
 #define WORKERS_EXEC_NETWORK_LISTENERS_H
 
-#include "workers/exec/confine/question.h"
-#include "workers/exec/resolver/destinations.h"
+#include <sys/types.h>
+
+#include "ipc/base/address.h"
 
 /* Start with a zeroed struct. */
 struct listeners {
@@ -11,16 +12,21 @@ struct listeners {
 	size_t count;
 };
 
-enum port_owner {
-	PORT_FREE,
-	PORT_OWN,
-	PORT_FOREIGN, /* some other program listens on it, at any address; or we cannot tell */
+enum owner {
+	OWNER_NOBODY,
+	OWNER_COMMAND,
+	OWNER_STRANGER, /* another program might get the connection; or we cannot tell */
 };
 
-/* Answers a call of listen(). Other machines cannot reach the socket unless `allowed` says so. */
-void listeners_answer(struct listeners *own, const struct destinations *allowed,
-		      const struct question *q);
-/* Says who listens on a port of this machine. */
-enum port_owner listeners_find_owner(const struct listeners *own, uint16_t port);
+void listeners_add(struct listeners *own, ino_t inode);
+/*
+ * Says who listens at an address of this machine. A wildcard listener of the command's is tied to
+ * the loopback device, so for one of those *address becomes a loopback address.
+ */
+enum owner listeners_owner_of_address(const struct listeners *own, struct address *address);
+/* Says who listens on the Unix socket that is open as `file`. */
+enum owner listeners_owner_of_file(const struct listeners *own, int file);
+/* Says who listens on an abstract Unix socket. `name` starts with its NUL. */
+enum owner listeners_owner_of_name(const struct listeners *own, const char *name, size_t len);
 
 #endif

@@ -8,10 +8,13 @@
 
 #define SOCKET_PREFIX ".s.PGSQL."
 
-void refusals_add(struct refusals *r, enum refusal_kind kind, const char *address, uint16_t port)
+void refusals_add(struct refusals *r, enum refusal_kind kind, const char *address, uint16_t port,
+		  bool is_unanswered)
 {
 	size_t i = 0;
 
+	if (is_unanswered && kind == REFUSED_TCP && r->excused_ports[port / 8] & 1 << port % 8)
+		return;
 	while (i < r->count && !text_equal(r->items[i].address, address))
 		i++;
 	if (i == MAX_REFUSALS) {
@@ -19,22 +22,34 @@ void refusals_add(struct refusals *r, enum refusal_kind kind, const char *addres
 		return;
 	}
 	if (i == r->count)
-		r->items[r->count++] = (struct refusal){ xstrdup(address), kind, port };
-	if (kind != REFUSED_FREE_PORT)
-		r->items[i].kind = kind;
+		r->items[r->count++] = (struct refusal){ xstrdup(address), kind, port, 0, true };
+	r->items[i].is_unanswered &= is_unanswered;
 	r->items[i].count++;
 }
 
-void refusals_forget_port(struct refusals *r, uint16_t port)
+/* Forgets the unanswered attempts on `path` or, if that is NULL, on the TCP port. */
+static void forget(struct refusals *r, const char *path, uint16_t port)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < r->count; i++)
-		if (r->items[i].kind == REFUSED_FREE_PORT && r->items[i].port == port)
-			free(r->items[i].address);
+	for (const struct refusal *one = r->items; one < r->items + r->count; one++)
+		if (one->is_unanswered && (path ? text_equal(one->address, path)
+						: one->kind == REFUSED_TCP && one->port == port))
+			free(one->address);
 		else
-			r->items[kept++] = r->items[i];
+			r->items[kept++] = *one;
 	r->count = kept;
+}
+
+void refusals_excuse_port(struct refusals *r, uint16_t port)
+{
+	r->excused_ports[port / 8] |= (uint8_t)(1 << port % 8);
+	forget(r, NULL, port);
+}
+
+void refusals_excuse_path(struct refusals *r, const char *path)
+{
+	forget(r, path, 0);
 }
 
 /* A Postgres on this machine names its Unix socket after its port, whichever that is. */
@@ -53,7 +68,7 @@ static bool looks_like_postgres(struct task *t, const struct refusal *refusal)
 	static const uint16_t ports[] = { 6432, 6543, 25060, 54322 };
 	const uint16_t port = refusal->port;
 
-	if (refusal->kind == REFUSED_UNIX || refusal->kind == REFUSED_UDP)
+	if (refusal->kind != REFUSED_TCP)
 		return strstr(refusal->address, SOCKET_PREFIX) != NULL;
 	for (size_t i = 0; i < COUNT_OF(ports); i++)
 		if (port == ports[i])
@@ -62,20 +77,20 @@ static bool looks_like_postgres(struct task *t, const struct refusal *refusal)
 	       (port != 80 && port != 443 && strstr(refusal->address, "postgres"));
 }
 
+/* Nothing allows another program's abstract socket. */
 static void add_remedy(struct task *t, const struct refusal *refusal, struct buf *remedies)
 {
-	const char *address = refusal->address;
-	const char *remedy = refusal->kind == REFUSED_UDP || address[0] == '@'
-				     ? "--allow-network any"
-			     : refusal->kind == REFUSED_UNIX
-				     ? task_printf(t, "%s in PGSANDBOX_EXEC_SOCKETS", address)
-				     : task_printf(t,
-						   address[0] == '[' ? "--allow-network '%s'"
-								     : "--allow-network %s",
-						   address);
+	static const char any[] = "--allow-network any";
+	const char *address = refusal->address, *quote = address[0] == '[' ? "'" : "";
 
-	if (!text_equal(remedy, "--allow-network any") || !strstr(buf_str(remedies), remedy))
-		buf_join(remedies, remedy[0] == '-' ? " " : ", and ", remedy);
+	if (refusal->kind == REFUSED_TCP)
+		buf_join(remedies, " ",
+			 task_printf(t, "--allow-network %s%s%s", quote, address, quote));
+	else if (refusal->kind == REFUSED_PATH)
+		buf_join(remedies, ", and ",
+			 task_printf(t, "%s in PGSANDBOX_EXEC_SOCKETS", address));
+	else if (refusal->kind == REFUSED_UDP && !strstr(buf_str(remedies), any))
+		buf_join(remedies, " ", any);
 }
 
 static const char *advise(struct task *t, const struct refusals *r, bool never_connected)
@@ -88,7 +103,7 @@ static const char *advise(struct task *t, const struct refusals *r, bool never_c
 	/* Flags first, so that they can be copied in one piece. */
 	for (int sockets = 0; sockets < 2; sockets++) {
 		for (const struct refusal *one = r->items; one < r->items + r->count; one++) {
-			if ((one->address[0] == '/') != sockets)
+			if ((one->kind == REFUSED_PATH) != sockets)
 				continue;
 			buf_join(&all, ", ", one->address);
 			if (looks_like_postgres(t, one))
@@ -109,6 +124,8 @@ static const char *advise(struct task *t, const struct refusals *r, bool never_c
 		buf_add_str(&text,
 			    "Through Docker's socket a command can become root, and read the "
 			    "admin credential. ");
+	if (remedies.len == 0)
+		return task_printf(t, "%sNo setting allows an abstract socket.", text.data);
 	return task_printf(t, "%sTo allow %s, start pgsandbox with %s", text.data,
 			   r->count == 1 ? "it" : "them", buf_str(&remedies));
 }

@@ -10,9 +10,9 @@ enum {
 
 enum refusal_kind {
 	REFUSED_TCP,
-	REFUSED_FREE_PORT, /* on loopback, where nobody listened */
 	REFUSED_UDP,
-	REFUSED_UNIX,
+	REFUSED_PATH,
+	REFUSED_ABSTRACT,
 };
 
 /* Start with a zeroed struct. */
@@ -22,17 +22,22 @@ struct refusals {
 		enum refusal_kind kind;
 		uint16_t port;
 		int64_t count;
+		bool is_unanswered; /* nobody ever listened there */
 	} items[MAX_REFUSALS];
 	size_t count;
 	int64_t others;
+	uint8_t excused_ports[(UINT16_MAX + 1) / 8];
 };
 
-void refusals_add(struct refusals *r, enum refusal_kind kind, const char *address, uint16_t port);
+void refusals_add(struct refusals *r, enum refusal_kind kind, const char *address, uint16_t port,
+		  bool is_unanswered);
 /*
- * Forgets the attempts on a free loopback port that the command has now reached. It was waiting for
- * its own server, or tried ::1 before 127.0.0.1.
+ * Leaves out the unanswered attempts on a local port that the command has reached, or listens on.
+ * It waits for its own server to start or stop, or tries ::1 before 127.0.0.1.
  */
-void refusals_forget_port(struct refusals *r, uint16_t port);
+void refusals_excuse_port(struct refusals *r, uint16_t port);
+/* Forgets the unanswered attempts on a Unix socket that the command has now reached. */
+void refusals_excuse_path(struct refusals *r, const char *path);
 /* Adds blockedConnections to the task's result and, unless that is empty, networkAdvice. */
 void refusals_report(struct task *t, const struct refusals *r, bool never_connected);
 

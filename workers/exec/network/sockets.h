@@ -1,4 +1,4 @@
-/* Getting hold of the socket that a question is about. */
+/* Getting hold of the socket that a question is about, and making sockets for the command. */
 #ifndef WORKERS_EXEC_NETWORK_SOCKETS_H
 #define WORKERS_EXEC_NETWORK_SOCKETS_H
 
@@ -8,20 +8,24 @@ struct held_socket {
 	int fd;
 	int family;
 	int type;
-	/*
-	 * It is a new socket of the same kind, which must take the place of the caller's. Docker's
-	 * default profile refuses pidfd_getfd(), the only way to get the caller's own.
-	 */
-	bool is_substitute;
+	bool blocks;	    /* the caller's does */
+	bool is_substitute; /* a new socket of the same kind, to take the place of the caller's */
 };
 
-/* Gets the socket that is the call's first argument. Sets errno on failure. */
+/*
+ * Whether we can take a caller's own socket. Docker's default profile refuses pidfd_getfd(), which
+ * is the only way. Only the first call asks.
+ */
+bool sockets_can_be_taken(void);
+/* Gets the socket that is the call's first argument, or a substitute. Sets errno on failure. */
 MUST_USE bool socket_hold(const struct question *q, struct held_socket *held);
 /* Puts `fd` in the place of that socket, blocking or not as it was. Sets errno on failure. */
 MUST_USE bool socket_replace(const struct question *q, int fd);
 /* Returns the inode of that socket, or 0. */
 ino_t socket_inode(const struct question *q);
-/* Returns a UDP socket that can do all but send, or -1. `type` may have socket()'s flags. */
-int socket_new_mute(int family, int type);
+/* Keeps other machines from a TCP socket. It takes a capability to undo that. */
+MUST_USE bool socket_tie_to_loopback(int fd);
+/* Answers socket() with a UDP socket that cannot send, or a TCP one that is tied to loopback. */
+void socket_make_harmless(const struct question *q);
 
 #endif

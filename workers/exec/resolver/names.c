@@ -88,22 +88,20 @@ static bool is_in_domain(const char *name, const char *domain)
 	       (len == domain_len || name[len - domain_len - 1] == '.');
 }
 
-/* Whether a resolver made up `name`, by adding a search domain to one that it will try next. */
-static bool is_guess(const struct names *names, const char *name)
+/* Returns the length of `name` without the longest search domain that ends it, or 0 if none does.
+ */
+static size_t before_search_domain(const char *name)
 {
 	static struct __res_state settings;
+	size_t longest = 0;
 
 	if (!(settings.options & RES_INIT) && res_ninit(&settings) != 0)
-		return false;
-	for (char *const *domain = settings.dnsrch; *domain; domain++) {
-		if (!is_in_domain(name, *domain) || strlen(name) == strlen(*domain))
-			continue;
-		AUTO_FREE char *start = xstrndup(name, strlen(name) - strlen(*domain) - 1);
-
-		if (strchr(start, '.') || find_allowed(names, start))
-			return true;
-	}
-	return false;
+		return 0;
+	for (char *const *domain = settings.dnsrch; *domain; domain++)
+		if (is_in_domain(name, *domain) && strlen(*domain) + 1 < strlen(name) &&
+		    strlen(*domain) > longest)
+			longest = strlen(*domain);
+	return longest ? strlen(name) - longest - 1 : 0;
 }
 
 static bool is_this_machine(const char *name)
@@ -145,10 +143,20 @@ static enum dns_outcome resolve(struct names *names, const struct dns_question *
 		buf_add(found, &loopback, sizeof(loopback));
 		return DNS_FOUND;
 	}
-	if (!name[0] || is_in_domain(name, "arpa") || is_in_domain(name, "invalid") ||
-	    is_guess(names, name))
+	if (!name[0] || is_in_domain(name, "arpa") || is_in_domain(name, "invalid"))
 		return DNS_NO_SUCH_NAME;
-	return stand_in(names, name, found);
+	/*
+	 * A refusal should give the name as the program has it. A client tries that both as it is
+	 * and with each search domain, until one exists. So a name in a search domain does not
+	 * exist, unless a second search domain shows that the first was part of it.
+	 */
+	AUTO_FREE char *start = xstrndup(name, before_search_domain(name));
+
+	if (!start[0])
+		return stand_in(names, name, found);
+	return before_search_domain(start) && !find_allowed(names, start)
+		       ? stand_in(names, start, found)
+		       : DNS_NO_SUCH_NAME;
 }
 
 void names_answer(struct names *names, const struct dns_question *question, struct buf *reply)

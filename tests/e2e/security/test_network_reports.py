@@ -1,0 +1,214 @@
+"""Allowing a destination, and what a result says of the command's connections."""
+import json
+import socket
+from urllib.parse import quote
+
+import pytest
+
+from support import kernel
+from support.harness import BIN_DIR, Server
+from support.network import (CONTROLS, PROBE, TIERS, USUAL, Way, advice, bench,  # noqa: F401
+                             blocked, mock, sites, way, ways)
+
+PSQL = [str(BIN_DIR / "psql"), "-XAtq"]
+
+
+@pytest.fixture(scope="module")
+def shared_database():
+    """The team's Postgres, which lets anyone in as its superuser."""
+    with Server(files={"pg_hba.conf": "local all all trust\nhost all all all trust\n"}) as made:
+        yield made
+
+
+def migrate(server, host):
+    return [*PSQL, f"host={host} port={server.port} user=postgres dbname=postgres",
+            "-c", "CREATE TABLE migrated ()"]
+
+
+def was_migrated(server):
+    found = server.sql("SELECT to_regclass('migrated')") != [(None,)]
+    server.sql("DROP TABLE IF EXISTS migrated")
+    return found
+
+
+@pytest.mark.parametrize("route", ["tcp", "unix"])
+@ways(*TIERS)
+def test_another_postgres_is_not_migrated(bench, shared_database, route):
+    server = shared_database
+    command = migrate(server, "127.0.0.1" if route == "tcp" else server.path)
+    address = f"127.0.0.1:{server.port}" if route == "tcp" else \
+        f"{server.path}/.s.PGSQL.{server.port}"
+    remedy = f"--allow-network {address}" if route == "tcp" else \
+        f"{address} in PGSANDBOX_EXEC_SOCKETS"
+    done, ran = bench.with_database(command), bench.call(command)
+    checked = bench.call(command, tool="check_migration")
+    assert done.returncode == 2 and not ran["ok"] and not checked["ok"]
+    assert blocked(ran) == {address: 1} and ran["result"]["connected"] is False
+    for text in (done.stderr.splitlines()[-1], ran["errors"][0]["hint"], advice(checked)):
+        assert text.index(address) < text.index("read DATABASE_URL") < text.index(remedy)
+    assert not was_migrated(server)
+
+
+@ways(*CONTROLS)
+def test_the_controls_do_migrate_it(bench, shared_database):
+    assert bench.call(migrate(shared_database, "127.0.0.1"))["result"]["connected"] is False
+    assert was_migrated(shared_database)
+
+
+def test_the_flag_and_the_variable_add_up(bench, mock):
+    ports = [mock().port for _ in range(6)]
+    places = [f"127.0.0.1:{port}" for port in ports]
+    bench.env["PGSANDBOX_EXEC_NETWORK"] = f"{places[0]}, LocalHost:{ports[1]}"
+    checks = {f"tcp 127.0.0.1 {port}": "ok" if port != ports[5] else "EACCES" for port in ports}
+    checks[f"tcp 127.0.0.2 {ports[0]}"] = "ECONNREFUSED"
+    done = bench.home.run("--allow-network", places[2], "with-database", "--allow-network",
+                          places[3], f"--allow-network={places[4]}", "--", *PROBE, *checks,
+                          **bench.options())
+    assert json.loads(done.stdout) == checks
+    assert done.stderr.splitlines()[-1].endswith(
+        f"with --allow-network {places[5]} --allow-network 127.0.0.2:{ports[0]}")
+
+
+def test_only_whoever_starts_the_server_can_allow(bench, mock):
+    allowed, other = mock(), mock()
+    place = f"127.0.0.1:{other.port}"
+    inputs = {"databaseId": bench.site.database_id, "repoPath": str(bench.repo),
+              "command": [*PROBE, *(f"tcp 127.0.0.1 {each.port}" for each in (allowed, other))]}
+    with bench.home.mcp(args=["mcp", "--allow-network", f"127.0.0.1:{allowed.port}"],
+                        **bench.options()) as mcp:
+        assert blocked(mcp.call("run_repo_command", **inputs)) == {place: 1}
+        assert mcp.error("run_repo_command", **inputs, allowNetwork=place)["code"] == \
+            "invalid_arguments"
+        (bench.repo / ".env").write_text("PGSANDBOX_EXEC_NETWORK=any\n")
+        (bench.repo / ".pgsandbox").mkdir()
+        (bench.repo / ".pgsandbox/project.json").write_text(json.dumps(
+            {"allowNetwork": [place], "env": {"PGSANDBOX_EXEC_NETWORK": "any"}}))
+        assert blocked(mcp.call("run_repo_command", **inputs)) == {place: 1}
+    done = bench.with_database(["sh", "-c", '"$@"', "--allow-network=any", *inputs["command"]])
+    assert place in done.stderr.splitlines()[-1]
+    assert (allowed.arrivals(), other.arrivals()) == (2, 0)
+
+
+@pytest.mark.parametrize("value", ["localhost", "6379", "127.0.0.1:0", "127.0.0.1:65536", "::1:80",
+                                   "*.test:443", "127.0.0.0/8:80", "https://host.test:443",
+                                   "user:secret@host.test:443"])
+@pytest.mark.parametrize("setting", ["--allow-network", "PGSANDBOX_EXEC_NETWORK"])
+@pytest.mark.sampled(4)
+def test_a_bad_destination_runs_nothing(bench, setting, value):
+    flags = [setting, value] if setting[0] == "-" else []
+    bench.env["PGSANDBOX_EXEC_NETWORK"] = None if flags else f"localhost:1,{value}"
+    (error,) = bench.call(["touch", "ran"], *flags)["errors"]
+    assert error["code"] == "invalid_config" and setting in error["message"]
+    assert ("****" if "@" in value else value) in error["message"] and "secret" not in str(error)
+    assert not (bench.repo / "ran").exists()
+
+
+def test_the_flag_needs_a_value_and_the_list_has_a_limit(bench):
+    for flags in (["--allow-network"], ["--allow-network="], ["--allow-network", "--json"]):
+        done = bench.home.run("list-databases", *flags)
+        assert done.returncode != 0 and "--allow-network needs a value" in done.stderr
+    bench.env["PGSANDBOX_EXEC_NETWORK"] = ",".join(f"127.0.0.1:{n + 1}" for n in range(300))
+    assert "more than 256" in bench.call(["true"])["errors"][0]["message"]
+
+
+def test_refusals_are_counted_up_to_a_limit(bench, mock):
+    port = mock().port
+    checks = [f"tcp 127.0.0.1 {'0' * n}{port}" for n in range(3)]
+    checks += [f"tcp 127.0.0.{n} {port}" for n in range(2, 38)]
+    _, envelope = bench.probe(checks)
+    assert blocked(envelope) == {f"127.0.0.1:{port}": 3, "others": 5,
+                                 **{f"127.0.0.{n}:{port}": 1 for n in range(2, 33)}}
+    assert "and others. It never connected to its sandbox." in advice(envelope)
+
+
+@ways(*USUAL, *CONTROLS)
+def test_connected_says_whether_the_sandbox_was_reached(bench):
+    assert bench.call(["true"])["result"]["connected"] is False
+    result = bench.call([*PSQL, "-c", "SELECT 1"])["result"]
+    assert (result["stdout"], result["connected"], result["blockedConnections"]) == ("1\n", True, [])
+
+
+def test_connected_is_null_for_a_container(shared_home, tmp_path):
+    with shared_home.sandbox() as db:
+        result = db.ok("run_repo_command", repoPath=str(tmp_path), command=["true"],
+                       connectionMode="localContainer")
+    assert result["connected"] is None
+
+
+def test_with_database_ends_with_the_advice_and_reports_it(bench, mock):
+    port = mock().port
+    command = [*PROBE, "sandbox", f"tcp 127.0.0.1 {port}", f"udp sendto 127.0.0.1 {port}"]
+    done = bench.with_database(command, "--result-format", "json")
+    report = json.loads(done.stdout)
+    line = (f"The command was not allowed to connect to 127.0.0.1:{port}, udp://127.0.0.1:{port}. "
+            f"To allow them, start pgsandbox with --allow-network 127.0.0.1:{port} "
+            "--allow-network any")
+    assert done.returncode == 0 and done.stderr.splitlines()[-1] == f"pgsandbox: {line}"
+    assert line in report["warnings"]
+    assert report["command"]["connected"] is True
+    assert report["command"]["blockedConnections"] == [
+        {"address": f"127.0.0.1:{port}", "count": 1},
+        {"address": f"udp://127.0.0.1:{port}", "count": 1}]
+    assert "not allowed" not in bench.with_database([*PROBE, "sandbox"]).stderr
+
+
+def test_a_sockets_name_stays_text(bench):
+    command = [*PROBE[:-1], "-c", "import socket\n"
+               r"socket.socket(socket.AF_UNIX).connect_ex(b'/none/\x1b[2J\n\xff')"]
+    done = bench.with_database(command)
+    assert "\x1b" not in done.stderr and "not allowed" in done.stderr.splitlines()[-1]
+    assert list(blocked(bench.call(command))) == ["/none/\x1b[2J\n\ufffd"]
+
+
+@ways(*USUAL, Way("landlock", abi=3, nobody=True))
+def test_dockers_socket_takes_a_setting(bench, mock):
+    path = bench.home.path / f"{bench.repo.name}-docker.sock"
+    docker, other = mock(path), mock(bench.repo.with_suffix(".sock"))
+    checks = [f"unix ../{path.name}", f"unix ../{bench.repo.name}.sock"]
+    text = advice(bench.probe(checks[:1])[1])
+    assert "can become root" in text and text.endswith(f"{path} in PGSANDBOX_EXEC_SOCKETS")
+    assert docker.arrivals() == 0
+    bench.env["PGSANDBOX_EXEC_SOCKETS"] = path
+    assert bench.probe(checks)[0][checks[0]] == "ok"
+    assert (docker.arrivals(), other.arrivals()) == (1, 0)
+
+
+@ways(*USUAL, Way("host"))
+def test_a_server_on_a_unix_socket(bench, server):
+    url = bench.home.env["PGSANDBOX_ADMIN_DATABASE_URL"]
+    bench.env["PGSANDBOX_ADMIN_DATABASE_URL"] = url.replace(
+        "127.0.0.1", quote(str(server.path), safe=""))
+    result = bench.call([*PSQL, "-c", "SELECT inet_server_addr() IS NULL"])["result"]
+    assert (result["stdout"], result["connected"]) == ("t\n", True), result
+
+
+@ways(*USUAL)
+def test_a_query_can_be_cancelled(bench):
+    script = """if True:
+        import os, psycopg2, threading
+        connection, done = psycopg2.connect(os.environ["DATABASE_URL"]), threading.Event()
+        def cancel():
+            while not done.wait(0.02):
+                connection.cancel()
+        threading.Thread(target=cancel, daemon=True).start()
+        try:
+            connection.cursor().execute("SELECT pg_sleep(600)")
+        except psycopg2.errors.QueryCanceled:
+            print("cancelled")
+        done.set()"""
+    assert bench.call([PROBE[0], "-c", script])["result"]["stdout"] == "cancelled\n"
+
+
+@ways(*TIERS)
+def test_a_caller_that_has_a_seccomp_listener_is_told(bench):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        bench.first_step = kernel.with_a_listener(theirs)
+        (error,) = bench.call(["touch", "ran"])["errors"]
+        assert error["code"] == "isolation_unavailable" and "--allow-network any" in error["hint"]
+        assert "another program already answers" in error["message"]
+        assert not (bench.repo / "ran").exists()
+        assert "another program already answers" in \
+            bench.home.run("doctor", **bench.options()).stdout
+        result = bench.call([*PSQL, "-c", "SELECT 1"], "--allow-network", "any")["result"]
+        assert (result["stdout"], result["connected"]) == ("1\n", None)
