@@ -2,6 +2,7 @@
 import contextlib
 import dataclasses
 import errno
+import functools
 import json
 import os
 import shutil
@@ -27,9 +28,8 @@ class Way:
     any: bool = False
 
     def __str__(self):
-        return "-".join([self.tier, *(f"abi{value}" if key == "abi" else key
-                                      for key, value in vars(self).items()
-                                      if key != "tier" and value is not None and value is not False)])
+        marks = [name for name, value in vars(self).items() if value is True]
+        return "-".join([self.tier, *marks, *[f"abi{self.abi}"] * (self.abi is not None)])
 
     @property
     def is_control(self):
@@ -53,7 +53,7 @@ class Site:
 
     def __init__(self, stack, server, nobody):
         self.home = stack.enter_context(Home(PGSANDBOX_ADMIN_DATABASE_URL=server.new_admin()))
-        self.nobody = nobody and IS_ROOT
+        self.nobody = nobody
         self.programs = {False: PROGRAM, True: BUILD / "tests/unit/old_kernel"}
         if self.nobody:
             (self.home.path / "bin").mkdir()
@@ -73,9 +73,8 @@ class Site:
 
 @pytest.fixture(scope="module")
 def sites(server):
-    made = {}
     with contextlib.ExitStack() as stack:
-        yield lambda nobody: made.get(nobody) or made.setdefault(nobody, Site(stack, server, nobody))
+        yield functools.cache(lambda nobody: Site(stack, server, nobody))
 
 
 class Bench:
@@ -161,8 +160,7 @@ def blocked(envelope):
 
 
 def advice(envelope):
-    (text,) = [each["message"] if isinstance(each, dict) else each
-               for each in envelope["warnings"] if "not allowed to connect" in str(each)]
+    (text,) = [each for each in envelope["warnings"] if "not allowed to connect" in each]
     return text
 
 

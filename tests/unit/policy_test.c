@@ -434,9 +434,52 @@ TEST(net_is_cut_off_where_it_reads_the_configuration)
 			     map_code, send_fast_open));
 }
 
+TEST(resolver_only_asks_name_servers)
+{
+	assert_denied(ROLE_RESOLVER, NULL,
+		      PROBES(NOBODY_MAY, write_file, create_file, write_state, truncate_file,
+			     truncate_by_opening, open_local_socket, open_datagram_pair));
+	assert_int_equal(attempt(ROLE_RESOLVER, NULL, open_socket), 0);
+}
+
+TEST(resolver_never_sees_the_state_or_the_users_files)
+{
+	if (landlock_abi() == 0)
+		SKIP("this kernel has no Landlock");
+	assert_denied(ROLE_RESOLVER, NULL, PROBES(read_file, read_state));
+}
+
 static bool write_descriptor(void)
 {
 	return write(spare_pair[0], "", 1) == 1;
+}
+
+/* The role's first phase is for a child of its own, so this one is entered directly. */
+static probe *outer_probe;
+
+static bool as_outer_exec(void)
+{
+	struct task t = task_new();
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0 ||
+	    !policy_tighten(&t, ROLE_EXEC, "wait"))
+		_exit(NOT_CONFINED);
+	return outer_probe();
+}
+
+TEST(outer_exec_only_waits_and_cleans_up)
+{
+	set_scene();
+	for (probe *const *one = PROBES(write_file, create_file, truncate_file, truncate_by_opening,
+					open_socket, connect_socket, fork_process, run_program,
+					read_memory, map_code, become_traceable);
+	     *one; one++) {
+		outer_probe = *one;
+		assert_int_equal(attempt(NO_POLICY, NULL, *one), W_EXITCODE(WORKED, 0));
+		assert_int_equal(attempt(NO_POLICY, NULL, as_outer_exec), W_EXITCODE(DENIED, 0));
+	}
+	outer_probe = send_signal;
+	assert_int_equal(attempt(NO_POLICY, NULL, as_outer_exec), W_EXITCODE(WORKED, 0));
 }
 
 TEST(inspect_has_no_files_sockets_or_processes)
@@ -471,6 +514,8 @@ TEST(verbs_are_accepted_only_from_their_role)
 	assert_false(policy_accepts(ROLE_SUPERVISOR, ROLE_FRONT, VERB_START_INSTALLER));
 	assert_false(policy_accepts(ROLE_INSTALL, ROLE_FRONT, VERB_INSTALL_PACKAGE));
 	assert_false(policy_accepts(ROLE_ADMIN, ROLE_INSTALL, VERB_DELETE));
+	assert_true(policy_accepts(ROLE_RESOLVER, ROLE_EXEC, VERB_CHECK_ADDRESS));
+	assert_false(policy_accepts(ROLE_RESOLVER, ROLE_FRONT, VERB_CHECK_ADDRESS));
 	assert_true(policy_accepts(ROLE_NET, ROLE_SETUP, VERB_FETCH));
 	assert_false(policy_accepts(ROLE_NET, ROLE_FRONT, VERB_FETCH));
 	assert_false(policy_accepts(ROLE_FRONT, ROLE_NET, VERB_REPLY));
@@ -510,6 +555,9 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(net_writes_no_file_and_runs_nothing),
 	  cmocka_unit_test(net_never_sees_the_state_or_the_users_files),
 	  cmocka_unit_test(net_is_cut_off_where_it_reads_the_configuration),
+	  cmocka_unit_test(resolver_only_asks_name_servers),
+	  cmocka_unit_test(resolver_never_sees_the_state_or_the_users_files),
+	  cmocka_unit_test(outer_exec_only_waits_and_cleans_up),
 	  cmocka_unit_test(inspect_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),

@@ -53,7 +53,8 @@ def test_other_unix_sockets_are_out_of_reach(bench, way, mock):
 @ways(*USUAL, *CONTROLS)
 def test_no_other_kind_of_socket_or_route(bench, way):
     """These only make a socket or set an option. What the kernel lacks fails in some other way."""
-    mptcp, sctp, udp_lite, icmp, vsock, rds, tipc, smc, packet = 262, 132, 136, 1, 40, 21, 30, 43, 17
+    mptcp, sctp, udp_lite, icmp = 262, 132, 136, 1
+    vsock, rds, tipc, smc, packet = 40, 21, 30, 43, 17
     kinds = [(AF_INET, SOCK_STREAM, mptcp), (AF_INET6, SOCK_STREAM, mptcp),
              (AF_INET, SOCK_STREAM, sctp), (AF_INET, socket.SOCK_SEQPACKET, 0),
              (AF_INET, SOCK_DGRAM, udp_lite), (socket.AF_NETLINK, SOCK_RAW, 2),

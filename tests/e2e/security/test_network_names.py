@@ -11,8 +11,8 @@ import pytest
 from support.certificates import make_certificate
 from support.harness import BIN_DIR, Server
 from support.island import MACHINE, NEIGHBOUR, Island, Unavailable
-from support.network import (CONFINED, CONTROLS, USUAL, Way, advice, bench,  # noqa: F401
-                             blocked, mock, sites, way, ways)
+from support.network import (CONFINED, CONTROLS, PROBE, USUAL, Way, advice,  # noqa: F401
+                             bench, blocked, mock, sites, way, ways)
 from support.relay import Relay
 
 ZONE = {"registry.test", "secret.test", "cache.team.corp.test", "db.test"}  # all are NEIGHBOUR
@@ -104,7 +104,7 @@ def test_only_allowed_names_are_looked_up_and_reached(bench, island, remote):
     assert outcomes == expected
     assert island.names.asked == {"registry.test"}
     assert (web.arrivals(), other.arrivals()) == (2, 0)
-    assert set(blocked(envelope)) - {f"listed.test:{other.port}"} == {
+    assert set(blocked(envelope)) == {
         f"registry.test:{other.port}", f"secret.test:{web.port}", f"data.registry.test:{web.port}"}
     assert f"--allow-network secret.test:{web.port}" in advice(envelope)
 
@@ -125,11 +125,11 @@ def test_an_address_is_refused_and_allowed_as_such(bench, island, remote):
 
 def test_a_program_that_clears_its_environment_finds_names_too(bench, remote):
     web = remote()
-    envelope = bench.call(["env", "-i", "/usr/bin/python3", "-S", "probe.py",
-                           f"name registry.test {web.port}", "name secret.test 5432"],
-                          f"--allow-network=registry.test:{web.port}")
-    assert web.arrivals() == 1 and blocked(envelope) == {"secret.test:5432": 1}
-    assert "read DATABASE_URL" in advice(envelope)
+    done = bench.with_database(
+        ["env", "-i", *PROBE, f"name registry.test {web.port}", "name secret.test 5432"],
+        f"--allow-network=registry.test:{web.port}")
+    assert web.arrivals() == 1
+    assert "connect to secret.test:5432. That looks like another Postgres" in done.stderr
 
 
 @pytest.mark.parametrize("ndots", [1, 5])
@@ -164,17 +164,21 @@ def test_another_machine_reaches_only_a_published_port(bench, island, way):
 def test_its_own_listener_by_the_machines_address(bench, island, mock):
     stranger = mock(("0.0.0.0", 0), new_socket=island.on_machine)
     envelope = bench.expect({f"own 0.0.0.0 {MACHINE}": "ok",
-                             f"own {MACHINE} {MACHINE}": "ok",
-                             f"tcp {MACHINE} {stranger.port}": "EACCES"})
-    assert blocked(envelope) == {f"{MACHINE}:{stranger.port}": 1} and stranger.arrivals() == 0
+                             f"own {MACHINE} {MACHINE} 3000": "EACCES",
+                             f"own {MACHINE} {MACHINE} 3001": "ok",
+                             f"tcp {MACHINE} {stranger.port}": "EACCES"},
+                            "--allow-network=0.0.0.0:3001")
+    assert blocked(envelope) == {"0.0.0.0:3000": 1, f"{MACHINE}:{stranger.port}": 1}
+    assert stranger.arrivals() == 0
 
 
 @pytest.fixture(scope="module")
 def secure(tmp_path_factory, world):
     certificate = tmp_path_factory.mktemp("tls") / "server.crt"
     key = make_certificate(certificate, "db.test")
-    with Server(["ssl=on"], {"server.crt": certificate.read_text(), "server.key": key.read_text()}) \
-            as made, relay(world.on_neighbour(), (NEIGHBOUR, 5432), made.port):
+    files = {"server.crt": certificate.read_text(), "server.key": key.read_text()}
+    with Server(["ssl=on"], files) as made, \
+            relay(world.on_neighbour(), (NEIGHBOUR, 5432), made.port):
         yield made, certificate.read_text()
 
 
@@ -183,6 +187,7 @@ def test_a_server_by_name_with_verified_tls(bench, secure, way):
     server, certificate = secure
     authority = bench.repo.with_suffix(".crt")
     authority.write_text(certificate)
+    bench.env["PGSANDBOX_ALLOWED_ADMIN_HOSTS"] = "db.test"
     bench.env["PGSANDBOX_ADMIN_DATABASE_URL"] = server.new_admin().replace(
         f"127.0.0.1:{server.port}", "db.test") + \
         f"?sslmode=verify-full&sslrootcert={quote(str(authority))}"

@@ -17,6 +17,7 @@ PSQL = [str(BIN_DIR / "psql"), "-XAtq"]
 def shared_database():
     """The team's Postgres, which lets anyone in as its superuser."""
     with Server(files={"pg_hba.conf": "local all all trust\nhost all all all trust\n"}) as made:
+        made.path.chmod(0o755)
         yield made
 
 
@@ -50,9 +51,10 @@ def test_another_postgres_is_not_migrated(bench, shared_database, route):
 
 
 @ways(*CONTROLS)
-def test_the_controls_do_migrate_it(bench, shared_database):
-    assert bench.call(migrate(shared_database, "127.0.0.1"))["result"]["connected"] is False
-    assert was_migrated(shared_database)
+def test_the_controls_do_migrate_it(bench, way, shared_database):
+    for host in ["127.0.0.1"] + [shared_database.path] * (way.tier == "host"):
+        assert bench.call(migrate(shared_database, host))["result"]["connected"] is False
+        assert was_migrated(shared_database)
 
 
 def test_the_flag_and_the_variable_add_up(bench, mock):
@@ -60,7 +62,7 @@ def test_the_flag_and_the_variable_add_up(bench, mock):
     places = [f"127.0.0.1:{port}" for port in ports]
     bench.env["PGSANDBOX_EXEC_NETWORK"] = f"{places[0]}, LocalHost:{ports[1]}"
     checks = {f"tcp 127.0.0.1 {port}": "ok" if port != ports[5] else "EACCES" for port in ports}
-    checks[f"tcp 127.0.0.2 {ports[0]}"] = "ECONNREFUSED"
+    checks[f"tcp 127.0.0.2 {mock(('127.0.0.2', ports[0])).port}"] = "EACCES"
     done = bench.home.run("--allow-network", places[2], "with-database", "--allow-network",
                           places[3], f"--allow-network={places[4]}", "--", *PROBE, *checks,
                           **bench.options())
@@ -125,7 +127,8 @@ def test_refusals_are_counted_up_to_a_limit(bench, mock):
 def test_connected_says_whether_the_sandbox_was_reached(bench):
     assert bench.call(["true"])["result"]["connected"] is False
     result = bench.call([*PSQL, "-c", "SELECT 1"])["result"]
-    assert (result["stdout"], result["connected"], result["blockedConnections"]) == ("1\n", True, [])
+    assert (result["stdout"], result["connected"]) == ("1\n", True)
+    assert result["blockedConnections"] == []
 
 
 def test_connected_is_null_for_a_container(shared_home, tmp_path):
@@ -153,11 +156,11 @@ def test_with_database_ends_with_the_advice_and_reports_it(bench, mock):
 
 
 def test_a_sockets_name_stays_text(bench):
-    command = [*PROBE[:-1], "-c", "import socket\n"
+    command = [*PROBE[:-1], "-c", "import socket; "
                r"socket.socket(socket.AF_UNIX).connect_ex(b'/none/\x1b[2J\n\xff')"]
     done = bench.with_database(command)
     assert "\x1b" not in done.stderr and "not allowed" in done.stderr.splitlines()[-1]
-    assert list(blocked(bench.call(command))) == ["/none/\x1b[2J\n\ufffd"]
+    assert list(blocked(bench.call(command))) == ["/none/?[2J?\ufffd"]
 
 
 @ways(*USUAL, Way("landlock", abi=3, nobody=True))
@@ -174,17 +177,17 @@ def test_dockers_socket_takes_a_setting(bench, mock):
 
 
 @ways(*USUAL, Way("host"))
-def test_a_server_on_a_unix_socket(bench, server):
-    url = bench.home.env["PGSANDBOX_ADMIN_DATABASE_URL"]
-    bench.env["PGSANDBOX_ADMIN_DATABASE_URL"] = url.replace(
-        "127.0.0.1", quote(str(server.path), safe=""))
-    result = bench.call([*PSQL, "-c", "SELECT inet_server_addr() IS NULL"])["result"]
+def test_a_server_on_a_unix_socket(bench, shared_database):
+    bench.env["PGSANDBOX_ADMIN_DATABASE_URL"] = shared_database.new_admin().replace(
+        "127.0.0.1", quote(str(shared_database.path), safe=""))
+    result = json.loads(bench.with_database([*PSQL, "-c", "SELECT inet_server_addr() IS NULL"],
+                                            "--result-format", "json").stdout)["command"]
     assert (result["stdout"], result["connected"]) == ("t\n", True), result
 
 
 @ways(*USUAL)
 def test_a_query_can_be_cancelled(bench):
-    script = """if True:
+    (bench.repo / "cancel.py").write_text("""if True:
         import os, psycopg2, threading
         connection, done = psycopg2.connect(os.environ["DATABASE_URL"]), threading.Event()
         def cancel():
@@ -195,8 +198,8 @@ def test_a_query_can_be_cancelled(bench):
             connection.cursor().execute("SELECT pg_sleep(600)")
         except psycopg2.errors.QueryCanceled:
             print("cancelled")
-        done.set()"""
-    assert bench.call([PROBE[0], "-c", script])["result"]["stdout"] == "cancelled\n"
+        done.set()""")
+    assert bench.call([PROBE[0], "cancel.py"])["result"]["stdout"] == "cancelled\n"
 
 
 @ways(*TIERS)

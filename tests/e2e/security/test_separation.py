@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support import kernel
-from support.harness import IS_ROOT, PROGRAM, ROOT, SANITIZED, Home, descendants, query, wait_until
+from support.harness import (IS_ROOT, PROGRAM, ROOT, SANITIZED, TIMEOUT, Home, descendants, query,
+                             wait_until)
 from support.marker import MARKER, pieces, unless_sanitized
 
 
@@ -111,6 +112,33 @@ def test_running_processes_match_their_policies(shared_home, mcp):
             assert re.search(r"Max core file size +0 +0", Path(f"/proc/{pid}/limits").read_text())
 
 
+@unless_sanitized
+@pytest.mark.parametrize("tier", ["auto", "landlock", "host"])
+def test_the_processes_beside_a_command_hold_nothing(shared_home, tmp_path, tier):
+    if tier != "host" and kernel.landlock_abi() < 2:
+        pytest.skip("this kernel has no Landlock ABI 2")
+    inherited = int(kernel.status(os.getpid())["Seccomp_filters"])
+    env = {"PGSANDBOX_ISOLATION": tier, "API_TOKEN": MARKER}
+    with shared_home.start("with-database", "--", "sh", "-c", "echo $PGPASSWORD >secret; echo; cat",
+                           env=env, cwd=tmp_path, **kernel.readable()) as process:
+        try:
+            process.stdout.readline()
+            secrets = pieces(MARKER) | pieces((tmp_path / "secret").read_text().strip())
+            (outer,) = [pid for pid, comm in descendants(process.pid).items() if comm == "pgsb-exec"
+                        and kernel.status(pid)["PPid"] == str(process.pid)]
+            family = {comm: pid for pid, comm in descendants(outer).items()}
+            assert kernel.memory_holds(family["pgsb-exec"], secrets) == secrets  # the control
+            for pid in [outer] + ([] if tier == "host" else [family["pgsb-resolver"]]):
+                wait_until(lambda: int(kernel.status(pid)["Seccomp_filters"]) == inherited + 1,
+                           "the process has its filter")
+                assert kernel.status(pid)["NoNewPrivs"] == "1"
+                assert kernel.memory_holds(pid, secrets) == set()
+                dac_override_and_fowner = 0b1010 if pid == outer else 0
+                assert int(kernel.status(pid)["CapPrm"], 16) & ~dac_override_and_fowner == 0
+        finally:
+            process.communicate(timeout=TIMEOUT)
+
+
 def test_same_user_cannot_read_the_processes(shared_home, mcp):
     def can_read(pid):
         drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if IS_ROOT else []
@@ -142,7 +170,7 @@ def test_policy_prints_the_tables_in_the_source(home):
         calls = [row for phase in role["phases"]
                  for row in phase["syscalls"] + phase.get("syscallsOverHttp", [])
                  if not row["reason"].startswith("sanitizer")]
-        rows = re.findall(r'{ ("[\w\s"]+"),\s+(?:ALLOW|REFUSE|DENY|ABSENT)', source)
+        rows = re.findall(r'{ ("[\w\s"]+"),\s+(?:ALLOW|REFUSE|DENY|ABSENT|ASK)', source)
         assert [row["name"] for row in calls] == re.findall(r"\w+", " ".join(rows))
         assert role["phases"] or role["unfiltered"]
         for row in calls + role["verbs"] + role["limits"]:

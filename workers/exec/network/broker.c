@@ -120,6 +120,13 @@ static bool is_this_machine(const struct address *address)
 	return found;
 }
 
+/* Whether the user has let other machines reach this port. */
+static bool is_published(const struct broker *b, uint16_t port)
+{
+	return destinations_find(b->allowed, &(struct address){ AF_INET, port }) ||
+	       destinations_find(b->allowed, &(struct address){ AF_INET6, port });
+}
+
 static void connect_ip(struct broker *b, struct attempt *a)
 {
 	const struct destination *given = destinations_find(b->allowed, &a->address);
@@ -133,6 +140,10 @@ static void connect_ip(struct broker *b, struct attempt *a)
 	a->is_unanswered = owner == OWNER_NOBODY;
 	if (a->address.port == DNS_PORT && (is_udp || (!given && owner != OWNER_COMMAND)))
 		divert_dns(b, a);
+	/* Its own listener is tied to loopback, yet bound to another address. */
+	else if (owner == OWNER_COMMAND && !address_is_loopback(&a->address) &&
+		 !is_published(b, a->address.port))
+		refuse_tcp(b, a, "0.0.0.0");
 	/* Connecting a UDP socket sends nothing. libc does it to rank a name's addresses. */
 	else if (given || is_udp || owner == OWNER_COMMAND)
 		attempt_dial(a);
@@ -260,13 +271,6 @@ static void on_connect(struct broker *b, struct attempt *a)
 		attempt_dial(a);
 	else
 		attempt_finish(a, reaches_nobody ? 0 : EAFNOSUPPORT);
-}
-
-/* Whether the user has let other machines reach this port. */
-static bool is_published(const struct broker *b, uint16_t port)
-{
-	return destinations_find(b->allowed, &(struct address){ AF_INET, port }) ||
-	       destinations_find(b->allowed, &(struct address){ AF_INET6, port });
 }
 
 static void on_listen(struct broker *b, struct attempt *a)

@@ -1,5 +1,6 @@
 #include "workers/exec/network/refusals.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,18 +12,23 @@
 void refusals_add(struct refusals *r, enum refusal_kind kind, const char *address, uint16_t port,
 		  bool is_unanswered)
 {
+	AUTO_FREE char *shown = xstrdup(address);
 	size_t i = 0;
 
+	/* The command chooses a socket's name, and the advice must stay one line. */
+	for (char *c = shown; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			*c = '?';
 	if (is_unanswered && kind == REFUSED_TCP && r->excused_ports[port / 8] & 1 << port % 8)
 		return;
-	while (i < r->count && !text_equal(r->items[i].address, address))
+	while (i < r->count && !text_equal(r->items[i].address, shown))
 		i++;
 	if (i == MAX_REFUSALS) {
 		r->others++;
 		return;
 	}
 	if (i == r->count)
-		r->items[r->count++] = (struct refusal){ xstrdup(address), kind, port, 0, true };
+		r->items[r->count++] = (struct refusal){ xstrdup(shown), kind, port, 0, true };
 	r->items[i].is_unanswered &= is_unanswered;
 	r->items[i].count++;
 }
