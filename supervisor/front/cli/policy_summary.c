@@ -47,13 +47,6 @@ static json_object *listed_calls(const struct phase *phase, bool over_http)
 	return calls;
 }
 
-static int count_calls(const struct phase *phase)
-{
-	AUTO_JSON json_object *calls = listed_calls(phase, true);
-
-	return json_object_object_length(calls);
-}
-
 /* Whether the phase, taken alone, leaves the power for some arguments. */
 static bool permits(const struct phase *phase, const struct power *power, bool over_http)
 {
@@ -68,37 +61,63 @@ static bool permits(const struct phase *phase, const struct power *power, bool o
 }
 
 /*
- * Returns the phase that bounds a role. That is its first, on which the others stack. But the exec
- * role's phases are for several processes, and the freest of those, the command, is under the
- * longest deny-list.
+ * Whether a role's row describes this phase. The exec role's phases are for several processes, and
+ * its row is about the command, in a confined tier with default settings.
  */
-static const struct phase *main_phase(enum role role)
+static bool is_shown(enum role role, const struct phase *phase)
 {
-	const struct phase *chosen = policies[role]->phases;
+	static const char *const of_command[] = { "tier", "command", "network", NULL };
 
-	for (const struct phase *phase = chosen; role == ROLE_EXEC && phase->name; phase++)
-		if (phase->deny_list &&
-		    (!chosen->deny_list || count_calls(phase) > count_calls(chosen)))
-			chosen = phase;
-	return chosen;
+	return role != ROLE_EXEC || text_in(phase->name, of_command);
+}
+
+static const struct phase *first_shown(enum role role)
+{
+	const struct phase *phase = policies[role]->phases;
+
+	while (!is_shown(role, phase))
+		phase++;
+	return phase;
+}
+
+/* Counts the calls of the first allow-list, on which the others stack, or of all deny-lists. */
+static int count_calls(enum role role)
+{
+	const struct phase *first = first_shown(role);
+	AUTO_JSON json_object *calls = listed_calls(first, true);
+
+	for (const struct phase *phase = first; first->deny_list && phase->name; phase++)
+		if (is_shown(role, phase))
+			add_calls(calls, phase->syscalls, true);
+	return json_object_object_length(calls);
+}
+
+/* Whether the phase hands the power's first call to a process that decides it. */
+static bool asks(const struct phase *phase, const struct power *power)
+{
+	for (const struct syscall_rule *rule = phase->syscalls; rule->names; rule++)
+		if (rule->action == ASK && text_equal(rule->names, power->calls[0]))
+			return true;
+	return false;
 }
 
 static const char *judge(enum role role, const struct power *power)
 {
-	bool in_any = false, in_all = true;
+	const char *verdict = "yes";
 
 	if (policies[role]->unfiltered)
-		return "yes";
-	for (const struct phase *phase = policies[role]->phases; phase->name; phase++) {
-		const bool permitted = permits(phase, power, false);
+		return verdict;
+	const struct phase *first = first_shown(role);
 
-		in_all = in_all && permitted;
-		if (role == ROLE_EXEC || phase == policies[role]->phases)
-			in_any = in_any || permitted;
+	if (!permits(first, power, false))
+		return permits(first, power, true) ? "serve" : "no";
+	for (const struct phase *phase = first; phase->name; phase++) {
+		if (is_shown(role, phase) && asks(phase, power))
+			return "asks";
+		if (is_shown(role, phase) && !permits(phase, power, false))
+			verdict = "some";
 	}
-	if (in_any)
-		return in_all ? "yes" : "some";
-	return permits(main_phase(role), power, true) ? "serve" : "no";
+	return verdict;
 }
 
 void policy_summary_describe(json_object *row, enum role role)
@@ -111,8 +130,8 @@ void policy_summary_describe(json_object *row, enum role role)
 		put_string(row, "filter", "none");
 		put(row, "calls", NULL);
 	} else {
-		put_string(row, "filter", main_phase(role)->deny_list ? "deny" : "allow");
-		put_int(row, "calls", count_calls(main_phase(role)));
+		put_string(row, "filter", first_shown(role)->deny_list ? "deny" : "allow");
+		put_int(row, "calls", count_calls(role));
 	}
 	for (size_t i = 0; i < COUNT_OF(powers); i++)
 		put_string(row, powers[i].key, judge(role, &powers[i]));
@@ -151,6 +170,9 @@ void policy_summary_print(const json_object *rows)
 	console_print(
 		"\nFILTER is an allow-list or a deny-list of that many system calls. OPEN is for "
 		"files, RUN for\nprograms. some: not in every phase. serve: only under `pgsandbox "
-		"serve`. `pgsandbox policy ROLE`\nsays when each phase starts, which files it "
-		"grants, and why a role has no filter.\n");
+		"serve`. exec shows a confined\ncommand, which asks: it connects by allow-list, to "
+		"its sandbox, its own listeners and what you\nallow, and listens on loopback. "
+		"inspect is filtered only when it reads clients' files.\n`pgsandbox policy ROLE` "
+		"says when each phase starts, which files it grants, and why a role has\nno "
+		"filter. `pgsandbox policy --self-test` tries the rules on this machine.\n");
 }

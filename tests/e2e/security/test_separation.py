@@ -202,7 +202,7 @@ def test_the_summary_is_one_screen_and_agrees_with_the_tables(home):
     assert shown["admin"] == "allow yes yes no no"
     assert shown["sql"] == "allow some some no no"
     assert shown["dump"] == "allow yes yes no yes"
-    assert shown["exec"] == "deny some some some some"
+    assert shown["exec"] == "deny yes asks asks yes"
     one = json.loads(home.run("policy", "sql", "--summary", "--json", check=True).stdout)
     assert one["roles"] == [row for row in rows if row["role"] == "sql"]
 
