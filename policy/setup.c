@@ -21,8 +21,9 @@ const struct policy setup_policy = {
 	.holds = "the sealed secrets, and clients' admin URLs",
 	.capabilities = "kept",
 	.unfiltered =
-		"It runs only as `setup`, `upgrade`, `uninstall` or `doctor` from a shell. Those "
-		"read or replace the user's own files, wherever they are.",
+		"It runs only as `setup`, `upgrade`, `uninstall`, `doctor` or `policy --self-test` "
+		"from a shell. The first four read or replace the user's own files, wherever they "
+		"are. The self-test needs controls that nothing confines.",
 	.verbs = verbs,
 	.limits = limits,
 };

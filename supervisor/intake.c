@@ -212,7 +212,9 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	intake->with_database = text_equal(command, "with-database");
 	intake->is_server = text_in(command, servers);
 	intake->doctor_needs_env = is_doctor_without_server(intake->argv, intake->has_url_flag);
-	if (intake->doctor_needs_env || text_in(command, unconfined))
+	if (intake->doctor_needs_env || text_in(command, unconfined) ||
+	    (text_equal(command, "policy") &&
+	     text_in("--self-test", (const char *const *)intake->argv)))
 		intake->leader = ROLE_SETUP;
 	launch_limits.over_http = text_equal(command, "serve");
 	launch_limits.may_use_root = text_in(command, installing);

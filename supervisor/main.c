@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "ipc/base/log.h"
+#include "ipc/base/text.h"
 #include "policy/enforce/policy.h"
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/intake.h"
+#include "supervisor/setup/self_test/probe.h"
 #include "supervisor/supervise.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -64,6 +66,8 @@ int main(int argc, char **argv)
 	open_standard_descriptors();
 	if (argc < 1 || getauxval(AT_SECURE))
 		die("refusing to run set-uid, with file capabilities, or without a name");
+	if (text_equal(argv[1], PROBE_COMMAND))
+		_exit(probe_main(argc - 2, argv + 2));
 	if (!policy_enter(&t, ROLE_SUPERVISOR, NULL))
 		die("%s", t.error.message);
 	intake_secrets(&intake, argc, argv);

@@ -369,6 +369,9 @@ const struct error_kind error_kinds[E_COUNT] = {
 			      "replaced." },
 	[E_POLICY_FAILED] = { "policy_failed", "internal", "A process could not confine itself.",
 			      "Run where seccomp filters are allowed; nothing runs unconfined." },
+	[E_SELF_TEST_INCOMPLETE] = { "self_test_incomplete", "internal",
+				     "`policy --self-test` could not try every promise.",
+				     "Act on the message, or run `pgsandbox doctor`." },
 };
 
 enum error_code error_of_errno(int cause, enum error_code otherwise)

@@ -104,6 +104,7 @@ enum {
 	/* for it to print its manual page or a completion script */
 	UPGRADE_PRINT_TIMEOUT_MS = 10000,
 	UPGRADE_STOP_GRACE_MS = 5000, /* from TERM to KILL, for a program that upgrade ran */
+	SELF_TEST_STEP_TIMEOUT_MS = 120000, /* for each program that the self-test runs */
 };
 /* clang-format on */
 

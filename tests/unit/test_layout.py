@@ -36,7 +36,7 @@ supervisor/front/mcp supervisor/front/http supervisor/front/cli supervisor/front
 supervisor/front/cli/with_database supervisor/front
 
 supervisor/setup/edit supervisor/setup/clients supervisor/setup/inspect supervisor/setup/upgrade
-supervisor/setup/uninstall supervisor/setup
+supervisor/setup/uninstall supervisor/setup/self_test supervisor/setup
 
 supervisor
 """.split()

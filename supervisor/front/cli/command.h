@@ -27,6 +27,9 @@ extern const struct command command_mcp, command_serve, command_with_database, c
 	command_approve, command_smoke_test, command_setup, command_upgrade, command_uninstall,
 	command_policy, command_help, command_completion, command_version;
 
+/* `pgsandbox policy --self-test`, which only the setup process can run. */
+bool self_test_run(const struct invocation *in);
+
 /* Returns the command with that name or alias, such as --version; NULL if there is none. */
 const struct command *command_find(const struct command *const *commands, const char *name);
 /* Prints a line for a person, unless --json was given. */

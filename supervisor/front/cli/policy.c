@@ -11,13 +11,18 @@
 struct policy_args {
 	const char *role;
 	bool summary;
+	bool self_test;
 };
 
-static const struct param policy_rows[] = { { PARAM("role", policy_args, role),
-					      .help = "One process, such as sql; by default all." },
-					    { PARAM("summary", policy_args, summary),
-					      .help = "One screen, with a row for each process." },
-					    { 0 } };
+static const struct param policy_rows[] = {
+	{ PARAM("role", policy_args, role), .help = "One process, such as sql; by default all." },
+	{ PARAM("summary", policy_args, summary),
+	  .help = "One screen, with a row for each process." },
+	{ PARAM("selfTest", policy_args, self_test),
+	  .help = "Try the promises of SECURITY.md on this machine, in a temporary home; exit 1 if "
+		  "one does not hold." },
+	{ 0 }
+};
 
 static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 {
@@ -196,7 +201,7 @@ static void print_text(const json_object *report, bool summary)
 		print_role(json_at(get(report, "roles"), i));
 }
 
-static bool policy_run(const struct invocation *in)
+static bool print_policy(const struct invocation *in)
 {
 	const struct policy_args *args = in->args;
 	const char *wanted = args->role;
@@ -224,6 +229,20 @@ static bool policy_run(const struct invocation *in)
 	else
 		print_text(report, args->summary);
 	return true;
+}
+
+static bool policy_run(const struct invocation *in)
+{
+	const struct policy_args *args = in->args;
+
+	if (!args->self_test)
+		return print_policy(in);
+	/* The supervisor starts the setup process for that one spelling of the flag. */
+	if (args->role || args->summary || in->console->sealed < 0)
+		return fail(&in->call->task, E_INVALID_ARGUMENTS,
+			    "run the self-test as `pgsandbox policy --self-test`, with no other "
+			    "flag but --json");
+	return self_test_run(in);
 }
 
 const struct command command_policy = {
