@@ -149,7 +149,7 @@ static const struct syscall_rule journal_syscalls[] = {
 	{ "open",			ALLOW,	ONLY_READS(1), "reading changes nothing" },
 	{ "openat",			ALLOW,	ONLY_READS(2), "reading changes nothing" },
 	{ "open openat creat truncate mkdir mkdirat mknod mknodat rmdir unlink unlinkat rename "
-	  "renameat renameat2 link linkat symlink symlinkat chmod fchmodat",
+	  "renameat renameat2 link linkat symlink symlinkat chmod fchmod fchmodat utimensat",
 					ASK,	ALWAYS, "always allowed, once the file has been saved, to be put back" },
 	{ "openat2",			ABSENT,	ALWAYS, "seccomp cannot see its flags, so callers must use the older call" },
 	{ 0 }
@@ -356,6 +356,7 @@ const struct list_rule exec_protected[] = {
 	{ "opencode.jsonc",			"the servers that OpenCode starts" },
 	{ ".zed/settings.json",			"the servers that Zed starts" },
 	{ ".roo/mcp.json",			"the servers that Roo starts" },
+	{ "HEAD",				"Git would take its directory for a bare repository, and obey the config there" },
 	{ ".husky",				"Git's hooks, under Husky" },
 	{ ".githooks",				"Git's hooks, by custom" },
 	{ ".pre-commit-config.yaml",		"Git's hooks, under pre-commit" },

@@ -92,10 +92,25 @@ int path_make_exact(const char *dir)
 	return path_open_exact(dir, O_PATH | O_DIRECTORY);
 }
 
+void path_append(json_object *paths, const char *path)
+{
+	json_object *item = json_object_new_string(path);
+
+	if (!item)
+		die("out of memory");
+	push(paths, item);
+}
+
 void path_add(json_object *paths, const char *path)
 {
 	if (!json_has_string(paths, path))
-		push_string(paths, path);
+		path_append(paths, path);
+}
+
+void path_put(json_object *object, const char *path, json_object *value)
+{
+	if (json_object_object_add(object, path, value) != 0)
+		die("out of memory");
 }
 
 struct walk {

@@ -18,8 +18,16 @@ bool path_is_barred(const char *path);
 int path_open_exact(const char *path, int flags);
 /* Creates a directory and its parents, following no link, and opens it with O_PATH. */
 int path_make_exact(const char *dir);
+
+/*
+ * Unlike push_string() and put(), these keep a name that is not UTF-8 as it is. So what they fill
+ * is not fit to be sent as JSON.
+ */
+void path_append(json_object *paths, const char *path);
 /* Appends a path to an array, unless the array has it already. */
 void path_add(json_object *paths, const char *path);
+/* Sets the key `path` of an object, which takes `value`. */
+void path_put(json_object *object, const char *path, json_object *value);
 
 const char *path_join(struct task *t, const char *dir, const char *name) NEVER_NULL;
 /* Returns the directory that holds `path`, or NULL for the root. */

@@ -197,14 +197,6 @@ bool places_is_project(struct task *t, const char *dir)
 	return dir && in_project(t, dir, path_parent(t, dir), false);
 }
 
-bool places_in_project(struct task *t, const char *dir)
-{
-	const char *home = NULL, *account_home = NULL;
-
-	find_homes(t, &home, &account_home);
-	return in_project(t, dir, home, false);
-}
-
 const char *places_why_readonly(struct task *t, const char *dir)
 {
 	const char *home = NULL, *account_home = NULL;
@@ -228,4 +220,11 @@ const char *places_why_readonly(struct task *t, const char *dir)
 	if (holds_programs(t, dir) && !in_project(t, dir, home, false))
 		return "it holds programs that are on PATH, and is no project";
 	return NULL;
+}
+
+bool places_can_be_written(struct task *t, const char *dir)
+{
+	while (dir && places_why_readonly(t, dir))
+		dir = path_parent(t, dir);
+	return dir != NULL;
 }

@@ -15,8 +15,8 @@ const char *places_why_readonly(struct task *t, const char *dir);
 bool places_is_shared(struct task *t, const char *dir);
 /* Returns true if `dir` has one of a project's marks, such as .git or package.json. */
 bool places_is_project(struct task *t, const char *dir);
-/* Returns true if `dir`, or a directory above it and beneath the home, has one. */
-bool places_in_project(struct task *t, const char *dir);
+/* Returns true if a command could write in `dir`, with it or a directory above as its repoPath. */
+bool places_can_be_written(struct task *t, const char *dir);
 /* Returns the absolute directories on PATH, with links resolved. */
 json_object *places_on_path(struct task *t) NEVER_NULL;
 /* Substitutes ~ or $NAME in a path of policy/exec.c. NULL if the variable gives no path. */

@@ -161,13 +161,10 @@ static bool is_given_to_commands(struct task *t, const char *dir)
 	return false;
 }
 
-/* Returns true if a command could write to `dir`, for example with a parent of it as repoPath. */
 static bool commands_can_write(struct task *t, const char *dir)
 {
-	for (const char *repo = dir; repo; repo = path_parent(t, repo))
-		if (!places_why_readonly(t, repo))
-			return true;
-	return anyone_can_write(dir) || is_given_to_commands(t, dir);
+	return places_can_be_written(t, dir) || anyone_can_write(dir) ||
+	       is_given_to_commands(t, dir);
 }
 
 const char *programs_find(struct task *t, const char *program)

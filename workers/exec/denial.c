@@ -62,7 +62,8 @@ static const char *path_in(struct task *t, const char *line)
 		for (size_t i = 0; i < COUNT_OF(ends); i++)
 			if (strstr(at, ends[i]) && (size_t)(strstr(at, ends[i]) - at) < len)
 				len = (size_t)(strstr(at, ends[i]) - at);
-		if (len <= MAX_SHOWN_BYTES)
+		/* Without a locale, GNU's programs spell some letters as '$'\303\251''. */
+		if (len <= MAX_SHOWN_BYTES && !text_starts(at + len, "'$'"))
 			found = task_printf(t, "%.*s", (int)len, at);
 		at += len - 1;
 	}
@@ -148,10 +149,8 @@ const char *denial_explain(struct task *t, const struct plan *plan, enum tier ti
 			guess = advice;
 		else if (!guess && !path && complaint > COMPLAINT_MISSING)
 			guess = "Confinement may be the cause: a command can read only the system, "
-				"its "
-				"toolchains and its repository, and write only there and in "
-				"TMPDIR. "
-				"--allow-read and PGSANDBOX_EXEC_WRITE_PATHS add paths.";
+				"its toolchains and its repository, and write only there and in "
+				"TMPDIR. --allow-read and PGSANDBOX_EXEC_WRITE_PATHS add paths.";
 	}
 	return guess;
 }

@@ -44,7 +44,7 @@ bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadlin
 	    !(w->journal = journal_new(t, plan, cancel_fd, deadline_ms)))
 		return false;
 	return w->tier == TIER_HOST ||
-	       (w->originals = revert_prepare(t, plan, w->tier == TIER_NAMESPACES));
+	       (w->revert = revert_prepare(t, plan, w->tier == TIER_NAMESPACES));
 }
 
 bool watch_confine_child(struct task *t, const struct watch *w, int *filter)
@@ -97,8 +97,8 @@ void watch_step(struct watch *w, const struct pollfd *fds)
 void watch_end(struct task *t, struct watch *w, bool is_in_container)
 {
 	/* Protected files go first, or the journal would hide what the command tried. */
-	if (w->originals)
-		revert_changes(t, w->originals);
+	if (w->revert)
+		revert_changes(t, w->revert);
 	if (w->journal)
 		journal_undo(t, w->journal);
 	if (w->journal && !w->was_asked)

@@ -20,7 +20,7 @@ struct watch {
 	int resolver; /* -1 unless the network is restricted */
 
 	struct broker *broker;
-	struct originals *originals; /* NULL in the host tier */
+	struct revert *revert;	 /* NULL in the host tier */
 	struct journal *journal; /* NULL unless changes must be undone, and no overlay takes them */
 	int filter;		 /* on which the questions come; or -1 */
 	bool was_asked;		 /* there has been such a filter */

@@ -144,10 +144,13 @@ static void plan_entry(struct plan *p, const struct client_file *file, const cha
 							file->path),
 				    .file = file,
 				    .name = name });
-	if (t.error.code != E_NONE)
-		path_add(p->t->warnings,
-			 task_printf(p->t, "Skipped %s: %s. Remove our entry by hand.", file->path,
-				     t.error.message));
+	if (t.error.code == E_NONE)
+		return;
+	const char *warning = task_printf(p->t, "Skipped %s: %s. Remove our entry by hand.",
+					  file->path, t.error.message);
+
+	if (!json_has_string(p->t->warnings, warning))
+		push_string(p->t->warnings, warning);
 }
 
 static void plan_skill(struct plan *p, const struct client_file *file)

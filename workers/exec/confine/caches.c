@@ -39,8 +39,8 @@ void caches_plan(struct task *t, struct plan *plan, bool lasts)
 	const char *lasting = lasts ? lasting_folder(t, plan->top) : NULL;
 
 	plan->caches = lasting ? lasting : plan->run_dir;
-	plan->undo_log = task_own_fd(t, open(path_join(t, plan->caches, "undo.log"),
-					     O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+	plan->originals = task_own_fd(t, open(path_join(t, plan->caches, "originals"),
+					      O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
 }
 
 json_object *caches_make(struct task *t, const struct plan *plan, const char *tier)
@@ -73,12 +73,12 @@ json_object *caches_expire(struct task *t, const struct plan *plan)
 
 		/* The new name keeps a cache that is half removed from being used. */
 		if (fnmatch(STATE_COMMAND_CACHE_NAME EXPIRED, entry->d_name, 0) == 0)
-			push_string(expired, path);
+			path_append(expired, path);
 		else if (fnmatch(STATE_COMMAND_CACHE_NAME, entry->d_name, 0) == 0 &&
 			 lstat(path, &status) == 0 &&
 			 time(NULL) - status.st_mtime > (time_t)KEPT_DAYS * 24 * 3600 &&
 			 rename(path, aside) == 0)
-			push_string(expired, aside);
+			path_append(expired, aside);
 	}
 	if (dir)
 		closedir(dir);

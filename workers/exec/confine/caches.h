@@ -8,7 +8,7 @@
 #include "workers/exec/confine/plan.h"
 
 /*
- * Creates plan->caches and plan->undo_log. They are for one run only unless `lasts` is set, there
+ * Creates plan->caches and plan->originals. They are for one run only unless `lasts` is set, there
  * is a repository, and the state directory can be written.
  */
 void caches_plan(struct task *t, struct plan *plan, bool lasts);

@@ -117,7 +117,7 @@ bool domain_enter(struct task *t, const struct plan *plan, bool masked)
 
 		if (!masked || (!path_within_any(path, plan->writable) &&
 				path_within_any(path, plan->readable)))
-			push_string(unreadable, path);
+			path_append(unreadable, path);
 	}
 	push_all(unwritable, unreadable);
 	push_all(unwritable, masked ? NULL : plan->programs);
@@ -126,14 +126,14 @@ bool domain_enter(struct task *t, const struct plan *plan, bool masked)
 	push_string(readable, "/proc");
 	json_object_object_foreach(plan->seeds, cache, seed) {
 		(void)cache;
-		push_string(readable, task_printf(t, "%s%s", plan->seed_prefix,
+		path_append(readable, task_printf(t, "%s%s", plan->seed_prefix,
 						  json_object_get_string(seed)));
 	}
 	push_all(listed, readable);
 	push_string(listed, masked ? "/" : "/dev");
 	push_all(writable, plan->writable);
 	for (const struct list_rule *rule = exec_devices; rule->name; rule++)
-		push_string(writable, rule->name);
+		path_append(writable, rule->name);
 	if (!landlock_begin(t, RIGHTS_FILES | RIGHT_CONNECT_UNIX, &ruleset))
 		return false;
 	const struct grant grant = { t, ruleset, .plan = plan };

@@ -11,8 +11,10 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
+#include "workers/exec/confine/git_index.h"
 
 #define MAX_FILE_BYTES MIB(4)
+#define MAX_INDEX_BYTES MIB(256)
 
 enum {
 	MAX_DEPTH = 8 /* of included files, and of the folders that hold submodules */
@@ -47,7 +49,7 @@ void git_config_values(const char *text, const char *key, json_object *values)
 		if (*at == '=')
 			read_value(at + 1, &value);
 		if (!text_blank(value.data))
-			push_string(values, text_trim(value.data));
+			path_append(values, text_trim(value.data));
 	}
 }
 
@@ -85,16 +87,22 @@ void git_config_strip_branches(const char *text, size_t len, struct buf *out)
 	}
 }
 
-/* Returns a regular file's text, which is empty if it cannot be read. */
-static char *read_text(struct task *t, const char *path)
+static bool read_regular_file(const char *path, size_t max_len, struct buf *content)
 {
-	AUTO_BUF struct buf text = { 0 };
 	struct stat status;
 	AUTO_FD int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
 				 ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 				 : -1;
 
-	return task_strdup(t, fd >= 0 && buf_read(&text, fd, MAX_FILE_BYTES) ? buf_str(&text) : "");
+	return fd >= 0 && buf_read(content, fd, max_len);
+}
+
+/* Returns a regular file's text, which is empty if it cannot be read. */
+static char *read_text(struct task *t, const char *path)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	return task_strdup(t, read_regular_file(path, MAX_FILE_BYTES, &text) ? buf_str(&text) : "");
 }
 
 static const char *absolute(struct task *t, const char *base, const char *path)
@@ -122,7 +130,7 @@ static json_object *config_paths(struct task *t, const char *text, const char *k
 
 	git_config_values(text, key, values);
 	for (size_t i = 0; i < json_count(values); i++)
-		push_string(paths, absolute(t, base, json_string_at(values, i)));
+		path_append(paths, absolute(t, base, json_string_at(values, i)));
 	return paths;
 }
 
@@ -159,7 +167,7 @@ static void add_config(struct task *t, const char *file, const char *top, int de
 	/* A submodule's checkout is found by its .git file. */
 	if (checkout && !text_equal(path_resolve(t, checkout), top)) {
 		top = path_resolve(t, checkout);
-		push_string(paths, path_join(t, top, ".git"));
+		path_append(paths, path_join(t, top, ".git"));
 	}
 	push_all(paths, config_paths(t, text, "hooksPath", top));
 	for (size_t i = 0; depth < MAX_DEPTH && i < json_count(included); i++) {
@@ -167,8 +175,8 @@ static void add_config(struct task *t, const char *file, const char *top, int de
 
 		if (json_has_string(paths, next))
 			continue;
-		push_string(paths, json_string_at(included, i));
-		push_string(paths, next);
+		path_append(paths, json_string_at(included, i));
+		path_append(paths, next);
 		add_config(t, next, top, depth + 1, paths);
 	}
 }
@@ -200,8 +208,12 @@ static void add_git_dirs_in(struct task *t, const char *folder, const char *top,
 static void add_git_dir(struct task *t, const char *dir, const char *top, int depth,
 			json_object *paths)
 {
+	const char *pointer = follow_pointer(t, dir, "gitdir", ""); /* a linked worktree's .git */
+
+	if (pointer && text_equal(strrchr(pointer, '/'), "/.git"))
+		path_append(paths, pointer);
 	for (const struct list_rule *rule = exec_protected_in_git; rule->name; rule++) {
-		push_string(paths, path_join(t, dir, rule->name));
+		path_append(paths, path_join(t, dir, rule->name));
 		if (text_starts(rule->name, "config"))
 			add_config(t, path_join(t, dir, rule->name), top, 0, paths);
 	}
@@ -215,6 +227,46 @@ void git_find_protected(struct task *t, const char *top, json_object *paths)
 	const char *pointed_at = outside ? outside : follow_pointer(t, top, ".git", "gitdir:");
 
 	if (pointed_at)
-		push_string(paths, path_join(t, top, ".git"));
+		path_append(paths, path_join(t, top, ".git"));
 	add_git_dir(t, pointed_at ? pointed_at : path_join(t, top, ".git"), top, 0, paths);
+}
+
+const char *git_dir_of(struct task *t, const char *top)
+{
+	const char *dir = follow_pointer(t, top, ".git", "gitdir:");
+
+	return dir ? dir : path_resolve(t, path_join(t, top, ".git"));
+}
+
+static size_t hash_len_of(struct task *t, const char *dir)
+{
+	const char *common = follow_pointer(t, dir, "commondir", "");
+	json_object *formats = task_array(t);
+
+	git_config_values(read_text(t, path_join(t, common ? common : dir, "config")),
+			  "objectFormat", formats);
+	return json_has_string(formats, "sha256") ? 32 : 20;
+}
+
+void git_find_submodules(struct task *t, const char *top, json_object *paths)
+{
+	const char *dir = git_dir_of(t, top), *index = path_join(t, dir, "index");
+	json_object *names = task_array(t);
+	AUTO_BUF struct buf content = { 0 };
+
+	if (!path_exists(index))
+		return;
+	if (!read_regular_file(index, MAX_INDEX_BYTES, &content) ||
+	    !git_index_submodules(buf_str(&content), content.len, hash_len_of(t, dir), names))
+		path_add(paths, index);
+	buf_free(&content);
+	for (size_t i = 0; i < json_count(names); i++) {
+		const char *folder = path_resolve(t, path_join(t, top, json_string_at(names, i)));
+		const char *git = path_join(t, folder, ".git");
+
+		if (path_within(top, folder) || json_has_string(paths, git))
+			continue;
+		path_append(paths, git);
+		git_find_submodules(t, folder, paths);
+	}
 }

@@ -14,6 +14,13 @@ const char *git_outside_dir(struct task *t, const char *top);
  * worktrees and submodules. They need not exist, and their links are not resolved.
  */
 void git_find_protected(struct task *t, const char *top, json_object *paths);
+/* Returns the Git directory of the checkout at `top`, wherever its .git leads. */
+const char *git_dir_of(struct task *t, const char *top) NEVER_NULL;
+/*
+ * Adds to `paths` the .git of each submodule in the checkout's index, and of theirs; it need not
+ * exist. An index that may list more than we can read is added itself.
+ */
+void git_find_submodules(struct task *t, const char *top, json_object *paths);
 
 /* Adds to `values` those of the key, in any section, from the text of a configuration file. */
 void git_config_values(const char *text, const char *key, json_object *values);

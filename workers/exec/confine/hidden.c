@@ -53,7 +53,7 @@ static void hide_private_files(struct task *t, struct plan *plan, const char *pa
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 			continue;
 		if (!(status.st_mode & (S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH)))
-			push_string(plan->hidden, path_join(t, path, entry->d_name));
+			path_append(plan->hidden, path_join(t, path, entry->d_name));
 		else if (S_ISDIR(status.st_mode))
 			hide_private_files(t, plan, path_join(t, path, entry->d_name));
 	}
@@ -102,7 +102,7 @@ bool hidden_add_config_files(struct task *t, struct plan *plan, const json_objec
 		find_files(t, plan, json_string_at(folders, i), exec_setting_files, all);
 	}
 	for (size_t i = 0; i < json_count(all); i++)
-		push_string(real, path_resolve(t, json_string_at(all, i)));
+		path_append(real, path_resolve(t, json_string_at(all, i)));
 	if (!scan_for_admin_urls(t, real, secret))
 		return false;
 	for (size_t i = 0; i < json_count(all); i++)
@@ -122,7 +122,7 @@ void hidden_finish(struct task *t, struct plan *plan)
 
 		if (!path_within_any(path, kept) &&
 		    (path_exists(path) || !path_within_any(path, plan->writable)))
-			push_string(kept, path);
+			path_append(kept, path);
 	}
 	plan->hidden = kept;
 	kept = task_array(t);
@@ -130,7 +130,7 @@ void hidden_finish(struct task *t, struct plan *plan)
 		const char *link = json_string_at(plan->secret_links, i);
 
 		if (path_within_any(link, plan->writable) && !path_within_any(link, plan->hidden))
-			push_string(kept, link);
+			path_append(kept, link);
 	}
 	plan->secret_links = kept;
 }

@@ -75,7 +75,7 @@ bool home_build(struct task *t, struct plan *plan, const json_object *caches)
 			    strerror(errno));
 	json_object_object_foreach(caches, cache, dir) {
 		make_link(t, path_join(t, home, cache), json_object_get_string(dir));
-		push_string(plan->private_dirs, json_object_get_string(dir));
+		path_append(plan->private_dirs, json_object_get_string(dir));
 	}
 	if (path_within_any(plan->home, plan->readable))
 		spell_entries(t, plan);
@@ -87,7 +87,7 @@ bool home_build(struct task *t, struct plan *plan, const json_object *caches)
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if ((name = within_home(t, plan, getenv(variables[i]))))
 			setenv(variables[i], path_join(t, home, name), 1);
-	push_string(plan->readable, home);
+	path_append(plan->readable, home);
 	setenv("HOME", home, 1);
 	return true;
 }

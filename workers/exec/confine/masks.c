@@ -31,7 +31,7 @@ static bool pin_parents(struct task *t, const struct plan *plan, const char *pat
 
 	if (!root || !parent || strlen(parent) <= strlen(root) || json_has_string(pinned, parent))
 		return true;
-	push_string(pinned, parent);
+	path_append(pinned, parent);
 	return pin_parents(t, plan, parent, pinned) &&
 	       (bind_over(parent, parent, MOUNT_NO_SETUID) || cannot(t, "bind", parent));
 }

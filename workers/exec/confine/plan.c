@@ -199,6 +199,9 @@ static struct plan empty_plan(struct task *t, const char *repo_path)
 		.secret_links = task_array(t),
 		.programs = task_array(t),
 		.protected_paths = task_array(t),
+		.protected_ways = task_array(t),
+		.checkouts = task_array(t),
+		.submodules = task_array(t),
 		.frozen = task_array(t),
 		.private_dirs = task_array(t),
 		.seed_prefix = "",
@@ -247,4 +250,13 @@ const char *plan_secret_in_repo(const struct plan *plan)
 		if (path_within(json_string_at(plan->hidden, i), plan->top))
 			return json_string_at(plan->hidden, i);
 	return json_string_at(plan->secret_links, 0);
+}
+
+bool plan_is_private(const struct plan *plan, const char *path)
+{
+	for (size_t i = 0; i < json_count(plan->readable); i++)
+		if (path_within(path, json_string_at(plan->readable, i)) &&
+		    path_within_any(json_string_at(plan->readable, i), plan->private_dirs))
+			return false;
+	return path_within_any(path, plan->private_dirs);
 }

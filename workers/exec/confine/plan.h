@@ -16,7 +16,7 @@ struct plan {
 	const char *home;     /* the user's */
 	const char *run_dir;  /* removed afterwards; holds `tmp`, and what the tier needs */
 	const char *tmp;
-	int undo_log;	    /* shared by the commands of one repository; see undo/revert.c */
+	int originals;	    /* shared by the commands of one repository; see undo/originals.h */
 	const char *caches; /* holds the repository's own caches, in a folder for each tier */
 
 	json_object *readable;
@@ -32,6 +32,9 @@ struct plan {
 		*secret_links; /* symbolic links in writable places that lead to a hidden path */
 	json_object *programs; /* read-only, since pgsandbox itself runs them */
 	json_object *protected_paths; /* what a later, unconfined step runs; these need not exist */
+	json_object *protected_ways;  /* directories that lead to those, and may not become links */
+	json_object *checkouts;	      /* those whose index a command might add a submodule to */
+	json_object *submodules;      /* what git_find_submodules() found in them */
 	json_object *frozen; /* what the namespaces tier makes read-only, to protect those */
 
 	/* The tier sets these, in the process that it confines. */
@@ -53,5 +56,7 @@ MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf 
  * Only the namespaces tier can protect those.
  */
 const char *plan_secret_in_repo(const struct plan *plan);
+/* Whether `path` is in a private directory, and not in something of the user's shown there. */
+bool plan_is_private(const struct plan *plan, const char *path);
 
 #endif

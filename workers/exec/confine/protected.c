@@ -58,7 +58,16 @@ static void freeze(struct plan *plan, const char *path)
 {
 	if (path_within_any(path, plan->writable) && !path_within(plan->repo, path) &&
 	    !path_within_any(path, plan->frozen) && path_exists(path))
-		push_string(plan->frozen, path);
+		path_append(plan->frozen, path);
+}
+
+/* A link in the place of `dir`, or of a directory above it, would lead a reader elsewhere. */
+static void protect_way(struct task *t, struct plan *plan, const char *dir)
+{
+	const char *root = path_within_any(dir, plan->writable);
+
+	for (; root && strlen(dir) > strlen(root); dir = path_parent(t, dir))
+		path_append(plan->protected_ways, dir);
 }
 
 /* Protects what a path leads to. Replacing a link on the way is as good as replacing that. */
@@ -68,12 +77,14 @@ static const char *protect_target(struct task *t, struct plan *plan, const char 
 	json_object *found = task_array(t);
 
 	path_find_links(t, path, found);
-	push_string(found, real);
+	path_append(found, real);
 	for (size_t i = 0; i < json_count(found); i++) {
 		const char *one = json_string_at(found, i);
 
-		if (path_within_any(one, plan->writable) && !path_within(plan->repo, one))
-			push_string(plan->protected_paths, one);
+		if (!path_within_any(one, plan->writable) || path_within(plan->repo, one))
+			continue;
+		path_append(plan->protected_paths, one);
+		protect_way(t, plan, path_parent(t, one));
 		freeze(plan, one);
 	}
 	return real;
@@ -99,41 +110,66 @@ static void freeze_whole(struct plan *plan, const char *dir, const json_object *
 		freeze(plan, dir);
 }
 
-static void protect_folder(struct task *t, struct plan *plan, const char *folder,
-			   const json_object *opened)
+/* Protects the Git directory of `folder`, or keeps it from getting one. */
+static void protect_git(struct task *t, struct plan *plan, const char *folder,
+			const json_object *opened)
 {
 	const char *git = path_join(t, folder, ".git");
 	json_object *paths = task_array(t);
 
-	if (path_exists(git)) {
-		freeze_whole(plan, git, opened);
-		git_find_protected(t, folder, paths);
-	} else if (path_within(plan->repo, folder)) {
-		for (const struct list_rule *rule = exec_protected_in_git; rule->name; rule++)
-			push_string(plan->protected_paths, path_join(t, git, rule->name));
+	if (!path_exists(git)) {
+		path_append(plan->protected_paths, git);
+		return;
 	}
+	freeze_whole(plan, git, opened);
+	git_find_protected(t, folder, paths);
+	for (size_t i = 0; i < json_count(paths); i++)
+		protect(t, plan, json_string_at(paths, i));
+}
+
+static void protect_files(struct task *t, struct plan *plan, const char *folder,
+			  const json_object *opened)
+{
 	for (const struct list_rule *rule = exec_protected; rule->name; rule++) {
 		const char *path = path_join(t, folder, rule->name);
 		const char *first = strchr(rule->name, '/') ? path_parent(t, path) : path;
 
-		if (!path_exists(first)) {
-			push_string(plan->protected_paths, path);
+		if (path_exists(first)) {
+			freeze_whole(plan, first, opened);
+			protect(t, plan, path);
 			continue;
 		}
-		freeze_whole(plan, first, opened);
-		push_string(paths, path);
+		path_append(plan->protected_paths, path);
+		if (first != path)
+			path_append(plan->protected_ways, first);
 	}
-	for (size_t i = 0; i < json_count(paths); i++)
-		protect(t, plan, json_string_at(paths, i));
 }
 
 void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
 		    const json_object *opened)
 {
+	protect_way(t, plan, plan->repo);
 	for (size_t i = 0; i < json_count(folders); i++) {
 		const char *folder = json_string_at(folders, i);
 
-		if (path_within_any(folder, plan->writable))
-			protect_folder(t, plan, folder, opened);
+		if (!path_within_any(folder, plan->writable))
+			continue;
+		protect_git(t, plan, folder, opened);
+		protect_files(t, plan, folder, opened);
+		if (!path_exists(path_join(t, folder, ".git")))
+			continue;
+		git_find_submodules(t, folder, plan->submodules);
+		if (path_within_any(git_dir_of(t, folder), plan->writable))
+			path_append(plan->checkouts, folder);
+	}
+	for (size_t i = 0; i < json_count(plan->submodules); i++) {
+		const char *git = json_string_at(plan->submodules, i),
+			   *folder = path_parent(t, git);
+
+		if (text_equal(strrchr(git, '/'), "/.git") &&
+		    path_within_any(git, plan->writable)) {
+			protect_way(t, plan, folder);
+			protect_git(t, plan, folder, opened);
+		}
 	}
 }

@@ -12,8 +12,7 @@
  * or above the repository and our own working directory, and those just inside the repository.
  */
 json_object *protected_find_folders(struct task *t, const struct plan *plan) NEVER_NULL;
-/* Fills plan->protected_paths and plan->frozen. `opened` holds PGSANDBOX_EXEC_WRITE_PATHS,
- * resolved. */
+/* Fills in what the plan protects. `opened` holds PGSANDBOX_EXEC_WRITE_PATHS, resolved. */
 void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
 		    const json_object *opened);
 

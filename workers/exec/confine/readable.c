@@ -24,7 +24,8 @@ static void add(struct plan *plan, const char *path, const char *real)
 
 /*
  * Resolves a path that the user did not name for us. Returns NULL if it is missing, is a whole
- * home, or goes through a link that some command could have planted, to be shown its target now.
+ * home, or goes through a link that some command could have planted, to be shown its target now. A
+ * link that stays in its own directory shows nothing that its maker could not read.
  */
 static const char *resolve_unasked(struct task *t, const struct plan *plan, const char *path)
 {
@@ -33,16 +34,17 @@ static const char *resolve_unasked(struct task *t, const struct plan *plan, cons
 	const char *real = path_resolve(t, path);
 	json_object *links = task_array(t);
 
+	if (path_within_any(real, plan->readable))
+		return real;
 	path_find_links(t, path, links);
 	for (size_t i = 0; i < json_count(links); i++) {
-		const char *link = json_string_at(links, i);
+		const char *dir = path_parent(t, json_string_at(links, i));
 
-		if (path_within_any(link, plan->writable) ||
-		    (!path_within_any(link, plan->readable) &&
-		     places_in_project(t, path_parent(t, link))))
+		if (!path_within(real, dir) &&
+		    (path_within_any(dir, plan->writable) || places_can_be_written(t, dir)))
 			return NULL;
 	}
-	return path_within_any(real, plan->readable) || !places_is_shared(t, real) ? real : NULL;
+	return places_is_shared(t, real) ? NULL : real;
 }
 
 static const char *add_unasked(struct task *t, struct plan *plan, const char *path)
@@ -89,12 +91,13 @@ static void add_linked_programs(struct task *t, struct plan *plan, const char *b
 		    fstatat(dirfd(dir), entry->d_name, &status, 0) != 0 ||
 		    !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
 			continue;
-		const char *link = path_join(t, bin, entry->d_name), *real = path_resolve(t, link);
+		const char *link = path_join(t, bin, entry->d_name);
+		const char *real = resolve_unasked(t, plan, link);
 
-		if (path_within_any(real, plan->readable))
+		if (!real || path_within_any(real, plan->readable))
 			continue;
 		add_installation(t, plan, path_parent(t, real));
-		add_unasked(t, plan, link);
+		add(plan, link, real);
 	}
 	if (dir)
 		closedir(dir);
@@ -113,8 +116,7 @@ static void add_path(struct task *t, struct plan *plan)
 							 NULL }))
 			continue;
 		add_installation(t, plan, real);
-		if (!places_is_project(t, path_parent(t, real)))
-			add_linked_programs(t, plan, real);
+		add_linked_programs(t, plan, real);
 	}
 }
 

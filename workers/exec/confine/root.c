@@ -33,6 +33,7 @@ struct row {
 	const char *source; /* NULL for KIND_EMPTY */
 	enum kind kind;
 	int clone;
+	bool is_in_cache; /* where an earlier command may have put something in its way */
 };
 
 struct table {
@@ -93,6 +94,9 @@ static void sort_rows(struct table *table)
 
 		while (!path_within(table->rows[i].target, table->rows[above].target))
 			above--;
+		table->rows[i].is_in_cache = table->rows[above].kind == KIND_PRIVATE &&
+					     table->rows[above].source &&
+					     table->rows[i].kind == KIND_READ;
 		if (!is_needless(&table->rows[i], &table->rows[above]))
 			table->rows[kept++] = table->rows[i];
 	}
@@ -177,12 +181,16 @@ static bool attach_row(struct task *t, struct row *row, const char *path)
 {
 	AUTO_FD int clone = take_fd(&row->clone);
 
-	if (!make_point(t, path, clone))
-		/* In a home that is shown read-only, a cache that the user lacks has no place. */
-		return (row->kind == KIND_PRIVATE && errno == EROFS) || cannot(t, "make", path);
-	return (clone >= 0 ? mount_attach(clone, path)
-			   : mount_new("tmpfs", path, MS_NOSUID | MS_NODEV,
-				       row->kind == KIND_EMPTY ? "mode=755" : "mode=1777")) ||
+	if (make_point(t, path, clone) &&
+	    (clone >= 0 ? mount_attach(clone, path)
+			: mount_new("tmpfs", path, MS_NOSUID | MS_NODEV,
+				    row->kind == KIND_EMPTY ? "mode=755" : "mode=1777")))
+		return true;
+	/*
+	 * In a home that is shown read-only, a cache that the user lacks has no place. And to fail
+	 * for what lies in a cache would let a command choose a weaker tier for the next.
+	 */
+	return (row->kind == KIND_PRIVATE && errno == EROFS) || row->is_in_cache ||
 	       cannot(t, "mount", row->target);
 }
 
@@ -203,7 +211,7 @@ static bool change_root(struct task *t, const struct plan *plan, struct row *fir
 }
 
 /* Returns an object of the links through which the plan's paths were named, and their targets. */
-static json_object *read_links(struct task *t, const struct plan *plan)
+static json_object *read_links(struct task *t, const struct plan *plan, const json_object *caches)
 {
 	static const char *const standard[][2] = {
 		{ "/dev/fd", "/proc/self/fd" },	      { "/dev/stdin", "/proc/self/fd/0" },
@@ -214,6 +222,10 @@ static json_object *read_links(struct task *t, const struct plan *plan)
 
 	for (size_t i = 0; i < json_count(plan->spellings); i++)
 		path_find_links(t, json_string_at(plan->spellings, i), paths);
+	json_object_object_foreach(caches, name, dir) {
+		(void)dir;
+		path_find_links(t, path_join(t, plan->home, name), paths);
+	}
 	for (size_t i = 0; i < COUNT_OF(standard); i++)
 		put_string(links, standard[i][0], standard[i][1]);
 	for (size_t i = 0; i < json_count(paths); i++) {
@@ -253,7 +265,7 @@ static bool mount_terminals(struct task *t)
 
 bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 {
-	const json_object *links = read_links(t, plan);
+	const json_object *links = read_links(t, plan, caches);
 	struct table table = { 0 };
 
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
@@ -278,7 +290,7 @@ bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 		if (row->kind == KIND_EMPTY && !mount_freeze(row->target))
 			return cannot(t, "make read-only", row->target);
 		if (row->kind == KIND_PRIVATE)
-			push_string(plan->private_dirs, row->target);
+			path_append(plan->private_dirs, row->target);
 	}
 	return true;
 }

@@ -116,7 +116,7 @@ static int open_candidate(const char *path, json_object *found)
 	const int fd = path_open_exact(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0 && status.st_uid == geteuid())
-		push_string(found, path);
+		path_append(found, path);
 	return fd;
 }
 
@@ -147,7 +147,7 @@ bool scan_for_admin_urls(struct task *t, const json_object *paths, json_object *
 		waitpid(child, NULL, 0);
 	for (size_t i = 0; answered && i < count; i++)
 		if (answers.data[i] != CLEAN[0])
-			push_string(found, json_string_at(paths, i));
+			path_append(found, json_string_at(paths, i));
 	return answered || fail(t, E_WORKER_FAILED,
 				"the repository's configuration files could not be checked");
 }

@@ -187,7 +187,7 @@ static enum owner owner_of_path(const struct broker *b, const struct attempt *a)
 		return a->socket.type == SOCK_DGRAM /* which has no listener to go by */
 			       ? OWNER_COMMAND
 			       : listeners_owner_of_file(&b->listeners, a->file);
-	return path_within_any(a->path, plan->private_dirs) ? OWNER_COMMAND : OWNER_STRANGER;
+	return plan_is_private(plan, a->path) ? OWNER_COMMAND : OWNER_STRANGER;
 }
 
 /* Whether it is no news that nobody listens there. A private /tmp lacks others' sockets. */

@@ -16,7 +16,8 @@
 #include "ipc/base/text.h"
 
 enum {
-	NO_DIR = -1, /* the path starts at the working directory */
+	NO_DIR = -1,  /* the path starts at the working directory */
+	NO_PATH = -1, /* the descriptor is the file's own */
 	LOCK_POLL_MS = 10,
 };
 
@@ -26,15 +27,17 @@ static const struct call {
 	int dir, path; /* the indexes of those arguments */
 	bool follows;  /* a link at the end of the path */
 	int old_dir, old_path;
-	bool moves; /* the file at old_path goes to path */
+	bool moves; /* the file at old_path goes to path, or can be changed by that name too */
 } calls[] = {
 	{ SYS_openat, 0, 1, true },
 	{ SYS_truncate, NO_DIR, 0, true },
 	{ SYS_fchmodat, 0, 1, true },
+	{ SYS_fchmod, 0, NO_PATH, true },
+	{ SYS_utimensat, 0, 1, true },
 	{ SYS_mkdirat, 0, 1 },
 	{ SYS_mknodat, 0, 1 },
 	{ SYS_unlinkat, 0, 1 },
-	{ SYS_linkat, 2, 3 },
+	{ SYS_linkat, 2, 3, false, 0, 1, true },
 	{ SYS_symlinkat, 1, 2 },
 	{ SYS_renameat2, 2, 3, false, 0, 1, true },
 #ifdef SYS_renameat
@@ -48,7 +51,7 @@ static const struct call {
 	{ SYS_mknod, NO_DIR, 0 },
 	{ SYS_rmdir, NO_DIR, 0 },
 	{ SYS_unlink, NO_DIR, 0 },
-	{ SYS_link, NO_DIR, 1 },
+	{ SYS_link, NO_DIR, 1, false, NO_DIR, 0, true },
 	{ SYS_symlink, NO_DIR, 1 },
 	{ SYS_rename, NO_DIR, 1, false, NO_DIR, 0, true },
 #endif
@@ -137,8 +140,8 @@ static bool save(struct journal *journal, const char *path)
 		journal->entries = xrealloc(journal->entries,
 					    journal->room = journal->room * 2 + 64, sizeof(entry));
 	journal->entries[journal->count++] = entry;
-	/* Not put(), which would change a name that is not UTF-8. */
-	return json_object_object_add(journal->known, path, NULL) == 0;
+	path_put(journal->known, path, NULL);
+	return true;
 }
 
 /* Saves all that is beneath `from`, and the same names beneath `to`, where it is about to go. */
@@ -168,6 +171,8 @@ static const char *read_path(struct task *t, const struct question *q, int dir_i
 	AUTO_FREE char *base = question_proc_path(q, dir < 0 ? "cwd" : "fd", dir);
 	char given[PATH_MAX + 1] = "";
 
+	if (index == NO_PATH || q->args[index] == 0)
+		return path_resolve(t, base);
 	if (question_read(q, q->args[index], given, PATH_MAX) <= 0 || !given[0])
 		return NULL;
 	for (size_t len = strlen(given); len > 1 && given[len - 1] == '/';)
@@ -271,8 +276,11 @@ static bool restore(struct task *t, const struct journal *journal, const struct 
 		return dir >= 0;
 	if (S_ISREG(mode))
 		return restore_file(journal, entry, dir, name);
+	const struct timespec times[] = { entry->status.st_atim, entry->status.st_mtim };
+
 	return pread(journal->store, target, (size_t)entry->status.st_size, entry->offset) > 0 &&
-	       symlinkat(target, dir, name) == 0;
+	       symlinkat(target, dir, name) == 0 &&
+	       utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 /* While its contents are put back, a directory must be writable, whatever it was or has become. */

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
 #include "workers/exec/confine/git.h"
+#include "workers/exec/undo/originals.h"
 
 #define MAX_BYTES MIB(64)
 #define UNDONE ".undone"
@@ -24,21 +24,11 @@ enum {
 	MAX_REPORTED = 32
 };
 
-/* A file or a link. Directories count only through what they hold. */
-struct version {
-	mode_t mode; /* 0 if there is none */
-	uid_t owner;
-	gid_t group;
-	struct buf content; /* a link's target */
-};
-
-struct originals {
+struct revert {
 	const struct plan *plan;
-	json_object *paths;
-	json_object *saved; /* for each path that existed, its index in `versions` */
-	struct version *versions;
-	size_t bytes;
-	off_t log_start; /* the size of plan->undo_log at the start */
+	bool masked;
+	struct originals *originals;
+	json_object *at_start; /* for each file that this command found, its digest */
 };
 
 /* Gives back to its owner a directory that the command closed, to hide or to keep what it holds. */
@@ -66,124 +56,72 @@ static struct stat look_at(struct task *t, const char *path)
 	return fd >= 0 && fstat(fd, &status) == 0 ? status : (struct stat){ .st_mode = 0 };
 }
 
-static bool is_undone(const char *name)
+/* Whether we have set a file aside. A hook may run all that is executable in its directory. */
+static bool is_undone(const char *path, mode_t mode)
 {
-	const char *ending = strstr(name, UNDONE);
+	const char *ending = strstr(strrchr(path, '/'), UNDONE);
 
-	return ending && !ending[strlen(UNDONE) + strspn(ending + strlen(UNDONE), "-" DIGITS)];
+	return ending && !ending[strlen(UNDONE) + strspn(ending + strlen(UNDONE), "-" DIGITS)] &&
+	       !(S_ISREG(mode) && mode & S_IXUSR);
 }
 
-/* Adds the files and links at or beneath `path` to the keys of `found`. */
-static void find_files(struct task *t, const char *path, json_object *found)
+/*
+ * Adds the file or link at `path` to the keys of `found`; in a tree, those beneath it too. There a
+ * .git counts as one file, since Git stops working if a new one is left without its configuration.
+ */
+static void find_files(struct task *t, const char *path, bool is_tree, json_object *found)
 {
 	const mode_t mode = look_at(t, path).st_mode;
 
-	if (mode && !S_ISDIR(mode))
-		put(found, path, NULL);
-	if (!S_ISDIR(mode))
+	if (!mode || is_undone(path, mode))
+		return;
+	if (!S_ISDIR(mode) || (is_tree && text_equal(strrchr(path, '/'), "/.git"))) {
+		path_put(found, path, NULL);
+		return;
+	}
+	if (!is_tree)
 		return;
 	open_up(t, path, S_IRUSR | S_IXUSR);
 	DIR *dir = opendir(path);
 
 	for (const struct dirent *entry; dir && (entry = readdir(dir));)
-		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
-		    !is_undone(entry->d_name))
-			find_files(t, path_join(t, path, entry->d_name), found);
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			find_files(t, path_join(t, path, entry->d_name), true, found);
 	if (dir)
 		closedir(dir);
 }
 
-/* A link in the place of a directory such as .cursor or .git would lead a reader elsewhere. */
-static void find_on_the_way(struct task *t, const struct plan *plan, const char *path,
-			    json_object *found)
+/* Finds the files at the keys of `paths`, but for those that this command is not shown. */
+static void find_all(struct task *t, const struct plan *plan, const json_object *paths,
+		     bool is_tree, json_object *found)
 {
-	const char *root = path_within_any(path, plan->writable);
-	const char *dotted = root ? strstr(path + strlen(root), "/.") : NULL;
-
-	for (const char *end = dotted; end && (end = strchr(end + 1, '/'));) {
-		const char *dir = task_printf(t, "%.*s", (int)(end - path), path);
-		const mode_t mode = look_at(t, dir).st_mode;
-
-		if (mode && !S_ISDIR(mode))
-			put(found, dir, NULL);
+	json_object_object_foreach(paths, path, value) {
+		(void)value;
+		if (path_within_any(path, plan->writable) && !path_within_any(path, plan->hidden))
+			find_files(t, path, is_tree, found);
 	}
 }
 
-static json_object *find_all(struct task *t, const struct originals *originals)
-{
-	json_object *found = task_object(t);
-
-	for (size_t i = 0; i < json_count(originals->paths); i++) {
-		find_on_the_way(t, originals->plan, json_string_at(originals->paths, i), found);
-		find_files(t, json_string_at(originals->paths, i), found);
-	}
-	return found;
-}
-
-/* Returns false if there is a file that cannot be read. */
+/* Returns false if there is a file that cannot be read. The task owns the content. */
 static bool read_version(struct task *t, const char *path, struct version *version)
 {
 	const struct stat status = look_at(t, path);
-	char target[PATH_MAX];
+	AUTO_FD int fd =
+		S_ISREG(status.st_mode) ? path_open_exact(path, O_RDONLY | O_NONBLOCK) : -1;
+	AUTO_BUF struct buf content = { 0 };
+	const ssize_t len = S_ISLNK(status.st_mode)
+				    ? readlink(path, buf_reserve(&content, PATH_MAX), PATH_MAX)
+				    : 0;
 
-	*version = (struct version){ S_ISDIR(status.st_mode) ? 0 : status.st_mode, status.st_uid,
-				     status.st_gid };
-	if (S_ISLNK(status.st_mode)) {
-		const ssize_t len = readlink(path, target, sizeof(target));
-
-		buf_add(&version->content, target, len > 0 ? (size_t)len : 0);
-	}
-	if (!S_ISREG(status.st_mode))
-		return true;
-	AUTO_FD int fd = path_open_exact(path, O_RDONLY | O_NONBLOCK);
-
-	return fd >= 0 && buf_read(&version->content, fd, MAX_BYTES);
-}
-
-static void free_originals(void *pointer)
-{
-	struct originals *originals = pointer;
-
-	for (int i = 0; i < json_object_object_length(originals->saved); i++)
-		buf_free(&originals->versions[i].content);
-	free(originals->versions);
-}
-
-struct originals *revert_prepare(struct task *t, const struct plan *plan, bool masked)
-{
-	struct originals *originals = task_alloc(t, 1, sizeof(*originals));
-
-	*originals = (struct originals){ plan, task_array(t), task_object(t),
-					 .log_start = lseek(plan->undo_log, 0, SEEK_END) };
-	task_own(t, originals, free_originals);
-	for (size_t i = 0; i < json_count(plan->protected_paths); i++) {
-		const char *path = json_string_at(plan->protected_paths, i);
-
-		if (!path_within_any(path, plan->hidden) &&
-		    !(masked && path_within_any(path, plan->frozen)))
-			push_string(originals->paths, path);
-	}
-	const json_object *found = find_all(t, originals);
-
-	originals->versions =
-		xcalloc((size_t)json_object_object_length(found) + 1, sizeof(struct version));
-	json_object_object_foreach(found, path, nothing) {
-		const int index = json_object_object_length(originals->saved);
-
-		(void)nothing;
-		put_int(originals->saved, path, index);
-		if (!read_version(t, path, &originals->versions[index]) ||
-		    (originals->bytes += originals->versions[index].content.len) > MAX_BYTES) {
-			task_set_error(t, E_ISOLATION_UNAVAILABLE,
-				       "cannot keep a copy of %s, to undo a change to it: %s", path,
-				       originals->bytes > MAX_BYTES || errno == EFBIG
-					       ? "the protected files hold more than 64 MiB"
-					       : strerror(errno));
-			task_set_hint(t, "Make it readable, or move it out of the repository.");
-			return NULL;
-		}
-	}
-	return originals;
+	if (len > 0)
+		buf_resize(&content, (size_t)len);
+	*version = (struct version){ status.st_mode, status.st_uid, status.st_gid, "" };
+	if (S_ISREG(status.st_mode) && (fd < 0 || !buf_read(&content, fd, MAX_BYTES)))
+		return false;
+	version->len = content.len;
+	version->content =
+		memcpy(task_alloc(t, content.len + 1, 1), buf_str(&content), content.len);
+	return true;
 }
 
 /* Returns a digest that is the same for two versions of a file if they would run the same. */
@@ -192,12 +130,92 @@ static struct sha256 digest(const char *path, const struct version *version)
 	const char *name = strrchr(path, '/');
 	AUTO_BUF struct buf text = { 0 };
 
-	buf_printf(&text, "%s%c%o\n", path, '\0', version->mode & (S_IFMT | S_IXUSR | S_IWOTH));
+	buf_printf(&text, "%o\n", version->mode & (S_IFMT | S_IXUSR | S_IWOTH));
 	if (S_ISREG(version->mode) && text_equal(name, "/config") && strstr(path, ".git/"))
-		git_config_strip_branches(buf_str(&version->content), version->content.len, &text);
+		git_config_strip_branches(version->content, version->len, &text);
 	else
-		buf_add(&text, buf_str(&version->content), version->content.len);
+		buf_add(&text, version->content, version->len);
 	return sha256_of(text.data, text.len);
+}
+
+static bool is_frozen(const struct revert *r, const char *path)
+{
+	return r->masked && path_within_any(path, r->plan->frozen);
+}
+
+/* Returns, as keys, those of the plan's `paths` that no mount protects. */
+static json_object *unmasked(struct task *t, const struct revert *r, const json_object *paths)
+{
+	json_object *kept = task_object(t);
+
+	for (size_t i = 0; i < json_count(paths); i++)
+		if (!is_frozen(r, json_string_at(paths, i)) &&
+		    !path_within_any(json_string_at(paths, i), r->plan->hidden))
+			path_put(kept, json_string_at(paths, i), NULL);
+	return kept;
+}
+
+static bool record_files(struct task *t, struct revert *r, const json_object *found)
+{
+	size_t bytes = 0;
+
+	json_object_object_foreach(found, path, nothing) {
+		struct version version;
+
+		(void)nothing;
+		if (!read_version(t, path, &version) || (bytes += version.len) > MAX_BYTES)
+			return fail(t, E_ISOLATION_UNAVAILABLE,
+				    "cannot keep a copy of %s, to undo a change to it: %s", path,
+				    bytes > MAX_BYTES || errno == EFBIG
+					    ? "the protected files hold more than 64 MiB"
+					    : strerror(errno)) ||
+			       with_hint(t, "Make it readable, or move it out of the repository.");
+		originals_add(t, r->originals, ORIGINAL_FILE, path, &version);
+		path_put(r->at_start, path, json_new_string(digest(path, &version).hex));
+	}
+	return true;
+}
+
+static void record_paths(struct task *t, struct revert *r, enum original_kind kind,
+			 const json_object *paths)
+{
+	json_object_object_foreach(paths, path, nothing) {
+		(void)nothing;
+		originals_add(t, r->originals, kind, path, NULL);
+	}
+}
+
+/* Finds the files in all that this command, or one that overlaps it, has recorded. */
+static void find_recorded(struct task *t, const struct revert *r, json_object *found)
+{
+	find_all(t, r->plan, r->originals->paths[ORIGINAL_WAY], false, found);
+	find_all(t, r->plan, r->originals->paths[ORIGINAL_TREE], true, found);
+}
+
+struct revert *revert_prepare(struct task *t, const struct plan *plan, bool masked)
+{
+	struct revert *r = task_alloc(t, 1, sizeof(*r));
+	json_object *found = task_object(t);
+
+	/* No other command sees what happens in an overlay. */
+	*r = (struct revert){ plan, masked,
+			      originals_join(t, plan->is_overlaid ? -1 : plan->originals),
+			      task_object(t) };
+	const json_object *ways = unmasked(t, r, plan->protected_ways),
+			  *trees = unmasked(t, r, plan->protected_paths);
+
+	find_recorded(t, r, found);
+	find_all(t, plan, ways, false, found);
+	find_all(t, plan, trees, true, found);
+	if (record_files(t, r, found)) {
+		record_paths(t, r, ORIGINAL_TREE, trees);
+		record_paths(t, r, ORIGINAL_WAY, ways);
+	}
+	if (!originals_publish(r->originals))
+		task_set_error(t, error_of_errno(errno, E_ISOLATION_UNAVAILABLE),
+			       "cannot keep a copy of the protected files in %s: %s", plan->caches,
+			       strerror(errno));
+	return t->error.code == E_NONE ? r : NULL;
 }
 
 /* Makes sure that `dir` is a directory that we can write in, whatever has been put there. */
@@ -228,7 +246,6 @@ static bool set_aside(struct task *t, int dir, const char *name)
 		if (faccessat(dir, aside, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ||
 		    renameat(dir, name, dir, aside) != 0)
 			continue;
-		/* A hook may run all that is executable in its directory. */
 		return !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR) ||
 		       status.st_nlink > 1 ||
 		       fchmodat(dir, aside, status.st_mode & DEFFILEMODE, 0) == 0 || errno == EPERM;
@@ -244,12 +261,12 @@ static bool put_back(struct task *t, const char *path, const struct version *ver
 	if (dir < 0 || !set_aside(t, dir, name))
 		return false;
 	if (S_ISLNK(version->mode))
-		return symlinkat(buf_str(&version->content), dir, name) == 0;
+		return symlinkat(version->content, dir, name) == 0;
 	if (!S_ISREG(version->mode))
 		return true;
 	AUTO_FD int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd < 0 || !write_all(fd, buf_str(&version->content), version->content.len) ||
+	if (fd < 0 || !write_all(fd, version->content, version->len) ||
 	    fchmod(fd, version->mode & ACCESSPERMS) != 0)
 		return false;
 	/* Only root could give it to its owner, and not in every tier; so it must stay usable. */
@@ -257,62 +274,84 @@ static bool put_back(struct task *t, const char *path, const struct version *ver
 	       fchmod(fd, (version->mode & ACCESSPERMS) | S_IROTH) == 0;
 }
 
-/*
- * Undoes one change, if there is one. Another command in this repository may have planted the
- * version that we saved, and been undone since. `log` says so, with a "-" before the digest of each
- * version that was set aside, and a "+" before that of each that was put back.
- */
-static bool undo_one(struct task *t, const struct originals *originals, const char *path,
-		     const char *log)
+static void undo(struct task *t, const char *path, const struct version *version)
 {
-	static const struct version none = { 0 };
-	const json_object *index = get(originals->saved, path);
-	const struct version *saved =
-		index ? &originals->versions[json_object_get_int(index)] : &none;
-	struct version now;
-	const bool is_read = read_version(t, path, &now);
-	const struct sha256 is = digest(path, &now);
-	struct sha256 was = digest(path, saved);
+	json_object *reverted = get(t->result, "revertedFiles");
 
-	buf_free(&now.content);
-	const bool was_planted = strstr(log, task_printf(t, "-%s", was.hex));
-
-	if (is_read && (was_planted ? strstr(log, task_printf(t, "+%s", is.hex)) != NULL
-				    : text_equal(is.hex, was.hex)))
-		return false;
-	if (was_planted)
-		was = digest(path, saved = &none);
-	if (!put_back(t, path, saved))
+	if (!put_back(t, path, version))
 		task_warn(t, "%s could not be put back, so check it yourself: %s.", path,
 			  strerror(errno));
-	dprintf(originals->plan->undo_log, "-%s\n+%s\n", is.hex, was.hex);
-	return true;
+	if (json_count(reverted) < MAX_REPORTED)
+		push_string(reverted ? reverted : put_array(t->result, "revertedFiles"), path);
 }
 
-void revert_changes(struct task *t, struct originals *originals)
+/* Whether a file went with a linked worktree, which the user may remove while a command runs. */
+static bool went_with_worktree(struct task *t, const char *path)
 {
-	const int log_fd = originals->plan->undo_log;
-	json_object *changed = NULL, *paths = task_array(t);
-	AUTO_BUF struct buf log = { 0 };
+	static const char *const names[] = { "/.git", "/commondir", "/config.worktree", NULL };
 
-	if (flock(log_fd, LOCK_EX) != 0 || lseek(log_fd, originals->log_start, SEEK_SET) < 0 ||
-	    !buf_read(&log, log_fd, MAX_BYTES))
-		buf_resize(&log, 0);
-	json_object *found = find_all(t, originals);
+	return text_in(strrchr(path, '/'), names) && !look_at(t, path_parent(t, path)).st_mode;
+}
 
-	put_all(found, originals->saved);
+/*
+ * Whether a file is not as it should be. What this command found there may have been planted by an
+ * earlier one, or written by the user. While an earlier one runs, that is left for it to undo.
+ */
+static bool has_changed(const struct revert *r, const char *path, bool earlier_one_runs)
+{
+	AUTO_TASK struct task t = task_new();
+	const char *at_start = get_string(r->at_start, path);
+	struct version now;
+
+	if (!read_version(&t, path, &now))
+		return true;
+	const struct sha256 is = digest(path, &now);
+
+	return !text_equal(is.hex, digest(path, originals_get(r->originals, path)).hex) &&
+	       !(earlier_one_runs && (at_start ? text_equal(is.hex, at_start) : !now.mode)) &&
+	       !went_with_worktree(&t, path);
+}
+
+/* Sets aside the .git of each new submodule, since `git status` would obey its configuration. */
+static void undo_submodules(struct task *t, const struct revert *r)
+{
+	const struct plan *plan = r->plan;
+	json_object *found = task_array(t);
+
+	for (size_t i = 0; i < json_count(plan->checkouts); i++)
+		if (!is_frozen(r, git_dir_of(t, json_string_at(plan->checkouts, i))))
+			git_find_submodules(t, json_string_at(plan->checkouts, i), found);
+	for (size_t i = 0; i < json_count(found); i++) {
+		const char *path = json_string_at(found, i);
+
+		if (!json_has_string(plan->submodules, path) &&
+		    path_within_any(path, plan->writable) && look_at(t, path).st_mode)
+			undo(t, path, &(struct version){ 0 });
+	}
+}
+
+void revert_changes(struct task *t, const struct revert *r)
+{
+	const bool earlier_one_runs = originals_take_turn(r->originals);
+	json_object *found = task_object(t), *paths = task_array(t);
+
+	find_recorded(t, r, found);
+	json_object_object_foreach(r->originals->paths[ORIGINAL_FILE], recorded, version) {
+		(void)version;
+		if (path_within_any(recorded, r->plan->writable) &&
+		    !path_within_any(recorded, r->plan->hidden))
+			path_put(found, recorded, NULL);
+	}
 	json_object_object_foreach(found, key, nothing) {
 		(void)nothing;
-		push_string(paths, key);
+		path_append(paths, key);
 	}
-	json_sort_strings(
-		paths); /* so that a link goes before the files whose directory it replaced */
-	for (size_t i = 0; i < json_count(paths); i++) {
-		if (!undo_one(t, originals, json_string_at(paths, i), buf_str(&log)))
-			continue;
-		changed = changed ? changed : put_array(t->result, "revertedFiles");
-		if (json_count(changed) < MAX_REPORTED)
-			push_string(changed, json_string_at(paths, i));
-	}
-	flock(log_fd, LOCK_UN);
+	/* In this order, a link goes before the files whose directory it replaced. */
+	json_sort_strings(paths);
+	for (size_t i = 0; i < json_count(paths); i++)
+		if (has_changed(r, json_string_at(paths, i), earlier_one_runs))
+			undo(t, json_string_at(paths, i),
+			     originals_get(r->originals, json_string_at(paths, i)));
+	undo_submodules(t, r);
+	originals_leave(t, r->originals);
 }

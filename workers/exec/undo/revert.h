@@ -7,14 +7,14 @@
 
 #include "workers/exec/confine/plan.h"
 
-struct originals;
+struct revert;
 
 /* Reads the protected files; with `masked`, only those that no mount protects. The task owns it. */
-MUST_USE struct originals *revert_prepare(struct task *t, const struct plan *plan, bool masked);
+MUST_USE struct revert *revert_prepare(struct task *t, const struct plan *plan, bool masked);
 /*
  * Puts back what has changed, and adds the paths to the result's revertedFiles. What was there
  * instead is renamed to NAME.undone, since the user may have written it while the command ran.
  */
-void revert_changes(struct task *t, struct originals *originals);
+void revert_changes(struct task *t, const struct revert *r);
 
 #endif
