@@ -30,7 +30,8 @@ ROWS = {
     "rows": peers.select_rows,
     "spawn": peers.spawn,
     "memory": peers.memory,
-    "command": command.confined,
+    "command": command.start_up,
+    "pgbench": command.queries,
     "schema": schema.growth,
     "scale": scale.crowded,
 }
