@@ -17,8 +17,8 @@
 #include "workers/admin/session/session.h"
 
 enum {
-	LEAVING_MS = 50, /* for a backend to exit after its client has closed */
-	CHECK_MS = 100	 /* between checks of the job's deadline and cancellation */
+	LEAVING_MS = 200, /* for a backend to exit after its client has closed, on a busy machine */
+	CHECK_MS = 100	  /* between checks of the job's deadline and cancellation */
 };
 
 /* Runs a command until the job ends. A backend left running ends when the copy is dropped. */
