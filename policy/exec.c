@@ -180,10 +180,6 @@ static const struct phase phases[] = {
 	  wait_syscalls, NULL, false },
 	{ "tier", "in the inner process of every tier, before the credential or the command is read",
 	  tier_syscalls, NULL, true },
-	{ "no-sockets", "in the landlock tier below ABI 9, if the network is `any` and PGSANDBOX_EXEC_SOCKETS is unset",
-	  socket_syscalls, NULL, true },
-	{ "no-truncate", "in the landlock tier below ABI 3",
-	  truncate_syscalls, NULL, true },
 	{ "command", "in the command, in every tier",
 	  command_syscalls, NULL, true, .ordered = true },
 	{ "no-datagrams", "with \"network\", in the landlock tier below ABI 9, and the namespaces tier below ABI 6",
@@ -196,6 +192,10 @@ static const struct phase phases[] = {
 	  any_network_syscalls, NULL, true, .ordered = true },
 	{ "journal", "in a command of check_migration, where no overlay can take its changes",
 	  journal_syscalls, NULL, true, .ordered = true },
+	{ "no-sockets", "in the landlock tier below ABI 9, if the network is `any` and PGSANDBOX_EXEC_SOCKETS is unset",
+	  socket_syscalls, NULL, true },
+	{ "no-truncate", "in the landlock tier below ABI 3",
+	  truncate_syscalls, NULL, true },
 	{ 0 }
 };
 
@@ -213,7 +213,7 @@ const struct list_rule exec_system[] = {
 	{ "/run/current-system",	"NixOS's programs" },
 	{ "/gnu/store",			"Guix's programs" },
 	{ "/var/lib/gems",		"Ruby's libraries, on Debian" },
-	{ "/etc",			"settings; for root, only those that every user can read" },
+	{ "/etc",			"settings; for root, only what every user can read" },
 	{ "/etc/resolv.conf",		"host names, where the file is a link out of /etc" },
 	{ "/var/lib/ca-certificates",	"the system's authorities, on SUSE" },
 	{ "/var/cache/fontconfig",	"fonts, for browser tests" },
@@ -290,7 +290,7 @@ const struct list_rule exec_toolchains[] = {
 	{ "$NODE_EXTRA_CA_CERTS",		"authorities, for downloads" },
 	{ "$REQUESTS_CA_BUNDLE",		"authorities, for downloads" },
 	{ "~/.postgresql/root.crt",		"the authorities of the sandbox's server" },
-	{ "~/.postgresql/root.crl",		"the certificates that those authorities have revoked" },
+	{ "~/.postgresql/root.crl",		"the server certificates that have been revoked" },
 	{ 0 }
 };
 
@@ -615,11 +615,11 @@ const struct list_rule exec_passed_variables[] = {
 static const struct rule_list lists[] = {
 	{ "Readable: the system", exec_system },
 	{ "Readable: toolchains, with what PATH, --allow-read and PGSANDBOX_EXEC_READ_PATHS name", exec_toolchains },
-	{ "Readable in the directories above the repository", exec_version_files },
+	{ "Readable in the repository's parent directories", exec_version_files },
 	{ "Readable once PGSANDBOX_EXEC_SOCKETS names Docker's socket", exec_docker_files },
-	{ "Hidden even inside those, with the state directory, PGSANDBOX_CONFIG, and the admin's URL and key files", exec_hidden },
+	{ "Hidden even in a readable place, with the state directory, PGSANDBOX_CONFIG, and the admin's URL and key files", exec_hidden },
 	{ "Writable, with the repository and a private TMPDIR; each repository has its own", exec_caches },
-	{ "Readable, as the start of those caches, if the repository uses the tool", exec_seeds },
+	{ "Readable, as the start of the repository's caches, if the repository uses the tool", exec_seeds },
 	{ "Variables that are unset, unless they lead to a writable place", exec_cache_variables },
 	{ "Protected in the repository, and hidden if they hold an admin URL", exec_protected },
 	{ "Protected in Git's directories; the namespaces tier makes all of .git read-only", exec_protected_in_git },

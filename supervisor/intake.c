@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "ipc/base/home.h"
+#include "ipc/base/secret.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
@@ -145,41 +146,6 @@ static void take_file(int sealed, const char *variable, const char *text_name,
 	explicit_bzero(text.data, text.len);
 }
 
-/* Wipes the stack below the caller, where the loader and libc may have left pieces of a secret. */
-static __attribute__((noinline)) void wipe_stack(void)
-{
-	char below[KIB(64)];
-
-	explicit_bzero(below, sizeof(below));
-}
-
-/*
- * Clears the vector registers, where libc's string functions leave pieces of a secret. A child
- * would inherit them, and the loader saves them on its stack when it binds a symbol.
- */
-static __attribute__((noinline)) void wipe_registers(void)
-{
-#ifdef __x86_64__
-	if (__builtin_cpu_supports("avx"))
-		__asm__ volatile("vzeroall" ::
-					 : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
-					   "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12",
-					   "xmm13", "xmm14", "xmm15");
-	if (__builtin_cpu_supports("avx512f"))
-		__asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-				 "vpxord %zmm\\n, %zmm\\n, %zmm\\n\n"
-				 ".endr");
-#elif defined(__aarch64__)
-	/* These are the registers that a function need not preserve. */
-	__asm__ volatile(".irp n,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-			 "movi v\\n\\().2d, #0\n"
-			 ".endr" ::
-				 : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16", "v17",
-				   "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26",
-				   "v27", "v28", "v29", "v30", "v31");
-#endif
-}
-
 static bool is_doctor_without_server(char **argv, bool has_url_flag)
 {
 	const char *tool = text_equal(argv[1], "tool") ? argv[2] : argv[1];
@@ -227,8 +193,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE_TEXT,
 		  SEALED_ADMIN_URL_FILE_ERROR);
 	sealed_close_for_writing(intake->sealed);
-	wipe_registers();
-	wipe_stack();
+	secret_wipe_traces();
 }
 
 void intake_forget(const struct intake *intake, enum role role)
@@ -248,4 +213,5 @@ void intake_forget(const struct intake *intake, enum role role)
 		snprintf(intake->arguments.start, intake->arguments.len, "%s",
 			 policies[role]->comm);
 	}
+	secret_wipe_traces();
 }

@@ -16,5 +16,7 @@ const char *secret_reveal(const struct secret *secret) NEVER_NULL;
 size_t secret_len(const struct secret *secret);
 void secret_free(struct secret *secret);
 void secret_free_at(struct secret **secret);
+/* Wipes the registers and the unused stack, where libc leaves pieces of the text that it reads. */
+void secret_wipe_traces(void);
 
 #endif

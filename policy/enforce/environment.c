@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ipc/base/secret.h"
 #include "policy/enforce/policy.h"
 
 void environment_wipe(void)
@@ -10,6 +11,7 @@ void environment_wipe(void)
 	for (char **entry = environ; *entry; entry++)
 		explicit_bzero(*entry, strlen(*entry));
 	*environ = NULL;
+	secret_wipe_traces();
 }
 
 void environment_keep_only(enum role role)
@@ -22,4 +24,5 @@ void environment_keep_only(enum role role)
 		else
 			explicit_bzero(*entry, strlen(*entry));
 	*kept = NULL;
+	secret_wipe_traces();
 }

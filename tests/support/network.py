@@ -36,16 +36,19 @@ class Way:
         return self.any or self.tier == "host"
 
 
-TIERS = [Way("namespaces"), Way("landlock")]
-USUAL = [*TIERS, Way("landlock", docker=True)]
+NAMESPACES, DOCKER, HOST = Way("namespaces"), Way("landlock", docker=True), Way("host")
+OLD = Way("landlock", abi=3, nobody=True)
+USUAL = [NAMESPACES, Way("landlock"), DOCKER]
 CONFINED = [*USUAL, Way("namespaces", docker=True, abi=0, nobody=True),
-            Way("namespaces", nobody=True), Way("landlock", abi=3, nobody=True),
+            Way("namespaces", nobody=True), OLD,
             Way("landlock", docker=True, abi=6, nobody=True)]
-CONTROLS = [Way("host"), Way("landlock", any=True)]
+CONTROLS = [HOST, Way("landlock", any=True)]
 
 
-def ways(*chosen):
-    return pytest.mark.parametrize("way", chosen, ids=str)
+def ways(*chosen, also=()):
+    """The quick suite tries each promise in the ways that differ for it; `also` repeats it."""
+    others = [pytest.param(way, marks=pytest.mark.slow) for way in also if way not in chosen]
+    return pytest.mark.parametrize("way", [*chosen, *others], ids=str)
 
 
 class Site:
@@ -72,12 +75,12 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def sites(server):
+def network_sites(server):
     with contextlib.ExitStack() as stack:
         yield functools.cache(lambda nobody: Site(stack, server, nobody))
 
 
-class Bench:
+class NetworkBench:
     """A new repository that holds the probe, and the settings for the next run."""
 
     def __init__(self, site, way):
@@ -146,13 +149,13 @@ def way():
 
 
 @pytest.fixture
-def bench(sites, way):
+def net(network_sites, way):
     """Skips by what the kernel says, so that a tier which we broke fails."""
     if way.tier == "namespaces" and not kernel.has_mount_namespaces():
         pytest.skip("this process may not make namespaces and mount in them")
     if kernel.landlock_abi() < (way.abi if way.abi is not None else 2 * (way.tier == "landlock")):
         pytest.skip("this kernel's Landlock is too old")
-    return Bench(sites(way.nobody and IS_ROOT), way)
+    return NetworkBench(network_sites(way.nobody and IS_ROOT), way)
 
 
 def blocked(envelope):

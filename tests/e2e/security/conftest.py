@@ -1,4 +1,4 @@
-"""Fixtures for the tests of what a confined command can do to files and processes."""
+"""Fixtures for what a confined command can do to files, processes and the network."""
 import contextlib
 import subprocess
 
@@ -6,6 +6,7 @@ import pytest
 
 from support.confinement import CONFINED, MARKER, PYTHON, Bench
 from support.harness import Home
+from support.network import mock, net, network_sites, way  # noqa: F401
 
 # With no capabilities and no Yama to protect it, only the tier does.
 BYSTANDER = r'''

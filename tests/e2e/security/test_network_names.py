@@ -11,8 +11,8 @@ import pytest
 from support.certificates import make_certificate
 from support.harness import BIN_DIR, Server
 from support.island import MACHINE, NEIGHBOUR, Island, Unavailable
-from support.network import (CONFINED, CONTROLS, PROBE, USUAL, Way, advice,  # noqa: F401
-                             bench, blocked, mock, sites, way, ways)
+from support.network import (CONFINED, CONTROLS, DOCKER, HOST, NAMESPACES, PROBE, USUAL, advice,
+                             blocked, ways)
 from support.relay import Relay
 
 ZONE = {"registry.test", "secret.test", "cache.team.corp.test", "db.test"}  # all are NEIGHBOUR
@@ -71,8 +71,8 @@ def world(tmp_path_factory, server):
 
 
 @pytest.fixture(autouse=True)
-def island(world, bench):
-    bench.first_step = world.enter
+def island(world, net):
+    net.first_step = world.enter
     world.resolv_conf.write_text(PLAIN)
     world.names.asked.clear()
     return world
@@ -83,10 +83,10 @@ def remote(island, mock):
     return lambda: mock((NEIGHBOUR, 0), new_socket=island.on_neighbour)
 
 
-@ways(*CONFINED)
-def test_only_allowed_names_are_looked_up_and_reached(bench, island, remote):
+@ways(NAMESPACES, DOCKER, also=CONFINED)
+def test_only_allowed_names_are_looked_up_and_reached(net, island, remote):
     web, other = remote(), remote()
-    outcomes, envelope = bench.probe(expected := {
+    outcomes, envelope = net.probe(expected := {
         f"name Registry.test {web.port}": "ok",
         f"name listed.test {web.port}": "ok",
         f"query udp {NEIGHBOUR} registry.test": NEIGHBOUR,
@@ -109,36 +109,37 @@ def test_only_allowed_names_are_looked_up_and_reached(bench, island, remote):
     assert f"--allow-network secret.test:{web.port}" in advice(envelope)
 
 
-@ways(*CONTROLS)
-def test_the_controls_reach_any_name(bench, island, remote):
-    bench.expect({f"name secret.test {remote().port}": "ok"})
+@ways(HOST, also=CONTROLS)
+def test_the_controls_reach_any_name(net, island, remote):
+    net.expect({f"name secret.test {remote().port}": "ok"})
     assert island.names.asked == {"secret.test"}
 
 
-def test_an_address_is_refused_and_allowed_as_such(bench, island, remote):
+def test_an_address_is_refused_and_allowed_as_such(net, island, remote):
     web = remote()
     check, place = f"tcp {NEIGHBOUR} {web.port}", f"{NEIGHBOUR}:{web.port}"
-    assert blocked(bench.expect({check: "EACCES"})) == {place: 1}
-    bench.expect({check: "ok"}, "--allow-network", place)
+    assert blocked(net.expect({check: "EACCES"})) == {place: 1}
+    net.expect({check: "ok"}, "--allow-network", place)
     assert web.arrivals() == 1 and island.names.asked == set()
 
 
-def test_a_program_that_clears_its_environment_finds_names_too(bench, remote):
+def test_a_program_that_clears_its_environment_finds_names_too(net, remote):
     web = remote()
-    done = bench.with_database(
+    done = net.with_database(
         ["env", "-i", *PROBE, f"name registry.test {web.port}", "name secret.test 5432"],
         f"--allow-network=registry.test:{web.port}")
     assert web.arrivals() == 1
     assert "connect to secret.test:5432. That looks like another Postgres" in done.stderr
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("ndots", [1, 5])
-def test_search_domains_do_not_change_a_name(bench, island, remote, ndots):
+def test_search_domains_do_not_change_a_name(net, island, remote, ndots):
     island.resolv_conf.write_text(f"{SEARCH}options ndots:{ndots}\n")
     web = remote()
     refused = ["secret.test", "db", "db.corp.test", "db.staging.team.corp.test"]
     for allowed in ("cache", "cache.team.corp.test"):
-        envelope = bench.expect(
+        envelope = net.expect(
             {**{f"name {name} {web.port}": "ok" for name in ("registry.test", allowed, "cache")},
              **{f"name {name} 1": "EACCES" for name in refused}},
             f"--allow-network=registry.test:{web.port},{allowed}:{web.port}")
@@ -151,23 +152,23 @@ def reaches(made, host, port):
         return made.connect_ex((host, port)) == 0
 
 
-@ways(*USUAL, Way("namespaces", docker=True, nobody=True), Way("host"))
-def test_another_machine_reaches_only_a_published_port(bench, island, way):
+@ways(NAMESPACES, DOCKER, also=[*CONFINED, HOST])
+def test_another_machine_reaches_only_a_published_port(net, island, way):
     places = ["0.0.0.0 0", "0.0.0.0 none", f"{MACHINE} 0", "0.0.0.0 3000", "0.0.0.0 3001"]
-    with bench.serving(places, "--allow-network", "0.0.0.0:3001") as ports:
+    with net.serving(places, "--allow-network", "0.0.0.0:3001") as ports:
         assert [reaches(island.on_neighbour(), MACHINE, port) for port in ports] == \
             [way.is_control] * 4 + [True]
         assert all(reaches(island.on_machine(), "127.0.0.1", port) for port in ports[3:])
 
 
-@ways(*USUAL)
-def test_its_own_listener_by_the_machines_address(bench, island, mock):
+@ways(NAMESPACES, also=USUAL)
+def test_its_own_listener_by_the_machines_address(net, island, mock):
     stranger = mock(("0.0.0.0", 0), new_socket=island.on_machine)
-    envelope = bench.expect({f"own 0.0.0.0 {MACHINE}": "ok",
-                             f"own {MACHINE} {MACHINE} 3000": "EACCES",
+    envelope = net.expect({f"own 0.0.0.0 {MACHINE}": "ok",
+                           f"own {MACHINE} {MACHINE} 3000": "EACCES",
                              f"own {MACHINE} {MACHINE} 3001": "ok",
                              f"tcp {MACHINE} {stranger.port}": "EACCES"},
-                            "--allow-network=0.0.0.0:3001")
+                          "--allow-network=0.0.0.0:3001")
     assert blocked(envelope) == {"0.0.0.0:3000": 1, f"{MACHINE}:{stranger.port}": 1}
     assert stranger.arrivals() == 0
 
@@ -182,16 +183,16 @@ def secure(tmp_path_factory, world):
         yield made, certificate.read_text()
 
 
-@ways(*USUAL, Way("host"))
-def test_a_server_by_name_with_verified_tls(bench, secure, way):
+@ways(NAMESPACES, also=[*USUAL, HOST])
+def test_a_server_by_name_with_verified_tls(net, secure, way):
     server, certificate = secure
-    authority = bench.repo.with_suffix(".crt")
+    authority = net.repo.with_suffix(".crt")
     authority.write_text(certificate)
-    bench.env["PGSANDBOX_ALLOWED_ADMIN_HOSTS"] = "db.test"
-    bench.env["PGSANDBOX_ADMIN_DATABASE_URL"] = server.new_admin().replace(
+    net.env["PGSANDBOX_ALLOWED_ADMIN_HOSTS"] = "db.test"
+    net.env["PGSANDBOX_ADMIN_DATABASE_URL"] = server.new_admin().replace(
         f"127.0.0.1:{server.port}", "db.test") + \
         f"?sslmode=verify-full&sslrootcert={quote(str(authority))}"
-    done = bench.with_database(
+    done = net.with_database(
         [BIN_DIR / "psql", "-XAtc", "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"],
         "--result-format", "json")
     result = json.loads(done.stdout)["command"]

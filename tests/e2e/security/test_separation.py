@@ -128,6 +128,9 @@ def test_the_processes_beside_a_command_hold_nothing(shared_home, tmp_path, tier
                         and kernel.status(pid)["PPid"] == str(process.pid)]
             family = {comm: pid for pid, comm in descendants(outer).items()}
             assert kernel.memory_holds(family["pgsb-exec"], secrets) == secrets  # the control
+            (front,) = [pid for pid, comm in descendants(process.pid).items()
+                        if comm == "pgsb-front"]
+            assert kernel.memory_holds(front, secrets) == set()
             for pid in [outer] + ([] if tier == "host" else [family["pgsb-resolver"]]):
                 wait_until(lambda: int(kernel.status(pid)["Seccomp_filters"]) == inherited + 1,
                            "the process has its filter")
