@@ -421,7 +421,7 @@ const struct list_rule exec_seeds[] = {
 	  "$GOMODCACHE/cache/download $GOPATH/pkg/mod/cache/download" },
 	{ "~/.m2/repository",		"Maven's downloads", "pom.xml" },
 	{ "~/.m2/wrapper/dists",	"the Maven that mvnw has fetched", "mvnw" },
-	{ "~/.gradle/caches/modules-2",	"Gradle's downloads", "build.gradle build.gradle.kts",
+	{ "~/.gradle/caches/modules-2",	"Gradle's downloads", GRADLE_FILES,
 	  "$GRADLE_USER_HOME/caches/modules-2" },
 	{ "~/.gradle/wrapper/dists",	"the Gradle that gradlew has fetched", "gradlew",
 	  "$GRADLE_USER_HOME/wrapper/dists" },

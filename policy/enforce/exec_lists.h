@@ -6,6 +6,9 @@
 
 #include "policy/enforce/policy.h"
 
+/* A Gradle build has one of these at its root. */
+#define GRADLE_FILES "build.gradle build.gradle.kts settings.gradle settings.gradle.kts"
+
 /*
  * In these paths, a leading ~ is the home directory, and a leading $NAME is that variable; the row
  * is ignored if it is unset.

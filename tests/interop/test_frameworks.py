@@ -114,6 +114,19 @@ def test_drivers_connect_under_dockers_seccomp_profile(user, registry, tier, nam
                    preexec_fn=kernel.failing(errno.EPERM, "pidfd_getfd"))
 
 
+@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+@pytest.mark.parametrize("name, command, compiling", [
+    ("cargo", ["cargo", "check"], "shop-schema"),
+    ("go", ["go", "build", "-v", "github.com/lib/pq/oid"], "github.com/lib/pq/oid"),
+], ids=["cargo", "go"])
+def test_a_dependency_is_compiled_once(user, registry, tier, name, command, compiling):
+    with user.checkout(name) as repo:
+        fetch_dependencies(user, registry, name, repo)
+        runs = [user.with_database(tier, repo, command) for _ in range(2)]
+    assert [(run["exitCode"], compiling in run["stderr"]) for run in runs] == [
+        (0, True), (0, False)], runs
+
+
 # With --keepdb Django leaves its databases, so it is we who must drop them.
 @pytest.mark.parametrize("user, keep", [(None, []), (None, ["--keepdb"]), ("nobody", [])],
                          ids=["django-drops", "we-drop", "nobody"], indirect=["user"])

@@ -10,14 +10,9 @@
 /* Java ignores TMPDIR and HOME. Its own variable prints a notice, so it is set only for Java. */
 static void export_for_java(struct task *t, const struct plan *plan)
 {
-	static const char *const build_files[] = { "pom.xml", "build.gradle", "build.gradle.kts" };
 	const char *given = getenv("JAVA_TOOL_OPTIONS"), *home = getenv("HOME");
-	bool is_java = false;
 
-	for (size_t i = 0; i < COUNT_OF(build_files); i++)
-		is_java |= path_exists(build_files[i]) ||
-			   (plan->top && path_exists(path_join(t, plan->top, build_files[i])));
-	if (is_java)
+	if (plan_repo_has(t, plan, "pom.xml " GRADLE_FILES))
 		setenv("JAVA_TOOL_OPTIONS",
 		       task_printf(t, "\"-Djava.io.tmpdir=%s\" \"-Duser.home=%s\" %s", plan->tmp,
 				   home ? home : plan->home, given ? given : ""),
@@ -40,6 +35,29 @@ static void export_for_git(struct task *t, const struct plan *plan)
 		setenv("GIT_CONFIG_GLOBAL", file, 0);
 }
 
+/*
+ * The landlock tier's HOME is new for each command, and Cargo and Go compile a package again when
+ * its path has changed. So the tools that remember paths are told where their caches really are.
+ */
+static void export_lasting_caches(struct task *t, const struct plan *plan)
+{
+	static const struct {
+		const char *variable, *in_home, *unless;
+	} caches[] = { { "XDG_CACHE_HOME", ".cache" },
+		       { "CARGO_HOME", ".cargo" },
+		       { "GOMODCACHE", "go/pkg/mod", "GOPATH" },
+		       { "GRADLE_USER_HOME", ".gradle" } };
+	const char *home = getenv("HOME");
+
+	for (size_t i = 0; home && i < COUNT_OF(caches); i++) {
+		const char *real = path_resolve(t, path_join(t, home, caches[i].in_home));
+
+		if (path_within_any(real, plan->private_dirs) &&
+		    !(caches[i].unless && getenv(caches[i].unless)))
+			setenv(caches[i].variable, real, 0);
+	}
+}
+
 void directories_export(struct task *t, const struct plan *plan, enum tier tier)
 {
 	setenv("PWD", plan->repo, 1);
@@ -57,4 +75,6 @@ void directories_export(struct task *t, const struct plan *plan, enum tier tier)
 		if (dir && dir[0] == '/' && !path_within_any(path_resolve(t, dir), plan->writable))
 			unsetenv(rule->name);
 	}
+	if (tier == TIER_LANDLOCK)
+		export_lasting_caches(t, plan);
 }

@@ -31,8 +31,15 @@ def test_caches_last_and_are_one_repositorys_own(bench, confined):
 
 def test_a_variable_does_not_lead_to_a_shared_cache(bench, confined):
     bench.env.update(XDG_CACHE_HOME=bench.spare, npm_config_cache=bench.repo / "cache")
-    bench.expect({"variable npm_config_cache"},
-                 {"variable XDG_CACHE_HOME", f"create {bench.spare}"})
+    bench.expect({"variable npm_config_cache"}, {f"create {bench.spare}"})
+    bench.output('test "${XDG_CACHE_HOME:-$HOME/.cache}" -ef ~/.cache')
+
+
+def test_a_cache_has_the_same_path_in_each_run(bench, confined):
+    script = """echo "${XDG_CACHE_HOME:-$HOME/.cache}" "${CARGO_HOME:-$HOME/.cargo}" \\
+                     "${GOMODCACHE:-$HOME/go/pkg/mod}" "${GRADLE_USER_HOME:-$HOME/.gradle}"
+             """
+    assert bench.output(script) == bench.output(script)
 
 
 def test_the_users_downloads_can_be_read_and_not_changed(bench, confined):
@@ -42,6 +49,35 @@ def test_the_users_downloads_can_be_read_and_not_changed(bench, confined):
     envelope = bench.shell("".join(f"cat ~/{name}; echo planted >~/{name}\n" for name in names))
     assert envelope["result"]["stdout"] == "theirs\n" * 2
     assert [file.read_text() for file in theirs] == ["theirs\n"] * 2
+
+
+def test_a_project_in_a_subfolder_gets_the_users_downloads(bench, confined):
+    names = ["go/pkg/mod/cache/download/a.zip", ".gradle/caches/modules-2/a.jar"]
+    downloads = each("read", *(f"~/{name}" for name in names))
+    for name in names:
+        plant(bench.user / name)
+    bench.expect(cannot=downloads)
+    plant(bench.repo / "api/go.mod")
+    plant(bench.repo / "batch/settings.gradle.kts")
+    bench.expect(downloads)
+    assert "-Duser.home=" in bench.output('echo "$JAVA_TOOL_OPTIONS"')
+
+
+def test_maven_can_install_over_what_the_user_has_installed(bench, confined):
+    plant(bench.user / ".m2/repository/org/core/maven-metadata-local.xml")
+    theirs = plant(bench.user / ".m2/repository/org/core/1/core-1.jar", "theirs\n")
+    plant(bench.repo / "pom.xml")
+    assert bench.output("cd ~/.m2/repository/org/core/1; echo ours >>core-1.jar; cat *") == \
+        "theirs\nours\n"
+    assert theirs.read_text() == "theirs\n"
+
+
+def test_a_file_that_was_allowed_once_leaves_nothing_in_the_cache(bench, confined):
+    """Maven fails on settings that are empty or unreadable, and does without missing ones."""
+    bench.flags = ["--allow-read", plant(bench.user / ".m2/settings.xml", "theirs")]
+    assert bench.output("cat ~/.m2/settings.xml") == "theirs"
+    bench.flags = []
+    bench.output("test ! -e ~/.m2/settings.xml")
 
 
 def test_a_users_cache_that_is_a_link_opens_nothing(bench, confined):

@@ -1,5 +1,6 @@
 #include "workers/exec/confine/plan.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -242,6 +243,33 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards, 
 		return false;
 	hidden_finish(t, plan);
 	return make_run_dir(t, plan);
+}
+
+static bool folder_has(struct task *t, const char *dir, const char *names)
+{
+	char *rest = task_strdup(t, names);
+
+	for (const char *name; (name = strsep(&rest, " "));)
+		if (path_exists(path_join(t, dir, name)))
+			return true;
+	return false;
+}
+
+bool plan_repo_has(struct task *t, const struct plan *plan, const char *names)
+{
+	for (const char *dir = plan->repo; plan->top && dir && path_within(dir, plan->top);
+	     dir = path_parent(t, dir))
+		if (folder_has(t, dir, names))
+			return true;
+	DIR *repo = plan->top ? opendir(plan->repo) : NULL;
+	bool found = false;
+
+	for (const struct dirent *entry; repo && !found && (entry = readdir(repo));)
+		found = entry->d_type != DT_REG && entry->d_name[0] != '.' &&
+			folder_has(t, path_join(t, plan->repo, entry->d_name), names);
+	if (repo)
+		closedir(repo);
+	return found;
 }
 
 const char *plan_secret_in_repo(const struct plan *plan)

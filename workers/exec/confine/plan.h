@@ -52,6 +52,12 @@ MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf 
 			struct plan *plan);
 
 /*
+ * Whether one of the space-separated `names` is in the repository, in a direct subfolder, or above
+ * it in the Git top level.
+ */
+bool plan_repo_has(struct task *t, const struct plan *plan, const char *names);
+
+/*
  * Returns a hidden path inside the repository, or a replaceable link to a hidden path, or NULL.
  * Only the namespaces tier can protect those.
  */

@@ -131,19 +131,6 @@ static void add_version_files(struct task *t, struct plan *plan, const char *dir
 	}
 }
 
-/* Whether one of the files in `names` is in the repository, or above it in the Git top level. */
-static bool repo_has(struct task *t, const struct plan *plan, const char *names)
-{
-	char *rest = task_strdup(t, names);
-
-	for (const char *name; plan->top && (name = strsep(&rest, " "));)
-		for (const char *dir = plan->repo; dir && path_within(dir, plan->top);
-		     dir = path_parent(t, dir))
-			if (path_exists(path_join(t, dir, name)))
-				return true;
-	return false;
-}
-
 static void add_seed(struct task *t, struct plan *plan, const struct list_rule *rule)
 {
 	char *rest = task_strdup(t, rule->moved_to);
@@ -154,7 +141,8 @@ static void add_seed(struct task *t, struct plan *plan, const struct list_rule *
 	path = path ? path : places_substitute(t, rule->name);
 	const char *real = path ? resolve_unasked(t, plan, path) : NULL;
 
-	if (real && !path_within_any(real, plan->writable) && !path_within_any(real, plan->hidden))
+	if (real && !path_within_any(real, plan->writable) &&
+	    !path_within_any(real, plan->hidden) && plan_repo_has(t, plan, rule->when))
 		put_string(plan->seeds, rule->name, real);
 }
 
@@ -176,8 +164,7 @@ void readable_plan(struct task *t, struct plan *plan, const json_object *allowed
 	if (git_dir)
 		add(plan, git_dir, git_dir);
 	for (const struct list_rule *rule = exec_seeds; rule->name; rule++)
-		if (repo_has(t, plan, rule->when))
-			add_seed(t, plan, rule);
+		add_seed(t, plan, rule);
 	if (home_user_dir(t) && home_user_dir(t)[0] == '/')
 		path_add(plan->spellings, home_user_dir(t)); /* which may go through a link */
 }

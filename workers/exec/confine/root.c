@@ -165,7 +165,10 @@ static bool clone_sources(struct task *t, struct plan *plan, struct table *table
 	return true;
 }
 
-/* Makes a file or a directory at `path`, whichever the clone is; a new file system takes -1. */
+/*
+ * Makes a file or a directory at `path`, whichever the clone is; a new file system takes -1. A file
+ * gets no mode bits, by which seed.c knows one that was left in a cache.
+ */
 static bool make_point(struct task *t, const char *path, int clone)
 {
 	struct stat status;
@@ -173,8 +176,7 @@ static bool make_point(struct task *t, const char *path, int clone)
 	AUTO_FD int dir = path_make_exact(is_dir ? path : path_parent(t, path));
 
 	return dir >= 0 &&
-	       (is_dir || mknodat(dir, strrchr(path, '/') + 1, S_IFREG | 0600, 0) == 0 ||
-		errno == EEXIST);
+	       (is_dir || mknodat(dir, strrchr(path, '/') + 1, S_IFREG, 0) == 0 || errno == EEXIST);
 }
 
 static bool attach_row(struct task *t, struct row *row, const char *path)

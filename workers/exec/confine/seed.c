@@ -15,6 +15,7 @@
 #include "policy/enforce/places.h"
 
 #define DRAFT ".pgsandbox-draft"
+#define INSTALL_RECORD "maven-metadata-local.xml"
 
 /* Packages never change, so they are linked. Tools rewrite their indexes, so those are copied. */
 static const char *const linked[] = { "crate", "zip",  "mod",	 "info", "ziphash", "jar",
@@ -79,9 +80,13 @@ static void remove_dead_links(DIR *dir)
 	}
 }
 
-/* `path` is that of `from`, for the links' targets. */
-static void seed_folder(const char *path, DIR *from, int to)
+/*
+ * `path` is that of `from`, for the links' targets. What the user has built with `mvn install` is
+ * copied too, since the next install writes over it.
+ */
+static void seed_folder(const char *path, DIR *from, int to, bool is_installed)
 {
+	is_installed = is_installed || faccessat(dirfd(from), INSTALL_RECORD, F_OK, 0) == 0;
 	for (const struct dirent *entry; (entry = readdir(from));) {
 		const char *name = entry->d_name;
 
@@ -96,17 +101,50 @@ static void seed_folder(const char *path, DIR *from, int to)
 				openat(to, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 			if (target >= 0)
-				seed_folder(source, inner, target);
+				seed_folder(source, inner, target, is_installed);
 			closedir(inner);
-		} else if (!ends_in(name, linked) || strstr(name, "SNAPSHOT") ||
+		} else if (is_installed || !ends_in(name, linked) || strstr(name, "SNAPSHOT") ||
 			   (symlinkat(source, to, name) != 0 && errno != EEXIST)) {
 			copy_if_newer(dirfd(from), to, name);
 		}
 	}
 }
 
+/* Whether the entry is a bare mount point, or a link to what this command may not read. */
+static bool is_stand_in(int dir, const struct dirent *entry)
+{
+	struct stat status;
+
+	if (entry->d_type == DT_DIR ||
+	    fstatat(dir, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return false;
+	if (!S_ISLNK(status.st_mode))
+		return status.st_mode == S_IFREG && status.st_size == 0;
+	AUTO_FD int target =
+		openat(dir, entry->d_name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	return target < 0 && errno == EACCES;
+}
+
+/*
+ * A tier shows a file such as ~/.m2/settings.xml by putting something in the cache. Once that file
+ * is no longer allowed, the tool would fail on finding it empty or closed.
+ */
+static void remove_stand_ins(const char *cache)
+{
+	DIR *dir = open_folder(AT_FDCWD, cache);
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (is_stand_in(dirfd(dir), entry))
+			unlinkat(dirfd(dir), entry->d_name, 0);
+	if (dir)
+		closedir(dir);
+}
+
 void seed_caches(struct task *t, const struct plan *plan)
 {
+	for (size_t i = 0; i < json_count(plan->private_dirs); i++)
+		remove_stand_ins(json_string_at(plan->private_dirs, i));
 	json_object_object_foreach(plan->seeds, name, value) {
 		const char *source =
 			task_printf(t, "%s%s", plan->seed_prefix, json_object_get_string(value));
@@ -119,7 +157,7 @@ void seed_caches(struct task *t, const struct plan *plan)
 		/* Parallel runs take turns, so that none starts with half a cache. */
 		if (to && flock(dirfd(to), LOCK_EX) == 0) {
 			remove_dead_links(to);
-			seed_folder(source, from, dirfd(to));
+			seed_folder(source, from, dirfd(to), false);
 		}
 		if (to)
 			closedir(to);
