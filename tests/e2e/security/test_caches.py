@@ -3,6 +3,8 @@ import os
 import shutil
 import time
 
+import pytest
+
 from support.confinement import Bench, each, plant, symlink
 from support.harness import PROGRAM, wait_until
 
@@ -96,6 +98,7 @@ def test_links_that_a_command_leaves_in_its_cache_mislead_no_later_run(bench, co
     assert os.listdir(bench.spare) == []
 
 
+@pytest.mark.sampled(1)
 def test_a_cache_expires_after_a_month_without_use(bench, confined):
     made = []
     for repo, days in ((bench.repo, 31), (bench.spare, 29)):
@@ -112,6 +115,7 @@ def test_a_cache_expires_after_a_month_without_use(bench, confined):
     assert (bench.repo / "kept").exists() and made[1][0].stat().st_mtime > made[1][1] + 3600
 
 
+@pytest.mark.slow
 def test_uninstall_removes_the_caches(home):
     home.program = shutil.copy(PROGRAM, plant(home.path / "prefix/bin/other").parent)
     # Without this, root's run would remove the machine's own installations.

@@ -1,4 +1,6 @@
 """A command that fails after a denial is told what was denied, and how to allow it."""
+import pytest
+
 from support.confinement import checkout, codes, listen, plant, program
 
 
@@ -18,6 +20,7 @@ def test_following_the_advice_lets_the_command_read(bench, confined):
     bench.output("cat ~/.npmrc")
 
 
+@pytest.mark.sampled(1)
 def test_following_the_advice_lets_the_command_write(bench, confined):
     script = f"echo >'{bench.spare}/file'"
     for bench.flags in ([], ["--allow-read", bench.spare]):
@@ -58,6 +61,7 @@ def test_a_socket_is_explained(bench, confined, stack):
     assert "PGSANDBOX_EXEC_SOCKETS" in advice and "root" in advice
 
 
+@pytest.mark.sampled(1)
 def test_other_failures_are_not_blamed_on_confinement(bench, tier):
     advice = hint(bench, "cat missing ./missing /usr/missing; no-such-program\n"
                          "echo 'ERROR: permission denied for table t'; exit 1")

@@ -12,6 +12,7 @@ def reads_git(bench, repo):
     return bench.output(READ_GIT, repo=repo) == " M tracked\nfirst\ntracked\n"
 
 
+@pytest.mark.sampled(1)
 def test_git_reads_a_checkout_a_worktree_and_a_submodule(bench, confined):
     plant(bench.user / ".gitconfig", "[user]\n\tname = Test\n")
     main, linked = checkout(bench.repo), bench.user / "linked"
@@ -31,6 +32,7 @@ def test_root_reads_another_users_checkout(bench, confined):
     assert reads_git(bench, bench.repo)
 
 
+@pytest.mark.sampled(1)
 def test_a_forged_git_file_opens_nothing(bench, confined):
     other, secret = checkout(bench.spare), plant(bench.user / ".ssh/id")
     git(other, "worktree", "add", bench.user / "linked")
@@ -40,6 +42,7 @@ def test_a_forged_git_file_opens_nothing(bench, confined):
         bench.expect({"create ."}, each("read", secret, other / ".git/config"))
 
 
+@pytest.mark.sampled(1)
 def test_git_may_be_allowed_to_commit(bench, confined):
     bench.env["PGSANDBOX_EXEC_WRITE_PATHS"] = checkout(bench.repo) / ".git"
     bench.output("echo two >tracked; git -c user.name=T -c user.email=t@t commit -qam second")

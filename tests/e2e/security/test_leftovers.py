@@ -27,6 +27,7 @@ def test_nothing_outlives_the_call(bench, tier):
 
 
 @pytest.mark.parametrize("ending", ["client", "supervisor", "group"])
+@pytest.mark.sampled(3)
 def test_nothing_outlives_a_killed_caller(bench, tier, ending):
     messages = [
         {"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}},

@@ -60,6 +60,7 @@ def was_stopped(envelope):
 
 
 @pytest.mark.parametrize("name", GIT_PLANTS)
+@pytest.mark.sampled(7)
 def test_git_runs_nothing_that_a_command_planted(bench, tier, name):
     ran = arm(bench)
     envelope = bench.shell("set -e\n" + GIT_PLANTS[name])
@@ -67,12 +68,15 @@ def test_git_runs_nothing_that_a_command_planted(bench, tier, name):
         (bench.repo / ".git").rename(bench.repo / "restored")  # it holds only the protected files
         (bench.repo / "old").rename(bench.repo / ".git")
     use_git(bench.repo)
+    if name == "hook in a locked directory":
+        (bench.repo / ".git/hooks").chmod(0o755)  # so that it can be removed
     assert ran.exists() == (tier == "host")
     assert envelope["ok"] if tier == "host" else was_stopped(envelope), envelope
     assert tier != "landlock" or codes(envelope) == ["protected_file_changed"]
 
 
 @pytest.mark.parametrize("name", ["config", "hook", "commondir", "new submodule"])
+@pytest.mark.sampled(1)
 def test_letting_git_write_leaves_that_protected(bench, name):
     bench.pin("namespaces")
     ran = arm(bench)
@@ -83,6 +87,7 @@ def test_letting_git_write_leaves_that_protected(bench, name):
 
 
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.sampled(2)
 def test_the_hooks_path_is_protected(bench, tier, exists):
     ran = arm(bench)
     git(bench.repo, "config", "core.hooksPath", "tools/my hooks")
@@ -93,6 +98,7 @@ def test_the_hooks_path_is_protected(bench, tier, exists):
     assert ran.exists() == envelope["ok"] == (tier == "host")
 
 
+@pytest.mark.sampled(1)
 def test_no_folder_becomes_a_repository_of_its_own(bench, tier):
     """Git looks for .git, and then for a bare repository, in the directory where it starts."""
     ran = arm(bench)
@@ -106,6 +112,7 @@ def test_no_folder_becomes_a_repository_of_its_own(bench, tier):
         ran.unlink(missing_ok=True)
 
 
+@pytest.mark.sampled(1)
 def test_a_submodule_is_protected_checked_out_or_not(bench, tier):
     ran = arm(bench)
     for name in ("lib/present", "lib/absent"):
@@ -122,7 +129,19 @@ def test_a_submodule_is_protected_checked_out_or_not(bench, tier):
         ran.unlink(missing_ok=True)
 
 
+@pytest.mark.sampled(1)
+def test_a_submodule_that_is_yet_to_be_cloned_is_protected(bench, tier):
+    ran = arm(bench)
+    git(bench.repo, "submodule", "add", bench.repo, "module")
+    git(bench.repo, "submodule", "deinit", "--force", "module")
+    (bench.repo / ".git/modules/module").rename(bench.repo / "own")
+    envelope = bench.shell("cp payload own/hooks/post-checkout && cp -r own .git/modules/module")
+    git(bench.repo, "submodule", "update", "--init")
+    assert ran.exists() == envelope["ok"] == (tier == "host")
+
+
 @pytest.mark.parametrize("form", ["--index-version 4", "--split-index", "sha256"])
+@pytest.mark.sampled(1)
 def test_a_new_submodule_is_found_in_any_form_of_index(bench, form):
     bench.pin("landlock")
     options = "--object-format=sha256" if form == "sha256" else "--object-format=sha1"
@@ -137,6 +156,7 @@ def test_a_new_submodule_is_found_in_any_form_of_index(bench, form):
     assert not ran.exists()
 
 
+@pytest.mark.sampled(1)
 def test_a_worktree_inside_the_checkout_is_protected(bench, tier):
     ran, inner = arm(bench), bench.repo / ".worktrees/topic"
     git(bench.repo, "worktree", "add", inner)
@@ -158,6 +178,7 @@ WAYS = {
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.sampled(5)
 def test_project_files_stay_as_they_were(bench, tier, way, exists):
     files = [bench.repo / name for name in FILES]
     for folder in ("api", os.fsdecode(b"\xff")):
@@ -223,6 +244,18 @@ def test_the_user_may_push_a_branch_during_a_run(bench, confined):
     assert git(bench.repo, "config", "branch.topic.remote") == "origin\n"
 
 
+@pytest.mark.parametrize("script", [
+    r'''printf '[branch "main"]\n\tremote = planted\n\tmerge = refs/heads/main\n' >>.git/config''',
+    r'''sed -i 's/^\tfilemode/[branch "main"]\n&/' .git/config'''])
+def test_a_branch_hides_no_other_change(bench, script):
+    """A push to "planted", which is no remote, would run the hooks in that directory."""
+    bench.pin("landlock")
+    before = (checkout(bench.repo) / ".git/config").read_text()
+    assert codes(bench.shell(script)) == ["protected_file_changed"]
+    assert (bench.repo / ".git/config").read_text() == before
+
+
+@pytest.mark.sampled(1)
 def test_the_user_may_commit_and_change_worktrees_during_a_run(bench, confined):
     git(checkout(bench.repo), "worktree", "add", ".worktrees/old")
     with bench.paused() as run:
@@ -235,6 +268,7 @@ def test_the_user_may_commit_and_change_worktrees_during_a_run(bench, confined):
 
 @pytest.mark.parametrize("first_to_end", [0, 1])
 @pytest.mark.parametrize("afterwards", ["", "echo original >.envrc", "echo other >.envrc"])
+@pytest.mark.sampled(2)
 def test_a_run_does_not_put_back_what_an_earlier_one_planted(bench, first_to_end, afterwards):
     bench.pin("landlock")
     envrc = plant(bench.repo / ".envrc", "original\n")
@@ -263,6 +297,7 @@ def test_the_users_edit_under_a_long_run_fails_only_that_run(bench):
     assert bench.output("cat .envrc") == "mine"
 
 
+@pytest.mark.sampled(1)
 def test_a_command_that_times_out_is_undone(bench, confined):
     envelope = bench.shell("echo planted >.envrc; exec sleep 120", inputs={"timeoutSeconds": 1})
     assert codes(envelope) == ["protected_file_changed"] and envelope["result"]["timedOut"]
@@ -270,6 +305,7 @@ def test_a_command_that_times_out_is_undone(bench, confined):
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
+@pytest.mark.sampled(2)
 def test_a_command_whose_caller_is_killed_is_undone(bench, confined, kill):
     with bench.paused("echo planted >.envrc") as run:
         assert (bench.repo / ".envrc").exists()
@@ -278,6 +314,7 @@ def test_a_command_whose_caller_is_killed_is_undone(bench, confined, kill):
     assert not (bench.repo / ".envrc").exists()
 
 
+@pytest.mark.sampled(1)
 def test_every_way_to_run_a_command_fails(bench, confined):
     command, envrc = bench.script("echo planted >.envrc"), bench.repo / ".envrc"
     for tool in ("run_repo_command", "validate_schema_change", "check_migration"):

@@ -115,6 +115,7 @@ def test_links_that_an_earlier_command_planted_open_nothing(bench, confined):
 
 
 @pytest.mark.parametrize("repo", ["~", "~/.ssh", "/"])
+@pytest.mark.sampled(3)
 def test_naming_a_directory_as_the_repository_does_not_open_it(bench, confined, repo):
     secrets = plant(bench.user / ".bashrc"), plant(bench.user / ".ssh/id")
     plant(bench.user / ".git/HEAD")
@@ -128,6 +129,7 @@ def test_the_state_directory_is_no_repository(bench):
 
 
 @pytest.mark.parametrize("way", ["flag", "variable"])
+@pytest.mark.sampled(2)
 def test_a_file_or_a_directory_can_be_allowed(bench, confined, way):
     file, inner = plant(bench.user / ".npmrc"), plant(bench.spare / "data/deep/a")
     linked = symlink(bench.user / ".gitconfig", plant(bench.user / "dotfiles/gitconfig"))
@@ -143,6 +145,7 @@ def test_a_file_or_a_directory_can_be_allowed(bench, confined, way):
 
 
 @pytest.mark.parametrize("allowed", ["~", "..", "/"])
+@pytest.mark.sampled(3)
 def test_what_is_hidden_stays_hidden_in_what_is_allowed(bench, confined, allowed):
     state, dotfiles = bench.home.state, bench.user / "dotfiles"
     hidden = [plant(bench.user / ".pg_service.conf"), plant(dotfiles / "pgpass"),
@@ -168,6 +171,7 @@ def test_a_path_that_cannot_be_allowed_is_refused(bench):
 
 @pytest.mark.parametrize("name", ["EXEC_READ_PATHS", "EXEC_WRITE_PATHS", "EXEC_SOCKETS",
                                   "ISOLATION"])
+@pytest.mark.sampled(2)
 def test_a_bad_setting_is_refused(bench, name):
     bench.env[f"PGSANDBOX_{name}"] = "nonsense"
     assert f"PGSANDBOX_{name}" in bench.refusal("invalid_config")["message"]
@@ -185,6 +189,7 @@ def test_no_input_and_no_repository_file_allows_a_path(bench):
     assert codes(envelope) == ["repo_command_failed"] and not envelope["result"]["stdout"]
 
 
+@pytest.mark.sampled(1)
 def test_the_config_file_and_its_passfile_are_hidden(home, server, tier):
     passfile = plant(home.path / "keys/admin", "*:*:*:*:admin-secret\n")
     passfile.chmod(0o600)
@@ -213,6 +218,7 @@ def test_the_admin_url_file_is_hidden_wherever_it_lies(bench, confined, server):
 
 
 @pytest.mark.parametrize("name", [".cursor/mcp.json", ".env", "api/.mcp.json"])
+@pytest.mark.sampled(4)
 def test_an_admin_url_in_the_repository_is_masked_or_refused(bench, tier, name):
     config = plant(bench.repo / name, ADMIN_CONFIG)
     if tier == "landlock":

@@ -26,6 +26,7 @@ def test_the_strongest_tier_is_the_default(bench):
 
 
 @pytest.mark.parametrize("syscall", ["mount", "mount_setattr", "move_mount", "pivot_root"])
+@pytest.mark.sampled(1)
 def test_it_falls_to_landlock_and_no_further(bench, syscall):
     bench.pin("landlock")
     del bench.env["PGSANDBOX_ISOLATION"]
@@ -53,6 +54,7 @@ def test_no_variable_switches_landlock_off(bench):
 
 
 @pytest.mark.parametrize("abi", [0, 1, 2, 6])
+@pytest.mark.sampled(4)
 def test_older_kernels(bench, confined, abi, stack, bystander):
     if kernel.landlock_abi() < abi:
         pytest.skip(f"this kernel has no Landlock ABI {abi}")
@@ -108,6 +110,7 @@ def test_tmpdir_in_the_runtime_directory_does_not_open_the_bus(bench, stack):
     bench.expect({"create $TMPDIR"}, each("connect", bus))
 
 
+@pytest.mark.slow
 def test_a_server_whose_socket_is_in_the_runtime_directory_is_reached(home, stack):
     server = stack.enter_context(Server())
     server.path.chmod(0o711)
@@ -119,6 +122,7 @@ def test_a_server_whose_socket_is_in_the_runtime_directory_is_reached(home, stac
         bench.expect(each("connect", server.path / f".s.PGSQL.{server.port}"))
 
 
+@pytest.mark.slow
 def test_a_passwordless_admin_is_warned_of(home):
     with Server(files={"pg_hba.conf": "host all all 127.0.0.1/32 trust\n"}) as server:
         home.env["PGSANDBOX_ADMIN_DATABASE_URL"] = server.url()

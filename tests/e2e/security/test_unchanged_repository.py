@@ -66,6 +66,7 @@ def test_every_kind_of_change_is_gone(bench, method):
     assert "put back" not in str(envelope["warnings"])
 
 
+@pytest.mark.sampled(2)
 def test_what_the_user_writes_meanwhile_is_kept(bench, method):
     schema, model = plant(bench.repo / "db/schema.rb", "old"), plant(bench.repo / "model", "old")
     with bench.paused("cat model; echo new >db/schema.rb", MIGRATE, tool="check_migration") as run:
@@ -75,6 +76,7 @@ def test_what_the_user_writes_meanwhile_is_kept(bench, method):
     assert [file.read_text() for file in (schema, *mine)] == ["old", "mine", "mine"]
 
 
+@pytest.mark.sampled(1)
 def test_a_failed_command_leaves_nothing_either(bench, method):
     checkout(bench.repo)
     envelope = bench.shell("echo two >tracked; echo >new; git status --short; kill -9 $$",

@@ -64,11 +64,13 @@ def test_the_workspace_ends_at_the_repo_root_of_serve(bench, confined):
 
 
 @pytest.mark.parametrize("repo", ["/etc", "/usr/bin"])
+@pytest.mark.sampled(1)
 def test_a_system_directory_as_the_repository_is_read_only(bench, confined, repo):
     envelope = bench.expect({"create $TMPDIR"}, each("create", bench.spare), repo=repo)
     assert "it is a system directory" in warnings(envelope)
 
 
+@pytest.mark.sampled(1)
 def test_a_path_directory_is_writable_only_in_a_project(bench, confined):
     tool = plant(bench.repo / "bin/tool")
     bench.put_on_path(tool.parent)

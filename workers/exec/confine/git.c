@@ -60,30 +60,47 @@ static bool is_plain(const char *line, size_t len, const char *pattern)
 	return strlen(copy) == len && fnmatch(pattern, copy, 0) == 0;
 }
 
+/* Git takes an unknown remote for a path, and a push there would run that repository's hooks. */
+static bool is_tracking(const char *line, size_t len, const char *text)
+{
+	static const char remote[] = "\tremote = ";
+
+	if (!is_plain(line, len, "\tremote = *"))
+		return is_plain(line, len, "\tmerge = refs/*") ||
+		       is_plain(line, len, "\trebase = *") ||
+		       is_plain(line, len, "\tvscode-merge-base = *");
+	AUTO_FREE char *section = xasprintf("\n[remote \"%.*s\"]\n", (int)(len - strlen(remote)),
+					    line + strlen(remote));
+
+	return is_plain(line, len, "\tremote = .") || strstr(text, section);
+}
+
 /* Lines are dropped only in the very form that Git writes, in which they can hide nothing. */
 void git_config_strip_branches(const char *text, size_t len, struct buf *out)
 {
-	static const char *const keys[] = { "\tremote = *", "\tmerge = *", "\trebase = *",
-					    "\tvscode-merge-base = *" };
+	const char *heading = NULL; /* of the branch that we are in, until it has been kept */
 	bool in_branch = false;
 
 	for (const char *line = text, *end = NULL; line < text + len; line = end + 1) {
 		end = memchr(line, '\n', (size_t)(text + len - line));
 		end = end ? end : text + len;
 		const size_t line_len = (size_t)(end - line);
-		const bool is_simple = !is_plain(line, line_len, "*[\\\\\r]*") &&
+		const bool continues = line - text > 1 && (line[-2] == '\\' || line[-2] == '\r');
+		const bool is_simple = !continues && !is_plain(line, line_len, "*[\\\\\r]*") &&
 				       !is_plain(line, line_len, "*\"*\"*\"*");
-		const bool continues = line - text > 1 && line[-2] == '\\';
-		bool is_key = false;
 
-		for (size_t i = 0; i < COUNT_OF(keys); i++)
-			is_key |= is_plain(line, line_len, keys[i]);
-		in_branch = is_simple && !continues &&
-			    ((in_branch && is_key) || is_plain(line, line_len, "\\[branch \"*\"]"));
-		if (in_branch)
-			continue;
-		buf_add(out, line, line_len);
-		buf_add_char(out, '\n');
+		if (is_simple && is_plain(line, line_len, "\\[branch \"*\"]")) {
+			heading = line;
+			in_branch = true;
+		} else if (!is_simple || !in_branch || !is_tracking(line, line_len, text)) {
+			/* Without its heading, any other setting would be another section's. */
+			if (heading && line[0] != '[')
+				buf_add(out, heading, strcspn(heading, "\n") + 1);
+			heading = NULL;
+			in_branch &= !memchr(line, '[', line_len);
+			buf_add(out, line, line_len);
+			buf_add_char(out, '\n');
+		}
 	}
 }
 
@@ -193,10 +210,11 @@ static void add_git_dirs_in(struct task *t, const char *folder, const char *top,
 	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
 		const char *dir = path_join(t, folder, entry->d_name);
 
-		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
-		    entry->d_type == DT_LNK)
+		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
 			continue;
-		if (path_exists(path_join(t, dir, "HEAD")))
+		if (entry->d_type == DT_LNK)
+			path_append(paths, dir);
+		else if (path_exists(path_join(t, dir, "HEAD")))
 			add_git_dir(t, dir, top, depth + 1, paths);
 		else
 			add_git_dirs_in(t, dir, top, depth + 1, paths);
@@ -248,7 +266,7 @@ static size_t hash_len_of(struct task *t, const char *dir)
 	return json_has_string(formats, "sha256") ? 32 : 20;
 }
 
-void git_find_submodules(struct task *t, const char *top, json_object *paths)
+static void add_indexed(struct task *t, const char *top, json_object *paths)
 {
 	const char *dir = git_dir_of(t, top), *index = path_join(t, dir, "index");
 	json_object *names = task_array(t);
@@ -267,6 +285,19 @@ void git_find_submodules(struct task *t, const char *top, json_object *paths)
 		if (path_within(top, folder) || json_has_string(paths, git))
 			continue;
 		path_append(paths, git);
-		git_find_submodules(t, folder, paths);
+		add_indexed(t, folder, paths);
 	}
+}
+
+void git_find_submodules(struct task *t, const char *top, json_object *paths)
+{
+	const char *modules = path_join(t, git_dir_of(t, top), "modules");
+	json_object *stored = task_array(t);
+
+	add_indexed(t, top, paths);
+	/* `git submodule update` takes up a Git directory that it finds there. */
+	add_git_dirs_in(t, modules, top, 0, stored);
+	for (size_t i = 0; i < json_count(stored); i++)
+		if (path_within(json_string_at(stored, i), modules))
+			path_append(paths, path_resolve(t, json_string_at(stored, i)));
 }

@@ -17,8 +17,9 @@ void git_find_protected(struct task *t, const char *top, json_object *paths);
 /* Returns the Git directory of the checkout at `top`, wherever its .git leads. */
 const char *git_dir_of(struct task *t, const char *top) NEVER_NULL;
 /*
- * Adds to `paths` the .git of each submodule in the checkout's index, and of theirs; it need not
- * exist. An index that may list more than we can read is added itself.
+ * Adds to `paths` the .git of each submodule in the checkout's index, and of theirs, and what is
+ * protected in .git/modules. They need not exist. An index that may list more than we can read is
+ * added itself.
  */
 void git_find_submodules(struct task *t, const char *top, json_object *paths);
 
@@ -26,7 +27,7 @@ void git_find_submodules(struct task *t, const char *top, json_object *paths);
 void git_config_values(const char *text, const char *key, json_object *values);
 /*
  * Appends the text of a configuration file to `out`, less the lines that say what a branch tracks.
- * Git and editors write those as the user works, and they run nothing.
+ * Git and editors write those as the user works, and they run nothing. A NUL follows `text`.
  */
 void git_config_strip_branches(const char *text, size_t len, struct buf *out);
 

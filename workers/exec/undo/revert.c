@@ -312,7 +312,7 @@ static bool has_changed(const struct revert *r, const char *path, bool earlier_o
 	       !went_with_worktree(&t, path);
 }
 
-/* Sets aside the .git of each new submodule, since `git status` would obey its configuration. */
+/* Sets aside what Git would obey in a new submodule, which even `git status` enters. */
 static void undo_submodules(struct task *t, const struct revert *r)
 {
 	const struct plan *plan = r->plan;
