@@ -38,8 +38,8 @@ void fuzz(struct task *t, struct input *in)
 	dns_write_reply(&question, DNS_FOUND, addresses, count, reply);
 	CHECK(reply->len <= DATAGRAM_SIZE);
 	CHECK(reply->len ==
-	      question.len + answers * (RECORD_SIZE + (question.family == AF_INET ? 4 : 16)));
-	CHECK(memcmp(reply->data, in->data, 2) == 0 && (size_t)reply->data[7] == answers);
+	      question.len + answers * (RECORD_SIZE + (question.family == AF_INET ? 4U : 16U)));
+	CHECK(memcmp(reply->data, in->data, 2) == 0 && (size_t)(uint8_t)reply->data[7] == answers);
 	CHECK(memcmp(reply->data + HEADER_SIZE, in->data + HEADER_SIZE,
 		     question.len - HEADER_SIZE) == 0);
 	CHECK(!dns_read_question((const uint8_t *)reply->data, reply->len, &again));

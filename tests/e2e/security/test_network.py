@@ -110,8 +110,8 @@ def test_listening_on_a_strangers_port_does_not_open_it(net, mock):
     stranger = mock()
     envelope = net.expect({f"listen 127.0.0.2 {stranger.port}": "ok",
                            f"tcp 127.0.0.2 {stranger.port}": "ok",
-                             f"tcp 127.0.0.1 {stranger.port}": "EACCES",
-                             f"tcp 0.0.0.0 {stranger.port}": "EACCES"})
+                           f"tcp 127.0.0.1 {stranger.port}": "EACCES",
+                           f"tcp 0.0.0.0 {stranger.port}": "EACCES"})
     assert stranger.arrivals() == 0 and blocked(envelope) == {f"127.0.0.1:{stranger.port}": 2}
 
 

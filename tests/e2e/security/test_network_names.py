@@ -166,8 +166,8 @@ def test_its_own_listener_by_the_machines_address(net, island, mock):
     stranger = mock(("0.0.0.0", 0), new_socket=island.on_machine)
     envelope = net.expect({f"own 0.0.0.0 {MACHINE}": "ok",
                            f"own {MACHINE} {MACHINE} 3000": "EACCES",
-                             f"own {MACHINE} {MACHINE} 3001": "ok",
-                             f"tcp {MACHINE} {stranger.port}": "EACCES"},
+                           f"own {MACHINE} {MACHINE} 3001": "ok",
+                           f"tcp {MACHINE} {stranger.port}": "EACCES"},
                           "--allow-network=0.0.0.0:3001")
     assert blocked(envelope) == {"0.0.0.0:3000": 1, f"{MACHINE}:{stranger.port}": 1}
     assert stranger.arrivals() == 0

@@ -293,7 +293,8 @@ static void on_listen(struct broker *b, struct attempt *a)
 		return;
 	}
 	listeners_add(&b->listeners, status.st_ino);
-	refusals_excuse_port(&b->refusals, a->address.port);
+	if (a->socket.family != AF_UNIX)
+		refusals_excuse_port(&b->refusals, a->address.port);
 	attempt_finish(a, 0);
 }
 
