@@ -29,6 +29,16 @@ def tarball(folder, files):
     return packed.getvalue()
 
 
+def commit(path, files):
+    """Makes a Git repository of those files."""
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(text)
+    for words in ("init", "add .", "-c user.name=test -c user.email=test commit -m first"):
+        subprocess.run(["git", *words.split()], cwd=path, check=True, capture_output=True,
+                       env={"PATH": "/usr/bin:/bin"})
+
+
 def npm_files(url):
     packed = tarball("package", {"package.json": json.dumps(GREETER),
                                  "greet.js": "#!/usr/bin/env node\nconsole.log('hello')"})
@@ -84,11 +94,7 @@ class Registry(http.server.ThreadingHTTPServer):
     def write_cargo_index(self, path):
         """Makes it a Git repository, since Debian's Cargo can read no other kind of index."""
         checksum = hashlib.sha256(self.files["/shop-schema/1.0.0/download"]).hexdigest()
-        (path / "sh/op").mkdir(parents=True)
-        (path / "config.json").write_text(json.dumps({"dl": self.url}))
-        (path / "sh/op/shop-schema").write_text(json.dumps(
-            {"name": "shop-schema", "vers": "1.0.0", "deps": [], "features": {},
-             "cksum": checksum}))
-        for words in ("init", "add .", "-c user.name=test -c user.email=test commit -m index"):
-            subprocess.run(["git", *words.split()], cwd=path, check=True, capture_output=True,
-                           env={"PATH": "/usr/bin:/bin"})
+        entry = {"name": "shop-schema", "vers": "1.0.0", "deps": [], "features": {},
+                 "cksum": checksum}
+        commit(path, {"config.json": json.dumps({"dl": self.url}),
+                      "sh/op/shop-schema": json.dumps(entry)})

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from developer import Developer
-from registry import Registry
+from registry import Registry, commit
 from sample_projects import DJANGO, MAVEN_REPOSITORY, MIGRATE
 from support import kernel
 from support.harness import IS_ROOT, query
@@ -125,6 +125,20 @@ def test_a_dependency_is_compiled_once(user, registry, tier, name, command, comp
         runs = [user.with_database(tier, repo, command) for _ in range(2)]
     assert [(run["exitCode"], compiling in run["stderr"]) for run in runs] == [
         (0, True), (0, False)], runs
+
+
+@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+def test_cargo_finds_a_git_dependency_in_the_users_cache(user, registry, tier):
+    with user.checkout("cargo") as repo:
+        library = repo.parent / f"library-{tier}"
+        commit(library, {"Cargo.toml": '[package]\nname = "library"\nversion = "1.0.0"\n',
+                         "src/lib.rs": ""})
+        with open(repo / "Cargo.toml", "a") as manifest:
+            manifest.write(f'library.git = "{library.as_uri()}"\n')
+        fetch_dependencies(user, registry, "cargo", repo)
+        shutil.rmtree(library)
+        done = user.with_database(tier, repo, ["cargo", "check"])
+    assert done["exitCode"] == 0 and "Checking library" in done["stderr"], done
 
 
 # With --keepdb Django leaves its databases, so it is we who must drop them.

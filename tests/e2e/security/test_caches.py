@@ -65,6 +65,31 @@ def test_a_project_in_a_subfolder_gets_the_users_downloads(bench, confined):
     assert "-Duser.home=" in bench.output('echo "$JAVA_TOOL_OPTIONS"')
 
 
+def test_the_cache_follows_the_users_downloads(bench, confined):
+    theirs = bench.user / ".m2/repository"
+    plant(bench.repo / "pom.xml")
+
+    def listing():
+        return bench.output("cd ~/.m2/repository; find . -name '*.jar' | sort").split()
+
+    for name in ("a/1/a.jar", "a/1/gone.jar", "a/2/a.jar"):
+        plant(theirs / name)
+    bench.output("cd ~/.m2/repository; rm a/1/a.jar; touch a/2/ours.jar")
+    assert listing() == ["./a/1/a.jar", "./a/1/gone.jar", "./a/2/a.jar", "./a/2/ours.jar"]
+    (theirs / "a/1/gone.jar").rename(theirs / "a/1/new.jar")
+    shutil.rmtree(theirs / "a/2")
+    assert listing() == ["./a/1/a.jar", "./a/1/new.jar", "./a/2/ours.jar"]
+    shutil.rmtree(theirs)
+    assert listing() == ["./a/2/ours.jar"]
+
+
+def test_a_command_in_another_package_leaves_the_links_alone(bench, confined):
+    plant(bench.user / ".m2/repository/a.jar")
+    plant(bench.repo / ".git/HEAD")
+    bench.output("cat ~/.m2/repository/a.jar", repo=plant(bench.repo / "api/pom.xml").parent)
+    bench.output("test -L ~/.m2/repository/a.jar", repo=plant(bench.repo / "web/a").parent)
+
+
 def test_maven_can_install_over_what_the_user_has_installed(bench, confined):
     plant(bench.user / ".m2/repository/org/core/maven-metadata-local.xml")
     theirs = plant(bench.user / ".m2/repository/org/core/1/core-1.jar", "theirs\n")
