@@ -8,10 +8,6 @@ struct sha256 {
 	char hex[65];
 };
 
-/*
- * Hashes a buffer. The first call makes OpenSSL read its configuration file, which a confined
- * process may be unable to open.
- */
 struct sha256 sha256_of(const void *data, size_t len);
 
 #endif

@@ -27,6 +27,7 @@
 #include "policy/enforce/privilege.h"
 #include "workers/exec/confine/caches.h"
 #include "workers/exec/confine/descendants.h"
+#include "workers/exec/confine/hidden.h"
 #include "workers/exec/confine/tier.h"
 #include "workers/exec/confine/tmpdir.h"
 #include "workers/exec/directories.h"
@@ -188,7 +189,7 @@ static void serve(struct task *launch, int front, int admin, struct watch *watch
 }
 
 /* Tells doctor which tier works, by confining a child in an empty directory. */
-static int report_tier(int front)
+static int report_tier(int front, const json_object *root_only)
 {
 	AUTO_TASK struct task t = task_new();
 	const char *tmp = getenv("TMPDIR");
@@ -203,7 +204,7 @@ static int report_tier(int front)
 			       strerror(errno));
 		task_set_hint(&t, "Set TMPDIR to a directory that you can write to.");
 	} else if (destinations_read(&t, &(struct buf){ 0 }, &allowed) &&
-		   plan_make(&t, path_resolve(&t, dir), &(struct buf){ 0 }, &plan)) {
+		   plan_make(&t, path_resolve(&t, dir), &(struct buf){ 0 }, root_only, &plan)) {
 		caches_plan(&t, &plan, false);
 		if ((inner = tier_fork(&t, &plan, &watch.tier)) == 0) {
 			if (watch_confine_child(&t, &watch, &watch.filter))
@@ -246,10 +247,13 @@ static json_object *run_inner(struct task *t, int front, int admin, struct plan 
 			      const struct destinations *allowed, bool inherit)
 {
 	struct watch watch = { plan, TIER_NAMESPACES, allowed, -1 };
-	const pid_t resolver = allowed->any ? 0 : resolver_start(t, allowed, &watch.resolver);
-	const pid_t inner = resolver >= 0 ? tier_fork(t, plan, &watch.tier) : -1;
+	int for_resolver = -1;
+	const pid_t inner = resolver_make_channel(t, &watch.resolver, &for_resolver)
+				    ? tier_fork(t, plan, &watch.tier)
+				    : -1;
 
 	if (inner == 0) {
+		close(for_resolver);
 		serve(t, front, admin, &watch, inherit);
 		_exit(0);
 	}
@@ -257,6 +261,13 @@ static json_object *run_inner(struct task *t, int front, int admin, struct plan 
 	close_at(&watch.resolver);
 	if (inner < 0)
 		frame_reply(front, t, NULL);
+	/* The command need not wait for this. If there is no resolver, it reaches nothing by name.
+	 */
+	const pid_t resolver = inner > 0 && watch_restricts_network(&watch)
+				       ? resolver_start(allowed, for_resolver)
+				       : -1;
+
+	close_at(&for_resolver);
 	json_object *expired = caches_expire(t, plan);
 
 	if (inner > 0) {
@@ -277,17 +288,19 @@ int exec_main(int front, int admin, bool inherit)
 	AUTO_FRAME struct frame guards = { 0 };
 	struct destinations allowed;
 	struct plan plan;
+	/* This takes a while, so it is done while the admin worker finds the sandbox. */
+	const json_object *root_only = hidden_find_root_only(&t);
 	const bool launched = receive_launch(front, &launch) ||
 			      fail(&t, E_WORKER_FAILED, "the exec worker got no launch");
 
 	if (launched && launch.verb == VERB_TRY_TIER)
-		return report_tier(front);
+		return report_tier(front, root_only);
 	const char *repo = launched && expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards)
 				   ? places_find_repo(&t, buf_str(&launch.blob))
 				   : NULL;
 
 	if (!repo || !destinations_read(&t, &guards.blob, &allowed) ||
-	    !plan_make(&t, repo, &guards.blob, &plan)) {
+	    !plan_make(&t, repo, &guards.blob, root_only, &plan)) {
 		frame_reply(front, &t, NULL);
 		return 1;
 	}

@@ -7,7 +7,7 @@
 #include "workers/exec/undo/journal.h"
 #include "workers/exec/undo/revert.h"
 
-static bool is_restricted(const struct watch *w)
+bool watch_restricts_network(const struct watch *w)
 {
 	return w->tier != TIER_HOST && !w->allowed->any;
 }
@@ -31,7 +31,7 @@ bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadlin
 	const struct plan *plan = w->plan;
 
 	w->filter = -1;
-	if (!is_restricted(w))
+	if (!watch_restricts_network(w))
 		close_at(&w->resolver);
 	w->broker = broker_new(t, plan, w->allowed, w->resolver);
 	if (has_blind_sockets(w) && plan->sockets_were_allowed)
@@ -53,19 +53,19 @@ bool watch_confine_child(struct task *t, const struct watch *w, int *filter)
 	size_t count = 1;
 	AUTO_TASK struct task attempt = task_new();
 
-	if (is_restricted(w) && has_blind_datagrams(w))
+	if (watch_restricts_network(w) && has_blind_datagrams(w))
 		asking[count++] = "no-datagrams";
-	if (is_restricted(w) && !sockets_can_be_taken())
+	if (watch_restricts_network(w) && !sockets_can_be_taken())
 		asking[count++] = "substitutes";
-	asking[count++] = is_restricted(w) ? "network" : "any-network";
+	asking[count++] = watch_restricts_network(w) ? "network" : "any-network";
 	asking[count] = w->journal ? "journal" : NULL;
-	if ((w->tier != TIER_HOST && !domain_nest(t, is_restricted(w))) ||
+	if ((w->tier != TIER_HOST && !domain_nest(t, watch_restricts_network(w))) ||
 	    (has_blind_sockets(w) && !w->plan->sockets_were_allowed &&
 	     !policy_tighten(t, ROLE_EXEC, "no-sockets")))
 		return false;
 	if (policy_tighten_ordered(&attempt, ROLE_EXEC, asking, filter))
 		return true;
-	if (!is_restricted(w))
+	if (!watch_restricts_network(w))
 		return policy_tighten_ordered(t, ROLE_EXEC,
 					      (const char *const[]){ "command", NULL }, filter);
 	return fail(t, E_ISOLATION_UNAVAILABLE, "the command's network cannot be confined: %s",

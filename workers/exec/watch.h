@@ -17,7 +17,7 @@ struct watch {
 	const struct plan *plan;
 	enum tier tier;
 	const struct destinations *allowed;
-	int resolver; /* -1 unless the network is restricted */
+	int resolver; /* its channel */
 
 	struct broker *broker;
 	struct revert *revert;	 /* NULL in the host tier */
@@ -26,6 +26,7 @@ struct watch {
 	bool was_asked;		 /* there has been such a filter */
 };
 
+bool watch_restricts_network(const struct watch *w);
 /* Prepares all that must be done before the command starts. This may wait for another command. */
 MUST_USE bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadline_ms);
 /* Runs in the command's process: enters its own phases, and sets *filter to the descriptor or -1.

@@ -2,7 +2,6 @@
 #include "workers/sql/main.h"
 #include "ipc/args/migration.h"
 #include "ipc/args/schema.h"
-#include "ipc/base/sha256.h"
 #include "policy/enforce/policy.h"
 #include "workers/sql/session/hint.h"
 #include "workers/sql/session/idle.h"
@@ -33,7 +32,6 @@ static bool open_session(struct task *t, struct session *session, int admin)
 		return fail(t, E_WORKER_FAILED, "the SQL worker got no credential");
 	if (credential.verb == VERB_WRITE_CREDENTIAL)
 		session->front = admin; /* the front has no say in what it runs */
-	sha256_of("", 0);		/* OpenSSL reads its settings on first use */
 	if (!session_connect(t, session, &credential, key_file) ||
 	    !policy_tighten(t, ROLE_SQL, "session"))
 		return false;

@@ -7,7 +7,6 @@
 #include <sys/queue.h>
 #include <time.h>
 
-#include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/call/jobs.h"
@@ -345,7 +344,6 @@ void http_prepare(void)
 {
 	mhd_load();
 	tzset(); /* for the Date header */
-	sha256_of("", 0);
 }
 
 bool http_serve(struct task *t, int listener, const struct gate *gate, int signals)

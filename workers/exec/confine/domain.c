@@ -106,6 +106,17 @@ static bool allow_trees(struct grant grant, uint64_t rights, const json_object *
 	return true;
 }
 
+/*
+ * A mask vanishes if its file is replaced from outside, so Landlock hides our own secrets as well.
+ * That takes a rule for each neighbour, which is too slow for the system's files in /etc.
+ */
+static bool backs_up_mask(const struct plan *plan, const char *path)
+{
+	return !path_within_any(path, plan->writable) && path_within_any(path, plan->readable) &&
+	       !json_has_string(plan->root_only, path) &&
+	       (path_exists(path) || !path_within(path, "/etc"));
+}
+
 bool domain_enter(struct task *t, const struct plan *plan, bool masked)
 {
 	json_object *unreadable = task_array(t), *unwritable = task_array(t);
@@ -115,8 +126,7 @@ bool domain_enter(struct task *t, const struct plan *plan, bool masked)
 	for (size_t i = 0; i < json_count(plan->hidden); i++) {
 		const char *path = json_string_at(plan->hidden, i);
 
-		if (!masked || (!path_within_any(path, plan->writable) &&
-				path_within_any(path, plan->readable)))
+		if (!masked || backs_up_mask(plan, path))
 			path_append(unreadable, path);
 	}
 	push_all(unwritable, unreadable);

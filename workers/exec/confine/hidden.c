@@ -41,8 +41,7 @@ void hidden_add(struct task *t, struct plan *plan, const char *path)
 		path_add(plan->hidden, real);
 }
 
-/* Hides what other users cannot read in a tree, such as /etc/shadow. Root owns it, and could. */
-static void hide_private_files(struct task *t, struct plan *plan, const char *path)
+static void find_private_files(struct task *t, const char *path, json_object *found)
 {
 	DIR *dir = opendir(path);
 	struct stat status;
@@ -53,12 +52,21 @@ static void hide_private_files(struct task *t, struct plan *plan, const char *pa
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 			continue;
 		if (!(status.st_mode & (S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH)))
-			path_append(plan->hidden, path_join(t, path, entry->d_name));
+			path_append(found, path_join(t, path, entry->d_name));
 		else if (S_ISDIR(status.st_mode))
-			hide_private_files(t, plan, path_join(t, path, entry->d_name));
+			find_private_files(t, path_join(t, path, entry->d_name), found);
 	}
 	if (dir)
 		closedir(dir);
+}
+
+json_object *hidden_find_root_only(struct task *t)
+{
+	json_object *found = task_array(t);
+
+	if (geteuid() == 0)
+		find_private_files(t, "/etc", found);
+	return found;
 }
 
 bool hidden_plan(struct task *t, struct plan *plan)
@@ -75,8 +83,7 @@ bool hidden_plan(struct task *t, struct plan *plan)
 			path_add(paths, file);
 	for (size_t i = 0; i < json_count(paths); i++)
 		hidden_add(t, plan, json_string_at(paths, i));
-	if (geteuid() == 0)
-		hide_private_files(t, plan, "/etc");
+	push_all(plan->hidden, plan->root_only);
 	return t->error.code == E_NONE;
 }
 

@@ -1,12 +1,15 @@
 /*
  * Works out which paths a command may not see, although they lie in what it may read: pgsandbox's
- * own secrets, and what only root could read. plan_make() calls these functions in order.
+ * own secrets, and what only root could read. These functions are called in order.
  */
 #ifndef WORKERS_EXEC_CONFINE_HIDDEN_H
 #define WORKERS_EXEC_CONFINE_HIDDEN_H
 
 #include "workers/exec/confine/plan.h"
 
+/* Returns what root can read in /etc but other users cannot, such as /etc/shadow, if we are root.
+ */
+json_object *hidden_find_root_only(struct task *t) NEVER_NULL;
 /* Hides our own state and configuration, and the credential files that policy/exec.c lists. */
 MUST_USE bool hidden_plan(struct task *t, struct plan *plan);
 /* Hides what an absolute path leads to, and records the links on the way there. */

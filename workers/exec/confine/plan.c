@@ -209,12 +209,14 @@ static struct plan empty_plan(struct task *t, const char *repo_path)
 	};
 }
 
-bool plan_make(struct task *t, const char *repo_path, const struct buf *guards, struct plan *plan)
+bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
+	       const json_object *root_only, struct plan *plan)
 {
 	json_object *programs = task_array(t), *write_paths = task_array(t),
 		    *read_paths = task_array(t), *shown = task_array(t);
 
 	*plan = empty_plan(t, repo_path);
+	plan->root_only = root_only;
 	if (!settings_read_paths(t, "PGSANDBOX_EXEC_SOCKETS", NULL, plan->sockets) ||
 	    !settings_read_paths(t, "PGSANDBOX_EXEC_WRITE_PATHS", NULL, write_paths) ||
 	    !settings_read_allowed(t, read_paths) || !hidden_plan(t, plan))

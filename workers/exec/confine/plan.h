@@ -28,6 +28,8 @@ struct plan {
 
 	/* The exceptions within those. */
 	json_object *hidden;
+	const json_object
+		*root_only; /* those of `hidden` that are the system's secrets, not ours */
 	json_object
 		*secret_links; /* symbolic links in writable places that lead to a hidden path */
 	json_object *programs; /* read-only, since pgsandbox itself runs them */
@@ -49,7 +51,7 @@ struct plan {
  * plan->run_dir has been created, and the caller removes it.
  */
 MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
-			struct plan *plan);
+			const json_object *root_only, struct plan *plan);
 
 /*
  * Whether one of the space-separated `names` is in the repository, in a direct subfolder, or above

@@ -30,7 +30,7 @@ enum kind {
 
 struct row {
 	const char *target; /* as the command sees it */
-	const char *source; /* NULL for KIND_EMPTY */
+	const char *source; /* NULL for a new tmpfs */
 	enum kind kind;
 	int clone;
 	bool is_in_cache; /* where an earlier command may have put something in its way */
@@ -118,15 +118,8 @@ static void list_rows(struct task *t, const struct plan *plan, const json_object
 		if (lstat(rule->name, &status) == 0 && S_ISCHR(status.st_mode) &&
 		    !text_equal(rule->name, "/dev/ptmx"))
 			add_row(table, rule->name, rule->name, KIND_DEVICE);
-	for (size_t i = 0; i < COUNT_OF(temporary); i++) {
-		const char *own = task_printf(t, "%s/private-%zu", plan->run_dir, i);
-
-		/* Shared memory is mounted later, from no directory. */
-		if (text_equal(temporary[i], "/dev/shm"))
-			add_row(table, temporary[i], NULL, KIND_PRIVATE);
-		else if (mkdir(own, 0700) == 0)
-			add_row(table, temporary[i], own, KIND_PRIVATE);
-	}
+	for (size_t i = 0; i < COUNT_OF(temporary); i++)
+		add_row(table, temporary[i], NULL, KIND_PRIVATE);
 	json_object_object_foreach(caches, name, dir) {
 		add_row(table, path_resolve(t, path_join(t, plan->home, name)),
 			json_object_get_string(dir), KIND_PRIVATE);
@@ -196,10 +189,13 @@ static bool attach_row(struct task *t, struct row *row, const char *path)
 	       cannot(t, "mount", row->target);
 }
 
-/* Makes the first row the root. A new /proc is allowed only while the old one can be seen. */
+/*
+ * Makes the first row the root, by way of a directory that is needed no longer. A new /proc is
+ * allowed only while the old one can be seen.
+ */
 static bool change_root(struct task *t, const struct plan *plan, struct row *first)
 {
-	const char *root = path_join(t, plan->run_dir, "root"), *proc = path_join(t, root, "proc");
+	const char *root = plan->run_dir, *proc = path_join(t, root, "proc");
 
 	if (!attach_row(t, first, root))
 		return false;

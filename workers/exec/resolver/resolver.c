@@ -131,24 +131,29 @@ static _Noreturn void serve(int channel, const struct destinations *allowed)
 	}
 }
 
-pid_t resolver_start(struct task *t, const struct destinations *allowed, int *channel)
+bool resolver_make_channel(struct task *t, int *for_exec, int *for_resolver)
 {
-	int ends[2] = { -1, -1 };
-	const pid_t child =
-		socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+	int ends[2];
 
-	if (child == 0) {
-		descriptors_keep_only(&ends[1], 1);
-		environment_keep_only(ROLE_RESOLVER);
-		prctl(PR_SET_NAME, resolver_policy.comm, 0L, 0L, 0L);
-		if (!policy_enter(t, ROLE_RESOLVER, NULL))
-			die("%s", t->error.message);
-		serve(ends[1], allowed);
-	}
-	close_at(&ends[1]);
-	*channel = ends[0];
-	if (child < 0)
-		task_set_error(t, E_WORKER_FAILED, "cannot start the command's resolver: %s",
-			       strerror(errno));
-	return child;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return fail(t, E_WORKER_FAILED, "cannot make a channel: %s", strerror(errno));
+	*for_exec = ends[0];
+	*for_resolver = ends[1];
+	return true;
+}
+
+pid_t resolver_start(const struct destinations *allowed, int channel)
+{
+	const pid_t child = fork();
+
+	if (child != 0)
+		return child;
+	struct task t = task_new();
+
+	descriptors_keep_only(&channel, 1);
+	environment_keep_only(ROLE_RESOLVER);
+	prctl(PR_SET_NAME, resolver_policy.comm, 0L, 0L, 0L);
+	if (!policy_enter(&t, ROLE_RESOLVER, NULL))
+		die("%s", t.error.message);
+	serve(channel, allowed);
 }

@@ -25,10 +25,9 @@ struct resolver_reply {
 	char name[DNS_NAME_SIZE]; /* by which the command knows the address; may be empty */
 };
 
-/*
- * Forks the resolver, and returns its pid, or -1. Sets *channel to its SOCK_SEQPACKET channel; it
- * ends when that is closed.
- */
-MUST_USE pid_t resolver_start(struct task *t, const struct destinations *allowed, int *channel);
+/* Makes the channel between the inner exec process and the resolver. */
+MUST_USE bool resolver_make_channel(struct task *t, int *for_exec, int *for_resolver);
+/* Forks the resolver, and returns its pid, or -1. It ends when the channel is closed. */
+pid_t resolver_start(const struct destinations *allowed, int channel);
 
 #endif
