@@ -18,8 +18,8 @@ static void warn_if_version_differs(struct task *t, const struct project *projec
 			  actual, project->postgres_version, project->version_source);
 }
 
-struct exec_session *exec_session_open(struct call *c, const struct project *project,
-				       const struct selector *selector, bool keeps_repo)
+struct exec_session *exec_session_start(struct call *c, const struct project *project,
+					const struct selector *selector, bool keeps_repo)
 {
 	struct task *t = &c->task;
 	struct exec_session *session = task_alloc(t, 1, sizeof(*session));
@@ -35,23 +35,33 @@ struct exec_session *exec_session_open(struct call *c, const struct project *pro
 	put_int(request, "worker", session->link.worker.id);
 	const json_object *grant = admin_ask(t, c->cancel_fd, VERB_GRANT_COMMAND, request);
 
-	if (grant && link_wait(&session->link, -1, now_ms() + EXEC_LAUNCH_TIMEOUT_MS) != WAIT_READY)
-		task_set_error(t, E_WORKER_FAILED, "the exec worker did not answer in time");
-	if (t->error.code != E_NONE) {
+	if (!grant) {
 		link_kill(&session->link);
 		return NULL;
+	}
+	session->database_id = get_string(grant, "databaseId");
+	session->database_name = get_string(grant, "databaseName");
+	session->postgres_version = get_string(grant, "postgresVersion");
+	return session;
+}
+
+bool exec_session_await(struct call *c, struct exec_session *session, const struct project *project)
+{
+	struct task *t = &c->task;
+
+	if (link_wait(&session->link, -1, now_ms() + EXEC_LAUNCH_TIMEOUT_MS) != WAIT_READY) {
+		link_kill(&session->link);
+		return fail(t, E_WORKER_FAILED, "the exec worker did not answer in time");
 	}
 	const struct command_confinement *confined =
 		link_decode(t, &command_confinement_params, link_receive(t, &session->link, NULL));
 
 	if (!confined)
-		return NULL;
-	session->database_id = get_string(grant, "databaseId");
-	session->database_name = get_string(grant, "databaseName");
+		return false;
 	session->isolation = confined->tier;
 	session->dropped_variables = confined->dropped_variables.items;
-	warn_if_version_differs(t, project, get_string(grant, "postgresVersion"));
-	return session;
+	warn_if_version_differs(t, project, session->postgres_version);
+	return true;
 }
 
 json_object *exec_session_request(struct task *t, const struct project *project,

@@ -11,6 +11,8 @@ struct exec_session {
 	struct link link;
 	const char *database_id;
 	const char *database_name;
+	const char *postgres_version;
+	/* Once it is confined: */
 	const char *isolation;
 	json_object *dropped_variables;
 	/* Once it has finished: what was denied, and how to allow it. Each may be NULL. */
@@ -19,12 +21,14 @@ struct exec_session {
 };
 
 /*
- * Starts an exec worker, and returns once the worker has confined itself. The admin worker sends it
- * the sandbox's credential, which never passes through the front. With `keeps_repo`, the
- * command's changes to the repository do not last.
+ * Starts an exec worker. The admin worker sends it the sandbox's credential, which never passes
+ * through the front. With `keeps_repo`, the command's changes to the repository do not last.
  */
-MUST_USE struct exec_session *exec_session_open(struct call *c, const struct project *project,
-						const struct selector *selector, bool keeps_repo);
+MUST_USE struct exec_session *exec_session_start(struct call *c, const struct project *project,
+						 const struct selector *selector, bool keeps_repo);
+/* Waits until the worker has confined itself. Warns if `project` asks for another major. */
+MUST_USE bool exec_session_await(struct call *c, struct exec_session *session,
+				 const struct project *project);
 
 /*
  * Returns a request that holds the command, and the names and scheme for the database URL. The

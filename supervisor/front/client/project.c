@@ -80,11 +80,8 @@ static bool ask_for_project(struct call *c, enum verb launch_verb, const char *r
 	return decode_project(&c->task, reply, project);
 }
 
-/*
- * Fills in a missing Postgres version, or warns that it could not. An inferred version is never
- * stored, since it would go stale when the repository's image changes.
- */
-static bool infer_version(struct call *c, struct project *project)
+/* An inferred version is never stored, since it would go stale when the image changes. */
+bool project_infer_version(struct call *c, struct project *project)
 {
 	struct task *t = &c->task;
 	const struct frame request = { .verb = VERB_INFER_VERSION, .body = task_object(t) };
@@ -102,12 +99,11 @@ static bool infer_version(struct call *c, struct project *project)
 	return t->error.code == E_NONE;
 }
 
-bool project_read(struct call *c, const char *repo_path, bool infer, struct project *project)
+bool project_read(struct call *c, const char *repo_path, struct project *project)
 {
 	const struct frame request = { .verb = VERB_READ_PROJECT, .body = task_object(&c->task) };
 
-	return ask_for_project(c, VERB_LAUNCH, repo_path, &request, project) &&
-	       (!infer || infer_version(c, project));
+	return ask_for_project(c, VERB_LAUNCH, repo_path, &request, project);
 }
 
 bool project_write(struct call *c, const char *repo_path, json_object *changes,
@@ -116,7 +112,7 @@ bool project_write(struct call *c, const char *repo_path, json_object *changes,
 	const struct frame request = { .verb = VERB_WRITE_PROJECT, .body = changes };
 
 	return ask_for_project(c, VERB_LAUNCH_TO_WRITE, repo_path, &request, project) &&
-	       infer_version(c, project);
+	       project_infer_version(c, project);
 }
 
 const char *project_hash(struct call *c, const char *repo_path, const json_object *paths,

@@ -18,12 +18,13 @@ struct project {
 	const char *version_source;
 };
 
+/* Reads the repository's settings. Fails with repo_not_found or invalid_project_config. */
+MUST_USE bool project_read(struct call *c, const char *repo_path, struct project *project);
 /*
- * Reads the repository's settings. With `infer`, a missing Postgres version is looked for in its
- * Compose and devcontainer files. Fails with repo_not_found or invalid_project_config.
+ * Looks for a missing Postgres version in the repository's Compose and devcontainer files, or warns
+ * that it could not. Fails only if the call is cancelled.
  */
-MUST_USE bool project_read(struct call *c, const char *repo_path, bool infer,
-			   struct project *project);
+MUST_USE bool project_infer_version(struct call *c, struct project *project);
 /* Stores the members of `changes` in project.json, and then reads the settings with `infer`. */
 MUST_USE bool project_write(struct call *c, const char *repo_path, json_object *changes,
 			    struct project *project);

@@ -22,7 +22,7 @@ json_object *commands_prepare(struct call *c, const struct command_args *args, e
 {
 	struct task *t = &c->task;
 
-	if (!project_read(c, args->repo_path, true, project))
+	if (!project_read(c, args->repo_path, project))
 		return NULL;
 	json_object *stored =
 		purpose == PURPOSE_SEED ? project->seed_command : project->migration_command;
@@ -82,10 +82,13 @@ json_object *commands_run(struct call *c, const struct command_args *args,
 			  const struct project *project, json_object *command, const char **advice)
 {
 	struct exec_session *session =
-		exec_session_open(c, project, &args->selector, args->keeps_repo);
+		exec_session_start(c, project, &args->selector, args->keeps_repo);
 	json_object *outcome = task_object(&c->task), *exit_report = NULL;
+	struct project inferred = *project;
 
-	if (!session)
+	/* The version is only for a warning, so it is looked for while the tier is built. */
+	if (!session || !project_infer_version(c, &inferred) ||
+	    !exec_session_await(c, session, &inferred))
 		return NULL;
 	link_send(&session->link,
 		  &(struct frame){ VERB_RUN_COMMAND, make_request(c, args, project, command) });

@@ -124,7 +124,8 @@ static bool validate_run(struct call *c)
 	bool passed = false;
 	json_object *command = commands_prepare(c, &args, PURPOSE_MIGRATE, &project);
 
-	if (!command || (creates && !create_sandbox(c, &project, &args.selector)))
+	if (!command || (creates && (!project_infer_version(c, &project) ||
+				     !create_sandbox(c, &project, &args.selector))))
 		return false;
 	/* A sandbox that we made is disposable until the caller can be told its id. */
 	const struct hold *hold = hold_sandbox(c, &args.selector, creates);

@@ -61,7 +61,7 @@ static bool check_inputs(struct with_database *w)
 			    "connectionMode must be direct or local-container");
 	}
 	return url_scheme_check(t, args->url_scheme) &&
-	       project_read(w->call, args->repo_path ? args->repo_path : ".", false, &w->project) &&
+	       project_read(w->call, args->repo_path ? args->repo_path : ".", &w->project) &&
 	       command_check_bounds(t, args->command.items) &&
 	       env_names_check(t, args->env_names.items) && with_database_check_template(w);
 }

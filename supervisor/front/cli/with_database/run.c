@@ -115,9 +115,9 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 {
 	struct task *t = &w->call->task;
 	struct exec_session *session =
-		exec_session_open(w->call, &w->project, &hold->sandbox, false);
+		exec_session_start(w->call, &w->project, &hold->sandbox, false);
 
-	if (!session)
+	if (!session || !exec_session_await(w->call, session, &w->project))
 		return NULL;
 	if (!w->dropped)
 		warn_of_dropped_variables(t, session->dropped_variables);
