@@ -1,5 +1,7 @@
 """Real frameworks and toolchains work unmodified in both confined tiers, whoever runs them."""
+import contextlib
 import errno
+import functools
 import os
 import shutil
 
@@ -30,6 +32,8 @@ TRACES = {
 # These add a driver or a migrator to what the others show, so one user is enough.
 ONCE = ("node-pg-migrate", "psql", "jdbc")
 
+one_user = pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+
 
 @pytest.fixture(scope="module")
 def registry():
@@ -37,20 +41,34 @@ def registry():
         yield made
 
 
-@pytest.fixture(scope="module", params=[None, "nobody"], ids=["self", "nobody"])
-def user(request, registry):
+@pytest.fixture(scope="module")
+def developers(registry):
+    """A function that returns a user's Developer, which it makes on first use."""
+    with contextlib.ExitStack() as stack:
+        @functools.cache
+        def developer(name):
+            made = stack.enter_context(Developer(name, **registry.env))
+            made.run("local", "start", check=True)
+            return made
+        yield developer
+
+
+@pytest.fixture(params=[None, "nobody"], ids=["self", "nobody"])
+def user(request, developers):
     if request.param and not IS_ROOT:
         pytest.skip("only root can run a command as another user")
-    with Developer(request.param, **registry.env) as made:
-        made.run("local", "start", check=True)
-        yield made
+    return developers(request.param)
+
+
+@functools.cache
+def try_tier(user, tier):
+    with user.checkout("psql") as repo:
+        return user.run("with-database", "--", "true", cwd=repo, env={"PGSANDBOX_ISOLATION": tier})
 
 
 @pytest.fixture(params=["namespaces", "landlock"])
 def tier(request, user):
-    with user.checkout("psql") as repo:
-        done = user.run("with-database", "--", "true", cwd=repo,
-                        env={"PGSANDBOX_ISOLATION": request.param})
+    done = try_tier(user, request.param)
     if "no tier of isolation works" in done.stderr:
         pytest.skip(done.stderr)
     assert done.returncode == 0, done.stderr
@@ -100,13 +118,13 @@ def test_a_project_migrates(user, registry, tier, name):
     check_migrates(user, registry, tier, name)
 
 
-@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+@one_user
 @pytest.mark.parametrize("name", ONCE)
 def test_another_project_migrates(user, registry, tier, name):
     check_migrates(user, registry, tier, name)
 
 
-@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+@one_user
 @pytest.mark.parametrize("tier", ["landlock"], indirect=True)
 @pytest.mark.parametrize("name", ["alembic", "knex", "jdbc", "go"])
 def test_drivers_connect_under_dockers_seccomp_profile(user, registry, tier, name):
@@ -114,7 +132,7 @@ def test_drivers_connect_under_dockers_seccomp_profile(user, registry, tier, nam
                    preexec_fn=kernel.failing(errno.EPERM, "pidfd_getfd"))
 
 
-@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+@one_user
 @pytest.mark.parametrize("name, command, compiling", [
     ("cargo", ["cargo", "check"], "shop-schema"),
     ("go", ["go", "build", "-v", "github.com/lib/pq/oid"], "github.com/lib/pq/oid"),
@@ -127,7 +145,7 @@ def test_a_dependency_is_compiled_once(user, registry, tier, name, command, comp
         (0, True), (0, False)], runs
 
 
-@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+@one_user
 def test_cargo_finds_a_git_dependency_in_the_users_cache(user, registry, tier):
     with user.checkout("cargo") as repo:
         library = repo.parent / f"library-{tier}"
@@ -157,7 +175,7 @@ def test_parallel_django_tests_leave_no_database(user, tier, keep):
     assert user.admin(databases) == before
 
 
-@pytest.mark.parametrize("user", [None], ids=["self"], indirect=True)
+@one_user
 def test_django_tests_need_leave_to_create_databases(user, tier):
     with user.checkout("django") as repo:
         done = user.with_database(tier, repo, [*DJANGO, "test", "--noinput"])

@@ -259,11 +259,9 @@ static bool folder_has(struct task *t, const char *dir, const char *names)
 
 bool plan_repo_has(struct task *t, const struct plan *plan, const char *names)
 {
-	for (const char *dir = plan->repo; plan->top && dir && path_within(dir, plan->top);
-	     dir = path_parent(t, dir))
-		if (folder_has(t, dir, names))
-			return true;
-	DIR *repo = plan->top ? opendir(plan->repo) : NULL;
+	if (!plan->top)
+		return false;
+	DIR *repo = opendir(plan->repo);
 	bool found = false;
 
 	for (const struct dirent *entry; repo && !found && (entry = readdir(repo));)
@@ -271,6 +269,9 @@ bool plan_repo_has(struct task *t, const struct plan *plan, const char *names)
 			folder_has(t, path_join(t, plan->repo, entry->d_name), names);
 	if (repo)
 		closedir(repo);
+	for (const char *dir = plan->repo; !found && dir && path_within(dir, plan->top);
+	     dir = path_parent(t, dir))
+		found = folder_has(t, dir, names);
 	return found;
 }
 
