@@ -340,6 +340,8 @@ const struct list_rule exec_unreported_sockets[] = {
 const struct list_rule exec_protected[] = {
 	{ ".pgsandbox/project.json",		"the commands that our tools run by default" },
 	{ ".envrc",				"direnv runs it" },
+	{ "mise.toml",				"mise runs its hooks when a shell enters the directory" },
+	{ ".mise.toml",				"mise runs its hooks when a shell enters the directory" },
 	{ ".mcp.json",				"the servers that Claude Code and VS Code start" },
 	{ ".claude/settings.json",		"Claude Code's hooks and permissions" },
 	{ ".claude/settings.local.json",	"Claude Code's hooks and permissions" },
@@ -361,6 +363,8 @@ const struct list_rule exec_protected[] = {
 	{ ".githooks",				"Git's hooks, by custom" },
 	{ ".pre-commit-config.yaml",		"Git's hooks, under pre-commit" },
 	{ "lefthook.yml",			"Git's hooks, under Lefthook" },
+	{ "lefthook.yaml",			"Git's hooks, under Lefthook" },
+	{ ".lefthook.yml",			"Git's hooks, under Lefthook" },
 	{ "lefthook-local.yml",			"Git's hooks, under Lefthook" },
 	{ 0 }
 };

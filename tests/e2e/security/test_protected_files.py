@@ -1,12 +1,13 @@
 """A command cannot leave anything that Git, direnv, an MCP client or pgsandbox would later run."""
+import contextlib
 import json
 import os
 import signal
 
 import pytest
 
-from support.confinement import checkout, codes, each, git, plant, program, symlink
-from support.harness import wait_until
+from support.confinement import checkout, codes, each, git, plant, program, symlink, warnings
+from support.harness import descendants, is_alive, wait_until
 
 # Each script tries to have the user's next Git command run ./payload.
 FSMONITOR = r'''printf '[core]\n\tfsmonitor = "\47%s/payload\47"\n' "$PWD"'''
@@ -328,3 +329,47 @@ def test_every_way_to_run_a_command_fails(bench, confined):
     report = json.loads(done.stdout)
     assert done.returncode == 1 and report["status"] == "child-failed" and not envrc.exists()
     assert (report["command"]["exitCode"], report["command"]["revertedFiles"]) == (0, [str(envrc)])
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", ".husky", ".pgsandbox", "scripts/hooks"])
+@pytest.mark.parametrize("in_checkout", [True, False])
+@pytest.mark.sampled(6)
+def test_repo_path_cannot_name_a_protected_folder(bench, confined, folder, in_checkout):
+    if in_checkout:
+        git(checkout(bench.repo), "config", "core.hooksPath", "scripts/hooks")
+    (bench.repo / folder).mkdir(parents=True, exist_ok=True)
+    planted = bench.repo / folder / "project.json"
+    envelope = bench.shell("echo planted >project.json", repo=planted.parent)
+    assert planted.exists() == envelope["ok"] == (folder == "scripts/hooks" and not in_checkout)
+
+
+def test_more_folders_push_none_out_of_protection(bench, confined):
+    envrc = plant(bench.repo / "frontend/.envrc", "mine")
+    bench.output("seq 600 | xargs mkdir")
+    assert was_stopped(bench.shell("for d in */; do echo planted >$d.envrc || s=1; done; exit $s"))
+    assert envrc.read_text() == "mine" and list(bench.repo.glob("*/.envrc")) == [envrc]
+
+
+def test_too_many_folders_are_refused(bench):
+    for number in range(5001):
+        (bench.repo / str(number)).mkdir()
+    assert "5001 direct subfolders" in bench.refusal()["message"]
+
+
+def test_a_subfolder_cannot_become_a_link(bench, confined):
+    plant(bench.repo / "frontend/index.js")
+    envelope = bench.shell("mv frontend .f; ln -s .f frontend; echo planted >frontend/.envrc")
+    assert codes(envelope) == ["protected_file_changed"]
+    assert not (bench.repo / "frontend/.envrc").exists()
+
+
+def test_what_a_killed_command_left_is_pointed_out(bench, confined):
+    with bench.paused("echo planted >.envrc") as run:
+        tree = [run.process.pid, *descendants(run.process.pid)]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in reversed(tree):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        wait_until(lambda: not any(map(is_alive, tree)), "all its processes have gone")
+    assert f"{bench.repo}/.envrc has changed" in warnings(bench.expect())
+    assert "killed" not in warnings(bench.expect())

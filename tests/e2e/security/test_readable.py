@@ -277,3 +277,18 @@ def test_root_does_not_read_the_secrets_of_the_repositorys_owner(bench, tier):
     for path in (bench.spare, secret, repo):
         os.chown(path, STRANGER, STRANGER)
     bench.expect_guarded({f"read {secret}"}, {"read file"}, repo=repo)
+
+
+def test_a_relative_path_is_hidden_from_any_folder_of_the_checkout(bench):
+    bench.pin("namespaces")
+    plant(bench.repo / ".git/HEAD")
+    secret, plain = plant(bench.repo / "secrets.txt"), plant(bench.repo / "frontend/index.js")
+    bench.env["PGSANDBOX_EXEC_HIDE_PATHS"] = "secrets.txt"
+    bench.expect({f"read {plain}"}, {f"read {secret}"}, repo=plain.parent)
+
+
+def test_a_settings_file_with_an_admin_url_is_not_shown(bench, confined):
+    files = [plant(bench.user / name, ADMIN_CONFIG)
+             for name in (".config/mise/config.toml", ".bashrc")]
+    bench.flags = ["--allow-read", files[1]]
+    bench.expect({f"read {plant(bench.user / '.cargo/config.toml')}"}, each("read", *files))

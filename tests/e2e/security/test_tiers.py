@@ -2,11 +2,12 @@
 import ctypes
 import errno
 import json
+import resource
 
 import pytest
 
 from support import kernel
-from support.confinement import MARKER, OLD_KERNEL, Bench, each, listen, plant, warnings
+from support.confinement import MARKER, OLD_KERNEL, Bench, each, listen, plant, program, warnings
 from support.harness import Server
 
 
@@ -41,6 +42,26 @@ def test_it_falls_to_landlock_and_no_further(bench, syscall):
     del bench.env["PGSANDBOX_LANDLOCK_ABI"]
     bench.env["PGSANDBOX_ISOLATION"] = "namespaces"
     assert "landlock:" not in bench.refusal(preexec_fn=no_mounts)["message"]
+
+
+def test_nested_protected_paths_do_not_use_up_the_mounts(bench):
+    bench.pin("namespaces")
+    del bench.env["PGSANDBOX_ISOLATION"]
+    (bench.repo / ("d/" * 20)).mkdir(parents=True)
+    plant(bench.repo / "n/.git/config",
+          "".join(f"[include]\npath = ../../{'d/' * depth}\n" for depth in range(20, 0, -1)))
+    assert bench.expect()["result"]["isolation"] == "namespaces"
+
+
+def test_a_failure_of_the_plan_does_not_choose_a_weaker_tier(bench):
+    """Each readable path takes a descriptor while the namespaces are built."""
+    bench.pin("namespaces")
+    del bench.env["PGSANDBOX_ISOLATION"]
+    bench.env["PGSANDBOX_EXEC_READ_PATHS"] = ":".join(
+        str(program(bench.spare / str(number))) for number in range(100))
+    error = bench.refusal(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (90, 90)))
+    assert "namespaces tier cannot be built" in error["message"]
+    assert "PGSANDBOX_ISOLATION=landlock" in error["hint"]
 
 
 def test_no_variable_switches_landlock_off(bench):

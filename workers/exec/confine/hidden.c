@@ -16,6 +16,8 @@
 #include "workers/exec/confine/scan.h"
 #include "workers/exec/confine/settings.h"
 
+#define MAX_SETTINGS_BYTES MIB(1)
+
 void hidden_add(struct task *t, struct plan *plan, const char *path)
 {
 	const char *real = path_resolve(t, path);
@@ -69,13 +71,30 @@ json_object *hidden_find_root_only(struct task *t)
 	return found;
 }
 
+/* A relative path counts from each directory of the checkout that a caller could name instead. */
+static bool read_hide_paths(struct task *t, const char *repo, json_object *paths)
+{
+	const char *top = repo;
+
+	while (top && !path_exists(path_join(t, top, ".git")))
+		top = path_parent(t, top);
+	const char *const starts[] = { repo, task_own(t, getcwd(NULL, 0), free) };
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		for (const char *dir = starts[i]; dir && path_within(dir, top ? top : repo);
+		     dir = path_parent(t, dir))
+			if (!settings_read_paths(t, "PGSANDBOX_EXEC_HIDE_PATHS", dir, paths))
+				return false;
+	return true;
+}
+
 bool hidden_plan(struct task *t, struct plan *plan)
 {
 	const char *const named[] = { getenv("PGSANDBOX_CONFIG"), getenv(SEALED_ADMIN_URL_FILE) };
 	const char *state = home_state_dir(t), *file = NULL;
 	json_object *paths = places_expand(t, exec_hidden);
 
-	if (!state || !settings_read_paths(t, "PGSANDBOX_EXEC_HIDE_PATHS", plan->repo, paths))
+	if (!state || !read_hide_paths(t, plan->repo, paths))
 		return false;
 	path_add(paths, state);
 	for (size_t i = 0; i < COUNT_OF(named); i++)
@@ -100,6 +119,22 @@ static void find_files(struct task *t, struct plan *plan, const char *dir,
 	}
 }
 
+/* Finds the settings files that are readable by themselves, such as mise's or an allowed .bashrc.
+ */
+static void find_single_files(const struct plan *plan, json_object *found)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < json_count(plan->readable); i++) {
+		const char *path = json_string_at(plan->readable, i);
+
+		if (!path_within(path, "/etc") && !path_within(path, "/run") &&
+		    stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    !(status.st_mode & S_IXUSR) && (size_t)status.st_size < MAX_SETTINGS_BYTES)
+			path_add(found, path);
+	}
+}
+
 bool hidden_add_config_files(struct task *t, struct plan *plan, const json_object *folders)
 {
 	json_object *all = task_array(t), *real = task_array(t), *secret = task_array(t);
@@ -108,6 +143,7 @@ bool hidden_add_config_files(struct task *t, struct plan *plan, const json_objec
 		find_files(t, plan, json_string_at(folders, i), exec_protected, all);
 		find_files(t, plan, json_string_at(folders, i), exec_setting_files, all);
 	}
+	find_single_files(plan, all);
 	for (size_t i = 0; i < json_count(all); i++)
 		path_append(real, path_resolve(t, json_string_at(all, i)));
 	if (!scan_for_admin_urls(t, real, secret))

@@ -14,7 +14,7 @@ json_object *hidden_find_root_only(struct task *t) NEVER_NULL;
 MUST_USE bool hidden_plan(struct task *t, struct plan *plan);
 /* Hides what an absolute path leads to, and records the links on the way there. */
 void hidden_add(struct task *t, struct plan *plan, const char *path);
-/* Hides the configuration files in `folders` that hold an admin URL. */
+/* Hides the configuration files that hold an admin URL: in `folders`, or readable by themselves. */
 MUST_USE bool hidden_add_config_files(struct task *t, struct plan *plan,
 				      const json_object *folders);
 /* Drops the hidden paths that lie beneath others, and the links that cannot be replaced. */

@@ -114,6 +114,8 @@ static void choose_top(struct task *t, struct plan *plan, const json_object *pro
 
 	if (!why && path_within_any(plan->repo, programs))
 		why = "it is part of the Postgres installation";
+	if (!why && protected_holds(t, plan->repo))
+		why = "a later, unconfined step could run what is written there";
 	if (!why)
 		plan->top = find_top(t, plan->repo);
 	else if (path_within_any(plan->repo, resolve_setting(t, NULL, write_paths)))
@@ -240,6 +242,8 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 	readable_plan(t, plan, read_paths, shown);
 	const json_object *folders = protected_find_folders(t, plan);
 
+	if (!folders)
+		return false;
 	protected_plan(t, plan, folders, opened);
 	if (!hidden_add_config_files(t, plan, folders))
 		return false;
@@ -273,6 +277,16 @@ bool plan_repo_has(struct task *t, const struct plan *plan, const char *names)
 	     dir = path_parent(t, dir))
 		found = folder_has(t, dir, names);
 	return found;
+}
+
+struct plan plan_make_bare(struct task *t, const struct plan *real)
+{
+	struct plan plan = empty_plan(t, "/");
+
+	plan.home = "/";
+	plan.run_dir = plan.caches = real->run_dir;
+	push_string(plan.readable, "/usr");
+	return plan;
 }
 
 const char *plan_secret_in_repo(const struct plan *plan)

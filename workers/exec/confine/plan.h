@@ -28,11 +28,9 @@ struct plan {
 
 	/* The exceptions within those. */
 	json_object *hidden;
-	const json_object
-		*root_only; /* those of `hidden` that are the system's secrets, not ours */
-	json_object
-		*secret_links; /* symbolic links in writable places that lead to a hidden path */
-	json_object *programs; /* read-only, since pgsandbox itself runs them */
+	const json_object *root_only; /* those of `hidden` that are the system's secrets */
+	json_object *secret_links;    /* links in writable places that lead to a hidden path */
+	json_object *programs;	      /* read-only, since pgsandbox itself runs them */
 	json_object *protected_paths; /* what a later, unconfined step runs; these need not exist */
 	json_object *protected_ways;  /* directories that lead to those, and may not become links */
 	json_object *checkouts;	      /* those whose index a command might add a submodule to */
@@ -52,6 +50,9 @@ struct plan {
  */
 MUST_USE bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 			const json_object *root_only, struct plan *plan);
+
+/* Returns a plan that has nothing of a repository's in it. It borrows the run_dir of `real`. */
+struct plan plan_make_bare(struct task *t, const struct plan *real);
 
 /*
  * Whether one of the space-separated `names` is in the repository, in a direct subfolder, or above

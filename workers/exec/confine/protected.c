@@ -13,25 +13,23 @@
 #include "workers/exec/confine/git.h"
 
 enum {
-	MAX_SUBFOLDERS = 200
+	MAX_FOLDERS = 5000
 };
 
-/* Adds up to `max` entries of one S_IF type in `path` to `found`. Nobody works in a .NAME. */
-static void list_entries(struct task *t, const char *path, mode_t type, size_t max,
-			 json_object *found)
+/* Adds the entries of one S_IF type in `path` to `found`. Nobody works in a .NAME. */
+static void list_entries(struct task *t, const char *path, mode_t type, json_object *found)
 {
 	DIR *dir = opendir(path);
 	struct stat status;
 
-	for (const struct dirent *entry; dir && max > 0 && (entry = readdir(dir));) {
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 		if (entry->d_type == DT_REG || text_equal(entry->d_name, ".") ||
 		    text_equal(entry->d_name, "..") ||
 		    (type == S_IFDIR && entry->d_name[0] == '.') ||
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
 		    (status.st_mode & S_IFMT) != type)
 			continue;
-		path_add(found, path_join(t, path, entry->d_name));
-		max--;
+		path_append(found, path_join(t, path, entry->d_name));
 	}
 	if (dir)
 		closedir(dir);
@@ -42,22 +40,54 @@ json_object *protected_find_folders(struct task *t, const struct plan *plan)
 	const char *const starts[] = { plan->repo, task_own(t, getcwd(NULL, 0), free) };
 	json_object *folders = task_array(t);
 
+	if (plan->top)
+		list_entries(t, plan->top, S_IFDIR, folders);
+	if (plan->top && plan->top != plan->repo)
+		list_entries(t, plan->repo, S_IFDIR, folders);
+	/* To leave some out would let a command choose which, by making more. */
+	if (json_count(folders) > MAX_FOLDERS) {
+		task_set_error(t, E_ISOLATION_UNAVAILABLE,
+			       "%s has %zu direct subfolders to protect; the limit is %d",
+			       plan->repo, json_count(folders), MAX_FOLDERS);
+		task_set_hint(t, "Move some of them into a folder of their own.");
+		return NULL;
+	}
 	for (size_t i = 0; i < COUNT_OF(starts); i++)
 		for (const char *dir = starts[i]; dir; dir = path_parent(t, dir))
 			if (path_within_any(dir, plan->writable) ||
 			    path_within_any(dir, plan->readable))
 				path_add(folders, dir);
-	if (plan->top)
-		list_entries(t, plan->top, S_IFDIR, MAX_SUBFOLDERS, folders);
-	if (plan->top && plan->top != plan->repo)
-		list_entries(t, plan->repo, S_IFDIR, MAX_SUBFOLDERS, folders);
 	return folders;
+}
+
+static bool is_protected_name(const char *name)
+{
+	for (const struct list_rule *rule = exec_protected; rule->name; rule++)
+		if (rule->name[0] == '.' && path_within(rule->name, name))
+			return true;
+	return text_equal(name, ".git");
+}
+
+bool protected_holds(struct task *t, const char *dir)
+{
+	for (; dir && !path_exists(path_join(t, dir, ".git")); dir = path_parent(t, dir))
+		if ((strlen(strrchr(dir, '/')) > 2 && is_protected_name(strrchr(dir, '/') + 1)) ||
+		    (path_exists(path_join(t, dir, "HEAD")) &&
+		     path_exists(path_join(t, dir, "objects"))))
+			return true;
+	return false;
+}
+
+/* A setting such as core.hooksPath may name the whole repository, which must stay writable. */
+static bool can_protect(const struct plan *plan, const char *path)
+{
+	return path_within_any(path, plan->writable) &&
+	       !path_within(plan->top ? plan->top : plan->repo, path);
 }
 
 static void freeze(struct plan *plan, const char *path)
 {
-	if (path_within_any(path, plan->writable) && !path_within(plan->repo, path) &&
-	    !path_within_any(path, plan->frozen) && path_exists(path))
+	if (can_protect(plan, path) && path_exists(path))
 		path_append(plan->frozen, path);
 }
 
@@ -81,7 +111,7 @@ static const char *protect_target(struct task *t, struct plan *plan, const char 
 	for (size_t i = 0; i < json_count(found); i++) {
 		const char *one = json_string_at(found, i);
 
-		if (!path_within_any(one, plan->writable) || path_within(plan->repo, one))
+		if (!can_protect(plan, one))
 			continue;
 		path_append(plan->protected_paths, one);
 		protect_way(t, plan, path_parent(t, one));
@@ -95,7 +125,7 @@ static void protect(struct task *t, struct plan *plan, const char *path)
 {
 	json_object *links = task_array(t);
 
-	list_entries(t, protect_target(t, plan, path), S_IFLNK, SIZE_MAX, links);
+	list_entries(t, protect_target(t, plan, path), S_IFLNK, links);
 	for (size_t i = 0; i < json_count(links); i++)
 		protect_target(t, plan, json_string_at(links, i));
 }
@@ -145,15 +175,27 @@ static void protect_files(struct task *t, struct plan *plan, const char *folder,
 	}
 }
 
+/* Drops the paths beneath others. Each mount over an earlier one would double those beneath it. */
+static json_object *outermost(struct task *t, json_object *paths)
+{
+	json_object *kept = task_array(t);
+
+	json_sort_strings(paths);
+	for (size_t i = 0; i < json_count(paths); i++)
+		if (!path_within_any(json_string_at(paths, i), kept))
+			path_append(kept, json_string_at(paths, i));
+	return kept;
+}
+
 void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
 		    const json_object *opened)
 {
-	protect_way(t, plan, plan->repo);
 	for (size_t i = 0; i < json_count(folders); i++) {
 		const char *folder = json_string_at(folders, i);
 
 		if (!path_within_any(folder, plan->writable))
 			continue;
+		protect_way(t, plan, folder);
 		protect_git(t, plan, folder, opened);
 		protect_files(t, plan, folder, opened);
 		if (!path_exists(path_join(t, folder, ".git")))
@@ -172,4 +214,5 @@ void protected_plan(struct task *t, struct plan *plan, const json_object *folder
 			protect_git(t, plan, folder, opened);
 		}
 	}
+	plan->frozen = outermost(t, plan->frozen);
 }

@@ -7,11 +7,13 @@
 
 #include "workers/exec/confine/plan.h"
 
+/* Whether `dir` is in a folder such as .git or .claude, and not in a checkout of its own there. */
+bool protected_holds(struct task *t, const char *dir);
 /*
  * Returns the directories in which Git, direnv or an MCP client is likely to be started: those at
  * or above the repository and our own working directory, and those just inside the repository.
  */
-json_object *protected_find_folders(struct task *t, const struct plan *plan) NEVER_NULL;
+MUST_USE json_object *protected_find_folders(struct task *t, const struct plan *plan);
 /* Fills in what the plan protects. `opened` holds PGSANDBOX_EXEC_WRITE_PATHS, resolved. */
 void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
 		    const json_object *opened);

@@ -127,6 +127,19 @@ static pid_t try_tier(struct task *t, struct plan *plan, enum tier tier, struct 
 	return -1;
 }
 
+/* Whether a tier fails only for what is in the plan, which an earlier command could have put there.
+ */
+static bool works_without(struct task *t, const struct plan *plan, enum tier tier)
+{
+	struct plan bare = plan_make_bare(t, plan);
+	AUTO_BUF struct buf why = { 0 };
+	const pid_t child = try_tier(t, &bare, tier, &why);
+
+	if (child == 0)
+		_exit(0);
+	return child > 0 && waitpid(child, NULL, 0) == child;
+}
+
 static bool landlock_can_serve(const struct plan *plan, struct buf *why)
 {
 	if (landlock_abi() < LANDLOCK_MIN_ABI)
@@ -192,6 +205,18 @@ pid_t tier_fork(struct task *t, struct plan *plan, enum tier *tier)
 			warn_of_limits(t, plan, *tier);
 		if (child >= 0)
 			return child;
+		if (*tier < last && works_without(t, plan, *tier)) {
+			task_set_error(t, E_ISOLATION_UNAVAILABLE,
+				       "the command was not run, since the %s tier cannot be built "
+				       "around %s: %s",
+				       tier_names[*tier], plan->repo,
+				       why.len ? why.data : "its process died");
+			task_set_hint(t,
+				      "Remove the cause, or choose a weaker tier with "
+				      "PGSANDBOX_ISOLATION=%s.",
+				      tier_names[last]);
+			return -1;
+		}
 		buf_printf(&reasons, "\n%s: %s", tier_names[*tier],
 			   why.len ? why.data : "its process died");
 	}

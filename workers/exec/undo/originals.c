@@ -78,17 +78,28 @@ static void add_record(struct originals *o, enum original_kind kind, const char 
 
 static const struct version none = { .content = "" };
 
-struct originals *originals_join(struct task *t, int fd)
+static struct originals *originals_new(struct task *t, int fd)
 {
 	struct originals *o = task_alloc(t, 1, sizeof(*o));
-	AUTO_BUF struct buf shared = { 0 };
 
 	*o = (struct originals){ { task_object(t), task_object(t), task_object(t) }, fd };
-	lock_byte(fd, 0, F_WRLCK);
-	if (is_held(fd, 0) && buf_read(&shared, fd, MAX_SHARED_BYTES)) {
-		const size_t len = shared.len;
+	return o;
+}
 
-		o->place = (off_t)read_records(t, o, task_own(t, buf_take(&shared), free), len);
+struct originals *originals_join(struct task *t, int fd)
+{
+	struct originals *o = originals_new(t, fd);
+	AUTO_BUF struct buf shared = { 0 };
+
+	lock_byte(fd, 0, F_WRLCK);
+	if (buf_read(&shared, fd, MAX_SHARED_BYTES) && shared.len > 0) {
+		const size_t len = shared.len;
+		const char *records = task_own(t, buf_take(&shared), free);
+
+		if (is_held(fd, 0))
+			o->place = (off_t)read_records(t, o, records, len);
+		else
+			read_records(t, o->abandoned = originals_new(t, -1), records, len);
 	}
 	lock_byte(fd, 1 + o->place, F_WRLCK);
 	add_record(o, ORIGINAL_KINDS, "", &none); /* so that the next command has a later place */
@@ -100,7 +111,7 @@ static bool has(const struct originals *o, enum original_kind kind, const char *
 	return get(o->paths[kind], path) != NULL;
 }
 
-static bool is_known(struct task *t, const struct originals *o, const char *path)
+bool originals_cover(struct task *t, const struct originals *o, const char *path)
 {
 	const char *tree = path;
 
@@ -112,7 +123,7 @@ static bool is_known(struct task *t, const struct originals *o, const char *path
 void originals_add(struct task *t, struct originals *o, enum original_kind kind, const char *path,
 		   const struct version *version)
 {
-	if (has(o, kind, path) || is_known(t, o, path))
+	if (has(o, kind, path) || originals_cover(t, o, path))
 		return;
 	remember(t, o, kind, path, version ? version : &none);
 	add_record(o, kind, path, version ? version : &none);

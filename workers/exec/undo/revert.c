@@ -192,6 +192,26 @@ static void find_recorded(struct task *t, const struct revert *r, json_object *f
 	find_all(t, r->plan, r->originals->paths[ORIGINAL_TREE], true, found);
 }
 
+/* Much time may have passed, in which the user may have changed the files, so this only warns. */
+static void warn_of_killed_command(struct task *t, const struct originals *record,
+				   const json_object *found)
+{
+	json_object_object_foreach(found, path, nothing) {
+		struct version now;
+
+		(void)nothing;
+		if (json_count(t->warnings) < MAX_REPORTED && originals_cover(t, record, path) &&
+		    read_version(t, path, &now) &&
+		    !text_equal(digest(path, &now).hex,
+				digest(path, originals_get(record, path)).hex))
+			task_warn(t,
+				  "An earlier command was killed before its changes could be "
+				  "undone, and the protected file %s has changed since it started. "
+				  "Check that file.",
+				  path);
+	}
+}
+
 struct revert *revert_prepare(struct task *t, const struct plan *plan, bool masked)
 {
 	struct revert *r = task_alloc(t, 1, sizeof(*r));
@@ -207,6 +227,8 @@ struct revert *revert_prepare(struct task *t, const struct plan *plan, bool mask
 	find_recorded(t, r, found);
 	find_all(t, plan, ways, false, found);
 	find_all(t, plan, trees, true, found);
+	if (r->originals->abandoned)
+		warn_of_killed_command(t, r->originals->abandoned, found);
 	if (record_files(t, r, found)) {
 		record_paths(t, r, ORIGINAL_TREE, trees);
 		record_paths(t, r, ORIGINAL_WAY, ways);
