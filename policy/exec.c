@@ -294,6 +294,16 @@ const struct list_rule exec_toolchains[] = {
 	{ 0 }
 };
 
+const struct list_rule exec_library_paths[] = {
+	{ "LD_LIBRARY_PATH",	"the libraries of a toolchain outside the system's folders" },
+	{ "PYTHONPATH",		"Python's libraries" },
+	{ "NODE_PATH",		"Node's libraries" },
+	{ "CLASSPATH",		"Java's libraries" },
+	{ "PERL5LIB",		"Perl's libraries" },
+	{ "RUBYLIB",		"Ruby's libraries" },
+	{ 0 }
+};
+
 const struct list_rule exec_version_files[] = {
 	{ ".tool-versions",		"asdf and mise" },
 	{ ".nvmrc",			"nvm and fnm" },
@@ -619,6 +629,7 @@ const struct list_rule exec_passed_variables[] = {
 static const struct rule_list lists[] = {
 	{ "Readable: the system", exec_system },
 	{ "Readable: toolchains, with what PATH, --allow-read and PGSANDBOX_EXEC_READ_PATHS name", exec_toolchains },
+	{ "Variables whose directories are readable", exec_library_paths },
 	{ "Readable in the repository's parent directories", exec_version_files },
 	{ "Readable once PGSANDBOX_EXEC_SOCKETS names Docker's socket", exec_docker_files },
 	{ "Hidden even in a readable place, with the state directory, PGSANDBOX_CONFIG, and the admin's URL and key files", exec_hidden },

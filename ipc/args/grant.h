@@ -34,6 +34,7 @@ struct command_credential {
 /* An exec worker's first reply, sent from inside its confinement. */
 struct command_confinement {
 	const char *tier;
+	bool has_any_network; /* only for doctor */
 	struct strings_arg dropped_variables;
 };
 

@@ -278,10 +278,9 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_PROTECTED_FILE_CHANGED] = { "protected_file_changed", "isolation",
 				       "A file that a later, unconfined step would run was "
 				       "changed.",
-				       "What was written there is kept as NAME.undone. If you "
-				       "wrote it "
-				       "yourself, move it back; if not, find out why the command "
-				       "did.",
+				       "Each new version is kept beside its place, with .undone "
+				       "after its name. If you wrote it yourself, move it back; if "
+				       "not, find out why the command did.",
 				       .workflow = true },
 	[E_CREATE_DATABASE_NOT_ALLOWED] = { "create_database_not_allowed", "validation",
 					    "The profile does not let sandboxes create databases.",

@@ -23,6 +23,6 @@ extern const struct list_rule exec_version_files[], exec_protected[], exec_prote
 extern const struct list_rule exec_outer_capabilities[], exec_root_capabilities[],
 	exec_root_capabilities_landlock[];
 /* Names of variables; a final * matches anything. */
-extern const struct list_rule exec_passed_variables[], exec_cache_variables[];
+extern const struct list_rule exec_passed_variables[], exec_library_paths[], exec_cache_variables[];
 
 #endif

@@ -26,10 +26,12 @@ void fuzz(struct task *t, struct input *in)
 		.frozen = only(t, HOME "/app/.git"),
 	};
 	const enum tier tier = input_pick(in, 2) ? TIER_LANDLOCK : TIER_NAMESPACES;
-	const char *output = input_text(t, in), *advice = denial_explain(t, &plan, tier, output);
+	const char *output = input_text(t, in),
+		   *advice = denial_explain(t, &plan, tier, output, false);
 
-	CHECK(!denial_explain(t, &plan, TIER_HOST, output));
-	const char *amid_noise = denial_explain(t, &plan, tier, task_printf(t, "a\n%s\nb", output));
+	CHECK(!denial_explain(t, &plan, TIER_HOST, output, false));
+	const char *amid_noise =
+		denial_explain(t, &plan, tier, task_printf(t, "a\n%s\nb", output), false);
 
 	CHECK(advice ? text_equal(advice, amid_noise) : !amid_noise);
 	if (!advice)

@@ -1,12 +1,14 @@
 #include "workers/exec/denial.h"
 
+#include <dirent.h>
 #include <string.h>
 
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 
 enum {
-	MAX_SHOWN_BYTES = 300
+	MAX_SHOWN_BYTES = 300,
+	MAX_WARNINGS = 3, /* of one kind */
 };
 
 enum complaint {
@@ -24,6 +26,9 @@ static enum complaint complaint_in(const char *line)
 	} known[] = {
 		{ "permission denied for ", COMPLAINT_NONE }, /* Postgres's own */
 		{ "permission denied to ", COMPLAINT_NONE },
+		{ "connection to ", COMPLAINT_NONE }, /* the broker explains refused connections */
+		{ "connect ", COMPLAINT_NONE },
+		{ "connect: ", COMPLAINT_NONE },
 		{ "read-only file system", COMPLAINT_READ_ONLY },
 		{ "EROFS", COMPLAINT_READ_ONLY },
 		{ "resource busy", COMPLAINT_READ_ONLY },
@@ -116,6 +121,12 @@ static const char *explain_path(struct task *t, const struct plan *plan, enum ti
 				: "");
 	if (path_within_any(path, plan->writable))
 		return NULL;
+	if (plan->git_dir && path_within(path, plan->git_dir))
+		return task_printf(
+			t,
+			"%s is read-only for commands. To let Git write all but its configuration "
+			"and hooks, put that path in PGSANDBOX_EXEC_WRITE_PATHS.",
+			plan->git_dir);
 	if (complaint == COMPLAINT_READ_ONLY || path_within_any(path, plan->readable) ||
 	    path != seen)
 		return task_printf(
@@ -131,8 +142,27 @@ static const char *explain_path(struct task *t, const struct plan *plan, enum ti
 		path);
 }
 
+/* Explains the failures whose messages name no path. */
+static const char *explain_words(const char *line)
+{
+	static const char *const missing_package[] = { "ModuleNotFoundError",
+						       "Cannot find module '",
+						       "ERR_MODULE_NOT_FOUND" };
+
+	for (size_t i = 0; i < COUNT_OF(missing_package); i++)
+		if (strstr(line, missing_package[i]) && !strstr(line, "module '."))
+			return "If that package is linked from outside the repository, as by `npm "
+			       "link` or "
+			       "`pip install -e`, start pgsandbox with --allow-read and its "
+			       "directory.";
+	return strstr(line, "Please tell me who you are")
+		       ? "Commands are not shown ~/.gitconfig. To allow it, start pgsandbox with "
+			 "--allow-read ~/.gitconfig."
+		       : NULL;
+}
+
 const char *denial_explain(struct task *t, const struct plan *plan, enum tier tier,
-			   const char *output)
+			   const char *output, bool has_other_cause)
 {
 	char *rest = tier == TIER_HOST ? NULL : task_strdup(t, output);
 	const char *guess = NULL;
@@ -151,6 +181,73 @@ const char *denial_explain(struct task *t, const struct plan *plan, enum tier ti
 			guess = "Confinement may be the cause: a command can read only the system, "
 				"its toolchains and its repository, and write only there and in "
 				"TMPDIR. --allow-read and PGSANDBOX_EXEC_WRITE_PATHS add paths.";
+		else if (!guess)
+			guess = explain_words(line);
 	}
-	return guess;
+	return has_other_cause ? NULL : guess;
+}
+
+/* Warns of the links in `dir` that lead to what the command is not shown. */
+static void warn_of_links_in(struct task *t, const struct plan *plan, const char *dir)
+{
+	DIR *entries = opendir(dir);
+	size_t count = 0;
+
+	for (const struct dirent *entry;
+	     entries && count < MAX_WARNINGS && (entry = readdir(entries));) {
+		const char *link =
+			entry->d_type == DT_LNK ? path_join(t, dir, entry->d_name) : NULL;
+		const char *target = link ? path_resolve(t, link) : NULL;
+
+		if (!target || path_within_any(target, plan->readable) ||
+		    path_within_any(target, plan->writable) ||
+		    path_within_any(target, plan->hidden) || path_within(target, "/dev") ||
+		    path_within(target, "/proc"))
+			continue;
+		task_warn(t,
+			  "%s leads to %s, which commands are not shown. If this one needs it, "
+			  "start pgsandbox with --allow-read and that path.",
+			  link, target);
+		count++;
+	}
+	if (entries)
+		closedir(entries);
+}
+
+/* Warns of the files in a private /tmp that the command's arguments name, as an output file. */
+static void warn_of_lost_files(struct task *t, const struct plan *plan, const json_object *command)
+{
+	DIR *entries = json_has_string(plan->private_dirs, "/tmp") ? opendir("/tmp") : NULL;
+	size_t count = 0;
+
+	for (const struct dirent *entry;
+	     entries && count < MAX_WARNINGS && (entry = readdir(entries));) {
+		AUTO_FREE char *path = xasprintf("/tmp/%s", entry->d_name);
+		bool is_named = false;
+
+		for (size_t i = 0; entry->d_name[0] != '.' && i < json_count(command); i++)
+			is_named |= strstr(json_string_at(command, i), path) != NULL;
+		/* The rest only lead to what is shown there. */
+		for (size_t i = 0; is_named && i < json_count(plan->spellings); i++)
+			is_named = !path_within(json_string_at(plan->spellings, i), path);
+		if (!is_named || path_within(plan->repo, path) || path_within(plan->tmp, path))
+			continue;
+		task_warn(t,
+			  "%s is gone, since a command's /tmp is its own. To keep a file, write it "
+			  "in the repository.",
+			  path);
+		count++;
+	}
+	if (entries)
+		closedir(entries);
+}
+
+void denial_warn(struct task *t, const struct plan *plan, enum tier tier,
+		 const json_object *command)
+{
+	if (tier != TIER_HOST && plan->top)
+		warn_of_links_in(t, plan, plan->repo);
+	if (tier != TIER_HOST && plan->top && plan->top != plan->repo)
+		warn_of_links_in(t, plan, plan->top);
+	warn_of_lost_files(t, plan, command);
 }

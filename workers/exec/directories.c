@@ -75,6 +75,10 @@ void directories_export(struct task *t, const struct plan *plan, enum tier tier)
 		if (dir && dir[0] == '/' && !path_within_any(path_resolve(t, dir), plan->writable))
 			unsetenv(rule->name);
 	}
+	/* The home cannot be written, and npm would ask its registry for a newer npm. */
+	if (getenv("HOME"))
+		setenv("PSQL_HISTORY", path_join(t, getenv("HOME"), ".cache/psql_history"), 1);
+	setenv("npm_config_update_notifier", "false", 0);
 	if (tier == TIER_LANDLOCK)
 		export_lasting_caches(t, plan);
 }

@@ -207,6 +207,7 @@ static int report_tier(int front, const json_object *root_only)
 		   plan_make(&t, path_resolve(&t, dir), &(struct buf){ 0 }, root_only, &plan)) {
 		caches_plan(&t, &plan, false);
 		if ((inner = tier_fork(&t, &plan, &watch.tier)) == 0) {
+			put_bool(t.result, "anyNetwork", allowed.any);
 			if (watch_confine_child(&t, &watch, &watch.filter))
 				put_string(t.result, "isolation", tier_names[watch.tier]);
 			frame_reply(front, &t, NULL);

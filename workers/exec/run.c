@@ -98,7 +98,7 @@ static bool spawn(struct task *t, struct run *run, const json_object *command)
 	if (!frame_receive(report, &failure) || task_absorb(t, failure.body))
 		return true;
 	const char *advice =
-		denial_explain(t, run->watch->plan, run->watch->tier, t->error.message);
+		denial_explain(t, run->watch->plan, run->watch->tier, t->error.message, false);
 
 	return advice && with_hint(t, "%s", advice);
 }
@@ -222,15 +222,21 @@ static void put_result(struct task *t, const struct run *run, const struct exec_
 		capture_feed(run->streams->relays[STDERR_FILENO].capture, line, strlen(line));
 	}
 	streams_put_output(run->streams, t->result);
-	const char *advice =
-		exited && WEXITSTATUS(run->status) == 0
-			? NULL
-			: denial_explain(t, run->watch->plan, run->watch->tier,
-					 task_printf(t, "%s\n%s", get_string(t->result, "stdout"),
-						     get_string(t->result, "stderr")));
+}
+
+static void explain_denials(struct task *t, const struct run *run, const struct exec_args *args)
+{
+	const struct watch *w = run->watch;
+	const char *output = task_printf(t, "%s\n%s", get_string(t->result, "stdout"),
+					 get_string(t->result, "stderr"));
+	const char *advice = run->status == 0 && !run->timed_out
+				     ? NULL
+				     : denial_explain(t, w->plan, w->tier, output,
+						      get(t->result, "networkAdvice") != NULL);
 
 	if (advice)
 		put_string(t->result, "fileAdvice", advice);
+	denial_warn(t, w->plan, w->tier, args->command.items);
 }
 
 bool run_command(struct task *t, int front, const struct exec_args *args, struct streams *streams,
@@ -265,5 +271,6 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 	put_int(t->result, "elapsedMs", now_ms() - start_ms);
 	put_result(t, &run, args);
 	watch_end(t, watch, args->local_container);
+	explain_denials(t, &run, args);
 	return true;
 }

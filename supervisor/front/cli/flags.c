@@ -185,6 +185,13 @@ static bool set_key(struct reader *r, const char *key)
 	const char *value = "true";
 	bool ignored = false;
 
+	if (!p && text_starts(key, "allow") && !text_starts(key, "allowC") &&
+	    !text_starts(key, "allowed"))
+		return fail(r->t, E_INVALID_ARGUMENTS, "there is no flag --%.80s",
+			    text_shown_name(r->flag)) ||
+		       with_hint(r->t,
+				 "Commands are allowed more by --allow-network HOST:PORT and "
+				 "--allow-read PATH, and to write by PGSANDBOX_EXEC_WRITE_PATHS.");
 	if (!p) {
 		put_bool(r->input, key, true);
 		return params_decode(r->t, r->params, r->input); /* fails, naming the nearest key */

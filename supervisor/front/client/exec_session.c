@@ -118,10 +118,9 @@ const char *exec_session_reverted(struct task *t, const json_object *outcome)
 	for (size_t i = 0; i < json_count(files); i++)
 		if (json_string_at(files, i))
 			buf_join(&names, ", ", json_string_at(files, i));
-	return names.len == 0
-		       ? NULL
-		       : task_printf(t,
-				     "protected files changed while the command ran, and were "
-				     "put back: %s",
-				     names.data);
+	return names.len == 0 ? NULL
+			      : task_printf(t,
+					    "protected files changed while the command ran, and "
+					    "that was undone: %s",
+					    names.data);
 }

@@ -68,6 +68,10 @@ static void check_isolation(struct call *c, json_object *facts)
 	else if (text_equal(tier, "host"))
 		doctor_check_add(&c->task, "isolation", HEALTH_WARN, "Unset PGSANDBOX_ISOLATION.",
 				 "commands run unconfined, and can read the admin credential");
+	else if (confined->has_any_network)
+		doctor_check_add(&c->task, "isolation", HEALTH_WARN,
+				 "Allow each HOST:PORT in place of `any`.",
+				 "commands run in the %s tier, but can reach any server", tier);
 	else
 		doctor_check_add(&c->task, "isolation", HEALTH_OK, NULL,
 				 "commands run in the %s tier", tier);

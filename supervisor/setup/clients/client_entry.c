@@ -5,6 +5,7 @@
 
 #include "ipc/base/home.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
 #include "policy/enforce/programs.h"
 #include "supervisor/setup/clients/url_store.h"
@@ -43,6 +44,27 @@ static void copy_settings(struct task *t, const struct client_entry_request *req
 			set_variable(env, host_policy[i], getenv(host_policy[i]));
 }
 
+/* Stores the values of --allow-network or --allow-read, if there are any, in their variable. */
+static void set_allowance(struct task *t, json_object *env, const char *name, char *const *values,
+			  bool are_paths)
+{
+	AUTO_BUF struct buf list = { 0 };
+
+	for (; values && *values; values++) {
+		const char *path = are_paths ? home_try_expand(t, *values) : NULL;
+
+		if (path && strpbrk(path, ":,"))
+			task_warn(t,
+				  "%s cannot hold %s, which has a colon or a comma, so commands "
+				  "may not read it.",
+				  name, path);
+		else
+			buf_join(&list, ",", path ? path : *values);
+	}
+	if (list.len > 0)
+		set_variable(env, name, list.data);
+}
+
 static struct client_entry compose(struct task *t, const struct client_entry_request *request,
 				   const json_object *old_env)
 {
@@ -53,6 +75,8 @@ static struct client_entry compose(struct task *t, const struct client_entry_req
 	set_variable(entry.env, SEALED_ADMIN_URL, NULL);
 	set_variable(entry.env, SEALED_ADMIN_URL_FILE, request->url_file);
 	set_variable(entry.env, VERSION_VARIABLE, request->postgres_version);
+	set_allowance(t, entry.env, "PGSANDBOX_EXEC_NETWORK", launch_limits.allowed_network, false);
+	set_allowance(t, entry.env, "PGSANDBOX_EXEC_READ_PATHS", launch_limits.allowed_reads, true);
 	copy_settings(t, request, entry.env);
 	return entry;
 }

@@ -1,7 +1,9 @@
 """A command that fails after a denial is told what was denied, and how to allow it."""
+import json
+
 import pytest
 
-from support.confinement import checkout, codes, listen, plant, program
+from support.confinement import PYTHON, checkout, codes, git, listen, plant, program, symlink
 
 
 def hint(bench, script):
@@ -72,3 +74,56 @@ def test_with_database_gives_the_advice(bench, confined):
     done = bench.home.run("with-database", "--", "cat", plant(bench.spare / "file"),
                           env={**bench.env, "LANG": "C.UTF-8"}, cwd=bench.repo)
     assert done.returncode == 1 and "--allow-read" in done.stderr
+
+
+def test_a_link_out_of_the_repository_is_warned_of(bench, confined):
+    """A program takes its defaults, and succeeds, if its .env seems not to exist."""
+    shared = plant(bench.spare / "env")
+    symlink(bench.repo / ".env", shared)
+    symlink(bench.repo / "inside", plant(bench.repo / "file"))
+    (warning,) = bench.expect()["warnings"]
+    assert f"{bench.repo}/.env leads to {shared}" in warning
+    bench.flags = ["--allow-read", shared]
+    assert bench.expect({"read .env"})["warnings"] == []
+
+
+def test_output_that_went_to_a_private_tmp_is_warned_of(bench):
+    bench.pin("namespaces")
+    name = f"/tmp/{bench.base.name}.sql"
+    envelope = bench.call([*bench.script('touch "$1" /tmp/scratch'), name, str(bench.repo)])
+    (warning,) = envelope["warnings"]
+    assert envelope["ok"] and warning.startswith(f"{name} is gone")
+
+
+def test_a_package_from_elsewhere(bench, confined):
+    library = plant(bench.spare / "mylib.py", "").parent
+    script = f"{PYTHON} -Sc 'import mylib'"
+    assert "--allow-read" in hint(bench, script)
+    bench.env["PYTHONPATH"] = library
+    bench.output(script)
+
+
+def test_a_worktrees_git_directory_is_named_whole(bench, confined):
+    git(checkout(bench.spare), "worktree", "add", bench.repo)
+    bench.env["LANG"] = "C.UTF-8"
+    assert hint(bench, "touch new; git add new").startswith(f"{bench.spare}/.git is read-only")
+
+
+def test_a_refused_connection_is_not_blamed_on_files(bench, confined, server):
+    (warning,) = bench.call(["psql", "-h", "127.0.0.1", "-p", str(server.port)])["warnings"]
+    assert "--allow-network" in warning
+
+
+def test_the_flags_are_in_the_help_and_a_typo_leads_to_them(home):
+    for command in ("with-database", "run-repo-command", "mcp", "serve", "setup"):
+        assert "--allow-network HOST:PORT" in home.run(command, "--help").stdout
+    assert "PGSANDBOX_EXEC_WRITE_PATHS" in home.run("with-database", "--allow-write", "x").stderr
+
+
+def test_setup_stores_the_flags(home):
+    home.run("setup", "--client", "cursor", "--admin-url", "postgresql://u:p@127.0.0.1:1/db",
+             "--allow-network", "localhost:6379", "--allow-network=a.test:443",
+             "--allow-read", "fixtures", "--scope", "user")
+    entry = json.loads((home.path / ".cursor/mcp.json").read_text())["mcpServers"]["pgsandbox"]
+    assert entry["env"]["PGSANDBOX_EXEC_NETWORK"] == "localhost:6379,a.test:443"
+    assert entry["env"]["PGSANDBOX_EXEC_READ_PATHS"] == str(home.path / "fixtures")

@@ -120,7 +120,7 @@ def test_refusals_are_counted_up_to_a_limit(net, mock):
     _, envelope = net.probe(checks)
     assert blocked(envelope) == {f"127.0.0.1:{port}": 3, "others": 5,
                                  **{f"127.0.0.{n}:{port}": 1 for n in range(2, 33)}}
-    assert "and others. It never connected to its sandbox." in advice(envelope)
+    assert "never connected to its sandbox" in advice(envelope) and "and others." in advice(envelope)
 
 
 @ways(HOST, also=USUAL + CONTROLS)
@@ -215,3 +215,5 @@ def test_a_caller_that_has_a_seccomp_listener_is_told(net):
             net.home.run("doctor", **net.options()).stdout
         result = net.call([*PSQL, "-c", "SELECT 1"], "--allow-network", "any")["result"]
         assert (result["stdout"], result["connected"]) == ("1\n", None)
+        assert "can reach any server" in \
+            net.home.run("doctor", "--allow-network", "any", **net.options()).stdout

@@ -323,7 +323,7 @@ def test_every_way_to_run_a_command_fails(bench, confined):
         assert codes(envelope) == ["protected_file_changed"], envelope
         assert str(envrc) in envelope["errors"][0]["message"] and not envrc.exists()
     done = bench.home.run("with-database", "--", *command, env=bench.env, cwd=bench.repo)
-    assert done.returncode == 1 and str(envrc) in done.stderr and "NAME.undone" in done.stderr
+    assert done.returncode == 1 and str(envrc) in done.stderr and ".undone" in done.stderr
     done = bench.home.run("with-database", "--result-format", "json", "--", *command,
                           env=bench.env, cwd=bench.repo)
     report = json.loads(done.stdout)

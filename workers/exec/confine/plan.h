@@ -13,6 +13,7 @@ struct plan {
 	const char *top;  /* the Git top level above that, or itself; NULL if it is no repository */
 	bool repo_is_foreign; /* we are root, and another user owns the repository */
 	bool keeps_repo;      /* the command's changes to `top` are to be thrown away */
+	const char *git_dir;  /* that of a linked worktree or a submodule, outside `top`; or NULL */
 	const char *home;     /* the user's */
 	const char *run_dir;  /* removed afterwards; holds `tmp`, and what the tier needs */
 	const char *tmp;

@@ -120,6 +120,17 @@ static void add_path(struct task *t, struct plan *plan)
 	}
 }
 
+static void add_library_paths(struct task *t, struct plan *plan)
+{
+	for (const struct list_rule *rule = exec_library_paths; rule->name; rule++) {
+		char *rest = task_strdup(t, getenv(rule->name));
+
+		for (const char *dir; (dir = strsep(&rest, ":"));)
+			if (dir[0] == '/')
+				add_unasked(t, plan, dir);
+	}
+}
+
 /* Version managers look for these in each directory above the repository, and then in the home. */
 static void add_version_files(struct task *t, struct plan *plan, const char *dir)
 {
@@ -149,20 +160,20 @@ static void add_seed(struct task *t, struct plan *plan, const struct list_rule *
 void readable_plan(struct task *t, struct plan *plan, const json_object *allowed,
 		   const json_object *needed)
 {
-	const char *git_dir = plan->top ? git_outside_dir(t, plan->top) : NULL;
-
+	plan->git_dir = plan->top ? git_outside_dir(t, plan->top) : NULL;
 	for (const struct list_rule *rule = exec_system; rule->name; rule++)
 		add(plan, rule->name, path_resolve(t, rule->name));
 	add_all_unasked(t, plan, places_expand(t, exec_toolchains));
 	add_all_unasked(t, plan, needed);
 	add_path(t, plan);
+	add_library_paths(t, plan);
 	for (size_t i = 0; i < json_count(allowed); i++)
 		add(plan, json_string_at(allowed, i), path_resolve(t, json_string_at(allowed, i)));
 	for (const char *dir = plan->top; dir && (dir = path_parent(t, dir));)
 		add_version_files(t, plan, dir);
 	add_version_files(t, plan, plan->home);
-	if (git_dir)
-		add(plan, git_dir, git_dir);
+	if (plan->git_dir)
+		add(plan, plan->git_dir, plan->git_dir);
 	for (const struct list_rule *rule = exec_seeds; rule->name; rule++)
 		add_seed(t, plan, rule);
 	if (home_user_dir(t) && home_user_dir(t)[0] == '/')

@@ -182,6 +182,15 @@ static void warn_of_limits(struct task *t, const struct plan *plan, enum tier ti
 				  "To keep %s read-only, this tier lets no file be made in the "
 				  "directories above it.",
 				  json_string_at(plan->programs, i));
+	for (size_t i = 0; tier == TIER_LANDLOCK && i < json_count(plan->hidden); i++) {
+		const char *path = json_string_at(plan->hidden, i);
+
+		if (path_within_any(path, plan->writable))
+			task_warn(t,
+				  "To keep a secret hidden, this tier lets no file be made "
+				  "directly in %s.",
+				  path_parent(t, path));
+	}
 	if (tier == TIER_NAMESPACES && plan_secret_in_repo(plan))
 		task_warn(t,
 			  "%s is masked for the command. Secrets are safer outside the repository.",

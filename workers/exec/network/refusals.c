@@ -117,15 +117,15 @@ static const char *advise(struct task *t, const struct refusals *r, bool never_c
 			add_remedy(t, one, &remedies);
 		}
 	}
-	buf_printf(&text, "The command was not allowed to connect to %s%s. ", buf_str(&all),
-		   r->others ? ", and others" : "");
+	buf_printf(&text, "The command %swas not allowed to connect to %s%s. ",
+		   never_connected && databases.len == 0 ? "never connected to its sandbox, and "
+							 : "",
+		   buf_str(&all), r->others ? ", and others" : "");
 	if (databases.len > 0)
 		buf_printf(&text,
 			   "%s looks like another Postgres: make the program read DATABASE_URL, "
 			   "which names its sandbox. ",
 			   r->count == 1 ? "That" : databases.data);
-	else if (never_connected)
-		buf_add_str(&text, "It never connected to its sandbox. ");
 	if (strstr(buf_str(&all), "docker.sock") || strstr(buf_str(&all), "podman.sock"))
 		buf_add_str(&text,
 			    "Through Docker's socket a command can become root, and read the "

@@ -14,11 +14,16 @@ const struct usage_flag usage_shared_flags[] = {
 	{ "set", "KEY=VALUE", "One input." },
 	{ "set-json", "KEY=JSON", "One input, with its value as JSON." },
 	{ "admin-url", "URL", "Use this server, not the managed cluster." },
-	{ "allow-network", "HOST:PORT", "Let commands connect there; repeatable. Or: any." },
-	{ "allow-read", "PATH", "Let commands read this; repeatable.", .path = USAGE_FILE },
 	{ "json", NULL, "Print the envelope, also on a terminal." },
 	{ "help", NULL, "Explain the command and its flags." },
 	{ 0 }
+};
+
+/* The supervisor takes these out of the arguments, so they are no tool's inputs. */
+static const struct usage_flag allowance_flags[] = {
+	{ "allow-network", "HOST:PORT",
+	  "Let commands connect there, or with `any` anywhere; may be repeated." },
+	{ "allow-read", "PATH", "Let commands read this; may be repeated.", .path = USAGE_FILE },
 };
 
 static const char *own_text(struct task *t, struct buf *text)
@@ -104,6 +109,10 @@ static struct usage *usage_new(struct task *t, struct usage fields, const struct
 			       param_find(params, "command")->type != PARAM_STRING;
 	for (const struct param *p = params->rows; p->key; p++)
 		add_param(t, usage, p);
+	for (size_t i = 0; i < COUNT_OF(allowance_flags); i++)
+		if (usage->takes_program ||
+		    text_in(usage->name, (const char *const[]){ "mcp", "serve", "setup", NULL }))
+			add_flag(t, usage, allowance_flags[i]);
 	for (const struct usage_flag *row = usage_shared_flags; row->name; row++) {
 		struct usage_flag flag = *row;
 
