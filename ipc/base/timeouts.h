@@ -39,8 +39,6 @@ enum {
 
 	/* Commands */
 	EXEC_LAUNCH_TIMEOUT_MS = 60000, /* for an exec worker to confine itself */
-	/* for it to end the command's processes and remove its files */
-	EXEC_CLEANUP_TIMEOUT_MS = 30000,
 	COMMAND_TIMEOUT_GRACE_MS = 2000, /* from TERM to KILL, for a command that ran out of time */
 	/* from TERM to KILL, for a command whose call was cancelled */
 	COMMAND_CANCEL_GRACE_MS = 1000,

@@ -185,6 +185,8 @@ static void serve(struct task *launch, int front, int admin, struct watch *watch
 			descendants_kill();
 		streams_close(&streams);
 	}
+	/* The caller need not wait for the outer process, which removes the rest. */
+	file_remove_contents(AT_FDCWD, watch->plan->tmp);
 	frame_reply(front, &t, NULL);
 }
 
@@ -312,7 +314,8 @@ int exec_main(int front, int admin, bool inherit)
 	const json_object *expired = run_inner(&t, front, admin, &plan, &allowed, inherit);
 
 	file_remove_tree(AT_FDCWD, plan.run_dir);
-	/* Closing tells the front that all is cleaned up, sooner than our exit would. */
+	/* If the inner process died without a reply, this tells the front that all is cleaned up.
+	 */
 	close(front);
 	for (size_t i = 0; i < json_count(expired); i++)
 		file_remove_tree(AT_FDCWD, json_string_at(expired, i));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -37,12 +38,21 @@ struct run {
 	int64_t flush_at_ms;
 };
 
+struct child {
+	const struct run *run;
+	char *const *argv;
+	int report;
+};
+
 /*
  * Runs in the child. It sends two replies on `report`: one once it is confined, with its filter's
  * descriptor, and one only if the command cannot be run.
  */
-static _Noreturn void exec_command(const struct run *run, char *const *argv, int report)
+static int exec_command(void *context)
 {
+	const struct run *run = ((const struct child *)context)->run;
+	char *const *argv = ((const struct child *)context)->argv;
+	const int report = ((const struct child *)context)->report;
 	const struct streams *streams = run->streams;
 	struct task t = task_new();
 	struct fd_list filter = { { -1 } };
@@ -70,6 +80,25 @@ static _Noreturn void exec_command(const struct run *run, char *const *argv, int
 	_exit(127);
 }
 
+/*
+ * Starts the child as posix_spawn() does: in our memory, while we wait. Copying the mappings of
+ * libpq's libraries, only to drop them again, takes over two milliseconds.
+ */
+static pid_t start_child(struct task *t, struct child *child)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	const pid_t pid = fork(); /* the sanitizers know only their own stacks */
+
+	(void)t;
+	return pid == 0 ? exec_command(child) : pid;
+#else
+	const size_t stack_size = KIB(256);
+	char *stack = task_alloc(t, stack_size, 1);
+
+	return clone(exec_command, stack + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, child);
+#endif
+}
+
 static bool spawn(struct task *t, struct run *run, const json_object *command)
 {
 	const char **argv = task_alloc(t, json_count(command) + 1, sizeof(*argv));
@@ -79,9 +108,9 @@ static bool spawn(struct task *t, struct run *run, const json_object *command)
 
 	for (size_t i = 0; i < json_count(command); i++)
 		argv[i] = json_string_at(command, i);
-	run->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-	if (run->pid == 0)
-		exec_command(run, (char *const *)argv, ends[1]);
+	run->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0
+			   ? start_child(t, &(struct child){ run, (char *const *)argv, ends[1] })
+			   : -1;
 	AUTO_FD int report = ends[0];
 
 	close_at(&ends[1]);

@@ -18,18 +18,23 @@ static void warn_if_version_differs(struct task *t, const struct project *projec
 			  actual, project->postgres_version, project->version_source);
 }
 
-struct exec_session *exec_session_start(struct call *c, const struct project *project,
-					const struct selector *selector, bool keeps_repo)
+struct exec_session *exec_session_new(struct call *c)
+{
+	struct exec_session *session = task_alloc(&c->task, 1, sizeof(*session));
+
+	return link_open(&c->task, ROLE_EXEC, &session->link)
+		       ? task_own(&c->task, session, close_session)
+		       : NULL;
+}
+
+bool exec_session_grant(struct call *c, struct exec_session *session, const struct project *project,
+			const struct selector *selector, bool keeps_repo)
 {
 	struct task *t = &c->task;
-	struct exec_session *session = task_alloc(t, 1, sizeof(*session));
 	json_object *request = selector_to_json(t, selector);
 	AUTO_FRAME struct frame launch = { .verb = keeps_repo ? VERB_LAUNCH_TO_CHECK
 							      : VERB_LAUNCH };
 
-	if (!link_open(t, ROLE_EXEC, &session->link))
-		return NULL;
-	task_own(t, session, close_session);
 	buf_add_str(&launch.blob, project->path);
 	link_send(&session->link, &launch);
 	put_int(request, "worker", session->link.worker.id);
@@ -37,12 +42,12 @@ struct exec_session *exec_session_start(struct call *c, const struct project *pr
 
 	if (!grant) {
 		link_kill(&session->link);
-		return NULL;
+		return false;
 	}
 	session->database_id = get_string(grant, "databaseId");
 	session->database_name = get_string(grant, "databaseName");
 	session->postgres_version = get_string(grant, "postgresVersion");
-	return session;
+	return true;
 }
 
 bool exec_session_await(struct call *c, struct exec_session *session, const struct project *project)
@@ -103,9 +108,6 @@ json_object *exec_session_finish(struct call *c, struct exec_session *session)
 
 	session->network_advice = take_advice(&c->task, outcome, "networkAdvice");
 	session->file_advice = take_advice(&c->task, outcome, "fileAdvice");
-	if (session->link.worker.channel >= 0 &&
-	    link_wait(&session->link, -1, now_ms() + EXEC_CLEANUP_TIMEOUT_MS) != WAIT_READY)
-		task_warn(&c->task, "The command's temporary files are still being removed.");
 	link_close(&session->link);
 	return outcome;
 }

@@ -20,12 +20,15 @@ struct exec_session {
 	const char *file_advice; /* only after a failure */
 };
 
+/* Starts an exec worker. It has work of its own to do first, so start it early. */
+MUST_USE struct exec_session *exec_session_new(struct call *c);
 /*
- * Starts an exec worker. The admin worker sends it the sandbox's credential, which never passes
- * through the front. With `keeps_repo`, the command's changes to the repository do not last.
+ * Gives the worker its repository, and has the admin worker send it the sandbox's credential, which
+ * never passes through the front. With `keeps_repo`, changes to the repository do not last.
  */
-MUST_USE struct exec_session *exec_session_start(struct call *c, const struct project *project,
-						 const struct selector *selector, bool keeps_repo);
+MUST_USE bool exec_session_grant(struct call *c, struct exec_session *session,
+				 const struct project *project, const struct selector *selector,
+				 bool keeps_repo);
 /* Waits until the worker has confined itself. Warns if `project` asks for another major. */
 MUST_USE bool exec_session_await(struct call *c, struct exec_session *session,
 				 const struct project *project);

@@ -78,17 +78,16 @@ static bool await_command(struct call *c, struct exec_session *session, int64_t 
 	return fail(&c->task, E_WORKER_FAILED, "the exec worker did not answer in time");
 }
 
-json_object *commands_run(struct call *c, const struct command_args *args,
-			  const struct project *project, json_object *command, const char **advice)
+static json_object *run_in_session(struct call *c, struct exec_session *session,
+				   const struct command_args *args, const struct project *project,
+				   json_object *command, const char **advice)
 {
-	struct exec_session *session =
-		exec_session_start(c, project, &args->selector, args->keeps_repo);
 	json_object *outcome = task_object(&c->task), *exit_report = NULL;
 	struct project inferred = *project;
 
 	/* The version is only for a warning, so it is looked for while the tier is built. */
-	if (!session || !project_infer_version(c, &inferred) ||
-	    !exec_session_await(c, session, &inferred))
+	if (!exec_session_grant(c, session, project, &args->selector, args->keeps_repo) ||
+	    !project_infer_version(c, &inferred) || !exec_session_await(c, session, &inferred))
 		return NULL;
 	link_send(&session->link,
 		  &(struct frame){ VERB_RUN_COMMAND, make_request(c, args, project, command) });
@@ -106,6 +105,14 @@ json_object *commands_run(struct call *c, const struct command_args *args,
 	if (session->file_advice)
 		task_warn(&c->task, "%s", session->file_advice);
 	return outcome;
+}
+
+json_object *commands_run(struct call *c, const struct command_args *args,
+			  const struct project *project, json_object *command, const char **advice)
+{
+	struct exec_session *session = exec_session_new(c);
+
+	return session ? run_in_session(c, session, args, project, command, advice) : NULL;
 }
 
 bool commands_passed(const json_object *outcome)
@@ -147,13 +154,14 @@ static bool run_in_sandbox(struct call *c, enum purpose purpose, const char *han
 
 	if (!selector_names_sandbox(&args->selector))
 		return fail(&c->task, E_MISSING_SANDBOX, "databaseId or databaseName is required");
-	json_object *command = commands_prepare(c, args, purpose, &project);
+	struct exec_session *session = exec_session_new(c);
+	json_object *command = session ? commands_prepare(c, args, purpose, &project) : NULL;
 	const struct hold *hold = command ? hold_sandbox(c, &args->selector, false) : NULL;
 
 	if (!hold)
 		return false;
 	const char *advice = NULL;
-	const json_object *outcome = commands_run(c, args, &project, command, &advice);
+	const json_object *outcome = run_in_session(c, session, args, &project, command, &advice);
 
 	hold_release(hold);
 	if (!outcome)

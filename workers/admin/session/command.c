@@ -97,9 +97,10 @@ bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 
 	if (!password)
 		return false;
+	/* The worker builds its tier meanwhile. The command starts only after our reply. */
+	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password));
 	session_evict(&s);
 	recovery_warn(t, &s);
-	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password));
 	if (!PQconnectionUsedPassword(s.server->conn) && !pg_option(&s.server->login, "sslkey"))
 		task_warn(
 			t,

@@ -112,6 +112,8 @@ static void find_files(struct task *t, struct plan *plan, const char *dir,
 	for (; rule->name; rule++) {
 		const char *path = path_join(t, dir, rule->name);
 
+		if (json_object_object_get_ex(plan->absent, path, NULL))
+			continue;
 		if (access(path, F_OK) == 0)
 			path_add(found, path);
 		else if (errno == EACCES)

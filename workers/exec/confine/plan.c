@@ -203,6 +203,7 @@ static struct plan empty_plan(struct task *t, const char *repo_path)
 		.programs = task_array(t),
 		.protected_paths = task_array(t),
 		.protected_ways = task_array(t),
+		.absent = task_object(t),
 		.checkouts = task_array(t),
 		.submodules = task_array(t),
 		.frozen = task_array(t),

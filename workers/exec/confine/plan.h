@@ -34,6 +34,7 @@ struct plan {
 	json_object *programs;	      /* read-only, since pgsandbox itself runs them */
 	json_object *protected_paths; /* what a later, unconfined step runs; these need not exist */
 	json_object *protected_ways;  /* directories that lead to those, and may not become links */
+	json_object *absent;	      /* as keys: those of both that were just found missing */
 	json_object *checkouts;	      /* those whose index a command might add a submodule to */
 	json_object *submodules;      /* what git_find_submodules() found in them */
 	json_object *frozen; /* what the namespaces tier makes read-only, to protect those */

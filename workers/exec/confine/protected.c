@@ -1,6 +1,7 @@
 #include "workers/exec/confine/protected.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -168,6 +169,10 @@ static void protect_files(struct task *t, struct plan *plan, const char *folder,
 			freeze_whole(plan, first, opened);
 			protect(t, plan, path);
 			continue;
+		}
+		if (errno == ENOENT) {
+			path_put(plan->absent, path, NULL);
+			path_put(plan->absent, first, NULL);
 		}
 		path_append(plan->protected_paths, path);
 		if (first != path)

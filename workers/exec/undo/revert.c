@@ -91,13 +91,17 @@ static void find_files(struct task *t, const char *path, bool is_tree, json_obje
 		closedir(dir);
 }
 
-/* Finds the files at the keys of `paths`, but for those that this command is not shown. */
+/*
+ * Finds the files at the keys of `paths`, but for those that this command is not shown, and for the
+ * keys of `absent`, which may be NULL.
+ */
 static void find_all(struct task *t, const struct plan *plan, const json_object *paths,
-		     bool is_tree, json_object *found)
+		     const json_object *absent, bool is_tree, json_object *found)
 {
 	json_object_object_foreach(paths, path, value) {
 		(void)value;
-		if (path_within_any(path, plan->writable) && !path_within_any(path, plan->hidden))
+		if (!json_object_object_get_ex(absent, path, NULL) &&
+		    path_within_any(path, plan->writable) && !path_within_any(path, plan->hidden))
 			find_files(t, path, is_tree, found);
 	}
 }
@@ -188,8 +192,8 @@ static void record_paths(struct task *t, struct revert *r, enum original_kind ki
 /* Finds the files in all that this command, or one that overlaps it, has recorded. */
 static void find_recorded(struct task *t, const struct revert *r, json_object *found)
 {
-	find_all(t, r->plan, r->originals->paths[ORIGINAL_WAY], false, found);
-	find_all(t, r->plan, r->originals->paths[ORIGINAL_TREE], true, found);
+	find_all(t, r->plan, r->originals->paths[ORIGINAL_WAY], NULL, false, found);
+	find_all(t, r->plan, r->originals->paths[ORIGINAL_TREE], NULL, true, found);
 }
 
 /* Much time may have passed, in which the user may have changed the files, so this only warns. */
@@ -225,8 +229,8 @@ struct revert *revert_prepare(struct task *t, const struct plan *plan, bool mask
 			  *trees = unmasked(t, r, plan->protected_paths);
 
 	find_recorded(t, r, found);
-	find_all(t, plan, ways, false, found);
-	find_all(t, plan, trees, true, found);
+	find_all(t, plan, ways, plan->absent, false, found);
+	find_all(t, plan, trees, plan->absent, true, found);
 	if (r->originals->abandoned)
 		warn_of_killed_command(t, r->originals->abandoned, found);
 	if (record_files(t, r, found)) {

@@ -114,10 +114,10 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 			     enum with_database_child child)
 {
 	struct task *t = &w->call->task;
-	struct exec_session *session =
-		exec_session_start(w->call, &w->project, &hold->sandbox, false);
+	struct exec_session *session = exec_session_new(w->call);
 
-	if (!session || !exec_session_await(w->call, session, &w->project))
+	if (!session || !exec_session_grant(w->call, session, &w->project, &hold->sandbox, false) ||
+	    !exec_session_await(w->call, session, &w->project))
 		return NULL;
 	if (!w->dropped)
 		warn_of_dropped_variables(t, session->dropped_variables);
