@@ -286,6 +286,6 @@ def test_refresh_renews_the_guide_of_an_earlier_release_and_adds_none(home):
 def test_a_command_cannot_read_the_url_file(home, server):
     secret, plain = write(home.path / "url", server.new_admin()), write(home.path / "plain", "seen")
     (home.path / "repo").mkdir()
-    done = home.run("with-database", "--", "cat", plain, secret, env={URL_FILE: secret},
-                    cwd=home.path / "repo")
+    done = home.run("with-database", "--allow-read", home.path, "--", "cat", plain, secret,
+                    env={URL_FILE: secret}, cwd=home.path / "repo")
     assert done.stdout == "seen", done.stderr

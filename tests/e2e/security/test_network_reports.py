@@ -120,7 +120,8 @@ def test_refusals_are_counted_up_to_a_limit(net, mock):
     _, envelope = net.probe(checks)
     assert blocked(envelope) == {f"127.0.0.1:{port}": 3, "others": 5,
                                  **{f"127.0.0.{n}:{port}": 1 for n in range(2, 33)}}
-    assert "never connected to its sandbox" in advice(envelope) and "and others." in advice(envelope)
+    assert "never connected to its sandbox" in advice(envelope)
+    assert "and others." in advice(envelope)
 
 
 @ways(HOST, also=USUAL + CONTROLS)

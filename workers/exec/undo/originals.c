@@ -111,7 +111,7 @@ static bool has(const struct originals *o, enum original_kind kind, const char *
 	return get(o->paths[kind], path) != NULL;
 }
 
-bool originals_cover(struct task *t, const struct originals *o, const char *path)
+static bool is_known(struct task *t, const struct originals *o, const char *path)
 {
 	const char *tree = path;
 
@@ -123,7 +123,7 @@ bool originals_cover(struct task *t, const struct originals *o, const char *path
 void originals_add(struct task *t, struct originals *o, enum original_kind kind, const char *path,
 		   const struct version *version)
 {
-	if (has(o, kind, path) || originals_cover(t, o, path))
+	if (has(o, kind, path) || is_known(t, o, path))
 		return;
 	remember(t, o, kind, path, version ? version : &none);
 	add_record(o, kind, path, version ? version : &none);

@@ -43,8 +43,6 @@ void originals_add(struct task *t, struct originals *o, enum original_kind kind,
 		   const struct version *version);
 /* Writes what was added, for later commands. Sets errno on failure. */
 MUST_USE bool originals_publish(struct originals *o);
-/* Whether the record says what was at `path`, if only that there was nothing. */
-bool originals_cover(struct task *t, const struct originals *o, const char *path);
 /* Returns what was at `path`, whose mode is 0 if there was nothing. */
 const struct version *originals_get(const struct originals *o, const char *path) NEVER_NULL;
 

@@ -72,10 +72,12 @@ static bool is_undone(const char *path, mode_t mode)
 static void find_files(struct task *t, const char *path, bool is_tree, json_object *found)
 {
 	const mode_t mode = look_at(t, path).st_mode;
+	const bool is_git = text_equal(strrchr(path, '/'), "/.git");
 
 	if (!mode || is_undone(path, mode))
 		return;
-	if (!S_ISDIR(mode) || (is_tree && text_equal(strrchr(path, '/'), "/.git"))) {
+	/* On the way to a protected file, only a link or a .git file leads a reader elsewhere. */
+	if (is_tree ? !S_ISDIR(mode) || is_git : S_ISLNK(mode) || (is_git && !S_ISDIR(mode))) {
 		path_put(found, path, NULL);
 		return;
 	}
@@ -189,23 +191,26 @@ static void record_paths(struct task *t, struct revert *r, enum original_kind ki
 	}
 }
 
-/* Finds the files in all that this command, or one that overlaps it, has recorded. */
-static void find_recorded(struct task *t, const struct revert *r, json_object *found)
+/* Finds the files that are now at the paths of a record. */
+static void find_recorded(struct task *t, const struct plan *plan, const struct originals *record,
+			  json_object *found)
 {
-	find_all(t, r->plan, r->originals->paths[ORIGINAL_WAY], NULL, false, found);
-	find_all(t, r->plan, r->originals->paths[ORIGINAL_TREE], NULL, true, found);
+	find_all(t, plan, record->paths[ORIGINAL_WAY], NULL, false, found);
+	find_all(t, plan, record->paths[ORIGINAL_TREE], NULL, true, found);
 }
 
 /* Much time may have passed, in which the user may have changed the files, so this only warns. */
-static void warn_of_killed_command(struct task *t, const struct originals *record,
-				   const json_object *found)
+static void warn_of_killed_command(struct task *t, const struct plan *plan,
+				   const struct originals *record)
 {
+	json_object *found = task_object(t);
+
+	find_recorded(t, plan, record, found);
 	json_object_object_foreach(found, path, nothing) {
 		struct version now;
 
 		(void)nothing;
-		if (json_count(t->warnings) < MAX_REPORTED && originals_cover(t, record, path) &&
-		    read_version(t, path, &now) &&
+		if (json_count(t->warnings) < MAX_REPORTED && read_version(t, path, &now) &&
 		    !text_equal(digest(path, &now).hex,
 				digest(path, originals_get(record, path)).hex))
 			task_warn(t,
@@ -228,11 +233,11 @@ struct revert *revert_prepare(struct task *t, const struct plan *plan, bool mask
 	const json_object *ways = unmasked(t, r, plan->protected_ways),
 			  *trees = unmasked(t, r, plan->protected_paths);
 
-	find_recorded(t, r, found);
+	find_recorded(t, r->plan, r->originals, found);
 	find_all(t, plan, ways, plan->absent, false, found);
 	find_all(t, plan, trees, plan->absent, true, found);
 	if (r->originals->abandoned)
-		warn_of_killed_command(t, r->originals->abandoned, found);
+		warn_of_killed_command(t, plan, r->originals->abandoned);
 	if (record_files(t, r, found)) {
 		record_paths(t, r, ORIGINAL_TREE, trees);
 		record_paths(t, r, ORIGINAL_WAY, ways);
@@ -361,7 +366,7 @@ void revert_changes(struct task *t, const struct revert *r)
 	const bool earlier_one_runs = originals_take_turn(r->originals);
 	json_object *found = task_object(t), *paths = task_array(t);
 
-	find_recorded(t, r, found);
+	find_recorded(t, r->plan, r->originals, found);
 	json_object_object_foreach(r->originals->paths[ORIGINAL_FILE], recorded, version) {
 		(void)version;
 		if (path_within_any(recorded, r->plan->writable) &&
