@@ -114,8 +114,8 @@ static const struct syscall_rule substitute_syscalls[] = {
 };
 
 /*
- * The command never executes connect(). The inner process reads the address once,
- * checks that copy, and makes the call for it. So no other thread can change what was checked.
+ * The command never executes connect(). The inner process reads the address once, checks that copy,
+ * and makes the call for it. So no other thread can change what was checked.
  */
 static const struct syscall_rule network_syscalls[] = {
 	{ "socket socketpair",		ALLOW,	ARG_IS(0, AF_UNIX), "its own processes talk to each other" },
