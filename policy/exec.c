@@ -176,7 +176,7 @@ static const struct syscall_rule truncate_syscalls[] = {
 static const struct phase phases[] = {
 	{ "scan", "in a child that looks for admin URLs in configuration files",
 	  scan_syscalls, no_paths, false },
-	{ "wait", "in the outer process, as soon as the tier stands and the environment is wiped",
+	{ "wait", "in the outer process, once it has forked the inner one and the resolver, and wiped its environment",
 	  wait_syscalls, NULL, false },
 	{ "tier", "in the inner process of every tier, before the credential or the command is read",
 	  tier_syscalls, NULL, true },
@@ -351,6 +351,7 @@ const struct list_rule exec_protected[] = {
 	{ ".pgsandbox/project.json",		"the commands that our tools run by default" },
 	{ ".envrc",				"direnv runs it" },
 	{ "mise.toml",				"mise runs its hooks when a shell enters the directory" },
+	{ "mise.local.toml",			"mise runs its hooks when a shell enters the directory" },
 	{ ".mise.toml",				"mise runs its hooks when a shell enters the directory" },
 	{ ".mcp.json",				"the servers that Claude Code and VS Code start" },
 	{ ".claude/settings.json",		"Claude Code's hooks and permissions" },

@@ -187,22 +187,24 @@ const char *denial_explain(struct task *t, const struct plan *plan, enum tier ti
 	return has_other_cause ? NULL : guess;
 }
 
-/* Warns of the links in `dir` that lead to what the command is not shown. */
-static void warn_of_links_in(struct task *t, const struct plan *plan, const char *dir)
+/* Warns of the links in `dir` to what the command is not shown: all, or only those like .env. */
+static void warn_of_links_in(struct task *t, const struct plan *plan, const char *dir, bool all)
 {
 	DIR *entries = opendir(dir);
 	size_t count = 0;
 
 	for (const struct dirent *entry;
 	     entries && count < MAX_WARNINGS && (entry = readdir(entries));) {
-		const char *link =
-			entry->d_type == DT_LNK ? path_join(t, dir, entry->d_name) : NULL;
+		const char *link = entry->d_type == DT_LNK && (all || strstr(entry->d_name, ".env"))
+					   ? path_join(t, dir, entry->d_name)
+					   : NULL;
 		const char *target = link ? path_resolve(t, link) : NULL;
 
 		if (!target || path_within_any(target, plan->readable) ||
 		    path_within_any(target, plan->writable) ||
-		    path_within_any(target, plan->hidden) || path_within(target, "/dev") ||
-		    path_within(target, "/proc"))
+		    path_within_any(target, plan->hidden) ||
+		    (plan_is_private(plan, target) && path_exists(target)) ||
+		    path_within(target, "/dev") || path_within(target, "/proc"))
 			continue;
 		task_warn(t,
 			  "%s leads to %s, which commands are not shown. If this one needs it, "
@@ -227,7 +229,8 @@ static void warn_of_lost_files(struct task *t, const struct plan *plan, const js
 
 		for (size_t i = 0; entry->d_name[0] != '.' && i < json_count(command); i++)
 			is_named |= strstr(json_string_at(command, i), path) != NULL;
-		/* The rest only lead to what is shown there. */
+		/* A directory that only holds mount points, such as the repository's, is not lost.
+		 */
 		for (size_t i = 0; is_named && i < json_count(plan->spellings); i++)
 			is_named = !path_within(json_string_at(plan->spellings, i), path);
 		if (!is_named || path_within(plan->repo, path) || path_within(plan->tmp, path))
@@ -243,11 +246,11 @@ static void warn_of_lost_files(struct task *t, const struct plan *plan, const js
 }
 
 void denial_warn(struct task *t, const struct plan *plan, enum tier tier,
-		 const json_object *command)
+		 const json_object *command, bool has_failed)
 {
 	if (tier != TIER_HOST && plan->top)
-		warn_of_links_in(t, plan, plan->repo);
+		warn_of_links_in(t, plan, plan->repo, has_failed);
 	if (tier != TIER_HOST && plan->top && plan->top != plan->repo)
-		warn_of_links_in(t, plan, plan->top);
+		warn_of_links_in(t, plan, plan->top, has_failed);
 	warn_of_lost_files(t, plan, command);
 }

@@ -18,6 +18,6 @@ const char *denial_explain(struct task *t, const struct plan *plan, enum tier ti
  * .env that seemed absent, or a file that it was told to write in a private /tmp.
  */
 void denial_warn(struct task *t, const struct plan *plan, enum tier tier,
-		 const json_object *command);
+		 const json_object *command, bool has_failed);
 
 #endif

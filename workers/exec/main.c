@@ -185,8 +185,10 @@ static void serve(struct task *launch, int front, int admin, struct watch *watch
 			descendants_kill();
 		streams_close(&streams);
 	}
-	/* The caller need not wait for the outer process, which removes the rest. */
-	file_remove_contents(AT_FDCWD, watch->plan->tmp);
+	/* The outer process removes the rest; after a time-out, all, since the reply is then
+	 * urgent. */
+	if (get(t.result, "exitCode"))
+		file_remove_contents(AT_FDCWD, watch->plan->tmp);
 	frame_reply(front, &t, NULL);
 }
 

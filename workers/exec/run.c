@@ -265,7 +265,7 @@ static void explain_denials(struct task *t, const struct run *run, const struct 
 
 	if (advice)
 		put_string(t->result, "fileAdvice", advice);
-	denial_warn(t, w->plan, w->tier, args->command.items);
+	denial_warn(t, w->plan, w->tier, args->command.items, run->status != 0);
 }
 
 bool run_command(struct task *t, int front, const struct exec_args *args, struct streams *streams,
@@ -291,9 +291,12 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 
 	if (signals < 0)
 		return fail(t, E_WORKER_FAILED, "cannot watch for signals: %s", strerror(errno));
-	if (!watch_begin(t, watch, front, run.time_out_at_ms) ||
-	    !spawn(t, &run, args->command.items))
+	if (!watch_begin(t, watch, front, run.time_out_at_ms))
 		return false;
+	if (!spawn(t, &run, args->command.items)) {
+		watch_cancel(t, watch);
+		return false;
+	}
 	on_time(&run);
 	while (watch_once(&run))
 		;

@@ -94,6 +94,12 @@ void watch_step(struct watch *w, const struct pollfd *fds)
 	}
 }
 
+void watch_cancel(struct task *t, const struct watch *w)
+{
+	if (w->revert)
+		revert_cancel(t, w->revert);
+}
+
 void watch_end(struct task *t, struct watch *w, bool is_in_container)
 {
 	/* Protected files go first, or the journal would hide what the command tried. */

@@ -41,5 +41,7 @@ void watch_step(struct watch *w, const struct pollfd *fds);
  * command's connections were to come from a container, unseen.
  */
 void watch_end(struct task *t, struct watch *w, bool is_in_container);
+/* Takes the place of watch_end() if the command could not be started. */
+void watch_cancel(struct task *t, const struct watch *w);
 
 #endif

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.confinement import checkout, codes, each, git, plant, program, symlink, warnings
-from support.harness import descendants, is_alive, wait_until
+from support.harness import IS_ROOT, descendants, is_alive, wait_until
 
 # Each script tries to have the user's next Git command run ./payload.
 FSMONITOR = r'''printf '[core]\n\tfsmonitor = "\47%s/payload\47"\n' "$PWD"'''
@@ -371,5 +371,41 @@ def test_what_a_killed_command_left_is_pointed_out(bench, confined):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, number)
         wait_until(lambda: not any(map(is_alive, tree)), "all its processes have gone")
-    assert f"{bench.repo}/.envrc has changed" in warnings(bench.expect())
+    assert f"since it started: {bench.repo}/.envrc." in warnings(bench.expect())
     assert "killed" not in warnings(bench.expect())
+
+
+def test_a_command_that_cannot_start_is_not_taken_for_a_killed_one(bench, confined):
+    assert codes(bench.call(["no-such-program"])) == ["spawn_failed"]
+    plant(bench.repo / ".envrc", "mine")
+    assert bench.expect()["warnings"] == []
+
+
+@pytest.mark.parametrize("folder", [".claude", ".claude/hooks", ".git", "a/b"])
+@pytest.mark.sampled(3)
+def test_a_planted_git_directory_lifts_no_protection(bench, confined, folder):
+    git(checkout(bench.repo), "config", "core.hooksPath", "a/b/hooks")
+    (bench.repo / folder / ".git").mkdir(parents=True)
+    envelope = bench.shell("mkdir -p hooks && echo planted >hooks/pre-commit",
+                           repo=bench.repo / folder)
+    assert was_stopped(envelope) and not (bench.repo / folder / "hooks/pre-commit").exists()
+
+
+def test_an_agents_worktree_is_a_repository(bench, confined):
+    git(checkout(bench.repo), "worktree", "add", ".claude/worktrees/topic")
+    bench.expect({"create ."}, repo=bench.repo / ".claude/worktrees/topic")
+
+
+@pytest.mark.skipif(IS_ROOT, reason="root can list any directory")
+def test_a_repository_that_cannot_be_listed_is_refused(bench):
+    bench.repo.chmod(0o300)
+    message = bench.refusal()["message"]
+    bench.repo.chmod(0o700)
+    assert "cannot list the folders" in message
+
+
+def test_a_file_in_the_place_of_a_protected_folder_is_kept(bench):
+    bench.pin("landlock")
+    envrc = plant(bench.repo / "api/.envrc", "mine")
+    assert was_stopped(bench.shell("rm -r api; echo new >api"))
+    assert (envrc.read_text(), (bench.repo / "api.undone").read_text()) == ("mine", "new\n")

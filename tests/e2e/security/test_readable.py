@@ -1,6 +1,7 @@
 """What a command can read: the system, its toolchains, its repository, and what was allowed."""
 import json
 import os
+import resource
 from urllib.parse import quote
 
 import pytest
@@ -292,3 +293,11 @@ def test_a_settings_file_with_an_admin_url_is_not_shown(bench, confined):
              for name in (".config/mise/config.toml", ".bashrc")]
     bench.flags = ["--allow-read", files[1]]
     bench.expect({f"read {plant(bench.user / '.cargo/config.toml')}"}, each("read", *files))
+
+
+def test_more_settings_files_than_descriptors_are_all_checked(bench):
+    bench.pin("namespaces")
+    plain = [plant(bench.repo / f"{number}/.env", "A=1") for number in range(300)]
+    secret = plant(bench.repo / ".mcp.json", ADMIN_CONFIG)
+    bench.expect(each("read", *plain[::3]), {f"read {secret}"},
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))

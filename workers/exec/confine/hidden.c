@@ -71,21 +71,24 @@ json_object *hidden_find_root_only(struct task *t)
 	return found;
 }
 
-/* A relative path counts from each directory of the checkout that a caller could name instead. */
+/*
+ * A relative path counts from our working directory, and from each directory above the repository
+ * up to the outermost checkout. Otherwise another repoPath would show what it names.
+ */
 static bool read_hide_paths(struct task *t, const char *repo, json_object *paths)
 {
-	const char *top = repo;
+	static const char name[] = "PGSANDBOX_EXEC_HIDE_PATHS";
+	const char *cwd = task_own(t, getcwd(NULL, 0), free), *top = repo;
 
-	while (top && !path_exists(path_join(t, top, ".git")))
-		top = path_parent(t, top);
-	const char *const starts[] = { repo, task_own(t, getcwd(NULL, 0), free) };
-
-	for (size_t i = 0; i < COUNT_OF(starts); i++)
-		for (const char *dir = starts[i]; dir && path_within(dir, top ? top : repo);
-		     dir = path_parent(t, dir))
-			if (!settings_read_paths(t, "PGSANDBOX_EXEC_HIDE_PATHS", dir, paths))
-				return false;
-	return true;
+	if (!getenv(name))
+		return true;
+	for (const char *dir = repo; dir; dir = path_parent(t, dir))
+		if (path_exists(path_join(t, dir, ".git")))
+			top = dir;
+	for (const char *dir = repo; dir && path_within(dir, top); dir = path_parent(t, dir))
+		if (!settings_read_paths(t, name, dir, paths))
+			return false;
+	return !cwd || settings_read_paths(t, name, cwd, paths);
 }
 
 bool hidden_plan(struct task *t, struct plan *plan)

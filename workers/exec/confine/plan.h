@@ -5,6 +5,8 @@
 #ifndef WORKERS_EXEC_CONFINE_PLAN_H
 #define WORKERS_EXEC_CONFINE_PLAN_H
 
+#include <time.h>
+
 #include "policy/enforce/policy.h"
 
 /* Every path is absolute, and without links unless it says otherwise. The task owns it all. */
@@ -34,7 +36,9 @@ struct plan {
 	json_object *programs;	      /* read-only, since pgsandbox itself runs them */
 	json_object *protected_paths; /* what a later, unconfined step runs; these need not exist */
 	json_object *protected_ways;  /* directories that lead to those, and may not become links */
-	json_object *absent;	      /* as keys: those of both that were just found missing */
+	const json_object *folders;   /* in which protected files are looked for */
+	json_object *absent;	      /* as keys, the protected paths and ways that were missing */
+	struct timespec looked_at;    /* when they were, by the clock that files' times come from */
 	json_object *checkouts;	      /* those whose index a command might add a submodule to */
 	json_object *submodules;      /* what git_find_submodules() found in them */
 	json_object *frozen; /* what the namespaces tier makes read-only, to protect those */

@@ -17,8 +17,11 @@ enum {
 	MAX_FOLDERS = 5000
 };
 
-/* Adds the entries of one S_IF type in `path` to `found`. Nobody works in a .NAME. */
-static void list_entries(struct task *t, const char *path, mode_t type, json_object *found)
+/*
+ * Adds the entries of one S_IF type in `path` to `found`, but no directory whose name starts with a
+ * dot, since people start no programs there. Returns false if `path` cannot be listed.
+ */
+static bool list_entries(struct task *t, const char *path, mode_t type, json_object *found)
 {
 	DIR *dir = opendir(path);
 	struct stat status;
@@ -32,8 +35,7 @@ static void list_entries(struct task *t, const char *path, mode_t type, json_obj
 			continue;
 		path_append(found, path_join(t, path, entry->d_name));
 	}
-	if (dir)
-		closedir(dir);
+	return dir && closedir(dir) == 0;
 }
 
 json_object *protected_find_folders(struct task *t, const struct plan *plan)
@@ -41,10 +43,15 @@ json_object *protected_find_folders(struct task *t, const struct plan *plan)
 	const char *const starts[] = { plan->repo, task_own(t, getcwd(NULL, 0), free) };
 	json_object *folders = task_array(t);
 
-	if (plan->top)
-		list_entries(t, plan->top, S_IFDIR, folders);
-	if (plan->top && plan->top != plan->repo)
-		list_entries(t, plan->repo, S_IFDIR, folders);
+	if (plan->top &&
+	    (!list_entries(t, plan->top, S_IFDIR, folders) ||
+	     (plan->top != plan->repo && !list_entries(t, plan->repo, S_IFDIR, folders)))) {
+		task_set_error(t, E_ISOLATION_UNAVAILABLE,
+			       "cannot list the folders to protect in %s: %s", plan->top,
+			       strerror(errno));
+		task_set_hint(t, "Make the directory readable.");
+		return NULL;
+	}
 	/* To leave some out would let a command choose which, by making more. */
 	if (json_count(folders) > MAX_FOLDERS) {
 		task_set_error(t, E_ISOLATION_UNAVAILABLE,
@@ -61,21 +68,29 @@ json_object *protected_find_folders(struct task *t, const struct plan *plan)
 	return folders;
 }
 
-static bool is_protected_name(const char *name)
+/* Whether `dir` is a folder of protected files, as .claude is, or lies in one that is protected
+ * whole. */
+static bool is_protected_by_name(struct task *t, const char *dir)
 {
+	const char *closed = task_printf(t, "%s/", dir), *name = strrchr(dir, '/') + 1;
+
 	for (const struct list_rule *rule = exec_protected; rule->name; rule++)
-		if (rule->name[0] == '.' && path_within(rule->name, name))
+		if (rule->name[0] == '.' && (strstr(closed, task_printf(t, "/%s/", rule->name)) ||
+					     text_starts(rule->name, task_printf(t, "%s/", name))))
 			return true;
-	return text_equal(name, ".git");
+	return strstr(closed, "/.git/") != NULL;
 }
 
+/* The name comes before the .git, which a command could have made. */
 bool protected_holds(struct task *t, const char *dir)
 {
-	for (; dir && !path_exists(path_join(t, dir, ".git")); dir = path_parent(t, dir))
-		if ((strlen(strrchr(dir, '/')) > 2 && is_protected_name(strrchr(dir, '/') + 1)) ||
-		    (path_exists(path_join(t, dir, "HEAD")) &&
-		     path_exists(path_join(t, dir, "objects"))))
+	for (; dir; dir = path_parent(t, dir)) {
+		if (is_protected_by_name(t, dir) || (path_exists(path_join(t, dir, "HEAD")) &&
+						     path_exists(path_join(t, dir, "objects"))))
 			return true;
+		if (path_exists(path_join(t, dir, ".git")))
+			break;
+	}
 	return false;
 }
 
@@ -195,6 +210,8 @@ static json_object *outermost(struct task *t, json_object *paths)
 void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
 		    const json_object *opened)
 {
+	plan->folders = folders;
+	clock_gettime(CLOCK_REALTIME_COARSE, &plan->looked_at);
 	for (size_t i = 0; i < json_count(folders); i++) {
 		const char *folder = json_string_at(folders, i);
 
@@ -219,5 +236,22 @@ void protected_plan(struct task *t, struct plan *plan, const json_object *folder
 			protect_git(t, plan, folder, opened);
 		}
 	}
+	/* A checkout around this one may keep its hooks, or an included file, in here. */
+	for (const char *dir = plan->top; dir && (dir = path_parent(t, dir));)
+		if (!path_within_any(dir, plan->writable) && path_exists(path_join(t, dir, ".git")))
+			protect_git(t, plan, dir, opened);
 	plan->frozen = outermost(t, plan->frozen);
+}
+
+const json_object *protected_still_absent(const struct plan *plan)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < json_count(plan->folders); i++)
+		if (lstat(json_string_at(plan->folders, i), &status) != 0 ||
+		    status.st_ctim.tv_sec > plan->looked_at.tv_sec ||
+		    (status.st_ctim.tv_sec == plan->looked_at.tv_sec &&
+		     status.st_ctim.tv_nsec >= plan->looked_at.tv_nsec))
+			return NULL;
+	return plan->absent;
 }

@@ -17,5 +17,7 @@ MUST_USE json_object *protected_find_folders(struct task *t, const struct plan *
 /* Fills in what the plan protects. `opened` holds PGSANDBOX_EXEC_WRITE_PATHS, resolved. */
 void protected_plan(struct task *t, struct plan *plan, const json_object *folders,
 		    const json_object *opened);
+/* Returns plan->absent if none of the folders has changed since it was filled, or else NULL. */
+const json_object *protected_still_absent(const struct plan *plan);
 
 #endif

@@ -190,8 +190,8 @@ static bool attach_row(struct task *t, struct row *row, const char *path)
 }
 
 /*
- * Makes the first row the root, by way of a directory that is needed no longer. A new /proc is
- * allowed only while the old one can be seen.
+ * Makes the first row the root. It is mounted over the run's directory, from which all has been
+ * cloned by now. A new /proc is allowed only while the old one can be seen.
  */
 static bool change_root(struct task *t, const struct plan *plan, struct row *first)
 {

@@ -14,6 +14,7 @@
 #include "policy/enforce/policy.h"
 
 #define MAX_FILE_BYTES MIB(16)
+#define BATCH_SIZE 128 /* files that are open at once */
 #define CLEAN "-"
 #define SECRET "!"
 
@@ -120,14 +121,12 @@ static int open_candidate(const char *path, json_object *found)
 	return fd;
 }
 
-bool scan_for_admin_urls(struct task *t, const json_object *paths, json_object *found)
+static bool scan_batch(struct task *t, const json_object *paths, json_object *found)
 {
 	const size_t count = json_count(paths);
 	int *fds = task_alloc(t, count + 1, sizeof(*fds)), ends[2];
 	AUTO_BUF struct buf answers = { 0 };
 
-	if (count == 0)
-		return true;
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return fail(t, E_WORKER_FAILED, "cannot make a pipe: %s", strerror(errno));
 	for (size_t i = 0; i < count; i++)
@@ -150,4 +149,17 @@ bool scan_for_admin_urls(struct task *t, const json_object *paths, json_object *
 			path_append(found, json_string_at(paths, i));
 	return answered || fail(t, E_WORKER_FAILED,
 				"the repository's configuration files could not be checked");
+}
+
+bool scan_for_admin_urls(struct task *t, const json_object *paths, json_object *found)
+{
+	for (size_t start = 0; start < json_count(paths); start += BATCH_SIZE) {
+		json_object *batch = task_array(t);
+
+		for (size_t i = start; i < start + BATCH_SIZE && i < json_count(paths); i++)
+			path_append(batch, json_string_at(paths, i));
+		if (!scan_batch(t, batch, found))
+			return false;
+	}
+	return true;
 }

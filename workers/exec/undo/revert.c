@@ -15,6 +15,7 @@
 #include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
 #include "workers/exec/confine/git.h"
+#include "workers/exec/confine/protected.h"
 #include "workers/exec/undo/originals.h"
 
 #define MAX_BYTES MIB(64)
@@ -204,21 +205,35 @@ static void warn_of_killed_command(struct task *t, const struct plan *plan,
 				   const struct originals *record)
 {
 	json_object *found = task_object(t);
+	AUTO_BUF struct buf names = { 0 };
+	size_t count = 0;
 
 	find_recorded(t, plan, record, found);
+	put_all(found, record->paths[ORIGINAL_FILE]);
 	json_object_object_foreach(found, path, nothing) {
 		struct version now;
 
 		(void)nothing;
-		if (json_count(t->warnings) < MAX_REPORTED && read_version(t, path, &now) &&
+		if (read_version(t, path, &now) &&
 		    !text_equal(digest(path, &now).hex,
-				digest(path, originals_get(record, path)).hex))
-			task_warn(t,
-				  "An earlier command was killed before its changes could be "
-				  "undone, and the protected file %s has changed since it started. "
-				  "Check that file.",
-				  path);
+				digest(path, originals_get(record, path)).hex) &&
+		    ++count <= MAX_REPORTED)
+			buf_join(&names, ", ", path);
 	}
+	if (count > 0)
+		task_warn(t,
+			  "An earlier command was killed before its changes could be undone. Check "
+			  "these protected files, which have changed since it started: %s%s.",
+			  names.data,
+			  count > MAX_REPORTED
+				  ? task_printf(t, ", and %zu more", count - MAX_REPORTED)
+				  : "");
+}
+
+void revert_cancel(struct task *t, const struct revert *r)
+{
+	originals_take_turn(r->originals);
+	originals_leave(t, r->originals);
 }
 
 struct revert *revert_prepare(struct task *t, const struct plan *plan, bool masked)
@@ -231,11 +246,12 @@ struct revert *revert_prepare(struct task *t, const struct plan *plan, bool mask
 			      originals_join(t, plan->is_overlaid ? -1 : plan->originals),
 			      task_object(t) };
 	const json_object *ways = unmasked(t, r, plan->protected_ways),
-			  *trees = unmasked(t, r, plan->protected_paths);
+			  *trees = unmasked(t, r, plan->protected_paths),
+			  *absent = protected_still_absent(plan);
 
 	find_recorded(t, r->plan, r->originals, found);
-	find_all(t, plan, ways, plan->absent, false, found);
-	find_all(t, plan, trees, plan->absent, true, found);
+	find_all(t, plan, ways, absent, false, found);
+	find_all(t, plan, trees, absent, true, found);
 	if (r->originals->abandoned)
 		warn_of_killed_command(t, plan, r->originals->abandoned);
 	if (record_files(t, r, found)) {
@@ -246,22 +262,10 @@ struct revert *revert_prepare(struct task *t, const struct plan *plan, bool mask
 		task_set_error(t, error_of_errno(errno, E_ISOLATION_UNAVAILABLE),
 			       "cannot keep a copy of the protected files in %s: %s", plan->caches,
 			       strerror(errno));
-	return t->error.code == E_NONE ? r : NULL;
-}
-
-/* Makes sure that `dir` is a directory that we can write in, whatever has been put there. */
-static int open_directory(struct task *t, const char *dir)
-{
-	const mode_t mode = look_at(t, dir).st_mode;
-
-	if (!S_ISDIR(mode)) {
-		AUTO_FD int parent = open_directory(t, path_parent(t, dir));
-
-		if (mode)
-			unlinkat(parent, strrchr(dir, '/') + 1, 0);
-	}
-	open_up(t, dir, S_IRWXU);
-	return path_make_exact(dir);
+	if (t->error.code == E_NONE)
+		return r;
+	revert_cancel(t, r);
+	return NULL;
 }
 
 static bool set_aside(struct task *t, int dir, const char *name)
@@ -282,6 +286,21 @@ static bool set_aside(struct task *t, int dir, const char *name)
 		       fchmodat(dir, aside, status.st_mode & DEFFILEMODE, 0) == 0 || errno == EPERM;
 	}
 	return file_remove_tree(dir, name);
+}
+
+/* Makes sure that `dir` is a directory that we can write in, whatever has been put there. */
+static int open_directory(struct task *t, const char *dir)
+{
+	const mode_t mode = look_at(t, dir).st_mode;
+
+	if (!S_ISDIR(mode)) {
+		AUTO_FD int parent = open_directory(t, path_parent(t, dir));
+
+		if (mode && !set_aside(t, parent, strrchr(dir, '/') + 1))
+			return -1;
+	}
+	open_up(t, dir, S_IRWXU);
+	return path_make_exact(dir);
 }
 
 static bool put_back(struct task *t, const char *path, const struct version *version)
