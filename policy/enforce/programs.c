@@ -101,16 +101,21 @@ static void list_packages(struct task *t, const struct package_place *place, jso
 	globfree(&found);
 }
 
+bool programs_in_cache(struct task *t, const char *path)
+{
+	for (const struct list_rule *rule = exec_distrusted_folders; rule->name; rule++)
+		if (strstr(task_printf(t, "%s/", path), rule->name))
+			return true;
+	return false;
+}
+
 bool programs_distrust(struct task *t, const char *dir)
 {
 	const char *home = home_user_dir(t);
 	char *path = task_own(t, realpath(dir, NULL), free);
 
-	if (!path)
+	if (!path || programs_in_cache(t, path))
 		return true;
-	for (const struct list_rule *rule = exec_distrusted_folders; rule->name; rule++)
-		if (strstr(path, rule->name))
-			return true;
 	while (path[0] && !text_equal(path, home)) {
 		for (const struct list_rule *mark = exec_repository_marks; mark->name; mark++)
 			if (access(path_join(t, path, mark->name), F_OK) == 0)

@@ -33,6 +33,8 @@ json_object *programs_directories(struct task *t, const char *program, unsigned 
 const char *programs_find(struct task *t, const char *program);
 /* Returns true if a repository's code may have put programs in `dir`. */
 bool programs_distrust(struct task *t, const char *dir);
+/* Returns true if a resolved path, which need not exist, is in a folder of downloads or caches. */
+bool programs_in_cache(struct task *t, const char *path);
 
 /*
  * Lists the folders that hold our own installations of Postgres. New ones go in the first. The

@@ -17,6 +17,7 @@ const struct syscall_rule sanitizer_syscalls[] = {
 #ifdef __SANITIZE_THREAD__
 	{ "nanosleep",		ALLOW, ALWAYS, "sanitizer: its background thread sleeps" },
 	{ "gettimeofday",	ALLOW, ALWAYS, "sanitizer: its background thread reads the time" },
+	{ "clone3",		ABSENT, ALWAYS, "sanitizer: a forked child starts its background thread, by the older call" },
 	{ "open",		ABSENT, ALWAYS, "sanitizer: a report tries /proc/self/maps, and does without" },
 #endif
 	{ 0 }

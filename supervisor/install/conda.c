@@ -60,7 +60,7 @@ static bool check_dir(struct task *t, const char *dir)
 
 	while (!path_exists(existing))
 		existing = path_parent(t, existing);
-	if (programs_distrust(t, existing))
+	if (programs_distrust(t, existing) || programs_in_cache(t, path_resolve(t, dir)))
 		return refuse_dir(t, dir, "it is in a repository or a cache");
 	if (stat(dir, &status) == 0 && (status.st_uid != geteuid() || status.st_mode & S_IWOTH))
 		return refuse_dir(t, dir, "other users can change it");

@@ -22,7 +22,8 @@ SELECT (SELECT coalesce(json_agg(m), '[]') FROM pgsandbox_databases m WHERE dele
 ADMIN = "pgsandbox_admin"
 CLUSTER_DATABASES = {"postgres", "template0", "template1", "pgsandbox"}
 STANDING_FILES = ["local-postgres.json", "local-postgres.lock",
-                  "cache/discovery.lock", "holds.lock", "locks/local/*"]
+                  "cache/discovery.lock", "holds.lock", "locks/local/*",
+                  "command-caches/*/originals"]
 IDLE_SERVER = {"pgsandbox", "pgsb-front", "pgsb-admin", "pgsb-sql"}
 
 

@@ -131,29 +131,37 @@ def open_checker(home):
             mcp.ok("delete_template", templateName=name)
 
 
+def read_cache(box, repo, name):
+    """What commands in `repo` have written to ~/.cache/NAME."""
+    script = f"import os; print(open(os.path.expanduser('~/.cache/{name}')).read(), end='')"
+    return box.ok("run_repo_command", repoPath=str(repo),
+                  command=["python3", "-Sc", script])["stdout"]
+
+
 def check_never_connecting(box, repo):
     """A command that never connects to the copy fails the check, and no later command runs."""
+    # What a command writes in the repository is thrown away, so the runs are counted in its cache.
     (repo / "run.py").write_text(
         "import os, sys\n"
-        "with open('runs', 'a') as runs: runs.write('x')\n"
-        "if os.path.getsize('runs') <= int(sys.argv[1]): os.system(\"psql -Xqc ''\")\n"
+        "path = os.path.expanduser('~/.cache/runs-' + sys.argv[1])\n"
+        "with open(path, 'a') as runs: runs.write('x')\n"
+        "if os.path.getsize(path) <= int(sys.argv[1]): os.system(\"psql -Xqc ''\")\n"
         "print('all done')\n")
     for connecting, name in enumerate(["the migration", "the way back", "the second run"]):
-        (repo / "runs").write_text("")
         command = ["python3", "-S", "run.py", str(connecting)]
         error = box.error("check_migration", repoPath=str(repo), command=command,
                           downCommand=command, failOn="never")
         assert error["code"] == "command_not_connected", error
         assert name in error["message"] and "all done" in error["message"]
-        assert len((repo / "runs").read_text()) == connecting + 1
+        assert read_cache(box, repo, f"runs-{connecting}") == "x" * (connecting + 1)
     error = box.error("check_migration", repoPath=str(repo), sql="SELECT 1", downCommand=["true"])
     assert error["code"] == "command_not_connected", error
 
 
 def check_dump(box, repo, bin_dir):
     """Rails and dbmate dump the schema into the repository after they migrate."""
-    box.ok("check_migration", repoPath=str(repo),
-           command=[str(bin_dir / "pg_dump"), "--schema-only", "--no-owner", "-f", "schema.sql"])
-    dump = (repo / "schema.sql").read_text()
-    assert "CREATE TABLE" in dump
+    result = box.ok("check_migration", repoPath=str(repo),
+                    command=[str(bin_dir / "pg_dump"), "--schema-only", "--no-owner"])
+    dump = result["command"]["stdout"]
+    assert "CREATE TABLE" in dump and not result["command"]["stdoutTruncated"]
     assert "TRIGGER" not in dump and "information_schema" not in dump, dump

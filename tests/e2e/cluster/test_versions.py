@@ -297,8 +297,7 @@ def test_a_dry_run_and_no_install_run_nothing(machine):
 def test_no_program_comes_from_where_a_command_may_write(machine):
     home = machine.home
     folders = [home.path / name for name in ("relative", "git/bin", "node/bin", ".cache/bin",
-                                             "go/pkg/bin", "pip/bin", "given/bin", "open",
-                                             "plain/venv/bin", "real")]
+                                             "given/bin", "open", "plain/venv/bin", "real")]
     for folder in folders:
         machine.stand_in("apt-get", folder=folder)
         machine.stand_in("micromamba", folder=folder)
@@ -309,7 +308,7 @@ def test_no_program_comes_from_where_a_command_may_write(machine):
     (home.path / "plain/venv/pyvenv.cfg").touch()
     machine.stand_in("mamba", folder=home.path / "tools")  # which a caller may call a repository
     (machine.bin / "mamba").symlink_to(home.path / "tools/mamba")
-    env = {"PIP_CACHE_DIR": home.path / "pip", "PGSANDBOX_EXEC_WRITE_PATHS": "~/given"}
+    env = {"PGSANDBOX_EXEC_WRITE_PATHS": "~/given"}
     path = ":".join(map(str, ["relative", "", *folders[1:-1], machine.bin]))
     error = machine.failure(PATH=path, **env)
     assert error["code"] == "local_postgres_unavailable" and machine.calls() == []

@@ -10,7 +10,7 @@ import pytest
 from cases.shop import ADD, INDEX, LOCK_2S, ROUTES, SCHEMA, SEED, UNDO_ADD, check, codes
 from cases.template import attached, open_site
 from support.harness import BIN_DIR, MAJOR, ROOT, TIMEOUT, check_stderr, query, wait_until
-from support.migration_checker import check_dump, check_never_connecting
+from support.migration_checker import check_dump, check_never_connecting, read_cache
 
 REWRITE = "ALTER TABLE orders ALTER total TYPE bigint"
 STALL = ADD + "; SELECT pg_sleep(600)"
@@ -477,7 +477,7 @@ def test_commands_are_confined(site, shop, tmp_path):
                     return bool(file.read() if mode == "r" else file.write("x"))
             except OSError:
                 return False
-        with open("seen", "a") as seen:
+        with open(os.path.expanduser("~/.cache/seen"), "a") as seen:
             print(json.dumps([can(sys.argv[1], "r"), can(sys.argv[2], "w"), can("inside", "w"),
                               os.environ["PGDATABASE"], os.environ["PGUSER"]]), file=seen)
         os.system("psql -Xqc ''")
@@ -485,7 +485,7 @@ def test_commands_are_confined(site, shop, tmp_path):
     command = ["python3", "-S", "probe.py", str(site.home.state / "local-postgres.json"),
                str(outside)]
     result = check(shop, repoPath=str(repo), command=command, downCommand=command)
-    up, down, again = map(json.loads, (repo / "seen").read_text().splitlines())
+    up, down, again = map(json.loads, read_cache(shop, repo, "seen").splitlines())
     assert up == down == again and up[:3] == [False, False, True] and not outside.exists()
     assert up[3] != shop.name and up[4] == up[3] + "_role"
     assert result["command"]["isolation"] in ("namespaces", "landlock")

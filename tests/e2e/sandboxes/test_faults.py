@@ -188,7 +188,7 @@ def test_a_killed_exec_worker_leaves_no_tmpdir(world, box):
     server = world.mcp.server
     request = server.begin("run_repo_command", databaseId=box[0].id, repoPath=str(world.repo),
                            command=["./write", "\\! sleep 600"])
-    wait_until(lambda: list(world.tmp.glob("*/file")), "the command runs")
+    wait_until(lambda: list(world.tmp.glob("*/tmp/file")), "the command runs")
     assert world.processes.kill(server.workers("pgsb-exec")[0])
     server.finish(request)
     wait_until(lambda: not os.listdir(world.tmp), "TMPDIR has gone")
