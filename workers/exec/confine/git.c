@@ -33,15 +33,26 @@ static void read_value(const char *at, struct buf *value)
 	}
 }
 
+/* Steps over a section's heading and the blanks after it. A quoted subsection may hold a ]. */
+static const char *skip_heading(const char *at)
+{
+	for (bool quoted = false; *at && *at != '\n' && (quoted || *at != ']'); at++) {
+		if (*at == '"')
+			quoted = !quoted;
+		else if (quoted && *at == '\\' && at[1] && at[1] != '\n')
+			at++;
+	}
+	return at + strspn(at, "] \t");
+}
+
 void git_config_values(const char *text, const char *key, json_object *values)
 {
 	for (const char *at = text; *at; at = strchrnul(at, '\n')) {
 		AUTO_BUF struct buf value = { 0 };
 
 		at += strspn(at, WHITESPACE);
-		if (*at == '[')
-			at += strcspn(at, "]\n");
-		at += strspn(at, "] \t");
+		while (*at == '[')
+			at = skip_heading(at);
 		if (strncasecmp(at, key, strlen(key)) != 0)
 			continue;
 		at += strlen(key);
