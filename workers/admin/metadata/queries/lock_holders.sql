@@ -7,6 +7,7 @@ WITH held AS (
            array_agg(DISTINCT l.pid) AS pids
     FROM pg_locks l LEFT JOIN pg_stat_get_activity(NULL) a USING (pid)
     WHERE NOT l.fastpath AND (a.pid IS NOT NULL OR l.pid IS NULL) -- or it is exiting
+      AND (l.locktype <> 'advisory' OR l.classid <> 1885827938) -- or it is one of our reserves
     GROUP BY a.usesysid
 )
 SELECT json_build_object('at', (extract(epoch FROM now()) * 1000)::bigint, 'holders', coalesce(

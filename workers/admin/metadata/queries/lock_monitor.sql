@@ -4,6 +4,9 @@ DO $$
 DECLARE
     request CONSTANT text := '/proc/self/fd/9/lock-request';
     has_reserve boolean := false;
+    -- A client that keeps asking can take the entries that we free before we use them. So we keep
+    -- more, under negative keys, and free 16 of them for each further try.
+    extras integer := 0;
     deleting text[];
     report text;
 BEGIN
@@ -11,6 +14,11 @@ BEGIN
     WHILE pg_read_file('postmaster.pid') !~ '\nstopping' LOOP
         BEGIN
             IF (pg_stat_file(request, true)).modification > now() - interval '5 s' THEN
+                IF NOT has_reserve AND extras >= 16 THEN
+                    extras := extras - 16;
+                    PERFORM pg_advisory_unlock(1885827938, -extras - n)
+                    FROM generate_series(1, 16) AS n;
+                END IF;
                 has_reserve := false;
                 EXECUTE current_setting('pgsandbox.release_reserve');
                 deleting := ARRAY(
@@ -35,6 +43,9 @@ BEGIN
                 EXECUTE current_setting('pgsandbox.take_reserve');
                 has_reserve := true;
             END IF;
+            WHILE extras < 96 AND pg_try_advisory_lock(1885827938, -extras - 1) LOOP
+                extras := extras + 1;
+            END LOOP;
         EXCEPTION WHEN out_of_memory THEN
             NULL;
         END;
