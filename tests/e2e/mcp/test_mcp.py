@@ -399,7 +399,8 @@ def test_a_killed_admin_worker_fails_one_call_and_is_replaced(mcp, box):
     assert mcp.ok("list_databases")["databases"]
     (idle,) = mcp.workers("pgsb-admin")
     os.kill(idle, signal.SIGKILL)
-    wait_until(lambda: not is_alive(idle), "the idle worker is dead")
+    # Under ThreadSanitizer a second thread keeps its channel open until it has been reaped.
+    wait_until(lambda: not os.path.exists(f"/proc/{idle}"), "the idle worker is dead")
     assert mcp.ok("list_databases")["databases"]
     (busy,) = mcp.workers("pgsb-admin")
     os.kill(busy, signal.SIGSTOP)
