@@ -116,11 +116,11 @@ def check_verbs(tmp_path):
                               capture_output=True)
 
     def with_line(file, line):
-        assert run().returncode == 0
         with open(tmp_path / file, "a") as changed:
             print(line, file=changed)
         done = run()
         assert done.returncode == 1
+        assert all("NOVEL" in complaint for complaint in done.stderr.splitlines())
         return done.stderr
     return with_line
 

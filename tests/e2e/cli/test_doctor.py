@@ -96,6 +96,7 @@ def test_weaker_confinement_is_a_warning(managed):
     assert {"policy", "isolation"} <= {each["area"] for each in with_status(result, "warn")}
 
 
+@pytest.mark.slow
 def test_servers_of_one_s_own(home, server):
     assert doctor(home, "--admin-url", server.new_admin())["ok"]
     area, text = the_failure(doctor(home, "--admin-url", server.url(password="wrong-secret")))

@@ -76,6 +76,7 @@ def test_every_cluster_is_stopped_and_only_what_is_ours_goes(home):
     assert not any(map(is_alive, pids)) and home.files() == mine
 
 
+@pytest.mark.slow
 def test_pending_writes_and_their_audit_go(home, server):
     config = home.write("config.json", json.dumps({"sources": {"live": {
         "url": server.url(), "allowSuperuser": True, "allowWrites": True}}}))
@@ -156,6 +157,7 @@ def test_a_postgres_that_is_in_use_stays(home):
     assert home.files() == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adopted", [False, True])
 def test_a_home_of_0_5_0_goes_whole(home, adopted):
     with OldHome() as old:

@@ -259,6 +259,7 @@ def test_only_the_record_holds_the_password(used):
         assert password not in Path(f"/proc/{postmaster(used)}/{name}").read_bytes()
 
 
+@pytest.mark.slow
 def test_first_use_with_a_broken_locale_and_a_lax_umask(home):
     broken = {name: "xx_XX.nonsense" for name in ("LANG", "LC_ALL", "LC_CTYPE", "TZ")}
     home.env.update(broken, PGDATA="/nonexistent", PGPORT="1")

@@ -73,6 +73,7 @@ def test_every_writer_says_so_and_damages_nothing(small, db):
                 assert client.ok("delete_database", databaseId=made["databaseId"])["deleted"]
 
 
+@pytest.mark.slow
 def test_a_dump_that_does_not_fit_leaves_the_old_template(small, db, server):
     """The server is elsewhere, so it is our own files that meet the full disk."""
     with small.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": server.new_admin()}) as client, \

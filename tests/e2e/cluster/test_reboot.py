@@ -121,6 +121,7 @@ def test_a_passing_cause_moves_nothing(lived_in):
     assert set_aside(home) == []
 
 
+@pytest.mark.slow
 def test_a_cluster_that_will_not_start_is_moved_aside(lived_in):
     home, control = lived_in, lived_in.data / "global/pg_control"
     lost = home.sandbox()

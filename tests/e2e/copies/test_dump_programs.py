@@ -133,6 +133,7 @@ def test_a_source_on_an_abstract_socket(home):
             assert copy.value("TABLE t") == 7
 
 
+@pytest.mark.slow
 def test_the_systems_authorities_are_the_same_for_every_connection(home):
     ours, theirs, leaf = (home.path / f"{name}.crt" for name in ("ours", "theirs", "leaf"))
     make_certificate(ours, "ours")

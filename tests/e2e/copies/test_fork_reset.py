@@ -131,7 +131,7 @@ def test_a_call_that_a_reset_cuts_short_says_so(site):
         assert later["code"] == "postgres_connection_failed"
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 def test_reads_during_resets(site):
     with site.mcp.sandbox() as box:
         resets = [site.mcp.begin("reset_database", databaseId=box.id) for _ in range(3)]
@@ -176,6 +176,7 @@ def test_settings_come_along(site):
                     ("setting", "role")]
 
 
+@pytest.mark.slow
 def test_a_grant_to_another_sandbox_ties_nothing_down(site):
     with (site.mcp.sandbox() as other,
           site.sandbox(f"CREATE TABLE t (); GRANT SELECT ON t TO {other.role}") as source,

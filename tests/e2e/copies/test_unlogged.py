@@ -4,6 +4,8 @@ import signal
 
 import psycopg2
 
+import pytest
+
 from cases.template import attached
 from support.harness import Sandbox, is_alive, wait_until
 
@@ -52,6 +54,7 @@ def test_a_template_keeps_its_rows(home):
         assert caches(home)["logged"] == before["logged"]
 
 
+@pytest.mark.slow
 def test_a_sandbox_says_that_it_lost_rows(home, tmp_path):
     def warned(envelope):
         assert envelope["ok"], envelope

@@ -70,6 +70,7 @@ def test_the_guide_to_servers(home, server):
     follow(home, "docs/guides/servers.md", url=server.new_admin())
 
 
+@pytest.mark.slow
 def test_the_guide_to_sources_with_a_sandbox_for_staging(home):
     with home.sandbox() as staging:
         staging.sql("CREATE TABLE customers (id int PRIMARY KEY);"

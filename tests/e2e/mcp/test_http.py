@@ -138,6 +138,7 @@ def test_a_client_that_takes_only_events(web):
             {"jsonrpc": "2.0", "id": 1, "result": {}}, None]
 
 
+@pytest.mark.slow
 def test_progress_comes_as_events(home, server):
     message = rpc("tools/call", {"name": "clone_database", "arguments": {"source": "there"},
                                  "_meta": {"progressToken": "mine"}})

@@ -102,7 +102,7 @@ def test_probes_do_not_wait_for_calls(shared_home, web):
         assert len(sleepers(shared_home, box)) == RUNNING_CALLS
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("era", ["modern", "session", "no session"])
 def test_clients_that_hang_up_do_not_keep_others_out(shared_home, web, era):
     def start(box):

@@ -286,6 +286,7 @@ def test_calls_run_side_by_side(mcp, box):
     assert [mcp.finish(call)["result"]["rows"] for call in calls] == [[{"n": n}] for n in range(8)]
 
 
+@pytest.mark.slow
 def test_more_calls_than_threads_are_all_answered(mcp):
     calls = [mcp.begin("list_profiles") for _ in range(100)]
     assert all(mcp.finish(call)["ok"] for call in calls)

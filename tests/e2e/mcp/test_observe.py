@@ -141,6 +141,7 @@ def test_requests_are_logged_without_the_token(home):
         assert web.token not in web.errors() and "hunter2" not in web.errors()
 
 
+@pytest.mark.slow
 def test_metrics_count_calls_sandboxes_and_spares(home):
     with home.serve(PGSANDBOX_POOL_SIZE=1) as web:
         fresh = scrape(web)
@@ -245,6 +246,7 @@ def test_a_silent_server_is_not_ready_and_keeps_no_worker(home, silent_url):
         wait_until(lambda: set(web.workers("pgsb-admin")) <= set(before), "its worker has gone")
 
 
+@pytest.mark.slow
 def test_a_silent_server_hides_no_other(home, server, silent_url):
     config = configure(home, silent=silent_url, **{'a "b"': server.new_admin()})
     with home.serve(PGSANDBOX_CONFIG=config) as web:

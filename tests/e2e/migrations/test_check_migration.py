@@ -368,6 +368,7 @@ def test_a_step_that_cannot_be_done_is_named(site, shop, migration, up, down, co
     assert advice in error["hint"] and site.inventory() == before
 
 
+@pytest.mark.slow
 def test_a_starting_point_that_takes_too_long_to_read(site):
     with site.sandbox("""
             CREATE TYPE slow AS ENUM ('a');

@@ -242,6 +242,7 @@ def test_a_server_that_stops_during_the_creation_is_passed_over(home, servers, u
         assert not servers["a"].sql("SELECT 1 FROM pg_roles WHERE rolname = %s", [role])
 
 
+@pytest.mark.slow
 def test_silent_servers_stall_nothing(home, servers, urls):
     """One never greets; the other freezes while connections to it are kept."""
     with socket.create_server(("127.0.0.1", 0)) as mute:

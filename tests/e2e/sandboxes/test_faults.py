@@ -38,6 +38,7 @@ def crash_a_backend(world):
     wait_until(lambda: not any(map(is_alive, backends)), "Postgres has noticed")
 
 
+@pytest.mark.slow
 def test_every_invariant_holds_after_each_kind_of_kill(world):
     world.run(len(TARGETS))
     assert world.kills.keys() == TARGETS.keys()

@@ -106,6 +106,7 @@ def test_doctor_names_the_offender(managed):
         assert_open(culprit)
 
 
+@pytest.mark.slow
 def test_a_client_that_keeps_trying_for_more_is_deleted_too(managed):
     def insist(conn):
         while not conn.closed:

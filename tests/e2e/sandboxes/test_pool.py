@@ -357,6 +357,7 @@ def test_a_stuck_refill_holds_up_nothing_and_a_killed_one_is_tidied(managed):
     box.ok("delete_database")
 
 
+@pytest.mark.slow
 def test_a_refill_outlives_its_command_but_not_the_cluster():
     with Home(PGSANDBOX_POOL_SIZE=None) as home:
         assert home.ok("list_profiles")["profiles"][0]["poolSize"] == 4

@@ -1,6 +1,8 @@
 """A lock on one table holds up only what needs that table, and not for long."""
 import concurrent.futures
 
+import pytest
+
 from cases.lock import SCHEMA, check_locked_table, holding
 from support.harness import MAJOR, query, wait_until
 
@@ -29,6 +31,7 @@ def test_a_request_for_a_lock_counts_while_it_waits(db):
     assert f"public.busy (pid {waiter}, waiting for {reader})" in warning
 
 
+@pytest.mark.slow
 def test_what_needs_the_table_names_its_holder_or_waits_as_told(mcp, db):
     url = db.url()
     query(url, SCHEMA)

@@ -343,6 +343,7 @@ def test_repo_path_cannot_name_a_protected_folder(bench, confined, folder, in_ch
     assert planted.exists() == envelope["ok"] == (folder == "scripts/hooks" and not in_checkout)
 
 
+@pytest.mark.slow
 def test_more_folders_push_none_out_of_protection(bench, confined):
     envrc = plant(bench.repo / "frontend/.envrc", "mine")
     bench.output("seq 600 | xargs mkdir")
@@ -350,6 +351,7 @@ def test_more_folders_push_none_out_of_protection(bench, confined):
     assert envrc.read_text() == "mine" and list(bench.repo.glob("*/.envrc")) == [envrc]
 
 
+@pytest.mark.slow
 def test_too_many_folders_are_refused(bench):
     for number in range(5001):
         (bench.repo / str(number)).mkdir()

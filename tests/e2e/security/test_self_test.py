@@ -113,6 +113,7 @@ def test_the_host_tier_fails_and_is_told_what_got_through(home):
     assert f" held, {len(failed)} failed, " in lines[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tier, abi, limited", [
     ("landlock", 5, ["a command cannot signal"]),
     pytest.param("landlock", 2, ["a command cannot signal"], marks=pytest.mark.slow),
@@ -150,6 +151,7 @@ def test_an_ordinary_user_is_told_what_takes_root(home, tier):
     assert MEMORY <= set(rows["notTried"]) <= NEED_PRIVILEGE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", [
     pytest.param("*/state/postgres/data*", marks=pytest.mark.slow, id="initdb"),
     pytest.param("*/repository/daemon.fifo", id="running"),
