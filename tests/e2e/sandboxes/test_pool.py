@@ -164,6 +164,60 @@ def test_copies_of_a_used_template_are_kept_until_it_changes(site):
         assert spares(site, new) == set()
 
 
+def half_drop(site, *ids):
+    """Leaves their databases as a crash in the midst of DROP DATABASE does."""
+    return [name for (name,) in site.sql(
+        "UPDATE pg_database SET datconnlimit = -2 FROM pgsandbox_databases "
+        "WHERE datname = database_name AND database_id = ANY (%s) RETURNING datname", [list(ids)])]
+
+
+def exist(site, names):
+    return site.sql("SELECT 1 FROM pg_database WHERE datname = ANY (%s)", [names]) != []
+
+
+def test_a_half_dropped_spare_is_dropped_and_not_handed_out(managed):
+    ready = warm(managed)
+    names = half_drop(managed, *ready)
+    with managed.mcp.sandbox() as box:
+        assert box.id not in ready and box.value("SELECT 1") == 1
+    wait_until(lambda: not exist(managed, names), "the refill has dropped them")
+    assert not ready & at_rest(managed, 2)
+
+
+def test_a_half_dropped_cache_is_replaced(managed):
+    with managed.sandbox("CREATE TABLE t AS SELECT 7 AS n") as source, \
+            managed.template(source) as name:
+        names = half_drop(managed, cache_id(managed, name))
+        made = managed.mcp.call("create_sandbox_from_template", templateName=name)
+        assert made["ok"] and not any("cleanup_expired" in each for each in made["warnings"]), made
+        with Sandbox(managed.mcp, made["result"]) as copy:
+            assert copy.value("TABLE t") == 7 and not exist(managed, names)
+
+
+def test_a_role_with_objects_in_a_half_dropped_database_can_be_dropped(site):
+    """So it is with a template's role, in a copy that was interrupted."""
+    with site.mcp.sandbox() as guest, site.mcp.sandbox() as host:
+        site.sql(f"CREATE SCHEMA left_behind AUTHORIZATION {guest.role}", dbname=host.name)
+        names = half_drop(site, host.id)
+        guest.ok("delete_database")
+        assert not exist(site, names)
+        host.ok("delete_database")
+
+
+@pytest.mark.slow
+def test_a_half_dropped_database_stops_no_fork_reset_or_review(managed):
+    with managed.sandbox("CREATE TABLE t AS SELECT 7 AS n", allowCreateDatabase=True) as box:
+        query(box.url(), "CREATE DATABASE zoë")
+        managed.sql("UPDATE pg_database SET datconnlimit = -2 WHERE datname = 'zoë'")
+        managed.mcp.ok("cleanup_expired", owner="nobody")
+        with managed.fork(box) as fork:
+            assert fork.value("TABLE t") == 7
+        half_drop(managed, box.id)
+        box.ok("reset_database")
+        assert box.value("SELECT 1") == 1
+    assert not exist(managed, [box.name, "zoë"])
+
+
 @pytest.mark.slow
 def test_workflows_claim_too(managed):
     with managed.sandbox("CREATE TABLE t (n int)") as source, managed.template(source) as name:

@@ -176,13 +176,17 @@ static bool drop_databases(struct task *t, const struct sandbox *s, bool has_pri
 
 /*
  * Drops what role `name` owns in one other database. If that database is another sandbox's and
- * depends on those objects, they pass to its role instead.
+ * depends on those objects, they pass to its role instead. If it is half dropped, the drop is
+ * finished.
  */
 static bool disown_in(struct task *t, const struct sandbox *s, const char *name,
 		      const PGresult *databases, int row)
 {
 	AUTO_TASK struct task session = task_new();
 	const char *database = pg_text(databases, row, "datname");
+
+	if (pg_bool(databases, row, "is_invalid") && pg_bool(databases, row, "is_sandbox"))
+		return drop_database(t, s->server->conn, database, false, false);
 	PGconn *conn = force_connect(&session, s->server, database, NULL);
 
 	if (!conn)

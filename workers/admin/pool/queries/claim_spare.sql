@@ -2,6 +2,7 @@
 -- $5, with owner $6, purpose $7, labels $8, $9 minutes to live and extensions $10. There is none for
 -- an owner who has $11 already, or a profile that has $14. One that is ready gets event $12 with
 -- details $13; any other, its lock. The statements in `renames` must follow in the same transaction.
+-- A connection limit of -2 marks a database whose DROP was interrupted.
 WITH spare AS (
     SELECT database_id AS id, database_name AS old_name, role_name AS old_role,
            $5::text || '_' || left(replace(database_id, '-', ''), 10) AS name
@@ -9,7 +10,7 @@ WITH spare AS (
     WHERE profile_name = $1 AND deleted_at IS NULL AND expires_at = 'infinity'
       AND CASE WHEN state = 'spare' AND labels ->> 'fit' = $2 AND labels ->> 'source' = $3
                 AND (SELECT NOT datallowconn AND pg_get_userbyid(datdba) = role_name::name
-                     FROM pg_database WHERE datname = database_name::name)
+                     FROM pg_database WHERE datname = database_name::name AND datconnlimit <> -2)
                THEN pg_try_advisory_xact_lock(hashtextextended(database_id, 0)) END
       AND ($11::bigint IS NULL OR $11 > (
           SELECT count(*) FROM :meta.pgsandbox_databases

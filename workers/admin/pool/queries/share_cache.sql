@@ -6,7 +6,8 @@ WITH cache AS (
     FROM :meta.pgsandbox_databases
     WHERE profile_name = $1 AND deleted_at IS NULL AND expires_at = 'infinity'
       AND state = 'template' AND purpose = $2 AND labels ->> 'home' = $3 AND labels ->> 'stamp' = $4
-      AND (SELECT true FROM pg_database WHERE datname = database_name::name)
+      AND (SELECT true FROM pg_database WHERE datname = database_name::name
+                                          AND datconnlimit <> -2) -- not half dropped
       AND CASE labels ->> 'recovery' WHEN '' THEN true
           ELSE labels ->> 'recovery' = (SELECT extract(epoch FROM stats_reset)::text FROM pg_stat_archiver) END
     LIMIT 1

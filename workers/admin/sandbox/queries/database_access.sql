@@ -3,4 +3,4 @@ SELECT d.datallowconn, d.datconnlimit, has_database_privilege(d.oid, 'CONNECT') 
 FROM pg_database d
 JOIN pg_roles o ON o.oid = d.datdba
 JOIN :meta.pgsandbox_databases m ON m.role_name = o.rolname AND m.deleted_at IS NULL
-WHERE d.datname = $1
+WHERE d.datname = $1 AND d.datconnlimit <> -2 -- to ALTER a half-dropped one would end our session

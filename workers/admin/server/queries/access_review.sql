@@ -61,6 +61,7 @@ BEGIN
         JOIN pg_database d ON d.datdba = r.oid
         WHERE r.rolcreatedb AND deleted_at IS NULL AND state = 'ready'
           AND has_database_privilege('public', d.oid, 'CONNECT')
+          AND d.datconnlimit <> -2 -- not half dropped
     LOOP
         BEGIN
             EXECUTE format('COMMENT ON DATABASE %I IS %L', item.datname, item.comment);
