@@ -33,6 +33,7 @@ def test_the_first_call_closes_a_running_cluster_of_the_last_release(home):
     home.ok("list_databases")
     # Only root's is restarted, and for another reason: to give it a gid of its own.
     assert (home.admin("SELECT pg_postmaster_start_time()") != started) == (os.getuid() == 0)
+    urls = [home.on_current_port(url) for url in urls]
     create(urls[0], derived := f"test_{creator.name}")
     create(urls[0], "after")
     for database in ("before", derived):
@@ -49,6 +50,7 @@ def test_the_first_call_closes_a_running_cluster_of_the_last_release(home):
     with home.as_released():
         home.run("local", "start", check=True)
     late_url = late.url()
+    urls = [home.on_current_port(url) for url in urls]
     query(urls[0], "DROP DATABASE after")
     create(urls[0], "after")
     assert not enters(late_url, "after") and not enters(urls[2], "after")

@@ -28,7 +28,7 @@ def old():
 
 def fail_with_a_value(home):
     with pytest.raises(psycopg2.DataError):
-        query(home.url, "SELECT v::int FROM t")
+        query(home.on_current_port(home.url), "SELECT v::int FROM t")
 
 
 def assert_quiet(home):

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import queue
+import re
 import shutil
 import signal
 import socket
@@ -237,6 +238,10 @@ class Home(Tools):
     def record(self, name="local-postgres.json"):
         """The file in which pgsandbox describes a managed cluster, parsed."""
         return json.loads((self.state / name).read_text())
+
+    def on_current_port(self, url):
+        """A URL from before a restart. Another test's cluster may have taken its port meanwhile."""
+        return re.sub(r":\d+/", f":{self.record()['port']}/", url, count=1)
 
     def admin(self, sql, params=None, **overrides):
         """SQL as the managed cluster's superuser, by default in the metadata's database."""

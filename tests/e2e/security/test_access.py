@@ -36,6 +36,7 @@ def test_spares_get_the_same_rules_and_a_restart_keeps_them(home):
     assert enters(urls[2], plain.name)
     for action in ("stop", "start"):
         home.run("local", action, check=True)
+    urls = [home.on_current_port(url) for url in urls]
     create(urls[0], derived := f"test_{creator.name}")
     create(urls[0], "other")
     assert [enters(url, derived) for url in urls] == [True, False, False]
