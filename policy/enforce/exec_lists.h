@@ -1,5 +1,6 @@
 /*
- * The lists in policy/exec.c, from which a command's confinement is built. Each ends in a zero row.
+ * The lists in policy/exec_lists.c, from which a command's confinement is built. Each ends in a
+ * zero row.
  */
 #ifndef POLICY_ENFORCE_EXEC_LISTS_H
 #define POLICY_ENFORCE_EXEC_LISTS_H
@@ -24,5 +25,7 @@ extern const struct list_rule exec_outer_capabilities[], exec_root_capabilities[
 	exec_root_capabilities_landlock[];
 /* Names of variables; a final * matches anything. */
 extern const struct list_rule exec_passed_variables[], exec_library_paths[], exec_cache_variables[];
+/* The lists that `pgsandbox policy exec` prints, with their titles. */
+extern const struct rule_list exec_lists[];
 
 #endif

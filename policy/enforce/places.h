@@ -1,5 +1,5 @@
 /*
- * Interprets the paths in policy/exec.c, and decides whether a caller's repoPath may be made
+ * Interprets the paths in exec_lists.c, and decides whether a caller's repoPath may be made
  * writable. The task owns all results.
  */
 #ifndef POLICY_ENFORCE_PLACES_H
@@ -19,9 +19,9 @@ bool places_is_project(struct task *t, const char *dir);
 bool places_can_be_written(struct task *t, const char *dir);
 /* Returns the absolute directories on PATH, with links resolved. */
 json_object *places_on_path(struct task *t) NEVER_NULL;
-/* Substitutes ~ or $NAME in a path of policy/exec.c. NULL if the variable gives no path. */
+/* Substitutes ~ or $NAME in a path of exec_lists.c. NULL if the variable gives no path. */
 const char *places_substitute(struct task *t, const char *pattern);
-/* Returns the paths that a list in policy/exec.c names on this machine, with links unresolved. */
+/* Returns the paths that a list in exec_lists.c names on this machine, with links unresolved. */
 json_object *places_expand(struct task *t, const struct list_rule *rule) NEVER_NULL;
 
 #endif

@@ -10,7 +10,7 @@
 /* Returns what root can read in /etc but other users cannot, such as /etc/shadow, if we are root.
  */
 json_object *hidden_find_root_only(struct task *t) NEVER_NULL;
-/* Hides our own state and configuration, and the credential files that policy/exec.c lists. */
+/* Hides our own state and configuration, and the credential files that exec_lists.c lists. */
 MUST_USE bool hidden_plan(struct task *t, struct plan *plan);
 /* Hides what an absolute path leads to, and records the links on the way there. */
 void hidden_add(struct task *t, struct plan *plan, const char *path);

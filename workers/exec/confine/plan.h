@@ -1,5 +1,5 @@
 /*
- * The plan of what one command may see and write: the lists of policy/exec.c, applied to this
+ * The plan of what one command may see and write: the lists of exec_lists.c, applied to this
  * machine. A tier then enforces the plan.
  */
 #ifndef WORKERS_EXEC_CONFINE_PLAN_H
@@ -25,7 +25,7 @@ struct plan {
 	json_object *readable;
 	json_object *writable;	/* none is beneath another */
 	json_object *spellings; /* the readable and writable paths as they were named, with links */
-	json_object *seeds;   /* an object: for a cache as policy/exec.c names it, the user's own */
+	json_object *seeds;   /* an object: for a cache as exec_lists.c names it, the user's own */
 	json_object *sockets; /* the Unix sockets that the command may connect to */
 	bool sockets_were_allowed; /* by PGSANDBOX_EXEC_SOCKETS */
 
