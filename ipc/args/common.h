@@ -32,6 +32,10 @@ struct sandbox_spec {
 	bool allow_create_database;
 	struct strings_arg extensions;
 	const char *locale;
+	bool dedicated;
+	bool superuser;
+	struct object_arg server_settings;
+	bool for_one_command; /* it is meant to end with a command; with-database sets this */
 	bool is_scratch; /* an internal, temporary sandbox; no input sets this */
 };
 
@@ -66,7 +70,12 @@ struct sandbox_spec {
 	{ PARAM("locale", args, at.locale), .max = 128, \
 	  .help = "How text sorts: en-US (ICU), en_US.UTF-8 (libc) or C. A copy keeps its source's." }, \
 	{ PARAM("allowCreateDatabase", args, at.allow_create_database), \
-	  .help = "Give the role CREATEDB, as Django's tests and Prisma's migrations need." }
+	  .help = "Give the role CREATEDB, as Django's tests and Prisma's migrations need." }, \
+	{ PARAM("dedicated", args, at.dedicated), .help = "Give it a Postgres cluster of its own." }, \
+	{ PARAM("superuser", args, at.superuser), \
+	  .help = "Make its role a superuser, as roles and most extensions need. Implies dedicated." }, \
+	{ PARAM("serverSettings", args, at.server_settings), .item_flag = "server-setting", \
+	  .help = "Such as wal_level or shared_preload_libraries. Implies dedicated." }
 /* clang-format on */
 
 /* Returns the selector as the keys of a request to the admin worker. The task owns the object. */
