@@ -56,7 +56,7 @@ static const struct syscall_rule wait_syscalls[] = {
 					ALLOW,	ALWAYS, "listing processes, and directories that are to be removed" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_GETFL), "libc checks a directory's descriptor" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFD), "libc marks a directory's descriptor close-on-exec" },
-	{ "unlinkat",			ALLOW,	ALWAYS, "removing the temporary directory, and caches that have expired" },
+	{ "unlinkat",			ALLOW,	ALWAYS, "removing the temporary directory, and caches and copies that have expired" },
 	{ "fchmod fchmodat",		ALLOW,	ALWAYS, "opening directories that the command closed, to remove them" },
 	{ "close",			ALLOW,	ALWAYS, "closing descriptors" },
 	{ "clock_gettime clock_nanosleep poll ppoll restart_syscall",

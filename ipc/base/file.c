@@ -43,6 +43,14 @@ bool file_copy(int to, int from, off_t offset, off_t len)
 	return true;
 }
 
+const struct dirent *file_next_entry(DIR *dir)
+{
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			return entry;
+	return NULL;
+}
+
 /*
  * Opens a directory so that it can be emptied. Restores the owner's permissions if they are
  * missing, as they are in Go's module cache.

@@ -316,6 +316,8 @@ int exec_main(int front, int admin, bool inherit)
 	const json_object *expired = run_inner(&t, front, admin, &plan, &allowed, inherit);
 
 	file_remove_tree(AT_FDCWD, plan.run_dir);
+	if (plan.replaced)
+		unlinkat(AT_FDCWD, plan.replaced, AT_REMOVEDIR); /* only if it is empty */
 	/* If the inner process died without a reply, this tells the front that all is cleaned up.
 	 */
 	close(front);

@@ -240,6 +240,18 @@ static const char *find_cause(struct task *t, const json_object *output)
 			   line);
 }
 
+/* Moves a command's replacedFiles to the check's result, which lists those of every run. */
+static void collect_replaced(struct task *t, json_object *output)
+{
+	json_object *replaced = get(output, "replacedFiles"),
+		    *all = get(t->result, "replacedFiles");
+
+	if (!replaced)
+		return;
+	push(all ? all : put_array(t->result, "replacedFiles"), json_object_get(replaced));
+	json_object_object_del(output, "replacedFiles");
+}
+
 static bool run_command(struct migration_check *check, struct run *run)
 {
 	struct task *t = &check->c->task;
@@ -250,6 +262,7 @@ static bool run_command(struct migration_check *check, struct run *run)
 	if (!output)
 		return false;
 	run->output = output;
+	collect_replaced(t, output);
 	json_object_object_del(output, "databaseId");
 	json_object_object_del(output, "databaseName");
 	if (commands_passed(output))
@@ -427,7 +440,14 @@ static bool check_migration_run(struct call *c)
 
 	buf_free(&check.trace);
 	remove_copy(&check, &owner);
-	return observed && migration_report(c, &check.args, &check.evidence);
+	const bool passed = observed && migration_report(c, &check.args, &check.evidence);
+	const json_object *replaced = get(c->task.result, "replacedFiles");
+
+	/* Most errors come without the result, which would have said this. */
+	for (size_t i = 0; !passed && !c->has_result && i < json_count(replaced); i++)
+		task_warn(&c->task, "Changed files were put back. The changed versions are in %s",
+			  get_string(json_at(replaced, i), "directory"));
+	return passed;
 }
 
 const struct tool tool_check_migration = {

@@ -102,6 +102,11 @@ static void print_report(struct task *t, const json_object *result)
 	print_fact(t, "Schema", phrase_schema(t, result));
 	print_fact(t, "Rollback", phrase_rollback(t, result));
 	print_fact(t, "Ignored", phrase_ignored(t, result));
+	for (size_t i = 0; i < json_count(get(result, "replacedFiles")); i++)
+		print_fact(t, "Files",
+			   task_printf(t, "put back as they were; the changed versions are in %s",
+				       get_string(json_at(get(result, "replacedFiles"), i),
+						  "directory")));
 	print_not_checked(t, get(result, "notChecked"));
 	console_paint(text_equal(verdict, "PASS")   ? GREEN
 		      : text_equal(verdict, "WARN") ? YELLOW

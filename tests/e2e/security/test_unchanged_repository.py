@@ -1,11 +1,13 @@
 """check_migration leaves the repository as it found it, by an overlay or else by a journal."""
 import os
+import re
 import stat
+from pathlib import Path
 
 import pytest
 
 from support.confinement import PYTHON, checkout, codes, git, plant, symlink
-from support.harness import BIN_DIR
+from support.harness import BIN_DIR, on_terminal, wait_until
 
 MIGRATE = f"{BIN_DIR}/psql -Xqc 'CREATE TABLE t ()'"
 ODD = os.fsdecode(b"caf\xe9")
@@ -74,6 +76,94 @@ def test_what_the_user_writes_meanwhile_is_kept(bench, method):
         mine = [plant(model, "mine"), plant(bench.repo / "db/seeds.rb", "mine")]
         assert run.finish()["ok"]
     assert [file.read_text() for file in (schema, *mine)] == ["old", "mine", "mine"]
+
+
+def copies(replaced):
+    """The content of each file that was kept, by its path in the repository."""
+    top = Path(replaced["directory"])
+    return {str(path.relative_to(top)): path.read_text()
+            for path in top.rglob("*") if not path.is_dir()}
+
+
+def test_an_edit_of_a_file_that_the_command_also_changed_is_not_lost(bench, method):
+    names = ["db/schema.rb", "saved-by-rename", "deleted", "new"]
+    for name in (*names[:3], "same", "touched"):
+        plant(bench.repo / name, "old\n")
+    with bench.paused("echo new | tee db/schema.rb saved-by-rename new; rm deleted; echo old >same;"
+                      "touch touched lock", MIGRATE, tool="check_migration") as run:
+        for name in names:
+            plant(bench.repo / name.replace("saved-by-rename", "draft"), f"my {name}")
+        (bench.repo / "draft").rename(bench.repo / "saved-by-rename")
+        envelope = run.finish()
+    mine = {name: f"my {name}" for name in names}
+    assert envelope["ok"] and "put back" not in str(envelope["warnings"])
+    if method == "overlay":
+        assert "replacedFiles" not in envelope["result"]
+        assert {name: (bench.repo / name).read_text() for name in names} == mine
+        return
+    (replaced,) = envelope["result"]["replacedFiles"]
+    assert copies(replaced) == mine and Path(replaced["directory"]).is_relative_to(bench.home.state)
+    assert (sorted(replaced["files"]), replaced["count"]) == (sorted(names[:3]), 4)
+    assert [(bench.repo / name).read_text() for name in names[:3]] == ["old\n"] * 3
+
+
+def test_past_the_limit_small_old_files_get_the_copies(bench):
+    bench.pin("landlock")
+    for name in ("schema.rb", "huge"):
+        plant(bench.repo / name, "old")
+    envelope = bench.shell("echo new >schema.rb; head -c 40000 /dev/zero >>schema.rb; echo >small;"
+                           f"truncate -s 33M huge; truncate -s 32740K built; {MIGRATE}",
+                           tool="check_migration")
+    (replaced,) = envelope["result"]["replacedFiles"]
+    assert (set(copies(replaced)), replaced["notKept"]) == ({"schema.rb", "small"}, 2)
+    (warning,) = [each for each in envelope["warnings"] if "No copy" in each]
+    assert warning.startswith(f"{bench.repo}/huge ") and "32 MiB" in warning
+    assert {path.name: path.read_text() for path in bench.repo.iterdir()} == {
+        "schema.rb": "old", "huge": "old"}
+
+
+def test_only_the_latest_copies_stay_and_no_later_command_reads_them(bench):
+    bench.pin("landlock")
+    (first,) = bench.shell(f"echo 1 >made; {MIGRATE}",
+                           tool="check_migration")["result"]["replacedFiles"]
+    folder = Path(first["directory"])
+    older = [plant(folder.parent / f"2001{day:04}" / "file", "x").parent for day in range(31)]
+    result = bench.shell(f"cat '{folder}/made' || {MIGRATE}", tool="check_migration")["result"]
+    assert "Permission denied" in result["command"]["stderr"] and "replacedFiles" not in result
+    wait_until(lambda: sorted(folder.parent.iterdir()) == [*older[2:], folder], "two have gone")
+    assert copies(first) == {"made": "1\n"}
+
+
+def test_a_file_whose_copy_fails_is_left_as_it_is(bench):
+    bench.pin("landlock")
+    schema, pattern = plant(bench.repo / "schema.rb", "old"), "command-caches/*/replaced/*"
+    before = set(bench.home.state.glob(pattern))
+    with bench.paused("echo new >schema.rb", MIGRATE, tool="check_migration") as run:
+        (folder,) = set(bench.home.state.glob(pattern)) - before
+        folder.rmdir()
+        schema.write_text("mine")
+        assert f"{schema} could not be put back" in str(run.finish()["warnings"])
+    assert schema.read_text() == "mine"
+
+
+def test_each_run_says_where_its_copies_are_also_if_the_call_fails(bench):
+    bench.pin("landlock")
+    down = bench.script("echo down >schema.rb; echo >.envrc")
+    envelope = bench.shell(f"echo up >schema.rb; {MIGRATE}", tool="check_migration",
+                           inputs={"downCommand": down})
+    assert codes(envelope) == ["protected_file_changed"]
+    folders = [each.partition(" versions are in ")[2] for each in envelope["warnings"]]
+    assert [copies({"directory": folder}) for folder in folders if folder] == [
+        {"schema.rb": "up\n"}, {"schema.rb": "down\n"}]
+
+
+def test_the_report_for_people_says_where_too(bench):
+    bench.pin("landlock")
+    (script,) = bench.script(f"echo new >schema.rb; {MIGRATE}")
+    _, shown = on_terminal(bench.home, "check-migration", "--database-id", bench.db.id,
+                           "--repo-path", bench.repo, "--", script, env=bench.env)
+    (folder,) = re.findall(r"the changed versions are in (.*Z-\w{6})", shown)
+    assert copies({"directory": folder}) == {"schema.rb": "new\n"}
 
 
 @pytest.mark.sampled(1)

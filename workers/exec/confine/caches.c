@@ -4,20 +4,25 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
+#include "ipc/base/file.h"
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/sha256.h"
 #include "ipc/base/state_layout.h"
+#include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
 
 #define EXPIRED "~"
+#define REPLACED "replaced"
 
 enum {
-	KEPT_DAYS = 30
+	KEPT_DAYS = 30,
+	KEPT_RUNS = 30, /* whose replaced files stay */
 };
 
 /* Returns the repository's folder in the state directory, or NULL. Its time is its last use. */
@@ -34,11 +39,28 @@ static const char *lasting_folder(struct task *t, const char *top)
 		       : NULL;
 }
 
+/* Makes a folder for this run's replaced files, or returns NULL. Their names sort by age. */
+static const char *make_replaced_folder(struct task *t, const char *lasting)
+{
+	const char *parent = path_join(t, lasting, REPLACED);
+	const time_t now = time(NULL);
+	char stamp[32] = "";
+	struct tm utc;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
+	return home_make_dirs(AT_FDCWD, parent, 0700)
+		       ? mkdtemp(task_printf(t, "%s/%s-XXXXXX", parent, stamp))
+		       : NULL;
+}
+
 void caches_plan(struct task *t, struct plan *plan, bool lasts)
 {
 	const char *lasting = lasts ? lasting_folder(t, plan->top) : NULL;
 
 	plan->caches = lasting ? lasting : plan->run_dir;
+	plan->replaced = lasting && plan->keeps_repo ? make_replaced_folder(t, lasting) : NULL;
+	if (plan->replaced)
+		plan->replaced_dir = task_own_fd(t, open(plan->replaced, O_PATH | O_CLOEXEC));
 	plan->originals = task_own_fd(t, open(path_join(t, plan->caches, "originals"),
 					      O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
 }
@@ -58,6 +80,22 @@ json_object *caches_make(struct task *t, const struct plan *plan, const char *ti
 			put_string(caches, name, own);
 	}
 	return caches;
+}
+
+static void expire_replaced(struct task *t, const struct plan *plan, json_object *expired)
+{
+	const char *parent = path_parent(t, plan->replaced);
+	DIR *dir = opendir(parent);
+	json_object *others = task_array(t);
+
+	for (const struct dirent *entry; (entry = file_next_entry(dir));)
+		if (!text_equal(entry->d_name, strrchr(plan->replaced, '/') + 1))
+			path_append(others, path_join(t, parent, entry->d_name));
+	if (dir)
+		closedir(dir);
+	json_sort_strings(others);
+	for (size_t i = 0; i + KEPT_RUNS < json_count(others); i++)
+		path_append(expired, json_string_at(others, i));
 }
 
 json_object *caches_expire(struct task *t, const struct plan *plan)
@@ -82,5 +120,7 @@ json_object *caches_expire(struct task *t, const struct plan *plan)
 	}
 	if (dir)
 		closedir(dir);
+	if (plan->replaced)
+		expire_replaced(t, plan, expired);
 	return expired;
 }

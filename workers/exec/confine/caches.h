@@ -9,7 +9,8 @@
 
 /*
  * Creates plan->caches and plan->originals. They are for one run only unless `lasts` is set, there
- * is a repository, and the state directory can be written.
+ * is a repository, and the state directory can be written. Only then, and with
+ * plan->keeps_repo, does it create plan->replaced, which the caller removes if it stays empty.
  */
 void caches_plan(struct task *t, struct plan *plan, bool lasts);
 /*
@@ -17,7 +18,10 @@ void caches_plan(struct task *t, struct plan *plan, bool lasts);
  * within the home. A cache is left out if the user has allowed commands the real one.
  */
 json_object *caches_make(struct task *t, const struct plan *plan, const char *tier) NEVER_NULL;
-/* Sets aside other repositories' caches that have long been unused, and returns their paths. */
+/*
+ * Returns the paths that are due for removal: other repositories' caches that have long been
+ * unused, which it sets aside, and the oldest of this one's replaced files.
+ */
 json_object *caches_expire(struct task *t, const struct plan *plan) NEVER_NULL;
 
 #endif

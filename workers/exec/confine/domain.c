@@ -155,6 +155,8 @@ bool domain_enter(struct task *t, const struct plan *plan, bool masked)
 	       allow_trees(grant, RIGHTS_RUN, no_devices, readable) &&
 	       allow_trees(grant, RIGHTS_WRITE, unwritable, writable) &&
 	       allow_trees(grant, RIGHTS_WRITE, NULL, plan->private_dirs) &&
+	       (!plan->replaced ||
+		landlock_allow_fd(t, ruleset, plan->replaced_dir, true, RIGHTS_WRITE)) &&
 	       allow_trees(grant, RIGHT_CONNECT_UNIX, unreadable, plan->sockets) &&
 	       landlock_enforce(t, ruleset);
 }

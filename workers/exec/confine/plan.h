@@ -19,8 +19,10 @@ struct plan {
 	const char *home;     /* the user's */
 	const char *run_dir;  /* removed afterwards; holds `tmp`, and what the tier needs */
 	const char *tmp;
-	int originals;	    /* shared by the commands of one repository; see undo/originals.h */
-	const char *caches; /* holds the repository's own caches, in a folder for each tier */
+	int originals;	      /* shared by the commands of one repository; see undo/originals.h */
+	const char *caches;   /* holds the repository's own caches, in a folder for each tier */
+	const char *replaced; /* for this run's copies, as undo/replaced.h says; or NULL */
+	int replaced_dir;     /* that folder, which the tier does not show */
 
 	json_object *readable;
 	json_object *writable;	/* none is beneath another */

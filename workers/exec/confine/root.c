@@ -261,6 +261,17 @@ static bool mount_terminals(struct task *t)
 	return mount_attach(clone, "/dev/ptmx") || cannot(t, "mount", "/dev/ptmx");
 }
 
+/* Makes plan->replaced_dir a mount of its own, so that ".." does not lead to the old root. */
+static bool detach_replaced(struct task *t, const struct plan *plan)
+{
+	if (!plan->replaced)
+		return true;
+	AUTO_FD int clone = mount_clone(plan->replaced, MOUNT_NO_SETUID | MOUNT_NO_DEVICES);
+
+	return (clone >= 0 && dup3(clone, plan->replaced_dir, O_CLOEXEC) >= 0) ||
+	       cannot(t, "bind", plan->replaced);
+}
+
 bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 {
 	const json_object *links = read_links(t, plan, caches);
@@ -273,7 +284,8 @@ bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 	else
 		plan->seeds = task_object(t); /* the machine's own root has no place for them */
 	list_rows(t, plan, caches, &table);
-	if (!clone_sources(t, plan, &table) || !change_root(t, plan, table.rows))
+	if (!clone_sources(t, plan, &table) || !detach_replaced(t, plan) ||
+	    !change_root(t, plan, table.rows))
 		return false;
 	for (size_t i = 1; i < table.count; i++)
 		if (!attach_row(t, &table.rows[i], table.rows[i].target))

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include "ipc/base/file.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
+#include "workers/exec/undo/replaced.h"
 
 enum {
 	NO_DIR = -1,  /* the path starts at the working directory */
@@ -65,11 +67,12 @@ struct entry {
 };
 
 struct journal {
-	const char *top;
+	const struct plan *plan;
 	int store;
 	json_object *known; /* the entries' paths, as keys */
 	struct entry *entries;
 	size_t count, room;
+	struct replaced *replaced; /* set while the changes are undone */
 };
 
 static void free_journal(void *pointer)
@@ -88,7 +91,7 @@ struct journal *journal_new(struct task *t, const struct plan *plan, int cancel_
 	char *store = task_printf(t, "%s/journal-XXXXXX", plan->tmp);
 	const int lock = task_own_fd(t, open(plan->top, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 
-	*journal = (struct journal){ plan->top, task_own_fd(t, mkostemp(store, O_CLOEXEC)),
+	*journal = (struct journal){ plan, task_own_fd(t, mkostemp(store, O_CLOEXEC)),
 				     task_object(t) };
 	if (journal->store < 0 || unlink(store) != 0) {
 		task_set_error(t, error_of_errno(errno, E_ISOLATION_UNAVAILABLE),
@@ -126,7 +129,7 @@ static bool store_content(const struct journal *journal, struct entry *entry)
 /* Records what is at `path`, unless that has been done. Sets errno on failure. */
 static bool save(struct journal *journal, const char *path)
 {
-	if (!path_within(path, journal->top) ||
+	if (!path_within(path, journal->plan->top) ||
 	    json_object_object_get_ex(journal->known, path, NULL))
 		return true;
 	struct entry entry = { xstrdup(path) };
@@ -218,8 +221,56 @@ static bool same_time(struct timespec a, struct timespec b)
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+static bool has_old_content(const struct journal *journal, const struct entry *entry)
+{
+	AUTO_FD int fd = path_open_exact(entry->path, O_RDONLY | O_NONBLOCK);
+	char now[KIB(16)], before[sizeof(now)];
+
+	for (off_t at = 0; at < entry->status.st_size; at += (off_t)sizeof(now)) {
+		const size_t len = MIN(sizeof(now), (size_t)(entry->status.st_size - at));
+
+		if (pread(fd, now, len, at) != (ssize_t)len ||
+		    pread(journal->store, before, len, entry->offset + at) != (ssize_t)len ||
+		    memcmp(now, before, len) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Whether the file that now `is` at the entry's path holds anything that the undoing would lose. */
+static bool has_new_content(const struct journal *journal, const struct entry *entry,
+			    const struct stat *is)
+{
+	if (!S_ISREG(is->st_mode))
+		return false;
+	if (!S_ISREG(entry->status.st_mode))
+		return is->st_size > 0;
+	return is->st_size != entry->status.st_size || !has_old_content(journal, entry);
+}
+
+static void choose_copies(const struct journal *journal)
+{
+	for (size_t i = 0; i < journal->count; i++) {
+		const struct entry *entry = &journal->entries[i];
+		AUTO_FD int fd = path_open_exact(entry->path, O_PATH | O_NOFOLLOW);
+		struct stat is;
+
+		if (fd >= 0 && fstat(fd, &is) == 0 && has_new_content(journal, entry, &is))
+			replaced_expect(journal->replaced, entry->path, is.st_size,
+					!entry->status.st_mode);
+	}
+	replaced_choose(journal->replaced);
+}
+
+/* Copies a file that is about to be replaced. If that fails, the file must be left as it is. */
+static bool keep(const struct journal *journal, const struct entry *entry, const struct stat *is)
+{
+	return !has_new_content(journal, entry, is) ||
+	       replaced_keep(journal->replaced, entry->path, !entry->status.st_mode);
+}
+
 /* Removes what is at the entry's path, unless the old file or directory can be kept there. */
-static bool clear(struct task *t, const struct entry *entry)
+static bool clear(struct task *t, const struct journal *journal, const struct entry *entry)
 {
 	const char *name = strrchr(entry->path, '/') + 1;
 	AUTO_FD int dir = path_open_exact(path_parent(t, entry->path), O_PATH | O_DIRECTORY);
@@ -231,6 +282,8 @@ static bool clear(struct task *t, const struct entry *entry)
 	    (was->st_mode && !S_ISLNK(is.st_mode) &&
 	     (is.st_mode & S_IFMT) == (was->st_mode & S_IFMT) && is.st_ino == was->st_ino))
 		return true;
+	if (!keep(journal, entry, &is))
+		return false;
 	/* A new directory stays if someone else has put a file in it. */
 	return unlinkat(dir, name, S_ISDIR(is.st_mode) ? AT_REMOVEDIR : 0) == 0 ||
 	       (errno == ENOTEMPTY && !was->st_mode);
@@ -247,6 +300,8 @@ static bool restore_file(const struct journal *journal, const struct entry *entr
 	if (fstatat(dir, name, &is, AT_SYMLINK_NOFOLLOW) == 0) {
 		if (same_time(is.st_ctim, was->st_ctim) && is.st_size == was->st_size)
 			return true;
+		if (!keep(journal, entry, &is))
+			return false;
 		if (!(is.st_mode & S_IWUSR) && fchmodat(dir, name, S_IRUSR | S_IWUSR, 0) != 0)
 			return false;
 	}
@@ -309,20 +364,23 @@ void journal_undo(struct task *t, struct journal *journal)
 	const struct entry *failed = NULL;
 	int cause = 0;
 
+	journal->replaced = replaced_new(t, journal->plan);
 	if (journal->count == 0)
 		return;
 	/* In this order, a directory comes before what it holds. */
 	qsort(entries, journal->count, sizeof(*entries), compare_entries);
 	for (size_t i = 0; i < journal->count; i++)
 		set_directory_mode(&entries[i], false);
+	choose_copies(journal);
 	for (size_t i = journal->count; i-- > 0;)
-		if (!clear(t, &entries[i]))
+		if (!clear(t, journal, &entries[i]))
 			failed = &entries[i], cause = errno;
 	for (size_t i = 0; i < journal->count; i++)
 		if (!restore(t, journal, &entries[i]))
 			failed = &entries[i], cause = errno;
 	for (size_t i = journal->count; i-- > 0;)
 		set_directory_mode(&entries[i], true);
+	replaced_report(journal->replaced);
 	if (failed)
 		task_warn(t, "The repository is not as it was: %s could not be put back: %s.",
 			  failed->path, strerror(cause));
