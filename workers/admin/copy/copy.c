@@ -5,6 +5,7 @@
 #include "ipc/base/text.h"
 #include "workers/admin/copy/dumper.h"
 #include "workers/admin/copy/queries.h"
+#include "workers/admin/copy/restore.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/placement/placement.h"
@@ -17,79 +18,8 @@
 #include "workers/admin/session/session.h"
 
 enum {
-	LEAVING_MS = 200, /* for a backend to exit after its client has closed, on a busy machine */
-	CHECK_MS = 100	  /* between checks of the job's deadline and cancellation */
+	LEAVING_MS = 200 /* for a backend to exit after its client has closed, on a busy machine */
 };
-
-/* Runs a command until the job ends. A backend left running ends when the copy is dropped. */
-static bool run_within(struct task *t, const struct job *job, PGconn *conn, const char *sql)
-{
-	if (!PQsendQuery(conn, sql))
-		return pg_fail(t, conn, NULL);
-	while (!pg_await(t, conn, CHECK_MS))
-		if (!job_check(t, job))
-			return false;
-	return t->error.code == E_NONE;
-}
-
-/* Whether a table caused the error, as when an index's expression raises one. */
-static bool is_tables_fault(const struct task *t)
-{
-	return t->error.code != E_NONE && !job_was_ended(t) && t->error.code != E_DISK_FULL &&
-	       t->error.code != E_CONNECTION_FAILED;
-}
-
-static bool analyze(struct task *t, const struct job *job, const struct new_sandbox *fresh,
-		    PGconn *conn, const PGresult *tables)
-{
-	/* Restored rows also need the visibility map, which index-only scans are planned by. */
-	const char *command = text_equal(fresh->method, "restore") ? "VACUUM (ANALYZE)" : "ANALYZE";
-	AUTO_TASK struct task all = task_new();
-	AUTO_BUF struct buf names = { 0 };
-
-	for (int i = 0; i < PQntuples(tables); i++)
-		buf_printf(&names, "%s%s", i ? ", " : "", pg_text(tables, i, "name"));
-	job_progress(job, "Analyzing");
-	if (run_within(&all, job, conn, task_printf(&all, "%s %s", command, buf_str(&names))) ||
-	    !is_tables_fault(&all))
-		return task_inherit(t, &all);
-	for (int i = 0; i < PQntuples(tables); i++) {
-		AUTO_TASK struct task one = task_new();
-		const char *name = pg_text(tables, i, "name");
-
-		if (run_within(&one, job, conn, task_printf(&one, "%s %s", command, name)))
-			continue;
-		if (!is_tables_fault(&one))
-			return task_inherit(t, &one);
-		create_note_skipped(fresh, "statistics", name, one.error.message);
-	}
-	return true;
-}
-
-/*
- * Analyzes the tables that need it, so that the copy plans queries as its source does. It works as
- * the sandbox's role, since that runs their indexes' expressions. A table that cannot be analyzed
- * is listed as skipped. `settings` are the source's, or NULL.
- */
-static bool gather_statistics(struct task *t, const struct job *job,
-			      const struct new_sandbox *fresh, const json_object *settings)
-{
-	AUTO_TASK struct task session = task_new();
-	PGconn *conn = credential_connect(&session, &fresh->sandbox, fresh->password);
-	const char *path = get_string(settings, "search_path");
-	const PGresult *tables =
-		conn ? pg_query(&session, conn,
-				task_printf(&session, "SET search_path = pg_catalog, pg_temp;\n%s",
-					    sql_unanalyzed_tables),
-				PG_NO_PARAMS)
-		     : NULL;
-
-	if (PQntuples(tables) > 0 &&
-	    pg_query(&session, conn, "SELECT set_config('search_path', $1, false)",
-		     PG_PARAMS(path ? path : "public")))
-		return analyze(t, job, fresh, conn, tables);
-	return task_inherit(t, &session);
-}
 
 bool copy_check_majors(struct task *t, unsigned source_major, const struct server *server)
 {
@@ -104,95 +34,6 @@ bool copy_check_majors(struct task *t, unsigned source_major, const struct serve
 	put_string(task_details(t), "targetVersion", task_decimal(t, target_major));
 	put_string(task_details(t), "requestedVersion", task_decimal(t, target_major));
 	return false;
-}
-
-static struct pg_options login_of(const struct new_sandbox *fresh, const char *database)
-{
-	struct pg_options options = credential_options(&fresh->sandbox);
-
-	pg_option_set(&options, "dbname", database);
-	options.secrets[PG_PASSWORD] = fresh->password;
-	return options;
-}
-
-/* Sorts an archive's extensions into those that the admin installs, and those that nobody can. */
-static bool sort_extensions(struct task *t, struct new_sandbox *fresh, const json_object *found,
-			    json_object *first, json_object *skip)
-{
-	json_object_object_foreach(found, name, schema) {
-		AUTO_TASK struct task check = task_new();
-		bool by_admin = false;
-
-		(void)schema;
-		if (json_has_string(skip, name))
-			continue;
-		if (extensions_check(&check, fresh->sandbox.server, name, &by_admin)) {
-			push_string(fresh->inherited, name);
-			if (by_admin)
-				push_string(first, name);
-			continue;
-		}
-		if (check.error.code != E_INVALID_EXTENSIONS &&
-		    check.error.code != E_EXTENSION_NOT_ALLOWED)
-			return task_inherit(t, &check);
-		create_note_skipped(fresh, "extension", name, check.error.message);
-		push_string(skip, name);
-	}
-	return true;
-}
-
-/*
- * Turns pg_stat_statements off or on for the new role, so that slow_queries does not show our own
- * work. Only a superuser may set this.
- */
-static bool track_statements(struct task *t, const struct new_sandbox *fresh,
-			     const json_object *extensions, bool track)
-{
-	const struct sandbox *s = &fresh->sandbox;
-
-	return !s->server->superuser || !json_has_string(extensions, "pg_stat_statements") ||
-	       pg_command(t, s->server->conn, "ALTER ROLE %s SET pg_stat_statements.track = %s",
-			  pg_name(t, s->server->conn, s->role), track ? "DEFAULT" : "none");
-}
-
-bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fresh,
-		  const struct archive *archive)
-{
-	const struct sandbox *s = &fresh->sandbox;
-	const struct pg_options login = login_of(fresh, s->name);
-	json_object *request = dumper_request(t, archive->source_major, s->server),
-		    *first = task_array(t);
-	const json_object *found =
-		get_typed(dumper_ask(t, job, VERB_INSPECT, NULL, request, archive->fd),
-			  "extensions", json_type_object);
-	json_object *skip = put_array(request, "skipExtensions");
-
-	fresh->method = "restore";
-	push_all(skip, archive->skip_extensions);
-	push_all(first, fresh->extensions);
-	put_bool(request, "keepGrants", archive->keep_grants);
-	put_bool(request, "lacksPublic", archive->lacks_public);
-	put_bool(request, "showAllRows", archive->show_all_rows);
-	put(request, "settings", json_object_get(archive->settings));
-	put(request, "forced", json_object_get(archive->forced));
-	if (!found)
-		return fail(t, E_WORKER_FAILED, "the dump worker listed no extensions");
-	if (!sort_extensions(t, fresh, found, first, skip) ||
-	    !create_in_locale(t, fresh, archive->locale) ||
-	    !extensions_install_first(t, fresh, first, found, put_array(request, "skipSchemas")) ||
-	    !track_statements(t, fresh, first, false))
-		return false;
-	const json_object *restored =
-		dumper_ask(t, job, VERB_RESTORE, &login, request, archive->fd);
-
-	for (size_t i = 0; !restored && !job_was_ended(t) && i < json_count(skip); i++)
-		if (get(found, json_string_at(skip, i)))
-			task_extend_error(
-				t, "The source's extension %s was left out, which may be why.",
-				json_string_at(skip, i));
-	push_all(fresh->skipped, get(restored, "skipped"));
-	return restored && gather_statistics(t, job, fresh, archive->settings) &&
-	       track_statements(t, fresh, first, true);
 }
 
 /*
@@ -216,7 +57,7 @@ bool copy_dump(struct task *t, const struct job *job, const struct new_sandbox *
 	       const struct sandbox *source, struct archive *archive)
 {
 	const struct server *server = fresh->sandbox.server;
-	struct pg_options login = login_of(fresh, source->name);
+	struct pg_options login = restore_login(fresh, source->name);
 	json_object *request = dumper_request(t, pg_major(server->conn), server);
 
 	*archive =
@@ -279,9 +120,9 @@ bool copy_sandbox(struct task *t, const struct job *job, struct new_sandbox *fre
 		return false;
 	recovery_warn(t, source);
 	if (native)
-		return track_statements(t, fresh, extensions, false) &&
-		       gather_statistics(t, job, fresh, settings) &&
-		       track_statements(t, fresh, extensions, true) && job_check(t, job);
+		return restore_track_statements(t, fresh, extensions, false) &&
+		       restore_analyze(t, job, fresh, settings) &&
+		       restore_track_statements(t, fresh, extensions, true) && job_check(t, job);
 	if (!copy_dump(t, job, fresh, source, &archive))
 		return false;
 	archive.settings = settings;
