@@ -7,8 +7,8 @@
 
 #include <poll.h>
 
+#include "policy/enforce/question.h"
 #include "workers/exec/confine/plan.h"
-#include "workers/exec/confine/question.h"
 #include "workers/exec/resolver/destinations.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef WORKERS_EXEC_NETWORK_SOCKETS_H
 #define WORKERS_EXEC_NETWORK_SOCKETS_H
 
-#include "workers/exec/confine/question.h"
+#include "policy/enforce/question.h"
 
 struct held_socket {
 	int fd;

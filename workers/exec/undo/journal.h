@@ -7,8 +7,8 @@
 #ifndef WORKERS_EXEC_UNDO_JOURNAL_H
 #define WORKERS_EXEC_UNDO_JOURNAL_H
 
+#include "policy/enforce/question.h"
 #include "workers/exec/confine/plan.h"
-#include "workers/exec/confine/question.h"
 
 struct journal;
 

@@ -1,9 +1,9 @@
 /*
- * A system call of the command that its filter has handed to us (seccomp_unotify(2)). The calling
+ * A system call that a confined program's filter has handed to us (seccomp_unotify(2)). The calling
  * thread waits until the question is answered, once.
  */
-#ifndef WORKERS_EXEC_CONFINE_QUESTION_H
-#define WORKERS_EXEC_CONFINE_QUESTION_H
+#ifndef POLICY_ENFORCE_QUESTION_H
+#define POLICY_ENFORCE_QUESTION_H
 
 #include <sys/types.h>
 

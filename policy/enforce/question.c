@@ -1,4 +1,4 @@
-#include "workers/exec/confine/question.h"
+#include "policy/enforce/question.h"
 
 #include <errno.h>
 #include <fcntl.h>
