@@ -3,13 +3,13 @@
 
 #include "workers/exec/confine/git.h"
 
-static const char *values_of(struct task *t, const char *text, const char *key)
+static const char *values_of(struct task *t, const char *text, const char *const name[2])
 {
 	json_object *values = task_array(t);
 
-	git_config_values(text, key, values);
+	git_config_values(text, name[0], name[1], values);
 	for (size_t i = 0; i < json_count(values); i++)
-		CHECK(!text_blank(json_string_at(values, i)) &&
+		CHECK(json_string_at(values, i)[0] &&
 		      strlen(json_string_at(values, i)) < strlen(text));
 	return json_text(values);
 }
@@ -25,7 +25,11 @@ static struct buf *stripped(struct task *t, const struct buf *text)
 
 void fuzz(struct task *t, struct input *in)
 {
-	static const char *const keys[] = { "path", "hooksPath", "worktree", "fsmonitor" };
+	static const char *const keys[][2] = { { "include", "path" },
+					       { "includeIf", "path" },
+					       { "core", "hooksPath" },
+					       { "core", "worktree" },
+					       { "core", "fsmonitor" } };
 	struct buf *text = fuzz_buf(t);
 
 	buf_add(text, in->data, in->len);

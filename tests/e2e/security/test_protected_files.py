@@ -99,6 +99,28 @@ def test_the_hooks_path_is_protected(bench, tier, exists):
     assert ran.exists() == envelope["ok"] == (tier == "host")
 
 
+@pytest.mark.parametrize("config", [
+    "\ufeff[core] hooksPath = own",
+    "[core]\r\n\thooksPath = o\\\r\nwn\r\n",
+    "[core]\nhooksPath = own \\\n\n",
+    '[CORE]\nHOOKSPATH=" own " ; comment',
+    '[core]\nhooksPath = o\\tw\\"n',
+    "[alias]\nworktree = worktree list\n[core]\nhooksPath = own",
+    "[core]\npager = less \\\n  worktree = /elsewhere\nhooksPath = own",
+    "[core]\npager = less \\\n[user]\nhooksPath = own",
+    "[core]\n# a comment does not go on \\\nhooksPath = own",
+    "[core]\nworktree = /elsewhere\nworktree = ..\nhooksPath = own",
+], ids=["byte order mark", "CRLF continued", "continued by nothing", "quoted blanks", "escapes",
+        "another section's key", "key in a value", "heading in a value", "comment", "last value"])
+def test_the_configuration_is_read_as_git_reads_it(bench, config):
+    bench.pin("landlock")
+    (checkout(bench.repo) / ".git/config").write_bytes(config.encode())
+    hooks = git(bench.repo, "config", "core.hooksPath").removesuffix("\n")
+    envelope = bench.shell(f"mkdir '{hooks}' && echo planted >'{hooks}/pre-commit'")
+    assert codes(envelope) == ["protected_file_changed"]
+    assert not (bench.repo / hooks / "pre-commit").exists()
+
+
 @pytest.mark.sampled(1)
 def test_no_folder_becomes_a_repository_of_its_own(bench, tier):
     """Git looks for .git, and then for a bare repository, in the directory where it starts."""

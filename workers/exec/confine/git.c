@@ -15,52 +15,84 @@
 
 #define MAX_FILE_BYTES MIB(4)
 #define MAX_INDEX_BYTES MIB(256)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-" DIGITS
+#define OPTIONAL ":(optional)" /* before a path that need not exist */
 
 enum {
 	MAX_DEPTH = 8 /* of included files, and of the folders that hold submodules */
 };
 
-/* Appends a value, without its quotes, up to a comment or the end of its line. */
-static void read_value(const char *at, struct buf *value)
+static char unescape(char letter)
 {
-	for (bool quoted = false; *at && *at != '\n' && (quoted || !strchr("#;", *at)); at++) {
-		if (*at == '"')
-			quoted = !quoted;
-		else if (*at == '\\' && at[1])
-			buf_add(value, at + 1, at[1] != '\n'), at++;
-		else
-			buf_add_char(value, *at);
-	}
+	return (char)(letter == 'n' ? '\n' : letter == 't' ? '\t' : letter == 'b' ? '\b' : letter);
 }
 
-/* Steps over a section's heading and the blanks after it. A quoted subsection may hold a ]. */
-static const char *skip_heading(const char *at)
+/* Appends a value, as Git reads it, and returns the end of its last line or its comment's start. */
+static const char *read_value(const char *at, struct buf *value)
 {
+	size_t kept = 0; /* the length without the blanks at the end */
+
+	for (bool quoted = false; *at && *at != '\n' && (quoted || !strchr("#;", *at)); at++) {
+		if (text_starts(at, "\\\n") || text_starts(at, "\\\r\n")) {
+			at = strchr(at, '\n');
+			kept = value->len;
+		} else if (!quoted && strchr(" \t\r", *at)) {
+			buf_add(value, at, value->len > 0);
+		} else {
+			if (*at == '"')
+				quoted = !quoted;
+			else if (*at == '\\' && at[1])
+				buf_add_char(value, unescape(*++at));
+			else
+				buf_add_char(value, *at);
+			kept = value->len;
+		}
+	}
+	if (value->len > kept)
+		buf_resize(value, kept);
+	return at;
+}
+
+/*
+ * Reads a heading, such as [includeIf "gitdir:/a]"], into `section`, without its subsection.
+ * Returns what follows it.
+ */
+static const char *read_heading(const char *at, struct buf *section)
+{
+	buf_free(section);
+	buf_add(section, at + 1, strspn(at + 1, NAME_CHARACTERS));
 	for (bool quoted = false; *at && *at != '\n' && (quoted || *at != ']'); at++) {
 		if (*at == '"')
 			quoted = !quoted;
 		else if (quoted && *at == '\\' && at[1] && at[1] != '\n')
 			at++;
 	}
-	return at + strspn(at, "] \t");
+	return at + strspn(at, "] \t\r");
 }
 
-void git_config_values(const char *text, const char *key, json_object *values)
+/* Git refuses a whole file for one bad line. We go on at the next, which can only protect more. */
+void git_config_values(const char *text, const char *section, const char *key, json_object *values)
 {
+	AUTO_BUF struct buf current = { 0 };
+
+	if (text_starts(text, BYTE_ORDER_MARK))
+		text += strlen(BYTE_ORDER_MARK);
 	for (const char *at = text; *at; at = strchrnul(at, '\n')) {
 		AUTO_BUF struct buf value = { 0 };
 
 		at += strspn(at, WHITESPACE);
 		while (*at == '[')
-			at = skip_heading(at);
-		if (strncasecmp(at, key, strlen(key)) != 0)
-			continue;
-		at += strlen(key);
-		at += strspn(at, " \t");
+			at = read_heading(at, &current);
+		const size_t len = strspn(at, NAME_CHARACTERS);
+		const bool is_wanted = len == strlen(key) && strncasecmp(at, key, len) == 0 &&
+				       strcasecmp(buf_str(&current), section) == 0;
+
+		at += len + strspn(at + len, " \t");
 		if (*at == '=')
-			read_value(at + 1, &value);
-		if (!text_blank(value.data))
-			path_append(values, text_trim(value.data));
+			at = read_value(at + 1, &value);
+		if (is_wanted && value.len > 0)
+			path_append(values, value.data);
 	}
 }
 
@@ -151,15 +183,27 @@ static const char *follow_pointer(struct task *t, const char *dir, const char *n
 	return path_resolve(t, absolute(t, dir, text_trim(text + strlen(prefix))));
 }
 
-static json_object *config_paths(struct task *t, const char *text, const char *key,
-				 const char *base)
+static json_object *config_paths(struct task *t, const char *text, const char *section,
+				 const char *key, const char *base)
 {
 	json_object *values = task_array(t), *paths = task_array(t);
 
-	git_config_values(text, key, values);
-	for (size_t i = 0; i < json_count(values); i++)
-		path_append(paths, absolute(t, base, json_string_at(values, i)));
+	git_config_values(text, section, key, values);
+	for (size_t i = 0; i < json_count(values); i++) {
+		const char *value = json_string_at(values, i);
+
+		value += text_starts(value, OPTIONAL) ? strlen(OPTIONAL) : 0;
+		path_append(paths, absolute(t, base, value));
+	}
 	return paths;
+}
+
+/* Returns core.worktree, whose last value counts; or NULL. */
+static const char *config_checkout(struct task *t, const char *text, const char *dir)
+{
+	const json_object *paths = config_paths(t, text, "core", "worktree", dir);
+
+	return json_count(paths) > 0 ? json_string_at(paths, json_count(paths) - 1) : NULL;
 }
 
 static bool is_git_dir(struct task *t, const char *dir)
@@ -178,8 +222,7 @@ const char *git_outside_dir(struct task *t, const char *top)
 	    is_git_dir(t, path_parent(t, parent)) &&
 	    text_equal(follow_pointer(t, dir, "gitdir", ""), path_join(t, top, ".git")))
 		return path_parent(t, parent);
-	const char *checkout = json_string_at(
-		config_paths(t, read_text(t, path_join(t, dir, "config")), "worktree", dir), 0);
+	const char *checkout = config_checkout(t, read_text(t, path_join(t, dir, "config")), dir);
 
 	return checkout && is_git_dir(t, dir) && text_equal(path_resolve(t, checkout), top) ? dir
 											    : NULL;
@@ -189,15 +232,16 @@ static void add_config(struct task *t, const char *file, const char *top, int de
 		       json_object *paths)
 {
 	const char *text = read_text(t, file), *dir = path_parent(t, file);
-	const json_object *included = config_paths(t, text, "path", dir);
-	const char *checkout = json_string_at(config_paths(t, text, "worktree", dir), 0);
+	json_object *included = config_paths(t, text, "include", "path", dir);
+	const char *checkout = config_checkout(t, text, dir);
 
+	push_all(included, config_paths(t, text, "includeIf", "path", dir));
 	/* A submodule's checkout is found by its .git file. */
 	if (checkout && !text_equal(path_resolve(t, checkout), top)) {
 		top = path_resolve(t, checkout);
 		path_append(paths, path_join(t, top, ".git"));
 	}
-	push_all(paths, config_paths(t, text, "hooksPath", top));
+	push_all(paths, config_paths(t, text, "core", "hooksPath", top));
 	for (size_t i = 0; depth < MAX_DEPTH && i < json_count(included); i++) {
 		const char *next = path_resolve(t, json_string_at(included, i));
 
@@ -272,7 +316,7 @@ static size_t hash_len_of(struct task *t, const char *dir)
 	const char *common = follow_pointer(t, dir, "commondir", "");
 	json_object *formats = task_array(t);
 
-	git_config_values(read_text(t, path_join(t, common ? common : dir, "config")),
+	git_config_values(read_text(t, path_join(t, common ? common : dir, "config")), "extensions",
 			  "objectFormat", formats);
 	return json_has_string(formats, "sha256") ? 32 : 20;
 }

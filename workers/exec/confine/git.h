@@ -23,8 +23,11 @@ const char *git_dir_of(struct task *t, const char *top) NEVER_NULL;
  */
 void git_find_submodules(struct task *t, const char *top, json_object *paths);
 
-/* Adds to `values` those of the key, in any section, from the text of a configuration file. */
-void git_config_values(const char *text, const char *key, json_object *values);
+/*
+ * Adds to `values` those that the text of a configuration file gives a key, in a section or any of
+ * its subsections. Empty ones are left out.
+ */
+void git_config_values(const char *text, const char *section, const char *key, json_object *values);
 /*
  * Appends the text of a configuration file to `out`, less the lines that say what a branch tracks.
  * Git and editors write those as the user works, and they run nothing. A NUL follows `text`.
