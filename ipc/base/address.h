@@ -4,6 +4,9 @@
 
 #include "ipc/base/base.h"
 
+/* The name of a Postgres server's Unix socket, before its port. */
+#define POSTGRES_SOCKET_PREFIX ".s.PGSQL."
+
 struct address {
 	uint16_t family; /* AF_INET or AF_INET6 */
 	uint16_t port;

@@ -139,3 +139,13 @@ bool write_all(int fd, const void *data, size_t len)
 	}
 	return true;
 }
+
+uint32_t read_big_endian(const void *data, size_t len)
+{
+	const uint8_t *bytes = data;
+	uint32_t number = 0;
+
+	for (size_t i = 0; i < len; i++)
+		number = number << 8 | bytes[i];
+	return number;
+}

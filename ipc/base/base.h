@@ -50,4 +50,7 @@ bool fd_readable(int fd, int64_t deadline_ms);
 /* Writes everything, also to a non-blocking descriptor. Sets errno on failure. */
 MUST_USE bool write_all(int fd, const void *data, size_t len);
 
+/* Returns the unsigned number in `len` bytes, at most four, whose most significant comes first. */
+uint32_t read_big_endian(const void *data, size_t len);
+
 #endif

@@ -97,9 +97,8 @@ static bool remove_contents(int dir, const char *name, int depth)
 								  : 0;
 	int cause = refusal;
 
-	for (const struct dirent *entry; !refusal && (entry = readdir(entries));)
-		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
-		    !remove_tree(inside, entry->d_name, depth + 1) && cause == 0)
+	for (const struct dirent *entry; !refusal && (entry = file_next_entry(entries));)
+		if (!remove_tree(inside, entry->d_name, depth + 1) && cause == 0)
 			cause = errno;
 	closedir(entries);
 	errno = cause;

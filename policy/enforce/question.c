@@ -7,6 +7,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "ipc/base/path.h"
+#include "ipc/base/text.h"
+
 bool question_receive(int filter, struct question *q)
 {
 	struct seccomp_notif notice = { 0 };
@@ -27,6 +30,16 @@ char *question_proc_path(const struct question *q, const char *name, int number)
 {
 	return number < 0 ? xasprintf("/proc/%d/%s", q->thread, name)
 			  : xasprintf("/proc/%d/%s/%d", q->thread, name, number);
+}
+
+const char *question_path(struct task *t, const struct question *q, int dir, const char *given)
+{
+	static const char self[] = "/proc/self/";
+	AUTO_FREE char *base = question_proc_path(q, dir < 0 ? "cwd" : "fd", dir);
+
+	if (text_starts(given, self))
+		return task_printf(t, "/proc/%d/%s", q->thread, given + strlen(self));
+	return given[0] == '/' ? task_strdup(t, given) : path_join(t, base, given);
 }
 
 ssize_t question_read(const struct question *q, uint64_t address, void *out, size_t len)

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "ipc/base/base.h"
+#include "ipc/base/task.h"
 
 struct question {
 	int filter; /* the descriptor that it came on; borrowed */
@@ -25,6 +25,12 @@ bool question_is_open(const struct question *q);
 ssize_t question_read(const struct question *q, uint64_t address, void *out, size_t len);
 /* Returns the path of a file of the caller's in /proc, such as "fd/3". The caller frees it. */
 char *question_proc_path(const struct question *q, const char *name, int number) NEVER_NULL;
+/*
+ * Returns the path by which we reach the file that the caller names `given`. A relative one starts
+ * at the caller's descriptor `dir`, or at its working directory if that is negative.
+ */
+const char *question_path(struct task *t, const struct question *q, int dir,
+			  const char *given) NEVER_NULL;
 
 /* Ends the call without running it: it returns `value`, or fails if `error` is not 0. */
 void question_answer(const struct question *q, int value, int error);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ipc/base/address.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/control.h"
@@ -153,7 +154,7 @@ static bool try_start(struct task *t, const struct cluster_dir *cluster, const c
 
 	/* These lock files are stale, but Postgres would trust any live pid that they name. */
 	unlinkat(cluster->dir_fd, "data/postmaster.pid", 0);
-	unlinkat(cluster->dir_fd, task_printf(t, "run/.s.PGSQL.%u.lock", port), 0);
+	unlinkat(cluster->dir_fd, task_printf(t, "run/" POSTGRES_SOCKET_PREFIX "%u.lock", port), 0);
 	const pid_t pid = program_start(
 		&(struct program){ argv, NULL, cluster->log_fd, cluster->dir_fd, -1, true });
 

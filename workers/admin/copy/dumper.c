@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "ipc/args/copy.h"
+#include "ipc/base/address.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/frame.h"
@@ -50,7 +51,7 @@ static void add_socket(struct task *t, const char *host, const char *port, struc
 
 	if (!text_blank(PQhost(conn)) && PQport(conn))
 		add_string(launch, (const char[]){ LAUNCH_SOCKET, '\0' },
-			   task_printf(t, "%s/.s.PGSQL.%ld", PQhost(conn),
+			   task_printf(t, "%s/" POSTGRES_SOCKET_PREFIX "%ld", PQhost(conn),
 				       strtol(PQport(conn), NULL, 10)));
 	PQfinish(conn);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ipc/args/exec.h"
+#include "ipc/base/address.h"
 #include "ipc/wire/frame.h"
 #include "policy/enforce/programs.h"
 #include "workers/admin/cluster/record.h"
@@ -30,8 +31,9 @@ static void list_server(struct task *t, const struct pg_options *sandbox, struct
 	port = port ? port : "5432";
 	for (size_t i = 0; i < COUNT_OF(hosts); i++) {
 		if (hosts[i] && hosts[i][0] == '/')
-			add_guard(guards, GUARD_SOCKET,
-				  task_printf(t, "%s/.s.PGSQL.%s", hosts[i], port));
+			add_guard(
+				guards, GUARD_SOCKET,
+				task_printf(t, "%s/" POSTGRES_SOCKET_PREFIX "%s", hosts[i], port));
 		else if (hosts[i])
 			add_guard(guards, GUARD_SERVER,
 				  task_printf(t, strchr(hosts[i], ':') ? "[%s]:%s" : "%s:%s",

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "ipc/base/file.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
@@ -82,9 +83,8 @@ static bool allow_tree(const struct grant *grant, const char *path)
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	bool allowed = true;
 
-	for (const struct dirent *entry; allowed && dir && (entry = readdir(dir));)
-		if (entry->d_type != DT_LNK && !text_equal(entry->d_name, ".") &&
-		    !text_equal(entry->d_name, "..") && !json_has_string(partial, entry->d_name))
+	for (const struct dirent *entry; allowed && (entry = file_next_entry(dir));)
+		if (entry->d_type != DT_LNK && !json_has_string(partial, entry->d_name))
 			allowed = allow_whole(
 				grant, openat(fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	if (dir)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "ipc/base/file.h"
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
@@ -262,11 +263,9 @@ static void add_git_dirs_in(struct task *t, const char *folder, const char *top,
 {
 	DIR *entries = depth < MAX_DEPTH ? opendir(folder) : NULL;
 
-	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+	for (const struct dirent *entry; (entry = file_next_entry(entries));) {
 		const char *dir = path_join(t, folder, entry->d_name);
 
-		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
-			continue;
 		if (entry->d_type == DT_LNK)
 			path_append(paths, dir);
 		else if (path_exists(path_join(t, dir, "HEAD")))

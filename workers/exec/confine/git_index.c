@@ -21,15 +21,6 @@ struct reader {
 	char name[PATH_MAX]; /* of the last entry */
 };
 
-static uint32_t number_at(const char *at, size_t len)
-{
-	uint32_t number = 0;
-
-	for (size_t i = 0; i < len; i++)
-		number = number << 8 | (unsigned char)at[i];
-	return number;
-}
-
 static bool skip(struct reader *r, size_t len)
 {
 	if (len > (size_t)(r->end - r->at))
@@ -60,7 +51,7 @@ static bool read_entry(struct reader *r, uint32_t version, size_t hash_len, json
 
 	if (!skip(r, HASH_AT + hash_len + 2))
 		return false;
-	const uint32_t flags = number_at(r->at - 2, 2);
+	const uint32_t flags = read_big_endian(r->at - 2, 2);
 
 	if ((flags & FLAG_EXTENDED && !skip(r, 2)) ||
 	    (version == COMPRESSED_VERSION && !read_kept_len(r, &kept)))
@@ -71,7 +62,7 @@ static bool read_entry(struct reader *r, uint32_t version, size_t hash_len, json
 		return false;
 	memcpy(r->name + kept, r->at, added);
 	r->name[len] = '\0';
-	if ((number_at(entry + MODE_AT, 4) & TYPE_MASK) == TYPE_SUBMODULE && len > 0)
+	if ((read_big_endian(entry + MODE_AT, 4) & TYPE_MASK) == TYPE_SUBMODULE && len > 0)
 		path_append(paths, r->name);
 	r->at += added;
 	return skip(r, version == COMPRESSED_VERSION ? 1 : 8 - (size_t)(r->at - entry) % 8);
@@ -82,9 +73,9 @@ bool git_index_submodules(const char *data, size_t len, size_t hash_len, json_ob
 	if (len < HEADER_LEN + hash_len || memcmp(data, "DIRC", 4) != 0)
 		return false;
 	struct reader r = { data + HEADER_LEN, data + len - hash_len };
-	const uint32_t version = number_at(data + 4, 4);
+	const uint32_t version = read_big_endian(data + 4, 4);
 
-	for (uint32_t left = number_at(data + 8, 4); left > 0; left--)
+	for (uint32_t left = read_big_endian(data + 8, 4); left > 0; left--)
 		if (!read_entry(&r, version, hash_len, paths))
 			return false;
 	/* Git finds the table of offsets by its last extension, which it looks for from the end. */
@@ -93,7 +84,7 @@ bool git_index_submodules(const char *data, size_t len, size_t hash_len, json_ob
 		return false;
 	while (r.at < r.end)
 		if (!skip(&r, 8) || memcmp(r.at - 8, "link", 4) == 0 ||
-		    !skip(&r, number_at(r.at - 4, 4)))
+		    !skip(&r, read_big_endian(r.at - 4, 4)))
 			return false;
 	return version <= COMPRESSED_VERSION;
 }

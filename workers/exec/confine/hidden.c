@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/base/file.h"
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
@@ -48,9 +49,8 @@ static void find_private_files(struct task *t, const char *path, json_object *fo
 	DIR *dir = opendir(path);
 	struct stat status;
 
-	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (entry->d_type == DT_LNK || text_equal(entry->d_name, ".") ||
-		    text_equal(entry->d_name, "..") ||
+	for (const struct dirent *entry; (entry = file_next_entry(dir));) {
+		if (entry->d_type == DT_LNK ||
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 			continue;
 		if (!(status.st_mode & (S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH)))

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/base/file.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
@@ -26,10 +27,8 @@ static bool list_entries(struct task *t, const char *path, mode_t type, json_obj
 	DIR *dir = opendir(path);
 	struct stat status;
 
-	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (entry->d_type == DT_REG || text_equal(entry->d_name, ".") ||
-		    text_equal(entry->d_name, "..") ||
-		    (type == S_IFDIR && entry->d_name[0] == '.') ||
+	for (const struct dirent *entry; (entry = file_next_entry(dir));) {
+		if (entry->d_type == DT_REG || (type == S_IFDIR && entry->d_name[0] == '.') ||
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
 		    (status.st_mode & S_IFMT) != type)
 			continue;

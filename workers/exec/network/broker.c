@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "ipc/base/address.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/channel.h"
@@ -156,12 +157,7 @@ static void connect_ip(struct broker *b, struct attempt *a)
 /* Returns where a Unix socket's address leads, from the caller's working directory. */
 static const char *socket_path(struct task *t, const struct attempt *a)
 {
-	const char *given = a->to.local.sun_path;
-	AUTO_FREE char *cwd = question_proc_path(&a->q, "cwd", -1);
-
-	if (text_starts(given, "/proc/self/"))
-		given = task_printf(t, "/proc/%d/%s", a->q.thread, given + strlen("/proc/self/"));
-	return path_resolve(t, given[0] == '/' ? given : path_join(t, cwd, given));
+	return path_resolve(t, question_path(t, &a->q, AT_FDCWD, a->to.local.sun_path));
 }
 
 static bool is_unreported(const char *path)
@@ -194,7 +190,7 @@ static enum owner owner_of_path(const struct broker *b, const struct attempt *a)
 static bool may_be_unanswered(const struct plan *plan, const char *path)
 {
 	return path_within_any(path, plan->sockets) || path_within(path, plan->tmp) ||
-	       (path_within_any(path, plan->writable) && !strstr(path, "/.s.PGSQL."));
+	       (path_within_any(path, plan->writable) && !strstr(path, "/" POSTGRES_SOCKET_PREFIX));
 }
 
 static void connect_path(struct broker *b, struct attempt *a)

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipc/base/address.h"
 #include "ipc/base/text.h"
-
-#define SOCKET_PREFIX ".s.PGSQL."
 
 void refusals_add(struct refusals *r, enum refusal_kind kind, const char *address, uint16_t port,
 		  bool is_unanswered)
@@ -65,7 +64,7 @@ static bool has_postgres_socket(struct task *t, uint16_t port)
 	AUTO_BUF struct buf table = { 0 };
 
 	return fd >= 0 && buf_read(&table, fd, MIB(16)) &&
-	       strstr(buf_str(&table), task_printf(t, SOCKET_PREFIX "%u\n", port));
+	       strstr(buf_str(&table), task_printf(t, POSTGRES_SOCKET_PREFIX "%u\n", port));
 }
 
 static bool looks_like_postgres(struct task *t, const struct refusal *refusal)
@@ -75,7 +74,7 @@ static bool looks_like_postgres(struct task *t, const struct refusal *refusal)
 	const uint16_t port = refusal->port;
 
 	if (refusal->kind != REFUSED_TCP)
-		return strstr(refusal->address, SOCKET_PREFIX) != NULL;
+		return strstr(refusal->address, POSTGRES_SOCKET_PREFIX) != NULL;
 	for (size_t i = 0; i < COUNT_OF(ports); i++)
 		if (port == ports[i])
 			return true;

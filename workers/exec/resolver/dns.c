@@ -12,11 +12,6 @@ enum {
 	TTL_S = 30,
 };
 
-static unsigned read_u16(const uint8_t *at)
-{
-	return (unsigned)at[0] << 8 | at[1];
-}
-
 static void add_u16(struct buf *out, size_t value)
 {
 	buf_add(out, (const uint8_t[]){ (uint8_t)(value >> 8), (uint8_t)value }, 2);
@@ -29,7 +24,8 @@ bool dns_read_question(const uint8_t *query, size_t len, struct dns_question *qu
 	bool is_host = true;
 
 	*question = (struct dns_question){ .query = query };
-	if (len < HEADER_SIZE || read_u16(query + 2) & reply_or_opcode || read_u16(query + 4) != 1)
+	if (len < HEADER_SIZE || read_big_endian(query + 2, 2) & reply_or_opcode ||
+	    read_big_endian(query + 4, 2) != 1)
 		return false;
 	while (at < len && query[at] != 0) {
 		const size_t label_len = query[at++];
@@ -47,7 +43,9 @@ bool dns_read_question(const uint8_t *query, size_t len, struct dns_question *qu
 	question->len = at + 5;
 	if (question->len > len)
 		return false;
-	const unsigned type = read_u16(query + at + 3) == CLASS_IN ? read_u16(query + at + 1) : 0;
+	const unsigned type = read_big_endian(query + at + 3, 2) == CLASS_IN
+				      ? read_big_endian(query + at + 1, 2)
+				      : 0;
 
 	question->family = type == TYPE_A ? AF_INET : type == TYPE_AAAA ? AF_INET6 : 0;
 	if (!is_host)

@@ -154,12 +154,11 @@ static bool save_moved(struct journal *journal, const char *from, const char *to
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	bool saved = save(journal, from) && save(journal, to);
 
-	for (const struct dirent *entry; saved && dir && (entry = readdir(dir));) {
+	for (const struct dirent *entry; saved && (entry = file_next_entry(dir));) {
 		AUTO_FREE char *old_path = xasprintf("%s/%s", from, entry->d_name);
 		AUTO_FREE char *new_path = xasprintf("%s/%s", to, entry->d_name);
 
-		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-			saved = save_moved(journal, old_path, new_path);
+		saved = save_moved(journal, old_path, new_path);
 	}
 	if (dir)
 		closedir(dir);
@@ -171,20 +170,15 @@ static const char *read_path(struct task *t, const struct question *q, int dir_i
 			     bool follows)
 {
 	const int dir = dir_index == NO_DIR ? AT_FDCWD : (int)q->args[dir_index];
-	AUTO_FREE char *base = question_proc_path(q, dir < 0 ? "cwd" : "fd", dir);
 	char given[PATH_MAX + 1] = "";
 
 	if (index == NO_PATH || q->args[index] == 0)
-		return path_resolve(t, base);
+		return path_resolve(t, question_path(t, q, dir, ""));
 	if (question_read(q, q->args[index], given, PATH_MAX) <= 0 || !given[0])
 		return NULL;
 	for (size_t len = strlen(given); len > 1 && given[len - 1] == '/';)
 		given[--len] = '\0';
-	const char *path =
-		text_starts(given, "/proc/self/")
-			? task_printf(t, "/proc/%d/%s", q->thread, given + strlen("/proc/self/"))
-		: given[0] == '/' ? task_strdup(t, given)
-				  : path_join(t, base, given);
+	const char *path = question_path(t, q, dir, given);
 	const char *name = strrchr(path, '/') + 1;
 
 	return follows || !name[0] || text_equal(name, ".") || text_equal(name, "..")

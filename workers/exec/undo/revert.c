@@ -87,9 +87,8 @@ static void find_files(struct task *t, const char *path, bool is_tree, json_obje
 	open_up(t, path, S_IRUSR | S_IXUSR);
 	DIR *dir = opendir(path);
 
-	for (const struct dirent *entry; dir && (entry = readdir(dir));)
-		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-			find_files(t, path_join(t, path, entry->d_name), true, found);
+	for (const struct dirent *entry; (entry = file_next_entry(dir));)
+		find_files(t, path_join(t, path, entry->d_name), true, found);
 	if (dir)
 		closedir(dir);
 }
