@@ -6,11 +6,13 @@
 
 #include "ipc/base/log.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/intake.h"
 #include "supervisor/setup/self_test/probe.h"
 #include "supervisor/supervise.h"
+#include "workers/exec/main.h"
 
 #ifdef __SANITIZE_ADDRESS__
 const char *__asan_default_options(void);
@@ -58,6 +60,21 @@ static void prepare_libraries(void)
 	mallopt(M_TRIM_THRESHOLD, (int)MIB(1));
 }
 
+/*
+ * Ends a program that would otherwise report a bad destination only at its first command. That
+ * includes setup, which stores the flag. A single tool call reports it in its envelope.
+ */
+static void check_destinations(const struct intake *intake)
+{
+	AUTO_TASK struct task t = task_new();
+
+	if ((intake->is_server || intake->with_database ||
+	     (text_equal(intake->argv[1], "setup") && launch_limits.allowed_network)) &&
+	    !exec_check_destinations(&t))
+		die("%s%s%s", t.error.message, t.error.hint ? ". " : "",
+		    t.error.hint ? t.error.hint : "");
+}
+
 int main(int argc, char **argv)
 {
 	AUTO_TASK struct task t = task_new();
@@ -73,6 +90,7 @@ int main(int argc, char **argv)
 	intake_secrets(&intake, argc, argv);
 	policy_read_settings();
 	log_read_settings();
+	check_destinations(&intake);
 	if (intake.is_server)
 		log_never_block();
 	telemetry_prepare(intake.has_url_flag);

@@ -286,6 +286,13 @@ static json_object *run_inner(struct task *t, int front, int admin, struct plan 
 	return expired;
 }
 
+bool exec_check_destinations(struct task *t)
+{
+	struct destinations allowed;
+
+	return destinations_read(t, &(struct buf){ 0 }, &allowed);
+}
+
 int exec_main(int front, int admin, bool inherit)
 {
 	AUTO_TASK struct task t = task_new();

@@ -120,6 +120,21 @@ def test_the_flags_are_in_the_help_and_a_typo_leads_to_them(home):
     assert "PGSANDBOX_EXEC_WRITE_PATHS" in home.run("with-database", "--allow-write", "x").stderr
 
 
+@pytest.mark.parametrize("args", [["mcp"], ["serve"], ["with-database", "--", "true"],
+                                  ["setup", "--client", "cursor", "--scope", "user"]],
+                         ids=lambda args: args[0])
+def test_a_bad_destination_is_refused_at_the_start(home, args):
+    done = home.run(args[0], "--allow-network", "localhost", *args[1:])
+    assert (done.returncode, done.stdout) == (1, "")
+    assert '--allow-network holds "localhost"' in done.stderr and "localhost:6379" in done.stderr
+    assert list(home.path.iterdir()) == []
+
+
+def test_a_server_checks_the_variable_at_the_start_too(home):
+    done = home.run("mcp", env={"PGSANDBOX_EXEC_NETWORK": "user:secret@host.test:443"})
+    assert done.returncode == 1 and 'PGSANDBOX_EXEC_NETWORK holds "****"' in done.stderr
+
+
 def test_setup_stores_the_flags(home):
     home.run("setup", "--client", "cursor", "--admin-url", "postgresql://u:p@127.0.0.1:1/db",
              "--allow-network", "localhost:6379", "--allow-network=a.test:443",
