@@ -14,6 +14,9 @@ static const struct verb_rule verbs[] = {
 	{ VERB_DUMP,	ROLE_ADMIN, "runs pg_dump, into a descriptor" },
 	{ VERB_INSPECT,	ROLE_ADMIN, "lists the extensions in an archive; needs no credential" },
 	{ VERB_RESTORE,	ROLE_ADMIN, "runs what pg_restore prints of an archive, as a sandbox's role" },
+	{ VERB_READ_GLOBALS,	ROLE_ADMIN, "reads a source's roles and settings; passwords only of a dedicated sandbox" },
+	{ VERB_MAKE_ROLES,	ROLE_ADMIN, "makes a source's roles in a dedicated sandbox, as that sandbox's role" },
+	{ VERB_MAKE_SETTINGS,	ROLE_ADMIN, "makes a source's settings in a dedicated sandbox, as that sandbox's role" },
 	{ 0 }
 };
 

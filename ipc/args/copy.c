@@ -77,4 +77,8 @@ const struct params dump_params = PARAM_TABLE(dump_args,
 	{ PARAM("lacksPublic", dump_args, lacks_public) },
 	{ PARAM("skipExtensions", dump_args, skip_extensions), .max = 10000 },
 	{ PARAM("skipSchemas", dump_args, skip_schemas), .max = 10000 },
+	{ PARAM("faithful", dump_args, faithful) },
+	{ PARAM("ownRole", dump_args, own_role) },
+	{ PARAM("globals", dump_args, globals), .max = MIB(16) },
+	{ PARAM("eventTriggers", dump_args, event_triggers), .max = MIB(1) },
 	{ PARAM("forced", dump_args, forced), .max = 1000000 });

@@ -49,6 +49,11 @@ struct dump_args {
 	/* the source has no schema public, which an archive does not record */
 	bool lacks_public;
 	struct array_arg forced; /* [schema, table] for each table whose FORCE was lifted */
+	/* For a superuser's sandbox */
+	bool faithful;	      /* owners, grants and the database's own settings are kept */
+	const char *own_role; /* the role of the sandbox that is the source, or NULL */
+	struct object_arg globals;
+	struct object_arg event_triggers; /* to enable again, as a faithful restore listed them */
 };
 
 extern const struct params dump_params;

@@ -135,7 +135,7 @@ json_object *contents_script(struct task *t, const struct job *job, const struct
 
 	if (section)
 		push_string(argv, task_printf(t, "--section=%s", section));
-	if (section || !job->args->keep_grants)
+	if (!job->args->faithful && (section || !job->args->keep_grants))
 		push_string(argv, "--no-owner");
 	if (!tool_read_archive(t, job, argv, &text))
 		return NULL;

@@ -21,7 +21,26 @@ static job_handler *const handlers[VERB_COUNT] = {
 	[VERB_DUMP] = job_dump,
 	[VERB_INSPECT] = job_inspect,
 	[VERB_RESTORE] = job_restore,
+	[VERB_READ_GLOBALS] = job_read_globals,
+	[VERB_MAKE_ROLES] = job_make_roles,
+	[VERB_MAKE_SETTINGS] = job_make_settings,
 };
+
+void job_report_skipped(struct task *t, const char *kind, const char *schema, const char *name,
+			const char *reason)
+{
+	json_object *row = push_object(get(t->result, "skipped"));
+
+	put_string(row, "kind", kind);
+	put_string(row, "name", name);
+	put_string(row, "schema", schema);
+	put_string(row, "reason", reason);
+}
+
+bool job_is_outage(enum error_code code)
+{
+	return code == E_CONNECTION_FAILED || code == E_DISK_FULL || code == E_LOCK_TABLE_FULL;
+}
 
 bool job_force_row_security(struct task *t, PGconn *conn, const json_object *tables, bool force)
 {

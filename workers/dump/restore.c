@@ -1,7 +1,7 @@
 /*
- * Restores an archive as an unprivileged role. The schema is restored entry by entry, so that an
- * entry that the role may not create can be skipped and reported. Entries that name roles come
- * last.
+ * Restores an archive as a sandbox's role. The schema is restored entry by entry, so that an entry
+ * that cannot be created can be skipped and reported. A plain role owns all that it restores, and a
+ * superuser restores faithfully.
  */
 #include <ctype.h>
 #include <stdlib.h>
@@ -9,26 +9,54 @@
 
 #include "ipc/base/text.h"
 #include "workers/dump/contents.h"
+#include "workers/dump/faithful.h"
 #include "workers/dump/grants.h"
 #include "workers/dump/queries.h"
 
-/* Row security comes last too, or it would hide rows from a materialized view's refresh. */
-static const char *const late_kinds[] = {
-	"FOREIGN DATA WRAPPER ",
-	"SERVER ",
-	"USER MAPPING ",
-	"FOREIGN TABLE ",
-	"EVENT TRIGGER ",
-	"PUBLICATION ",
-	"SUBSCRIPTION ",
-	"POLICY ",
-	"ROW SECURITY ",
-	"SECURITY LABEL ",
-	"COMMENT ",
-	"ACL ",
-	"DEFAULT ACL ",
-	NULL,
+/* When an entry is restored. */
+enum stage {
+	STAGE_BULK,  /* in its section: pre-data, data or post-data */
+	STAGE_EARLY, /* between pre-data and data */
+	STAGE_LATE,  /* after post-data */
+	STAGE_LAST,  /* after all else that could fire an event trigger */
+	STAGE_COUNT
 };
+
+/*
+ * The entries that are not in the bulk; the first match counts. For a plain role, all that may name
+ * another role is late. So is row security, or it would hide rows from a materialized view's
+ * refresh. In a faithful restore, indexes and materialized views are computed as their owners, who
+ * need their privileges by then.
+ */
+static const struct {
+	const char *start;
+	enum stage plain, faithful;
+} stages[] = {
+	{ "ACL ", STAGE_LATE, STAGE_EARLY },
+	{ "BLOB METADATA ", STAGE_BULK, STAGE_EARLY },
+	{ "FOREIGN DATA WRAPPER ", STAGE_LATE, STAGE_BULK },
+	{ "SERVER ", STAGE_LATE, STAGE_BULK },
+	{ "USER MAPPING ", STAGE_LATE, STAGE_BULK },
+	{ "FOREIGN TABLE ", STAGE_LATE, STAGE_BULK },
+	{ "POLICY ", STAGE_LATE, STAGE_BULK },
+	{ "ROW SECURITY ", STAGE_LATE, STAGE_BULK },
+	{ "EVENT TRIGGER ", STAGE_LATE, STAGE_LAST },
+	{ "COMMENT - EVENT TRIGGER ", STAGE_LATE, STAGE_LAST },
+	{ "SECURITY LABEL - EVENT TRIGGER ", STAGE_LATE, STAGE_LAST },
+	{ "PUBLICATION ", STAGE_LATE, STAGE_LATE },
+	{ "SUBSCRIPTION ", STAGE_LATE, STAGE_LATE },
+	{ "SECURITY LABEL ", STAGE_LATE, STAGE_LATE },
+	{ "COMMENT ", STAGE_LATE, STAGE_LATE },
+	{ "DEFAULT ACL ", STAGE_LATE, STAGE_LATE },
+};
+
+static enum stage stage_of(const struct job *job, const char *line)
+{
+	for (size_t i = 0; i < COUNT_OF(stages); i++)
+		if (text_starts(contents_entry(line), stages[i].start))
+			return job->args->faithful ? stages[i].faithful : stages[i].plain;
+	return STAGE_BULK;
+}
 
 /*
  * A dump is restored under an empty search path, and its own statements qualify every name. The
@@ -94,7 +122,8 @@ struct restore {
 	struct contents contents;
 	PGconn *conn;
 	struct pins pins;
-	json_object *grantees; /* whose privileges were left out */
+	const char *former_role; /* of the sandbox that was dumped, or NULL */
+	json_object *grantees;	 /* whose privileges were left out */
 	bool lost_policy;
 };
 
@@ -155,51 +184,36 @@ static const char *name_of(struct task *t, const struct job *job, const struct c
 }
 
 static bool split_entries(struct task *t, const struct job *job, const struct contents *contents,
-			  struct buf *bulk, struct buf *late)
+			  struct buf lists[STAGE_COUNT])
 {
 	for (size_t i = 0; i < json_count(contents->lines) && t->error.code == E_NONE; i++) {
 		const char *line = json_string_at(contents->lines, i);
 		const char *extension = name_of(t, job, contents, line, "EXTENSION - ");
 		const char *schema = name_of(t, job, contents, line, "SCHEMA - ");
-		struct buf *list = text_equal(schema, "public") ? late : bulk;
+		/* The schema public exists already, so its entry goes with its privileges. */
+		const enum stage stage =
+			stage_of(job, text_equal(schema, "public") ? "ACL " : line);
 
 		if ((extension && json_has_string(job->args->skip_extensions.items, extension)) ||
 		    (schema && json_has_string(job->args->skip_schemas.items, schema)))
 			continue;
-		for (const char *const *kind = late_kinds; *kind; kind++)
-			list = text_starts(contents_entry(line), *kind) ? late : list;
-		buf_printf(list, "%s\n", line);
+		buf_printf(&lists[stage], "%s\n", line);
 	}
 	return t->error.code == E_NONE;
 }
 
-/*
- * Replaces the name of the dumped sandbox's role with this one's. A sandbox's role is named after
- * its database, whose name ends with ten hexadecimal digits.
- */
-static const char *with_own_role(struct task *t, const struct job *job, const char *database,
-				 const char *sql)
+/* Replaces the name of the dumped sandbox's role with this one's. */
+static const char *with_own_role(struct task *t, const struct restore *r, const char *sql)
 {
-	const char *id = strrchr(database, '_'), *old = task_printf(t, "%s_role", database);
+	const char *old = r->former_role;
 	struct buf out = { 0 };
 
-	if (!id || strlen(id + 1) != 10 || strspn(id + 1, DIGITS "abcdef") != 10)
+	if (!old)
 		return sql;
 	for (const char *at; (at = strstr(sql, old)); sql = at + strlen(old))
-		buf_printf(&out, "%.*s%s", (int)(at - sql), sql, pg_option(&job->options, "user"));
+		buf_printf(&out, "%.*s%s", (int)(at - sql), sql, PQuser(r->conn));
 	buf_add_str(&out, sql);
 	return task_own(t, buf_take(&out), free);
-}
-
-static void report_skipped(struct task *t, const char *kind, const char *schema, const char *name,
-			   const char *reason)
-{
-	json_object *row = push_object(get(t->result, "skipped"));
-
-	put_string(row, "kind", kind);
-	put_string(row, "name", name);
-	put_string(row, "schema", schema);
-	put_string(row, "reason", reason);
 }
 
 static void skip_entry(struct task *t, struct restore *r, const json_object *entry,
@@ -214,8 +228,8 @@ static void skip_entry(struct task *t, struct restore *r, const json_object *ent
 	r->lost_policy |= text_equal(kind, "POLICY");
 	for (char *c = kind; *c; c++)
 		*c = (char)(*c == ' ' ? '_' : tolower((unsigned char)*c));
-	report_skipped(t, text_equal(kind, "acl") ? "grant" : kind, get_string(entry, "schema"),
-		       name, reason);
+	job_report_skipped(t, text_equal(kind, "acl") ? "grant" : kind, get_string(entry, "schema"),
+			   name, reason);
 }
 
 /* An entry may be skipped if it lacked a privilege or a skipped object, unless it is a table. */
@@ -229,6 +243,8 @@ static bool may_skip(const json_object *entry, const struct error *error, bool l
 		return true;
 	if (!kind || !state || text_equal(kind, "TABLE") || error->code == E_CONNECTION_FAILED)
 		return false;
+	if (text_equal(kind, "EXTENSION"))
+		return !job_is_outage(error->code);
 	if (text_equal(kind, "FK CONSTRAINT") && text_equal(state, "23503"))
 		return true;
 	/* The view reads another materialized view, which was left empty. */
@@ -239,12 +255,6 @@ static bool may_skip(const json_object *entry, const struct error *error, bool l
 		(text_starts(state, "42") || text_starts(state, "0") || text_starts(state, "22")));
 }
 
-/* Whether the server or the connection failed, and not the entry. */
-static bool is_outage(enum error_code code)
-{
-	return code == E_CONNECTION_FAILED || code == E_DISK_FULL || code == E_LOCK_TABLE_FULL;
-}
-
 static bool run_entry(struct task *t, struct restore *r, const json_object *entry, bool late)
 {
 	const char *sql = get_string(entry, "sql"), *kind = get_string(entry, "kind");
@@ -253,11 +263,58 @@ static bool run_entry(struct task *t, struct restore *r, const json_object *entr
 	    (text_equal(kind, "ACL") || text_equal(kind, "DEFAULT ACL")))
 		return grants_run_public(t, r->conn, sql, &r->contents, r->grantees);
 	if (late)
-		sql = with_own_role(t, r->job, r->contents.database, sql);
+		sql = with_own_role(t, r, sql);
 	return search_path_run(t, r->conn, &r->pins, entry, sql);
 }
 
-/* Restores the entries of `section`, "pre-data" or "post-data"; or with NULL, the late ones. */
+/* Runs an entry's SQL, after making any role that it names. A failure is the error of `one`. */
+static bool run_with_roles(struct task *t, struct task *one, const struct restore *r,
+			   const json_object *entry, const char *sql)
+{
+	while (!search_path_run(one, r->conn, &r->pins, entry, sql)) {
+		if (!faithful_make_role(t, r->conn, &one->error))
+			return false;
+		task_clear_error(one);
+	}
+	return true;
+}
+
+/* Runs an entry as a superuser. A failure is the error of `one`; `t` is told of lesser losses. */
+static bool run_faithfully(struct task *t, struct task *one, struct restore *r,
+			   const json_object *entry)
+{
+	const char *kind = get_string(entry, "kind"), *name = get_string(entry, "name");
+	const bool standard =
+		text_equal(PQparameterStatus(r->conn, "standard_conforming_strings"), "on");
+	const char *sql = faithful_rename_role(one, get_string(entry, "sql"), standard,
+					       r->former_role, PQuser(r->conn));
+	bool dropped = false;
+
+	if (kind && text_starts(kind, "SUBSCRIPTION")) {
+		skip_entry(t, r, entry, "a copy must not take changes from the source's publisher");
+		return true;
+	}
+	if (text_equal(kind, "USER MAPPING"))
+		sql = faithful_without_secrets(one, sql, standard, &dropped);
+	if (dropped)
+		job_report_skipped(t, "password", NULL, name,
+				   "a user mapping keeps only the name of its user");
+	/* The owner computes the view, and sees only the rows that the policies show it. */
+	if (text_equal(kind, "MATERIALIZED VIEW DATA"))
+		sql = task_printf(one, "SET LOCAL row_security = on;%s", sql);
+	if (run_with_roles(t, one, r, entry, sql))
+		return true;
+	/* Hosted servers let a role that is no superuser own these, and Postgres does not. */
+	if (!pg_failed_with(one, "42501") ||
+	    !(text_equal(kind, "EVENT TRIGGER") || text_equal(kind, "FOREIGN DATA WRAPPER")))
+		return false;
+	task_clear_error(one);
+	job_report_skipped(t, "owner", NULL, task_printf(t, "%s %s", kind, name),
+			   "only a superuser can own it, so the sandbox's role does");
+	return run_with_roles(t, one, r, entry, faithful_without_owner(one, sql, standard));
+}
+
+/* Restores the entries of `section`, "pre-data" or "post-data"; or with NULL, the whole list. */
 static bool restore_each(struct task *t, struct restore *r, const struct buf *list,
 			 const char *section)
 {
@@ -270,11 +327,13 @@ static bool restore_each(struct task *t, struct restore *r, const struct buf *li
 		const json_object *entry = json_at(entries, i);
 		const char *name = get_string(entry, "name");
 
-		if (run_entry(&one, r, entry, !section))
+		if (r->job->args->faithful ? run_faithfully(t, &one, r, entry)
+					   : run_entry(&one, r, entry, !section))
 			continue;
 		if (!may_skip(entry, &one.error, !section))
 			return fail(t,
-				    is_outage(one.error.code) ? one.error.code : E_RESTORE_FAILED,
+				    job_is_outage(one.error.code) ? one.error.code
+								  : E_RESTORE_FAILED,
 				    "%s could not be restored: %s", name ? name : "a setting",
 				    one.error.message);
 		skip_entry(t, r, entry, one.error.message);
@@ -291,11 +350,11 @@ static bool load_extension_data(struct task *t, const struct restore *r, const c
 	const char *owner = strrchr(name, ' ');
 
 	buf_printf(&list, "%s\n", line);
-	if (load_data(&attempt, r->job, &r->contents, &list) || is_outage(attempt.error.code))
+	if (load_data(&attempt, r->job, &r->contents, &list) || job_is_outage(attempt.error.code))
 		return task_inherit(t, &attempt);
-	report_skipped(t, "extension_data", NULL,
-		       task_printf(t, "%.*s", (int)(owner ? owner - name : 0), name),
-		       "it belongs to an extension, and keeps only what that installs");
+	job_report_skipped(t, "extension_data", NULL,
+			   task_printf(t, "%.*s", (int)(owner ? owner - name : 0), name),
+			   "it belongs to an extension, and keeps only what that installs");
 	return true;
 }
 
@@ -315,6 +374,8 @@ static bool restore_data(struct task *t, const struct restore *r)
 		const bool is_data = text_starts(line + strspn(line, DIGITS), "; 0 ");
 		const char *of_extension = NULL;
 
+		if (stage_of(r->job, line) != STAGE_BULK)
+			continue;
 		for (size_t k = 0; is_data && k < COUNT_OF(kinds); k++)
 			if (text_starts(entry, kinds[k][0]) &&
 			    !get(entries,
@@ -341,9 +402,10 @@ static bool show_all_rows(struct task *t, PGconn *conn)
 		if (!pg_command(t, conn, "ALTER TABLE ONLY %s.%s NO FORCE ROW LEVEL SECURITY",
 				pg_name(t, conn, schema), pg_name(t, conn, name)))
 			return false;
-		report_skipped(t, "forced_row_security", schema, name,
-			       "FORCE ROW LEVEL SECURITY is off, so that the sandbox's role sees "
-			       "every row");
+		job_report_skipped(
+			t, "forced_row_security", schema, name,
+			"FORCE ROW LEVEL SECURITY is off, so that the sandbox's role sees "
+			"every row");
 	}
 	return rows != NULL;
 }
@@ -355,14 +417,15 @@ static bool finish(struct task *t, const struct restore *r)
 
 	json_object_object_foreach(r->grantees, role, unused) {
 		(void)unused;
-		report_skipped(t, "grant", NULL, role,
-			       "the privileges of the source's roles are not copied");
+		job_report_skipped(t, "grant", NULL, role,
+				   "the privileges of the source's roles are not copied");
 	}
 	if (args->lacks_public && !pg_command(&scratch, r->conn, "DROP SCHEMA public"))
 		task_warn(t, "The source has no schema public, but the copy keeps it: %s",
 			  scratch.error.message);
 	return job_force_row_security(t, r->conn, args->forced.items, true) &&
-	       (!(args->show_all_rows || r->lost_policy) || show_all_rows(t, r->conn));
+	       (args->faithful || !(args->show_all_rows || r->lost_policy) ||
+		show_all_rows(t, r->conn));
 }
 
 /*
@@ -393,26 +456,40 @@ static void adopt_settings(PGconn *conn, const json_object *settings)
 	}
 }
 
+static bool restore_stages(struct task *t, struct restore *r, const struct buf lists[STAGE_COUNT])
+{
+	/* The commit that makes the sandbox ready flushes all of these. */
+	if (!pg_command(t, r->conn, "SET synchronous_commit = off") ||
+	    !restore_each(t, r, &lists[STAGE_BULK], "pre-data") ||
+	    !restore_each(t, r, &lists[STAGE_EARLY], NULL) ||
+	    !search_path_pin(t, r->conn, &r->pins) || !restore_data(t, r) ||
+	    !restore_each(t, r, &lists[STAGE_BULK], "post-data") ||
+	    !pg_command(t, r->conn, "%s SELECT", r->pins.unpin))
+		return false;
+	r->pins.pin = r->pins.unpin = "";
+	return restore_each(t, r, &lists[STAGE_LATE], NULL) && finish(t, r) &&
+	       restore_each(t, r, &lists[STAGE_LAST], NULL);
+}
+
 bool job_restore(struct task *t, const struct job *job)
 {
-	AUTO_BUF struct buf bulk = { 0 };
-	AUTO_BUF struct buf late = { 0 };
-	const char *path = get_string(job->args->settings.object, "search_path");
+	const struct dump_args *args = job->args;
+	const char *path = get_string(args->settings.object, "search_path");
 	struct restore r = { job, .pins = { path ? path : "public", "", "" },
 			     .grantees = task_object(t) };
+	struct buf lists[STAGE_COUNT] = { { 0 } };
 
 	put_array(t->result, "skipped");
-	if (!contents_read(t, job, &r.contents) ||
-	    !split_entries(t, job, &r.contents, &bulk, &late) ||
-	    !(r.conn = pg_connect_for(t, &job->options)))
+	if (!contents_read(t, job, &r.contents) || !(r.conn = pg_connect_for(t, &job->options)))
 		return false;
-	adopt_settings(r.conn, job->args->settings.object);
-	/* The commit that makes the sandbox ready flushes all of these. */
-	if (!pg_command(t, r.conn, "SET synchronous_commit = off") ||
-	    !restore_each(t, &r, &bulk, "pre-data") || !search_path_pin(t, r.conn, &r.pins) ||
-	    !restore_data(t, &r) || !restore_each(t, &r, &bulk, "post-data") ||
-	    !pg_command(t, r.conn, "%s SELECT", r.pins.unpin))
-		return false;
-	r.pins.pin = r.pins.unpin = "";
-	return restore_each(t, &r, &late, NULL) && finish(t, &r);
+	r.former_role = args->own_role ? args->own_role : faithful_role_of(t, r.contents.database);
+	adopt_settings(r.conn, args->settings.object);
+	const bool restored = split_entries(t, job, &r.contents, lists) &&
+			      (!args->faithful || faithful_begin(t, r.conn)) &&
+			      restore_stages(t, &r, lists) &&
+			      (!args->faithful || faithful_suspend_triggers(t, r.conn));
+
+	for (size_t i = 0; i < STAGE_COUNT; i++)
+		buf_free(&lists[i]);
+	return restored;
 }

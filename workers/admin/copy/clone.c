@@ -5,6 +5,7 @@
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/copy/copy.h"
 #include "workers/admin/copy/dumper.h"
+#include "workers/admin/copy/globals.h"
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/core/source.h"
 #include "workers/admin/core/verbs.h"
@@ -54,7 +55,8 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 				   .show_all_rows = !args->schema_only,
 				   .skip_extensions = excluded,
 				   .locale = get_typed(facts, "locale", json_type_object),
-				   .settings = task_object(t) };
+				   .settings = task_object(t),
+				   .faithful = fresh->spec->superuser };
 	json_object *request = dumper_request(t, archive.source_major, server);
 
 	*size = get_typed(facts, "sizeBytes", json_type_int);
@@ -63,6 +65,7 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 	put_bool(request, "schemaOnly", args->schema_only);
 	put(request, "excludeTableData", json_object_get(args->exclude_table_data.items));
 	if (!copy_check_majors(t, archive.source_major, server) ||
+	    (archive.faithful && !(archive.globals = globals_read(t, job, &source, NULL))) ||
 	    (archive.fd = state_scratch(t, server->state)) < 0 || !create_begin(t, fresh) ||
 	    !(dumped = dumper_ask(t, job, VERB_DUMP, &source, request, archive.fd)))
 		return false;
@@ -72,8 +75,9 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 		create_note_skipped(
 			fresh, "postgres_version", task_decimal(t, archive.source_major),
 			task_printf(t, "the sandbox is on Postgres %u", pg_major(server->conn)));
-	return copy_restore(t, job, fresh, &archive) && extensions_install_rest(t, fresh) &&
-	       copy_source_settings(t, fresh, facts);
+	return copy_restore(t, job, fresh, &archive) &&
+	       (archive.faithful ||
+		(extensions_install_rest(t, fresh) && copy_source_settings(t, fresh, facts)));
 }
 
 static void explain_refused_login(struct task *t)
@@ -103,11 +107,15 @@ static bool clone_in(struct task *t, struct admin *a, const struct profile *prof
 {
 	const struct copy_args *args = input;
 	json_object *excluded = task_array(t), *size = NULL;
+	struct sandbox_spec spec = args->spec;
 	struct new_sandbox fresh;
 
-	/* pg_stat_statements describes the source's server, so it is never cloned. */
-	push_string(excluded, "pg_stat_statements");
-	if (create_prepare(t, a, profile, &args->spec, "clone_database", &fresh) &&
+	/* A dedicated clone is faithful, and only a superuser can restore other roles' objects. */
+	spec.superuser |= spec.dedicated || spec.server_settings.object;
+	/* pg_stat_statements describes the source's server, so only a faithful clone has it. */
+	if (!spec.superuser)
+		push_string(excluded, "pg_stat_statements");
+	if (create_prepare(t, a, profile, &spec, "clone_database", &fresh) &&
 	    extensions_normalise(t, args->exclude_extensions.items, excluded)) {
 		const struct job job = job_new(a, args->timeout_seconds);
 

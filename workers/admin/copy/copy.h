@@ -16,13 +16,16 @@ struct archive {
 	json_object *skip_extensions; /* or NULL */
 	json_object *locale;	      /* as pg_locale_of() gives it; or NULL */
 	json_object *settings;	      /* of the source's sessions; or NULL */
+	bool faithful;	      /* keep owners and all else; the new role must be a superuser */
+	json_object *globals; /* from globals_read(), for a faithful copy; or NULL */
 };
 
 /* Fails with restore_incompatible if the source is of a later major than the server. */
 MUST_USE bool copy_check_majors(struct task *t, unsigned source_major, const struct server *server);
 /*
  * Creates the new sandbox's database by restoring an archive, and analyzes it. The requested
- * extensions that are trusted are left to the caller.
+ * extensions that are trusted, and the settings, are left to the caller. A faithful restore leaves
+ * nothing: its event triggers are enabled by then, so the caller must run no more SQL there.
  */
 MUST_USE bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fresh,
 			   const struct archive *archive);

@@ -125,7 +125,7 @@ static bool await(struct task *t, const struct job *job, enum verb verb, int cha
 		struct pollfd fds[] = { { channel, POLLIN, 0 }, { job->admin->front, POLLIN, 0 } };
 		struct stat status = { .st_size = 0 };
 
-		if (verb != VERB_INSPECT) {
+		if (verb == VERB_PROBE || verb == VERB_DUMP || verb == VERB_RESTORE) {
 			fstat(archive, &status);
 			AUTO_FREE char *message =
 				verb == VERB_PROBE

@@ -2,10 +2,12 @@
 
 #include "ipc/base/text.h"
 #include "workers/admin/copy/dumper.h"
+#include "workers/admin/copy/globals.h"
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/sandbox/credential.h"
 #include "workers/admin/sandbox/database.h"
 #include "workers/admin/sandbox/extensions.h"
+#include "workers/admin/sandbox/queries.h"
 
 enum {
 	CHECK_MS = 100 /* between checks of the job's deadline and cancellation */
@@ -121,12 +123,97 @@ bool restore_track_statements(struct task *t, const struct new_sandbox *fresh,
 			  pg_name(t, s->server->conn, s->role), track ? "DEFAULT" : "none");
 }
 
+/* If a restore has failed, names the archive's extensions that were left out. */
+static void blame_extensions(struct task *t, const json_object *found, const json_object *skip)
+{
+	for (size_t i = 0; !job_was_ended(t) && i < json_count(skip); i++)
+		if (get(found, json_string_at(skip, i)))
+			task_extend_error(
+				t, "The source's extension %s was left out, which may be why.",
+				json_string_at(skip, i));
+}
+
+/* Has the dump worker restore the archive into the new database. Returns its answer. */
+static const json_object *run_restore(struct task *t, const struct job *job,
+				      const struct new_sandbox *fresh,
+				      const struct archive *archive, json_object *request,
+				      const json_object *found)
+{
+	const struct pg_options login = restore_login(fresh, fresh->sandbox.name);
+	const json_object *restored =
+		dumper_ask(t, job, VERB_RESTORE, &login, request, archive->fd);
+
+	if (!restored)
+		blame_extensions(t, found, get(request, "skipExtensions"));
+	push_all(fresh->skipped, get(restored, "skipped"));
+	return restored;
+}
+
+/* Leaves out the archive's extensions that the server lacks. A superuser may make all the others.
+ */
+static bool sort_available(struct task *t, struct new_sandbox *fresh, const json_object *found,
+			   json_object *skip)
+{
+	json_object_object_foreach(found, name, schema) {
+		(void)schema;
+		if (json_has_string(skip, name))
+			continue;
+		const PGresult *rows = pg_query(t, fresh->sandbox.server->conn,
+						sql_describe_extension, PG_PARAMS(name));
+
+		if (!rows)
+			return false;
+		push_string(PQntuples(rows) > 0 ? fresh->inherited : skip, name);
+		if (PQntuples(rows) == 0)
+			create_note_skipped(fresh, "extension", name,
+					    "the server does not have it");
+	}
+	return true;
+}
+
+static void note_made_roles(const struct new_sandbox *fresh, const json_object *roles)
+{
+	for (size_t i = 0; i < json_count(roles); i++)
+		create_note_skipped(fresh, "role", json_string_at(roles, i),
+				    "the dump only names it, so it was made without login, "
+				    "attributes or memberships");
+}
+
+/* The event triggers stay disabled from the end of the restore until the last step. */
+static bool restore_faithfully(struct task *t, const struct job *job, struct new_sandbox *fresh,
+			       const struct archive *archive, json_object *request,
+			       const json_object *found)
+{
+	json_object *first = task_array(t);
+
+	/* An extension that the archive has goes into the schema that the archive gives it. */
+	for (size_t i = 0; i < json_count(fresh->extensions); i++)
+		if (!get(found, json_string_at(fresh->extensions, i)))
+			push_string(first, json_string_at(fresh->extensions, i));
+	put_bool(request, "faithful", true);
+	put_string(request, "ownRole", get_string(archive->globals, "ownRole"));
+	if (!sort_available(t, fresh, found, get(request, "skipExtensions")) ||
+	    !create_in_locale(t, fresh, archive->locale) ||
+	    !extensions_install_first(t, fresh, first, NULL, put_array(request, "skipSchemas")) ||
+	    !globals_before_restore(t, job, fresh, archive->globals))
+		return false;
+	const json_object *extensions = create_installed(t, fresh);
+	const json_object *restored = restore_track_statements(t, fresh, extensions, false)
+					      ? run_restore(t, job, fresh, archive, request, found)
+					      : NULL;
+
+	note_made_roles(fresh, get(restored, "madeRoles"));
+	return restored && extensions_install_rest(t, fresh) &&
+	       restore_analyze(t, job, fresh, archive->settings) &&
+	       restore_track_statements(t, fresh, extensions, true) &&
+	       globals_after_restore(t, job, fresh, archive->globals,
+				     get_typed(restored, "eventTriggers", json_type_object));
+}
+
 bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fresh,
 		  const struct archive *archive)
 {
-	const struct sandbox *s = &fresh->sandbox;
-	const struct pg_options login = restore_login(fresh, s->name);
-	json_object *request = dumper_request(t, archive->source_major, s->server),
+	json_object *request = dumper_request(t, archive->source_major, fresh->sandbox.server),
 		    *first = task_array(t);
 	const json_object *found =
 		get_typed(dumper_ask(t, job, VERB_INSPECT, NULL, request, archive->fd),
@@ -143,20 +230,14 @@ bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fre
 	put(request, "forced", json_object_get(archive->forced));
 	if (!found)
 		return fail(t, E_WORKER_FAILED, "the dump worker listed no extensions");
-	if (!sort_extensions(t, fresh, found, first, skip) ||
-	    !create_in_locale(t, fresh, archive->locale) ||
-	    !extensions_install_first(t, fresh, first, found, put_array(request, "skipSchemas")) ||
-	    !restore_track_statements(t, fresh, first, false))
-		return false;
-	const json_object *restored =
-		dumper_ask(t, job, VERB_RESTORE, &login, request, archive->fd);
-
-	for (size_t i = 0; !restored && !job_was_ended(t) && i < json_count(skip); i++)
-		if (get(found, json_string_at(skip, i)))
-			task_extend_error(
-				t, "The source's extension %s was left out, which may be why.",
-				json_string_at(skip, i));
-	push_all(fresh->skipped, get(restored, "skipped"));
-	return restored && restore_analyze(t, job, fresh, archive->settings) &&
+	if (archive->faithful)
+		return restore_faithfully(t, job, fresh, archive, request, found);
+	return sort_extensions(t, fresh, found, first, skip) &&
+	       create_in_locale(t, fresh, archive->locale) &&
+	       extensions_install_first(t, fresh, first, found,
+					put_array(request, "skipSchemas")) &&
+	       restore_track_statements(t, fresh, first, false) &&
+	       run_restore(t, job, fresh, archive, request, found) &&
+	       restore_analyze(t, job, fresh, archive->settings) &&
 	       restore_track_statements(t, fresh, first, true);
 }
