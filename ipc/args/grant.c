@@ -3,7 +3,14 @@
 #include "ipc/wire/frame.h"
 
 /* clang-format off */
+#define RIGHTS_PARAMS(args) \
+	{ PARAM("superuser", args, rights.superuser) }, \
+	{ PARAM("managed", args, rights.managed) }, \
+	{ PARAM("allowCreateDatabase", args, rights.allows_create_database) }, \
+	{ PARAM("allowedExtensions", args, rights.allowed_extensions) }
+
 const struct params sandbox_credential_params = PARAM_TABLE(sandbox_credential,
+	RIGHTS_PARAMS(sandbox_credential),
 	{ PARAM("options", sandbox_credential, options), .required = true, .max = FRAME_MAX_BODY },
 	{ PARAM("files", sandbox_credential, files), .max = FRAME_MAX_BODY },
 	{ PARAM("databaseId", sandbox_credential, database_id), .required = true },
@@ -20,6 +27,7 @@ const struct params source_credential_params = PARAM_TABLE(source_credential,
 	{ PARAM("files", source_credential, files), .max = FRAME_MAX_BODY });
 
 const struct params command_credential_params = PARAM_TABLE(command_credential,
+	RIGHTS_PARAMS(command_credential),
 	{ PARAM("options", command_credential, options), .required = true, .max = FRAME_MAX_BODY },
 	{ PARAM("clients", command_credential, clients), .max = FRAME_MAX_BODY });
 

@@ -7,6 +7,14 @@
 
 #include "ipc/wire/param.h"
 
+/* What a sandbox has, and what its profile could give a new one. Only hints depend on it. */
+struct sandbox_rights {
+	bool superuser;
+	bool managed;
+	bool allows_create_database;
+	struct strings_arg allowed_extensions;
+};
+
 /* The body of VERB_CREDENTIAL, to a SQL worker. The frame's secret is the password. */
 struct sandbox_credential {
 	struct object_arg options; /* libpq's, by keyword */
@@ -15,6 +23,7 @@ struct sandbox_credential {
 	const char *created_at;
 	int64_t wait_s;		 /* for a free connection */
 	const char *login_state; /* NULL if the session may not be kept idle */
+	struct sandbox_rights rights;
 };
 
 /* The body of VERB_SOURCE_CREDENTIAL and VERB_WRITE_CREDENTIAL. The options are in the secret. */
@@ -29,6 +38,7 @@ struct source_credential {
 struct command_credential {
 	struct object_arg options; /* libpq's, by keyword */
 	const char *clients;	   /* a folder of Postgres's client programs for PATH, or NULL */
+	struct sandbox_rights rights;
 };
 
 /* An exec worker's first reply, sent from inside its confinement. */

@@ -21,6 +21,7 @@ struct explain_args {
 	struct selector selector;
 	const char *sql;
 	struct array_arg params;
+	const char *role;
 	bool analyze;
 	int64_t timeout_seconds;
 };

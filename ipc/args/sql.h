@@ -6,10 +6,17 @@
 
 #define SQL_MAX_SCRIPT_BYTES MIB(8)
 
+/* clang-format off */
+#define ROLE_PARAM(args) \
+	{ PARAM("role", args, role), \
+	  .help = "Run as this role of the sandbox, such as anon, to see what it sees." }
+/* clang-format on */
+
 struct run_sql_args {
 	struct selector selector;
 	const char *sql;
 	struct array_arg params;
+	const char *role;
 	bool readonly;
 	int64_t row_limit;
 	const char *result_format;

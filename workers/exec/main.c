@@ -113,16 +113,13 @@ static void prepend_to_path(struct task *t, const char *folder)
  * filled with what output must not show; it borrows from the frame and the task.
  */
 static bool connection_export(struct task *t, const struct frame *credential,
+			      const struct command_credential *granted,
 			      const struct exec_args *args, struct secrets *secrets)
 {
-	const struct command_credential *granted =
-		params_decode(t, &command_credential_params, credential->body);
 	const char *url = credential->secret
 				  ? secret_part(credential->secret, args->local_container ? 2 : 1)
 				  : NULL;
 
-	if (!granted)
-		return false;
 	if (!url || !strchr(url, ':'))
 		return fail(t, E_LOCAL_CONTAINER_UNAVAILABLE,
 			    "the sandbox's server is not on this machine's loopback");
@@ -175,13 +172,15 @@ static void serve(struct task *launch, int front, int admin, struct watch *watch
 	if (!granted || !expect(&t, front, ROLE_FRONT, VERB_RUN_COMMAND, &request))
 		return;
 	const struct exec_args *args = params_decode(&t, &exec_params, request.body);
+	const struct command_credential *grant =
+		params_decode(&t, &command_credential_params, credential.body);
 
 	directories_export(&t, watch->plan, watch->tier);
-	if (args && command_check_bounds(&t, args->command.items) &&
+	if (args && grant && command_check_bounds(&t, args->command.items) &&
 	    url_scheme_check(&t, args->url_scheme) &&
-	    connection_export(&t, &credential, args, &secrets)) {
+	    connection_export(&t, &credential, grant, args, &secrets)) {
 		if (!streams_open(&t, &streams, args, &request.fds, &secrets) ||
-		    !run_command(&t, front, args, &streams, watch))
+		    !run_command(&t, front, args, &streams, watch, &grant->rights))
 			descendants_kill();
 		streams_close(&streams);
 	}

@@ -18,6 +18,7 @@
 #include "policy/enforce/policy.h"
 #include "workers/exec/confine/descendants.h"
 #include "workers/exec/denial.h"
+#include "workers/pg/remedy.h"
 
 enum {
 	QUIET_MS = 20,		    /* until a terminal is shown what the redactor holds back */
@@ -253,23 +254,27 @@ static void put_result(struct task *t, const struct run *run, const struct exec_
 	streams_put_output(run->streams, t->result);
 }
 
-static void explain_denials(struct task *t, const struct run *run, const struct exec_args *args)
+static void explain_denials(struct task *t, const struct run *run, const struct exec_args *args,
+			    const struct sandbox_rights *rights)
 {
 	const struct watch *w = run->watch;
 	const char *output = task_printf(t, "%s\n%s", get_string(t->result, "stdout"),
 					 get_string(t->result, "stderr"));
-	const char *advice = run->status == 0 && !run->timed_out
-				     ? NULL
-				     : denial_explain(t, w->plan, w->tier, output,
-						      get(t->result, "networkAdvice") != NULL);
+	const bool failed = run->status != 0 || run->timed_out;
+	const char *remedy = failed ? remedy_for_output(t, rights, output) : NULL;
+	const char *advice = failed ? denial_explain(t, w->plan, w->tier, output,
+						     remedy || get(t->result, "networkAdvice"))
+				    : NULL;
 
+	if (remedy)
+		put_string(t->result, "sandboxAdvice", remedy);
 	if (advice)
 		put_string(t->result, "fileAdvice", advice);
 	denial_warn(t, w->plan, w->tier, args->command.items, run->status != 0);
 }
 
 bool run_command(struct task *t, int front, const struct exec_args *args, struct streams *streams,
-		 struct watch *watch)
+		 struct watch *watch, const struct sandbox_rights *rights)
 {
 	const int64_t start_ms = now_ms();
 	sigset_t watched;
@@ -303,6 +308,6 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 	put_int(t->result, "elapsedMs", now_ms() - start_ms);
 	put_result(t, &run, args);
 	watch_end(t, watch, args->local_container);
-	explain_denials(t, &run, args);
+	explain_denials(t, &run, args, rights);
 	return true;
 }

@@ -2,6 +2,7 @@
 #ifndef WORKERS_EXEC_RUN_H
 #define WORKERS_EXEC_RUN_H
 
+#include "ipc/args/grant.h"
 #include "workers/exec/io/streams.h"
 #include "workers/exec/watch.h"
 
@@ -11,6 +12,7 @@
  * if the front or our parent ends.
  */
 MUST_USE bool run_command(struct task *t, int front, const struct exec_args *args,
-			  struct streams *streams, struct watch *watch);
+			  struct streams *streams, struct watch *watch,
+			  const struct sandbox_rights *rights);
 
 #endif

@@ -1,5 +1,6 @@
 #include "workers/pg/pg.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -196,6 +197,19 @@ bool pg_fail(struct task *t, const PGconn *conn, const PGresult *result)
 bool pg_failed_with(const struct task *t, const char *sqlstate)
 {
 	return text_equal(t->error.sqlstate, sqlstate);
+}
+
+static bool is_in_name(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '$';
+}
+
+bool pg_mentions(const char *message, const char *name, char *(*search)(const char *, const char *))
+{
+	for (const char *at = message; name[0] && (at = search(at, name)); at++)
+		if ((at == message || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
+			return true;
+	return false;
 }
 
 json_object *pg_locale_of(struct task *t, PGconn *conn, const char *database)

@@ -88,6 +88,9 @@ json_object *pg_json(struct task *t, const PGresult *rows, int row, const char *
 /* Sets the task's error from a failed result, which may be NULL, and returns false. */
 bool pg_fail(struct task *t, const PGconn *conn, const PGresult *result);
 bool pg_failed_with(const struct task *t, const char *sqlstate);
+/* Whether a name stands by itself in a server's message. Only its quotes differ by language. */
+bool pg_mentions(const char *message, const char *name,
+		 char *(*search)(const char *, const char *));
 
 /*
  * Reads a database's locale, which no dump carries over, as {encoding, provider, collate, ctype,

@@ -60,6 +60,7 @@ static bool serve_request(struct session *session)
 		r.args = params_decode(&t, handlers[request.verb].params, request.body);
 	source_start_clock(session, request.body);
 	session->script_timeout_s = 0;
+	session->role = NULL;
 	if (t.error.code == E_NONE) {
 		AUTO_TASK struct task work = task_new();
 

@@ -108,6 +108,7 @@ json_object *exec_session_finish(struct call *c, struct exec_session *session)
 
 	session->network_advice = take_advice(&c->task, outcome, "networkAdvice");
 	session->file_advice = take_advice(&c->task, outcome, "fileAdvice");
+	session->sandbox_advice = take_advice(&c->task, outcome, "sandboxAdvice");
 	link_close(&session->link);
 	return outcome;
 }

@@ -17,7 +17,8 @@ struct exec_session {
 	json_object *dropped_variables;
 	/* Once it has finished: what was denied, and how to allow it. Each may be NULL. */
 	const char *network_advice;
-	const char *file_advice; /* only after a failure */
+	const char *file_advice;    /* only after a failure */
+	const char *sandbox_advice; /* the same; on an error of Postgres's that an input cures */
 };
 
 /* Starts an exec worker. It has work of its own to do first, so start it early. */

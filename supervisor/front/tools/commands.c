@@ -100,6 +100,10 @@ static json_object *run_in_session(struct call *c, struct exec_session *session,
 	put_string(outcome, "isolation", session->isolation);
 	put_all(outcome, exit_report);
 	*advice = session->network_advice ? session->network_advice : session->file_advice;
+	if (session->sandbox_advice) {
+		*advice = session->sandbox_advice;
+		task_warn(&c->task, "%s", session->sandbox_advice);
+	}
 	if (session->network_advice)
 		task_warn(&c->task, "%s", session->network_advice);
 	if (session->file_advice)

@@ -3,6 +3,7 @@
 
 #include "ipc/args/sql.h"
 #include "ipc/base/json_parse.h"
+#include "ipc/base/text.h"
 #include "supervisor/front/client/sql_session.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -20,13 +21,17 @@ static bool run_sql_run(struct call *c)
 			    "the SQL ran, but its result is not valid JSON");
 	json_free_at(&c->task.result);
 	c->task.result = json_new_raw(buf_take(&text));
-	return call_done(c, "Statements run: %" PRId64 ".", get_int(counts, "statementCount"));
+	return call_done(c, "Statements run%s: %" PRId64 ".",
+			 args->role ? task_printf(&c->task, " as %s", text_shown_name(args->role))
+				    : "",
+			 get_int(counts, "statementCount"));
 }
 
 const struct tool tool_run_sql = {
 	.name = "run_sql",
 	.group = GROUP_CORE,
-	.help = "Run SQL in a sandbox, as its owner, or read-only on a source. Takes one statement "
+	.help = "Run SQL in a sandbox, as its owner or a role, or read-only on a source. Takes one "
+		"statement "
 		"or a whole script, including COPY FROM stdin with its data. Each call is a new "
 		"session, and each statement commits unless you BEGIN. The first error ends the "
 		"call and says what had been committed. bigint and numeric values come back as "

@@ -111,3 +111,12 @@ def test_pg_dump_waits_for_a_connection(site):
         with clone(home, source.replace(f":{server.port}/", f":{door.getsockname()[1]}/")) as copy:
             assert copy.value("TABLE t") == 7 and refusals == [3]
         door.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.mark.slow
+def test_hints_that_name_an_input(site):
+    home, _ = site
+    with home.mcp(env={"PGSANDBOX_ALLOWED_EXTENSIONS": "pg_prewarm"}) as mcp, mcp.sandbox() as box:
+        for sql in ("CREATE ROLE anon", "GRANT USAGE ON SCHEMA public TO anon", "TABLE pg_authid"):
+            assert "(--superuser)" in box.sql_error(sql)["hint"]
+        assert "(--extension pg_prewarm)" in box.sql_error("CREATE EXTENSION pg_prewarm")["hint"]

@@ -71,14 +71,6 @@ def test_a_plan_and_a_source_get_the_same_hints(box, home):
     assert '"Ab"' in home.error("run_sql", source="app", sql="table Ab")["hint"]
 
 
-@pytest.mark.parametrize("sql", ["CREATE EXTENSION IF NOT EXISTS pg_buffercache",
-                                 "DO 'BEGIN CREATE EXTENSION pg_buffercache; END'"])
-def test_an_extension_that_needs_the_admin(box, sql):
-    error = box.sql_error(sql)
-    assert error["code"] == "permission_denied" and "in extensions (--extension)" in error["hint"]
-    assert "extension" not in box.sql_error("TABLE pg_authid")["hint"]
-
-
 @pytest.mark.sampled(3)
 @pytest.mark.parametrize("sql, params, hint", [
     ("select $1::int", None, "Pass the values of $1"),

@@ -79,6 +79,7 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 	json_object *sent = put_object(credential.body, "options");
 
 	list_guards(t, a, &options, &guards.blob);
+	session_put_rights(credential.body, s);
 	put_string(credential.body, "clients",
 		   programs_installed(t, pg_major(s->server->conn), CLIENTS_FOLDER));
 	for (size_t i = 0; i < options.count; i++)

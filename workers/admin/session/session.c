@@ -46,6 +46,15 @@ void session_evict(const struct sandbox *s)
 		pg_try(&t, conn, sql_idle_sessions, PG_PARAMS(s->name, PG_IDLE_NAME, "t"));
 }
 
+void session_put_rights(json_object *body, const struct sandbox *s)
+{
+	const struct profile *profile = s->server->profile;
+
+	put_bool(body, "managed", profile->managed);
+	put_bool(body, "allowCreateDatabase", profile->allow_create_database);
+	put(body, "allowedExtensions", json_object_get(profile->allowed_extensions));
+}
+
 static bool send_credential(struct task *t, int channel, const struct sandbox *s,
 			    const struct secret *password, bool may_idle)
 {
@@ -59,6 +68,7 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 		put_string(sent, options.keys[i], options.values[i]);
 	if (!tls_put_trust(t, &options, put_object(frame.body, "files")))
 		return false;
+	session_put_rights(frame.body, s);
 	put_string(frame.body, "databaseId", s->id);
 	put_string(frame.body, "createdAt", s->created_at);
 	put_int(frame.body, "waitSeconds", options.timeout->seconds);

@@ -25,6 +25,8 @@ struct watch {
 
 /* Reads one frame from a watch's channel. May free the watch. */
 void session_on_readable(struct admin *a, struct watch *watch);
+/* Adds the keys of a struct sandbox_rights to the body of a credential. */
+void session_put_rights(json_object *body, const struct sandbox *s);
 /* Ends the sessions that SQL workers keep idle in the sandbox, and never one that is at work. */
 void session_evict(const struct sandbox *s);
 

@@ -164,7 +164,9 @@ static bool execute(struct task *t, const struct runner *r, bool *refused)
 		*refused = true;
 		return false;
 	}
-	return pg_fail(t, conn, f.failure);
+	pg_fail(t, conn, f.failure);
+	hint_remedy(t, r->session, &r->statement, f.failure);
+	return false;
 }
 
 static bool commit(struct task *t, struct runner *r)
@@ -234,7 +236,6 @@ static bool run_statement(struct task *t, struct runner *r)
 static void add_advice(struct task *failed, const struct runner *r)
 {
 	const struct statement *statement = &r->statement;
-	const char *usual = failed->error.hint;
 
 	if (refuses_transaction(failed->error.sqlstate) && may_refuse_transaction(statement) &&
 	    !r->script_began)
@@ -242,7 +243,7 @@ static void add_advice(struct task *failed, const struct runner *r)
 				      "use no transaction for that.");
 	else if (!statement->has_parameter)
 		hint_statement(failed, r->session, r->script, statement, NULL);
-	if (failed->error.hint != usual)
+	if (hint_is_specific(failed))
 		task_extend_error(failed, "%s", failed->error.hint);
 }
 

@@ -9,6 +9,7 @@
 #include "ipc/base/text.h"
 #include "ipc/sql/migration_file.h"
 #include "workers/sql/run/readonly.h"
+#include "workers/sql/run/role.h"
 #include "workers/sql/session/hint.h"
 #include "workers/sql/session/reach.h"
 #include "workers/sql/session/source.h"
@@ -74,9 +75,11 @@ static void summarise(const json_object *top, bool analyzed, json_object *summar
 	}
 }
 
-const PGresult *explain_fetch(struct task *t, PGconn *conn, const struct statement *statement,
-			      const json_object *values, bool analyze)
+const PGresult *explain_fetch(struct task *t, const struct session *s,
+			      const struct statement *statement, const json_object *values,
+			      bool analyze)
 {
+	PGconn *conn = s->conn;
 	const char *prefix =
 		analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) " : "EXPLAIN (FORMAT JSON) ";
 	const char *sql = task_printf(t, "%s%.*s", prefix, (int)statement->len, statement->text);
@@ -93,6 +96,7 @@ const PGresult *explain_fetch(struct task *t, PGconn *conn, const struct stateme
 		f.failure = rows;
 	}
 	fetch_fail_at(t, conn, &f, strlen(prefix));
+	hint_remedy(t, s, statement, f.failure);
 	return NULL;
 }
 
@@ -118,16 +122,18 @@ bool verb_explain(struct task *t, struct request *r)
 
 	if (!find_statement(t, conn, args->sql, &statement) ||
 	    !source_admit_calls(t, r->session, &statement, args->analyze) ||
+	    !role_take(t, r->session, args->role) ||
 	    !(may_write ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
 		return false;
 	const PGresult *rows =
 		source_limit(t, r->session) && reach_admit(t, r->session, &statement, args->analyze)
-			? explain_fetch(t, conn, &statement, args->params.items, args->analyze)
+			? explain_fetch(t, r->session, &statement, args->params.items,
+					args->analyze)
 			: NULL;
 
 	/* There will be no commit to check deferred constraints. */
 	const bool holds =
-		rows &&
+		rows && role_verify(t, r->session) &&
 		(!args->analyze || (may_write ? pg_command(t, conn, "SET CONSTRAINTS ALL IMMEDIATE")
 					      : readonly_verify(t, conn))) &&
 		reach_find_filtered(t, r->session, &statement, filtered);

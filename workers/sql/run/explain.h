@@ -3,10 +3,10 @@
 #define WORKERS_SQL_RUN_EXPLAIN_H
 
 #include "ipc/sql/split.h"
-#include "workers/pg/pg.h"
+#include "workers/sql/session/session.h"
 
 /* Runs EXPLAIN with the parameters in `values`, which may be NULL. The task owns the result. */
-MUST_USE const PGresult *explain_fetch(struct task *t, PGconn *conn,
+MUST_USE const PGresult *explain_fetch(struct task *t, const struct session *s,
 				       const struct statement *statement, const json_object *values,
 				       bool analyze);
 /* Appends the minified plan to `text`, and returns it as a tree that the task owns. */

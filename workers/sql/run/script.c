@@ -9,6 +9,7 @@
 #include "ipc/sql/split.h"
 #include "workers/sql/run/readonly.h"
 #include "workers/sql/run/report.h"
+#include "workers/sql/run/role.h"
 #include "workers/sql/session/hint.h"
 #include "workers/sql/session/idle.h"
 #include "workers/sql/session/reach.h"
@@ -244,6 +245,7 @@ static void explain_failure(struct task *t, struct script *s, const struct fetch
 			     strstr(PQerrorMessage(conn), "memory")))
 		task_set_error(t, E_RESULT_TOO_LARGE, "a row is too large for the worker's memory");
 	pg_fail(t, conn, f->failure);
+	hint_remedy(t, s->session, &s->statement, f->failure);
 	if (s->args->readonly)
 		readonly_classify(t);
 	s->position = position ? strtoul(position, NULL, 10) : 0;
@@ -334,7 +336,7 @@ static bool run_statement(struct task *t, struct script *s)
 		return false;
 	}
 	commits_add(&s->commits, &s->statement, f.tag, PQtransactionStatus(conn) != PQTRANS_IDLE);
-	return script_keep_settings(t, conn, &s->statement) &&
+	return role_verify(t, s->session) && script_keep_settings(t, conn, &s->statement) &&
 	       (!readonly || readonly_verify(t, conn)) && find_filtered(t, s) &&
 	       report_statement(t, s, &f, style);
 }
@@ -394,7 +396,8 @@ bool verb_run_sql(struct task *t, struct request *r)
 	session->script_timeout_s = args.timeout_seconds;
 	args.readonly |= session->source != NULL;
 	const int64_t start_ms = now_ms();
-	const bool ran = check_script(t, &s) && run_statements(t, &s);
+	const bool ran =
+		role_take(t, session, args.role) && check_script(t, &s) && run_statements(t, &s);
 	const PGTransactionStatusType status = PQtransactionStatus(session->conn);
 
 	if (ran) {

@@ -1,9 +1,9 @@
 #include "workers/sql/session/hint.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "workers/pg/remedy.h"
 #include "workers/sql/session/queries.h"
 #include "workers/sql/session/source.h"
 #include "workers/sql/session/token.h"
@@ -13,21 +13,6 @@
 enum {
 	MAX_NAMES = 1000
 };
-
-static bool is_in_name(char c)
-{
-	return isalnum((unsigned char)c) || c == '_' || c == '$';
-}
-
-/* Whether the name stands by itself in the message. Only its quotes differ between languages. */
-static bool mentions(const char *message, const char *name,
-		     char *(*search)(const char *, const char *))
-{
-	for (const char *at = message; name[0] && (at = search(at, name)); at++)
-		if ((at == message || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
-			return true;
-	return false;
-}
 
 /* The kinds of object, for hint_name.sql, that the error may be about; or NULL. */
 static const char *missing_kinds(const struct task *t)
@@ -71,7 +56,7 @@ static void add_names(const struct session *s, struct splitter words, const char
 		if (json_has_string(names, name))
 			continue;
 		push_string(names, name);
-		if (mentions(message, name, strstr))
+		if (pg_mentions(message, name, strstr))
 			push_string(wanted, name);
 	}
 }
@@ -95,10 +80,14 @@ static bool hint_from_catalog(struct task *t, const struct session *s,
 
 	if (PQntuples(row) != 1)
 		return false;
-	task_set_hint(t, "Did you mean the %s %s? %s", pg_text(row, 0, "kind"),
-		      pg_text(row, 0, "spelling"),
-		      pg_bool(row, 0, "differs") ? QUOTE_IT
-						 : "Its schema is not on the search path.");
+	if (pg_bool(row, 0, "closed"))
+		task_set_hint(t, "The %s %s is in a schema on which the role has no USAGE.",
+			      pg_text(row, 0, "kind"), pg_text(row, 0, "spelling"));
+	else
+		task_set_hint(t, "Did you mean the %s %s? %s", pg_text(row, 0, "kind"),
+			      pg_text(row, 0, "spelling"),
+			      pg_bool(row, 0, "differs") ? QUOTE_IT
+							 : "Its schema is not on the search path.");
 	return true;
 }
 
@@ -110,8 +99,8 @@ static void hint_from_script(struct task *t, const struct session *s, const char
 		split_begin(script, (size_t)(statement->text - script) + statement->len);
 
 	for (struct word word; split_next_word(&words, session_standard_strings(s->conn), &word);)
-		if (word.quoted && mentions(message, word.text, strcasestr) &&
-		    !mentions(message, word.text, strstr)) {
+		if (word.quoted && pg_mentions(message, word.text, strcasestr) &&
+		    !pg_mentions(message, word.text, strstr)) {
 			task_set_hint(t, "Did you mean \"%s\"? " QUOTE_IT, word.text);
 			return;
 		}
@@ -146,24 +135,42 @@ static bool hint_parameters(struct task *t, const struct statement *statement, s
 	return true;
 }
 
+bool hint_is_specific(const struct task *t)
+{
+	return t->error.hint && !text_equal(t->error.hint, error_kinds[t->error.code].hint);
+}
+
+void hint_remedy(struct task *t, const struct session *s, const struct statement *statement,
+		 const PGresult *error)
+{
+	if (s->role && pg_failed_with(t, "42501")) {
+		task_set_hint(t,
+			      "The role \"%s\" may not do that. Without role, SQL runs as the "
+			      "sandbox's owner.",
+			      text_shown_name(s->role));
+		return;
+	}
+	const char *remedy = s->source ? NULL : remedy_for_error(t, &s->rights, statement, error);
+
+	if (remedy)
+		task_set_hint(t, "%s", remedy);
+	else if (s->rights.superuser && pg_failed_with(t, "42501"))
+		task_set_hint(t,
+			      "Either the statement ran as a role that lacks the privilege, or it "
+			      "reached for a file or a program outside its cluster.");
+}
+
 void hint_statement(struct task *t, const struct session *s, const char *script,
 		    const struct statement *statement, const json_object *params)
 {
-	if (!t->error.sqlstate || !statement->text ||
+	if (!t->error.sqlstate || !statement->text || hint_is_specific(t) ||
 	    hint_parameters(t, statement, json_count(params)))
 		return;
 	/* Without DETAIL, HINT and CONTEXT, which name other things. */
 	const char *message =
 		task_printf(t, "%.*s", (int)strcspn(t->error.message, "\n"), t->error.message);
 
-	if (!s->source && pg_failed_with(t, "42501") &&
-	    (statement_begins(statement, "create extension") ||
-	     strstr(t->error.message, "create extension")))
-		task_set_hint(t,
-			      "Only the admin can install it. Name it in extensions (--extension) "
-			      "when you create the sandbox; the profile's allowedExtensions must "
-			      "list it.");
-	else if (missing_kinds(t) && !hint_from_catalog(t, s, statement, message))
+	if (missing_kinds(t) && !hint_from_catalog(t, s, statement, message))
 		hint_from_script(t, s, script, statement, message);
 }
 

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "ipc/args/grant.h"
 #include "ipc/base/text.h"
 #include "workers/sql/session/queries.h"
 #include "workers/sql/session/source.h"
@@ -122,6 +121,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 		s->database_id = sandbox->database_id;
 		s->created_at = sandbox->created_at;
 		s->login_state = sandbox->login_state;
+		s->rights = sandbox->rights;
 	}
 	if (!(source ? source_options(scope, credential->secret, key_file, &options)
 		     : sandbox_options(scope, sandbox->options.object, credential->secret,

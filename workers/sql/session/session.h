@@ -2,6 +2,7 @@
 #ifndef WORKERS_SQL_SESSION_SESSION_H
 #define WORKERS_SQL_SESSION_SESSION_H
 
+#include "ipc/args/grant.h"
 #include "ipc/wire/frame.h"
 #include "workers/pg/pg.h"
 
@@ -11,6 +12,8 @@ struct session {
 	const char *created_at;	 /* of the sandbox; NULL for a source */
 	const char *database_id; /* NULL on a source */
 	const char *source;	 /* its name, or NULL in a sandbox */
+	struct sandbox_rights rights;
+	const char *role; /* that the request has taken, or NULL */
 	int64_t backend_pid;
 	enum error_code stop;	   /* why the front has asked us to stop, if it has */
 	int64_t script_timeout_s;  /* run_sql's timeoutSeconds, for its error; 0 in other verbs */

@@ -163,7 +163,7 @@ static bool plan(struct task *t, const struct session *s, const struct write_arg
 			"the syntax was checked.");
 		return true;
 	}
-	const PGresult *rows = explain_fetch(t, s->conn, statement, args->params.items, false);
+	const PGresult *rows = explain_fetch(t, s, statement, args->params.items, false);
 
 	return rows && put_estimate(t, rows, text);
 }

@@ -130,6 +130,8 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 	const char *reverted = exec_session_reverted(t, outcome);
 
 	w->network_advice = session->network_advice ? session->network_advice : w->network_advice;
+	if (session->sandbox_advice)
+		task_warn(t, "%s", session->sandbox_advice);
 	if (session->file_advice)
 		task_warn(t, "%s", session->file_advice);
 	if (reverted)

@@ -19,6 +19,7 @@ object (kind, name, schema) AS (
 nearest AS (
     SELECT DISTINCT ON (wanted) o.kind, o.name <> wanted AS differs,
            off_path AND n.nspname NOT IN (TABLE named) AS elsewhere,
+           off_path AND NOT has_schema_privilege(n.oid, 'USAGE') AS closed,
            CASE WHEN off_path THEN quote_ident(n.nspname) || '.' ELSE '' END
                || quote_ident(o.name) AS spelling
     FROM json_array_elements_text($1) wanted
@@ -29,6 +30,6 @@ nearest AS (
     ORDER BY wanted, n.nspname NOT IN (TABLE named) AND off_path, differs, n.nspname, o.name
 )
 -- A name that is found as it stands was not the trouble.
-SELECT kind, spelling, differs FROM nearest WHERE differs OR elsewhere
+SELECT kind, spelling, differs, closed FROM nearest WHERE differs OR elsewhere
 ORDER BY differs DESC, elsewhere, spelling
 LIMIT 1
