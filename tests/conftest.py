@@ -21,8 +21,9 @@ def shared_home():
     """A home whose cluster runs. Tests share it, so they must not stop or reconfigure it.
 
     The `client` fixture turns the pool on, so leave harness.SPARE out of any list of databases.
+    It is durable, so a deleted sandbox is dropped a little later: see await_drops().
     """
-    with Home() as made:
+    with Home(PGSANDBOX_DURABLE=None) as made:
         made.run("local", "start", check=True)
         yield made
 

@@ -87,11 +87,10 @@ enum {
 struct cluster_request {
 	uint32_t verb;
 	uint32_t port;	  /* to start on, if it is free */
-	uint32_t durable; /* init or start with fsync */
+	uint32_t durable; /* run with fsync */
 	/* first sync what an earlier run without fsync left in memory */
 	uint32_t flush;
 	uint32_t oid;			 /* of the orphan directory to remove */
-	uint32_t at_once;		 /* stop without a checkpoint */
 	char bin_dir[CLUSTER_PATH_SIZE]; /* where the binaries were last time */
 	char verifier[256];		 /* for init: the SCRAM verifier of the admin's password */
 };
@@ -104,9 +103,7 @@ struct postgres_install {
 struct cluster_reply {
 	uint32_t failed;
 	uint32_t disk_full;	    /* the failure was a full disk */
-	uint32_t damaged;	    /* the server did not start, because its data is damaged */
 	uint32_t left_running;	    /* the last server did not shut down cleanly */
-	uint32_t predates_boot;	    /* that server was started before the machine last booted */
 	char boot_id[BOOT_ID_SIZE]; /* the kernel's, or empty */
 	uint32_t data_is_empty;
 	uint32_t needs_restart; /* the server runs, but listens on other addresses than asked for */

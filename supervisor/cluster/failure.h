@@ -5,19 +5,12 @@
 #include "ipc/wire/control.h"
 #include "supervisor/cluster/directory.h"
 
-#define NO_CLUSTER_MESSAGE "the data directory holds no cluster"
-
 /*
  * Sets the error for a program that failed after logging `log`, and returns false. The error is
  * disk_full if the log says so, or if fewer than `room` bytes are free.
  */
 bool failure_report(struct task *t, const struct cluster_dir *cluster, const char *what,
 		    const char *log, size_t room);
-/*
- * Whether the task's error, from a failed start, shows lost or corrupt files, and nothing temporary
- * that would explain them.
- */
-bool failure_is_damage(const struct task *t);
 /* Fills in the facts that tell a reboot from a killed server, and both from a clean shutdown. */
 void failure_describe_end(struct task *t, const struct cluster_dir *cluster,
 			  struct cluster_reply *reply);

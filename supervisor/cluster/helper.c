@@ -34,7 +34,8 @@ static bool start(struct task *t, const struct cluster_dir *cluster,
 	struct addresses addresses;
 
 	if (major == 0)
-		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, NO_CLUSTER_MESSAGE ": PG_VERSION: %s",
+		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
+			    "the data directory holds no cluster: PG_VERSION: %s",
 			    cluster_dir_read(t, cluster, "data/PG_VERSION") ? "it has no number"
 									    : strerror(errno));
 	if (major < POSTGRES_MIN_MAJOR)
@@ -86,7 +87,7 @@ static bool run_verb(struct task *t, const struct cluster_dir *cluster,
 	case VERB_CLUSTER_TAKE_OVER:
 		return start(t, cluster, request, reply);
 	case VERB_CLUSTER_STOP:
-		return postmaster_stop(t, cluster, request->at_once != 0);
+		return postmaster_stop(t, cluster);
 	case VERB_CLUSTER_WRITE_HBA:
 		return hba_update(t, cluster);
 	case VERB_CLUSTER_REMOVE_ORPHAN:
@@ -121,7 +122,6 @@ int cluster_helper_main(int admin, unsigned major)
 	}
 	reply->failed = t.error.code != E_NONE;
 	reply->disk_full = t.error.code == E_DISK_FULL;
-	reply->damaged = failure_is_damage(&t);
 	if (reply->failed)
 		snprintf(reply->message, sizeof(reply->message), "%s", t.error.message);
 	return channel_send(admin, reply, sizeof(*reply), NULL) ? 0 : 1;

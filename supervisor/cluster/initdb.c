@@ -67,11 +67,11 @@ bool initdb_run(struct task *t, const struct cluster_dir *cluster,
 				       "--auth=scram-sha-256",
 				       "--encoding=UTF8",
 				       locale_option(),
-				       cluster->durable ? NULL : "--no-sync",
+				       "--no-sync",
 				       NULL };
 	const char *const single_user[] = { task_printf(t, "%s/postgres", bin_dir),
 					    "--single",
-					    cluster->durable ? "--fsync=on" : "--fsync=off",
+					    "--fsync=off",
 					    "-D",
 					    cluster->data_path,
 					    "--exit_on_error=on",
@@ -92,5 +92,6 @@ bool initdb_run(struct task *t, const struct cluster_dir *cluster,
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE,
 			    "cannot clear an unfinished data directory: %s", strerror(errno));
 	return run_logged(t, cluster, initdb, task_printf(t, "%s\n", verifier)) &&
-	       run_logged(t, cluster, single_user, finish_sql);
+	       run_logged(t, cluster, single_user, finish_sql) &&
+	       (!cluster->durable || cluster_dir_flush(t, cluster));
 }

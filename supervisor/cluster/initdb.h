@@ -10,7 +10,8 @@ unsigned initdb_data_major(struct task *t, const struct cluster_dir *cluster);
 bool initdb_data_is_empty(const struct cluster_dir *cluster);
 /*
  * Runs initdb, and creates the metadata database. Whatever is in the data directory is deleted
- * first: the admin worker asks only where the directory was empty before its first attempt.
+ * first: the admin worker asks only where the directory was empty before its first attempt. A
+ * durable cluster is flushed to disk once, at the end.
  */
 MUST_USE bool initdb_run(struct task *t, const struct cluster_dir *cluster,
 			 const struct cluster_request *request, const char *bin_dir);

@@ -185,7 +185,9 @@ bool postmaster_start(struct task *t, const struct cluster_dir *cluster, const c
 		return false;
 	/* It may still be logging, if an earlier release or a helper that was killed started it. */
 	if (running.ready) {
-		end_logging(cluster);
+		if (cluster->durable && !settings_enable_fsync(t, cluster))
+			return false;
+		end_logging(cluster); /* which has the server reload its settings */
 		return true;
 	}
 	if (!addresses_check_present(t, addresses))
@@ -231,14 +233,13 @@ static bool signal_and_wait(const struct cluster_dir *cluster, pid_t pid, int si
 	return false;
 }
 
-bool postmaster_stop(struct task *t, const struct cluster_dir *cluster, bool at_once)
+bool postmaster_stop(struct task *t, const struct cluster_dir *cluster)
 {
 	struct postmaster running = find_postmaster(cluster);
 
 	if (running.pid == 0 && !wait_ready_or_gone(t, cluster, &running))
 		return false;
-	if (running.pid == 0 ||
-	    (!at_once && signal_and_wait(cluster, running.pid, SIGINT, FAST_SHUTDOWN_MS)))
+	if (running.pid == 0 || signal_and_wait(cluster, running.pid, SIGINT, FAST_SHUTDOWN_MS))
 		return true;
 	/*
 	 * A fast shutdown never ends if it is asked for just as Postgres restarts after a backend's
@@ -255,7 +256,7 @@ bool postmaster_stop_foreign(struct task *t, const struct cluster_dir *cluster)
 {
 	if (!try_lock_directory(cluster))
 		return true;
-	if (!postmaster_stop(t, cluster, false))
+	if (!postmaster_stop(t, cluster))
 		return false;
 	/* Its backends hold no lock to wait for, and may have outlived a killed postmaster. */
 	for (const int64_t deadline_ms = now_ms() + POSTMASTER_TIMEOUT_MS; kill_orphans(cluster);) {

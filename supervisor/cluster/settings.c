@@ -9,6 +9,9 @@
 #define BLOCK_BEGIN "# BEGIN PGSandbox local runtime\n"
 #define BLOCK_END "# END PGSandbox local runtime\n"
 
+#define FSYNC_ON "fsync = on\n"
+#define FSYNC_OFF "fsync = off  # synchronous_commit stays on, so a killed server loses nothing\n"
+
 static const char fixed_settings[] =
 	"unix_socket_directories = '../run'  # relative, so that no home is too long for it\n"
 	"password_encryption = scram-sha-256\n"
@@ -71,6 +74,18 @@ bool settings_drop_old_log(struct task *t, const struct cluster_dir *cluster)
 		       task_printf(t, "%.*s%s%s", (int)(end - text), text, log_settings, end));
 }
 
+bool settings_enable_fsync(struct task *t, const struct cluster_dir *cluster)
+{
+	const char *text = read_settings(t, cluster);
+	const char *off = text ? strstr(text, FSYNC_OFF) : NULL;
+
+	if (!off)
+		return text != NULL;
+	return cluster_dir_write(t, cluster, "data/postgresql.conf",
+				 task_printf(t, "%.*s" FSYNC_ON "%s", (int)(off - text), text,
+					     off + strlen(FSYNC_OFF)));
+}
+
 void settings_end_logging(const struct cluster_dir *cluster)
 {
 	/* Truncating the file, unlike replacing it, works on a full disk. */
@@ -97,10 +112,7 @@ bool settings_write(struct task *t, const struct cluster_dir *cluster,
 		buf_add_char(&new, '\n');
 	buf_printf(&new, BLOCK_BEGIN "port = %u\n%s%s", port, listen_line(t, addresses),
 		   fixed_settings);
-	buf_add_str(&new, cluster->durable
-				  ? "fsync = on\n"
-				  : "fsync = off  # synchronous_commit stays on, so a killed "
-				    "server loses nothing\n");
+	buf_add_str(&new, cluster->durable ? FSYNC_ON : FSYNC_OFF);
 	if (preload_statistics)
 		buf_add_str(&new, "shared_preload_libraries = 'pg_stat_statements'\n");
 	/* In /dev/shm, the rows that parallel workers exchange would be open to the whole uid. */

@@ -9,6 +9,8 @@
 MUST_USE bool settings_write(struct task *t, const struct cluster_dir *cluster,
 			     const struct addresses *addresses, unsigned port,
 			     bool preload_statistics);
+/* Turns fsync on in our block, as of the server's next reload. */
+MUST_USE bool settings_enable_fsync(struct task *t, const struct cluster_dir *cluster);
 /* Turns off the logging that a start needs, as of the server's next reload. */
 void settings_end_logging(const struct cluster_dir *cluster);
 /*

@@ -73,6 +73,7 @@ def delete() -> Iterator[Result]:
             ours.refill()
             ours.ok("run_sql", databaseId=sandbox["databaseId"], sql=USE)
             ms = ours.delete(sandbox)
+            ours.home.await_drops()
             assert sandbox["databaseName"] not in ours.databases()
             assert not ours.sql("SELECT FROM pg_roles WHERE rolname = %s", [sandbox["roleName"]])
             ours.refill()

@@ -22,7 +22,8 @@ class Managed:
 
     def __init__(self, **env: str):
         with contextlib.ExitStack() as stack:
-            defaults = {"PGSANDBOX_SECCOMP": None, "PGSANDBOX_POOL_SIZE": None}
+            defaults = {"PGSANDBOX_SECCOMP": None, "PGSANDBOX_POOL_SIZE": None,
+                        "PGSANDBOX_DURABLE": None}
             self.home = stack.enter_context(Home(**{**defaults, **env}))
             self.mcp = stack.enter_context(self.serve())
             self.delete(self.ok("create_database"))

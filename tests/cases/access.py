@@ -94,6 +94,7 @@ def a_neighbour_cannot_keep_a_sandboxes_roles_alive(home):
         with contextlib.closing(psycopg2.connect(neighbour.url())) as conn:
             conn.cursor().execute(f"CREATE TABLE u (); GRANT SELECT ON u TO {box.name}")
             box.ok("delete_database")
+            home.await_drops()
         assert home.admin("SELECT 1 FROM pg_roles WHERE starts_with(rolname, %s)", [box.name]) == []
 
 

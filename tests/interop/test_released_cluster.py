@@ -14,7 +14,7 @@ SECRET = "value-of-a-row"
 
 @pytest.fixture
 def old():
-    with Home() as home:
+    with Home(PGSANDBOX_DURABLE=None) as home:
         with home.as_released():
             home.box = home.sandbox()
             home.box.sql(f"CREATE TABLE t AS SELECT '{SECRET}' AS v")
@@ -51,6 +51,7 @@ def test_the_first_call_closes_it_and_empties_its_log(old, state):
     envelope = old.box.call("run_sql", sql="SELECT v FROM t")
     assert (envelope["result"]["rows"], envelope["warnings"]) == ([{"v": SECRET}], [])
     assert_quiet(old)
+    assert old.admin("SHOW fsync") == [("on",)] and old.record()["durable"]
     assert not IS_ROOT or reachable_by_nobody(old) == []
 
 
@@ -59,13 +60,15 @@ def test_it_is_not_restarted_under_a_session(old):
         warnings = old.call("list_databases")["warnings"]
         assert ["local stop" in warning for warning in warnings] == [True] * IS_ROOT
         assert_quiet(old)
-        conn.cursor().execute("SELECT 1")
+        with conn.cursor() as session:
+            session.execute("SHOW fsync")
+            assert session.fetchall() == [("on",)] and old.record()["durable"]
     wait_until(lambda: old.call("list_databases")["warnings"] == [], "it has been restarted")
     assert not IS_ROOT or reachable_by_nobody(old) == []
 
 
 def test_a_restart_does_not_take_away_an_address():
-    with Home() as home:
+    with Home(PGSANDBOX_DURABLE=None) as home:
         with home.as_released():
             home.run("local", "start", env={"PGSANDBOX_LISTEN_ADDRESSES": "127.0.0.2"}, check=True)
         home.ok("list_databases")

@@ -9,7 +9,7 @@ COLUMNS = "SELECT attname FROM pg_attribute WHERE attrelid = 'pgsandbox_database
 @pytest.fixture(params=["managed", "hosted"])
 def place(request):
     """A home with a pool, and a way to run SQL on its metadata."""
-    with Home(PGSANDBOX_POOL_SIZE=1) as home:
+    with Home(PGSANDBOX_POOL_SIZE=1, PGSANDBOX_DURABLE=None) as home:
         if request.param == "managed":
             yield home, home.admin
             return

@@ -7,6 +7,7 @@ EXTRA = """CREATE UNLOGGED TABLE fast AS SELECT generate_series(1, 1000) AS n;
 
 
 def test_they_open_whole(home):
+    del home.env["PGSANDBOX_DURABLE"]
     with home.as_released():
         old = home.sandbox(extensions=["pg_stat_statements"])
         query(old.url(), POPULATED + FORCED + EXTRA)

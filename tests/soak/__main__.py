@@ -19,7 +19,7 @@ if args.kills:
         world.run(args.kills, args.target or list(TARGETS))
     print("Every invariant held after", ", ".join(f"{n} of {k}" for k, n in world.kills.items()))
 if args.calls:
-    with Home(PGSANDBOX_POOL_SIZE=None) as home, home.mcp() as mcp:
+    with Home(PGSANDBOX_POOL_SIZE=None, PGSANDBOX_DURABLE=None) as home, home.mcp() as mcp:
         (home.path / "repo").mkdir()
         samples = leaks.run(mcp, home.path / "repo", args.calls, min(1000, args.calls // 24 + 1),
                             slack_kib=256)

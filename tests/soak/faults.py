@@ -51,7 +51,7 @@ class World(contextlib.ExitStack):
 
     def _build(self):
         self.processes = self.enter_context(OwnProcesses())
-        self.home = self.enter_context(Home(PGSANDBOX_POOL_SIZE=None))
+        self.home = self.enter_context(Home(PGSANDBOX_POOL_SIZE=None, PGSANDBOX_DURABLE=None))
         self.tmp, self.repo = self.home.path / "tmp", self.home.path / "repo"
         self.tmp.mkdir()
         self.repo.mkdir()
@@ -73,6 +73,7 @@ class World(contextlib.ExitStack):
         """Makes two databases that are not ours, named like a spare and like a deleted sandbox."""
         deleted = self.ok("create_database")
         self.ok("delete_database", databaseId=deleted["databaseId"])
+        self.home.await_drops()
         for name in ("pgsandbox_spare_0123456789", deleted["databaseName"]):
             self.home.admin(f"CREATE ROLE {name}_role LOGIN")
             self.home.admin(f"CREATE DATABASE {name} OWNER {name}_role TEMPLATE template0")

@@ -28,6 +28,8 @@ SEED = int(os.environ.get("SEED", 1))  # chooses the sample of each long table, 
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 60  # seconds before a test gives up on a hang; no test measures against it
 SPARE = "_spare_[0-9a-f]{10}(_role)?$"  # matches the warm pool's databases and roles
+DEFERRED = ("SELECT database_name FROM pgsandbox_databases "  # deleted, and not yet dropped
+            "WHERE deleted_at IS NULL AND expires_at = '-infinity'")
 
 # Set PGSANDBOX_POSTGRES_BIN_DIR to run the suite on another major.
 BIN_DIR = Path(os.environ.get("PGSANDBOX_POSTGRES_BIN_DIR") or max(
@@ -158,7 +160,8 @@ class Home(Tools):
     """A HOME and a PGSANDBOX_HOME. Calls tools through the CLI; stops its clusters at the end.
 
     The warm pool is off, since its refills would show up in lists of processes and of databases.
-    For the program's own default, pass PGSANDBOX_POOL_SIZE=None.
+    So is fsync, for speed, and a delete then drops at once. For the program's own defaults, pass
+    PGSANDBOX_POOL_SIZE=None and PGSANDBOX_DURABLE=None.
     """
 
     program = PROGRAM
@@ -168,7 +171,7 @@ class Home(Tools):
         self.state = self.path / "state"
         self.env = {"HOME": str(self.path), "PGSANDBOX_HOME": str(self.state),
                     "PATH": "/usr/bin:/bin", "PGSANDBOX_SECCOMP": "kill",
-                    "PGSANDBOX_POOL_SIZE": "0"}
+                    "PGSANDBOX_POOL_SIZE": "0", "PGSANDBOX_DURABLE": "0"}
         if "PGSANDBOX_POSTGRES_BIN_DIR" in os.environ:
             self.env["PGSANDBOX_POSTGRES_BIN_DIR"] = str(BIN_DIR)
         self.env.update(env)
@@ -246,6 +249,10 @@ class Home(Tools):
     def admin(self, sql, params=None, **overrides):
         """SQL as the managed cluster's superuser, by default in the metadata's database."""
         return query(self.record()["adminUrl"], sql, params, **overrides)
+
+    def await_drops(self):
+        """Waits for what deletes on the managed cluster have left to the background."""
+        wait_until(lambda: not self.admin(DEFERRED), "the deferred drops are done")
 
 
 class Mcp(Tools):

@@ -217,7 +217,7 @@ class OldCluster:
 
 class OldHome(Home):
     def __init__(self):
-        super().__init__()
+        super().__init__(PGSANDBOX_DURABLE=None)
         self.socket_dirs = []
 
     def __exit__(self, *_):

@@ -18,6 +18,7 @@
 #include "workers/admin/cleanup/reclaim.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/pool/pool.h"
+#include "workers/admin/sandbox/drop.h"
 #include "workers/admin/sandbox/sandbox.h"
 #include "workers/admin/server/access.h"
 #include "workers/admin/server/lock_table.h"
@@ -147,6 +148,7 @@ static void lose_front(struct admin *a)
 	close_at(&a->front);
 	if (!verb_end_check_copy(&t, a, NULL))
 		log_plain("a migration's copy is left for cleanup_expired");
+	reclaim_poll(a);
 }
 
 /* Waits for one event and handles it. Returns false when nothing is left to serve. */
@@ -245,12 +247,17 @@ static void refill_run(struct admin *a, unsigned pool)
 		profile && await_turn(&a->state) ? server_open(&t, a, profile, START_NEVER) : NULL;
 	const int64_t deadline_ms = now_ms() + REFILL_WORK_MS;
 
-	while (server && profile->pool_size > 0 && !server->crowded && now_ms() < deadline_ms &&
-	       pool_refill_one(server))
+	/* A call may soon need a spare, so those come before drops. */
+	while (server && now_ms() < deadline_ms &&
+	       ((profile->pool_size > 0 && !server->crowded && pool_refill_one(server)) ||
+		reclaim_one_deferred(server)))
 		;
 	if (server) {
 		reclaim_run(server, now_ms() + REFILL_WORK_MS);
 		access_review_or_warn(&t, a, server);
+		/* Last, since a refill that gave up waiting for its turn relies on this one. */
+		for (int i = 0; i < MAX_DEFERRED_DROPS && reclaim_one_deferred(server); i++)
+			;
 	}
 	server_release_all(a, true);
 }

@@ -30,7 +30,7 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root runs Postgres as 
 
 @pytest.fixture(scope="module")
 def reused_home():
-    with Home() as made, made.sandbox() as sandbox:
+    with Home(PGSANDBOX_DURABLE=None) as made, made.sandbox() as sandbox:
         sandbox.sql("CREATE TABLE kept AS SELECT 42 AS n")
         made.kept = sandbox
         yield made
@@ -194,7 +194,7 @@ def test_every_route_asks_for_scram(shared_home):
 
 
 def test_settings(shared_home):
-    expected = {"fsync": "off", "listen_addresses": "127.0.0.1", "server_encoding": "UTF8",
+    expected = {"fsync": "on", "listen_addresses": "127.0.0.1", "server_encoding": "UTF8",
                 "password_encryption": "scram-sha-256", "synchronous_commit": "on",
                 "port": str(shared_home.record()["port"])}
     settings = dict(shared_home.admin("SELECT name, setting FROM pg_settings"))

@@ -107,36 +107,19 @@ def test_a_clients_file_is_left_as_it_was(small, linked):
 
 
 def test_a_cluster_that_filled_its_disk_comes_back(small, db):
-    record = small.inside / "state/local-postgres.json"
     with small.full(1 << 20):
         assert_full(db.call("run_sql", sql="SELECT count(pg_logical_emit_message("
                             "false, '', repeat('x', 1000000))) FROM generate_series(1, 200)"))
         wait_until(lambda: small.run("local", "stop").returncode == 0, "it has stopped")
-    # Not even after an unclean reboot is a full disk taken for damage.
-    record.write_text(json.dumps({**json.loads(record.read_text()), "bootId": "another"}))
-    (small.inside / "state/postgres/data/postmaster.pid").touch()
     for leave in (0, 4096):
         with small.full(leave):
             assert_full(db.call("delete_database", profile="local"))
     assert db.value("TABLE kept", profile="local") == 42
 
 
-@pytest.mark.slow
-def test_durable(small, db):
-    """Here, because fsync costs nothing on a tmpfs."""
-    durable = {"PGSANDBOX_DURABLE": "1"}
-    record = small.inside / "state/local-postgres.json"
-    assert "PGSANDBOX_DURABLE" in small.envelope("list-databases", env=durable)["warnings"][0]
-    small.run("local", "stop", check=True)
-    assert small.envelope("list-databases", env=durable)["warnings"] == []
-    assert db.value("SHOW fsync") == "on"
-    with small.sandbox():
-        small.run("local", "stop", check=True)
-        record.write_text(json.dumps({**json.loads(record.read_text()), "bootId": "another"}))
-        (small.inside / "state/postgres/data/postmaster.pid").touch()
-        assert small.envelope("list-databases")["warnings"] == []
-    assert db.value("SHOW fsync") == "off"
-
-    fresh = {"PGSANDBOX_HOME": small.path / "durable", **durable}
-    small.run("local", "init", env=fresh, check=True)
-    assert "syncing data to disk" in (small.inside / "durable/postgres/postgres.log").read_text()
+def test_a_delete_on_a_nearly_full_disk_has_made_room_when_it_answers(small):
+    with small.mcp(env={"PGSANDBOX_DURABLE": None}) as mcp:
+        with mcp.sandbox() as db:
+            assert db.value("SHOW fsync") == "on"
+            oid = db.value("SELECT oid::text FROM pg_database WHERE datname = current_database()")
+        assert not (small.inside / "state/postgres/data/base" / oid).exists()

@@ -45,7 +45,7 @@ def monitor(home):
 
 @pytest.fixture(scope="module")
 def managed():
-    with Home() as home:
+    with Home(PGSANDBOX_DURABLE=None) as home:
         yield home
 
 

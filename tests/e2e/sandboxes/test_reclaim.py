@@ -89,6 +89,7 @@ def server():
 
 @pytest.fixture
 def managed(home):
+    del home.env["PGSANDBOX_DURABLE"]
     return Site(home)
 
 

@@ -44,12 +44,16 @@ static void reap(struct task *t, struct cleanup *cleanup, const struct sandbox *
 {
 	AUTO_TASK struct task one = task_new();
 	json_object *details = task_object(&one);
-	const bool locked = sandbox_lock(&one, s, false);
+	/* A refill may be at a deferred drop. It is waited for, so that a cleanup leaves nothing.
+	 */
+	const bool locked = sandbox_lock(&one, s, drop_is_deferred(s));
 	const bool dropped = locked && drop_locked(&one, s, true);
 
 	if (locked)
 		sandbox_unlock(s);
 	task_take_warnings(t, &one);
+	if (drop_is_deferred(s) && (dropped || !locked))
+		return; /* its delete has reported it */
 	if (dropped) {
 		put_string(details, "expiresAt", s->expires_at);
 		sandbox_audit(t, s, "cleanup_expired", details);
@@ -88,6 +92,9 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 		const struct sandbox s = sandbox_from_row(t, server, rows, i);
 		enum sandbox_use use;
 
+		/* A cleanup in passing has a caller who waits for something else. */
+		if (drop_is_deferred(&s) && (args->dry_run || cleanup->deadline_ms != NO_DEADLINE))
+			continue;
 		if (!holds_find_use(t, server, s.id, &use))
 			return false;
 		if (use == USE_BUSY)

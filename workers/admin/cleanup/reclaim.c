@@ -34,6 +34,11 @@ static bool has_any(struct task *t, struct server *server)
 
 void reclaim_poll(struct admin *a)
 {
+	for (struct server *server = a->servers; server; server = server->next) {
+		if (server->has_deferred)
+			refill_request(a, server->profile);
+		server->has_deferred = false;
+	}
 	if (now_ms() < a->next_reclaim_ms || !server_any_open(a))
 		return;
 	/* A connection that the first request made has just been through holds_review(). */
@@ -73,11 +78,36 @@ void reclaim_run(struct server *server, int64_t deadline_ms)
 		AUTO_TASK struct task t = task_new();
 		const struct sandbox s = sandbox_from_row(&t, server, rows, i);
 
-		if (!sandbox_lock(&t, &s, false))
+		if (drop_is_deferred(&s) || !sandbox_lock(&t, &s, false))
 			continue;
 		if (is_unused(&t, &s) && PQntuples(metadata_query(&t, server, sql_postpone_reclaim,
 								  PG_PARAMS(s.id))) > 0)
 			drop_and_record(&t, &s);
 		sandbox_unlock(&s);
 	}
+}
+
+bool reclaim_one_deferred(struct server *server)
+{
+	AUTO_TASK struct task t = task_new();
+	const PGresult *rows =
+		metadata_query(&t, server, sql_deferred_drops, PG_PARAMS(server->profile->name));
+
+	for (int i = 0; i < PQntuples(rows) && t.error.code == E_NONE; i++) {
+		const struct sandbox s = sandbox_from_row(&t, server, rows, i);
+
+		if (!sandbox_lock(&t, &s, false))
+			continue;
+		/* Only a failure postpones it: one that a kill or a stop cut short stays due. */
+		if (!drop_locked(&t, &s, false) && t.error.code != E_DATABASE_NOT_FOUND) {
+			json_object *details = task_object(&t);
+
+			put_string(details, "message", t.error.message);
+			sandbox_audit(&t, &s, "reclaim_failed", details);
+			metadata_try(server, sql_postpone_reclaim, PG_PARAMS(s.id));
+		}
+		sandbox_unlock(&s);
+		return true;
+	}
+	return false;
 }

@@ -249,7 +249,7 @@ bool adopt_cluster(struct task *t, const struct admin *a, struct cluster *c, int
 		return false;
 	const struct cluster_reply *reply = helper_start(t, a, c, lock, &request, false);
 
-	if (t->error.code != E_NONE || !convert(t, a, c, reply->port))
+	if (!reply || !convert(t, a, c, reply->port))
 		return false;
 	/* PGSandbox 0.5.0 left fsync on, so no earlier reboot can have damaged the data. */
 	c->reboot = (struct reboot){ .boot_id = status->boot_id, .durable = a->config.durable };

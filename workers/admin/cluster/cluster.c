@@ -55,10 +55,7 @@ static const struct cluster_reply *init_locked(struct task *t, struct admin *a, 
 		choose_identity(t, c);
 	c->needs_adoption = false; /* the data is gone, so there is nothing to adopt */
 	pg_option_set(&c->options, "dbname", CLUSTER_METADATA_DATABASE);
-	if (!c->reboot.pending || !c->reboot.set_aside)
-		c->reboot = (struct reboot){ 0 }; /* of data that is gone */
-	c->reboot.boot_id = reply->boot_id;
-	c->reboot.durable = a->config.durable;
+	c->reboot = (struct reboot){ .boot_id = reply->boot_id, .durable = a->config.durable };
 	return cluster_write(t, a, c, PHASE_INITIALIZING, NULL) &&
 			       (reply = helper_ask(t, a, c, lock, VERB_CLUSTER_INIT)) &&
 			       cluster_write(t, a, c, PHASE_STOPPED, reply->installs)
@@ -78,9 +75,25 @@ bool cluster_init(struct task *t, struct admin *a, struct cluster *c, bool *runn
 	return status != NULL;
 }
 
-/* Makes and starts the cluster. *damaged says that it cannot start because of an unclean reboot. */
-static bool start_locked(struct task *t, struct admin *a, struct cluster *c, int lock,
-			 bool *damaged)
+/*
+ * Flushes what a server wrote before it got fsync. The checkpoint begins only once the checkpointer
+ * has reloaded its settings, so no earlier one can still skip a file after the flush.
+ */
+static bool flush_old_writes(struct task *t, const struct admin *a, struct cluster *c, int lock)
+{
+	const struct pg_options login = cluster_login(t, a, c, c->port);
+	struct cluster_request request = helper_request(a, c, VERB_CLUSTER_START);
+	AUTO_TASK struct task session = task_new();
+	PGconn *conn = pg_connect_for(&session, &login);
+
+	request.flush = true;
+	if (!conn || !pg_command(&session, conn, "CHECKPOINT"))
+		return task_inherit(t, &session);
+	c->reboot.durable = helper_send(t, a, c->major, lock, &request) != NULL;
+	return c->reboot.durable;
+}
+
+static bool start_locked(struct task *t, struct admin *a, struct cluster *c, int lock)
 {
 	const struct cluster_reply *status = init_locked(t, a, c, lock);
 
@@ -90,75 +103,47 @@ static bool start_locked(struct task *t, struct admin *a, struct cluster *c, int
 
 	if (c->needs_adoption && !adopt_cluster(t, a, c, lock, status))
 		return false;
-	struct cluster_request request = helper_request(a, c, VERB_CLUSTER_START);
-
 	if (!ran) {
 		c->settings_current = false; /* until the helper has seen the start through */
-		/* Always flush: the record says "durable" even if this start fails. */
-		request.flush = a->config.durable;
 		reboot_detect(t, a, c, status);
+		c->reboot.durable &= a->config.durable;
 	}
+	struct cluster_request request = helper_request(a, c, VERB_CLUSTER_START);
+
+	/* Others may rely on the fsync of a server that runs, so opting out waits for a stop. */
+	request.durable |= c->reboot.durable;
 	/* Write the record first: a start erases the signs of how the last server ended. */
 	if (!cluster_write(t, a, c, c->phase, NULL))
 		return false;
 	const struct cluster_reply *reply = helper_start(t, a, c, lock, &request, ran);
 
-	*damaged = c->reboot.pending && reply->damaged;
-	if (t->error.code != E_NONE)
+	if (!reply)
 		return false;
-
+	c->port = reply->port;
 	if (reply->needs_restart)
 		task_warn(t, "The cluster needs a restart for PGSANDBOX_LISTEN_ADDRESSES to apply: "
 			     "run `pgsandbox local stop`, then start it again.");
-	if (a->config.durable && !c->reboot.durable)
-		task_warn(t, CLUSTER_NOT_DURABLE);
-	if (c->reboot.pending && !reboot_discard_copies(t, a, c, reply->port, damaged))
+	if ((c->reboot.pending && !reboot_discard_copies(t, a, c)) ||
+	    (request.durable && !c->reboot.durable && !flush_old_writes(t, a, c, lock)))
 		return false;
-
-	const struct pg_options login = cluster_login(t, a, c, reply->port);
+	const struct pg_options login = cluster_login(t, a, c, c->port);
 
 	lock_monitor_start(&login);
-	c->port = reply->port;
+	c->reboot.pending = false;
 	c->settings_current = !reply->shares_group;
 	return cluster_write(t, a, c, PHASE_STARTED, reply->installs);
-}
-
-/*
- * Stops a damaged cluster and renames its data directory, so that a new one can be made. The record
- * gets the new name first, so that after a crash the next start can tell the user where the data
- * is.
- */
-static bool set_aside(struct task *t, struct admin *a, struct cluster *c, int lock)
-{
-	struct cluster_request stop = helper_request(a, c, VERB_CLUSTER_STOP);
-
-	stop.at_once = true;
-	task_warn(t, "The damaged cluster failed with: %s", t->error.message);
-	task_clear_error(t);
-	c->reboot.set_aside = reboot_aside_name(t, a, c->major);
-	return helper_send(t, a, c->major, lock, &stop) &&
-	       cluster_write(t, a, c, PHASE_STARTED, NULL) &&
-	       state_rename(t, &a->state, task_printf(t, "%s/data", state_cluster_dir(t, c->major)),
-			    c->reboot.set_aside);
 }
 
 bool cluster_start(struct task *t, struct admin *a, struct cluster *c, bool *running)
 {
 	AUTO_FD int lock = -1;
-	bool damaged = false;
 
-	if (!installs_check(t, a, c->major) || !lock_and_read(t, a, c, &lock))
-		return false;
-	*running = start_locked(t, a, c, lock, &damaged) ||
-		   (damaged && set_aside(t, a, c, lock) && start_locked(t, a, c, lock, &damaged));
-	if (!c->reboot.pending)
-		return *running;
-	reboot_warn(t, a, c);
-	c->reboot.pending = !*running;
-	return *running && cluster_write(t, a, c, PHASE_STARTED, NULL);
+	*running = installs_check(t, a, c->major) && lock_and_read(t, a, c, &lock) &&
+		   start_locked(t, a, c, lock);
+	return *running;
 }
 
-/* Applies this release's settings to a server that an earlier one started. Failure is a warning. */
+/* Applies our settings to a server that was started with others. A failure is a warning. */
 static bool update_settings(struct task *t, struct admin *a, struct cluster *c)
 {
 	AUTO_TASK struct task aside = task_new();
@@ -194,11 +179,7 @@ static bool stop_or_status(struct task *t, struct admin *a, struct cluster *c, e
 	}
 	if (verb != VERB_CLUSTER_STOP)
 		return record_running(t, a, c, reply);
-	if (c->phase != PHASE_STARTED)
-		return true;
-	if (!c->reboot.pending)
-		c->reboot.found_at = NULL;
-	return cluster_write(t, a, c, PHASE_STOPPED, NULL);
+	return c->phase != PHASE_STARTED || cluster_write(t, a, c, PHASE_STOPPED, NULL);
 }
 
 bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running)
@@ -221,9 +202,13 @@ bool cluster_load(struct task *t, struct admin *a, unsigned major, struct cluste
 	if (c->needs_adoption)
 		return cluster_status(t, a, c, &running) &&
 		       (!running || cluster_start(t, a, c, &running));
-	/* A refill worker can start no helper, and urgent work must not wait for one. */
-	return c->settings_current || c->phase != PHASE_STARTED || a->control < 0 || a->urgent ||
-	       update_settings(t, a, c);
+	/* Urgent work waits for a helper only if its outcome would not be durable otherwise. */
+	const bool outdated =
+		(c->phase == PHASE_STARTED && !c->settings_current && !a->urgent) ||
+		(c->phase >= PHASE_STOPPED && a->config.durable && !c->reboot.durable);
+
+	/* A refill worker can start no helper. */
+	return !outdated || a->control < 0 || update_settings(t, a, c);
 }
 
 bool cluster_may_connect(const struct cluster *c)

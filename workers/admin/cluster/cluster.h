@@ -5,9 +5,9 @@
 #include "workers/admin/cluster/record.h"
 #include "workers/admin/core/admin.h"
 
-#define CLUSTER_NOT_DURABLE \
-	"The cluster runs without fsync. For PGSANDBOX_DURABLE to apply, run `pgsandbox local " \
-	"stop`, then start it again."
+#define CLUSTER_FSYNC_ADVICE \
+	"Remove any setting of fsync that you added, and run `pgsandbox local stop`; or set " \
+	"PGSANDBOX_DURABLE=0."
 
 /*
  * Each of these four takes the cluster's lock, reads the record of c->major anew, does what is left
@@ -18,8 +18,9 @@ MUST_USE bool cluster_start(struct task *t, struct admin *a, struct cluster *c, 
 MUST_USE bool cluster_stop(struct task *t, struct admin *a, struct cluster *c, bool *running);
 MUST_USE bool cluster_status(struct task *t, struct admin *a, struct cluster *c, bool *running);
 /*
- * Reads the cluster's record before a connection. If an earlier release started the server and it
- * still runs, first brings it up to date: this is where a cluster of PGSandbox 0.5.0 is adopted.
+ * Reads the cluster's record before a connection. If the server runs, but an earlier release
+ * started it or it lacks the fsync that we want, first brings it up to date. This is where a
+ * cluster of PGSandbox 0.5.0 is adopted.
  */
 MUST_USE bool cluster_load(struct task *t, struct admin *a, unsigned major, struct cluster *c);
 /* Whether a login may be tried without first calling cluster_start(). */

@@ -7,9 +7,8 @@
 #include "workers/admin/core/password.h"
 #include "workers/admin/metadata/connection.h"
 
-/* Sends one request to a new helper. Returns its reply, which is never NULL, also on failure. */
-static const struct cluster_reply *exchange(struct task *t, const struct admin *a, uint32_t cluster,
-					    int lock, const struct cluster_request *request)
+const struct cluster_reply *helper_send(struct task *t, const struct admin *a, uint32_t cluster,
+					int lock, const struct cluster_request *request)
 {
 	struct cluster_reply *reply = task_alloc(t, 1, sizeof(*reply));
 	struct worker helper;
@@ -17,7 +16,7 @@ static const struct cluster_reply *exchange(struct task *t, const struct admin *
 	if (!control_call(t, a->control,
 			  (struct control_request){ VERB_START_CLUSTER_HELPER, .cluster = cluster },
 			  &helper))
-		return reply;
+		return NULL;
 	/* A helper that could not start has answered already, so a failed send decides nothing. */
 	const bool sent = channel_send(helper.channel, request, sizeof(*request),
 				       &(struct fd_list){ { lock }, lock >= 0 });
@@ -32,14 +31,6 @@ static const struct cluster_reply *exchange(struct task *t, const struct admin *
 	for (size_t i = 0; i < CLUSTER_MAX_INSTALLS; i++)
 		reply->installs[i].bin_dir[CLUSTER_PATH_SIZE - 1] = '\0';
 	reply->boot_id[BOOT_ID_SIZE - 1] = '\0';
-	return reply;
-}
-
-const struct cluster_reply *helper_send(struct task *t, const struct admin *a, uint32_t cluster,
-					int lock, const struct cluster_request *request)
-{
-	const struct cluster_reply *reply = exchange(t, a, cluster, lock, request);
-
 	return t->error.code == E_NONE ? reply : NULL;
 }
 
@@ -72,8 +63,7 @@ static bool restart_is_harmless(const struct admin *a, const struct cluster *c, 
 	const struct pg_options login = cluster_login(&t, a, c, port);
 	PGconn *conn = pg_connect_for(&t, &login);
 	const PGresult *row =
-		conn ? pg_query(&t, conn, sql_cluster_may_restart,
-				PG_PARAMS(a->config.durable ? "true" : "false", LOCK_MONITOR_NAME))
+		conn ? pg_query(&t, conn, sql_cluster_may_restart, PG_PARAMS(LOCK_MONITOR_NAME))
 		     : NULL;
 
 	return row && pg_bool(row, 0, "harmless");
@@ -88,9 +78,9 @@ static const struct cluster_reply *start_in_own_group(struct task *t, const stru
 						      const struct cluster_request *request,
 						      bool ran)
 {
-	const struct cluster_reply *reply = exchange(t, a, c->major, lock, request);
+	const struct cluster_reply *reply = helper_send(t, a, c->major, lock, request);
 
-	if (t->error.code != E_NONE || !reply->shares_group)
+	if (!reply || !reply->shares_group)
 		return reply;
 	if (ran && (reply->needs_restart || !restart_is_harmless(a, c, reply->port))) {
 		task_warn(t, "Other processes of the cluster's user can reach its files until it "
@@ -98,8 +88,8 @@ static const struct cluster_reply *start_in_own_group(struct task *t, const stru
 		return reply;
 	}
 	return helper_ask(t, a, c, lock, VERB_CLUSTER_STOP)
-		       ? exchange(t, a, c->major, lock, request)
-		       : reply;
+		       ? helper_send(t, a, c->major, lock, request)
+		       : NULL;
 }
 
 const struct cluster_reply *helper_start(struct task *t, const struct admin *a,
@@ -108,10 +98,10 @@ const struct cluster_reply *helper_start(struct task *t, const struct admin *a,
 {
 	const struct cluster_reply *reply = start_in_own_group(t, a, c, lock, request, ran);
 
-	if (t->error.code == E_NONE && reply->port == 0)
-		task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE,
-			       "Postgres ended as soon as it had started");
-	return reply;
+	if (!reply || reply->port != 0)
+		return reply;
+	task_set_error(t, E_LOCAL_POSTGRES_UNAVAILABLE, "Postgres ended as soon as it had started");
+	return NULL;
 }
 
 json_object *installs_discover(struct task *t, struct admin *a)

@@ -20,12 +20,11 @@ MUST_USE const struct cluster_reply *helper_ask(struct task *t, const struct adm
 						const struct cluster *c, int lock, enum verb verb);
 /*
  * Has the helper start the server, unless it runs. `ran` says that it did, and may have clients.
- * Returns the reply also on failure, when the reply says whether the data is damaged.
+ * Returns the reply, which the task owns, or NULL.
  */
-const struct cluster_reply *helper_start(struct task *t, const struct admin *a,
-					 const struct cluster *c, int lock,
-					 const struct cluster_request *request,
-					 bool ran) NEVER_NULL;
+MUST_USE const struct cluster_reply *helper_start(struct task *t, const struct admin *a,
+						  const struct cluster *c, int lock,
+						  const struct cluster_request *request, bool ran);
 
 /*
  * Returns the installed majors, lowest first, as {"15": "/its/bin"}. The task owns the object. The

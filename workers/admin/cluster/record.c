@@ -19,11 +19,8 @@ static const char *const phase_names[] = {
 
 static struct reboot reboot_from_record(const json_object *record)
 {
-	const json_object *unclean = get(record, "uncleanReboot");
-
 	return (struct reboot){ get_string(record, "bootId"), get_bool(record, "durable"),
-				get_string(unclean, "foundAt"), get_bool(unclean, "pending"),
-				get_string(unclean, "setAside") };
+				get_bool(get(record, "uncleanReboot"), "pending") };
 }
 
 static void reboot_to_record(const struct reboot *reboot, json_object *record)
@@ -33,13 +30,8 @@ static void reboot_to_record(const struct reboot *reboot, json_object *record)
 		put_string(record, "bootId", reboot->boot_id);
 		put_bool(record, "durable", reboot->durable);
 	}
-	if (reboot->found_at) {
-		json_object *unclean = put_object(record, "uncleanReboot");
-
-		put_string(unclean, "foundAt", reboot->found_at);
-		put_bool(unclean, "pending", reboot->pending);
-		put_string(unclean, "setAside", reboot->set_aside);
-	}
+	if (reboot->pending)
+		put_bool(put_object(record, "uncleanReboot"), "pending", true);
 }
 
 const char *cluster_record_name(struct task *t, unsigned major)

@@ -13,11 +13,9 @@ enum cluster_phase {
 
 /* What the record keeps in order to notice an unclean reboot, and to see it through. */
 struct reboot {
-	const char *boot_id;   /* of the last start; NULL in the records of 0.6.0 */
-	bool durable;	       /* whether that start had fsync on */
-	const char *found_at;  /* date of an unclean reboot, until a clean stop */
-	bool pending;	       /* it is not handled yet, so nothing may connect */
-	const char *set_aside; /* where the damaged data was moved, or NULL */
+	const char *boot_id; /* of the last start */
+	bool durable;	     /* fsync is on, and what was written without it has been flushed */
+	bool pending;	     /* an unclean reboot is not handled yet, so nothing may connect */
 };
 
 /* A managed cluster, as its record describes it. The task that read it owns the strings. */

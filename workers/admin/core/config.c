@@ -421,6 +421,7 @@ static bool load_server_settings(struct task *t, struct config *config)
 	const char *durable = getenv("PGSANDBOX_DURABLE"),
 		   *wait = getenv("PGSANDBOX_CONNECT_WAIT_SECONDS");
 
+	config->durable = true;
 	if (!text_blank(durable) && !text_to_bool(durable, &config->durable))
 		return fail(t, E_INVALID_CONFIG, "PGSANDBOX_DURABLE must be true or false");
 	config->connect_wait_s = PG_MAX_WAIT_S;

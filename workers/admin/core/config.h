@@ -50,7 +50,7 @@ struct config {
 	size_t source_count;
 	bool managed_mode; /* no server is configured: clusters are made on demand */
 	bool auto_cleanup;
-	bool durable;		/* managed clusters are started with fsync */
+	bool durable;		/* managed clusters are to run with fsync */
 	int64_t connect_wait_s; /* for a server that has no connection free */
 };
 

@@ -22,6 +22,7 @@ struct server {
 	bool superuser;
 	bool fsync;
 	bool crowded;		  /* connections are scarce, so none is to be kept idle */
+	bool has_deferred;	  /* a drop was left to a refill, which is not yet asked for */
 	bool no_orphans;	  /* cleanup found no orphan directory */
 	const char *recovered_at; /* time of the last crash recovery, once read */
 	struct keyring keys;

@@ -102,8 +102,7 @@ void cache_drop_retired(struct task *t, struct server *server, const char *name)
 		const struct sandbox old = sandbox_from_row(&one, server, rows, i);
 		const bool locked = sandbox_lock(&one, &old, true);
 
-		if (!(locked && drop_locked(&one, &old, false)) &&
-		    one.error.code != E_DATABASE_NOT_FOUND)
+		if (!(locked && drop_soon(&one, &old)) && one.error.code != E_DATABASE_NOT_FOUND)
 			task_warn(t, "An old copy of the template is left for cleanup_expired: %s",
 				  one.error.message);
 		if (locked)

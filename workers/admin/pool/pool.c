@@ -113,7 +113,7 @@ static void drop_row(struct task *t, const struct pool *pool, int row, bool wait
 		locked ? metadata_query(&one, pool->server, sql_retire_pooled, PG_PARAMS(s.id))
 		       : NULL;
 
-	if (PQntuples(retired) > 0 ? !drop_locked(&one, &s, false) : one.error.code != E_NONE)
+	if (PQntuples(retired) > 0 ? !drop_soon(&one, &s) : one.error.code != E_NONE)
 		task_warn(t, "The unused database %s is left for cleanup_expired: %s", s.name,
 			  one.error.message);
 	if (locked)

@@ -1,6 +1,7 @@
 #include "workers/admin/sandbox/drop.h"
 
 #include "ipc/args/admin.h"
+#include "ipc/base/home.h"
 #include "ipc/base/random.h"
 #include "ipc/base/text.h"
 #include "workers/admin/core/verbs.h"
@@ -13,6 +14,7 @@
 #define OBJECT_IN_USE "55006"
 #define DEPENDENTS_EXIST "2BP01"
 #define CONCURRENTLY_DELETED "XX000" /* a catalog row; Postgres has no code of its own for that */
+#define ROOM_TO_DEFER MIB(512)	     /* on a fuller disk, the caller may be deleting to make room */
 
 /*
  * Ends the sandbox's sessions and polls until they are gone, which is much quicker than leaving it
@@ -91,7 +93,10 @@ static bool roll_back_prepared(struct task *t, const struct sandbox *s)
 static bool disable_login(struct task *t, const struct sandbox *s, bool *all_gone)
 {
 	PGconn *conn = s->server->conn;
-	const char *alter = task_printf(t, "ALTER ROLE %s NOLOGIN", pg_name(t, conn, s->role));
+	/* A later commit of the deletion flushes this one too. */
+	const char *alter =
+		task_printf(t, "SET LOCAL synchronous_commit = off; ALTER ROLE %s NOLOGIN",
+			    pg_name(t, conn, s->role));
 	bool disabled = false;
 
 	for (int retries = 2; !disabled && retries >= 0; retries--) {
@@ -142,33 +147,34 @@ static const char *usable_name(struct task *t, PGconn *conn, const PGresult *row
 		       : NULL;
 }
 
-/* Makes the admin a member of the sandbox's role, and returns a session that has its privileges. */
-static PGconn *gain_privileges(struct task *t, const struct sandbox *s)
+/* Makes the admin a member of the sandbox's role, and notes whether it inherits from it. */
+static bool join_role(struct task *t, const struct sandbox *s, struct remains *remains)
 {
 	struct admin_role admin;
 
-	if (!admin_role_read(t, s->server, &admin) || !role_join(t, s, &admin))
-		return NULL;
-	return admin.can_inherit ? s->server->conn
-				 : server_connect_to(t, s->server, PQdb(s->server->conn), s->role);
+	if (!admin_role_read(t, s->server, &admin))
+		return false;
+	remains->has_privileges = admin.can_inherit;
+	return role_join(t, s, &admin);
 }
 
 /* Drops databases by owner, so that a rename hides none and another role's namesake is safe. */
-static bool drop_databases(struct task *t, const struct sandbox *s, bool has_privileges)
+static bool drop_databases(struct task *t, const struct sandbox *s, const struct remains *remains)
 {
 	AUTO_TASK struct task session = task_new();
-	PGconn *conn = has_privileges ? s->server->conn : gain_privileges(&session, s);
+	PGconn *conn = remains->has_privileges ? s->server->conn
+					       : server_connect_to(&session, s->server,
+								   PQdb(s->server->conn), s->role);
 	const PGresult *rows = NULL;
-	bool all_gone = false;
 
-	if (!task_inherit(t, &session) || !disable_login(t, s, &all_gone) ||
+	if (!task_inherit(t, &session) ||
 	    !(rows = pg_query(t, conn, sql_owned_databases, PG_PARAMS(s->role))))
 		return false;
 	for (int i = 0; i < PQntuples(rows); i++) {
 		const char *name = usable_name(t, conn, rows, i);
 
-		if (!name ||
-		    !drop_database(t, conn, name, pg_bool(rows, i, "datistemplate"), !all_gone))
+		if (!name || !drop_database(t, conn, name, pg_bool(rows, i, "datistemplate"),
+					    remains->has_sessions))
 			return false;
 	}
 	return true;
@@ -176,8 +182,8 @@ static bool drop_databases(struct task *t, const struct sandbox *s, bool has_pri
 
 /*
  * Drops what role `name` owns in one other database. If that database is another sandbox's and
- * depends on those objects, they pass to its role instead. If it is half dropped, the drop is
- * finished.
+ * depends on those objects, they pass to its role instead. If it is half dropped, or waits to be
+ * dropped as a reset's old contents do, it is dropped now.
  */
 static bool disown_in(struct task *t, const struct sandbox *s, const char *name,
 		      const PGresult *databases, int row)
@@ -185,7 +191,8 @@ static bool disown_in(struct task *t, const struct sandbox *s, const char *name,
 	AUTO_TASK struct task session = task_new();
 	const char *database = pg_text(databases, row, "datname");
 
-	if (pg_bool(databases, row, "is_invalid") && pg_bool(databases, row, "is_sandbox"))
+	if (pg_bool(databases, row, "is_deferred") ||
+	    (pg_bool(databases, row, "is_invalid") && pg_bool(databases, row, "is_sandbox")))
 		return drop_database(t, s->server->conn, database, false, false);
 	PGconn *conn = force_connect(&session, s->server, database, NULL);
 
@@ -256,16 +263,26 @@ static bool drop_database_role(struct task *t, const struct sandbox *s)
 			drop_role(t, s, s->name)));
 }
 
-bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
+static bool hint_retry(struct task *t)
 {
-	PGconn *conn = s->server->conn;
+	return with_hint(t,
+			 "Remove the cause, then call delete_database or cleanup_expired again.");
+}
+
+static bool fail_deleted(struct task *t, const struct sandbox *s)
+{
+	return fail(t, E_DATABASE_NOT_FOUND, "sandbox %s has just been deleted", s->id);
+}
+
+bool drop_close(struct task *t, const struct sandbox *s, bool only_if_due, struct remains *remains)
+{
 	const PGresult *row = metadata_query(t, s->server, sql_mark_deleting,
 					     PG_PARAMS(s->id, only_if_due ? "true" : "false"));
 
 	if (!row)
 		return false;
 	if (PQntuples(row) == 0)
-		return fail(t, E_DATABASE_NOT_FOUND, "sandbox %s has just been deleted", s->id);
+		return fail_deleted(t, s);
 	if (pg_bool(row, 0, "role_is_powerful")) {
 		task_set_error(
 			t, E_PERMISSION_DENIED,
@@ -273,22 +290,82 @@ bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
 			s->role);
 		return with_hint(t, "Take SUPERUSER and CREATEROLE from it, or drop it by hand.");
 	}
-	/* A template's cache belongs to the admin, so it is dropped by name. */
-	if (pg_bool(row, 0, "is_frozen") &&
-	    !pg_command(t, conn, "DROP DATABASE %s", pg_name(t, conn, s->name)))
-		return false;
-	if (pg_bool(row, 0, "name_is_foreign") && !pg_bool(row, 0, "is_frozen"))
+	*remains = (struct remains){ .has_role = pg_bool(row, 0, "role_exists"),
+				     .has_privileges = pg_bool(row, 0, "is_member"),
+				     .is_frozen = pg_bool(row, 0, "is_frozen"),
+				     .is_deferred = pg_bool(row, 0, "is_deferred") };
+	const bool is_foreign = pg_bool(row, 0, "name_is_foreign") && !remains->is_frozen;
+	bool all_gone = true;
+
+	if (is_foreign)
 		task_warn(t, "Database %s belongs to another role now, and was left alone.",
 			  s->name);
-	const bool role_is_gone = !pg_bool(row, 0, "role_exists") ||
-				  (drop_databases(t, s, pg_bool(row, 0, "is_member")) &&
-				   maintenance_revoke(t, s) && drop_role(t, s, s->role));
+	if (remains->has_role && !((remains->has_privileges || join_role(t, s, remains)) &&
+				   disable_login(t, s, &all_gone)))
+		return hint_retry(t);
+	remains->has_sessions = !all_gone;
+	/* A creator's further databases may be open to others, and a refill cannot free its names.
+	 */
+	remains->may_wait = all_gone && !is_foreign && !pg_bool(row, 0, "role_is_creator");
+	return true;
+}
+
+bool drop_finish(struct task *t, const struct sandbox *s, const struct remains *remains)
+{
+	PGconn *conn = s->server->conn;
+
+	/* A template's cache belongs to the admin, so it is dropped by name. */
+	if (remains->is_frozen &&
+	    !pg_command(t, conn, "DROP DATABASE %s", pg_name(t, conn, s->name)))
+		return false;
+	const bool role_is_gone =
+		!remains->has_role || (drop_databases(t, s, remains) && maintenance_revoke(t, s) &&
+				       drop_role(t, s, s->role));
 
 	if (!role_is_gone || !drop_database_role(t, s))
-		return with_hint(
-			t, "Remove the cause, then call delete_database or cleanup_expired again.");
+		return hint_retry(t);
 	snapshot_remove_all(t, s);
 	return metadata_query(t, s->server, sql_mark_deleted, PG_PARAMS(s->id));
+}
+
+bool drop_locked(struct task *t, const struct sandbox *s, bool only_if_due)
+{
+	struct remains remains;
+
+	return drop_close(t, s, only_if_due, &remains) && drop_finish(t, s, &remains);
+}
+
+/* Whether to leave drops to a refill. With fsync, DROP DATABASE waits for a slow checkpoint. */
+static bool defers_drops(const struct server *server)
+{
+	return server->profile->managed && server->fsync &&
+	       !home_lacks_room(server->state->dir, ROOM_TO_DEFER);
+}
+
+bool drop_soon(struct task *t, const struct sandbox *s)
+{
+	struct remains remains;
+
+	if (!drop_close(t, s, false, &remains))
+		return false;
+	if (remains.is_deferred)
+		return fail_deleted(t, s);
+	if (!remains.may_wait || !defers_drops(s->server))
+		return drop_finish(t, s, &remains);
+	const PGresult *deferred = metadata_query(
+		t, s->server, sql_defer_drop,
+		PG_PARAMS(s->id, s->server->profile->name, task_decimal(t, MAX_DEFERRED_DROPS)));
+
+	if (PQntuples(deferred) == 0)
+		return deferred && drop_finish(t, s, &remains);
+	s->server->has_deferred = true;
+	snapshot_remove_all(t, s);
+	return true;
+}
+
+bool drop_is_deferred(const struct sandbox *s)
+{
+	return text_equal(s->expires_at, "-infinity");
 }
 
 bool verb_delete(struct task *t, struct admin *a, const void *input)
@@ -298,7 +375,7 @@ bool verb_delete(struct task *t, struct admin *a, const void *input)
 
 	if (!sandbox_find_any(t, a, &args->selector, &s) || !sandbox_lock(t, &s, true))
 		return false;
-	const bool dropped = drop_locked(t, &s, false);
+	const bool dropped = drop_soon(t, &s);
 
 	sandbox_unlock(&s);
 	if (!dropped)

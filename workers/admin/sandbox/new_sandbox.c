@@ -135,7 +135,9 @@ static void discard(struct task *t, struct new_sandbox *fresh)
 {
 	AUTO_TASK struct task undo = task_new();
 
-	if (!drop_locked(&undo, &fresh->sandbox, false))
+	/* After a failure, the error says whether anything is left. */
+	if (!(t->error.code == E_NONE ? drop_soon(&undo, &fresh->sandbox)
+				      : drop_locked(&undo, &fresh->sandbox, false)))
 		fresh->cleanup_error = task_strdup(t, undo.error.message);
 }
 

@@ -178,7 +178,7 @@ static bool connect_server(struct task *t, struct admin *a, struct server *serve
 	if (!log_in_fairly(t, a, server, start))
 		return false;
 	if (profile->managed && a->config.durable && !server->fsync)
-		task_warn(t, CLUSTER_NOT_DURABLE);
+		task_warn(t, "The cluster runs without fsync. " CLUSTER_FSYNC_ADVICE);
 	/* The password is read from the connection, as it may have come from a file. */
 	server->keys.admin_password =
 		task_own_secret(&server->scope, secret_from_str(PQpass(server->conn)));

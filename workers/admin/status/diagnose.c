@@ -3,8 +3,8 @@
 
 #include "ipc/args/admin.h"
 #include "ipc/wire/doctor_check.h"
+#include "workers/admin/cluster/cluster.h"
 #include "workers/admin/cluster/helper.h"
-#include "workers/admin/cluster/reboot.h"
 #include "workers/admin/core/source.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/verbs.h"
@@ -263,12 +263,9 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 	if (server)
 		check_capacity(t, server);
 	if (server && profile->managed && a->config.durable && !server->fsync)
-		doctor_check_add(t, "server", HEALTH_WARN,
-				 "Run `pgsandbox local stop`, then start it again.",
-				 "%s runs without fsync, though PGSANDBOX_DURABLE is set",
+		doctor_check_add(t, "server", HEALTH_WARN, CLUSTER_FSYNC_ADVICE,
+				 "%s runs without fsync, so a power cut can damage it",
 				 profile->name);
-	if (profile->managed)
-		reboot_diagnose(t, a, profile->major);
 }
 
 /* Checks every server, `chosen` first, by a new login: a kept one would hide a bad password. */

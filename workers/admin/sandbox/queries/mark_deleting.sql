@@ -6,9 +6,10 @@ WITH claimed AS (
         THEN state ELSE 'deleting' END -- such a role is refused, and stays as it is
     WHERE database_id = $1 AND deleted_at IS NULL
       AND (NOT $2 OR state <> 'ready' OR expires_at <= now() AND coalesce(held_until <= now(), true))
-    RETURNING database_name, role_name, NOT isfinite(expires_at) AS is_cache
+    RETURNING database_name, role_name, NOT isfinite(expires_at) AS is_cache,
+              expires_at = '-infinity' AS is_deferred
 )
-SELECT r.oid IS NOT NULL AS role_exists,
+SELECT r.oid IS NOT NULL AS role_exists, r.rolcreatedb AS role_is_creator, is_deferred,
        r.rolsuper OR r.rolcreaterole AS role_is_powerful,
        pg_has_role(r.oid, 'USAGE') AS is_member,
        is_cache AND pg_get_userbyid(d.datdba) = current_user AS is_frozen,
