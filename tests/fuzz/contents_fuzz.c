@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "workers/dump/contents.h"
+#include "workers/dump/faithful.h"
 #include "workers/dump/grants.h"
 
 static void check_list(struct task *t, const char *text)
@@ -60,11 +61,39 @@ static void check_grants(struct task *t, const char *text)
 	grants_keep_public(text, &contents, &kept, grantees);
 }
 
+/* Whatever a string holds, it is not taken for a role, nor a password for an option to keep. */
+static void check_rewrites(struct task *t, const char *text)
+{
+	AUTO_BUF struct buf literal = { 0 };
+	bool dropped = false;
+
+	for (const char *c = text; *c; c++)
+		buf_printf(&literal, "%s%c", *c == '\'' ? "'" : "", *c);
+	const char *value = buf_str(&literal);
+	const char *mapping = task_printf(
+		t, "CREATE USER MAPPING FOR a SERVER s OPTIONS (password '%s', \"user\" '%s');",
+		value, value);
+
+	CHECK(text_equal(faithful_without_secrets(t, mapping, true, &dropped),
+			 task_printf(t,
+				     "CREATE USER MAPPING FOR a SERVER s OPTIONS (\"user\" '%s');",
+				     value)));
+	CHECK(dropped);
+	CHECK(text_equal(
+		faithful_rename_role(t, task_printf(t, "a.a '%s' TO a;", value), true, "a", "b"),
+		task_printf(t, "a.a '%s' TO b;", value)));
+	CHECK(text_equal(faithful_rename_role(t, text, true, "a", "a"), text) ||
+	      strpbrk(text, "A\""));
+	faithful_without_secrets(t, text, true, &dropped);
+	faithful_without_owner(t, text, true);
+}
+
 void fuzz(struct task *t, struct input *in)
 {
 	char *text = input_text(t, in);
 
 	check_grants(t, text);
+	check_rewrites(t, text);
 	check_list(t, text);
 	check_script(t, text);
 	const json_object *entries = contents_parse_script(t, text);
