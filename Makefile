@@ -21,7 +21,7 @@ FROM_CONDA = $(if $(shell command -v micromamba),postgres/13 postgres/17 postgre
 # The commit of the last release.
 RELEASED := 1a2901a
 
-LIBRARIES := json-c libcrypto libseccomp libcap yaml-0.1
+LIBRARIES := json-c libcrypto libseccomp libcap yaml-0.1 zlib
 # Never linked: only the processes that need them load them, with dlopen.
 HEADERS_ONLY := libpq libcurl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \

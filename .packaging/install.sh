@@ -107,6 +107,7 @@ package_of() {
 	libseccomp.*) echo libseccomp2 ;;
 	libcap.*) echo libcap2 ;;
 	libyaml-*) echo libyaml-0-2 ;;
+	libz.*) echo zlib1g ;;
 	esac
 }
 

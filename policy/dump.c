@@ -9,7 +9,7 @@
 
 /* clang-format off */
 static const struct verb_rule verbs[] = {
-	{ VERB_LAUNCH,	ROLE_ADMIN, "paths of TLS files, sockets and installations; read before the policy" },
+	{ VERB_LAUNCH,	ROLE_ADMIN, "paths of TLS files, sockets and installations, and a caller's dump; read before the policy" },
 	{ VERB_PROBE,	ROLE_ADMIN, "reads a source's version and size" },
 	{ VERB_DUMP,	ROLE_ADMIN, "runs pg_dump, into a descriptor" },
 	{ VERB_INSPECT,	ROLE_ADMIN, "lists the extensions in an archive; needs no credential" },
@@ -17,6 +17,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_READ_GLOBALS,	ROLE_ADMIN, "reads a source's roles and settings; passwords only of a dedicated sandbox" },
 	{ VERB_MAKE_ROLES,	ROLE_ADMIN, "makes a source's roles in a dedicated sandbox, as that sandbox's role" },
 	{ VERB_MAKE_SETTINGS,	ROLE_ADMIN, "makes a source's settings in a dedicated sandbox, as that sandbox's role" },
+	{ VERB_SURVEY,	ROLE_ADMIN, "reads a caller's dump through, and keeps a pipe's in a descriptor; needs no credential" },
+	{ VERB_LOAD,	ROLE_ADMIN, "runs the SQL of a caller's dump, as a sandbox's role; never psql, or a command of psql's" },
 	{ 0 }
 };
 
@@ -75,7 +77,7 @@ static const struct syscall_rule syscalls[] = {
 	{ "readlink readlinkat getcwd chdir",
 					ALLOW,	ALWAYS, "the dump programs and their loader find their own directory" },
 
-	{ "clone",			ALLOW,	ARG_LACKS(0, CLONE_NEWUSER), "a child for each dump program; a new user namespace would give it capabilities" },
+	{ "clone",			ALLOW,	ARG_LACKS(0, CLONE_NEWUSER), "a child for each dump program, and for each lane of a parallel load; a new user namespace would give it capabilities" },
 	{ "pipe2 dup dup2 dup3",	ALLOW,	ALWAYS, "a dump program's standard streams" },
 	{ "prctl",			ALLOW,	ARG_IS(0, PR_SET_PDEATHSIG), "a dump program ends with its worker" },
 	{ "getppid",			ALLOW,	ALWAYS, "a child checks that its worker still lives" },
@@ -112,7 +114,13 @@ static const struct syscall_rule socket_syscalls[] = {
 	{ 0 }
 };
 
+static const struct syscall_rule offline_syscalls[] = {
+	{ "socket connect",		REFUSE,	ALWAYS, "what parses an archive reaches no server; libc tries nscd, and does without" },
+	{ 0 }
+};
+
 static const struct path_rule paths[] = {
+	{ "$DUMP_DIRECTORY",		READ,	"a caller's directory archive" },
 	{ "$PROGRAMS",			RUN,	"each pg_dump and pg_restore that is installed, and its loader" },
 	{ "$LIBRARIES",			READ,	"the lib directory beside each dump program, and its Homebrew, Nix or Guix store" },
 	{ "$TLS_FILES",			READ,	"the certificates that this one connection names" },
@@ -142,6 +150,7 @@ static const struct path_rule paths[] = {
 static const struct phase phases[] = {
 	{ "work", "before it reads its credential; its programs inherit this", syscalls, paths },
 	{ "no-sockets", "at once, unless its connection is by Unix socket", socket_syscalls, NULL, true },
+	{ "offline", "in pg_restore, and in a worker that surveys a dump", offline_syscalls, NULL, true },
 	{ 0 }
 };
 /* clang-format on */

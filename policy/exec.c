@@ -28,6 +28,7 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the repository's path; read before the tier is built" },
 	{ VERB_LAUNCH_TO_CHECK,	ROLE_FRONT, "the path of a repository that the command is to leave as it was" },
+	{ VERB_LAUNCH_TO_OPEN,	ROLE_FRONT, "a dump's path, to be opened if a command in that repository could read it; runs no command" },
 	{ VERB_GUARD_PATHS,	ROLE_ADMIN, "paths to hide or to show, and the server's address; read before the tier is built" },
 	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that the command may use" },
 	{ VERB_TRY_TIER,	ROLE_FRONT, "builds a tier around an empty directory, for doctor, and runs no command" },
@@ -45,6 +46,24 @@ static const struct syscall_rule scan_syscalls[] = {
 };
 
 static const struct path_rule no_paths[] = {
+	{ 0 }
+};
+
+static const struct syscall_rule open_syscalls[] = {
+	{ "newfstatat lstat",		ALLOW,	ALWAYS, "whether the dump is a file or a directory" },
+	{ "openat2",			ALLOW,	ALWAYS, "opening the dump through no link; it is never read here" },
+	{ "openat",			ALLOW,	ONLY_READS(2), "opening the dump, where there is no openat2" },
+	{ "readlink readlinkat",	ALLOW,	ALWAYS, "seeing that no link was followed, where there is no openat2" },
+	{ "sendmsg",			ALLOW,	ALWAYS, "giving the dump's descriptor to the front" },
+	{ "close",			ALLOW,	ALWAYS, "closing descriptors" },
+	{ "brk mremap munmap",		ALLOW,	ALWAYS, "memory" },
+	{ "mmap",			ALLOW,	ARG_LACKS(2, PROT_EXEC), "memory that is not executable" },
+	{ "exit_group",			ALLOW,	ALWAYS, "the process ends" },
+	{ 0 }
+};
+
+static const struct path_rule open_paths[] = {
+	{ "$DUMP_ROOT",			READ,	"the repository, or the allowed path, that holds the dump" },
 	{ 0 }
 };
 
@@ -177,6 +196,8 @@ static const struct syscall_rule truncate_syscalls[] = {
 static const struct phase phases[] = {
 	{ "scan", "in a child that looks for admin URLs in configuration files",
 	  scan_syscalls, no_paths, false },
+	{ "open-dump", "if it was launched to open a dump, before it does so",
+	  open_syscalls, open_paths, false },
 	{ "wait", "in the outer process, once it has forked the inner one and the resolver, and wiped its environment",
 	  wait_syscalls, NULL, false },
 	{ "tier", "in the inner process of every tier, before the credential or the command is read",

@@ -12,6 +12,8 @@ struct copy_args {
 	/* Of a clone */
 	const char *source_url;
 	const char *source;
+	const char *dump_path; /* the front has it opened, and sends the descriptor */
+	const char *repo_path;
 	bool schema_only;
 	struct strings_arg exclude_extensions;
 	struct strings_arg exclude_table_data;
@@ -54,9 +56,25 @@ struct dump_args {
 	const char *own_role; /* the role of the sandbox that is the source, or NULL */
 	struct object_arg globals;
 	struct object_arg event_triggers; /* to enable again, as a faithful restore listed them */
+	/* To load a caller's dump */
+	struct object_arg survey;
 };
 
-extern const struct params dump_params;
+/* What a dump worker found in a caller's dump. All of it is the dump's own word. */
+struct dump_survey {
+	const char *format;
+	bool spooled;	 /* the dump is now in the scratch file */
+	int64_t major;	 /* of the server that was dumped, or 0 */
+	bool is_cluster; /* pg_dumpall wrote it */
+	struct strings_arg other_databases;
+	/* Of the database that becomes the sandbox's */
+	const char *database; /* NULL if the dump does not name it */
+	struct object_arg locale;
+	struct object_arg extensions; /* with the schema of each, or null */
+	bool has_rows;		      /* that pg_dump wrote */
+};
+
+extern const struct params dump_params, dump_survey_params;
 
 /* In a dump worker's VERB_LAUNCH, each path has one of these bytes before it and a NUL after. */
 enum {

@@ -120,6 +120,15 @@ const struct error_kind error_kinds[E_COUNT] = {
 			       "A copy could not be restored, for a reason that has no code of its "
 			       "own.",
 			       "Act on the first cause in the message." },
+	[E_INVALID_DUMP] = { "invalid_dump", "validation",
+			     "The dump cannot be read, is cut short, or is not from Postgres.",
+			     "Give a whole dump, as pg_dump or pg_dumpall wrote it." },
+	[E_DUMP_NOT_ALLOWED] = { "dump_not_allowed", "validation",
+				 "`dumpPath` names a file that a command in `repoPath` could not "
+				 "read.",
+				 "Put the dump in the repository, or start pgsandbox with "
+				 "--allow-read PATH. In a shell, use --dump-file.",
+				 "dumpPath" },
 	[E_TEMPLATE_NOT_FOUND] = { "template_not_found", "template_not_found",
 				   "The profile has no template of that name.",
 				   "Call list_templates for the names.", .workflow = true },

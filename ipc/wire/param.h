@@ -62,6 +62,7 @@ struct param {
 	bool clamp;		    /* lower an int that is above max, with a warning */
 	bool verbatim;		    /* "" and "null" are values, not a client's way to say absent */
 	bool from_file;		    /* the CLI also takes --KEY-file */
+	const char *file_flag;	    /* the CLI flag that opens a file in place of this path */
 	const char *item_flag;	    /* the CLI flag that adds one item or member */
 	const char *off_flag;	    /* a further CLI flag that makes a bool false */
 	const char *const *choices; /* of a string; ends with NULL; the first is the default */

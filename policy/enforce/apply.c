@@ -128,11 +128,18 @@ static const struct phase *find_phase(struct task *t, enum role role, const char
 	return NULL;
 }
 
-bool policy_tighten(struct task *t, enum role role, const char *name)
+bool policy_tighten_for(struct task *t, enum role role, const char *name,
+			const struct path_binding *bindings)
 {
 	const struct phase *phase = find_phase(t, role, name);
 
-	return phase && apply_paths(t, phase->paths, NULL) && filter_load(t, phase, kill_unlisted);
+	return phase && apply_paths(t, phase->paths, bindings) &&
+	       filter_load(t, phase, kill_unlisted);
+}
+
+bool policy_tighten(struct task *t, enum role role, const char *name)
+{
+	return policy_tighten_for(t, role, name, NULL);
 }
 
 bool policy_tighten_ordered(struct task *t, enum role role, const char *const *names, int *asked)

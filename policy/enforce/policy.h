@@ -148,6 +148,9 @@ bool policy_kills_unlisted(void);
 MUST_USE bool policy_enter(struct task *t, enum role role, const struct path_binding *bindings);
 /* Enters a later phase, on top of those that are in force. */
 MUST_USE bool policy_tighten(struct task *t, enum role role, const char *phase);
+/* Does the same for a phase whose paths have variables. */
+MUST_USE bool policy_tighten_for(struct task *t, enum role role, const char *phase,
+				 const struct path_binding *bindings);
 /*
  * Enters ordered phases together, since the kernel lets a process have only one filter that asks.
  * `names` ends with NULL. If they have ASK rows, *asked becomes the descriptor on which to answer

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <pwd.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
@@ -82,4 +84,19 @@ bool privilege_become(struct task *t, uid_t uid, gid_t gid)
 bool privilege_become_with_group(struct task *t, uid_t uid, gid_t gid, gid_t group)
 {
 	return become(t, uid, gid, &group);
+}
+
+bool privilege_become_owner(struct task *t, const struct stat *dir)
+{
+	if (geteuid() != 0 || dir->st_uid == 0)
+		return true;
+	const pid_t supervisor = getppid();
+	const struct passwd *owner = getpwuid(dir->st_uid);
+
+	if (!privilege_become(t, dir->st_uid, owner ? owner->pw_gid : dir->st_gid))
+		return false;
+	/* The change of uid cleared the parent-death signal. */
+	return (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 &&
+		getppid() == supervisor) ||
+	       fail(t, E_WORKER_FAILED, "the worker lost its supervisor");
 }

@@ -2,6 +2,7 @@
 #ifndef POLICY_ENFORCE_PRIVILEGE_H
 #define POLICY_ENFORCE_PRIVILEGE_H
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "policy/enforce/policy.h"
@@ -16,5 +17,7 @@ MUST_USE bool privilege_keep_only(struct task *t, const struct list_rule *kept);
 MUST_USE bool privilege_become(struct task *t, uid_t uid, gid_t gid);
 /* Switches from root to that user, with one supplementary group and no capabilities. */
 MUST_USE bool privilege_become_with_group(struct task *t, uid_t uid, gid_t gid, gid_t group);
+/* If we are root, switches to the directory's owner, and still ends with the parent. */
+MUST_USE bool privilege_become_owner(struct task *t, const struct stat *dir);
 
 #endif

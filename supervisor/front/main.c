@@ -63,6 +63,7 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 		help_print_tool(tool);
 		return 0;
 	}
+	c.file = flags.file;
 	if (!parsed)
 		observe_call(tool, &c, NEVER_STARTED);
 	const bool ok = parsed && tool_call(&c, tool, flags.input);

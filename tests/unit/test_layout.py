@@ -17,7 +17,7 @@ ipc/base ipc/sql ipc/wire ipc/args
 
 policy/enforce policy
 
-workers/pg workers/dump workers/repo workers/net
+workers/pg workers/dump workers/dump/file workers/repo workers/net
 
 workers/admin/core workers/admin/metadata workers/admin/cluster workers/admin/server
 workers/admin/sandbox workers/admin/session workers/admin/pool workers/admin/cleanup

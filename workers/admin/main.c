@@ -119,6 +119,7 @@ static bool serve_request(struct admin *a)
 				   : NULL;
 
 	a->blob = &request.blob;
+	a->file = request.fds.count > 0 ? request.fds.fd[0] : -1;
 	server_set_timeout(a, request.verb == VERB_END_BACKEND);
 	/* A deletion frees connections, so it takes any that is left. */
 	a->urgent |= request.verb == VERB_DELETE;

@@ -5,11 +5,20 @@
 #include "ipc/args/copy.h"
 #include "workers/pg/pg.h"
 
+enum {
+	JOB_MAX_LANES = 4 /* processes that load an archive at once */
+};
+
 struct job {
 	const struct dump_args *args;
 	struct pg_options options; /* with the password */
 	int archive;
 	const json_object *bin_dirs;
+	/* For a caller's dump */
+	int admin;		  /* the channel, for progress */
+	int scratch;		  /* an empty file, or -1 */
+	int lanes[JOB_MAX_LANES]; /* the archive, with a position of its own for each lane */
+	size_t lane_count;
 };
 
 /* Each fills t->result, or fails. */
@@ -23,7 +32,17 @@ void job_report_skipped(struct task *t, const char *kind, const char *schema, co
 			const char *reason);
 /* Whether the server or the connection failed, and not the statement. */
 bool job_is_outage(enum error_code code);
+/* These two turn a caller's dump into a sandbox. The first answers with a struct dump_survey. */
+MUST_USE job_handler job_survey, job_load;
 
+/*
+ * Fills job->lanes from a caller's dump, which it takes over. If that is a directory, *directory
+ * becomes a path for it. Call it before the policy, under which no file can be opened again.
+ */
+MUST_USE bool job_open_lanes(struct task *t, int dump, struct job *job, const char **directory);
+
+/* Lifts FORCE ROW LEVEL SECURITY wherever it hides rows, and lists that in `skipped`. */
+MUST_USE bool job_show_all_rows(struct task *t, PGconn *conn);
 /* Sets or lifts FORCE ROW LEVEL SECURITY on each [schema, table]. */
 MUST_USE bool job_force_row_security(struct task *t, PGconn *conn, const json_object *tables,
 				     bool force);

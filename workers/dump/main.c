@@ -24,6 +24,8 @@ static job_handler *const handlers[VERB_COUNT] = {
 	[VERB_READ_GLOBALS] = job_read_globals,
 	[VERB_MAKE_ROLES] = job_make_roles,
 	[VERB_MAKE_SETTINGS] = job_make_settings,
+	[VERB_SURVEY] = job_survey,
+	[VERB_LOAD] = job_load,
 };
 
 void job_report_skipped(struct task *t, const char *kind, const char *schema, const char *name,
@@ -67,7 +69,8 @@ static struct path_binding *bind_all(struct path_binding *next, const char *name
 	return next;
 }
 
-static bool confine(struct task *t, const struct buf *launch, json_object *bin_dirs)
+static bool confine(struct task *t, const struct buf *launch, json_object *bin_dirs,
+		    const char *dump_directory)
 {
 	json_object *candidates = task_array(t), *tls_files = task_array(t),
 		    *sockets = task_array(t);
@@ -97,10 +100,11 @@ static bool confine(struct task *t, const struct buf *launch, json_object *bin_d
 	struct path_binding *bindings =
 		task_alloc(t,
 			   json_count(tls_files) + json_count(sockets) + json_count(needed.to_run) +
-				   json_count(needed.to_read) + 1,
+				   json_count(needed.to_read) + 2,
 			   sizeof(*bindings));
 	struct path_binding *next = bind_all(bindings, "$TLS_FILES", tls_files);
 
+	*next++ = (struct path_binding){ "$DUMP_DIRECTORY", dump_directory };
 	next = bind_all(next, "$SOCKETS", sockets);
 	next = bind_all(next, "$PROGRAMS", needed.to_run);
 	bind_all(next, "$LIBRARIES", needed.to_read);
@@ -125,20 +129,27 @@ static bool serve(struct task *t, int admin, struct frame *request)
 	json_object *bin_dirs = task_array(t);
 	/* The admin worker ends us when the copy is cancelled, or its time is up. */
 	static const struct pg_timeout timeout = { PG_MAX_WAIT_S, -1 };
-	struct job job = { .options.timeout = &timeout, .bin_dirs = bin_dirs };
+	struct job job = { .options.timeout = &timeout, .bin_dirs = bin_dirs, .admin = admin };
 
 	if (!frame_receive_blob(admin, request) || request->verb != VERB_LAUNCH)
 		return fail(t, E_WORKER_FAILED, "the dump worker got no launch");
-	tool_make_files();
-	if (!confine(t, &request->blob, bin_dirs))
+	const char *dump_directory = NULL;
+
+	if (request->fds.count > 0 &&
+	    !job_open_lanes(t, request->fds.fd[--request->fds.count], &job, &dump_directory))
+		return false;
+	tool_make_files(job.lane_count > 0 ? job.lane_count : 1);
+	if (!confine(t, &request->blob, bin_dirs, dump_directory))
 		return false;
 	if (!frame_receive(admin, request) ||
 	    !policy_accepts(ROLE_DUMP, ROLE_ADMIN, request->verb) || !handlers[request->verb])
 		return fail(t, E_WORKER_FAILED, "the dump worker got no request");
 	job.args = params_decode(t, &dump_params, request->body);
 	job.archive = request->fds.count > 0 ? request->fds.fd[0] : -1;
+	job.scratch = request->fds.count > 1 ? request->fds.fd[1] : -1;
 	return job.args && read_options(t, request->secret, &job.options) &&
-	       (request->verb == VERB_INSPECT || login_pin(t, &job.options)) &&
+	       (request->verb == VERB_INSPECT || request->verb == VERB_SURVEY ||
+		login_pin(t, &job.options)) &&
 	       handlers[request->verb](t, &job);
 }
 

@@ -390,7 +390,7 @@ static bool restore_data(struct task *t, const struct restore *r)
 }
 
 /* Lifts FORCE ROW LEVEL SECURITY: the policies were written for other roles than the owner. */
-static bool show_all_rows(struct task *t, PGconn *conn)
+bool job_show_all_rows(struct task *t, PGconn *conn)
 {
 	const PGresult *rows = pg_query(t, conn, sql_forced_tables, PG_NO_PARAMS);
 
@@ -425,7 +425,7 @@ static bool finish(struct task *t, const struct restore *r)
 			  scratch.error.message);
 	return job_force_row_security(t, r->conn, args->forced.items, true) &&
 	       (args->faithful || !(args->show_all_rows || r->lost_policy) ||
-		show_all_rows(t, r->conn));
+		job_show_all_rows(t, r->conn));
 }
 
 /*

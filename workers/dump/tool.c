@@ -12,6 +12,7 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
+#include "policy/enforce/policy.h"
 #include "policy/enforce/programs.h"
 
 #define MAX_OUTPUT_BYTES MIB(128)
@@ -21,15 +22,23 @@ enum {
 	FIRST_WITH_TRANSACTION_TIMEOUT = 17,
 };
 
-static int files[TOOL_FILE_COUNT];
+static int lane_files[JOB_MAX_LANES][TOOL_FILE_COUNT];
+static const int *files = lane_files[0];
 
-void tool_make_files(void)
+void tool_make_files(size_t lanes)
 {
-	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		files[i] = memfd_create("pgsandbox", 0);
-		if (files[i] < 0 || fchmod(files[i], 0600) != 0)
+	for (size_t i = 0; i < lanes * TOOL_FILE_COUNT; i++) {
+		const int fd = memfd_create("pgsandbox", 0);
+
+		if (fd < 0 || fchmod(fd, 0600) != 0)
 			die("cannot make a file in memory: %s", strerror(errno));
+		lane_files[i / TOOL_FILE_COUNT][i % TOOL_FILE_COUNT] = fd;
 	}
+}
+
+void tool_use_lane(size_t lane)
+{
+	files = lane_files[lane];
 }
 
 /* Replaces a file's content with `text`, and returns its descriptor. */
@@ -78,7 +87,8 @@ struct tool tool_start(struct task *t, const json_object *arguments, const json_
 
 	if (child == 0) {
 		bool ready = prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 &&
-			     getppid() == parent;
+			     getppid() == parent &&
+			     (input < 0 || policy_tighten(t, ROLE_DUMP, "offline"));
 
 		for (int fd = 0; ready && fd < 3; fd++)
 			ready = stdio[fd] < 0 || dup2(stdio[fd], fd) == fd;

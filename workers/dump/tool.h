@@ -32,10 +32,15 @@ struct tool {
 MUST_USE const char *tool_find(struct task *t, const struct job *job, const char *program,
 			       unsigned source_major);
 /* Makes the files, with mode 0600. Call it before the policy, under which no mode can change. */
-void tool_make_files(void);
+void tool_make_files(size_t lanes);
+/* Makes this process use the files of that lane, and no longer those of the first. */
+void tool_use_lane(size_t lane);
 /* Replaces a file's content with `text`, and returns its path. */
 const char *tool_file(struct task *t, enum tool_file file, const char *text) NEVER_NULL;
-/* Starts a program. `variables` may be NULL. `input` is a file, which is rewound first, or -1. */
+/*
+ * Starts a program. `variables` may be NULL. `input` is an archive, which is rewound first, or -1.
+ * A program that is given one can make no connection.
+ */
 struct tool tool_start(struct task *t, const json_object *arguments, const json_object *variables,
 		       int input, int output);
 /* Waits for the program and returns whether it succeeded. If it did, its stderr is a warning. */

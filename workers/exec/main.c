@@ -32,6 +32,7 @@
 #include "workers/exec/confine/tmpdir.h"
 #include "workers/exec/directories.h"
 #include "workers/exec/environment.h"
+#include "workers/exec/open_dump.h"
 #include "workers/exec/resolver/resolver.h"
 #include "workers/exec/run.h"
 #include "workers/pg/pg.h"
@@ -232,7 +233,7 @@ static bool receive_launch(int front, struct frame *launch)
 	return frame_receive_blob(front, launch) &&
 	       policy_accepts(ROLE_EXEC, ROLE_FRONT, launch->verb) &&
 	       (launch->verb == VERB_LAUNCH || launch->verb == VERB_LAUNCH_TO_CHECK ||
-		launch->verb == VERB_TRY_TIER);
+		launch->verb == VERB_TRY_TIER || launch->verb == VERB_LAUNCH_TO_OPEN);
 }
 
 /* Leaves the outer process only what it needs to wait for the inner one, and to clean up. */
@@ -306,6 +307,10 @@ int exec_main(int front, int admin, bool inherit)
 
 	if (launched && launch.verb == VERB_TRY_TIER)
 		return report_tier(front, root_only);
+	if (launched && launch.verb == VERB_LAUNCH_TO_OPEN) {
+		open_dump(front, &launch.blob, root_only);
+		return 0;
+	}
 	const char *repo = launched && expect(&t, admin, ROLE_ADMIN, VERB_GUARD_PATHS, &guards)
 				   ? places_find_repo(&t, buf_str(&launch.blob))
 				   : NULL;

@@ -3,12 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,24 +26,6 @@ static bool cannot_write(struct task *t, const struct repo *repo, const char *wh
 	return fail(t, error_of_text(why, E_INVALID_PROJECT_CONFIG), "cannot write %s in %s: %s",
 		    PROJECT_PATH, repo->path, why) ||
 	       with_hint(t, "Give the directory of a project that you can write to.");
-}
-
-/*
- * Makes root the directory's owner, so links reach only what the owner can, and files are theirs.
- */
-static bool become_owner(struct task *t, const struct stat *dir)
-{
-	if (geteuid() != 0 || dir->st_uid == 0)
-		return true;
-	const pid_t supervisor = getppid();
-	const struct passwd *owner = getpwuid(dir->st_uid);
-
-	if (!privilege_become(t, dir->st_uid, owner ? owner->pw_gid : dir->st_gid))
-		return false;
-	/* The change of uid cleared the parent-death signal. */
-	return (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 &&
-		getppid() == supervisor) ||
-	       fail(t, E_WORKER_FAILED, "the repo worker lost its supervisor");
 }
 
 static const char *why_irregular(mode_t mode)
@@ -147,7 +126,8 @@ bool repo_open_root(struct task *t, const char *given, bool writable, struct rep
 
 	if (why_readonly)
 		return cannot_write(t, repo, why_readonly);
-	return become_owner(t, &status);
+	/* So that links reach only what the owner can, and files are theirs. */
+	return privilege_become_owner(t, &status);
 }
 
 bool repo_open(struct task *t, const char *given, bool writable, struct repo *repo)

@@ -33,7 +33,7 @@ void call_release_reply(struct call *c)
 
 struct call call_new(int cancel_fd)
 {
-	return (struct call){ .task = task_new(), .cancel_fd = cancel_fd };
+	return (struct call){ .task = task_new(), .cancel_fd = cancel_fd, .file = -1 };
 }
 
 void call_free(struct call *c)

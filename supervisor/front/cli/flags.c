@@ -16,6 +16,7 @@ struct reader {
 	int index;	    /* of the argument last read */
 	const char *flag;   /* without its dashes */
 	const char *joined; /* the value in --flag=value, or NULL */
+	int *file;
 };
 
 const char *flags_spell(struct task *t, const char *name)
@@ -74,6 +75,16 @@ static bool take_file(struct reader *r, const char **text)
 	const char *path = NULL;
 
 	return take_path(r, &path) && (*text = console_read_file(r->t, r->console, r->index, path));
+}
+
+static bool take_open_file(struct reader *r)
+{
+	const char *path = NULL;
+
+	if (*r->file >= 0)
+		return fail(r->t, E_INVALID_ARGUMENTS, "--%s may be given only once", r->flag);
+	return take_path(r, &path) &&
+	       (*r->file = console_file(r->t, r->console, r->index, path)) >= 0;
 }
 
 static bool take_pair(struct reader *r, const char **key, const char **value)
@@ -216,6 +227,8 @@ static bool read_flag(struct reader *r)
 	for (const struct param *p = r->params->rows; p->key; p++) {
 		if (p->item_flag && text_equal(key, camel_case(r->t, p->item_flag)))
 			return add_item(r, p);
+		if (p->file_flag && text_equal(key, camel_case(r->t, p->file_flag)))
+			return take_open_file(r);
 		if (p->from_file && text_equal(key, task_printf(r->t, "%sFile", p->key))) {
 			if (take_file(r, &text))
 				put_string(r->input, p->key, text);
@@ -300,9 +313,9 @@ static bool json_follows(const struct console *console, int from)
 bool flags_parse(struct task *t, const struct console *console, int first,
 		 const struct params *params, const char *positional, struct flags *flags)
 {
-	struct reader r = { t, console, params, task_object(t), first, NULL, NULL };
+	struct reader r = { t, console, params, task_object(t), first, NULL, NULL, &flags->file };
 
-	*flags = (struct flags){ .input = r.input };
+	*flags = (struct flags){ .file = -1, .input = r.input };
 	for (; r.index < console->argc && !flags->help; r.index++) {
 		const int start = r.index;
 

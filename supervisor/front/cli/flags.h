@@ -6,6 +6,7 @@
 #include "supervisor/front/view/console.h"
 
 struct flags {
+	int file;	    /* what an input's file_flag opened, or -1 */
 	json_object *input; /* the task owns it */
 	bool help;
 	bool json;	/* --json was given; set even if parsing fails */

@@ -216,7 +216,9 @@ static json_object *begin_long(struct call *c, enum verb verb, json_object *requ
 	do {
 		if (!acquire(&c->task, c->cancel_fd, &pool.long_count, MAX_LONG, link))
 			return NULL;
-		link_send(link, &(struct frame){ .verb = verb, .body = request });
+		link_send(link, &(struct frame){ .verb = verb,
+						 .body = request,
+						 .fds = { { c->file }, c->file >= 0 } });
 		result = await_long_reply(c, link, lock, &resend);
 		report_progress(c, NULL);
 		retire_if_stale(&c->task, result, resend, link);

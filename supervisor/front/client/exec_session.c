@@ -1,5 +1,7 @@
 #include "supervisor/front/client/exec_session.h"
 
+#include <string.h>
+
 #include "ipc/args/grant.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
@@ -111,6 +113,27 @@ json_object *exec_session_finish(struct call *c, struct exec_session *session)
 	session->sandbox_advice = take_advice(&c->task, outcome, "sandboxAdvice");
 	link_close(&session->link);
 	return outcome;
+}
+
+int exec_open_dump(struct call *c, const char *repo_path, const char *dump_path)
+{
+	struct exec_session *session = exec_session_new(c);
+	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH_TO_OPEN };
+	AUTO_FRAME struct frame reply = { 0 };
+
+	if (!session)
+		return -1;
+	buf_add(&launch.blob, repo_path, strlen(repo_path) + 1);
+	buf_add(&launch.blob, dump_path, strlen(dump_path) + 1);
+	link_send(&session->link, &launch);
+	const bool answered =
+		link_wait(&session->link, -1, now_ms() + EXEC_LAUNCH_TIMEOUT_MS) == WAIT_READY &&
+		link_read(&session->link, &reply) &&
+		(reply.fds.count == 1 || get(reply.body, "error"));
+
+	return link_take_reply(&c->task, &session->link, answered ? &reply : NULL, NULL)
+		       ? task_own_fd(&c->task, reply.fds.fd[--reply.fds.count])
+		       : -1;
 }
 
 const char *exec_session_reverted(struct task *t, const json_object *outcome)

@@ -47,6 +47,12 @@ void exec_session_signal(const struct exec_session *session, int number, int gra
 /* Waits until the command's processes and files are gone, and returns how it ended. */
 MUST_USE json_object *exec_session_finish(struct call *c, struct exec_session *session);
 
+/*
+ * Has an exec worker open a dump, if a command in that repository could read it. Returns a
+ * descriptor that the call owns, or -1.
+ */
+MUST_USE int exec_open_dump(struct call *c, const char *repo_path, const char *dump_path);
+
 /* Returns a message if protected files had to be put back, which fails the command; or NULL. */
 const char *exec_session_reverted(struct task *t, const json_object *outcome);
 

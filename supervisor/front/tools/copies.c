@@ -1,5 +1,7 @@
 /* The tools that clone, fork and reset sandboxes, and that manage templates. */
+#include "ipc/args/copy.h"
 #include "supervisor/front/client/admin_pool.h"
+#include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/tools/lifecycle.h"
 #include "supervisor/front/tools/tools.h"
 #include "supervisor/front/view/table.h"
@@ -21,18 +23,38 @@ static void add_handle(struct call *c, const json_object *from)
 		put_string(handle, "templateName", get_string(from, "templateName"));
 }
 
+/* Gives the call the descriptor of its dumpPath, if it has one. */
+static bool open_dump(struct call *c)
+{
+	const struct copy_args *args = c->args;
+
+	if (!args->dump_path)
+		return true;
+	if (c->file >= 0)
+		return fail(&c->task, E_INVALID_ARGUMENTS,
+			    "--dump-file takes the place of dumpPath");
+	if (!args->repo_path)
+		return fail(&c->task, E_INVALID_ARGUMENTS, "dumpPath needs repoPath") ||
+		       with_hint(&c->task, "Pass the repository that holds the dump. In a shell, "
+					   "--dump-file takes any file.");
+	c->file = exec_open_dump(c, args->repo_path, args->dump_path);
+	return c->file >= 0;
+}
+
 static bool clone_run(struct call *c)
 {
-	return admin_forward_long(c, VERB_CLONE) && lifecycle_finish_create(c);
+	return open_dump(c) && admin_forward_long(c, VERB_CLONE) && lifecycle_finish_create(c);
 }
 
 const struct tool tool_clone_database = {
 	.name = "clone_database",
 	.group = GROUP_COPIES,
-	.help = "Copy an existing database into a new sandbox, whose role owns it all. The source "
+	.help = "Copy a database, or load a dump, into a new sandbox, whose role owns it all. The "
+		"source "
 		"is only read. Whatever is left out or changed is listed in skipped.",
 	.result = COPY_KEYS
-	", `source`, `sourceName`, `schemaOnly`, `sourceSizeBytes`, `excludedSourceExtensions`.",
+	", `source`, `sourceName`, `schemaOnly`, `sourceSizeBytes`, `excludedSourceExtensions`; "
+	"for a dump also `dumpFormat`, `dumpDatabase`, `otherDatabases`.",
 	.effect = EFFECT_FETCHES,
 	.params = &clone_params,
 	.run = clone_run,

@@ -85,7 +85,7 @@ bool tool_input_is_offered(const struct param *p)
 {
 	static const char *const command_inputs[] = {
 		"repoPath",	     "command",	       "downCommand", "databaseUrlEnvNames",
-		"databaseUrlScheme", "connectionMode", NULL
+		"databaseUrlScheme", "connectionMode", "dumpPath", NULL
 	};
 
 	if (launch_limits.over_http && text_equal(p->key, "sourceDatabaseUrl"))

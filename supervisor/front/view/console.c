@@ -122,17 +122,30 @@ static void refuse_file(struct task *t, const char *path, int error)
 		task_set_error(t, E_INVALID_ARGUMENTS, "cannot read %s: %s", path, strerror(error));
 }
 
+int console_file(struct task *t, const struct console *console, int index, const char *path)
+{
+	const int fd = console->files[index];
+
+	if (fd == STDIN_FILENO && named_stdin_before(console, index))
+		task_set_error(t, E_INVALID_ARGUMENTS, "only one flag can read stdin");
+	else if (fd < 0)
+		refuse_file(t, path, -fd);
+	else
+		return fd;
+	return -1;
+}
+
 const char *console_read_file(struct task *t, const struct console *console, int index,
 			      const char *path)
 {
 	AUTO_BUF struct buf text = { 0 };
-	const int fd = console->files[index];
+	const int fd = console_file(t, console, index, path);
 	size_t line = 0;
 
-	if (fd == STDIN_FILENO && named_stdin_before(console, index))
-		task_set_error(t, E_INVALID_ARGUMENTS, "only one flag can read stdin");
-	else if (fd < 0 || !console_read_all(fd, console->signals, MAX_FILE_BYTES, &text))
-		refuse_file(t, path, fd < 0 ? -fd : errno);
+	if (fd < 0)
+		return NULL;
+	if (!console_read_all(fd, console->signals, MAX_FILE_BYTES, &text))
+		refuse_file(t, path, errno);
 	else if (!utf8_decode_file(&text, &line))
 		task_set_error(t, E_INVALID_ARGUMENTS,
 			       "line %zu of %s is not UTF-8 text; convert the file, as with iconv",

@@ -25,6 +25,9 @@ struct console {
  */
 void console_open(struct console *console, int argc, char **argv, int control, int sealed);
 
+/* Returns the descriptor of the file that argv[index] names, or fails with -1; "-" is stdin. */
+MUST_USE int console_file(struct task *t, const struct console *console, int index,
+			  const char *path);
 /* Returns the text of the file that argv[index] names, as UTF-8; "-" is stdin. The task owns it. */
 MUST_USE const char *console_read_file(struct task *t, const struct console *console, int index,
 				       const char *path);

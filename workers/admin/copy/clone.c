@@ -4,6 +4,7 @@
 #include "ipc/wire/launch_limits.h"
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/copy/copy.h"
+#include "workers/admin/copy/dump_file.h"
 #include "workers/admin/copy/dumper.h"
 #include "workers/admin/copy/globals.h"
 #include "workers/admin/copy/queries.h"
@@ -102,10 +103,18 @@ static void explain_timeout(struct task *t, const struct new_sandbox *fresh,
 	put_string(handle, "cleanupError", fresh->cleanup_error);
 }
 
+/* One call of clone_database. */
+struct clone {
+	const struct copy_args *args;
+	struct job job;
+	struct dump_file dump; /* its survey is NULL, unless the source is a dump */
+};
+
 static bool clone_in(struct task *t, struct admin *a, const struct profile *profile,
 		     const void *input)
 {
-	const struct copy_args *args = input;
+	const struct clone *clone = input;
+	const struct copy_args *args = clone->args;
 	json_object *excluded = task_array(t), *size = NULL;
 	struct sandbox_spec spec = args->spec;
 	struct new_sandbox fresh;
@@ -119,7 +128,9 @@ static bool clone_in(struct task *t, struct admin *a, const struct profile *prof
 	    extensions_normalise(t, args->exclude_extensions.items, excluded)) {
 		const struct job job = job_new(a, args->timeout_seconds);
 
-		if (!copy_source(t, &job, &fresh, args, excluded, &size))
+		if (clone->dump.survey
+			    ? !dump_file_load(t, &clone->job, &fresh, args, &clone->dump, excluded)
+			    : !copy_source(t, &job, &fresh, args, excluded, &size))
 			explain_refused_login(t);
 	}
 	if (!create_finish(t, &fresh)) {
@@ -132,6 +143,8 @@ static bool clone_in(struct task *t, struct admin *a, const struct profile *prof
 	put_bool(t->result, "schemaOnly", args->schema_only);
 	put(t->result, "sourceSizeBytes", json_object_get(size));
 	put(t->result, "excludedSourceExtensions", json_object_get(excluded));
+	if (clone->dump.survey)
+		dump_file_describe(t, &clone->dump);
 	return true;
 }
 
@@ -152,25 +165,26 @@ static const json_object *available_majors(struct task *t, struct admin *a,
 }
 
 /* If the caller names no server, narrows `target` to the source's major, if we have that. */
-static bool match_source_major(struct task *t, struct admin *a, const struct copy_args *args,
+static bool match_source_major(struct task *t, struct admin *a, const struct clone *clone,
 			       struct target *target)
 {
-	const json_object *majors = available_majors(t, a, target), *facts = NULL;
+	const struct copy_args *args = clone->args;
+	const json_object *majors = available_majors(t, a, target), *facts = clone->dump.reply;
 	const struct job job = job_new(a, args->timeout_seconds);
 	const struct server *usual = NULL;
 	struct pg_options source;
 
 	if (!majors || json_object_object_length(majors) < 2)
 		return majors != NULL;
-	if (!source_resolve(t, &a->config, args->source, args->source_url, &source) ||
-	    !(facts = dumper_ask(t, &job, VERB_PROBE, &source, task_object(t), -1))) {
+	if (!facts && (!source_resolve(t, &a->config, args->source, args->source_url, &source) ||
+		       !(facts = dumper_ask(t, &job, VERB_PROBE, &source, task_object(t), -1)))) {
 		explain_refused_login(t);
 		return false;
 	}
 	const unsigned major = (unsigned)get_int(facts, "major");
 	const char *version = task_decimal(t, major);
 
-	if (!get(majors, version))
+	if (major == 0 || !get(majors, version))
 		return true;
 	if (a->config.managed_mode &&
 	    !(usual = server_open(t, a, a->config.default_profile, START_ALWAYS)))
@@ -191,11 +205,13 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 		       with_hint(t, "Pass a named source from list_profiles as source.");
 	struct target target = args->selector.target;
 	AUTO_TASK struct task first = task_new();
+	struct clone clone = { args, job_new(a, args->timeout_seconds) };
 
-	if (!match_source_major(t, a, args, &target))
+	if ((a->file >= 0 && !dump_file_survey(t, &clone.job, args, &clone.dump)) ||
+	    !match_source_major(t, a, &clone, &target))
 		return false;
 	if (placement_run(&first, a, &(struct requirements){ &target, &args->spec }, clone_in,
-			  args) ||
+			  &clone) ||
 	    first.error.code != E_NO_CAPACITY || a->config.managed_mode ||
 	    target.postgres_version == args->selector.target.postgres_version) {
 		put_all(t->result, first.result);
@@ -203,5 +219,5 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 	}
 	/* The servers of that major are full, and "auto" may take any other. */
 	return placement_run(t, a, &(struct requirements){ &args->selector.target, &args->spec },
-			     clone_in, args);
+			     clone_in, &clone);
 }

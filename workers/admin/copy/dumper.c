@@ -102,53 +102,79 @@ static void describe_launch(struct task *t, const struct admin *a, struct pg_opt
 static void send_request(struct task *t, const struct admin *a, int channel, struct frame request,
 			 struct pg_options options)
 {
-	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH };
+	AUTO_BUF struct buf paths = { 0 };
+	struct frame launch = { .verb = VERB_LAUNCH };
 	AUTO_BUF struct buf pairs = { .wipe = true };
 
-	if (request.verb != VERB_INSPECT) /* which connects to nothing */
-		add_sockets(t, &options, &launch.blob);
-	describe_launch(t, a, &options, &launch.blob);
+	if (request.verb == VERB_SURVEY || request.verb == VERB_LOAD)
+		launch.fds = (struct fd_list){ { request.fds.fd[0] }, 1 };
+	if (request.verb != VERB_INSPECT &&
+	    request.verb != VERB_SURVEY) /* which connect to nothing */
+		add_sockets(t, &options, &paths);
+	describe_launch(t, a, &options, &paths);
 	pg_option_default(&options, "gssencmode", "disable");
 	pg_option_default(&options, "connect_timeout", "10");
 	buf_add_char(&pairs, (char)options.origin);
 	pg_options_pack(&options, &pairs);
 	AUTO_SECRET struct secret *secret = secret_new(pairs.data, pairs.len);
 
+	launch.blob = paths;
 	request.secret = secret;
 	if (!frame_send(channel, &launch) || !frame_send(channel, &request))
 		return; /* the worker may have replied with the reason */
 }
 
-static bool await(struct task *t, const struct job *job, enum verb verb, int channel, int archive)
+/* `bytes_read` is what the worker has reported of a caller's dump. */
+static void report_progress(const struct job *job, const struct frame *request, int64_t bytes_read,
+			    int64_t start_ms)
 {
+	static const char *const doing[VERB_COUNT] = { [VERB_DUMP] = "Dumping:",
+						       [VERB_RESTORE] = "Restoring",
+						       [VERB_SURVEY] = "Reading the dump:",
+						       [VERB_LOAD] = "Loading the dump:" };
+	struct stat status = { .st_size = bytes_read };
+
+	if (request->verb == VERB_PROBE)
+		job_progress(job, "Connecting to the source");
+	if (!doing[request->verb])
+		return;
+	if (request->verb == VERB_DUMP || request->verb == VERB_RESTORE)
+		fstat(request->fds.fd[0], &status);
+	AUTO_FREE char *message =
+		xasprintf("%s %.1f MB (%" PRId64 " s)", doing[request->verb],
+			  (double)status.st_size / 1e6, (now_ms() - start_ms) / 1000);
+
+	job_progress(job, message);
+}
+
+/* Reads the worker's first frame that is not its progress. */
+static bool await(struct task *t, const struct job *job, const struct frame *request, int channel,
+		  struct frame *reply)
+{
+	int64_t bytes_read = 0;
+
 	for (const int64_t start_ms = now_ms(); job_check(t, job);) {
 		struct pollfd fds[] = { { channel, POLLIN, 0 }, { job->admin->front, POLLIN, 0 } };
-		struct stat status = { .st_size = 0 };
 
-		if (verb == VERB_PROBE || verb == VERB_DUMP || verb == VERB_RESTORE) {
-			fstat(archive, &status);
-			AUTO_FREE char *message =
-				verb == VERB_PROBE
-					? xstrdup("Connecting to the source")
-					: xasprintf("%s %.1f MB (%" PRId64 " s)",
-						    verb == VERB_DUMP ? "Dumping:" : "Restoring",
-						    (double)status.st_size / 1e6,
-						    (now_ms() - start_ms) / 1000);
-
-			job_progress(job, message);
-		}
+		report_progress(job, request, bytes_read, start_ms);
 		if (poll(fds, COUNT_OF(fds),
 			 ms_until(job->deadline_ms < now_ms() + PROGRESS_MS
 					  ? job->deadline_ms
-					  : now_ms() + PROGRESS_MS)) > 0 &&
-		    fds[0].revents)
+					  : now_ms() + PROGRESS_MS)) <= 0 ||
+		    !fds[0].revents)
+			continue;
+		if (!frame_receive(channel, reply) ||
+		    !policy_accepts(ROLE_ADMIN, ROLE_DUMP, reply->verb))
+			return false;
+		if (reply->verb != VERB_PROGRESS)
 			return true;
+		bytes_read = get_int(reply->body, "bytes");
 	}
 	return false;
 }
 
-json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
-			const struct pg_options *options, json_object *request, int archive)
+static json_object *ask(struct task *t, const struct job *job, const struct frame *request,
+			const struct pg_options *options)
 {
 	const int control = job->admin->control;
 	AUTO_FRAME struct frame reply = { 0 };
@@ -159,12 +185,9 @@ json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
 		return NULL;
 	AUTO_FD int channel = worker.channel;
 
-	send_request(t, job->admin, channel,
-		     (struct frame){
-			     .verb = verb, .body = request, .fds = { { archive }, archive >= 0 } },
+	send_request(t, job->admin, channel, *request,
 		     options ? *options : (struct pg_options){ .count = 0 });
-	if (await(t, job, verb, channel, archive) && frame_receive(channel, &reply) &&
-	    policy_accepts(ROLE_ADMIN, ROLE_DUMP, reply.verb) &&
+	if (await(t, job, request, channel, &reply) &&
 	    (get(reply.body, "error") || get_typed(reply.body, "result", json_type_object)))
 		return task_absorb(t, reply.body)
 			       ? task_own_json(t, json_object_get(get(reply.body, "result")))
@@ -175,4 +198,16 @@ json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
 	if (control_call(t, control, (struct control_request){ end, worker.id, 0 }, &none))
 		task_set_error(t, E_WORKER_FAILED, "the dump worker died");
 	return NULL;
+}
+
+json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
+			const struct pg_options *options, json_object *request, int archive)
+{
+	return ask(t, job, &(struct frame){ verb, request, .fds = { { archive }, archive >= 0 } },
+		   options);
+}
+
+json_object *dumper_survey(struct task *t, const struct job *job, int dump, int scratch)
+{
+	return ask(t, job, &(struct frame){ VERB_SURVEY, .fds = { { dump, scratch }, 2 } }, NULL);
 }

@@ -13,6 +13,8 @@
 MUST_USE json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
 				 const struct pg_options *options, json_object *request,
 				 int archive);
+/* Asks for the survey of a caller's dump. What can be read only once is copied to `scratch`. */
+MUST_USE json_object *dumper_survey(struct task *t, const struct job *job, int dump, int scratch);
 /* Returns a new request that holds the source's and the target's majors. */
 json_object *dumper_request(struct task *t, unsigned source_major,
 			    const struct server *target) NEVER_NULL;

@@ -141,7 +141,7 @@ static const json_object *run_restore(struct task *t, const struct job *job,
 {
 	const struct pg_options login = restore_login(fresh, fresh->sandbox.name);
 	const json_object *restored =
-		dumper_ask(t, job, VERB_RESTORE, &login, request, archive->fd);
+		dumper_ask(t, job, archive->survey ? VERB_LOAD : VERB_RESTORE, &login, request, archive->fd);
 
 	if (!restored)
 		blame_extensions(t, found, get(request, "skipExtensions"));
@@ -215,9 +215,10 @@ bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fre
 {
 	json_object *request = dumper_request(t, archive->source_major, fresh->sandbox.server),
 		    *first = task_array(t);
-	const json_object *found =
-		get_typed(dumper_ask(t, job, VERB_INSPECT, NULL, request, archive->fd),
-			  "extensions", json_type_object);
+	const json_object *found = get_typed(
+		archive->survey ? archive->survey
+				: dumper_ask(t, job, VERB_INSPECT, NULL, request, archive->fd),
+		"extensions", json_type_object);
 	json_object *skip = put_array(request, "skipExtensions");
 
 	fresh->method = "restore";
@@ -228,6 +229,8 @@ bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fre
 	put_bool(request, "showAllRows", archive->show_all_rows);
 	put(request, "settings", json_object_get(archive->settings));
 	put(request, "forced", json_object_get(archive->forced));
+	put(request, "survey", json_object_get(archive->survey));
+	put_bool(request, "schemaOnly", archive->schema_only);
 	if (!found)
 		return fail(t, E_WORKER_FAILED, "the dump worker listed no extensions");
 	if (archive->faithful)

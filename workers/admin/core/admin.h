@@ -19,6 +19,7 @@ struct admin {
 	int control;
 	struct task *scope;    /* owns what lives as long as the worker */
 	struct buf *blob;      /* of the request being served */
+	int file;	       /* the descriptor that came with that request, or -1 */
 	struct buf reply_blob; /* of the reply to that request */
 	/* How long that request waits for a connection, and whether it jumps the queue. */
 	struct pg_timeout timeout;

@@ -319,7 +319,7 @@ bool source_resolve(struct task *t, const struct config *config, const char *nam
 {
 	if (!name == !url)
 		return fail(t, E_INVALID_ARGUMENTS,
-			    "exactly one of source and sourceDatabaseUrl is required");
+			    "exactly one of source, sourceDatabaseUrl and dumpPath is required");
 	if (url)
 		return from_caller(t, url, options);
 	const struct source *source = source_find(t, config, name);

@@ -15,7 +15,9 @@ static void print_params(struct task *t, const struct params *params)
 
 		catalog_add_help(&help, p);
 		console_print("| `%s` | `--%s`%s%s | %s%s | %s |\n", p->key, flag,
-			      p->from_file ? task_printf(t, ", `--%s-file`", flag) : "",
+			      p->from_file   ? task_printf(t, ", `--%s-file`", flag)
+			      : p->file_flag ? task_printf(t, ", `--%s`", p->file_flag)
+					     : "",
 			      p->item_flag && !text_equal(p->item_flag, flag)
 				      ? task_printf(t, ", `--%s`", p->item_flag)
 				      : "",

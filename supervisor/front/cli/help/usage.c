@@ -87,6 +87,14 @@ static void add_param(struct task *t, struct usage *usage, const struct param *p
 				 task_printf(t, "%s-file", flag.name), "PATH",
 				 task_printf(t, "Reads --%s from a file; - is stdin.", flag.name),
 				 .path = USAGE_FILE });
+	if (p->file_flag)
+		add_flag(t, usage,
+			 (struct usage_flag){ p->file_flag, "PATH",
+					      task_printf(t,
+							  "In place of --%s, any file or directory "
+							  "that you can read; - is stdin.",
+							  flag.name),
+					      .path = USAGE_FILE });
 	if (!p->item_flag)
 		return;
 	if (text_equal(p->item_flag, flag.name))
