@@ -12,6 +12,10 @@
 	  .help = "Run as this role of the sandbox, such as anon, to see what it sees." }
 /* clang-format on */
 
+#define SQL_DUMP_HINT \
+	"To load a dump, of any size or format, call clone_database with dumpPath and repoPath; " \
+	"in a shell, `pgsandbox clone-database --dump-file PATH`."
+
 struct run_sql_args {
 	struct selector selector;
 	const char *sql;

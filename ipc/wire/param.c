@@ -98,8 +98,11 @@ static bool check_size(struct task *t, const struct param *p, size_t size, size_
 {
 	const size_t max = p->max ? (size_t)p->max : usual;
 
-	return size <= max ||
-	       fail(t, range_code(p), "%s has %zu %s; the limit is %zu", p->key, size, unit, max);
+	if (size <= max)
+		return true;
+	task_set_error(t, range_code(p), "%s has %zu %s; the limit is %zu", p->key, size, unit,
+		       max);
+	return p->size_hint && with_hint(t, "%s", p->size_hint);
 }
 
 static bool decode_string(struct task *t, const struct param *p, json_object *input,

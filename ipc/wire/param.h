@@ -51,7 +51,8 @@ struct param {
 	enum param_type type;
 	enum error_code range_code; /* for a value out of range, if not invalid_arguments */
 	const char *help;
-	int64_t preset; /* the default of an int or a bool */
+	const char *size_hint; /* for a value that is too large, or a file that is not text */
+	int64_t preset;	       /* the default of an int or a bool */
 	int64_t min;
 	/*
 	 * The limit on an int, the bytes of a string or object, or the items of an array. 0 means

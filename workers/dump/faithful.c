@@ -115,8 +115,11 @@ bool faithful_make_role(struct task *t, PGconn *conn, const struct error *error)
 	const char *start = error->message + strlen(before), *end = strstr(start, after);
 	const char *name = end ? task_printf(&attempt, "%.*s", (int)(end - start), start) : NULL;
 
+	/* The dump may have switched to a role that can make none. */
 	if (!name || json_has_string(get(t->result, "madeRoles"), name) ||
-	    !pg_command(&attempt, conn, "CREATE ROLE %s NOLOGIN", pg_name(&attempt, conn, name)))
+	    !pg_command(&attempt, conn,
+			"SET LOCAL SESSION AUTHORIZATION DEFAULT; CREATE ROLE %s NOLOGIN",
+			pg_name(&attempt, conn, name)))
 		return false;
 	push_string(get(t->result, "madeRoles"), name);
 	return true;

@@ -232,6 +232,9 @@ static bool read_flag(struct reader *r)
 		if (p->from_file && text_equal(key, task_printf(r->t, "%sFile", p->key))) {
 			if (take_file(r, &text))
 				put_string(r->input, p->key, text);
+			else if (p->size_hint && r->index < r->console->argc &&
+				 r->console->files[r->index] >= 0)
+				task_set_hint(r->t, "%s", p->size_hint);
 			return text != NULL;
 		}
 		if (p->type == PARAM_BOOL && !r->joined &&

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/control.h"
+#include "workers/dump/faithful.h"
 
 /* Quotes a name in the session's encoding, whatever that is. */
 static const char *quoted(struct task *t, const char *name)
@@ -56,18 +56,17 @@ static const char *leave_out(struct replay *r, const char *kind, const char *nam
 }
 
 /* Whether the statement is about a role by which we or the caller log in. */
-static bool touches_login(struct task *t, const struct replay *r, const struct outline *o)
+static bool touches_login(const struct replay *r, const struct outline *o)
 {
 	const char *const ours[] = { CLUSTER_ADMIN_ROLE, pg_option(&r->job->options, "user"),
 				     NULL };
 	struct splitter words = split_begin(o->statement->text, o->statement->len);
 
-	if (outline_is_grant(o))
-		return json_has_string(outline_roles(t, o), CLUSTER_ADMIN_ROLE);
 	if (!o->name_word.quoted &&
 	    text_in(o->name, WORDS("current_user", "current_role", "session_user", "all")))
 		return true;
-	for (struct word word; split_next_word(&words, o->standard_strings, &word);)
+	for (struct word word; split_next_word(&words, o->standard_strings, &word) &&
+			       (word.quoted || !text_equal(word.text, "granted"));)
 		if (text_in(word.text, ours))
 			return true;
 	return false;
@@ -79,7 +78,7 @@ static const char *adapt_role(struct task *t, struct replay *r, const struct out
 	struct splitter words = split_begin(o->statement->text, o->statement->len);
 	struct word word, next;
 
-	if (touches_login(t, r, o))
+	if (touches_login(r, o))
 		return leave_out(r, "role", o->name, "a dump may not change how pgsandbox logs in");
 	if (outline_is(o, "drop", NULL) && !r->has_created)
 		return NULL;
@@ -187,35 +186,19 @@ const char *adapt_statement(struct task *t, struct replay *r, const struct outli
 			       ? NULL
 			       : leave_out(r, "tablespace", o->name, "a sandbox has none");
 	if (outline_database(o, &database) &&
-	    !(outline_is(o, NULL, "role") && touches_login(t, r, o)))
+	    !(outline_is(o, NULL, "role") && touches_login(r, o)))
 		return adapt_database(t, r, o, &database);
 	if (outline_is(o, NULL, "role"))
 		return adapt_role(t, r, o);
-	return args->faithful ? unchanged(t, o) : adapt_owner(t, r, o);
-}
+	if (!args->faithful)
+		return adapt_owner(t, r, o);
+	bool had_secret = false;
+	const char *sql = outline_is(o, "create", "user mapping")
+				  ? faithful_without_secrets(t, unchanged(t, o),
+							     o->standard_strings, &had_secret)
+				  : unchanged(t, o);
 
-bool adapt_make_roles(struct task *t, struct replay *r, const struct outline *o)
-{
-	const json_object *roles = outline_roles(t, o);
-
-	for (size_t i = 0; i < json_count(roles); i++) {
-		const char *role = json_string_at(roles, i), *name = quoted(t, role);
-
-		if (get(r->known_roles, role) || text_starts(role, "pg_"))
-			continue;
-		const PGresult *row = pg_query(
-			t, r->conn, "SELECT pg_catalog.to_regrole($1) AS role", PG_PARAMS(name));
-
-		if (!row)
-			return false;
-		path_put(r->known_roles, role, json_object_new_boolean(true));
-		if (pg_text(row, 0, "role"))
-			continue;
-		/* The dump may have switched to a role that can make none. */
-		if (!pg_command(t, r->conn,
-				"SET LOCAL SESSION AUTHORIZATION DEFAULT; CREATE ROLE %s", name))
-			return false;
-		push_string(get(r->task->result, "madeRoles"), role);
-	}
-	return true;
+	if (had_secret)
+		leave_out(r, "password", o->name, "a user mapping keeps only the name of its user");
+	return sql;
 }

@@ -12,7 +12,5 @@
  * lost by that is listed as skipped.
  */
 const char *adapt_statement(struct task *t, struct replay *r, const struct outline *o);
-/* Makes the roles that the statement names and the cluster lacks, and lists them in the result. */
-MUST_USE bool adapt_make_roles(struct task *t, struct replay *r, const struct outline *o);
 
 #endif

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ipc/base/path.h"
 #include "ipc/base/text.h"
 
 /* A place in a statement: a word, which is empty at the end, and what follows it. */
@@ -236,56 +235,6 @@ const char *outline_value(struct task *t, const struct outline *o, const char *k
 	if (at < c.rest.end && *at == '\'')
 		return unquote(t, &at, c.rest.end);
 	return advance(&c) ? name_of(t, &c.word) : NULL;
-}
-
-/* Adds the roles of the list at the cursor, and moves past it. */
-static void add_roles(struct task *t, struct cursor *c, json_object *roles)
-{
-	for (bool more = true; more && c->word.len > 0; advance(c)) {
-		skip(c, "group");
-		more = c->rest.next < c->rest.end && *c->rest.next == ',';
-		if (!is_at(c,
-			   WORDS("public", "current_user", "current_role", "session_user", "user")))
-			path_add(roles, name_of(t, &c->word));
-	}
-}
-
-json_object *outline_roles(struct task *t, const struct outline *o)
-{
-	json_object *roles = task_array(t);
-	struct cursor c = first_word(o);
-	const char *const *leads = NULL;
-	struct word owner;
-
-	if (outline_is(o, "set", NULL) && text_in(o->name, WORDS("role", "authorization"))) {
-		const char *role = outline_value(t, o, o->name);
-
-		if (role && !text_in(role, WORDS("none", "default")))
-			path_add(roles, role);
-	} else if (outline_is_grant(o)) {
-		leads = outline_is(o, "grant", "role")
-				? WORDS("grant", "to")
-				: WORDS("to", "from", "for role", "granted by");
-		while (c.word.len > 0)
-			if (skip_any(&c, leads))
-				add_roles(t, &c, roles);
-			else
-				advance(&c);
-	} else if (outline_new_owner(o, &owner)) {
-		c.rest.next = owner.start;
-		advance(&c);
-		add_roles(t, &c, roles);
-	} else if (outline_is(o, "create", "policy")) {
-		while (!is_at(&c, WORDS("to", "using", "with")) && advance(&c))
-			;
-		if (skip(&c, "to"))
-			add_roles(t, &c, roles);
-	} else if ((outline_is(o, "create", "schema") && seek(&c, "authorization")) ||
-		   (outline_is(o, "create", "user mapping") && seek(&c, "for"))) {
-		advance(&c);
-		add_roles(t, &c, roles);
-	}
-	return roles;
 }
 
 /* Returns the database that a connection string names, or NULL if it sets anything else. */

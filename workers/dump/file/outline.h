@@ -40,8 +40,6 @@ bool outline_database(const struct outline *o, struct word *name);
 bool outline_is_stock_database(const char *name);
 /* Returns the string or word after `keyword` and any = or TO, or NULL. The task owns it. */
 const char *outline_value(struct task *t, const struct outline *o, const char *keyword);
-/* Returns the roles that must exist for the statement to work. The task owns the array. */
-json_object *outline_roles(struct task *t, const struct outline *o) NEVER_NULL;
 
 /* The commands of psql's that a dump may hold. */
 enum command_kind {

@@ -5,6 +5,7 @@
 
 #include "ipc/base/text.h"
 #include "ipc/wire/control.h"
+#include "workers/dump/faithful.h"
 #include "workers/dump/file/adapt.h"
 #include "workers/dump/file/archive.h"
 #include "workers/dump/file/progress.h"
@@ -58,7 +59,8 @@ static bool open_session(struct task *t, struct replay *r)
 	r->path = PATH_AS_SET;
 	r->conn = pg_connect(t, &options);
 	/* The commit that makes the sandbox ready flushes all of these. */
-	return r->conn && pg_command(t, r->conn, "SET synchronous_commit = off");
+	return r->conn && pg_command(t, r->conn, "SET synchronous_commit = off") &&
+	       (!r->job->args->faithful || faithful_begin(t, r->conn));
 }
 
 static bool in_transaction(const struct replay *r)
@@ -160,6 +162,22 @@ static bool attempt(struct task *t, struct replay *r, const struct outline *o, c
 			   ran ? "" : "ROLLBACK TO pgsandbox; ") ||
 		task_inherit(t, &undo)) &&
 	       ran;
+}
+
+/* Attempts a statement, and makes the roles that it lacks if the sandbox's role can. */
+static bool attempt_with_roles(struct task *t, struct replay *r, const struct outline *o,
+			       const char *sql, struct script *script)
+{
+	const bool may_make = r->job->args->faithful &&
+			      (o->object[0] || outline_is(o, "set", NULL)) &&
+			      !outline_is(o, "drop", NULL);
+
+	while (!attempt(t, r, o, sql, script)) {
+		if (!may_make || !faithful_make_role(r->task, r->conn, &t->error))
+			return false;
+		task_clear_error(t);
+	}
+	return true;
 }
 
 /* Whether a statement failed only because the sandbox already is as the statement would leave it.
@@ -321,8 +339,7 @@ static bool run_statement(struct task *t, struct replay *r, const struct outline
 	if (!sql || (script->has_bom && outline_is(o, "set", NULL) &&
 		     text_equal(o->name, "client_encoding")))
 		return true;
-	if ((r->job->args->faithful && !adapt_make_roles(t, r, o)) ||
-	    (outline_is(o, "refresh", NULL) && !show_all_rows(t, r)) ||
+	if ((outline_is(o, "refresh", NULL) && !show_all_rows(t, r)) ||
 	    !use_path(t, r, adds_rows ? PATH_OF_DATABASE : PATH_EMPTY))
 		return false;
 	r->has_created |= outline_is(o, "create", NULL) && !outline_is(o, NULL, "role");
@@ -331,7 +348,7 @@ static bool run_statement(struct task *t, struct replay *r, const struct outline
 	struct outline kept = *o;
 
 	kept.statement = o->statement->copy_data ? &rows_only : o->statement;
-	if (attempt(&first, r, o, sql, script)) {
+	if (attempt_with_roles(&first, r, o, sql, script)) {
 		if (outline_empties_path(&kept))
 			r->path = PATH_EMPTY;
 		else if (kept.statement->calls_set_config && outline_is(o, "select", NULL)
@@ -420,7 +437,8 @@ static const char *describe_logins(struct task *t, PGconn *conn)
 
 bool job_load(struct task *t, const struct job *job)
 {
-	struct replay r = { job, params_decode(t, &dump_survey_params, job->args->survey.object), t, .listed = task_object(t), .known_roles = task_object(t) };
+	struct replay r = { job, params_decode(t, &dump_survey_params, job->args->survey.object), t,
+			    .listed = task_object(t) };
 	PGconn *watcher = job->args->faithful ? pg_connect_for(t, &job->options) : NULL;
 	const char *logins = watcher ? describe_logins(t, watcher) : NULL;
 	struct format format;
@@ -436,7 +454,8 @@ bool job_load(struct task *t, const struct job *job)
 	    !close_session(t, &r) || !show_all_rows(t, &r) || !close_session(t, &r))
 		return false;
 	/* The statements that would do so are left out, but a function or a DO block can too. */
-	return !watcher || text_equal(logins, describe_logins(t, watcher)) ||
-	       fail(t, E_RESTORE_FAILED,
-		    "the dump changed the sandbox's role or " CLUSTER_ADMIN_ROLE);
+	return !watcher || ((text_equal(logins, describe_logins(t, watcher)) ||
+			     fail(t, E_RESTORE_FAILED,
+				  "the dump changed the sandbox's role or " CLUSTER_ADMIN_ROLE)) &&
+			    faithful_suspend_triggers(t, watcher));
 }

@@ -24,9 +24,8 @@ struct replay {
 	PGconn *conn;	      /* NULL until a statement needs it */
 	const char *database; /* one of the survey's other databases; NULL for the sandbox's own */
 	enum search_path path;
-	json_object *listed;	  /* as keys, the entries of `skipped` */
-	json_object *known_roles; /* as keys, those that are known to exist */
-	bool has_created;	  /* anything, so that a DROP is no longer that of --clean */
+	json_object *listed; /* as keys, the entries of `skipped` */
+	bool has_created;    /* anything, so that a DROP is no longer that of --clean */
 	bool lost_object, lost_extension, lost_policy;
 };
 

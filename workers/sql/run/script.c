@@ -387,6 +387,13 @@ static void locate_failure(struct task *t, const struct script *s)
 			  "The statement that failed may have committed some or all of its work.");
 }
 
+/* Whether pg_dump or pg_dumpall wrote the script, even if its comments have been removed. */
+static bool is_dump(const char *sql)
+{
+	return strstr(sql, "-- PostgreSQL database ") || strstr(sql, "\n\\connect ") ||
+	       strstr(sql, "pg_catalog.set_config('search_path', '', false)");
+}
+
 bool verb_run_sql(struct task *t, struct request *r)
 {
 	struct session *session = r->session;
@@ -406,6 +413,8 @@ bool verb_run_sql(struct task *t, struct request *r)
 	} else {
 		locate_failure(t, &s);
 		hint_statement(t, session, args.sql, &s.statement, args.params.items);
+		if (!session->source && is_dump(args.sql))
+			task_set_hint(t, SQL_DUMP_HINT);
 	}
 	if (!args.readonly && (status == PQTRANS_INTRANS || status == PQTRANS_INERROR))
 		task_warn(t, "The transaction that was open from statement %zu was rolled back%s.",
