@@ -12,6 +12,13 @@ static const struct verb_rule verbs[] = {
 	{ VERB_CLUSTER_WRITE_HBA,	ROLE_ADMIN, "writes pg_hba.conf for the sandboxes that may create databases" },
 	{ VERB_CLUSTER_REMOVE_ORPHAN,	ROLE_ADMIN, "removes data/base/OID, which a crash in CREATE DATABASE left" },
 	{ VERB_CLUSTER_STATUS,		ROLE_ADMIN, "says whether the cluster runs, and on which port" },
+	{ VERB_DEDICATED_PROBE,		ROLE_ADMIN, "says whether a dedicated cluster can be confined, and copied by reflink" },
+	{ VERB_DEDICATED_INIT,		ROLE_ADMIN, "runs initdb for the cluster that empty dedicated ones are copied from" },
+	{ VERB_DEDICATED_COPY,		ROLE_ADMIN, "shuts a dedicated cluster down, and copies its data to a new one" },
+	{ VERB_DEDICATED_START,		ROLE_ADMIN, "starts a dedicated cluster, under policy/dedicated.c" },
+	{ VERB_DEDICATED_STOP,		ROLE_ADMIN, "ends all processes of a dedicated cluster" },
+	{ VERB_DEDICATED_SWAP,		ROLE_ADMIN, "exchanges the data of two dedicated clusters, for a reset" },
+	{ VERB_DEDICATED_REMOVE,	ROLE_ADMIN, "ends a dedicated cluster, and removes its directory" },
 	{ 0 }
 };
 
@@ -20,6 +27,7 @@ static const struct environment_rule environment[] = {
 	{ "HOME",			"the default state directory" },
 	{ "PGSANDBOX_POSTGRES_*",	"where Postgres is installed, and which user it runs as" },
 	{ "PGSANDBOX_LISTEN_ADDRESSES",	"where Postgres listens besides 127.0.0.1" },
+	{ "PGSANDBOX_ISOLATION",	"how a dedicated cluster is confined" },
 	{ "PATH",			"where else Postgres may be installed; the server does not inherit it" },
 	{ 0 }
 };

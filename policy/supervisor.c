@@ -23,6 +23,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_KILL_WORKER,		ROLE_ADMIN, "ends a worker whose copy was cancelled" },
 	{ VERB_GIVE_UP_WORKER,		ROLE_ADMIN, "ends a worker, and counts it as having died" },
 	{ VERB_START_CLUSTER_HELPER,	ROLE_ADMIN, "forks the helper of one managed cluster" },
+	{ VERB_START_DEDICATED_HELPER,	ROLE_ADMIN, "forks the helper of one managed cluster's dedicated clusters; the only verb of a refill" },
 	{ VERB_START_INSTALLER,		ROLE_ADMIN, "forks the installer of one Postgres major; never under serve" },
 	{ VERB_NOTE_POOL_HIT,		ROLE_ADMIN, "counts a sandbox that was taken from the warm pool" },
 	{ VERB_NOTE_POOL_MISS,		ROLE_ADMIN, "counts a sandbox that the warm pool could not supply" },

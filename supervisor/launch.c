@@ -1,16 +1,21 @@
 #include "supervisor/launch.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ipc/base/signals.h"
 #include "ipc/base/timeouts.h"
+#include "ipc/wire/channel.h"
+#include "ipc/wire/control.h"
 #include "policy/enforce/descriptors.h"
 #include "policy/enforce/policy.h"
 #include "supervisor/cluster/helper.h"
+#include "supervisor/dedicated/helper.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/front.h"
 #include "supervisor/install/install.h"
@@ -96,6 +101,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 	case ROLE_DUMP:
 		return dump_main(ends->requests);
 	case ROLE_CLUSTER:
+		if (cluster != CONTROL_NO_CLUSTER && cluster & LAUNCH_DEDICATED)
+			return dedicated_helper_main(ends->requests, cluster & ~LAUNCH_DEDICATED);
 		return cluster_helper_main(ends->requests, cluster);
 	case ROLE_INSTALL:
 		return install_main(ends->requests, cluster);
@@ -117,6 +124,11 @@ static bool make_channel(bool wanted, int type, int *ours, int *theirs)
 	*ours = pair[0];
 	*theirs = pair[1];
 	return true;
+}
+
+bool launch_is_cluster(unsigned cluster)
+{
+	return cluster == 0 || (cluster >= POSTGRES_MIN_MAJOR && cluster <= POSTGRES_MAX_MAJOR);
 }
 
 bool launch(const struct intake *intake, enum role role, unsigned cluster, struct child *child)
@@ -147,6 +159,43 @@ bool launch(const struct intake *intake, enum role role, unsigned cluster, struc
 	return child->pid > 0;
 }
 
+/*
+ * Stands in for the supervisor, which a refill outlives, in the one thing that a refill may ask:
+ * to fork a helper for dedicated clusters. It ends with the refill, and its helpers with it.
+ */
+static _Noreturn void serve_refill(const struct intake *intake, int control)
+{
+	struct control_request request;
+
+	descriptors_keep_only(&control, 1);
+	while (recv(control, &request, sizeof(request), MSG_TRUNC) == sizeof(request) &&
+	       request.verb == VERB_START_DEDICATED_HELPER && launch_is_cluster(request.cluster)) {
+		struct child helper;
+		const bool launched =
+			launch(intake, ROLE_CLUSTER, request.cluster | LAUNCH_DEDICATED, &helper);
+		const struct control_reply reply = { .error = launched ? 0 : errno };
+
+		if (!channel_send(control, &reply, sizeof(reply),
+				  &(struct fd_list){ { helper.requests }, launched }))
+			break;
+		launch_close_channels(&helper);
+		while (waitpid(-1, NULL, WNOHANG) > 0)
+			;
+	}
+	_exit(0);
+}
+
+/* Forks the process that runs serve_refill(), and returns the channel to it. */
+static int start_launcher(const struct intake *intake)
+{
+	int ours = -1, theirs = -1;
+
+	if (make_channel(true, SOCK_SEQPACKET, &ours, &theirs) && fork() == 0)
+		serve_refill(intake, theirs);
+	close_at(&theirs);
+	return ours;
+}
+
 pid_t launch_refill(const struct intake *intake, unsigned pool)
 {
 	const pid_t pid = fork();
@@ -160,13 +209,15 @@ pid_t launch_refill(const struct intake *intake, unsigned pool)
 	if (null < 0 || dup2(null, STDERR_FILENO) < 0 || setsid() < 0)
 		_exit(1);
 	descriptors_keep_only(&intake->sealed, 1);
+	const int launcher = start_launcher(intake);
+
 	prctl(PR_SET_NAME, policies[ROLE_ADMIN]->comm, 0L, 0L, 0L);
 	intake_forget(intake, ROLE_ADMIN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGALRM, SIG_DFL);
 	alarm(REFILL_LIFE_S);
-	_exit(admin_refill_main(intake->sealed, pool));
+	_exit(admin_refill_main(intake->sealed, launcher, pool));
 }
 
 void launch_close_channels(struct child *child)

@@ -24,6 +24,11 @@ struct child {
 	int credential; /* handed to the admin worker that claims the worker */
 };
 
+/* Added to a cluster helper's `cluster`, for requests about that one's dedicated clusters. */
+#define LAUNCH_DEDICATED (UINT32_C(1) << 16)
+
+/* Whether `cluster` is 0, for the default one, or a major that we support. */
+bool launch_is_cluster(unsigned cluster);
 /* Forks a child for `role`. `cluster` is as in struct control_request. Sets errno on failure. */
 MUST_USE bool launch(const struct intake *intake, enum role role, unsigned cluster,
 		     struct child *child);

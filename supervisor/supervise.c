@@ -80,9 +80,6 @@ static struct control_reply start_worker(struct supervisor *s, enum role role, u
 {
 	if (!launch_limits_allow(role))
 		return (struct control_reply){ CONTROL_BEYOND_LIMITS, role };
-	if (cluster != 0 && cluster != CONTROL_NO_CLUSTER &&
-	    (cluster < POSTGRES_MIN_MAJOR || cluster > POSTGRES_MAX_MAJOR))
-		return (struct control_reply){ .error = EINVAL };
 	struct child *child = start_child(s, role, cluster);
 
 	if (!child)
@@ -157,6 +154,8 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 {
 	struct child *worker = find_worker(s, request->worker);
 
+	if (request->cluster != CONTROL_NO_CLUSTER && !launch_is_cluster(request->cluster))
+		return (struct control_reply){ .error = EINVAL };
 	switch (request->verb) {
 	case VERB_START_ADMIN:
 		return start_worker(s, ROLE_ADMIN, 0, channel);
@@ -170,6 +169,8 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return start_worker(s, ROLE_EXEC, 0, channel);
 	case VERB_START_DUMP:
 		return start_worker(s, ROLE_DUMP, 0, channel);
+	case VERB_START_DEDICATED_HELPER:
+		return start_worker(s, ROLE_CLUSTER, request->cluster | LAUNCH_DEDICATED, channel);
 	case VERB_START_CLUSTER_HELPER:
 		return start_worker(s, ROLE_CLUSTER, request->cluster, channel);
 	case VERB_START_INSTALLER:

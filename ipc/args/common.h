@@ -36,7 +36,7 @@ struct sandbox_spec {
 	bool superuser;
 	struct object_arg server_settings;
 	bool for_one_command; /* it is meant to end with a command; with-database sets this */
-	bool is_scratch; /* an internal, temporary sandbox; no input sets this */
+	bool is_scratch;      /* an internal, temporary sandbox; no input sets this */
 };
 
 /* clang-format off */
@@ -75,7 +75,7 @@ struct sandbox_spec {
 	{ PARAM("superuser", args, at.superuser), \
 	  .help = "Make its role a superuser, as roles and most extensions need. Implies dedicated." }, \
 	{ PARAM("serverSettings", args, at.server_settings), .item_flag = "server-setting", \
-	  .help = "Such as wal_level or shared_preload_libraries. Implies dedicated." }
+	  .max = KIB(16), .help = "Such as wal_level or shared_preload_libraries. Implies dedicated." }
 /* clang-format on */
 
 /* Returns the selector as the keys of a request to the admin worker. The task owns the object. */

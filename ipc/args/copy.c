@@ -55,6 +55,13 @@ const struct params from_template_params = PARAM_TABLE(copy_args,
 	TARGET_PARAMS(copy_args, selector.target),
 	TIMEOUT_PARAM(600));
 
+const struct params for_command_params = PARAM_TABLE(copy_args,
+	{ PARAM("templateName", copy_args, template_name), .verbatim = true,
+	  .range_code = E_INVALID_ARTIFACT_NAME },
+	SPEC_PARAMS(copy_args, spec),
+	TARGET_PARAMS(copy_args, selector.target),
+	TIMEOUT_PARAM(600));
+
 const struct params list_templates_params = PARAM_TABLE(copy_args,
 	TARGET_PARAMS(copy_args, selector.target));
 

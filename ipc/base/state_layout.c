@@ -12,6 +12,7 @@ const struct state_entry state_layout[] = {
 	/* Managed clusters. */
 	{ ENTRY_CLUSTER_PART,	"data" },
 	{ ENTRY_CLUSTER_PART,	"run" },
+	{ ENTRY_CLUSTER_PART,	STATE_DEDICATED },
 	{ ENTRY_CLUSTER_PART,	STATE_CLUSTER_LOG },
 	{ ENTRY_CLUSTER_PART,	STATE_LOCK_REQUEST "*" },
 	{ ENTRY_FOLDER,		CLUSTERS "/versions/" MAJOR },
@@ -78,6 +79,11 @@ const struct state_entry state_layout[] = {
 const char *state_cluster_dir(struct task *t, unsigned major)
 {
 	return major ? task_printf(t, CLUSTERS "/versions/%u", major) : CLUSTERS;
+}
+
+const char *state_dedicated_dir(struct task *t, unsigned major)
+{
+	return task_printf(t, "%s/" STATE_DEDICATED, state_cluster_dir(t, major));
 }
 
 const char *state_cluster_file(struct task *t, unsigned major, const char *ending)

@@ -27,6 +27,7 @@
 
 /* Paths relative to a cluster's directory, which also holds data/ and, for the socket, run/. */
 #define STATE_CLUSTER_LOG "postgres.log"
+#define STATE_DEDICATED "dedicated" /* holds the cluster of each dedicated sandbox, by its id */
 #define STATE_LOCK_REQUEST "lock-request"
 
 /* The pattern of a repository's folder in STATE_COMMAND_CACHES: the start of its path's SHA-256. */
@@ -62,6 +63,8 @@ extern const struct state_entry state_layout[];
 
 /* Returns the directory of a managed cluster. Major 0 stands for the default cluster. */
 const char *state_cluster_dir(struct task *t, unsigned major) NEVER_NULL;
+/* Returns the directory that holds a managed cluster's dedicated clusters. */
+const char *state_dedicated_dir(struct task *t, unsigned major) NEVER_NULL;
 /* Returns the name of a managed cluster's record (STATE_JSON) or of its lock (STATE_LOCK). */
 const char *state_cluster_file(struct task *t, unsigned major, const char *ending) NEVER_NULL;
 

@@ -64,6 +64,9 @@ enum {
 	POSTMASTER_TIMEOUT_MS = 40000, /* for a managed cluster to start or stop */
 	/* until a fast shutdown, which can hang, becomes an immediate one */
 	FAST_SHUTDOWN_MS = 10000,
+	IMMEDIATE_SHUTDOWN_MS = 500, /* until a dedicated cluster that ignores one is killed */
+	/* for each query to a dedicated cluster, which may choose never to answer */
+	DISTRUSTED_QUERY_MS = 30000,
 	UNINSTALL_STOP_TIMEOUT_MS = 60000, /* for uninstall to have one cluster stopped */
 	MONITOR_WAIT_MS = 5000, /* for the lock monitor's backend to respond */
 	LOCK_RELEASE_WAIT_MS = 2000, /* for ended sessions to let go of their locks */

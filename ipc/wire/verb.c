@@ -18,6 +18,7 @@ const char *const role_names[ROLE_COUNT] = {
 	[ROLE_NET] = "net",
 	[ROLE_INSPECT] = "inspect",
 	[ROLE_RESOLVER] = "resolver",
+	[ROLE_DEDICATED] = "dedicated",
 };
 
 static const char *const verb_names[VERB_COUNT] = {

@@ -25,6 +25,7 @@ const struct policy *const policies[ROLE_COUNT] = {
 	[ROLE_NET] = &net_policy,
 	[ROLE_INSPECT] = &inspect_policy,
 	[ROLE_RESOLVER] = &resolver_policy,
+	[ROLE_DEDICATED] = &dedicated_policy,
 };
 
 static bool kill_unlisted;
@@ -49,7 +50,7 @@ static bool apply_limits(struct task *t, const struct limit_rule *rule)
 		struct rlimit limit;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-		if (rule->resource == RLIMIT_DATA)
+		if (rule->resource == RLIMIT_DATA || rule->resource == RLIMIT_AS)
 			continue; /* the shadow memory alone is past any limit */
 #endif
 		if (getrlimit(rule->resource, &limit) != 0)
@@ -84,6 +85,7 @@ static bool apply_paths(struct task *t, const struct path_rule *rule,
 						  [REPLACE] = RIGHT_MAKE_REG | RIGHT_WRITE_FILE |
 							      RIGHT_REMOVE_FILE,
 						  [READ_WRITE] = RIGHTS_READ_WRITE,
+						  [REMOVE_EMPTY] = RIGHT_REMOVE_DIR,
 						  [CONNECT] = RIGHT_CONNECT_UNIX };
 	AUTO_FD int ruleset = -1;
 
@@ -134,7 +136,8 @@ bool policy_tighten_for(struct task *t, enum role role, const char *name,
 	const struct phase *phase = find_phase(t, role, name);
 
 	return phase && apply_paths(t, phase->paths, bindings) &&
-	       filter_load(t, phase, kill_unlisted);
+	       ((phase->deny_list && !phase->syscalls->names) ||
+		filter_load(t, phase, kill_unlisted));
 }
 
 bool policy_tighten(struct task *t, enum role role, const char *name)

@@ -10,6 +10,11 @@
 #define LANDLOCK_QUERY_VERSION 1
 
 enum {
+	LANDLOCK_MIN_ABI = 2, /* ABI 1 refuses renames across directories, which builds need */
+	LANDLOCK_TRUNCATE_ABI = 3,
+};
+
+enum {
 	RIGHT_EXECUTE = 1 << 0,
 	RIGHT_WRITE_FILE = 1 << 1,
 	RIGHT_READ_FILE = 1 << 2,

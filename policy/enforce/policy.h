@@ -37,17 +37,18 @@ struct limit_rule {
 
 enum syscall_action {
 	ALLOW,
-	REFUSE, /* EACCES, for a call that libraries try and can do without */
-	DENY,	/* EPERM, in a deny-list */
-	ABSENT, /* ENOSYS, so that libc falls back to a call whose arguments a filter can see */
-	ASK,	/* the process that watches a command answers for it; only in an ordered phase */
+	REFUSE,	 /* EACCES, for a call that libraries try and can do without */
+	DENY,	 /* EPERM, in a deny-list */
+	ABSENT,	 /* ENOSYS, so that libc falls back to a call whose arguments a filter can see */
+	PRETEND, /* succeeds, and does nothing */
+	ASK,	 /* the process that watches a command answers for it; only in an ordered phase */
 };
 
 /* A condition that holds when (argument & mask) == value. With a zero mask it always holds. */
 struct argument_test {
 	const char *text;
 	unsigned index;
-	uint32_t mask;
+	uint64_t mask; /* an ordered phase tests only its low 32 bits */
 	uint32_t value;
 	/* Conditions that must hold as well; only in an ordered phase. */
 	struct {
@@ -60,6 +61,7 @@ struct argument_test {
 /* clang-format off */
 #define ALWAYS { NULL, 0, 0, 0 }
 #define ARG_IS(index, value) { "arg" #index " is " #value, index, UINT32_MAX, value }
+#define ARG_NULL(index) { "arg" #index " is NULL", index, UINT64_MAX, 0 }
 #define ARG_HAS(index, flag) { "arg" #index " has " #flag, index, flag, flag }
 #define ARG_LACKS(index, flag) { "arg" #index " lacks " #flag, index, flag, 0 }
 /* clang-format on */
@@ -74,10 +76,11 @@ struct syscall_rule {
 
 enum path_access {
 	READ,
-	RUN,	    /* one program */
-	REPLACE,    /* make, write and rename files in it; read none */
-	READ_WRITE, /* files and directories; never devices, links or execution */
-	CONNECT,    /* one Unix socket; a table with such a row denies all others, from ABI 9 */
+	RUN,	      /* one program */
+	REPLACE,      /* make, write and rename files in it; read none */
+	READ_WRITE,   /* files and directories; never devices, links or execution */
+	REMOVE_EMPTY, /* remove empty directories, and nothing else */
+	CONNECT,      /* one Unix socket; a table with such a row denies all others, from ABI 9 */
 };
 
 /* Grants access to a path and all that is beneath it. A path that does not exist grants nothing. */
@@ -125,7 +128,7 @@ struct policy {
 
 extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy, repo_policy,
 	exec_policy, dump_policy, cluster_policy, setup_policy, install_policy, net_policy,
-	inspect_policy, resolver_policy;
+	inspect_policy, resolver_policy, dedicated_policy;
 extern const struct policy *const policies[ROLE_COUNT];
 
 /* Calls that the sanitizers' runtime makes. Empty in any other build. */

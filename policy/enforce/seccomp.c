@@ -20,7 +20,7 @@ enum {
 static const uint32_t actions[] = {
 	[ALLOW] = SCMP_ACT_ALLOW,	[REFUSE] = SCMP_ACT_ERRNO(EACCES),
 	[DENY] = SCMP_ACT_ERRNO(EPERM), [ABSENT] = SCMP_ACT_ERRNO(ENOSYS),
-	[ASK] = SECCOMP_RET_USER_NOTIF,
+	[PRETEND] = SCMP_ACT_ERRNO(0),	[ASK] = SECCOMP_RET_USER_NOTIF,
 };
 
 static int resolve(const char *name)
@@ -123,7 +123,7 @@ static void emit_row(struct buf *program, int number, const struct syscall_rule 
 	const struct argument_test *when = &rule->when;
 
 	emit_test(program, offsetof(struct seccomp_data, nr), UINT32_MAX, (uint32_t)number, 10);
-	emit_test(program, argument_offset(when->index), when->mask, when->value, 7);
+	emit_test(program, argument_offset(when->index), (uint32_t)when->mask, when->value, 7);
 	for (size_t i = 0; i < COUNT_OF(when->also); i++)
 		emit_test(program, argument_offset(when->also[i].index), when->also[i].mask,
 			  when->also[i].value, 4 - 3 * i);

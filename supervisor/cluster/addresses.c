@@ -39,7 +39,12 @@ static bool add_address(struct task *t, struct addresses *addresses, const char 
 
 bool addresses_read(struct task *t, struct addresses *addresses)
 {
-	char *rest = task_strdup(t, getenv(SETTING));
+	return addresses_parse(t, getenv(SETTING), addresses);
+}
+
+bool addresses_parse(struct task *t, const char *list, struct addresses *addresses)
+{
+	char *rest = task_strdup(t, list);
 
 	*addresses = (struct addresses){ 1, { "127.0.0.1" } };
 	for (char *item; (item = strsep(&rest, ","));)
@@ -48,20 +53,28 @@ bool addresses_read(struct task *t, struct addresses *addresses)
 	return true;
 }
 
-/* Binds a socket to the address, and closes it again. Returns 0, or an errno value. */
-static int try_bind(const char *address, unsigned port)
+int addresses_bind(const char *address, unsigned port)
 {
 	struct sockaddr_in v4 = { .sin_family = AF_INET, .sin_port = htons((uint16_t)port) };
 	struct sockaddr_in6 v6 = { .sin6_family = AF_INET6, .sin6_port = v4.sin_port };
 	AUTO_FD int fd = socket(family_of(address), SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) != 0)
-		return errno;
+		return -1;
 	if (inet_pton(AF_INET, address, &v4.sin_addr) == 1)
-		return bind(fd, (const struct sockaddr *)&v4, sizeof(v4)) == 0 ? 0 : errno;
+		return bind(fd, (const struct sockaddr *)&v4, sizeof(v4)) == 0 ? take_fd(&fd) : -1;
 	if (inet_pton(AF_INET6, address, &v6.sin6_addr) == 1)
-		return bind(fd, (const struct sockaddr *)&v6, sizeof(v6)) == 0 ? 0 : errno;
-	return EINVAL;
+		return bind(fd, (const struct sockaddr *)&v6, sizeof(v6)) == 0 ? take_fd(&fd) : -1;
+	errno = EINVAL;
+	return -1;
+}
+
+/* Binds a socket to the address, and closes it again. Returns 0, or an errno value. */
+static int try_bind(const char *address, unsigned port)
+{
+	AUTO_FD int fd = addresses_bind(address, port);
+
+	return fd < 0 ? errno : 0;
 }
 
 bool addresses_check_present(struct task *t, const struct addresses *addresses)

@@ -139,7 +139,8 @@ static bool choose_private_gid(struct task *t, const struct stat *dir, const str
 		    FIRST_PRIVATE_GID, LAST_PRIVATE_GID);
 }
 
-/* Gives data/ and run/ to the cluster's user, and sets *gid to the gid that Postgres will have. */
+/* Gives the subdirectories to the cluster's user, and sets *gid to the gid that Postgres will have.
+ */
 static bool give_to_user(struct task *t, struct cluster_dir *cluster, const struct passwd *user,
 			 gid_t *gid)
 {
@@ -154,11 +155,12 @@ static bool give_to_user(struct task *t, struct cluster_dir *cluster, const stru
 	cluster->shares_group =
 		(dir.st_mode & S_IXOTH) && fstatat(cluster->dir_fd, "data/postmaster.pid",
 						   &pid_file, AT_SYMLINK_NOFOLLOW) == 0;
-	/* run/ stays searchable for the admin worker, which is root without capabilities. */
+	/* run/ and dedicated/ stay open to the admin worker, which is root without capabilities. */
 	return (cluster->shares_group || (choose_private_gid(t, &dir, user, gid) &&
 					  set_owner(t, cluster, ".", 0, *gid, 0710))) &&
 	       set_owner(t, cluster, "data", user->pw_uid, *gid, 0700) &&
-	       set_owner(t, cluster, "run", user->pw_uid, *gid, 0711);
+	       set_owner(t, cluster, "run", user->pw_uid, *gid, 0711) &&
+	       set_owner(t, cluster, STATE_DEDICATED, user->pw_uid, *gid, 0755);
 }
 
 bool cluster_dir_enter(struct task *t, unsigned major, bool create, struct cluster_dir *cluster)
@@ -169,7 +171,8 @@ bool cluster_dir_enter(struct task *t, unsigned major, bool create, struct clust
 	if ((create && !open_directory(t, cluster)) ||
 	    (geteuid() == 0 && !choose_user(t, cluster, &user)) ||
 	    (create &&
-	     !(make_subdirectory(t, cluster, "data") && make_subdirectory(t, cluster, "run"))))
+	     !(make_subdirectory(t, cluster, "data") && make_subdirectory(t, cluster, "run") &&
+	       make_subdirectory(t, cluster, STATE_DEDICATED))))
 		return false;
 	if (!user)
 		return privilege_forbid_gain(t) && privilege_drop_capabilities(t);

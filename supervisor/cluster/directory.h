@@ -1,7 +1,8 @@
 /*
- * A managed cluster's directory, which holds data/, run/ for the socket, and postgres.log. The
- * directory and the log belong to the user who runs pgsandbox. Only data/ and run/ belong to the
- * uid that Postgres runs as, so root never has to follow a path that Postgres could have changed.
+ * A managed cluster's directory, which holds data/, run/ for the socket, dedicated/ and
+ * postgres.log. The directory and the log belong to the user who runs pgsandbox. The other three
+ * belong to the uid that Postgres runs as, so root never has to follow a path that Postgres could
+ * have changed.
  *
  * Under root, Postgres runs as a uid such as nobody, which other processes may have too. A gid that
  * only the cluster has keeps those out: it is needed to enter the directory, and the kernel opens
@@ -29,6 +30,7 @@ struct cluster_dir {
 	const char *data_path; /* the argument of Postgres's -D */
 	const char *user;      /* the user that root switched to, or NULL */
 	bool shares_group;     /* the gid is that user's own, since a running server may have it */
+	bool is_dedicated;     /* it is one sandbox's own; see supervisor/dedicated */
 	bool durable;	       /* Postgres is to use fsync */
 };
 

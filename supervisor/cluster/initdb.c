@@ -13,6 +13,10 @@
 
 #define ROOM_TO_INIT MIB(48)
 
+static const char metadata_sql[] =
+	"CREATE DATABASE " CLUSTER_METADATA_DATABASE " TEMPLATE template0\n"
+	"REVOKE ALL ON DATABASE " CLUSTER_METADATA_DATABASE ", postgres, template1 FROM PUBLIC\n";
+
 unsigned initdb_data_major(struct task *t, const struct cluster_dir *cluster)
 {
 	const char *version = cluster_dir_read(t, cluster, "data/PG_VERSION");
@@ -67,6 +71,8 @@ bool initdb_run(struct task *t, const struct cluster_dir *cluster,
 				       "--auth=scram-sha-256",
 				       "--encoding=UTF8",
 				       locale_option(),
+				       cluster->is_dedicated ? "--wal-segsize=1"
+							     : "--wal-segsize=16",
 				       "--no-sync",
 				       NULL };
 	const char *const single_user[] = { task_printf(t, "%s/postgres", bin_dir),
@@ -79,12 +85,8 @@ bool initdb_run(struct task *t, const struct cluster_dir *cluster,
 					    NULL };
 	/* Set the password again, since the initdb of Postgres 13 reads only 99 bytes of it. */
 	const char *finish_sql =
-		task_printf(t,
-			    "ALTER ROLE " CLUSTER_ADMIN_ROLE " PASSWORD '%s'\n"
-			    "CREATE DATABASE " CLUSTER_METADATA_DATABASE " TEMPLATE template0\n"
-			    "REVOKE ALL ON DATABASE " CLUSTER_METADATA_DATABASE
-			    ", postgres, template1 FROM PUBLIC\n",
-			    verifier);
+		task_printf(t, "ALTER ROLE " CLUSTER_ADMIN_ROLE " PASSWORD '%s'\n%s", verifier,
+			    cluster->is_dedicated ? "" : metadata_sql);
 
 	if (!text_starts(verifier, "SCRAM-SHA-256$") || strpbrk(verifier, WHITESPACE "'\\"))
 		return fail(t, E_LOCAL_POSTGRES_UNAVAILABLE, "the request holds no SCRAM verifier");

@@ -34,7 +34,7 @@ void program_reset_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void exec_program(const struct program *program)
+void program_prepare(const struct program *program)
 {
 	/* The program must inherit these two, and a duplicate is not closed on exec. */
 	const int lock =
@@ -51,6 +51,10 @@ static _Noreturn void exec_program(const struct program *program)
 		die("cannot prepare to run %s: %s", program->argv[0], strerror(errno));
 	descriptors_keep_only(kept, COUNT_OF(kept));
 	program_reset_signals();
+}
+
+void program_exec(const struct program *program)
+{
 	execve(program->argv[0], (char *const *)program->argv, (char *const *)environment);
 	die("cannot run %s: %s", program->argv[0], strerror(errno));
 }
@@ -59,8 +63,10 @@ pid_t program_start(const struct program *program)
 {
 	const pid_t pid = fork();
 
-	if (pid == 0)
-		exec_program(program);
+	if (pid == 0) {
+		program_prepare(program);
+		program_exec(program);
+	}
 	return pid;
 }
 

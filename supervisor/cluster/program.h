@@ -18,6 +18,10 @@ pid_t program_start(const struct program *program);
 /* Runs the program to its end, and returns whether it exited with 0. */
 MUST_USE bool program_run(const struct program *program);
 
+/* The two halves of program_start() in the child, for a caller that confines it in between. */
+void program_prepare(const struct program *program);
+_Noreturn void program_exec(const struct program *program);
+
 /* Unblocks every signal and restores its default action, in a child that is about to exec. */
 void program_reset_signals(void);
 

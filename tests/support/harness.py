@@ -83,6 +83,18 @@ def is_alive(pid):
         return False
 
 
+def postmasters(path):
+    """The pids of the servers that run beneath `path`. A dedicated one's pid file has no use."""
+    parents = {}
+    for process in glob.glob("/proc/[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.readlink(f"{process}/cwd").startswith(f"{path}/"):
+                name, _, rest = Path(process, "stat").read_text().rpartition(") ")
+                if name.endswith("(postgres"):
+                    parents[int(process[6:])] = int(rest.split()[1])
+    return [pid for pid, parent in parents.items() if parent not in parents]
+
+
 def on_terminal(home, *args, env=None, errors_too=True):
     """Runs the program with its output on a pty; returns its exit status and that output."""
     master, slave = pty.openpty()
@@ -180,13 +192,20 @@ class Home(Tools):
         return self
 
     def __exit__(self, *_):
-        for pid_file in self.path.rglob("postmaster.pid"):
-            with contextlib.suppress(OSError, ValueError):
-                pid = int(pid_file.read_text().split("\n")[0])
-                if os.path.samefile(f"/proc/{pid}/cwd", pid_file.parent):
+        def gone():
+            # A refill may be making one more dedicated cluster, until it finds its server down.
+            running = postmasters(self.path)
+            for pid in running:
+                with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGQUIT)
-                    wait_until(lambda: not is_alive(pid), "Postgres has stopped")
-        shutil.rmtree(self.path)
+            if not running:
+                shutil.rmtree(self.path, ignore_errors=True)
+            return not running and not self.path.exists()
+        wait_until(gone, "Postgres has stopped, and the home is removed")
+
+    def cluster_of(self, sandbox_id):
+        """The directory of a dedicated sandbox's cluster."""
+        return self.state / "postgres/dedicated" / sandbox_id
 
     @contextlib.contextmanager
     def as_released(self):

@@ -20,7 +20,7 @@ policy/enforce policy
 workers/pg workers/dump workers/dump/file workers/repo workers/net
 
 workers/admin/core workers/admin/metadata workers/admin/cluster workers/admin/server
-workers/admin/sandbox workers/admin/session workers/admin/pool workers/admin/cleanup
+workers/admin/dedicated workers/admin/sandbox workers/admin/session workers/admin/pool workers/admin/cleanup
 workers/admin/placement workers/admin/copy workers/admin/write workers/admin/status workers/admin
 
 workers/sql/session workers/sql/run workers/sql/schema workers/sql/insight workers/sql/migration
@@ -29,7 +29,7 @@ workers/sql/write workers/sql
 workers/exec/io workers/exec/confine workers/exec/undo workers/exec/resolver workers/exec/network
 workers/exec
 
-supervisor/cluster supervisor/install
+supervisor/cluster supervisor/dedicated supervisor/install
 
 supervisor/front/call supervisor/front/client supervisor/front/view supervisor/front/tools
 supervisor/front/mcp supervisor/front/http supervisor/front/cli supervisor/front/cli/help

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "ipc/base/home.h"
@@ -15,8 +14,10 @@
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/frame.h"
 #include "policy/enforce/policy.h"
+#include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cleanup/reclaim.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/pool/cluster_pool.h"
 #include "workers/admin/pool/pool.h"
 #include "workers/admin/sandbox/drop.h"
 #include "workers/admin/sandbox/sandbox.h"
@@ -184,7 +185,11 @@ int admin_main(int front, int control, int sealed)
 {
 	AUTO_TASK struct task scope = task_new();
 	AUTO_TASK struct task t = task_new();
-	struct admin a = { .front = front, .control = control, .scope = &scope, .state.dir = -1 };
+	struct admin a = { .front = front,
+			   .control = control,
+			   .launcher = control,
+			   .scope = &scope,
+			   .state.dir = -1 };
 
 	if (config_load(&scope, sealed, &a.config))
 		state_open(&scope, &a.state);
@@ -229,33 +234,25 @@ static void refill_open_state(struct task *scope, struct state *state)
 				 "there is no state directory" };
 }
 
-/* Waits until no other refill runs, so that any number of them cost the server one connection. */
-static bool await_turn(const struct state *state)
-{
-	const int64_t deadline_ms = now_ms() + REFILL_TURN_MS;
-
-	for (; flock(state->dir, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; sleep_ms(10))
-		if (now_ms() > deadline_ms)
-			return false;
-	return true;
-}
-
 static void refill_run(struct admin *a, unsigned pool)
 {
 	AUTO_TASK struct task t = task_new();
 	const struct profile *profile = refill_profile(&t, a, pool);
-	struct server *server =
-		profile && await_turn(&a->state) ? server_open(&t, a, profile, START_NEVER) : NULL;
+	struct server *server = profile && state_await_refills(&a->state)
+					? server_open(&t, a, profile, START_NEVER)
+					: NULL;
 	const int64_t deadline_ms = now_ms() + REFILL_WORK_MS;
 
 	/* A call may soon need a spare, so those come before drops. */
 	while (server && now_ms() < deadline_ms &&
-	       ((profile->pool_size > 0 && !server->crowded && pool_refill_one(server)) ||
+	       ((profile->pool_size > 0 && !server->crowded &&
+		 (cluster_pool_refill_one(server) || pool_refill_one(server))) ||
 		reclaim_one_deferred(server)))
 		;
 	if (server) {
 		reclaim_run(server, now_ms() + REFILL_WORK_MS);
 		access_review_or_warn(&t, a, server);
+		clusters_tend(&t, server);
 		/* Last, since a refill that gave up waiting for its turn relies on this one. */
 		for (int i = 0; i < MAX_DEFERRED_DROPS && reclaim_one_deferred(server); i++)
 			;
@@ -263,10 +260,14 @@ static void refill_run(struct admin *a, unsigned pool)
 	server_release_all(a, true);
 }
 
-int admin_refill_main(int sealed, unsigned pool)
+int admin_refill_main(int sealed, int launcher, unsigned pool)
 {
 	AUTO_TASK struct task scope = task_new();
-	struct admin a = { .front = -1, .control = -1, .scope = &scope, .timeout = { 0, -1 } };
+	struct admin a = { .front = -1,
+			   .control = -1,
+			   .launcher = launcher,
+			   .scope = &scope,
+			   .timeout = { 0, -1 } };
 
 	if (!config_load(&scope, sealed, &a.config))
 		return 1;

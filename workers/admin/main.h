@@ -7,6 +7,6 @@ int admin_main(int front, int control, int sealed);
 /* Replies whether any source has allowWrites, and ends. It reads no request. */
 int admin_settings_main(int front, int sealed);
 /* Refills pool number `pool`, which is below MAX_POOLS, reclaims sandboxes, and ends. */
-int admin_refill_main(int sealed, unsigned pool);
+int admin_refill_main(int sealed, int launcher, unsigned pool);
 
 #endif

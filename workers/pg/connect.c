@@ -285,7 +285,8 @@ static PGconn *log_in(struct task *t, const struct pg_options *options, bool may
 
 	if (last.message)
 		explain_refusal(t, &last, options, may_be_down);
-	else if (check_password_use(t, last.conn, options))
+	else if (check_password_use(t, last.conn, options) &&
+		 PQsetnonblocking(last.conn, options->distrusted) == 0) /* see pg_execute() */
 		return last.conn;
 	PQfinish(last.conn);
 	return NULL;

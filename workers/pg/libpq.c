@@ -32,6 +32,8 @@
 	X(char *, PQerrorMessage, (const PGconn *c), (c)) \
 	X(char *, PQescapeIdentifier, (PGconn *c, const char *text, size_t len), (c, text, len)) \
 	X(char *, PQescapeLiteral, (PGconn *c, const char *text, size_t len), (c, text, len)) \
+	X(int, PQsetnonblocking, (PGconn *c, int on), (c, on)) \
+	X(int, PQisnonblocking, (const PGconn *c), (c)) \
 	X(PGresult *, PQexec, (PGconn *c, const char *sql), (c, sql)) \
 	X(PGresult *, PQexecParams, (PGconn *c, const char *sql, int n, const Oid *types, \
 	  const char *const *values, const int *lengths, const int *formats, int format), (c, \

@@ -41,6 +41,7 @@ struct pg_options {
 	const struct secret *secrets[PG_SECRET_COUNT]; /* NULL where unset */
 	const struct pg_timeout *timeout;	       /* NULL to fail at once on a full server */
 	enum pg_origin origin;
+	bool distrusted; /* the server may be hostile, so no query waits for it without limit */
 	const char *search_path; /* from a URL parameter that libpq lacks; may be NULL */
 };
 

@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "ipc/base/json_parse.h"
 #include "ipc/base/text.h"
+#include "ipc/base/timeouts.h"
 #include "ipc/base/utf8.h"
 #include "workers/pg/queries.h"
 
@@ -37,13 +39,51 @@ PGresult *pg_check(struct task *t, const PGconn *conn, PGresult *result)
 	return succeeded(pg_own(t, result)) || pg_fail(t, conn, result) ? result : NULL;
 }
 
+/* Returns the last result of the query that was sent, or its first failure. */
+static PGresult *await_distrusted(PGconn *conn)
+{
+	const int64_t deadline_ms = now_ms() + DISTRUSTED_QUERY_MS;
+	PGresult *kept = NULL;
+
+	for (PGresult *next;; kept = next) {
+		/* PQconsumeInput() also sends what is still queued. */
+		while (PQconsumeInput(conn) && PQisBusy(conn) && now_ms() < deadline_ms)
+			fd_readable(PQsocket(conn), now_ms() + 10);
+		if (now_ms() >= deadline_ms)
+			break;
+		if (!(next = PQgetResult(conn)))
+			return kept;
+		if (kept && !succeeded(kept)) {
+			PQclear(next);
+			next = kept;
+		} else {
+			PQclear(kept);
+		}
+	}
+	PQclear(kept);
+	shutdown(PQsocket(conn), SHUT_RDWR);
+	PQconsumeInput(conn); /* so that libpq sees the connection as lost */
+	return NULL;
+}
+
+PGresult *pg_execute(PGconn *conn, const char *sql, struct pg_params params)
+{
+	if (!PQisnonblocking(conn))
+		return params.count ? PQexecParams(conn, sql, params.count, NULL, params.values,
+						   NULL, NULL, 0)
+				    : PQexec(conn, sql);
+	const bool sent = params.count ? PQsendQueryParams(conn, sql, params.count, NULL,
+							   params.values, NULL, NULL, 0)
+				       : PQsendQuery(conn, sql);
+
+	return sent ? await_distrusted(conn) : NULL;
+}
+
 static PGresult *execute(PGconn *conn, const char *sql, struct pg_params params)
 {
 	AUTO_FREE char *marked = xasprintf("%s\n" PG_OWN_MARK, sql);
 
-	return params.count ? PQexecParams(conn, marked, params.count, NULL, params.values, NULL,
-					   NULL, 0)
-			    : PQexec(conn, marked);
+	return pg_execute(conn, marked, params);
 }
 
 PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struct pg_params params)

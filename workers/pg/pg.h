@@ -65,6 +65,11 @@ struct pg_params {
  * may be several statements.
  */
 MUST_USE PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struct pg_params params);
+/*
+ * Runs SQL as PQexec() does. A connection with distrusted options, which is one that does not
+ * block, is given up after DISTRUSTED_QUERY_MS.
+ */
+PGresult *pg_execute(PGconn *conn, const char *sql, struct pg_params params);
 /* Runs SQL that the caller can do without. A failure gives NULL, and sets no error. */
 PGresult *pg_try(struct task *t, PGconn *conn, const char *sql, struct pg_params params);
 /* Makes the task the owner of `result`. Returns it if it is a success, and otherwise fails. */

@@ -28,7 +28,7 @@ static void push_syscalls(json_object *list, const struct syscall_rule *rule)
 {
 	static const char *const actions[] = {
 		[ALLOW] = "allow",   [REFUSE] = "EACCES", [DENY] = "EPERM",
-		[ABSENT] = "ENOSYS", [ASK] = "ask",
+		[ABSENT] = "ENOSYS", [ASK] = "ask",	  [PRETEND] = "ignore",
 	};
 
 	for (; rule->names; rule++) {
@@ -50,7 +50,7 @@ static void describe_phase(json_object *entry, const struct phase *phase)
 	static const char *const accesses[] = {
 		[READ] = "read",       [RUN] = "run",
 		[REPLACE] = "replace", [READ_WRITE] = "read-write",
-		[CONNECT] = "connect",
+		[CONNECT] = "connect", [REMOVE_EMPTY] = "remove-empty",
 	};
 
 	put_string(entry, "name", phase->name);

@@ -21,7 +21,8 @@ static const struct power {
 
 static bool refuses(const struct syscall_rule *rule)
 {
-	return rule->action == REFUSE || rule->action == DENY || rule->action == ABSENT;
+	return rule->action == REFUSE || rule->action == DENY || rule->action == ABSENT ||
+	       rule->action == PRETEND;
 }
 
 /* Adds the calls that the rows refuse, or those that they do not, to `calls`, as {name: always}. */
@@ -62,12 +63,15 @@ static bool permits(const struct phase *phase, const struct power *power, bool o
 
 /*
  * Whether a role's row describes this phase. The exec role's phases are for several processes, and
- * its row is about the command, in a confined tier with default settings.
+ * its row is about the command, in a confined tier with default settings. Likewise, the dedicated
+ * role's row is about Postgres.
  */
 static bool is_shown(enum role role, const struct phase *phase)
 {
 	static const char *const of_command[] = { "tier", "command", "network", NULL };
 
+	if (role == ROLE_DEDICATED)
+		return phase == policies[role]->phases;
 	return role != ROLE_EXEC || text_in(phase->name, of_command);
 }
 
@@ -161,7 +165,7 @@ static void print_row(const json_object *row)
 
 void policy_summary_print(const json_object *rows)
 {
-	console_print("\n%-11s%-10s", "ROLE", "FILTER");
+	console_print("%-11s%-10s", "ROLE", "FILTER");
 	for (size_t i = 0; i < COUNT_OF(powers); i++)
 		console_print("%-*s", width_of(&powers[i]), powers[i].title);
 	console_print("HOLDS\n");

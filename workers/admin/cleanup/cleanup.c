@@ -2,10 +2,12 @@
 
 #include "ipc/args/admin.h"
 #include "ipc/base/timeouts.h"
+#include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cleanup/queries.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/holds.h"
 #include "workers/admin/metadata/metadata.h"
+#include "workers/admin/pool/cluster_pool.h"
 #include "workers/admin/pool/pool.h"
 #include "workers/admin/sandbox/drop.h"
 #include "workers/admin/server/access.h"
@@ -95,7 +97,7 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 		/* A cleanup in passing has a caller who waits for something else. */
 		if (drop_is_deferred(&s) && (args->dry_run || cleanup->deadline_ms != NO_DEADLINE))
 			continue;
-		if (!holds_find_use(t, server, s.id, &use))
+		if (!sandbox_find_use(t, &s, false, &use))
 			return false;
 		if (use == USE_BUSY)
 			cleanup->busy++;
@@ -115,13 +117,16 @@ static bool clean_thoroughly(struct task *t, struct server *server, void *contex
 	if (cleanup->args->dry_run)
 		return clean_server(t, server, context);
 	/* Spares have no owner and no labels, so a filter leaves them out. */
-	if (!cleanup->args->owner && !cleanup->args->labels.object)
+	if (!cleanup->args->owner && !cleanup->args->labels.object) {
 		pool_tidy(t, server);
+		cluster_pool_tidy(t, server);
+	}
 	if (!clean_server(t, server, context))
 		return false;
 	if (!cleanup->truncated)
 		stale_files_remove(t, cleanup->admin, server);
 	access_review_or_warn(t, cleanup->admin, server);
+	clusters_tend(t, server);
 	return true;
 }
 

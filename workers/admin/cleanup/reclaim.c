@@ -15,7 +15,7 @@ static bool is_unused(struct task *t, const struct sandbox *s)
 {
 	enum sandbox_use use;
 
-	return holds_find_use(t, s->server, s->id, &use) && use == USE_NONE;
+	return sandbox_find_use(t, s, s->server->admin->control < 0, &use) && use == USE_NONE;
 }
 
 static bool has_any(struct task *t, struct server *server)

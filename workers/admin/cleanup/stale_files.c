@@ -4,6 +4,7 @@
 
 #include "ipc/base/path.h"
 #include "ipc/base/state_layout.h"
+#include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cleanup/queries.h"
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/core/names.h"
@@ -130,10 +131,8 @@ static bool remove_orphans(struct task *t, struct admin *a, struct server *serve
 void stale_files_remove(struct task *t, struct admin *a, struct server *server)
 {
 	static bool (*const steps[])(struct task *, struct admin *, struct server *) = {
-		remove_drafts,
-		remove_template_drafts,
-		remove_snapshot_drafts,
-		remove_orphans,
+		remove_drafts,	remove_template_drafts,	 remove_snapshot_drafts,
+		remove_orphans, clusters_remove_orphans,
 	};
 
 	for (size_t i = 0; a->state.dir >= 0 && i < COUNT_OF(steps); i++) {

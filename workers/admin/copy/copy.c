@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "workers/admin/copy/cluster_copy.h"
 #include "workers/admin/copy/dumper.h"
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/copy/restore.h"
@@ -16,10 +17,6 @@
 #include "workers/admin/sandbox/queries.h"
 #include "workers/admin/sandbox/recovery.h"
 #include "workers/admin/session/session.h"
-
-enum {
-	LEAVING_MS = 200 /* for a backend to exit after its client has closed, on a busy machine */
-};
 
 bool copy_check_majors(struct task *t, unsigned source_major, const struct server *server)
 {
@@ -85,7 +82,7 @@ bool copy_dump(struct task *t, const struct job *job, const struct new_sandbox *
 
 static bool is_idle(struct task *t, const struct sandbox *s)
 {
-	for (const int64_t deadline_ms = now_ms() + LEAVING_MS; now_ms() < deadline_ms;
+	for (const int64_t deadline_ms = now_ms() + COPY_LEAVING_MS; now_ms() < deadline_ms;
 	     sleep_ms(2)) {
 		const PGresult *rows = pg_try(t, s->server->conn, sql_database_sessions,
 					      PG_PARAMS(s->name, "false"));
@@ -181,14 +178,23 @@ bool fork_fill(struct task *t, struct admin *a, const struct copy_args *args,
 {
 	const struct job job = job_new(a, args->timeout_seconds);
 	json_object *extensions = NULL, *settings = NULL;
+	json_object *described = task_object(t);
+	struct sandbox_spec *spec = task_alloc(t, 1, sizeof(*spec));
 
 	if (!sandbox_find(t, a, &args->selector, source) ||
 	    !(extensions = copy_extensions_of(t, source)) ||
-	    !(settings = copy_settings_of(t, source)))
+	    !(source->dedicated || (settings = copy_settings_of(t, source))))
 		return false;
-	if (create_prepare(t, a, source->server->profile, &args->spec, "fork_database", fresh) &&
-	    create_begin(t, fresh) && copy_sandbox(t, &job, fresh, source, settings) &&
-	    extensions_install_rest(t, fresh) && copy_settings(t, fresh, settings))
+	dedicated_describe(described, source->dedicated);
+	*spec = dedicated_inherit(t, &args->spec, described);
+	if (!create_prepare(t, a, source->server->profile, spec, "fork_database", fresh))
+		return true;
+	if (fresh->sandbox.dedicated
+		    ? cluster_copy_sandbox(t, &job, fresh, source) &&
+			      extensions_install_rest(t, fresh)
+		    : create_begin(t, fresh) && copy_sandbox(t, &job, fresh, source, settings) &&
+			      extensions_install_rest(t, fresh) &&
+			      copy_settings(t, fresh, settings))
 		fresh->inherited = extensions;
 	return true;
 }

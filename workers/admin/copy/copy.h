@@ -5,6 +5,11 @@
 #include "ipc/args/copy.h"
 #include "workers/admin/sandbox/new_sandbox.h"
 
+enum {
+	COPY_LEAVING_MS =
+		200 /* for a backend to exit after its client has closed, on a busy machine */
+};
+
 /* A custom-format dump. */
 struct archive {
 	int fd;

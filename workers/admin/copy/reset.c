@@ -1,9 +1,12 @@
 /* Resetting a sandbox. The new contents are made beside it, and one transaction swaps the two. */
 #include "ipc/args/copy.h"
+#include "workers/admin/copy/globals.h"
 #include "workers/admin/copy/queries.h"
+#include "workers/admin/copy/reset_cluster.h"
 #include "workers/admin/copy/template.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
+#include "workers/admin/pool/cluster_cache.h"
 #include "workers/admin/pool/queries.h"
 #include "workers/admin/sandbox/database.h"
 #include "workers/admin/sandbox/extensions.h"
@@ -43,14 +46,12 @@ static bool swap(struct task *t, const struct sandbox *s, const struct sandbox *
 }
 
 /* Creates an empty database that has the sandbox's extensions and locale. */
-static bool fill_empty(struct task *t, struct new_sandbox *fresh, const struct sandbox *s,
+static bool fill_empty(struct task *t, struct new_sandbox *fresh, const json_object *locale,
 		       json_object *extensions)
 {
-	const json_object *locale = pg_locale_of(t, s->server->conn, s->name);
-
 	fresh->extensions = extensions;
 	fresh->method = "empty";
-	return locale && create_in_locale(t, fresh, locale) &&
+	return create_in_locale(t, fresh, locale) &&
 	       extensions_install_first(t, fresh, extensions, NULL, task_array(t)) &&
 	       extensions_install_rest(t, fresh);
 }
@@ -71,7 +72,7 @@ static bool choose_template(struct task *t, const struct job *job, const struct 
 		args->template_name ? args->template_name : pg_text(origin, 0, "template_name");
 
 	spec->locale = name ? pg_text(origin, 0, "locale") : NULL;
-	return !name || template_open(t, job, s->server, name, template) ||
+	return !name || template_open(t, job, s, name, template) ||
 	       (!args->template_name && t->error.code == E_TEMPLATE_NOT_FOUND &&
 		with_hint(t, "The sandbox came from that template. Pass another templateName, or "
 			     "empty."));
@@ -90,6 +91,32 @@ static void record_extensions(struct task *t, const struct sandbox *s,
 			  aside.error.message);
 }
 
+/* Makes the new contents in a scratch sandbox, ready to be swapped in. */
+static bool fill(struct task *t, const struct job *job, struct new_sandbox *fresh,
+		 const struct sandbox *s, const struct template *template,
+		 const struct sandbox_spec *spec, bool empty)
+{
+	json_object *extensions = copy_extensions_of(t, s); /* NULL if it has gone meanwhile */
+	struct kept_in_reset kept = { NULL, NULL };
+
+	*fresh = create_scratch_init(t, s->server, spec->name_hint);
+	if (!extensions ||
+	    !(s->dedicated
+		      ? reset_cluster_read(t, job, s, template, empty, &kept) &&
+				cluster_cache_scratch(t, job, s->dedicated, spec->name_hint, fresh)
+		      : template->name ||
+				(kept.locale = pg_locale_of(t, s->server->conn, s->name))))
+		return false;
+	fresh->spec = spec;
+	if (!template_begin(t, job, fresh, template) ||
+	    !(template->name ? template_copy(t, job, fresh, template)
+			     : fill_empty(t, fresh, kept.locale, extensions)))
+		return false;
+	if (s->dedicated)
+		return !kept.globals || globals_apply(t, job, fresh, kept.globals);
+	return native_reassign(t, s->server, fresh->sandbox.name, fresh->sandbox.role, s->role);
+}
+
 bool verb_reset(struct task *t, struct admin *a, const void *input)
 {
 	const struct copy_args *args = input;
@@ -103,20 +130,13 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 	    !choose_template(t, &job, args, &s, &template, &spec) ||
 	    !sandbox_lock_for_job(t, &job, &s))
 		return false;
-	json_object *extensions = copy_extensions_of(t, &s); /* NULL if it has gone meanwhile */
-	const bool begun = extensions && create_scratch(t, s.server, spec.name_hint, &fresh);
-
-	fresh.spec = &spec;
 	const bool filled =
-		begun &&
-		(template.name ? template_copy(t, &job, &fresh, &template)
-			       : fill_empty(t, &fresh, &s, extensions)) &&
-		native_reassign(t, s.server, fresh.sandbox.name, fresh.sandbox.role, s.role) &&
-		job_check(t, &job);
+		fill(t, &job, &fresh, &s, &template, &spec, args->empty) && job_check(t, &job);
 
 	if (filled)
 		sandbox_mark_swap(&s, true);
-	const bool reset = filled && swap(t, &s, &fresh.sandbox);
+	const bool reset = filled && (s.dedicated ? reset_cluster_swap(t, &s, &fresh)
+						  : swap(t, &s, &fresh.sandbox));
 	json_object *details = task_object(t);
 
 	put_string(details, "templateName", template.name);
@@ -132,7 +152,8 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 	if (!reset) {
 		/* A swap may have been committed just before its connection was lost. */
 		task_extend_error(t, "The sandbox's contents are %s.",
-				  PQstatus(s.server->conn) == CONNECTION_OK
+				  PQstatus(s.server->conn) == CONNECTION_OK &&
+						  !(filled && s.dedicated)
 					  ? "as they were"
 					  : "either as they were or wholly reset");
 		return false;

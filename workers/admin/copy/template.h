@@ -16,9 +16,15 @@ struct template
 	json_object *skipped; /* what the cache's restore left out */
 };
 
-/* Opens a template, and builds its cache if that is missing or stale. */
-MUST_USE bool template_open(struct task *t, const struct job *job, struct server *server,
+/*
+ * Opens a template for copying into `into`, and builds the cache that such a sandbox needs if that
+ * is missing or stale. A dedicated sandbox takes on the template's serverSettings.
+ */
+MUST_USE bool template_open(struct task *t, const struct job *job, const struct sandbox *into,
 			    const char *name, struct template *template);
+/* Begins the new sandbox as create_begin() does. A dedicated one starts as a copy of the cache. */
+MUST_USE bool template_begin(struct task *t, const struct job *job, struct new_sandbox *fresh,
+			     const struct template *template);
 /* Creates the new sandbox's database from the template, with the requested extensions. */
 MUST_USE bool template_copy(struct task *t, const struct job *job, struct new_sandbox *fresh,
 			    const struct template *template);

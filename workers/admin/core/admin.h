@@ -16,7 +16,8 @@ struct given_token {
 
 struct admin {
 	int front;
-	int control;
+	int control;	       /* to the supervisor; -1 in a refill */
+	int launcher;	       /* where helpers for dedicated clusters are asked for */
 	struct task *scope;    /* owns what lives as long as the worker */
 	struct buf *blob;      /* of the request being served */
 	int file;	       /* the descriptor that came with that request, or -1 */

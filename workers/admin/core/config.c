@@ -419,11 +419,18 @@ static bool load_file(struct loader *l)
 static bool load_server_settings(struct task *t, struct config *config)
 {
 	const char *durable = getenv("PGSANDBOX_DURABLE"),
+		   *most = getenv("PGSANDBOX_MAX_DEDICATED"),
 		   *wait = getenv("PGSANDBOX_CONNECT_WAIT_SECONDS");
 
 	config->durable = true;
 	if (!text_blank(durable) && !text_to_bool(durable, &config->durable))
 		return fail(t, E_INVALID_CONFIG, "PGSANDBOX_DURABLE must be true or false");
+	config->max_dedicated = DEFAULT_MAX_DEDICATED;
+	if (!text_blank(most) &&
+	    !(text_to_int(most, &config->max_dedicated) && config->max_dedicated >= 0 &&
+	      config->max_dedicated <= MAX_DEDICATED))
+		return fail(t, E_INVALID_CONFIG, "PGSANDBOX_MAX_DEDICATED must be from 0 to %d",
+			    MAX_DEDICATED);
 	config->connect_wait_s = PG_MAX_WAIT_S;
 	return text_blank(wait) ||
 	       (text_to_int(wait, &config->connect_wait_s) && config->connect_wait_s >= 0 &&

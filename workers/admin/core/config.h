@@ -11,6 +11,8 @@
 enum {
 	MAX_PROFILES = 128,
 	MAX_SOURCES = 128,
+	DEFAULT_MAX_DEDICATED = 32,
+	MAX_DEDICATED = 1000,
 };
 
 /* An existing database that callers may read or clone, by name. */
@@ -51,6 +53,7 @@ struct config {
 	bool managed_mode; /* no server is configured: clusters are made on demand */
 	bool auto_cleanup;
 	bool durable;		/* managed clusters are to run with fsync */
+	int64_t max_dedicated;	/* sandboxes with a cluster of their own, in each managed profile */
 	int64_t connect_wait_s; /* for a server that has no connection free */
 };
 

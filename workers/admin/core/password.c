@@ -118,6 +118,17 @@ const char *password_key_tag(struct task *t, struct keyring *keys, const char *t
 	return base64url(t, tag, TAG_SIZE);
 }
 
+const struct secret *password_derive(struct task *t, struct keyring *keys, const char *purpose)
+{
+	AUTO_BUF struct buf hex = { .wipe = true };
+	unsigned char bytes[KEY_SIZE];
+
+	sign(key_v2(keys, keys->rounds), purpose, bytes);
+	buf_add_hex(&hex, bytes, sizeof(bytes));
+	explicit_bzero(bytes, sizeof(bytes));
+	return task_own_secret(t, secret_new(hex.data, hex.len));
+}
+
 static void key_v1(const struct keyring *keys, unsigned char key[KEY_SIZE])
 {
 	AUTO_BUF struct buf input = { .wipe = true };

@@ -30,6 +30,9 @@ const char *password_encrypt(struct task *t, struct keyring *keys, const char *d
 			     const struct secret *password) NEVER_NULL;
 /* Returns an HMAC of `text`, which reveals no more of the key than a stored value does. */
 const char *password_key_tag(struct task *t, struct keyring *keys, const char *text) NEVER_NULL;
+/* Returns a password that follows from the key and `purpose`, and reveals neither. */
+const struct secret *password_derive(struct task *t, struct keyring *keys,
+				     const char *purpose) NEVER_NULL;
 /* Decrypts a stored password. Returns NULL, with no error, if the key, id or value is wrong. */
 const struct secret *password_decrypt(struct task *t, struct keyring *keys, const char *database_id,
 				      const char *stored);

@@ -211,3 +211,13 @@ const char *state_time(struct task *t, int64_t seconds)
 		return "";
 	return task_strdup(t, text);
 }
+
+bool state_await_refills(const struct state *state)
+{
+	const int64_t deadline_ms = now_ms() + REFILL_TURN_MS;
+
+	for (; flock(state->dir, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; sleep_ms(10))
+		if (now_ms() > deadline_ms)
+			return false;
+	return true;
+}

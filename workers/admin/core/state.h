@@ -26,6 +26,11 @@ MUST_USE bool state_write_json(struct task *t, const struct state *state, const 
 			       json_object *json);
 /* Waits for an exclusive lock on the file `name`. It lasts until every copy of *lock is closed. */
 MUST_USE bool state_lock(struct task *t, const struct state *state, const char *name, int *lock);
+/*
+ * Waits a while until no refill runs, and keeps others from beginning until this process ends. Any
+ * number of them thus cost the server one connection.
+ */
+bool state_await_refills(const struct state *state);
 MUST_USE bool state_make_folder(struct task *t, const struct state *state, const char *folder);
 /* Lists the names in `folder` that have `ending`, sorted and without it. No folder, no names. */
 MUST_USE json_object *state_list(struct task *t, const struct state *state, const char *folder,

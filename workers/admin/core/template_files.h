@@ -4,7 +4,7 @@
 
 #include "workers/admin/core/job.h"
 
-#define TEMPLATE_FORMAT 1
+#define TEMPLATE_FORMAT 2 /* only that of a dedicated sandbox needs more than 1 */
 
 struct template_files {
 	const struct state *state;

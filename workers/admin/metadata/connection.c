@@ -3,9 +3,15 @@
 #include "ipc/base/text.h"
 #include "workers/admin/metadata/queries.h"
 
-PGconn *server_connect_to(struct task *t, const struct server *server, const char *database,
-			  const char *role)
+struct server *server_shared(struct server *server)
 {
+	return server->shared ? server->shared : server;
+}
+
+struct pg_options server_session_options(struct task *t, const struct server *server,
+					 const char *database, const char *role)
+{
+	const unsigned major = pg_major((server->shared ? server->shared : server)->conn);
 	struct pg_options options = server->login;
 	const char *own = pg_option(&options, "options");
 
@@ -17,8 +23,16 @@ PGconn *server_connect_to(struct task *t, const struct server *server, const cha
 				  "-c statement_timeout=0 -c idle_in_transaction_session_timeout=0 "
 				  "-c local_preload_libraries= -c exit_on_error=off%s%s",
 				  own ? own : "", role ? role : "none",
-				  pg_major(server->conn) >= 14 ? " -c idle_session_timeout=0" : "",
-				  pg_major(server->conn) >= 17 ? " -c transaction_timeout=0" : ""));
+				  major >= 14 ? " -c idle_session_timeout=0" : "",
+				  major >= 17 ? " -c transaction_timeout=0" : ""));
+	return options;
+}
+
+PGconn *server_connect_to(struct task *t, const struct server *server, const char *database,
+			  const char *role)
+{
+	const struct pg_options options = server_session_options(t, server, database, role);
+
 	return pg_connect_for(t, &options);
 }
 
@@ -34,7 +48,7 @@ PGresult *server_query_in(struct task *t, const struct server *server, const cha
 enum attempt server_attempt(struct task *t, PGconn *conn, const char *sql,
 			    const char *const *sqlstates)
 {
-	const PGresult *result = pg_own(t, PQexec(conn, sql));
+	const PGresult *result = pg_own(t, pg_execute(conn, sql, PG_NO_PARAMS));
 	const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
 	if (PQresultStatus(result) == PGRES_COMMAND_OK)

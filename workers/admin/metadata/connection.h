@@ -2,6 +2,7 @@
 #ifndef WORKERS_ADMIN_METADATA_CONNECTION_H
 #define WORKERS_ADMIN_METADATA_CONNECTION_H
 
+#include "workers/admin/core/admin.h"
 #include "workers/admin/core/config.h"
 #include "workers/admin/core/password.h"
 #include "workers/admin/core/state.h"
@@ -12,6 +13,9 @@ struct server {
 	struct server *next;
 	const struct profile *profile;
 	const struct state *state;
+	struct admin *admin;
+	struct server
+		*shared; /* of a dedicated cluster: the server that has its metadata and keys */
 	/* The members below are valid only while `conn` is set. */
 	PGconn *conn; /* to the database that holds the metadata */
 	struct task scope;
@@ -28,6 +32,12 @@ struct server {
 	struct keyring keys;
 };
 
+/* Returns the server that has this one's metadata. */
+struct server *server_shared(struct server *server) NEVER_NULL;
+
+/* Returns the options with which server_connect_to() logs in. The task owns them. */
+struct pg_options server_session_options(struct task *t, const struct server *server,
+					 const char *database, const char *role);
 /*
  * Opens an admin session in another database, overriding whatever its owner has set with ALTER
  * DATABASE SET. The session acts as `role` if that is given, which must be a name of our making.

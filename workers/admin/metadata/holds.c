@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ipc/args/admin.h"
 #include "ipc/base/random.h"
@@ -11,6 +12,19 @@
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/metadata/queries.h"
 
+const char *holds_boot_id(void)
+{
+	static char id[BOOT_ID_SIZE];
+
+	if (!id[0]) {
+		AUTO_FD int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+
+		if (fd < 0 || read(fd, id, sizeof(id) - 1) < 0)
+			return "";
+	}
+	return id;
+}
+
 /*
  * Opens the lock file, and returns an identity that is equal only for processes that see the same
  * locks: a copy of the state directory, as in an image, has another. Returns NULL if the file
@@ -18,17 +32,12 @@
  */
 static const char *open_lock_file(struct task *t, const struct state *state, int flags, int *file)
 {
-	AUTO_BUF struct buf boot_id = { 0 };
 	struct stat status;
 
 	*file = openat(state->dir, STATE_HOLDS_LOCK, O_RDONLY | O_CLOEXEC | flags, 0600);
-	if (*file < 0 || fstat(*file, &status) != 0)
+	if (*file < 0 || fstat(*file, &status) != 0 || !holds_boot_id()[0])
 		return NULL;
-	AUTO_FD int boot = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-
-	if (boot < 0 || !buf_read(&boot_id, boot, BOOT_ID_SIZE) || boot_id.len == 0)
-		return NULL;
-	return task_printf(t, "%s %ju %ju", text_trim(boot_id.data), (uintmax_t)status.st_dev,
+	return task_printf(t, "%s %ju %ju", holds_boot_id(), (uintmax_t)status.st_dev,
 			   (uintmax_t)status.st_ino);
 }
 

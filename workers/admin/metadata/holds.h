@@ -11,6 +11,9 @@
 
 #include "workers/admin/metadata/connection.h"
 
+/* Returns the id of this boot of the kernel, or "" if it cannot be read. */
+const char *holds_boot_id(void) NEVER_NULL;
+
 /*
  * Takes a hold on a sandbox. It ends once every copy of *lock is closed, and a `disposable` sandbox
  * is then reclaimed. Without a usable state directory *lock is -1, and the hold ends only by

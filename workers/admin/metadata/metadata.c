@@ -9,7 +9,7 @@
 
 enum {
 	METADATA_FORMAT = 1,
-	MAX_PLANS = 64,
+	MAX_PLANS = 96,
 };
 
 /* A query that the connection has run. */
@@ -67,6 +67,8 @@ static bool prepare(struct task *t, const struct server *server, struct kept_pla
 PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
 			 struct pg_params params)
 {
+	if (server->shared)
+		return metadata_query(t, server->shared, sql, params);
 	struct kept_plan *plan = params.count > 0 ? plan_of(server, sql) : NULL;
 
 	if (plan && plan->used)

@@ -14,7 +14,7 @@ bool metadata_is_usable(const struct server *server);
 
 /*
  * Runs a query as pg_query() does, with ":meta." in `sql` standing for the tables' schema. A query
- * that is used again becomes a prepared statement.
+ * that is used again becomes a prepared statement. It never goes to a dedicated cluster.
  */
 MUST_USE PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
 				  struct pg_params params);

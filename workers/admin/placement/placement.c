@@ -12,6 +12,7 @@
 #include "workers/admin/core/template_files.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/queries.h"
+#include "workers/admin/pool/cluster_cache.h"
 #include "workers/admin/pool/spare.h"
 #include "workers/admin/sandbox/database.h"
 #include "workers/admin/sandbox/extensions.h"
@@ -112,16 +113,13 @@ static bool check_powers(struct task *t, const struct server *server)
 		       fail(t, E_PERMISSION_DENIED, "its admin cannot make roles and databases"));
 }
 
-static bool check_extensions(struct task *t, const struct server *server, const json_object *given)
+static bool check_extensions(struct task *t, const struct server *server,
+			     const struct sandbox_spec *spec)
 {
 	json_object *names = task_array(t);
 
-	if (!extensions_normalise(t, given, names))
-		return false;
-	for (size_t i = 0; i < json_count(names); i++)
-		if (!extensions_check(t, server, json_string_at(names, i), &(bool){ false }))
-			return false;
-	return true;
+	return extensions_normalise(t, spec->extensions.items, names) &&
+	       extensions_check_all(t, server, names, spec->superuser, &(bool){ false });
 }
 
 static bool check_server(struct task *t, struct server *server, const struct requirements *needs,
@@ -131,8 +129,7 @@ static bool check_server(struct task *t, struct server *server, const struct req
 
 	c->active.set = quota_count(t, &planned, &c->active.value);
 	return c->active.set && check_major(t, needs, pg_major(server->conn)) &&
-	       check_powers(t, server) &&
-	       check_extensions(t, server, needs->spec->extensions.items) &&
+	       check_powers(t, server) && check_extensions(t, server, needs->spec) &&
 	       quota_precheck(t, &planned, c->active.value);
 }
 
@@ -376,12 +373,14 @@ bool create_prepare(struct task *t, struct admin *a, const struct profile *profi
 	    !extensions_normalise(t, spec->extensions.items, fresh->extensions) ||
 	    !(fresh->sandbox.server = server_open(t, a, profile, START_ALWAYS)))
 		return false;
-	for (size_t i = 0; i < json_count(fresh->extensions); i++)
-		if (!extensions_check(t, fresh->sandbox.server,
-				      json_string_at(fresh->extensions, i), &fresh->needs_admin))
-			return false;
-	cleanup_automatic(t, a, fresh->sandbox.server);
-	return true;
+	struct server *server = fresh->sandbox.server;
+
+	if (!extensions_check_all(t, server, fresh->extensions, spec->superuser,
+				  &fresh->needs_admin))
+		return false;
+	cleanup_automatic(t, a, server);
+	fresh->sandbox.dedicated = dedicated_plan(t, server, spec);
+	return !fresh->sandbox.dedicated || cluster_cache_base(t, server, &fresh->base);
 }
 
 static bool create_in(struct task *t, struct admin *a, const struct profile *profile,
@@ -390,7 +389,7 @@ static bool create_in(struct task *t, struct admin *a, const struct profile *pro
 	const struct create_args *args = input;
 	struct new_sandbox fresh;
 	const bool made = create_prepare(t, a, profile, &args->spec, "create_database", &fresh) &&
-			  spare_claim(t, a, &fresh, SPARE_EMPTY, true) &&
+			  spare_claim(t, a, &fresh, NULL, true) &&
 			  (fresh.claimed || create_begin(t, &fresh)) && create_empty(t, &fresh);
 
 	return create_finish(t, &fresh) && made;

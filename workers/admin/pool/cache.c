@@ -3,7 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
+#include "workers/admin/pool/cluster_pool.h"
 #include "workers/admin/pool/pool.h"
 #include "workers/admin/pool/queries.h"
 #include "workers/admin/sandbox/database.h"
@@ -18,12 +20,23 @@ const char *cache_home(struct task *t, const struct server *server)
 	return task_printf(t, "%ju:%s", (uintmax_t)status.st_ino, server->state->path);
 }
 
+static bool freeze_cluster(struct task *t, const struct sandbox *s, json_object *labels)
+{
+	const PGresult *size = pg_query(t, s->server->conn, sql_cluster_size, PG_NO_PARAMS);
+
+	if (size)
+		put_int(labels, "bytes", pg_int(size, 0, "bytes"));
+	return size && dedicated_freeze(t, s->dedicated) &&
+	       metadata_query(t, s->server, sql_freeze_cache, PG_PARAMS(s->id, json_text(labels)));
+}
+
 bool cache_freeze(struct task *t, const struct new_sandbox *fresh, const char *stamp)
 {
 	const struct sandbox *s = &fresh->sandbox;
 	PGconn *conn = s->server->conn;
 	const char *name = pg_name(t, conn, s->name);
-	const char *mark = recovery_mark(t, s);
+	const char *mark =
+		s->dedicated ? "" : recovery_mark(t, s); /* a stopped cluster loses no rows */
 	json_object *labels = task_object(t);
 	struct admin_role admin;
 
@@ -31,6 +44,8 @@ bool cache_freeze(struct task *t, const struct new_sandbox *fresh, const char *s
 	put_string(labels, "stamp", stamp);
 	put_string(labels, "recovery", mark);
 	put(labels, "skipped", json_object_get(fresh->skipped));
+	if (s->dedicated)
+		return freeze_cluster(t, s, labels);
 	/* Nobody can enter a cache, so a role that it named could never be dropped. */
 	if (!mark || !admin_role_read(t, s->server, &admin) || !native_check_roles(t, s) ||
 	    !pg_command(t, conn, "BEGIN"))
@@ -69,12 +84,13 @@ bool cache_hold(struct task *t, const struct sandbox *cache)
 	return held;
 }
 
-bool cache_find(struct task *t, struct server *server, const char *name, const char *stamp,
-		struct sandbox *cache, json_object *skipped)
+bool cache_find(struct task *t, struct server *server, struct cache_key key, struct sandbox *cache,
+		json_object *skipped)
 {
-	const PGresult *rows = metadata_query(
-		t, server, sql_share_cache,
-		PG_PARAMS(server->profile->name, name, cache_home(t, server), stamp));
+	const PGresult *rows =
+		metadata_query(t, server, sql_share_cache,
+			       PG_PARAMS(server->profile->name, key.name, cache_home(t, server),
+					 key.stamp, key.is_cluster ? "true" : "false"));
 
 	*cache = (struct sandbox){ .server = server };
 	if (!rows || PQntuples(rows) == 0)
@@ -85,10 +101,12 @@ bool cache_find(struct task *t, struct server *server, const char *name, const c
 	return true;
 }
 
-bool cache_retire(struct task *t, struct server *server, const char *name)
+bool cache_retire(struct task *t, struct server *server, const char *name, enum cache_kinds kinds)
 {
 	return metadata_query(t, server, sql_retire_caches,
-			      PG_PARAMS(server->profile->name, name, cache_home(t, server)));
+			      PG_PARAMS(server->profile->name, name, cache_home(t, server),
+					kinds & CACHES_OF_DATABASES ? "true" : "false",
+					kinds & CACHES_OF_CLUSTERS ? "true" : "false"));
 }
 
 void cache_drop_retired(struct task *t, struct server *server, const char *name)
@@ -109,4 +127,5 @@ void cache_drop_retired(struct task *t, struct server *server, const char *name)
 			sandbox_unlock(&old);
 	}
 	pool_drop_stale(t, server);
+	cluster_pool_tidy(t, server);
 }

@@ -103,21 +103,27 @@ static bool keep_spare(struct pool *pool, int row)
 	return !mine;
 }
 
-/* Drops a spare or a cache, unless it is locked or has been claimed since the survey. */
+void pool_drop(struct task *t, const struct sandbox *s, bool wait)
+{
+	AUTO_TASK struct task one = task_new();
+	const bool locked = sandbox_lock(&one, s, wait);
+	const PGresult *retired =
+		locked ? metadata_query(&one, s->server, sql_retire_pooled, PG_PARAMS(s->id))
+		       : NULL;
+
+	if (PQntuples(retired) > 0 ? !drop_soon(&one, s) : one.error.code != E_NONE)
+		task_warn(t, "The unused database %s is left for cleanup_expired: %s", s->name,
+			  one.error.message);
+	if (locked)
+		sandbox_unlock(s);
+}
+
 static void drop_row(struct task *t, const struct pool *pool, int row, bool wait)
 {
 	AUTO_TASK struct task one = task_new();
 	const struct sandbox s = sandbox_from_row(&one, pool->server, pool->rows, row);
-	const bool locked = sandbox_lock(&one, &s, wait);
-	const PGresult *retired =
-		locked ? metadata_query(&one, pool->server, sql_retire_pooled, PG_PARAMS(s.id))
-		       : NULL;
 
-	if (PQntuples(retired) > 0 ? !drop_soon(&one, &s) : one.error.code != E_NONE)
-		task_warn(t, "The unused database %s is left for cleanup_expired: %s", s.name,
-			  one.error.message);
-	if (locked)
-		sandbox_unlock(&s);
+	pool_drop(t, &s, wait);
 }
 
 static void trim(struct task *t, struct pool *pool)
@@ -127,8 +133,7 @@ static void trim(struct task *t, struct pool *pool)
 			drop_row(t, pool, i, false);
 }
 
-/* Whether our disk has room for a spare. We cannot see the disk of a server that is not managed. */
-static bool has_room(const struct server *server, int64_t bytes)
+bool pool_has_room(const struct server *server, int64_t bytes)
 {
 	struct statfs disk;
 
@@ -160,7 +165,7 @@ bool pool_refill_one(struct server *server)
 	trim(&t, &pool);
 	for (const struct spare_set *set = pool.sets; set < pool.sets + pool.count; set++)
 		if (set->found < set->wanted && (!lowest || set->found < lowest->found) &&
-		    has_room(server, set->bytes))
+		    pool_has_room(server, set->bytes))
 			lowest = set;
 	return lowest && add_spare(&t, &pool, lowest);
 }

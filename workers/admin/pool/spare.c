@@ -5,6 +5,7 @@
 #include "workers/admin/core/names.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/pool/cache.h"
+#include "workers/admin/pool/cluster_pool.h"
 #include "workers/admin/pool/queries.h"
 #include "workers/admin/sandbox/credential.h"
 #include "workers/admin/sandbox/database.h"
@@ -145,16 +146,22 @@ static void note_claim(const struct admin *a, bool hit)
 		return;
 }
 
-bool spare_claim(struct task *t, struct admin *a, struct new_sandbox *fresh, const char *source,
-		 bool complete)
+bool spare_claim(struct task *t, struct admin *a, struct new_sandbox *fresh,
+		 const struct sandbox *cache, bool complete)
 {
 	if (fresh->profile->pool_size == 0 || fresh->spec->locale)
 		return true;
+	a->to_refill = fresh->profile;
+	if (fresh->sandbox.dedicated) {
+		const bool worked = cluster_pool_claim(t, fresh, cache ? cache : &fresh->base);
+
+		note_claim(a, fresh->claimed);
+		return worked;
+	}
 	const bool ready = complete && json_count(fresh->extensions) == 0 &&
 			   !fresh->spec->allow_create_database;
-	const PGresult *row = send_claim(t, fresh, source, ready);
+	const PGresult *row = send_claim(t, fresh, cache ? cache->id : SPARE_EMPTY, ready);
 
-	a->to_refill = fresh->profile;
 	note_claim(a, row != NULL);
 	if (!row) /* creating one instead meets any trouble of the claim again */
 		return t->error.code == E_NONE;

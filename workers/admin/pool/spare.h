@@ -15,11 +15,11 @@ const char *spare_fit(struct task *t, struct server *server) NEVER_NULL;
 /* Makes a spare: a copy of `cache`, whose lock the caller shares, or else an empty one. */
 MUST_USE bool spare_make(struct task *t, struct server *server, const struct sandbox *cache);
 /*
- * Claims a spare of that source, in place of create_begin() and create_database(), and sets
- * `claimed`. Having no spare is no failure. `complete` says that the caller will add nothing but
- * extensions, so that the claim may also mark the sandbox ready.
+ * Claims a copy of `cache`, or an empty spare if that is NULL, in place of create_begin() and
+ * create_database(), and sets `claimed`. Having no spare is no failure. `complete` says that the
+ * caller will add nothing but extensions, so that the claim may also mark the sandbox ready.
  */
 MUST_USE bool spare_claim(struct task *t, struct admin *a, struct new_sandbox *fresh,
-			  const char *source, bool complete);
+			  const struct sandbox *cache, bool complete);
 
 #endif

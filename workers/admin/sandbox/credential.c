@@ -3,20 +3,21 @@
 #include "workers/admin/cluster/queries.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/connect.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/role.h"
 
 static bool store(struct task *t, const struct sandbox *s, const struct secret *password)
 {
-	return metadata_query(
-		t, s->server, sql_store_password,
-		PG_PARAMS(s->id, password_encrypt(t, &s->server->keys, s->id, password)));
+	return metadata_query(t, s->server, sql_store_password,
+			      PG_PARAMS(s->id, password_encrypt(t, &server_shared(s->server)->keys,
+								s->id, password)));
 }
 
 const struct secret *credential_password(struct task *t, const struct sandbox *s)
 {
 	const struct secret *password =
-		password_decrypt(t, &s->server->keys, s->id, s->stored_password);
+		password_decrypt(t, &server_shared(s->server)->keys, s->id, s->stored_password);
 
 	if (!password)
 		task_set_error(t, E_PASSWORD_UNREADABLE,
@@ -39,12 +40,15 @@ const struct secret *credential_claim(struct task *t, struct admin *a,
 	if (!control_call(t, a->control, claim, &worker))
 		return NULL;
 	*channel = worker.channel;
-	return sandbox_find(t, a, &args->selector, s) ? credential_password(t, s) : NULL;
+	return sandbox_find(t, a, &args->selector, s) && sandbox_wake(t, s)
+		       ? credential_password(t, s)
+		       : NULL;
 }
 
 struct pg_options credential_options(const struct sandbox *s)
 {
-	struct pg_options options = s->server->address;
+	struct pg_options options =
+		s->dedicated ? dedicated_address(s->dedicated) : s->server->address;
 
 	pg_option_set(&options, "user", s->role);
 	pg_option_set(&options, "dbname", s->name);
@@ -108,8 +112,9 @@ static bool change_password(struct task *t, const struct secret *value, void *co
 	const struct sandbox *s = change->sandbox;
 	PGconn *conn = s->server->conn;
 	const char *command = task_printf(t, "ALTER ROLE %s", pg_name(t, conn, s->role));
-	const bool changed = pg_command(t, conn, "BEGIN") && store(t, s, change->password) &&
-			     role_command_with_password(t, conn, command, value);
+	const bool changed = pg_command(t, conn, "BEGIN") &&
+			     role_command_with_password(t, conn, command, value) &&
+			     store(t, s, change->password);
 
 	return metadata_finish(t, s->server, changed);
 }
@@ -152,7 +157,8 @@ bool verb_connection_string(struct task *t, struct admin *a, const void *input)
 	const struct connection_string_args *args = input;
 	struct sandbox s;
 
-	if (!sandbox_find(t, a, &args->selector, &s))
+	if (!sandbox_find(t, a, &args->selector, &s) ||
+	    !(args->reset_password ? sandbox_enter(t, &s) : sandbox_wake(t, &s)))
 		return false;
 	const struct secret *password =
 		args->reset_password ? reset_and_check(t, &s) : credential_password(t, &s);

@@ -44,6 +44,15 @@ bool create_database(struct task *t, const struct sandbox *s, const char *templa
 	const bool copy_files =
 		s->server->profile->managed && !s->server->fsync && pg_major(conn) >= 15;
 
+	/* A dedicated cluster has no neighbours, and a copy of the base has the database already.
+	 */
+	if (s->dedicated)
+		return !locale_clause[0] ||
+		       (pg_command(t, conn, "DROP DATABASE IF EXISTS %s", name) &&
+			pg_command(t, conn, "CREATE DATABASE %s OWNER %s TEMPLATE template0%s%s",
+				   name, pg_name(t, conn, s->role),
+				   copy_files ? " STRATEGY file_copy" : "", locale_clause) &&
+			public_schema_give_to_owner(t, s));
 	/*
 	 * No other role can have entered template0. The new database refuses connections until
 	 * PUBLIC has lost CONNECT.

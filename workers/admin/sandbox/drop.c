@@ -5,6 +5,7 @@
 #include "ipc/base/random.h"
 #include "ipc/base/text.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/queries.h"
 #include "workers/admin/sandbox/role.h"
@@ -303,6 +304,8 @@ bool drop_close(struct task *t, const struct sandbox *s, bool only_if_due, struc
 	if (remains->has_role && !((remains->has_privileges || join_role(t, s, remains)) &&
 				   disable_login(t, s, &all_gone)))
 		return hint_retry(t);
+	if (s->dedicated && !dedicated_kill(t, s->dedicated))
+		return hint_retry(t);
 	remains->has_sessions = !all_gone;
 	/* A creator's further databases may be open to others, and a refill cannot free its names.
 	 */
@@ -322,7 +325,8 @@ bool drop_finish(struct task *t, const struct sandbox *s, const struct remains *
 		!remains->has_role || (drop_databases(t, s, remains) && maintenance_revoke(t, s) &&
 				       drop_role(t, s, s->role));
 
-	if (!role_is_gone || !drop_database_role(t, s))
+	if (!role_is_gone ||
+	    !(s->dedicated ? dedicated_remove(t, s->dedicated) : drop_database_role(t, s)))
 		return hint_retry(t);
 	snapshot_remove_all(t, s);
 	return metadata_query(t, s->server, sql_mark_deleted, PG_PARAMS(s->id));

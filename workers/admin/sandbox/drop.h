@@ -25,8 +25,9 @@ struct remains {
 };
 
 /*
- * Marks the row as `deleting`, makes the role NOLOGIN and ends its sessions. Fails with
- * database_not_found if the sandbox is gone or, with `only_if_due`, is ready and has not expired.
+ * Marks the row as `deleting`, makes the role NOLOGIN and ends its sessions, or its whole cluster.
+ * Fails with database_not_found if the sandbox is gone or, with `only_if_due`, is ready and has not
+ * expired.
  */
 MUST_USE bool drop_close(struct task *t, const struct sandbox *s, bool only_if_due,
 			 struct remains *remains);

@@ -17,13 +17,14 @@ enum {
 bool verb_lock_holders(struct task *t, struct admin *a, const void *input)
 {
 	AUTO_TASK struct task search = task_new();
-	struct sandbox s;
+	struct sandbox s = { .dedicated = NULL };
 
 	/* The search opens the sandbox's server, or finds that it cannot be opened. */
 	if (!sandbox_find_any(&search, a, &((const struct selector_args *)input)->selector, &s) &&
 	    !lock_table_is_cause(&search))
 		return task_inherit(t, &search);
-	lock_table_describe(t, a, t->result);
+	if (!s.dedicated) /* whose lock table only its own sessions can fill */
+		lock_table_describe(t, a, t->result);
 	return true;
 }
 

@@ -34,18 +34,27 @@ bool extensions_normalise(struct task *t, const json_object *given, json_object 
 		    json_count(names), MAX_EXTENSIONS);
 }
 
+static const PGresult *describe(struct task *t, const struct server *server, const char *name)
+{
+	const PGresult *rows = pg_query(t, server->conn, sql_describe_extension, PG_PARAMS(name));
+
+	if (rows && PQntuples(rows) == 0)
+		task_set_error(t, E_INVALID_EXTENSIONS, "the server has no extension \"%s\"", name);
+	return PQntuples(rows) > 0 ? rows : NULL;
+}
+
 /* Adds an extension to `plan`, after all that it requires. The value says whether it is trusted. */
 static bool add_to_plan(struct task *t, const struct server *server, const char *name,
 			json_object *plan, int depth)
 {
 	if (get(plan, name))
 		return true;
-	const PGresult *rows = pg_query(t, server->conn, sql_describe_extension, PG_PARAMS(name));
+	const PGresult *rows = describe(t, server, name);
 
 	if (!rows)
 		return false;
-	if (PQntuples(rows) == 0 || depth > MAX_DEPTH)
-		return fail(t, E_INVALID_EXTENSIONS, "the server has no extension \"%s\"", name);
+	if (depth > MAX_DEPTH)
+		return fail(t, E_INVALID_EXTENSIONS, "extension \"%s\" requires itself", name);
 	if (!pg_bool(rows, 0, "trusted") &&
 	    !json_has_string(server->profile->allowed_extensions, name))
 		return fail(t, E_EXTENSION_NOT_ALLOWED,
@@ -68,6 +77,19 @@ static bool needs_admin(const json_object *plan)
 			return true;
 	}
 	return false;
+}
+
+bool extensions_check_all(struct task *t, const struct server *server, const json_object *names,
+			  bool superuser, bool *by_admin)
+{
+	for (size_t i = 0; i < json_count(names); i++) {
+		const char *name = json_string_at(names, i);
+
+		if (superuser ? !describe(t, server, name)
+			      : !extensions_check(t, server, name, by_admin))
+			return false;
+	}
+	return true;
 }
 
 bool extensions_check(struct task *t, const struct server *server, const char *name, bool *by_admin)
@@ -149,8 +171,11 @@ bool extensions_install_first(struct task *t, const struct new_sandbox *fresh,
 			      const json_object *names, const json_object *schemas,
 			      json_object *made)
 {
+	const struct dedicated *d = fresh->sandbox.dedicated;
 	json_object *plan = task_object(t);
 
+	if (d && d->superuser) /* whose role installs them all */
+		return true;
 	for (size_t i = 0; i < json_count(names); i++) {
 		json_object *own = task_object(t);
 
@@ -221,7 +246,7 @@ bool verb_list_extensions(struct task *t, struct admin *a, const void *input)
 
 	if (profile && !s.server)
 		create_explain_failure(t, "list_extensions", profile, profile->major);
-	if (in_sandbox ? !sandbox_find(t, a, selector, &s) : !s.server)
+	if (in_sandbox ? !(sandbox_find(t, a, selector, &s) && sandbox_enter(t, &s)) : !s.server)
 		return false;
 	PGconn *conn = in_sandbox ? server_connect_to(t, s.server, s.name, NULL) : s.server->conn;
 

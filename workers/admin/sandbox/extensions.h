@@ -9,6 +9,9 @@ MUST_USE bool extensions_normalise(struct task *t, const json_object *given, jso
 /* Checks an extension and all that it requires. Sets *by_admin if any of them is not trusted. */
 MUST_USE bool extensions_check(struct task *t, const struct server *server, const char *name,
 			       bool *by_admin);
+/* Checks each of the names so. For a `superuser` it is enough that the server has them. */
+MUST_USE bool extensions_check_all(struct task *t, const struct server *server,
+				   const json_object *names, bool superuser, bool *by_admin);
 /*
  * Installs those of `names` that need the admin. The database must hold nothing of the sandbox's
  * yet, which could steer an install script. `schemas` maps names to their schemas, or is NULL. The

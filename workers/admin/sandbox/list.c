@@ -1,6 +1,7 @@
 /* Listing sandboxes. */
 #include "ipc/args/admin.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/dedicated.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/queries.h"
 #include "workers/admin/server/each_profile.h"
@@ -33,6 +34,8 @@ static void describe(struct task *t, json_object *entry, const PGresult *rows, i
 	put_string(entry, "ttlStatus", expired ? "expired" : "active");
 	put_int(entry, "expiresInSeconds", pg_int(rows, row, "seconds_left"));
 	put_string(entry, "state", pg_text(rows, row, "state"));
+	dedicated_describe(entry,
+			   dedicated_decode(t, NULL, NULL, pg_json(t, rows, row, "cluster")));
 }
 
 static bool list_server(struct task *t, struct server *server, void *context)

@@ -3,9 +3,11 @@
 #include "ipc/base/random.h"
 #include "ipc/base/text.h"
 #include "workers/admin/core/names.h"
+#include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/credential.h"
 #include "workers/admin/sandbox/drop.h"
+#include "workers/admin/sandbox/new_cluster.h"
 #include "workers/admin/sandbox/queries.h"
 #include "workers/admin/sandbox/quota.h"
 #include "workers/admin/sandbox/role.h"
@@ -60,6 +62,8 @@ const char *create_check_spec(struct task *t, const struct profile *profile,
 			       "profile %s does not allow allowCreateDatabase", profile->name);
 		return NULL;
 	}
+	if (!dedicated_check_spec(t, profile, spec))
+		return NULL;
 	return spec->is_scratch ? SCRATCH_MINUTES
 				: quota_ttl_minutes(t, profile, spec->ttl_minutes);
 }
@@ -86,12 +90,14 @@ static bool record_intent(struct task *t, const struct secret *value, void *new_
 	s->stored_password = password_encrypt(t, &s->server->keys, s->id, fresh->password);
 	if (!pg_command(t, s->server->conn, "BEGIN"))
 		return false;
-	if ((!fresh->operation || quota_reserve(t, s)) &&
-	    (rows = metadata_query(t, s->server, sql_insert_sandbox,
-				   PG_PARAMS(s->id, fresh->profile->name, s->name, s->role,
-					     s->stored_password, s->owner, fresh->spec->name_hint,
-					     labels, fresh->minutes))) &&
-	    create_role(t, s, value, fresh->spec->allow_create_database))
+	if ((!fresh->operation ||
+	     (quota_reserve(t, s) && (!s->dedicated || new_cluster_reserve(t, s)))) &&
+	    (rows = metadata_query(
+		     t, s->server, sql_insert_sandbox,
+		     PG_PARAMS(s->id, fresh->profile->name, s->name, s->role, s->stored_password,
+			       s->owner, fresh->spec->name_hint, labels, fresh->minutes,
+			       s->dedicated ? dedicated_encode(t, s->dedicated) : NULL))) &&
+	    (s->dedicated || create_role(t, s, value, fresh->spec->allow_create_database)))
 		s->expires_at = metadata_time(t, rows, 0, "expires_at");
 	return metadata_finish(t, s->server, t->error.code == E_NONE);
 }
@@ -102,7 +108,7 @@ bool create_hint_privileges(struct task *t)
 	       with_hint(t, "The admin role needs CREATEDB and CREATEROLE.");
 }
 
-bool create_begin(struct task *t, struct new_sandbox *fresh)
+bool create_record(struct task *t, struct new_sandbox *fresh)
 {
 	struct sandbox *s = &fresh->sandbox;
 
@@ -112,22 +118,40 @@ bool create_begin(struct task *t, struct new_sandbox *fresh)
 	s->owner = fresh->spec->owner;
 	fresh->password = password_new(t);
 	fresh->locked = sandbox_lock(t, s, true);
-	fresh->recorded =
-		fresh->locked && role_set_password(t, fresh->password, record_intent, fresh);
-	if (!fresh->recorded)
-		return create_hint_privileges(t);
+	if (s->dedicated)
+		s->dedicated->id = s->id;
+	fresh->recorded = fresh->locked && (s->dedicated ? record_intent(t, NULL, fresh)
+							 : role_set_password(t, fresh->password,
+									     record_intent, fresh));
+	return fresh->recorded || create_hint_privileges(t);
+}
+
+bool create_begin(struct task *t, struct new_sandbox *fresh)
+{
+	const struct sandbox *s = &fresh->sandbox;
+
+	if (!create_record(t, fresh))
+		return false;
+	if (s->dedicated)
+		return new_cluster_start(t, fresh);
 	return !fresh->spec->allow_create_database || access_review(t, fresh->admin, s->server);
+}
+
+struct new_sandbox create_scratch_init(struct task *t, struct server *server, const char *purpose)
+{
+	struct sandbox_spec *spec = task_alloc(t, 1, sizeof(*spec));
+	struct new_sandbox fresh = new_sandbox_init(t, server->profile, spec, NULL);
+
+	spec->name_hint = purpose;
+	fresh.sandbox.server = server;
+	fresh.minutes = SCRATCH_MINUTES;
+	return fresh;
 }
 
 bool create_scratch(struct task *t, struct server *server, const char *purpose,
 		    struct new_sandbox *fresh)
 {
-	struct sandbox_spec *spec = task_alloc(t, 1, sizeof(*spec));
-
-	spec->name_hint = purpose;
-	*fresh = new_sandbox_init(t, server->profile, spec, NULL);
-	fresh->sandbox.server = server;
-	fresh->minutes = SCRATCH_MINUTES;
+	*fresh = create_scratch_init(t, server, purpose);
 	return create_begin(t, fresh);
 }
 
@@ -141,8 +165,16 @@ static void discard(struct task *t, struct new_sandbox *fresh)
 		fresh->cleanup_error = task_strdup(t, undo.error.message);
 }
 
+/* Goes back from a dedicated cluster to the server that has the row. */
+static void leave_cluster(struct new_sandbox *fresh)
+{
+	if (fresh->sandbox.dedicated)
+		fresh->sandbox.server = fresh->sandbox.dedicated->shared;
+}
+
 void create_release(struct task *t, struct new_sandbox *fresh, bool keep)
 {
+	leave_cluster(fresh);
 	if (fresh->recorded && !keep)
 		discard(t, fresh);
 	if (fresh->cleanup_error)
@@ -232,6 +264,7 @@ json_object *create_event_details(struct task *t, const struct new_sandbox *fres
 	put_string(details, "expiresAt", fresh->sandbox.expires_at);
 	if (fresh->spec->allow_create_database)
 		put_bool(details, "allowCreateDatabase", true);
+	dedicated_describe(details, fresh->sandbox.dedicated);
 	if (fresh->template_name)
 		put_string(details, "templateName", fresh->template_name);
 	if (fresh->spec->locale)
@@ -260,6 +293,7 @@ static void announce(struct task *t, const struct new_sandbox *fresh, json_objec
 	credential_put_redacted(t, s);
 	put(t->result, "installedExtensions", json_object_get(installed));
 	put_bool(t->result, "allowCreateDatabase", fresh->spec->allow_create_database);
+	dedicated_describe(t->result, s->dedicated);
 	if (fresh->spec->allow_create_database && !fresh->profile->managed)
 		task_warn(t, "Databases that this role creates are open to other sandboxes until "
 			     "it runs REVOKE ALL ON DATABASE ... FROM PUBLIC.");
@@ -286,8 +320,12 @@ void create_explain_failure(struct task *t, const char *tool, const struct profi
 bool create_finish(struct task *t, struct new_sandbox *fresh)
 {
 	const struct sandbox *s = &fresh->sandbox;
+	const bool may_be_lost = fresh->spec->for_one_command || fresh->spec->is_scratch;
 	json_object *installed = create_installed(t, fresh);
+
+	leave_cluster(fresh);
 	const bool ready = fresh->recorded && t->error.code == E_NONE &&
+			   (!s->dedicated || may_be_lost || dedicated_keep(t, s->dedicated)) &&
 			   (s->ready || metadata_query(t, s->server, sql_mark_ready,
 						       PG_PARAMS(s->id, json_text(installed))));
 

@@ -23,6 +23,12 @@ struct new_sandbox {
 	const char *method;	   /* how it was copied, or NULL */
 	const char *template_name; /* the template that it copies, or NULL */
 	const char *cleanup_error; /* why it could not be removed */
+	/* For a dedicated sandbox: */
+	struct sandbox base;	      /* the cache that an empty one is copied from */
+	const struct sandbox *origin; /* the sandbox or cache to copy in its place, or NULL */
+	const struct job *job;	      /* or NULL */
+	int64_t bytes;		      /* of the copy */
+	bool copied;		      /* from `origin` */
 	bool locked, recorded;
 	bool claimed; /* a spare; if sandbox.ready, its row and event are written */
 };
@@ -33,13 +39,17 @@ struct new_sandbox new_sandbox_init(struct task *t, const struct profile *profil
 /* Checks the request against the profile's settings. Returns the TTL in minutes, as text. */
 MUST_USE const char *create_check_spec(struct task *t, const struct profile *profile,
 				       const struct sandbox_spec *spec);
-/* Takes the sandbox's lock, and creates its row and its role. */
+/* Takes the sandbox's lock, and creates its row and, unless it is dedicated, its role. */
+MUST_USE bool create_record(struct task *t, struct new_sandbox *fresh);
+/* Runs create_record(). A dedicated sandbox's cluster is then made, started and entered. */
 MUST_USE bool create_begin(struct task *t, struct new_sandbox *fresh);
 /* If the server refused for lack of privilege, hints at which the admin needs. Returns false. */
 bool create_hint_privileges(struct task *t);
 /* Marks the sandbox ready and fills the result or, if the task has failed, removes the sandbox. */
 MUST_USE bool create_finish(struct task *t, struct new_sandbox *fresh);
 
+/* Returns an internal sandbox for which no step has been taken. */
+struct new_sandbox create_scratch_init(struct task *t, struct server *server, const char *purpose);
 /* Begins an internal sandbox, which is never ready. Call create_release() even after a failure. */
 MUST_USE bool create_scratch(struct task *t, struct server *server, const char *purpose,
 			     struct new_sandbox *fresh);

@@ -34,7 +34,8 @@ static const char *last_recovery(struct server *server)
 bool recovery_warn(struct task *t, const struct sandbox *s)
 {
 	AUTO_TASK struct task probe = task_new();
-	const char *recovered_at = last_recovery(s->server);
+	const bool entered = !s->dedicated || s->server->shared;
+	const char *recovered_at = entered ? last_recovery(s->server) : NULL;
 
 	/* Both are in UTC and ISO style, and so sort as text. */
 	if (!recovered_at || strcmp(recovered_at, s->created_at) <= 0)

@@ -39,7 +39,7 @@ bool role_command_with_password(struct task *t, PGconn *conn, const char *comman
 	buf_printf(&sql, "%s PASSWORD '", command);
 	buf_add_str(&sql, secret_reveal(value));
 	buf_add_str(&sql, "'\n" PG_OWN_MARK);
-	return pg_check(t, conn, PQexec(conn, buf_str(&sql))) != NULL;
+	return pg_check(t, conn, pg_execute(conn, buf_str(&sql), PG_NO_PARAMS)) != NULL;
 }
 
 bool role_confine(struct task *t, const struct sandbox *s)

@@ -7,6 +7,8 @@
 #include "ipc/base/text.h"
 #include "workers/admin/cluster/record.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/connect.h"
+#include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/queries.h"
 #include "workers/admin/server/access.h"
@@ -36,6 +38,8 @@ struct sandbox sandbox_from_row(struct task *t, struct server *server, const PGr
 		.stored_password = pg_text(rows, row, "role_password"),
 		.ready = text_equal(pg_text(rows, row, "state"), "ready"),
 		.expired = pg_bool(rows, row, "expired"),
+		.dedicated = dedicated_decode(t, server, pg_text(rows, row, "database_id"),
+					      pg_json(t, rows, row, "cluster")),
 	};
 }
 
@@ -61,6 +65,7 @@ static bool search_server(struct task *t, struct server *server, struct search *
 	search->found = s;
 	search->found.displaced = pg_bool(rows, 0, "displaced");
 	search->found.unconfined = pg_bool(rows, 0, "unconfined");
+	search->found.abandoned = pg_bool(rows, 0, "abandoned");
 	search->found.created_at = task_strdup(t, pg_text(rows, 0, "created_at"));
 	return true;
 }
@@ -195,6 +200,15 @@ static bool refuse_displaced(struct task *t, const struct sandbox *s)
 			    "delete_database, which drops all that the role owns.");
 }
 
+static void keep_or_warn(struct task *t, const struct sandbox *s)
+{
+	AUTO_TASK struct task aside = task_new();
+
+	if (!dedicated_keep(&aside, s->dedicated))
+		task_warn(t, "Sandbox %s is not durable: %s", s->id, aside.error.message);
+	task_take_warnings(t, &aside);
+}
+
 bool sandbox_find(struct task *t, struct admin *a, const struct selector *selector,
 		  struct sandbox *found)
 {
@@ -202,11 +216,60 @@ bool sandbox_find(struct task *t, struct admin *a, const struct selector *select
 		return false;
 	if (found->ready && found->unconfined)
 		access_review_or_warn(t, a, found->server);
+	if (found->ready && found->abandoned)
+		keep_or_warn(t, found);
 	if (found->ready)
 		return !found->displaced || refuse_displaced(t, found);
 	task_set_error(t, E_DATABASE_NOT_FOUND, "sandbox %s is half made or half deleted",
 		       found->id);
 	return with_hint(t, "delete_database or cleanup_expired will remove what is left.");
+}
+
+static bool use_cluster(struct task *t, const struct sandbox *s)
+{
+	const int mark = dedicated_use(t, s->dedicated);
+
+	return mark >= 0 && task_own_fd(t, mark) >= 0;
+}
+
+bool sandbox_enter(struct task *t, struct sandbox *s)
+{
+	if (!s->dedicated || s->server->shared)
+		return true;
+	struct server *own = use_cluster(t, s) ? dedicated_connect(t, s->dedicated, s->id) : NULL;
+
+	s->server = own ? own : s->server;
+	return own != NULL;
+}
+
+bool sandbox_wake(struct task *t, struct sandbox *s)
+{
+	if (!s->dedicated)
+		return true;
+	if (!use_cluster(t, s))
+		return false;
+	/* Logging in shows a dead postmaster, and a crash. One command's cluster is too new for
+	 * either. */
+	if (s->dedicated->temporary || sandbox_enter(t, s))
+		return true;
+	if (t->error.code != E_AUTH_FAILED && t->error.code != E_CONNECTION_FAILED)
+		return false;
+	task_clear_error(t);
+	return true;
+}
+
+bool sandbox_find_use(struct task *t, const struct sandbox *s, bool ask_cluster,
+		      enum sandbox_use *use)
+{
+	if (!holds_find_use(t, s->server, s->id, use))
+		return false;
+	if (!s->dedicated || !s->ready || *use == USE_BUSY)
+		return true;
+	if (dedicated_in_use(s->dedicated))
+		*use = USE_BUSY;
+	else if (ask_cluster && dedicated_has_sessions(s->dedicated))
+		*use = USE_SESSION;
+	return true;
 }
 
 /* Replaces the task's error with database_not_found if the sandbox's row says deleted. */

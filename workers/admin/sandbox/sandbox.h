@@ -5,22 +5,25 @@
 #include "ipc/args/common.h"
 #include "ipc/wire/frame.h"
 #include "workers/admin/core/job.h"
-#include "workers/admin/metadata/connection.h"
+#include "workers/admin/dedicated/dedicated.h"
+#include "workers/admin/metadata/holds.h"
 
 /* A sandbox's row. The task that found it owns the strings. */
 struct sandbox {
-	struct server *server;
+	struct server *server; /* of its row, until sandbox_enter() makes it that of its data */
 	const char *id;
 	const char *name;
 	const char *role;
 	const char *owner;
 	const char *expires_at;
-	const char *created_at; /* set only by sandbox_find*(), as are the last two */
+	const char *created_at; /* set only by sandbox_find*(), as are the last three flags */
 	const char *stored_password;
 	bool ready;
 	bool expired;
 	bool displaced;	 /* its role has renamed or dropped its database */
 	bool unconfined; /* its role is not confined by pg_hba.conf: see access.h */
+	bool abandoned;	 /* its cluster was meant for one command, and has outlived that */
+	struct dedicated *dedicated; /* its own cluster, or NULL */
 };
 
 /* Decodes a row that has the columns of find_sandbox.sql. */
@@ -33,6 +36,18 @@ MUST_USE bool sandbox_find(struct task *t, struct admin *a, const struct selecto
 /* Finds a sandbox as sandbox_find() does, but also one that is half made or half deleted. */
 MUST_USE bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *selector,
 			       struct sandbox *found);
+
+/*
+ * Makes s->server the server that has the sandbox's data, until the task ends. A dedicated cluster
+ * is started if it is down.
+ */
+MUST_USE bool sandbox_enter(struct task *t, struct sandbox *s);
+/* Enters as far as the sandbox's own role needs: its cluster runs, but may have shut the admin out.
+ */
+MUST_USE bool sandbox_wake(struct task *t, struct sandbox *s);
+/* Finds how the sandbox is in use. A cluster's word can make that USE_SESSION, but not USE_BUSY. */
+MUST_USE bool sandbox_find_use(struct task *t, const struct sandbox *s, bool ask_cluster,
+			       enum sandbox_use *use);
 
 /* After a failed request, replaces the error if the sandbox that it names was deleted meanwhile. */
 void sandbox_explain_error(struct task *t, const struct admin *a, const struct frame *request);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ipc/base/home.h"
+#include "ipc/base/state_layout.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "workers/admin/cluster/cluster.h"
@@ -24,7 +25,7 @@ void server_disconnect(struct server *server)
 	PQfinish(server->conn);
 	task_free(&server->scope);
 	explicit_bzero(&server->keys, sizeof(server->keys));
-	*server = (struct server){ server->next, server->profile, server->state,
+	*server = (struct server){ server->next, server->profile, server->state, server->admin,
 				   .scope = task_new() };
 }
 
@@ -71,8 +72,12 @@ static bool connect_or_start(struct task *t, struct admin *a, struct server *ser
 		return with_hint(t,
 				 "The password in %s/%s no longer fits the cluster's admin role.",
 				 a->state.path, cluster_record_name(t, c.major));
-	return t->error.code == E_NONE && start == START_ALWAYS &&
-	       cluster_start(t, a, &c, &running) && connect_cluster(t, a, server, &c, false);
+	if (t->error.code != E_NONE || start != START_ALWAYS || !cluster_start(t, a, &c, &running))
+		return false;
+	/* A refill starts its dedicated clusters again. */
+	if (json_count(state_list(t, &a->state, state_dedicated_dir(t, c.major), "")) > 0)
+		a->to_refill = server->profile;
+	return connect_cluster(t, a, server, &c, false);
 }
 
 /* Retries connect_or_start() while the server is in crash recovery, as after a full disk. */
@@ -199,7 +204,7 @@ struct server *server_open(struct task *t, struct admin *a, const struct profile
 		server = server->next;
 	if (!server) {
 		server = task_alloc(a->scope, 1, sizeof(*server));
-		*server = (struct server){ a->servers, profile, &a->state, .scope = task_new() };
+		*server = (struct server){ a->servers, profile, &a->state, a, .scope = task_new() };
 		a->servers = server;
 	}
 	a->last_profile = profile;

@@ -8,6 +8,7 @@
 #include "workers/admin/core/source.h"
 #include "workers/admin/core/tls_files.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/life.h"
 #include "workers/admin/sandbox/credential.h"
 #include "workers/admin/sandbox/recovery.h"
 #include "workers/admin/server/profiles.h"
@@ -38,8 +39,9 @@ void session_evict(const struct sandbox *s)
 {
 	AUTO_TASK struct task t = task_new();
 	PGconn *conn = s->server->conn;
-	const PGresult *idle =
-		pg_query(&t, conn, sql_idle_sessions, PG_PARAMS(s->name, PG_IDLE_NAME, "f"));
+	const PGresult *idle = s->dedicated ? NULL
+					    : pg_query(&t, conn, sql_idle_sessions,
+						       PG_PARAMS(s->name, PG_IDLE_NAME, "f"));
 
 	if (PQntuples(idle) > 0 &&
 	    pg_command(&t, conn, "ALTER DATABASE %s", pg_name(&t, conn, s->name)))
@@ -73,7 +75,8 @@ static bool send_credential(struct task *t, int channel, const struct sandbox *s
 	put_string(frame.body, "createdAt", s->created_at);
 	put_int(frame.body, "waitSeconds", options.timeout->seconds);
 	put_string(frame.body, "loginState",
-		   may_idle && !s->server->crowded ? read_login_state(t, s) : NULL);
+		   may_idle && !s->server->crowded && !s->dedicated ? read_login_state(t, s)
+								    : NULL);
 	return frame_send(channel, &frame) || fail(t, E_WORKER_FAILED, "the SQL worker died");
 }
 
@@ -81,7 +84,7 @@ static struct watch *add_watch(struct admin *a, int *channel)
 {
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
-	*watch = (struct watch){ a->watches, take_fd(channel) };
+	*watch = (struct watch){ a->watches, take_fd(channel), .in_use = -1 };
 	return a->watches = watch;
 }
 
@@ -125,6 +128,11 @@ bool verb_grant_session(struct task *t, struct admin *a, const void *input)
 
 	watch->profile = s.server->profile;
 	watch->role = xstrdup(s.role);
+	if (s.dedicated) {
+		watch->dedicated_id = xstrdup(s.id);
+		if ((watch->in_use = dedicated_use(t, s.dedicated)) < 0)
+			return false;
+	}
 	sandbox_put_id(t, &s);
 	put_string(t->result, "profile", s.server->profile->name);
 	return true;
@@ -138,10 +146,20 @@ static bool end_backend(struct task *t, const struct server *server, const char 
 			PG_PARAMS(role, task_decimal(t, pid), terminate ? "true" : "false"));
 }
 
+static bool end_in_sandbox(struct task *t, struct admin *a, const struct selector *selector,
+			   int64_t pid, bool terminate)
+{
+	struct sandbox s;
+
+	if (!sandbox_find_any(t, a, selector, &s))
+		return false;
+	return (s.dedicated && dedicated_port(s.dedicated) == 0) ||
+	       (sandbox_enter(t, &s) && end_backend(t, s.server, s.role, pid, terminate));
+}
+
 bool verb_end_backend(struct task *t, struct admin *a, const void *input)
 {
 	const struct end_backend_args *args = input;
-	struct sandbox s;
 
 	if (args->selector.source) {
 		const struct source *source = source_find(t, &a->config, args->selector.source);
@@ -153,8 +171,7 @@ bool verb_end_backend(struct task *t, struct admin *a, const void *input)
 	/* A server that is down has no backend, and is not to be started for this. */
 	if (!profile || !server_open(t, a, profile, START_NEVER))
 		return t->error.code == E_NONE;
-	return sandbox_find_any(t, a, &args->selector, &s) &&
-	       end_backend(t, s.server, s.role, args->pid, args->terminate);
+	return end_in_sandbox(t, a, &args->selector, args->pid, args->terminate);
 }
 
 static bool end_watched(struct admin *a, const struct watch *watch)
@@ -165,6 +182,12 @@ static bool end_watched(struct admin *a, const struct watch *watch)
 		return source_session_end(&t, watch->source, watch->mark, true);
 	const struct server *server = server_open(&t, a, watch->profile, START_NEVER);
 
+	if (server && watch->dedicated_id)
+		return end_in_sandbox(
+			       &t, a,
+			       &(struct selector){ { watch->profile->name }, watch->dedicated_id },
+			       watch->pid, true) ||
+		       t.error.code == E_DATABASE_NOT_FOUND;
 	return !server || end_backend(&t, server, watch->role, watch->pid, true);
 }
 
@@ -178,6 +201,8 @@ static void drop_watch(struct admin *a, struct watch *watch)
 		link = &(*link)->next;
 	*link = watch->next;
 	close_at(&watch->channel);
+	close_at(&watch->in_use);
+	free(watch->dedicated_id);
 	free(watch->role);
 	free(watch->mark);
 	free(watch);
@@ -197,6 +222,15 @@ void session_on_readable(struct admin *a, struct watch *watch)
 	watch->pid = frame.verb == VERB_BACKEND_OPENED ? get_int(frame.body, "pid") : 0;
 	free(watch->mark);
 	watch->mark = mark ? xstrdup(mark) : NULL;
+}
+
+void session_poll(struct admin *a)
+{
+	for (struct watch *watch = a->watches, *next; watch; watch = next) {
+		next = watch->next;
+		if (fd_readable(watch->channel, 0))
+			session_on_readable(a, watch);
+	}
 }
 
 static struct pg_options login_options(struct task *t, const struct source *source)

@@ -17,7 +17,9 @@ struct watch {
 	int channel;
 	const struct profile *profile;
 	char *role;
-	int64_t pid; /* 0 while there is no backend to end */
+	char *dedicated_id; /* the sandbox, if it has a cluster of its own */
+	int in_use;	    /* the mark on that cluster, or -1 */
+	int64_t pid;	    /* 0 while there is no backend to end */
 	/* For a source, these replace the profile and the role: */
 	const struct source *source;
 	char *mark;
@@ -27,6 +29,8 @@ struct watch {
 void session_on_readable(struct admin *a, struct watch *watch);
 /* Adds the keys of a struct sandbox_rights to the body of a credential. */
 void session_put_rights(json_object *body, const struct sandbox *s);
+/* Reads what the watches' channels hold now, for a request that waits for a session to end. */
+void session_poll(struct admin *a);
 /* Ends the sessions that SQL workers keep idle in the sandbox, and never one that is at work. */
 void session_evict(const struct sandbox *s);
 

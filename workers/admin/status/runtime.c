@@ -2,12 +2,15 @@
 #include "ipc/args/admin.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
+#include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cluster/cluster.h"
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/cluster/installer.h"
 #include "workers/admin/core/source.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/helper.h"
+#include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/server/profiles.h"
 #include "workers/admin/server/server.h"
@@ -80,15 +83,42 @@ bool verb_list_profiles(struct task *t, struct admin *a, const void *input)
 	return true;
 }
 
+static bool start_dedicated(struct task *t, struct admin *a, unsigned major)
+{
+	if (json_count(dedicated_list(t, a, major)) == 0)
+		return t->error.code == E_NONE;
+	struct profile_list known;
+
+	profiles_known(t, a, &known);
+	for (size_t i = 0; i < known.count; i++) {
+		if (!known.items[i]->managed || known.items[i]->major != major)
+			continue;
+		struct server *server = server_open(t, a, known.items[i], START_NEVER);
+
+		if (server)
+			clusters_start_all(t, server);
+	}
+	return t->error.code == E_NONE;
+}
+
+/* The managed cluster is down by now, so a refill that still runs can begin no further cluster. */
+static bool stop_dedicated(struct task *t, const struct admin *a, unsigned major)
+{
+	if (json_count(dedicated_list(t, a, major)) == 0)
+		return t->error.code == E_NONE;
+	state_await_refills(&a->state);
+	return dedicated_stop_all(t, a, major);
+}
+
 static bool run_action(struct task *t, struct admin *a, const char *action, struct cluster *c,
 		       bool *running)
 {
 	if (text_equal(action, "init"))
 		return cluster_init(t, a, c, running);
 	if (text_equal(action, "start"))
-		return cluster_start(t, a, c, running);
+		return cluster_start(t, a, c, running) && start_dedicated(t, a, c->major);
 	if (text_equal(action, "stop"))
-		return cluster_stop(t, a, c, running);
+		return cluster_stop(t, a, c, running) && stop_dedicated(t, a, c->major);
 	return cluster_status(t, a, c, running);
 }
 

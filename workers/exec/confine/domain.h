@@ -5,11 +5,10 @@
 #ifndef WORKERS_EXEC_CONFINE_DOMAIN_H
 #define WORKERS_EXEC_CONFINE_DOMAIN_H
 
+#include "policy/enforce/landlock.h"
 #include "workers/exec/confine/plan.h"
 
 enum {
-	LANDLOCK_MIN_ABI = 2, /* ABI 1 refuses renames across directories, which builds need */
-	LANDLOCK_TRUNCATE_ABI = 3,
 	LANDLOCK_SCOPES_ABI = 6, /* signals and abstract sockets */
 	LANDLOCK_SOCKETS_ABI = 9,
 };

@@ -70,7 +70,7 @@ static json_object *provision(struct with_database *w)
 {
 	if (w->args->template_name)
 		return with_database_copy_template(w);
-	return admin_ask(&w->call->task, w->call->cancel_fd, VERB_CREATE,
+	return admin_ask(&w->call->task, w->call->cancel_fd, VERB_CREATE_FOR_COMMAND,
 			 with_database_sandbox_request(w));
 }
 
@@ -86,7 +86,8 @@ static void note_provision_error(struct with_database *w)
 		return;
 	text_add_redacted(&message, t->error.message);
 	w->provision_message = task_own(t, buf_take(&message), free);
-	w->provision_error = of_extension || code == E_NO_CAPACITY || code == E_TEMPLATE_EXISTS
+	w->provision_error = of_extension || code == E_NO_CAPACITY || code == E_TEMPLATE_EXISTS ||
+					     code == E_DEDICATED_UNAVAILABLE
 				     ? error_kinds[code].code
 				     : "lifecycle_failed";
 }
@@ -106,8 +107,15 @@ static void clean_up(struct with_database *w)
 	w->cleanup_attempted =
 		text_equal(w->args->cleanup, "always") ||
 		(text_equal(w->args->cleanup, "on-success") && with_database_passed(w));
-	if (!w->cleanup_attempted)
+	if (!w->cleanup_attempted) {
+		if (get_bool(w->sandbox, "dedicated") &&
+		    !admin_ask(&attempt, -1, VERB_KEEP, selector_to_json(&attempt, &selector)) &&
+		    attempt.error.code != E_DATABASE_NOT_FOUND)
+			task_warn(&w->call->task, "The sandbox is kept, but is not durable: %s",
+				  attempt.error.message);
+		task_take_warnings(&w->call->task, &attempt);
 		return;
+	}
 	w->already_absent =
 		!admin_ask(&attempt, -1, VERB_DELETE, selector_to_json(&attempt, &selector)) &&
 		attempt.error.code == E_DATABASE_NOT_FOUND;

@@ -66,6 +66,13 @@ static const char *current_key(const struct with_database *w, const char *versio
 	put_string(recipe, "major", version ? project_major(t, version) : NULL);
 	if (w->args->spec.locale)
 		put_string(recipe, "locale", w->args->spec.locale);
+	if (w->args->spec.dedicated)
+		put_bool(recipe, "dedicated", true);
+	if (w->args->spec.superuser)
+		put_bool(recipe, "superuser", true);
+	if (w->args->spec.server_settings.object)
+		put(recipe, "serverSettings",
+		    json_object_get(w->args->spec.server_settings.object));
 	return project_hash(w->call, w->project.path, w->args->template_keys.items, recipe);
 }
 
@@ -122,7 +129,8 @@ static bool build(struct with_database *w, const json_object *locked, const char
 
 	put_string(request, "nameHint", "template build");
 	put(request, "ttlMinutes", NULL); /* the main command's TTL may be too short for a build */
-	const json_object *scratch = admin_ask(t, w->call->cancel_fd, VERB_CREATE, request);
+	const json_object *scratch =
+		admin_ask(t, w->call->cancel_fd, VERB_CREATE_FOR_COMMAND, request);
 
 	if (!scratch)
 		return false;
@@ -173,7 +181,7 @@ static json_object *refresh_and_copy(struct with_database *w, json_object **sele
 	*selection = get(locked, "selection");
 	if (!locked || !refresh(w, locked))
 		return NULL;
-	return admin_ask_long(w->call, VERB_FROM_TEMPLATE, copy_request(w, locked));
+	return admin_ask_long(w->call, VERB_CREATE_FOR_COMMAND, copy_request(w, locked));
 }
 
 json_object *with_database_copy_template(struct with_database *w)
@@ -181,7 +189,7 @@ json_object *with_database_copy_template(struct with_database *w)
 	struct task *t = &w->call->task;
 
 	if (!w->args->template_command.items)
-		return admin_ask_long(w->call, VERB_FROM_TEMPLATE, copy_request(w, NULL));
+		return admin_ask_long(w->call, VERB_CREATE_FOR_COMMAND, copy_request(w, NULL));
 	/* The profile that "auto" chose may fill up or go down during the wait or the build. */
 	for (size_t tries = 1;; tries++) {
 		json_object *selection = NULL, *sandbox = refresh_and_copy(w, &selection);

@@ -1,7 +1,7 @@
 -- The sandboxes of profile $1 that are due for cleanup, with owner $2 and labels $3 unless those
 -- are NULL. A half-made one is due once its lock is free.
 SELECT database_id, profile_name, database_name, role_name, role_password, owner, purpose, labels,
-       created_at, expires_at, state, expires_at <= now() AS expired
+       created_at, expires_at, state, cluster, expires_at <= now() AS expired
 FROM ((SELECT * FROM :meta.pgsandbox_databases
        WHERE profile_name = $1 AND deleted_at IS NULL AND expires_at <= now()
        ORDER BY expires_at) -- each part by its own index; with OR, all live rows would be read

@@ -62,9 +62,18 @@ DECLARE
     stack text;
     nested text;
 BEGIN
-    -- An extension's script runs as a superuser, and counts as part of CREATE EXTENSION.
+    -- An extension's script counts as part of CREATE EXTENSION. It runs as a superuser, which tells
+    -- it apart unless the sandbox's role is one too.
+    IF tg_tag = 'CREATE EXTENSION' THEN
+        PERFORM set_config('pgsandbox.in_extension', starts::text, true);
+    ELSIF current_setting('pgsandbox.in_extension', true) = 'true' THEN
+        RETURN;
+    END IF;
     -- DROP INDEX CONCURRENTLY refuses a transaction that has written.
-    IF (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) OR
+    IF (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) AND
+       (session_user = 'pgsandbox_admin' OR
+        NOT (SELECT rolsuper FROM pg_roles JOIN pg_database ON datdba = pg_roles.oid
+             WHERE datname = current_database())) OR
        (starts AND tg_tag = 'DROP INDEX' AND current_query() ~* 'concurrently' AND
         pg_current_xact_id_if_assigned() IS NULL) THEN
         RETURN;
@@ -129,7 +138,7 @@ BEGIN
 END $$;
 -- Rails and dbmate would write visible triggers into the repository's schema dump. No command hides
 -- one, hence this write to a catalog, which goes away with the copy.
-UPDATE pg_trigger SET tgisinternal = true
+UPDATE pg_trigger SET tgisinternal = true, tgenabled = 'A'
 WHERE tgfoid = 'information_schema.pgsandbox_on_write'::regproc;
 
 CREATE CONSTRAINT TRIGGER pgsandbox_commit AFTER INSERT ON information_schema.pgsandbox_log
@@ -139,6 +148,10 @@ CREATE EVENT TRIGGER pgsandbox_end ON ddl_command_end
     EXECUTE FUNCTION information_schema.pgsandbox_on_ddl();
 CREATE EVENT TRIGGER pgsandbox_start ON ddl_command_start
     EXECUTE FUNCTION information_schema.pgsandbox_on_ddl();
+-- A superuser's migration may set session_replication_role.
+ALTER EVENT TRIGGER pgsandbox_start ENABLE ALWAYS;
+ALTER EVENT TRIGGER pgsandbox_end ENABLE ALWAYS;
+ALTER TABLE information_schema.pgsandbox_log ENABLE ALWAYS TRIGGER pgsandbox_commit;
 -- Nor does a dump show what belongs to an extension.
 ALTER EXTENSION plpgsql ADD EVENT TRIGGER pgsandbox_start;
 ALTER EXTENSION plpgsql ADD EVENT TRIGGER pgsandbox_end

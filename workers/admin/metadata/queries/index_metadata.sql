@@ -5,7 +5,9 @@ ALTER TABLE :meta.pgsandbox_databases
     ADD COLUMN IF NOT EXISTS reclaim_after timestamptz,
     -- Both are NULL unless a call or a command holds the sandbox; see holds.h.
     ADD COLUMN IF NOT EXISTS holds jsonb,
-    ADD COLUMN IF NOT EXISTS held_until timestamptz;
+    ADD COLUMN IF NOT EXISTS held_until timestamptz,
+    -- NULL unless the sandbox has a cluster of its own; see dedicated.h.
+    ADD COLUMN IF NOT EXISTS cluster jsonb;
 
 -- So that no call reads every live row. Nearly all rows are deleted and expired, so the planner
 -- believes that hardly any live row has `expires_at > now()`, and would read them all by that.
@@ -18,4 +20,6 @@ CREATE INDEX IF NOT EXISTS pgsandbox_databases_unfinished
 CREATE INDEX IF NOT EXISTS pgsandbox_databases_expiry
     ON :meta.pgsandbox_databases (profile_name, expires_at) WHERE deleted_at IS NULL;
 CREATE INDEX IF NOT EXISTS pgsandbox_databases_held
-    ON :meta.pgsandbox_databases (profile_name) WHERE deleted_at IS NULL AND holds IS NOT NULL
+    ON :meta.pgsandbox_databases (profile_name) WHERE deleted_at IS NULL AND holds IS NOT NULL;
+CREATE INDEX IF NOT EXISTS pgsandbox_databases_dedicated
+    ON :meta.pgsandbox_databases (profile_name) WHERE deleted_at IS NULL AND cluster IS NOT NULL

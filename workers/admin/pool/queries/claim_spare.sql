@@ -28,7 +28,7 @@ WITH spare AS (
         labels = $8, created_at = now(), expires_at = now() + make_interval(mins => $9),
         extensions = $10, reclaim_after = now()
     FROM spare WHERE database_id = id
-    RETURNING database_id, database_name, role_name, role_password, owner, expires_at, state,
+    RETURNING database_id, database_name, role_name, role_password, owner, expires_at, state, cluster,
               false AS expired, old_name, old_role
 ), event AS (
     INSERT INTO :meta.pgsandbox_events

@@ -1,7 +1,7 @@
 -- Lists sandboxes as list_sandboxes.sql does, but those of owner $4. It is a separate query so that
 -- each keeps a plan of its own.
 SELECT database_id, profile_name, database_name, role_name, owner, purpose, labels, created_at,
-       expires_at, state, expires_at <= now() AS expired,
+       expires_at, state, cluster, expires_at <= now() AS expired,
        trunc(date_part('epoch', expires_at - now())) AS seconds_left
 FROM (SELECT * FROM :meta.pgsandbox_databases
       WHERE owner = $4 AND profile_name = $1 AND deleted_at IS NULL

@@ -1,7 +1,7 @@
 -- Lists up to $3 sandboxes of profile $1; if $2, also those that await cleanup. index_metadata.sql
 -- explains the CASE.
 SELECT database_id, profile_name, database_name, role_name, owner, purpose, labels, created_at,
-       expires_at, state, expires_at <= now() AS expired,
+       expires_at, state, cluster, expires_at <= now() AS expired,
        trunc(date_part('epoch', expires_at - now())) AS seconds_left
 FROM :meta.pgsandbox_databases
 WHERE profile_name = $1 AND deleted_at IS NULL

@@ -1,0 +1,94 @@
+#include "supervisor/dedicated/processes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "ipc/base/timeouts.h"
+#include "ipc/wire/dedicated.h"
+
+/* The inode tells a cluster from its namesake in a copy of the state directory. */
+static rlim_t mark_of(int dir, const char *id)
+{
+	struct stat status = { .st_ino = 0 };
+
+	fstat(dir, &status);
+	return (1ULL << 62 | strtoull(id, NULL, 16) << 30) ^ (status.st_ino & INT32_MAX);
+}
+
+bool processes_mark(struct task *t, int dir, const char *id)
+{
+	const rlim_t mark = mark_of(dir, id);
+
+	return setrlimit(RLIMIT_LOCKS, &(struct rlimit){ mark, mark }) == 0 ||
+	       fail(t, E_DEDICATED_UNAVAILABLE, "cannot set the limit on file locks: %s",
+		    strerror(errno));
+}
+
+static bool has_mark(pid_t pid, rlim_t mark)
+{
+	struct rlimit limit;
+
+	return pid > 0 && prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_max == mark;
+}
+
+/* Returns a process's parent, or -1 if the process has ended. */
+static pid_t parent_of(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
+	AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_BUF struct buf text = { 0 }; /* PID (NAME) STATE PARENT ... */
+	const char *end =
+		fd >= 0 && buf_read(&text, fd, KIB(4)) ? strrchr(buf_str(&text), ')') : NULL;
+
+	return end && strlen(end) > 4 && end[2] != 'Z' ? (pid_t)strtol(end + 3, NULL, 10) : -1;
+}
+
+/*
+ * Sends SIGKILL to all the marked processes, or another signal to the postmaster alone. Returns
+ * whether any of them was alive.
+ */
+static bool send_signal(rlim_t mark, int number)
+{
+	DIR *processes = opendir("/proc");
+	bool found = false;
+
+	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (!has_mark(pid, mark))
+			continue;
+		const pid_t parent = parent_of(pid);
+
+		found |= parent >= 0;
+		if (number == SIGKILL || (parent >= 0 && !has_mark(parent, mark)))
+			kill(pid, number);
+	}
+	if (processes)
+		closedir(processes);
+	return found;
+}
+
+bool processes_end(struct task *t, int dir, const char *id, bool at_once)
+{
+	const rlim_t mark = mark_of(dir, id);
+	int64_t deadline_ms = now_ms() + (at_once ? IMMEDIATE_SHUTDOWN_MS : FAST_SHUTDOWN_MS);
+
+	/* Killing the postmaster outright would leave its System V segment behind. */
+	if (send_signal(mark, at_once ? SIGQUIT : SIGINT))
+		while (dedicated_port_of(dir) != 0 && now_ms() < deadline_ms)
+			sleep_ms(1);
+	for (deadline_ms = now_ms() + COMMAND_KILL_TIMEOUT_MS;
+	     send_signal(mark, SIGKILL) || dedicated_port_of(dir) != 0; sleep_ms(1))
+		if (now_ms() > deadline_ms)
+			return fail(
+				t, E_DEDICATED_UNAVAILABLE,
+				"the sandbox's Postgres will not end; was it started in another "
+				"container?");
+	return true;
+}

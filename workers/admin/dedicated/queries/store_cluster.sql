@@ -1,0 +1,1 @@
+UPDATE :meta.pgsandbox_databases SET cluster = $2 WHERE database_id = $1
