@@ -35,14 +35,30 @@ static bool public_schema_give_to_owner(struct task *t, const struct sandbox *s)
 	return with_hint(t, "Make the admin a member of %s.", pg_text(row, 0, "owner"));
 }
 
+/*
+ * Whether copying a database's files beats writing it through the WAL. That takes two checkpoints
+ * and a sync of each file, so with fsync it pays only for a large database.
+ */
+static bool is_faster_by_files(struct task *t, const struct server *server, const char *template)
+{
+	const int64_t large_bytes = (int64_t)MIB(64);
+
+	if (!server->profile->managed || pg_major(server->conn) < 15)
+		return false;
+	if (!server->fsync)
+		return true;
+	const PGresult *row =
+		template ? pg_try(t, server->conn, sql_database_size, PG_PARAMS(template)) : NULL;
+
+	return row && pg_int(row, 0, "bytes") >= large_bytes;
+}
+
 bool create_database(struct task *t, const struct sandbox *s, const char *template,
 		     const char *locale_clause)
 {
 	PGconn *conn = s->server->conn;
 	const char *name = pg_name(t, conn, s->name);
-	/* Copying files takes two checkpoints, which are only cheap without fsync. */
-	const bool copy_files =
-		s->server->profile->managed && !s->server->fsync && pg_major(conn) >= 15;
+	const bool copy_files = is_faster_by_files(t, s->server, template);
 
 	/* A dedicated cluster has no neighbours, and a copy of the base has the database already.
 	 */
