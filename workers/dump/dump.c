@@ -1,6 +1,7 @@
 /* Reads a source: probes its version, size and settings, and runs pg_dump on it. */
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ipc/base/text.h"
 #include "workers/dump/login.h"
@@ -192,7 +193,8 @@ static bool run_pg_dump(struct task *t, const struct job *job, const json_object
 	if (!login_describe(t, &job->options, variables))
 		return false;
 	while (pg_revocation_check(t, &job->options)) {
-		struct tool tool = tool_start(t, argv, variables, job->archive, job->archive);
+		lseek(job->archive, 0, SEEK_SET);
+		struct tool tool = tool_start(t, argv, variables, -1, job->archive);
 
 		if (tool_wait(t, &tool))
 			return true;
