@@ -14,7 +14,6 @@
 #include "ipc/base/state_layout.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/channel.h"
-#include "policy/enforce/dedicated_tier.h"
 #include "policy/enforce/policy.h"
 #include "supervisor/cluster/initdb.h"
 #include "supervisor/dedicated/confine.h"
@@ -191,15 +190,14 @@ static bool remove_cluster(struct task *t, struct work *w)
 		cannot(t, "remove"));
 }
 
-/* Fails if no Postgres could be started here or, for a hostile one, be confined. */
+/* Fails if no Postgres could be given its sockets here. */
 static bool probe(struct task *t, struct work *w)
 {
 	int questions = -1;
 
 	w->reply.reflinks = files_can_reflink(w->parent);
 	return policy_tighten_ordered(t, ROLE_DEDICATED, (const char *const[]){ "sockets", NULL },
-				      &questions) &&
-	       (!w->request.hostile || dedicated_check_tier(t));
+				      &questions);
 }
 
 static bool (*const handlers[VERB_COUNT])(struct task *, struct work *) = {

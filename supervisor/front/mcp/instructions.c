@@ -65,6 +65,8 @@ static const struct passage instructions[] = {
 static const struct passage new_sandbox[] = {
 	{ "`create_database` makes an empty sandbox. Give it a `nameHint`, an `owner` and "
 	  "`ttlMinutes`, and keep the `databaseId`." },
+	{ "Give `create_database` `superuser` if the project makes roles or extensions, or expects "
+	  "Docker's Postgres. The sandbox then has a cluster of its own." },
 	{ "With several servers, `create_database` with `profile: \"auto\"` takes the one with most "
 	  "room. If none can take it, the error gives each one's reason." },
 	{ "`clone_database` copies a named `source` into a new sandbox, and only reads it. Pass "

@@ -42,7 +42,8 @@ const struct tool tool_create_database = {
 	.result = "`databaseId`, `databaseName`, `profile`, `resolvedProfile`, "
 		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
 		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "
-		  "`installedExtensions`, `allowCreateDatabase`; with `auto`, `selection[{profile, "
+		  "`installedExtensions`, `allowCreateDatabase`; if it is dedicated, `dedicated`, "
+		  "`superuser`, `serverSettings`; with `auto`, `selection[{profile, "
 		  "verdict, code, reason, activeDatabases, maxActiveDatabases}]`.",
 	.effect = EFFECT_ADDS,
 	.params = &create_params,

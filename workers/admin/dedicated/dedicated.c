@@ -1,5 +1,6 @@
 #include "workers/admin/dedicated/dedicated.h"
 
+#include "ipc/wire/launch_limits.h"
 #include "policy/enforce/dedicated_tier.h"
 #include "workers/admin/dedicated/queries.h"
 #include "workers/admin/dedicated/settings.h"
@@ -28,9 +29,15 @@ bool dedicated_check_spec(struct task *t, const struct profile *profile,
 			    profile->name) ||
 		       with_hint(t, "Choose a managed profile from list_profiles, or have one "
 				    "configured with \"managedLocal\": true.");
+	if (!spec->superuser && !has_members(spec->server_settings.object))
+		return true;
+	if (!launch_limits_allow(ROLE_EXEC))
+		return fail(
+			t, E_NOT_ALLOWED_OVER_HTTP,
+			"superuser and serverSettings let a caller run any code, and this server "
+			"runs no commands");
 	return settings_normalise(t, spec->server_settings.object, task_object(t)) &&
-	       (!(spec->superuser || has_members(spec->server_settings.object)) ||
-		dedicated_check_tier(t));
+	       dedicated_check_tier(t);
 }
 
 struct dedicated *dedicated_plan(struct task *t, struct server *shared,

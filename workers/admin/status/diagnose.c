@@ -3,11 +3,13 @@
 
 #include "ipc/args/admin.h"
 #include "ipc/wire/doctor_check.h"
+#include "policy/enforce/dedicated_tier.h"
 #include "workers/admin/cluster/cluster.h"
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/core/source.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/verbs.h"
+#include "workers/admin/dedicated/helper.h"
 #include "workers/admin/metadata/connection.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/metadata/queries.h"
@@ -236,6 +238,25 @@ static void check_startable(struct task *probe, struct admin *a, const struct pr
 		      major ? " --postgres-version " : "", major ? major : "");
 }
 
+/* Says whether a managed profile can have dedicated sandboxes, and how it copies them. */
+static void check_dedicated(struct task *t, const struct admin *a, const struct profile *profile)
+{
+	AUTO_TASK struct task probe = task_new();
+	const struct dedicated_reply *reply =
+		dedicated_ask(&probe, a, profile->major, NULL,
+			      dedicated_request(&probe, VERB_DEDICATED_PROBE, ""));
+
+	if (reply)
+		doctor_check_add(t, "dedicated", HEALTH_OK, NULL,
+				 "%s copies a dedicated sandbox %s", profile->name,
+				 reply->reflinks
+					 ? "by reflink, whatever its size"
+					 : "byte by byte, since its file system has no reflinks");
+	if (!reply || !dedicated_check_tier(&probe))
+		doctor_check_add(t, "dedicated", HEALTH_WARN, probe.error.hint, "%s: %s",
+				 profile->name, probe.error.message);
+}
+
 static void check_server(struct task *t, struct admin *a, const struct profile *profile,
 			 bool silent, bool start)
 {
@@ -262,6 +283,8 @@ static void check_server(struct task *t, struct admin *a, const struct profile *
 				 "%s is stopped, and starts when it is used", profile->name);
 	if (server)
 		check_capacity(t, server);
+	if (server && profile->managed)
+		check_dedicated(t, a, profile);
 	if (server && profile->managed && a->config.durable && !server->fsync)
 		doctor_check_add(t, "server", HEALTH_WARN, CLUSTER_FSYNC_ADVICE,
 				 "%s runs without fsync, so a power cut can damage it",
