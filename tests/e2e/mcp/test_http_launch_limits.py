@@ -139,3 +139,10 @@ def test_a_command_cannot_read_the_generated_token(rooted, shared_home, tree):
                            command=["cat", "control", str(file)])
     assert envelope["result"]["stdout"] == "readable" and envelope["result"]["exitCode"] == 1
     assert rooted.tools.token not in json.dumps(envelope)
+
+
+def test_a_superuser_is_given_only_where_commands_may_run(bare, rooted):
+    for inputs in ({"superuser": True}, {"serverSettings": {"jit": "off"}}):
+        assert bare.error("create_database", **inputs)["code"] == "not_allowed_over_http"
+    with rooted.tools.sandbox(superuser=True) as box:
+        assert box.value("SHOW is_superuser") == "on"
