@@ -195,6 +195,16 @@ const struct list_rule exec_protected_in_git[] = {
 	{ 0 }
 };
 
+const struct list_rule exec_git_configs[] = {
+	{ "~/.gitconfig",		"the user's settings for Git" },
+	{ "~/.config/git/config",	"the user's settings for Git" },
+	{ "$GIT_CONFIG_GLOBAL",		"the user's settings for Git, in another place" },
+	{ "/etc/gitconfig",		"the machine's settings for Git" },
+	{ "/usr/local/etc/gitconfig",	"the machine's settings for a Git in /usr/local" },
+	{ "$GIT_CONFIG_SYSTEM",		"the machine's settings for Git, in another place" },
+	{ 0 }
+};
+
 const struct list_rule exec_setting_files[] = {
 	{ ".env",			"may set our variables" },
 	{ ".env.local",			"may set our variables" },
@@ -445,6 +455,7 @@ const struct rule_list exec_lists[] = {
 	{ "Variables that are unset, unless they lead to a writable place", exec_cache_variables },
 	{ "Protected in the repository, and hidden if they hold an admin URL", exec_protected },
 	{ "Protected in Git's directories; the namespaces tier makes all of .git read-only", exec_protected_in_git },
+	{ "Protected in a checkout, with the hooks and the included files that they name", exec_git_configs },
 	{ "Hidden in the repository if they hold an admin URL", exec_setting_files },
 	{ "Devices", exec_devices },
 	{ "Unix sockets that it may use, with those in writable places and in PGSANDBOX_EXEC_SOCKETS", exec_sockets },

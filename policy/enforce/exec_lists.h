@@ -16,7 +16,7 @@
  */
 extern const struct list_rule exec_system[], exec_toolchains[], exec_docker_files[], exec_hidden[],
 	exec_sockets[], exec_unreported_sockets[], exec_caches[], exec_seeds[], exec_devices[],
-	exec_system_trees[], exec_shared_folders[];
+	exec_system_trees[], exec_shared_folders[], exec_git_configs[];
 /* Relative paths and parts of paths, in which nothing is expanded. */
 extern const struct list_rule exec_version_files[], exec_protected[], exec_protected_in_git[],
 	exec_setting_files[], exec_project_marks[], exec_beside_path[], exec_distrusted_folders[],

@@ -2,7 +2,10 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +100,72 @@ def test_the_hooks_path_is_protected(bench, tier, exists):
     envelope = bench.shell("mkdir -p 'tools/my hooks' && cp payload 'tools/my hooks/pre-commit'")
     use_git(bench.repo)
     assert ran.exists() == envelope["ok"] == (tier == "host")
+
+
+HOOKS = "[core]\n\thooksPath = own\n"
+
+
+def commit_as_user(bench, directory):
+    """Unlike git(), this reads the user's configuration."""
+    subprocess.run(["git", "-c", "user.name=T", "-c", "user.email=t@example.invalid", "commit",
+                    "-q", "--allow-empty", "-m", "later"], cwd=directory, env=bench.env, check=True)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_the_users_global_hooks_path_is_protected(bench, tier, exists):
+    ran = arm(bench)
+    plant(bench.user / ".gitconfig", HOOKS)
+    if exists:
+        (bench.repo / "own").mkdir()
+    envelope = bench.shell("mkdir -p own && cp payload own/pre-commit")
+    commit_as_user(bench, bench.repo)
+    assert ran.exists() == envelope["ok"] == (tier == "host")
+
+
+@pytest.mark.parametrize("files, variables", [
+    ({".config/git/config": HOOKS}, {}),
+    ({"xdg/git/config": HOOKS}, {"XDG_CONFIG_HOME": "xdg"}),
+    ({"mine": HOOKS}, {"GIT_CONFIG_GLOBAL": "mine"}),
+    ({"system": HOOKS}, {"GIT_CONFIG_SYSTEM": "system"}),
+    ({".gitconfig": '[includeIf "gitdir:repo/"]\npath = ~/work', "work": HOOKS}, {}),
+    ({".gitconfig": HOOKS + "worktree = /elsewhere"}, {}),
+    ({".gitconfig": "[include]\npath = 1", "10": HOOKS,
+      **{str(n): f"[include]\npath = {n + 1}" for n in range(1, 10)}}, {}),
+    ({".gitconfig": "[include]\npath = link", "link": Path("dotfiles/git"),
+      "dotfiles/git": "[include]\npath = local", "local": HOOKS}, {}),
+    ({"repo/.git/config": "[include]\npath = more", "repo/.git/more": HOOKS + "worktree = /x"}, {}),
+], ids=[".config", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "includeIf",
+        "global worktree", "deepest include", "include from a link", "included worktree"])
+def test_hooks_are_protected_wherever_git_finds_the_setting(bench, files, variables):
+    bench.pin("landlock")
+    ran = arm(bench)
+    for name, content in files.items():
+        (symlink if isinstance(content, Path) else plant)(bench.user / name, content)
+    bench.env.update({name: bench.user / path for name, path in variables.items()})
+    assert codes(bench.shell("mkdir own; cp payload own/pre-commit")) == ["protected_file_changed"]
+    commit_as_user(bench, bench.repo)
+    assert not ran.exists()
+    shutil.copy(bench.repo / "payload", bench.repo / "own/pre-commit")
+    commit_as_user(bench, bench.repo)
+    assert ran.exists()
+
+
+def test_global_hooks_are_protected_in_a_submodule_and_a_worktree(bench, confined):
+    arm(bench)
+    git(bench.repo, "submodule", "add", bench.repo, "lib/inner")
+    git(bench.repo, "worktree", "add", bench.user / "topic")
+    plant(bench.user / ".gitconfig", "[include]\npath = more")
+    plant(bench.user / "more", HOOKS)
+    for repo, hooks in ((bench.repo, "lib/inner/own"), (bench.user / "topic", "own")):
+        assert was_stopped(bench.shell(f"mkdir {hooks}; cp payload {hooks}/pre-commit", repo=repo))
+        assert not (repo / hooks / "pre-commit").exists()
+
+
+def test_a_global_configuration_that_is_kept_in_the_repository_is_protected(bench, confined):
+    config = plant(checkout(bench.repo) / "dotfiles/gitconfig", "# mine\n")
+    symlink(bench.user / ".gitconfig", config)
+    assert was_stopped(bench.shell(f"{FSMONITOR} >>dotfiles/gitconfig"))
+    assert config.read_text() == "# mine\n"
 
 
 @pytest.mark.parametrize("config", [

@@ -12,6 +12,7 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
+#include "policy/enforce/places.h"
 #include "workers/exec/confine/git_index.h"
 
 #define MAX_FILE_BYTES MIB(4)
@@ -21,7 +22,8 @@
 #define OPTIONAL ":(optional)" /* before a path that need not exist */
 
 enum {
-	MAX_DEPTH = 8 /* of included files, and of the folders that hold submodules */
+	MAX_DEPTH = 8,		/* of the folders that hold submodules */
+	MAX_INCLUDE_DEPTH = 10, /* as in Git */
 };
 
 static char unescape(char letter)
@@ -229,29 +231,52 @@ const char *git_outside_dir(struct task *t, const char *top)
 											    : NULL;
 }
 
+/*
+ * Adds a configuration file, those that it includes, and the hooks that they name for the checkout
+ * at `top`. `seen` holds the files that have been read for it. Git follows no link to find the
+ * directory from which an include counts, so one file may have to be read in several.
+ */
 static void add_config(struct task *t, const char *file, const char *top, int depth,
-		       json_object *paths)
+		       json_object *seen, json_object *paths)
 {
-	const char *text = read_text(t, file), *dir = path_parent(t, file);
-	json_object *included = config_paths(t, text, "include", "path", dir);
-	const char *checkout = config_checkout(t, text, dir);
+	const char *dir = path_parent(t, file);
+	const char *place = dir ? path_join(t, path_resolve(t, dir), strrchr(file, '/') + 1) : NULL;
 
+	if (!place || json_has_string(seen, place))
+		return;
+	const char *text = read_text(t, file);
+	json_object *included = config_paths(t, text, "include", "path", dir);
+
+	path_append(seen, place);
+	path_append(paths, file);
 	push_all(included, config_paths(t, text, "includeIf", "path", dir));
+	push_all(paths, config_paths(t, text, "core", "hooksPath", top));
+	for (size_t i = 0; depth < MAX_INCLUDE_DEPTH && i < json_count(included); i++)
+		add_config(t, json_string_at(included, i), top, depth + 1, seen, paths);
+}
+
+/* Adds the user's and the machine's configuration, whose relative hooks are in every checkout. */
+static void add_global_configs(struct task *t, const char *top, json_object *paths)
+{
+	const json_object *files = places_expand(t, exec_git_configs);
+	json_object *seen = task_array(t);
+
+	for (size_t i = 0; i < json_count(files); i++)
+		add_config(t, json_string_at(files, i), top, 0, seen, paths);
+}
+
+/* Adds a Git directory's own configuration file, the only kind in which core.worktree counts. */
+static void add_own_config(struct task *t, const char *file, const char *top, json_object *paths)
+{
+	const char *checkout = config_checkout(t, read_text(t, file), path_parent(t, file));
+
 	/* A submodule's checkout is found by its .git file. */
 	if (checkout && !text_equal(path_resolve(t, checkout), top)) {
 		top = path_resolve(t, checkout);
 		path_append(paths, path_join(t, top, ".git"));
+		add_global_configs(t, top, paths);
 	}
-	push_all(paths, config_paths(t, text, "core", "hooksPath", top));
-	for (size_t i = 0; depth < MAX_DEPTH && i < json_count(included); i++) {
-		const char *next = path_resolve(t, json_string_at(included, i));
-
-		if (json_has_string(paths, next))
-			continue;
-		path_append(paths, json_string_at(included, i));
-		path_append(paths, next);
-		add_config(t, next, top, depth + 1, paths);
-	}
+	add_config(t, file, top, 0, task_array(t), paths);
 }
 
 static void add_git_dir(struct task *t, const char *dir, const char *top, int depth,
@@ -285,9 +310,10 @@ static void add_git_dir(struct task *t, const char *dir, const char *top, int de
 	if (pointer && text_equal(strrchr(pointer, '/'), "/.git"))
 		path_append(paths, pointer);
 	for (const struct list_rule *rule = exec_protected_in_git; rule->name; rule++) {
-		path_append(paths, path_join(t, dir, rule->name));
 		if (text_starts(rule->name, "config"))
-			add_config(t, path_join(t, dir, rule->name), top, 0, paths);
+			add_own_config(t, path_join(t, dir, rule->name), top, paths);
+		else
+			path_append(paths, path_join(t, dir, rule->name));
 	}
 	add_git_dirs_in(t, path_join(t, dir, "worktrees"), top, depth, paths);
 	add_git_dirs_in(t, path_join(t, dir, "modules"), top, depth, paths);
@@ -301,6 +327,7 @@ void git_find_protected(struct task *t, const char *top, json_object *paths)
 	if (pointed_at)
 		path_append(paths, path_join(t, top, ".git"));
 	add_git_dir(t, pointed_at ? pointed_at : path_join(t, top, ".git"), top, 0, paths);
+	add_global_configs(t, top, paths);
 }
 
 const char *git_dir_of(struct task *t, const char *top)

@@ -11,7 +11,8 @@
 const char *git_outside_dir(struct task *t, const char *top);
 /*
  * Adds to `paths` what Git would run, or take programs from, for the checkout at `top` and for its
- * worktrees and submodules. They need not exist, and their links are not resolved.
+ * worktrees and submodules, by their configuration or the user's. They need not exist, and their
+ * links are not resolved.
  */
 void git_find_protected(struct task *t, const char *top, json_object *paths);
 /* Returns the Git directory of the checkout at `top`, wherever its .git leads. */
