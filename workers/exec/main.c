@@ -332,6 +332,8 @@ int exec_main(int front, int admin, bool inherit)
 	/* If the inner process died without a reply, this tells the front that all is cleaned up.
 	 */
 	close(front);
+	if (plan.replaced)
+		caches_remove_replaced(&t, &plan);
 	for (size_t i = 0; i < json_count(expired); i++)
 		file_remove_tree(AT_FDCWD, json_string_at(expired, i));
 	return 0;

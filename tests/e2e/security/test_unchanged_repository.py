@@ -1,13 +1,15 @@
 """check_migration leaves the repository as it found it, by an overlay or else by a journal."""
 import os
 import re
+import shutil
 import stat
+import time
 from pathlib import Path
 
 import pytest
 
 from support.confinement import PYTHON, checkout, codes, git, plant, symlink
-from support.harness import BIN_DIR, on_terminal, wait_until
+from support.harness import BIN_DIR, IS_ROOT, on_terminal, wait_until
 
 MIGRATE = f"{BIN_DIR}/psql -Xqc 'CREATE TABLE t ()'"
 ODD = os.fsdecode(b"caf\xe9")
@@ -107,19 +109,97 @@ def test_an_edit_of_a_file_that_the_command_also_changed_is_not_lost(bench, meth
     assert [(bench.repo / name).read_text() for name in names[:3]] == ["old\n"] * 3
 
 
-def test_past_the_limit_small_old_files_get_the_copies(bench):
-    bench.pin("landlock")
-    for name in ("schema.rb", "huge"):
-        plant(bench.repo / name, "old")
-    envelope = bench.shell("echo new >schema.rb; head -c 40000 /dev/zero >>schema.rb; echo >small;"
-                           f"truncate -s 33M huge; truncate -s 32740K built; {MIGRATE}",
-                           tool="check_migration")
+JOURNALS = pytest.mark.parametrize("method", ["namespaces", "landlock", "host"], indirect=True)
+
+
+def append(path, text):
+    with open(path, "a") as file:
+        file.write(text)
+
+
+def ending(path):
+    """A large file's size and last bytes."""
+    with open(path, "rb") as file:
+        return file.seek(-4, os.SEEK_END) + 4, file.read()
+
+
+@JOURNALS
+def test_an_edit_of_a_large_file_is_not_lost(bench, method):
+    """Under `namespaces` no file can be moved out of the repository, so they are copied."""
+    plant(bench.repo / "data/old", "old").chmod(0o555)
+    before = state(bench.repo)
+    with bench.paused("chmod u+w data/old; truncate -s 33M data/old new", MIGRATE,
+                      tool="check_migration") as run:
+        for name in ("data/old", "new"):
+            append(bench.repo / name, "mine")
+        envelope = run.finish()
+    assert state(bench.repo) == before and "not as it was" not in str(envelope["warnings"])
     (replaced,) = envelope["result"]["replacedFiles"]
-    assert (set(copies(replaced)), replaced["notKept"]) == ({"schema.rb", "small"}, 2)
-    (warning,) = [each for each in envelope["warnings"] if "No copy" in each]
-    assert warning.startswith(f"{bench.repo}/huge ") and "32 MiB" in warning
-    assert {path.name: path.read_text() for path in bench.repo.iterdir()} == {
-        "schema.rb": "old", "huge": "old"}
+    size = 33 * 2**20 + 4
+    assert (replaced["files"], replaced["count"], replaced["bytes"]) == (["data/old"], 2, 2 * size)
+    for kept in (Path(replaced["directory"], name) for name in ("data/old", "new")):
+        assert (ending(kept), stat.S_IMODE(kept.stat().st_mode)) == ((size, b"mine"), 0o600)
+    shutil.rmtree(replaced["directory"])
+
+
+@JOURNALS
+def test_a_file_too_large_to_copy_is_moved_or_else_left(bench, method):
+    """The files are sparse. One with a second name is never moved."""
+    for name in ("schema.rb", "old", "linked"):
+        plant(bench.repo / name, "old")
+    os.link(bench.repo / "linked", bench.spare / "twin")
+    large = ["old", "new", "linked"]
+    with bench.paused(f"echo new >schema.rb; truncate -s 1G {' '.join(large)}", MIGRATE,
+                      tool="check_migration") as run:
+        for name in large:
+            append(bench.repo / name, "mine")
+        envelope = run.finish()
+    (replaced,) = envelope["result"]["replacedFiles"]
+    (warning,) = [each for each in envelope["warnings"] if "left as they are" in each]
+    for name in large:
+        is_left = method == "namespaces" or name == "linked"
+        assert ending(Path(bench.repo if is_left else replaced["directory"], name)) == (
+            2**30 + 4, b"mine")
+        assert (str(bench.repo / name) in warning) == is_left and "only 1 GiB" in warning
+    assert (bench.repo / "schema.rb").read_text() == "old"
+    assert method == "namespaces" or (bench.repo / "old").read_text() == "old"
+    shutil.rmtree(replaced["directory"])
+
+
+def test_a_small_file_is_put_back_in_place(bench):
+    """A dev server that has its log open goes on writing to the repository's."""
+    bench.pin("landlock")
+    log = plant(bench.repo / "log", "old\n")
+    with open(log, "a") as held:
+        assert bench.shell(f"echo new >>log; {MIGRATE}", tool="check_migration")["ok"]
+        held.write("later\n")
+    assert log.read_text() == "old\nlater\n"
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can give a file to another user")
+def test_a_file_that_loses_its_owner_is_named(bench):
+    bench.pin("landlock")
+    deleted, _ = (plant(bench.repo / name, "old") for name in ("deleted", "written"))
+    bench.give_away_repo()
+    envelope = bench.shell(f"rm deleted; echo new >written; {MIGRATE}", tool="check_migration")
+    assert (deleted.read_text(), deleted.stat().st_uid) == ("old", 0)
+    assert f"{deleted} could not be given back to its owner" in str(envelope["warnings"])
+
+
+def test_large_copies_go_after_a_day(bench):
+    bench.pin("landlock")
+    (first,) = bench.shell(f"echo 1 >made; {MIGRATE}",
+                           tool="check_migration")["result"]["replacedFiles"]
+    parent, stay = Path(first["directory"]).parent, [Path(first["directory"])]
+    for name, mib, hours, stays in [("2004", 2000, 23, True), ("2003", 600, 25, True),
+                                    ("2002", 600, 26, False), ("2001", 1, 27, True),
+                                    ("2000", 600, 28, False)]:
+        os.truncate(plant(parent / name / "target/file"), mib * 2**20)
+        os.utime(parent / name, (time.time() - hours * 3600,) * 2)
+        stay += [parent / name] * stays
+    assert bench.shell(MIGRATE, tool="check_migration")["ok"]
+    wait_until(lambda: set(parent.iterdir()) == set(stay), "those past 1 GiB have gone")
+    shutil.rmtree(parent)
 
 
 def test_only_the_latest_copies_stay_and_no_later_command_reads_them(bench):
@@ -134,16 +214,21 @@ def test_only_the_latest_copies_stay_and_no_later_command_reads_them(bench):
     assert copies(first) == {"made": "1\n"}
 
 
-def test_a_file_whose_copy_fails_is_left_as_it_is(bench):
+def test_files_that_cannot_be_kept_are_left_as_they_are_and_named(bench):
     bench.pin("landlock")
-    schema, pattern = plant(bench.repo / "schema.rb", "old"), "command-caches/*/replaced/*"
+    names, pattern = ["schema.rb", "edited", "new"], "command-caches/*/replaced/*"
+    for name in (*names[:2], "deleted"):
+        plant(bench.repo / name, "old")
     before = set(bench.home.state.glob(pattern))
-    with bench.paused("echo new >schema.rb", MIGRATE, tool="check_migration") as run:
+    with bench.paused("echo new | tee schema.rb new; sed -i s/old/new/ edited; rm deleted", MIGRATE,
+                      tool="check_migration") as run:
         (folder,) = set(bench.home.state.glob(pattern)) - before
         folder.rmdir()
-        schema.write_text("mine")
-        assert f"{schema} could not be put back" in str(run.finish()["warnings"])
-    assert schema.read_text() == "mine"
+        for name in names:
+            plant(bench.repo / name, "mine")
+        (warning,) = [each for each in run.finish()["warnings"] if "not as it was" in each]
+    assert [warning.count(str(bench.repo / name)) for name in names] == [1, 1, 1]
+    assert copies({"directory": bench.repo}) == {**dict.fromkeys(names, "mine"), "deleted": "old"}
 
 
 def test_each_run_says_where_its_copies_are_also_if_the_call_fails(bench):

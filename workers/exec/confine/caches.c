@@ -19,8 +19,10 @@
 
 #define EXPIRED "~"
 #define REPLACED "replaced"
+#define KEPT_BYTES ((int64_t)MIB(1024)) /* of replaced files, once they are a day old */
 
 enum {
+	DAY_S = 24 * 3600,
 	KEPT_DAYS = 30,
 	KEPT_RUNS = 30, /* whose replaced files stay */
 };
@@ -82,11 +84,34 @@ json_object *caches_make(struct task *t, const struct plan *plan, const char *ti
 	return caches;
 }
 
-static void expire_replaced(struct task *t, const struct plan *plan, json_object *expired)
+/* Takes the size of a file or a tree from `room`. Returns false as soon as that is used up. */
+static bool take_room(int parent, const char *name, int64_t *room)
+{
+	struct stat status;
+
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return true;
+	*room -= status.st_size;
+	const int fd =
+		S_ISDIR(status.st_mode)
+			? openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+			: -1;
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	for (const struct dirent *entry; *room >= 0 && (entry = file_next_entry(dir));)
+		take_room(fd, entry->d_name, room);
+	if (dir)
+		closedir(dir);
+	return *room >= 0;
+}
+
+void caches_remove_replaced(struct task *t, const struct plan *plan)
 {
 	const char *parent = path_parent(t, plan->replaced);
 	DIR *dir = opendir(parent);
 	json_object *others = task_array(t);
+	int64_t room = KEPT_BYTES;
+	struct stat status;
 
 	for (const struct dirent *entry; (entry = file_next_entry(dir));)
 		if (!text_equal(entry->d_name, strrchr(plan->replaced, '/') + 1))
@@ -94,8 +119,18 @@ static void expire_replaced(struct task *t, const struct plan *plan, json_object
 	if (dir)
 		closedir(dir);
 	json_sort_strings(others);
-	for (size_t i = 0; i + KEPT_RUNS < json_count(others); i++)
-		path_append(expired, json_string_at(others, i));
+	for (size_t newer = 0; newer < json_count(others); newer++) {
+		const char *folder = json_string_at(others, json_count(others) - 1 - newer);
+		int64_t left = room;
+
+		if (newer < KEPT_RUNS &&
+		    (lstat(folder, &status) != 0 || time(NULL) - status.st_mtime < DAY_S))
+			continue;
+		if (newer < KEPT_RUNS && take_room(AT_FDCWD, folder, &left))
+			room = left;
+		else
+			file_remove_tree(AT_FDCWD, folder);
+	}
 }
 
 json_object *caches_expire(struct task *t, const struct plan *plan)
@@ -114,13 +149,11 @@ json_object *caches_expire(struct task *t, const struct plan *plan)
 			path_append(expired, path);
 		else if (fnmatch(STATE_COMMAND_CACHE_NAME, entry->d_name, 0) == 0 &&
 			 lstat(path, &status) == 0 &&
-			 time(NULL) - status.st_mtime > (time_t)KEPT_DAYS * 24 * 3600 &&
+			 time(NULL) - status.st_mtime > (time_t)KEPT_DAYS * DAY_S &&
 			 rename(path, aside) == 0)
 			path_append(expired, aside);
 	}
 	if (dir)
 		closedir(dir);
-	if (plan->replaced)
-		expire_replaced(t, plan, expired);
 	return expired;
 }

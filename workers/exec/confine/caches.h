@@ -18,10 +18,9 @@ void caches_plan(struct task *t, struct plan *plan, bool lasts);
  * within the home. A cache is left out if the user has allowed commands the real one.
  */
 json_object *caches_make(struct task *t, const struct plan *plan, const char *tier) NEVER_NULL;
-/*
- * Returns the paths that are due for removal: other repositories' caches that have long been
- * unused, which it sets aside, and the oldest of this one's replaced files.
- */
+/* Sets aside other repositories' caches that have long been unused, and returns their paths. */
 json_object *caches_expire(struct task *t, const struct plan *plan) NEVER_NULL;
+/* Removes those earlier folders beside plan->replaced that are too many, or old and too large. */
+void caches_remove_replaced(struct task *t, const struct plan *plan);
 
 #endif

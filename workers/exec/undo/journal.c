@@ -13,9 +13,12 @@
 #include <unistd.h>
 
 #include "ipc/base/file.h"
+#include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "workers/exec/undo/replaced.h"
+
+#define LARGE_BYTES ((off_t)MIB(32)) /* past which a changed file is moved rather than copied */
 
 enum {
 	NO_DIR = -1,  /* the path starts at the working directory */
@@ -64,12 +67,14 @@ struct entry {
 	char *path;
 	struct stat status; /* its mode is 0 if there was nothing */
 	off_t offset;	    /* of a file's content or a link's target, in the store */
+	bool is_left;	    /* what is there now could not be kept, so it stays */
 };
 
 struct journal {
 	const struct plan *plan;
 	int store;
-	json_object *known; /* the entries' paths, as keys */
+	json_object *
+		known; /* for each entry's path, whether it held something other than a directory */
 	struct entry *entries;
 	size_t count, room;
 	struct replaced *replaced; /* set while the changes are undone */
@@ -143,7 +148,8 @@ static bool save(struct journal *journal, const char *path)
 		journal->entries = xrealloc(journal->entries,
 					    journal->room = journal->room * 2 + 64, sizeof(entry));
 	journal->entries[journal->count++] = entry;
-	path_put(journal->known, path, NULL);
+	path_put(journal->known, path,
+		 json_object_new_boolean(entry.status.st_mode && !S_ISDIR(entry.status.st_mode)));
 	return true;
 }
 
@@ -242,29 +248,20 @@ static bool has_new_content(const struct journal *journal, const struct entry *e
 	return is->st_size != entry->status.st_size || !has_old_content(journal, entry);
 }
 
-static void choose_copies(const struct journal *journal)
+/* Keeps a file that is about to be replaced. Returns false if it must be left as it is. */
+static bool keep(const struct journal *journal, struct entry *entry, int dir, const struct stat *is,
+		 bool may_move)
 {
-	for (size_t i = 0; i < journal->count; i++) {
-		const struct entry *entry = &journal->entries[i];
-		AUTO_FD int fd = path_open_exact(entry->path, O_PATH | O_NOFOLLOW);
-		struct stat is;
+	const struct replaced_file file = { entry->path, dir, is, !entry->status.st_mode,
+					    may_move };
 
-		if (fd >= 0 && fstat(fd, &is) == 0 && has_new_content(journal, entry, &is))
-			replaced_expect(journal->replaced, entry->path, is.st_size,
-					!entry->status.st_mode);
-	}
-	replaced_choose(journal->replaced);
-}
-
-/* Copies a file that is about to be replaced. If that fails, the file must be left as it is. */
-static bool keep(const struct journal *journal, const struct entry *entry, const struct stat *is)
-{
-	return !has_new_content(journal, entry, is) ||
-	       replaced_keep(journal->replaced, entry->path, !entry->status.st_mode);
+	entry->is_left =
+		has_new_content(journal, entry, is) && !replaced_keep(journal->replaced, &file);
+	return !entry->is_left;
 }
 
 /* Removes what is at the entry's path, unless the old file or directory can be kept there. */
-static bool clear(struct task *t, const struct journal *journal, const struct entry *entry)
+static bool clear(struct task *t, const struct journal *journal, struct entry *entry)
 {
 	const char *name = strrchr(entry->path, '/') + 1;
 	AUTO_FD int dir = path_open_exact(path_parent(t, entry->path), O_PATH | O_DIRECTORY);
@@ -276,15 +273,18 @@ static bool clear(struct task *t, const struct journal *journal, const struct en
 	    (was->st_mode && !S_ISLNK(is.st_mode) &&
 	     (is.st_mode & S_IFMT) == (was->st_mode & S_IFMT) && is.st_ino == was->st_ino))
 		return true;
-	if (!keep(journal, entry, &is))
-		return false;
+	if (!keep(journal, entry, dir, &is, true))
+		return true;
 	/* A new directory stays if someone else has put a file in it. */
 	return unlinkat(dir, name, S_ISDIR(is.st_mode) ? AT_REMOVEDIR : 0) == 0 ||
-	       (errno == ENOTEMPTY && !was->st_mode);
+	       errno == ENOENT || (errno == ENOTEMPTY && !was->st_mode);
 }
 
-/* Writes in place, which keeps the file's owner and its other names. */
-static bool restore_file(const struct journal *journal, const struct entry *entry, int dir,
+/*
+ * Writes in place, which keeps the file's owner, its other names, and the descriptors that others
+ * hold. Only a large file of our own is moved away and made anew.
+ */
+static bool restore_file(const struct journal *journal, struct entry *entry, int dir,
 			 const char *name)
 {
 	const struct stat *was = &entry->status;
@@ -294,9 +294,12 @@ static bool restore_file(const struct journal *journal, const struct entry *entr
 	if (fstatat(dir, name, &is, AT_SYMLINK_NOFOLLOW) == 0) {
 		if (same_time(is.st_ctim, was->st_ctim) && is.st_size == was->st_size)
 			return true;
-		if (!keep(journal, entry, &is))
-			return false;
-		if (!(is.st_mode & S_IWUSR) && fchmodat(dir, name, S_IRUSR | S_IWUSR, 0) != 0)
+		if (!keep(journal, entry, dir, &is,
+			  is.st_size > LARGE_BYTES && was->st_uid == geteuid() &&
+				  !home_lacks_room(dir, (size_t)was->st_size)))
+			return true;
+		if (!(is.st_mode & S_IWUSR) && fchmodat(dir, name, S_IRUSR | S_IWUSR, 0) != 0 &&
+		    errno != ENOENT)
 			return false;
 	}
 	AUTO_FD int fd =
@@ -310,13 +313,13 @@ static bool restore_file(const struct journal *journal, const struct entry *entr
 	return fchown(fd, was->st_uid, was->st_gid) == 0 || errno == EPERM || errno == EINVAL;
 }
 
-static bool restore(struct task *t, const struct journal *journal, const struct entry *entry)
+static bool restore(struct task *t, const struct journal *journal, struct entry *entry)
 {
 	const mode_t mode = entry->status.st_mode;
 	const char *name = strrchr(entry->path, '/') + 1;
 	char target[PATH_MAX] = "";
 
-	if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode))
+	if (entry->is_left || (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode)))
 		return true;
 	AUTO_FD int dir =
 		path_make_exact(S_ISDIR(mode) ? entry->path : path_parent(t, entry->path));
@@ -347,6 +350,40 @@ static void set_directory_mode(const struct entry *entry, bool is_final)
 		chmod(entry->path, mode);
 }
 
+/* Whether the entry's path is new, and lies beneath no path at which a file is to be put back. */
+static bool is_only_added(const struct journal *journal, const struct entry *entry)
+{
+	AUTO_FREE char *path = xstrdup(entry->path);
+
+	for (char *slash; (slash = strrchr(path, '/'));) {
+		*slash = '\0';
+		if (get_bool(journal->known, path))
+			return false;
+	}
+	return !entry->status.st_mode;
+}
+
+/* Only root can give a file that was made anew back to another user, and not in every tier. */
+static void warn_of_owners(struct task *t, const struct journal *journal)
+{
+	const char *first = NULL;
+	size_t count = 0;
+	struct stat is;
+
+	for (size_t i = 0; i < journal->count; i++) {
+		const struct entry *entry = &journal->entries[i];
+
+		if (entry->status.st_mode && !entry->is_left && lstat(entry->path, &is) == 0 &&
+		    is.st_uid != entry->status.st_uid && count++ == 0)
+			first = entry->path;
+	}
+	if (first)
+		task_warn(t,
+			  "%s%s could not be given back to its owner, and now belongs to the user "
+			  "who runs pgsandbox.",
+			  first, count > 1 ? task_printf(t, ", like %zu more,", count - 1) : "");
+}
+
 static int compare_entries(const void *a, const void *b)
 {
 	return strcmp(((const struct entry *)a)->path, ((const struct entry *)b)->path);
@@ -365,16 +402,20 @@ void journal_undo(struct task *t, struct journal *journal)
 	qsort(entries, journal->count, sizeof(*entries), compare_entries);
 	for (size_t i = 0; i < journal->count; i++)
 		set_directory_mode(&entries[i], false);
-	choose_copies(journal);
 	for (size_t i = journal->count; i-- > 0;)
-		if (!clear(t, journal, &entries[i]))
+		if (!is_only_added(journal, &entries[i]) && !clear(t, journal, &entries[i]))
 			failed = &entries[i], cause = errno;
 	for (size_t i = 0; i < journal->count; i++)
 		if (!restore(t, journal, &entries[i]))
 			failed = &entries[i], cause = errno;
+	/* What a build added comes last, since it may take all the room for copies, or the time. */
+	for (size_t i = journal->count; i-- > 0;)
+		if (is_only_added(journal, &entries[i]) && !clear(t, journal, &entries[i]))
+			failed = &entries[i], cause = errno;
 	for (size_t i = journal->count; i-- > 0;)
 		set_directory_mode(&entries[i], true);
 	replaced_report(journal->replaced);
+	warn_of_owners(t, journal);
 	if (failed)
 		task_warn(t, "The repository is not as it was: %s could not be put back: %s.",
 			  failed->path, strerror(cause));

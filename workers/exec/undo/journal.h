@@ -20,7 +20,7 @@ MUST_USE struct journal *journal_new(struct task *t, const struct plan *plan, in
 				     int64_t deadline_ms);
 /* Saves what the call may change, and lets it run. If that cannot be saved, the call fails. */
 void journal_answer(struct journal *journal, const struct question *q);
-/* Puts back all that was saved, keeping copies of what that replaces. Warns of what cannot be. */
+/* Puts back all that was saved, and keeps what that replaces. Warns of what cannot be. */
 void journal_undo(struct task *t, struct journal *journal);
 
 #endif

@@ -3,129 +3,141 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "ipc/base/file.h"
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 
-#define MAX_BYTES ((off_t)MIB(32))
-#define MIN_FILE_BYTES ((off_t)KIB(16)) /* what a smaller file counts as, to bound their number */
+#define MAX_COPIED_BYTES ((off_t)MIB(1024)) /* so that the reply is not held up for long */
+#define SPARE_BYTES MIB(64)		    /* left free, since Postgres may use that disk too */
 
 enum {
 	MAX_REPORTED = 32
 };
 
-struct candidate {
-	const char *path;
-	off_t size;
-	bool is_new;
-};
-
 struct replaced {
 	struct task *t;
 	const struct plan *plan;
-	struct buf candidates; /* of struct candidate, until replaced_choose() */
-	json_object *no_room;  /* paths, as keys */
-	json_object *names;    /* of the first copies of files that are not new */
-	int64_t count, dropped;
-	const char *first_lost; /* a file that is not new, and got no copy */
+	json_object *names; /* of the first kept files that are not new */
+	int64_t count, bytes, copied_bytes;
+	json_object *left; /* for each reason, the paths of the files that could not be kept */
 };
 
 struct replaced *replaced_new(struct task *t, const struct plan *plan)
 {
 	struct replaced *r = task_alloc(t, 1, sizeof(*r));
 
-	*r = (struct replaced){ t, plan, .no_room = task_object(t), .names = task_array(t) };
+	*r = (struct replaced){ t, plan, task_array(t), .left = task_object(t) };
 	/* Without a private root, the command could write there, as it can wherever we can. */
 	if (plan->replaced)
 		file_remove_contents(plan->replaced_dir, ".");
 	return r;
 }
 
-void replaced_expect(struct replaced *r, const char *path, off_t size, bool is_new)
+/* A file with a second name is not moved, since it could still be changed by that name. */
+static bool move_file(const struct replaced_file *file, int dir, const char *name)
 {
-	const struct candidate file = { path, MAX(size, MIN_FILE_BYTES), is_new };
-
-	buf_add(&r->candidates, &file, sizeof(file));
-}
-
-static int compare_candidates(const void *a, const void *b)
-{
-	const struct candidate *first = a, *second = b;
-
-	return first->is_new != second->is_new ? first->is_new - second->is_new
-	       : first->size != second->size   ? (first->size < second->size ? -1 : 1)
-					       : strcmp(first->path, second->path);
-}
-
-void replaced_choose(struct replaced *r)
-{
-	struct candidate *files = (void *)r->candidates.data;
-	const size_t count = r->candidates.len / sizeof(*files);
-	off_t room = MAX_BYTES;
-
-	if (count > 0)
-		qsort(files, count, sizeof(*files), compare_candidates);
-	for (size_t i = 0; i < count; i++) {
-		if (files[i].size <= room)
-			room -= files[i].size;
-		else
-			path_put(r->no_room, files[i].path, NULL);
-	}
-	buf_free(&r->candidates);
-}
-
-/* The copy is never executable, and only the user can read it. */
-static bool copy_file(const char *path, int dir, const char *name)
-{
-	AUTO_FD int from = path_open_exact(path, O_RDONLY | O_NONBLOCK);
-	struct stat status;
-
-	if (from < 0 && errno == EACCES && chmod(path, S_IRUSR | S_IWUSR) == 0)
-		from = path_open_exact(path, O_RDONLY | O_NONBLOCK);
-	if (from < 0 || fstat(from, &status) != 0)
+	if (!file->may_move || file->status->st_nlink > 1 ||
+	    renameat2(file->dir, strrchr(file->path, '/') + 1, dir, name, RENAME_NOREPLACE) != 0)
 		return false;
+	AUTO_FD int moved = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	fchmod(moved, S_IRUSR | S_IWUSR); /* as for a copy; another user's file keeps its mode */
+	return true;
+}
+
+static bool is_unchanged(const char *path, const struct stat *was)
+{
+	struct stat is;
+
+	return lstat(path, &is) == 0 && is.st_ino == was->st_ino && is.st_size == was->st_size &&
+	       is.st_mtim.tv_sec == was->st_mtim.tv_sec &&
+	       is.st_mtim.tv_nsec == was->st_mtim.tv_nsec;
+}
+
+/* Returns NULL, or why there is no copy. A copy is never executable, and only the user's. */
+static const char *copy_file(const struct replaced_file *file, int dir, const char *name)
+{
+	AUTO_FD int from = path_open_exact(file->path, O_RDONLY | O_NONBLOCK);
+
+	if (from < 0 && errno == EACCES && chmod(file->path, S_IRUSR | S_IWUSR) == 0)
+		from = path_open_exact(file->path, O_RDONLY | O_NONBLOCK);
+	AUTO_FD int to =
+		from < 0 ? -1 : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (to < 0)
+		return strerror(errno);
+	const char *why = !file_copy(to, from, 0, file->status->st_size) ? strerror(errno)
+			  : !is_unchanged(file->path, file->status) ? "they are still being written"
+								    : NULL;
+
+	if (why)
+		unlinkat(dir, name, 0);
+	return why;
+}
+
+/* Returns NULL, or why the file could not be kept. */
+static const char *move_or_copy(struct replaced *r, const struct replaced_file *file,
+				const char *name)
+{
+	const int dir = r->plan->replaced_dir;
+	const off_t size = file->status->st_size;
 	AUTO_FREE char *parent = xstrdup(name);
 
+	if (!r->plan->replaced)
+		return "the state directory cannot be written";
 	if (!home_make_dirs(dir, dirname(parent), 0700))
-		return false;
-	AUTO_FD int to =
-		openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-	return to >= 0 && file_copy(to, from, 0, status.st_size);
+		return strerror(errno);
+	if (move_file(file, dir, name))
+		return NULL;
+	if (size > MAX_COPIED_BYTES - r->copied_bytes)
+		return "one command's copies may take only 1 GiB";
+	if (home_lacks_room(dir, (size_t)size + SPARE_BYTES))
+		return "the state directory's disk is nearly full";
+	r->copied_bytes += size;
+	return copy_file(file, dir, name);
 }
 
-bool replaced_keep(struct replaced *r, const char *path, bool is_new)
+bool replaced_keep(struct replaced *r, const struct replaced_file *file)
 {
-	const char *name = path + strlen(r->plan->top) + 1;
+	const char *name = file->path + strlen(r->plan->top) + 1;
+	const char *why = move_or_copy(r, file, name);
 
-	if (!r->plan->replaced || json_object_object_get_ex(r->no_room, path, NULL)) {
-		r->dropped++;
-		if (!is_new && !r->first_lost)
-			r->first_lost = path;
-		return true;
-	}
-	if (!copy_file(path, r->plan->replaced_dir, name))
+	if (why) {
+		push_string(get(r->left, why) ? get(r->left, why) : put_array(r->left, why),
+			    file->path);
 		return false;
+	}
 	r->count++;
-	if (!is_new && json_count(r->names) < MAX_REPORTED)
+	r->bytes += file->status->st_size;
+	if (!file->is_new && json_count(r->names) < MAX_REPORTED)
 		push_string(r->names, name);
 	return true;
 }
 
+static void warn_of_left(struct task *t, const char *why, const json_object *paths)
+{
+	const size_t count = json_count(paths);
+	AUTO_BUF struct buf names = { 0 };
+
+	for (size_t i = 0; i < count && i < MAX_REPORTED; i++)
+		buf_join(&names, ", ", json_string_at(paths, i));
+	if (count > MAX_REPORTED)
+		buf_printf(&names, ", and %zu more", count - MAX_REPORTED);
+	task_warn(t,
+		  "The repository is not as it was. These files changed while the command ran, "
+		  "and were left as they are, since no copy could be kept (%s): %s.",
+		  why, buf_str(&names));
+}
+
 void replaced_report(const struct replaced *r)
 {
-	if (r->first_lost)
-		task_warn(r->t,
-			  "%s changed while the command ran, and was put back. No copy of the "
-			  "changed version was kept, since %s.",
-			  r->first_lost,
-			  r->plan->replaced ? "one command's copies may take only 32 MiB"
-					    : "the state directory cannot be written");
+	json_object_object_foreach(r->left, why, paths)
+		warn_of_left(r->t, why, paths);
 	if (r->count == 0)
 		return;
 	json_object *report = put_object(r->t->result, "replacedFiles");
@@ -133,5 +145,5 @@ void replaced_report(const struct replaced *r)
 	put_string(report, "directory", r->plan->replaced);
 	put(report, "files", json_object_get(r->names));
 	put_int(report, "count", r->count);
-	put_int(report, "notKept", r->dropped);
+	put_int(report, "bytes", r->bytes);
 }
