@@ -16,8 +16,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS ?= $(shell nproc)
 # Outside the checkout, which `nobody`, who runs Postgres for root, may be unable to enter.
 POSTGRES_STORE ?= /var/tmp/pgsandbox-postgres-$(shell id -u)
-# Other majors, and the Node that the MCP conformance suite needs.
-FROM_CONDA = $(if $(shell command -v micromamba),postgres/13 postgres/17 postgres/18 node/22)
+# Other majors, one with pgvector, and the Node that the MCP conformance suite needs.
+FROM_CONDA = $(if $(shell command -v micromamba),postgres/13 postgres/17 postgres/18 pgvector/18 node/22)
 # The commit of the last release.
 RELEASED := 1a2901a
 
@@ -213,6 +213,9 @@ endef
 
 $(BUILD)/postgres/%:
 	$(call link_from_conda,postgresql=$*,$*)
+
+$(BUILD)/pgvector/%:
+	$(call link_from_conda,postgresql=$* pgvector,pgvector-$*)
 
 $(BUILD)/node/%:
 	$(call link_from_conda,nodejs=$*,node-$*)

@@ -73,6 +73,19 @@ def check_sql_hints(box):
         assert "(--" not in box.sql_error(sql)["hint"], sql
 
 
+def check_the_advice_works(box):
+    """In a sandbox that has superuser and no serverSettings."""
+    for sql in NEED_SUPERUSER:
+        box.sql(sql)
+    for sql, named in NAMED:
+        if "--server-setting" in named:
+            hint = box.sql_error(sql)["hint"]
+            assert named in hint and "--superuser" not in hint, sql
+    for sql in ("GRANT SELECT ON t TO app_readonly", "SET ROLE anon; CREATE ROLE other",
+                "SET ROLE anon; TABLE pg_authid", "COPY t FROM '/nonexistent'"):
+        assert "(--" not in box.sql_error(sql)["hint"], sql
+
+
 def check_command_hint(box, repo, sql, named):
     """A command that prints the error gets the same advice as the statement itself."""
     envelope = box.call("run_repo_command", repoPath=str(repo), command=["psql", "-Xc", sql])

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from cases.remedy import NAMED, SETUP, SUPERUSER, UNNAMED, check_command_hint, check_sql_hints
+from cases.remedy import (NAMED, SETUP, SUPERUSER, UNNAMED, check_command_hint, check_sql_hints,
+                          check_the_advice_works)
 from support.harness import Home
 from support.profiles import URL
 
@@ -68,6 +69,15 @@ def test_the_advice_on_an_allowed_extension_works(box):
     assert "with pg_stat_statements in extensions" in box.sql_error(sql)["hint"]
     with box.tools.sandbox(extensions=["pg_stat_statements"]) as other:
         other.sql(sql)
+
+
+def test_a_superuser_is_not_told_to_become_one(box, tmp_path):
+    with box.tools.sandbox(superuser=True) as other:
+        other.sql(SETUP)
+        check_the_advice_works(other)
+        check_command_hint(other, tmp_path, "GRANT SELECT ON t TO app_readonly", None)
+        assert "(--" not in other.sql_error("SELECT", role="absent")["hint"]
+    assert SUPERUSER in box.sql_error("SELECT", role="absent")["hint"]
 
 
 def test_a_source_gets_no_such_hint(box, home):

@@ -113,6 +113,18 @@ def test_a_plan_has_the_roles_policies(box):
                                    role="visitor", analyze=True)["message"]
 
 
+def test_a_superuser_takes_any_role_and_can_store_claims(mcp):
+    with mcp.sandbox(superuser=True) as box:
+        box.sql("CREATE ROLE visitor;" + SCHEMA)
+        assert box.value(IDS, role="visitor") == [1]
+        box.sql("""ALTER ROLE SESSION_USER SET request.jwt.claims = '{"sub": "bob"}'""")
+        assert box.value(IDS + " WHERE id > $1", params=[0], role="visitor") == [1, 3]
+        plan = box.ok("explain_query", sql="TABLE notes", role="visitor", analyze=True)
+        assert plan["summary"]["actualRows"] == 2
+        assert "has left" in box.sql_error("SET SESSION AUTHORIZATION postgres",
+                                           role="visitor")["message"]
+
+
 def test_a_source_refuses_it(box, home):
     home.env["PGSANDBOX_SOURCE_APP_URL"] = box.url()
     for tool in ("run_sql", "explain_query"):

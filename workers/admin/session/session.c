@@ -52,6 +52,7 @@ void session_put_rights(json_object *body, const struct sandbox *s)
 {
 	const struct profile *profile = s->server->profile;
 
+	put_bool(body, "superuser", s->dedicated && s->dedicated->superuser);
 	put_bool(body, "managed", profile->managed);
 	put_bool(body, "allowCreateDatabase", profile->allow_create_database);
 	put(body, "allowedExtensions", json_object_get(profile->allowed_extensions));

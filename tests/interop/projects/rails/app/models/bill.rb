@@ -1,0 +1,3 @@
+class Bill < ActiveRecord::Base
+  belongs_to :customer
+end

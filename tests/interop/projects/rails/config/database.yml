@@ -1,0 +1,7 @@
+development:
+  adapter: postgresql
+  database: shop_development
+
+test:
+  adapter: postgresql
+  database: shop_test
