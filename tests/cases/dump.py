@@ -1,11 +1,12 @@
 """Makes dumps with the real pg_dump, and loads them."""
 import subprocess
 
-from support.harness import BIN_DIR, Sandbox
+from support.harness import BIN_DIR, Sandbox, Server
 
 
 def dump(url, *flags, program="pg_dump"):
-    return subprocess.check_output([BIN_DIR / program, "--dbname", url, *map(str, flags)])
+    return subprocess.check_output([BIN_DIR / program, "--dbname", url, *map(str, flags)],
+                                   env={"PGPASSWORD": Server.PASSWORD})  # for pg_dumpall's children
 
 
 def load(tools, path, **arguments):

@@ -211,6 +211,7 @@ def test_a_script_written_by_hand(mcp, tmp_path):
 DROP DATABASE IF EXISTS shop; CREATE DATABASE shop;
 \c shop;
 \echo Loading
+CREATE PROCEDURAL LANGUAGE plpgsql;
 BEGIN;
 CREATE ROLE app LOGIN PASSWORD 'x';
 CREATE TABLE t (owner int);
@@ -237,6 +238,11 @@ def test_a_mistake_is_never_skipped(mcp, tmp_path, mistake, state):
     error = refusal(mcp, saved(tmp_path, f"CREATE TABLE t (n int);\n\n{mistake}"))
     assert (error["code"], error["sqlstate"]) == ("restore_failed", state)
     assert error["message"].startswith("line 3: ")
+
+
+def test_a_missing_encoding_or_schema_gets_its_hint(mcp, owned, tmp_path):
+    assert "client_encoding" in refusal(mcp, saved(tmp_path, b"SELECT '\xe9'"))["hint"]
+    assert "only rows" in refusal(mcp, saved(tmp_path, dump(owned, "--data-only")))["hint"]
 
 
 def test_functions_that_need_a_search_path_work(mcp, new_source, tmp_path):

@@ -191,7 +191,7 @@ static bool was_needless(const struct replay *r, const struct outline *o, const 
 		return text_equal(state, "42P06") &&
 		       (text_equal(o->name, "public") ||
 			json_has_string(r->job->args->skip_schemas.items, o->name));
-	if (outline_is(o, "create", "extension") ||
+	if (outline_is(o, "create", "extension") || outline_is(o, "create", "language") ||
 	    (outline_is(o, "create", "role") && text_equal(o->name, "postgres")))
 		return text_equal(state, "42710");
 	/* An extension has its own comment, and the sandbox is analyzed anyway. */
@@ -313,6 +313,13 @@ static bool recover(struct task *t, struct replay *r, const struct outline *o,
 	task_set_sqlstate(t, state);
 	if (text_equal(state, NO_PRIVILEGE) && !r->job->args->faithful)
 		task_set_hint(t, "Pass dedicated, to load the dump as a superuser.");
+	else if (text_equal(state, "22021"))
+		task_set_hint(t, "Declare the file's encoding on its first line, as in SET "
+				 "client_encoding = 'LATIN1';");
+	else if (text_equal(state, "42P01") && !r->has_created)
+		task_set_hint(t,
+			      "The dump may hold only rows. Put its schema before it, as in `cat "
+			      "schema.sql data.sql | pgsandbox clone-database --dump-file -`.");
 	return false;
 }
 
@@ -383,7 +390,6 @@ static bool run_command(struct task *t, struct replay *r, const struct statement
 	if (command.kind != COMMAND_CONNECT)
 		return true;
 	r->database = NULL;
-	r->has_created = false;
 	for (size_t i = 0; i < json_count(others); i++)
 		if (text_equal(json_string_at(others, i), command.argument))
 			r->database = json_string_at(others, i);

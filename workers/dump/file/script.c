@@ -101,8 +101,8 @@ static bool cut_short(struct task *t, const struct script *s, const char *where)
 {
 	return fail(t, E_INVALID_DUMP, "the dump is cut short: after line %" PRId64 ", %s",
 		    s->lines_read, where) ||
-	       with_hint(t, "Make or fetch the dump again. If you cut it on purpose, also remove "
-			    "the line \"" DUMP_MARK "\" at its top.");
+	       with_hint(t, "Make or fetch the dump again. If its end was removed on purpose, also "
+			    "remove its line \"" DUMP_MARK "\".");
 }
 
 /* Returns the length of the line that ends a COPY's rows, if that is next, or else 0. */
