@@ -89,7 +89,7 @@ static bool make_setting(struct task *t, const struct job *job, PGconn *conn, co
 	if (preparation)
 		pg_try(t, conn, preparation, PG_NO_PARAMS);
 	if (pg_bool(steps, row, "needs_restart"))
-		push_string(get(t->result, "needRestart"), pg_text(steps, row, "name"));
+		put_bool(t->result, "needsRestart", true);
 	return run_step(t, conn, steps, row);
 }
 
@@ -99,7 +99,6 @@ bool job_make_settings(struct task *t, const struct job *job)
 	const char *globals = globals_text(job);
 	PGconn *conn = begin(t, job);
 
-	put_array(t->result, "needRestart");
 	if (!conn ||
 	    (args->faithful && !run_steps(t, conn, sql_privilege_steps, PG_PARAMS(globals))))
 		return false;

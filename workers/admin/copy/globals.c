@@ -4,7 +4,8 @@
 
 #include "workers/admin/copy/dumper.h"
 #include "workers/admin/copy/restore.h"
-#include "workers/admin/sandbox/database.h"
+#include "workers/admin/dedicated/connect.h"
+#include "workers/admin/dedicated/life.h"
 
 json_object *globals_read(struct task *t, const struct job *job, const struct pg_options *login,
 			  const char *own_role)
@@ -48,18 +49,26 @@ static json_object *request_new(struct task *t, const struct new_sandbox *fresh,
 	return request;
 }
 
+/* Some of ALTER SYSTEM's settings, such as wal_level, are read only when the server starts. */
+static bool restart(struct task *t, struct sandbox *s)
+{
+	struct server *server =
+		dedicated_freeze(t, s->dedicated) && dedicated_start(t, s->dedicated)
+			? dedicated_connect(t, s->dedicated, s->id)
+			: NULL;
+
+	s->server = server ? server : s->server;
+	return server != NULL;
+}
+
 static bool ask(struct task *t, const struct job *job, struct new_sandbox *fresh, enum verb verb,
 		json_object *request)
 {
 	const struct pg_options login = restore_login(fresh, fresh->sandbox.name);
 	const json_object *answer = dumper_ask(t, job, verb, &login, request, -1);
-	const json_object *pending = get(answer, "needRestart");
 
 	push_all(fresh->skipped, get(answer, "skipped"));
-	for (size_t i = 0; i < json_count(pending); i++)
-		create_note_skipped(fresh, "setting", json_string_at(pending, i),
-				    "it is stored, and takes effect when the cluster next starts");
-	return answer != NULL;
+	return answer && (!get_bool(answer, "needsRestart") || restart(t, &fresh->sandbox));
 }
 
 bool globals_apply(struct task *t, const struct job *job, struct new_sandbox *fresh,

@@ -140,8 +140,8 @@ static const json_object *run_restore(struct task *t, const struct job *job,
 				      const json_object *found)
 {
 	const struct pg_options login = restore_login(fresh, fresh->sandbox.name);
-	const json_object *restored =
-		dumper_ask(t, job, archive->survey ? VERB_LOAD : VERB_RESTORE, &login, request, archive->fd);
+	const json_object *restored = dumper_ask(t, job, archive->survey ? VERB_LOAD : VERB_RESTORE,
+						 &login, request, archive->fd);
 
 	if (!restored)
 		blame_extensions(t, found, get(request, "skipExtensions"));
@@ -203,8 +203,8 @@ static bool restore_faithfully(struct task *t, const struct job *job, struct new
 					      : NULL;
 
 	note_made_roles(fresh, get(restored, "madeRoles"));
-	return restored && extensions_install_rest(t, fresh) &&
-	       restore_analyze(t, job, fresh, archive->settings) &&
+	fresh->has_extensions = restored && extensions_install_rest(t, fresh);
+	return fresh->has_extensions && restore_analyze(t, job, fresh, archive->settings) &&
 	       restore_track_statements(t, fresh, extensions, true) &&
 	       globals_after_restore(t, job, fresh, archive->globals,
 				     get_typed(restored, "eventTriggers", json_type_object));

@@ -198,7 +198,7 @@ bool extensions_install_first(struct task *t, const struct new_sandbox *fresh,
 bool extensions_install_rest(struct task *t, const struct new_sandbox *fresh)
 {
 	AUTO_TASK struct task work = task_new();
-	PGconn *conn = json_count(fresh->extensions) > 0
+	PGconn *conn = json_count(fresh->extensions) > 0 && !fresh->has_extensions
 			       ? credential_connect(&work, &fresh->sandbox, fresh->password)
 			       : NULL;
 

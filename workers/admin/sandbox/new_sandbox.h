@@ -18,6 +18,7 @@ struct new_sandbox {
 	const struct secret *password;
 	json_object *extensions;   /* those that the caller asked for */
 	bool needs_admin;	   /* one of those is not trusted */
+	bool has_extensions;	   /* a faithful restore has installed all of them */
 	json_object *inherited;	   /* extensions that came with a copy */
 	json_object *skipped;	   /* what a restore had to leave out */
 	const char *method;	   /* how it was copied, or NULL */

@@ -1,5 +1,5 @@
 -- The statements that make the roles of the globals $1, in order. The role $2 is left alone. The
--- former sandbox's role stands for this session's, which stays a superuser that can log in. A row
+-- former sandbox's role stands for this session's, which keeps its attributes and its password. A row
 -- with a reason has no statement, and tells what is left out.
 WITH renamed (old, new) AS (SELECT $1::json ->> 'ownRole', session_user::text),
 role AS (
@@ -12,15 +12,14 @@ role AS (
     WHERE name <> $2
 )
 SELECT 1 AS turn, 'role' AS kind, target AS name,
-       format('%s ROLE %I %sINHERIT %sCREATEROLE %sCREATEDB %sREPLICATION %sBYPASSRLS',
-              CASE WHEN target IN (SELECT rolname FROM pg_roles) THEN 'ALTER' ELSE 'CREATE' END, target,
-              CASE WHEN inherit THEN '' ELSE 'NO' END, CASE WHEN "createRole" THEN '' ELSE 'NO' END,
-              CASE WHEN "createDb" THEN '' ELSE 'NO' END, CASE WHEN replication THEN '' ELSE 'NO' END,
-              CASE WHEN "bypassRls" THEN '' ELSE 'NO' END)
+       format('%s ROLE %I', CASE WHEN target IN (SELECT rolname FROM pg_roles) THEN 'ALTER' ELSE 'CREATE' END, target)
        || CASE WHEN is_own THEN ''
-               ELSE format(' %sSUPERUSER %sLOGIN CONNECTION LIMIT %s%s',
-                           CASE WHEN superuser THEN '' ELSE 'NO' END, CASE WHEN login THEN '' ELSE 'NO' END,
-                           coalesce("connectionLimit", -1), ' VALID UNTIL ' || quote_literal("validUntil")) END
+               ELSE (SELECT string_agg(CASE WHEN has THEN ' ' ELSE ' NO' END || attribute, '')
+                     FROM (VALUES ('SUPERUSER', superuser), ('INHERIT', inherit), ('CREATEROLE', "createRole"),
+                                  ('CREATEDB', "createDb"), ('LOGIN', login), ('REPLICATION', replication),
+                                  ('BYPASSRLS', "bypassRls")) AS a (attribute, has))
+                    || concat(' CONNECTION LIMIT ', coalesce("connectionLimit", -1),
+                              ' VALID UNTIL ' || quote_literal("validUntil")) END
        || coalesce('; COMMENT ON ROLE ' || quote_ident(target) || ' IS ' || quote_literal(comment), '') AS statement,
        NULL AS reason
 FROM role
