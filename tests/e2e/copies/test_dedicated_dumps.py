@@ -61,8 +61,9 @@ def test_a_whole_cluster(mcp, cluster, tmp_path, flags):
         assert sorted(db.created["otherDatabases"]) == ["postgres", "reports"]
         assert query(db.url(), "TABLE r", dbname="reports") == [(7,)]
         assert query(db.url(), "TABLE p", dbname="postgres") == [(8,)]
-        assert query(db.url(), """SELECT rolcreatedb, rolpassword, pg_has_role('member', oid, 'USAGE')
-                                  FROM pg_authid WHERE rolname = 'alice'""") == [(True, None, True)]
+        assert query(db.url(), """
+            SELECT rolcreatedb, rolpassword, pg_has_role('member', oid, 'USAGE')
+            FROM pg_authid WHERE rolname = 'alice'""") == [(True, None, True)]
         assert sorted(skipped(db)) == [("owner", "alice"), ("password", "alice"),
                                        ("password", "postgres"), ("role", "pgsandbox_admin")]
 

@@ -288,7 +288,8 @@ def test_inputs_that_do_not_go_with_a_dump_are_refused(mcp, shared_home, plain, 
 
 def test_an_excluded_extension_takes_only_what_needs_it(mcp, new_source, tmp_path):
     url = new_source("""CREATE EXTENSION pg_trgm; CREATE TABLE t AS SELECT 'a' AS c;
-                        CREATE INDEX fuzzy ON t USING gin (c gin_trgm_ops); CREATE INDEX ON t (c)""")
+                        CREATE INDEX fuzzy ON t USING gin (c gin_trgm_ops);
+                        CREATE INDEX ON t (c)""")
     for flags in ("-Fp", "-Fc"):
         with load(mcp, saved(tmp_path, dump(url, flags)),
                   excludeSourceExtensions=["pg_trgm"]) as db:
@@ -316,7 +317,9 @@ def test_an_archives_tables_load_at_once(mcp, new_source, tmp_path):
         CREATE FUNCTION meet(me int) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
             IF current_database() ~ '^source_' THEN RETURN true; END IF;
             PERFORM nextval('public.arrived');
-            WHILE (SELECT last_value FROM public.arrived) < 2 LOOP PERFORM pg_sleep(0.005); END LOOP;
+            WHILE (SELECT last_value FROM public.arrived) < 2 LOOP
+                PERFORM pg_sleep(0.005);
+            END LOOP;
             RETURN true;
         END $$;
         CREATE SEQUENCE arrived;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -231,8 +232,8 @@ static _Noreturn void run_lane(struct archive a, const struct replay *parent, si
 
 	tool_use_lane(lane);
 	a.job.archive = a.job.lanes[lane];
-	for (size_t batch;
-	     t.error.code == E_NONE && (batch = (*batches->taken)++) < batches->count;) {
+	for (size_t batch; t.error.code == E_NONE &&
+			   (batch = atomic_fetch_add(batches->taken, 1)) < batches->count;) {
 		json_object *lines = task_array(&t);
 
 		for (size_t i = batch; i < json_count(batches->lines); i += batches->count)

@@ -1,6 +1,7 @@
 #include "workers/dump/file/progress.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -36,7 +37,7 @@ void progress_add(size_t bytes)
 {
 	if (!progress.bytes)
 		return;
-	const size_t total = *progress.bytes += bytes;
+	const size_t total = atomic_fetch_add(progress.bytes, bytes) + bytes;
 
 	if (now_ms() < progress.due_ms || getpid() != progress.reporter)
 		return;

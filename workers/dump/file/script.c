@@ -23,7 +23,8 @@ struct script *script_open(struct task *t, int fd)
 	struct script *s = task_alloc(t, 1, sizeof(*s));
 
 	*s = (struct script){ input_open(t, fd), INPUT_CHUNK_BYTES };
-	buf_add_str(&s->text, "");
+	buf_reserve(&s->text, 1);
+	buf_resize(&s->text, 0);
 	return task_own(t, s, free_text);
 }
 
@@ -131,7 +132,7 @@ bool script_rows(struct task *t, struct script *s, const char **rows, size_t *le
 
 	if (!mark && s->at_end) {
 		consume(s, *rows + unread_len(s));
-		return cut_short(t, s, "it ends within the rows of a COPY");
+		return cut_short(t, s, "the rows of a COPY lack their last line, a bare \\.");
 	}
 	/* The last bytes may be the start of that mark. */
 	*len = mark ? (size_t)(mark - *rows) + 1 : unread_len(s) - strlen(END_OF_ROWS);
