@@ -42,6 +42,7 @@ struct exec_args {
 	const char *stdin_text;
 	struct strings_arg env_names;
 	const char *url_scheme;
+	const char *directory; /* to run in, relative to the repository */
 	bool local_container;
 	struct output_options output;
 	bool live;

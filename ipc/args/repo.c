@@ -14,7 +14,9 @@
 	  .range_code = E_UNCLEAR_COMMAND, .help = "The same for loading seed data." }, \
 	{ PARAM("databaseUrlEnv", args, settings.url_env), \
 	  .help = "A variable to hold the URL, besides DATABASE_URL." }, \
-	{ PARAM("databaseUrlScheme", args, settings.url_scheme), .help = URL_SCHEME_HELP }
+	{ PARAM("databaseUrlScheme", args, settings.url_scheme), .help = URL_SCHEME_HELP }, \
+	{ PARAM("migrationPaths", args, settings.migration_paths), .item_flag = "migration-path", \
+	  .help = "The files and folders that the two commands read." }
 
 const struct params prepare_params = PARAM_TABLE(prepare_args,
 	{ PARAM("repoPath", prepare_args, repo_path), .required = true, .max = 4096,
@@ -28,6 +30,11 @@ const struct params hash_params = PARAM_TABLE(hash_args,
 
 const struct params project_params = PARAM_TABLE(project_args,
 	SETTINGS_PARAMS(project_args),
+	{ PARAM("commandDirectory", project_args, command_directory) },
+	{ PARAM("superuser", project_args, needs.superuser) },
+	{ PARAM("allowCreateDatabase", project_args, needs.allow_create_database) },
+	{ PARAM("extensions", project_args, needs.extensions) },
+	{ PARAM("extraDatabases", project_args, needs.extra_databases) },
 	{ PARAM("postgresVersion", project_args, postgres_version) },
 	{ PARAM("postgresVersionSource", project_args, version_source) });
 /* clang-format on */
@@ -45,4 +52,18 @@ bool project_check_url(struct task *t, const struct project_settings *settings)
 {
 	return (!settings->url_env || env_name_check(t, settings->url_env)) &&
 	       url_scheme_check(t, settings->url_scheme);
+}
+
+bool project_path_is_inside(const char *path)
+{
+	if (!path[0] || path[0] == '/' || strlen(path) > PARAM_DEFAULT_MAX_BYTES)
+		return false;
+	for (; *path; path += strspn(path, "/")) {
+		const size_t len = strcspn(path, "/");
+
+		if (len == 2 && text_starts(path, ".."))
+			return false;
+		path += len;
+	}
+	return true;
 }

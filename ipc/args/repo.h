@@ -14,6 +14,15 @@ struct project_settings {
 	struct strings_arg seed_command;
 	const char *url_env;
 	const char *url_scheme;
+	struct strings_arg migration_paths;
+};
+
+/* What a project needs of every sandbox that is made for it. */
+struct project_needs {
+	bool superuser;
+	bool allow_create_database;
+	struct strings_arg extensions;
+	struct strings_arg extra_databases; /* variables that each hold a further empty database */
 };
 
 struct prepare_args {
@@ -30,6 +39,8 @@ struct hash_args {
 /* The values of project.json, in a request to store them and in the repo worker's reply. */
 struct project_args {
 	struct project_settings settings;
+	struct project_needs needs;
+	const char *command_directory;
 	const char *postgres_version;
 	const char *version_source;
 };
@@ -40,5 +51,8 @@ extern const struct params prepare_params, hash_params, project_params;
 const char *project_major(struct task *t, const char *version);
 /* Checks databaseUrlEnv and databaseUrlScheme. Commands are checked when they are stored or run. */
 MUST_USE bool project_check_url(struct task *t, const struct project_settings *settings);
+/* Returns whether a path is relative, not empty, and free of "..". Links are for its user to check.
+ */
+bool project_path_is_inside(const char *path);
 
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -13,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ipc/base/path.h"
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/frame.h"
 #include "policy/enforce/policy.h"
@@ -43,6 +45,7 @@ struct child {
 	const struct run *run;
 	char *const *argv;
 	int report;
+	const char *directory; /* relative to the repository, or NULL */
 };
 
 /*
@@ -54,6 +57,7 @@ static int exec_command(void *context)
 	const struct run *run = ((const struct child *)context)->run;
 	char *const *argv = ((const struct child *)context)->argv;
 	const int report = ((const struct child *)context)->report;
+	const char *directory = ((const struct child *)context)->directory;
 	const struct streams *streams = run->streams;
 	struct task t = task_new();
 	struct fd_list filter = { { -1 } };
@@ -75,7 +79,11 @@ static int exec_command(void *context)
 	signal(SIGQUIT, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	execvp(argv[0], argv);
+	if (directory && chdir(directory) != 0)
+		task_set_error(&t, E_SPAWN_FAILED, "cannot enter %s, the commandDirectory: %s",
+			       directory, strerror(errno));
+	else
+		execvp(argv[0], argv);
 	task_set_error(&t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0], strerror(errno));
 	frame_reply(report, &t, NULL);
 	_exit(127);
@@ -100,8 +108,9 @@ static pid_t start_child(struct task *t, struct child *child)
 #endif
 }
 
-static bool spawn(struct task *t, struct run *run, const json_object *command)
+static bool spawn(struct task *t, struct run *run, const struct exec_args *args)
 {
+	const json_object *command = args->command.items;
 	const char **argv = task_alloc(t, json_count(command) + 1, sizeof(*argv));
 	AUTO_FRAME struct frame confined = { 0 };
 	AUTO_FRAME struct frame failure = { 0 };
@@ -109,8 +118,11 @@ static bool spawn(struct task *t, struct run *run, const json_object *command)
 
 	for (size_t i = 0; i < json_count(command); i++)
 		argv[i] = json_string_at(command, i);
+	if (args->directory)
+		setenv("PWD", path_join(t, run->watch->plan->repo, args->directory), 1);
 	run->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0
-			   ? start_child(t, &(struct child){ run, (char *const *)argv, ends[1] })
+			   ? start_child(t, &(struct child){ run, (char *const *)argv, ends[1],
+							     args->directory })
 			   : -1;
 	AUTO_FD int report = ends[0];
 
@@ -298,7 +310,7 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 		return fail(t, E_WORKER_FAILED, "cannot watch for signals: %s", strerror(errno));
 	if (!watch_begin(t, watch, front, run.time_out_at_ms))
 		return false;
-	if (!spawn(t, &run, args->command.items)) {
+	if (!spawn(t, &run, args)) {
 		watch_cancel(t, watch);
 		return false;
 	}

@@ -18,19 +18,58 @@ static const char *plain_string(json_object *value)
 	return strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
 }
 
-static bool is_command(struct task *t, json_object *value)
+/* Whether the value is an array of at most `max` items, each of which is acceptable. */
+static bool is_array_of(struct task *t, json_object *value, size_t max,
+			bool (*accepts)(struct task *t, json_object *item))
 {
-	if (!json_object_is_type(value, json_type_array))
+	if (!json_object_is_type(value, json_type_array) || json_count(value) > max)
 		return false;
 	for (size_t i = 0; i < json_count(value); i++)
-		if (!plain_string(json_at(value, i)))
+		if (!accepts(t, json_at(value, i)))
 			return false;
-	return command_check_bounds(t, value);
+	return true;
+}
+
+static bool is_string(struct task *t, json_object *value)
+{
+	(void)t;
+	return plain_string(value) != NULL;
+}
+
+static bool is_bool(struct task *t, json_object *value)
+{
+	(void)t;
+	return json_object_is_type(value, json_type_boolean);
+}
+
+static bool is_command(struct task *t, json_object *value)
+{
+	return is_array_of(t, value, SIZE_MAX, is_string) && command_check_bounds(t, value);
+}
+
+static bool is_path(struct task *t, json_object *value)
+{
+	return is_string(t, value) && project_path_is_inside(plain_string(value));
+}
+
+static bool is_paths(struct task *t, json_object *value)
+{
+	return is_array_of(t, value, PARAM_DEFAULT_MAX_ITEMS, is_path);
+}
+
+static bool is_extensions(struct task *t, json_object *value)
+{
+	return is_array_of(t, value, 25, is_string);
 }
 
 static bool is_variable(struct task *t, json_object *value)
 {
 	return plain_string(value) && env_name_check(t, plain_string(value));
+}
+
+static bool is_variables(struct task *t, json_object *value)
+{
+	return is_array_of(t, value, MAX_ENV_ALIASES, is_variable);
 }
 
 static bool is_scheme(struct task *t, json_object *value)
@@ -57,6 +96,14 @@ static const struct {
 } known_keys[] = {
 	{ "migrationCommand", is_command, COMMAND_FORM },
 	{ "seedCommand", is_command, COMMAND_FORM },
+	{ "commandDirectory", is_path, "a relative path without \"..\", such as backend" },
+	{ "migrationPaths", is_paths,
+	  "an array of up to 256 relative paths without \"..\", such as [\"db/migrations\"]" },
+	{ "superuser", is_bool, "true or false" },
+	{ "allowCreateDatabase", is_bool, "true or false" },
+	{ "extensions", is_extensions, "an array of up to 25 names, such as [\"pg_trgm\"]" },
+	{ "extraDatabases", is_variables,
+	  "an array of variables' names, such as [\"SHADOW_DATABASE_URL\"]" },
 	{ "databaseUrlEnv", is_variable, "a variable's name, other than PATH and libpq's own" },
 	{ "databaseUrlScheme", is_scheme, "a scheme alone, such as postgresql+psycopg2" },
 	{ "postgresVersion", is_version, "a major version such as 17" },

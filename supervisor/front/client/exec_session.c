@@ -78,6 +78,8 @@ json_object *exec_session_request(struct task *t, const struct project *project,
 	json_object *request = task_object(t), *names = put_array(request, "envNames");
 
 	put(request, "command", json_object_get(command));
+	if (command == project->migration_command || command == project->seed_command)
+		put_string(request, "directory", project->command_directory);
 	push_all(names, env_names);
 	if (project->url_env)
 		push_string(names, project->url_env);

@@ -37,7 +37,8 @@ MUST_USE bool exec_session_await(struct call *c, struct exec_session *session,
 /*
  * Returns a request that holds the command, and the names and scheme for the database URL. The
  * caller adds the other keys of exec_params, and sends it as VERB_RUN_COMMAND with the command's
- * standard descriptors, or with none to capture its output. The task owns the request.
+ * standard descriptors, or with none to capture its output. The task owns the request. If
+ * `command` is the project's own migration_command or seed_command, it runs in command_directory.
  */
 json_object *exec_session_request(struct task *t, const struct project *project,
 				  json_object *command, const json_object *env_names,

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "ipc/args/repo.h"
+#include "ipc/args/exec.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/client/link.h"
@@ -34,13 +34,17 @@ static bool decode_project(struct task *t, json_object *reply, struct project *p
 {
 	const struct project_args *found = params_decode(t, &project_params, reply);
 
-	if (!found || !project_check_url(t, &found->settings))
+	if (!found || !project_check_url(t, &found->settings) ||
+	    !env_names_check(t, found->needs.extra_databases.items))
 		return false;
 	if (found->postgres_version &&
 	    !text_equal(found->postgres_version, project_major(t, found->postgres_version)))
 		return fail(t, E_WORKER_FAILED, "the repo worker's version is not a major");
 	project->migration_command = found->settings.migration_command.items;
 	project->seed_command = found->settings.seed_command.items;
+	project->command_directory = found->command_directory;
+	project->migration_paths = found->settings.migration_paths.items;
+	project->needs = found->needs;
 	project->url_env = found->settings.url_env;
 	project->url_scheme = found->settings.url_scheme;
 	project->postgres_version = found->postgres_version;
@@ -113,6 +117,44 @@ bool project_write(struct call *c, const char *repo_path, json_object *changes,
 
 	return ask_for_project(c, VERB_LAUNCH_TO_WRITE, repo_path, &request, project) &&
 	       project_infer_version(c, project);
+}
+
+void project_add_needs(const struct project *project, json_object *request)
+{
+	const struct project_needs *needs = &project->needs;
+
+	if (needs->superuser && !get(request, "superuser"))
+		put_bool(request, "superuser", true);
+	if (needs->allow_create_database && !get(request, "allowCreateDatabase"))
+		put_bool(request, "allowCreateDatabase", true);
+	if (!needs->extensions.items)
+		return;
+	json_object *both = json_new_array(); /* the request's array may be the call's input */
+
+	push_all(both, get(request, "extensions"));
+	for (size_t i = 0; i < json_count(needs->extensions.items); i++)
+		if (!json_has_string(both, json_string_at(needs->extensions.items, i)))
+			push_string(both, json_string_at(needs->extensions.items, i));
+	put(request, "extensions", both);
+}
+
+void project_explain_refusal(struct task *t, const struct project *project)
+{
+	const struct project_needs *needs = &project->needs;
+	const enum error_code code = t->error.code;
+	const char *key = NULL;
+
+	if (needs->superuser &&
+	    (code == E_DEDICATED_UNAVAILABLE || code == E_NOT_ALLOWED_OVER_HTTP))
+		key = "superuser";
+	else if (needs->allow_create_database && code == E_CREATE_DATABASE_NOT_ALLOWED)
+		key = "allowCreateDatabase";
+	else if (needs->extensions.items &&
+		 (code == E_INVALID_EXTENSIONS || code == E_EXTENSION_NOT_ALLOWED ||
+		  code == E_EXTENSION_SETUP_REQUIRED))
+		key = "extensions";
+	if (key)
+		task_extend_error(t, "The repository asks for %s in " PROJECT_PATH ".", key);
 }
 
 const char *project_hash(struct call *c, const char *repo_path, const json_object *paths,

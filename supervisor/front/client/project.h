@@ -5,6 +5,7 @@
 #ifndef SUPERVISOR_FRONT_CLIENT_PROJECT_H
 #define SUPERVISOR_FRONT_CLIENT_PROJECT_H
 
+#include "ipc/args/repo.h"
 #include "supervisor/front/call/call.h"
 
 /* A repository's settings, already checked. The call owns them. All but the path may be NULL. */
@@ -12,6 +13,9 @@ struct project {
 	const char *path;		/* absolute, and without links */
 	json_object *migration_command; /* an array of strings */
 	json_object *seed_command;
+	const char *command_directory; /* where those two run, relative to `path` */
+	json_object *migration_paths;  /* what they read, relative to `path` */
+	struct project_needs needs;
 	const char *url_env;
 	const char *url_scheme;
 	const char *postgres_version; /* a major: from project.json, Compose or the devcontainer */
@@ -28,6 +32,13 @@ MUST_USE bool project_infer_version(struct call *c, struct project *project);
 /* Stores the members of `changes` in project.json, and then reads the settings with `infer`. */
 MUST_USE bool project_write(struct call *c, const char *repo_path, json_object *changes,
 			    struct project *project);
+/*
+ * Adds the project's needs to a request for a sandbox. A boolean that the request has already
+ * stays, and extensions are added to the request's own.
+ */
+void project_add_needs(const struct project *project, json_object *request);
+/* If such a request has failed for what may be one of those needs, says so in the task's error. */
+void project_explain_refusal(struct task *t, const struct project *project);
 /*
  * Returns a SHA-256, in hexadecimal, of `recipe` and of the files at and beneath `paths`, which may
  * be NULL. The call owns the hash.

@@ -16,7 +16,7 @@ static bool collect_changes(struct task *t, const struct prepare_args *args, jso
 {
 	const struct project_settings *settings = &args->settings;
 	json_object *migrate = settings->migration_command.items,
-		    *seed = settings->seed_command.items;
+		    *seed = settings->seed_command.items, *paths = settings->migration_paths.items;
 	const char *version = args->selector.target.postgres_version;
 	const char *major = version ? project_major(t, version) : NULL;
 
@@ -28,6 +28,13 @@ static bool collect_changes(struct task *t, const struct prepare_args *args, jso
 	put_string(changes, "databaseUrlScheme", settings->url_scheme);
 	put(changes, "migrationCommand", json_object_get(migrate));
 	put(changes, "seedCommand", json_object_get(seed));
+	put(changes, "migrationPaths", json_object_get(paths));
+	for (size_t i = 0; i < json_count(paths); i++)
+		if (!project_path_is_inside(json_string_at(paths, i)))
+			return fail(
+				t, E_INVALID_ARGUMENTS,
+				"migrationPaths must be relative to the repository, and have no "
+				"\"..\"");
 	return (!migrate || command_check(t, migrate)) && (!seed || command_check(t, seed)) &&
 	       project_check_url(t, settings);
 }

@@ -33,6 +33,7 @@ static bool create_sandbox(struct call *c, const struct project *project, struct
 		put(request, p->key, json_object_get(get(c->input, p->key)));
 	if (!get(request, "nameHint"))
 		put_string(request, "nameHint", "schema change validation");
+	project_add_needs(project, request);
 	const bool inferred =
 		!selector->target.postgres_version && project->postgres_version &&
 		(!selector->target.profile || means_auto(c, selector->target.profile));
@@ -43,6 +44,8 @@ static bool create_sandbox(struct call *c, const struct project *project, struct
 		put_string(request, "postgresVersion", project->postgres_version);
 	const json_object *made = admin_ask(t, c->cancel_fd, VERB_CREATE, request);
 
+	if (!made)
+		project_explain_refusal(t, project);
 	if (!made && inferred)
 		task_extend_error(t,
 				  "The repository asks for Postgres %s, in %s. Pass profile or "

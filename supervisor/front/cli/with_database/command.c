@@ -84,6 +84,7 @@ static void note_provision_error(struct with_database *w)
 
 	if (code == E_CANCELLED)
 		return;
+	project_explain_refusal(t, &w->project);
 	text_add_redacted(&message, t->error.message);
 	w->provision_message = task_own(t, buf_take(&message), free);
 	w->provision_error = of_extension || code == E_NO_CAPACITY || code == E_TEMPLATE_EXISTS ||

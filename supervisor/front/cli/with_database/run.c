@@ -42,6 +42,7 @@ json_object *with_database_sandbox_request(const struct with_database *w)
 
 	put_string(labels, "workflow", "with-database");
 	put_all(labels, spec->labels.object);
+	project_add_needs(&w->project, request);
 	return request;
 }
 

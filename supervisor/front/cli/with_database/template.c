@@ -59,8 +59,9 @@ static const char *current_key(const struct with_database *w, const char *versio
 {
 	struct task *t = &w->call->task;
 	json_object *recipe = task_object(t), *extensions = put_array(recipe, "extensions");
+	const json_object *request = with_database_sandbox_request(w);
 
-	push_all(extensions, w->args->spec.extensions.items);
+	push_all(extensions, get(request, "extensions"));
 	json_sort_strings(extensions);
 	push_all(put_array(recipe, "command"), w->args->template_command.items);
 	put_string(recipe, "major", version ? project_major(t, version) : NULL);
@@ -68,7 +69,7 @@ static const char *current_key(const struct with_database *w, const char *versio
 		put_string(recipe, "locale", w->args->spec.locale);
 	if (w->args->spec.dedicated)
 		put_bool(recipe, "dedicated", true);
-	if (w->args->spec.superuser)
+	if (get_bool(request, "superuser"))
 		put_bool(recipe, "superuser", true);
 	if (w->args->spec.server_settings.object)
 		put(recipe, "serverSettings",
