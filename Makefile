@@ -231,7 +231,7 @@ $(BUILD)/released/build/pgsandbox:
 # ROWS='select spawn' runs only those. BENCH_FLAGS may be --markdown, or --help for the rows.
 bench:
 	@.ci/install-packages build test bench
-	@$(SUBMAKE) all tests/bench/node_modules
+	@$(SUBMAKE) all tests/bench/node_modules $(BUILD)/released/build/pgsandbox
 	@PGSANDBOX_TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/run.py $(BENCH_FLAGS) $(ROWS)
 
 # SEED repeats a run's choices. KILLS and CALLS are the lengths of its two parts; 0 skips one.

@@ -65,20 +65,21 @@ def burst() -> Iterator[Result]:
                       f"{figure(1000 / statistics.mean(theirs))}")
 
 
+def delete_used(ours: Managed) -> float:
+    sandbox = ours.ok("create_database")
+    ours.refill()
+    ours.ok("run_sql", databaseId=sandbox["databaseId"], sql=USE)
+    ms = ours.delete(sandbox)
+    ours.home.await_drops()
+    assert sandbox["databaseName"] not in ours.databases()
+    assert not ours.sql("SELECT FROM pg_roles WHERE rolname = %s", [sandbox["roleName"]])
+    ours.refill()
+    return ms
+
+
 def delete() -> Iterator[Result]:
     """delete_database of a sandbox that has just been used"""
     with Managed() as ours, Stock() as stock:
-        def delete_ours() -> float:
-            sandbox = ours.ok("create_database")
-            ours.refill()
-            ours.ok("run_sql", databaseId=sandbox["databaseId"], sql=USE)
-            ms = ours.delete(sandbox)
-            ours.home.await_drops()
-            assert sandbox["databaseName"] not in ours.databases()
-            assert not ours.sql("SELECT FROM pg_roles WHERE rolname = %s", [sandbox["roleName"]])
-            ours.refill()
-            return ms
-
         def delete_stock() -> float:
             name = next(stock.names)
             stock.create(name)
@@ -86,6 +87,6 @@ def delete() -> Iterator[Result]:
             return timed(lambda: stock.delete(name))
 
         ours.settle()
-        ms = interleaved(ROUNDS, {"ours": delete_ours, "stock": delete_stock})
+        ms = interleaved(ROUNDS, {"ours": lambda: delete_used(ours), "stock": delete_stock})
     yield Result("delete_database", ms["ours"], "stock", ms["stock"],
                  times_as_fast(limit=2, goal=2))

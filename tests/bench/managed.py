@@ -20,11 +20,12 @@ REFILL_SECONDS = 5
 class Managed:
     """Default settings but for `env`. `mcp` is a server that has already started the cluster."""
 
-    def __init__(self, **env: str):
+    def __init__(self, program: str = PROGRAM, **env: str):
         with contextlib.ExitStack() as stack:
             defaults = {"PGSANDBOX_SECCOMP": None, "PGSANDBOX_POOL_SIZE": None,
                         "PGSANDBOX_DURABLE": None}
             self.home = stack.enter_context(Home(**{**defaults, **env}))
+            self.home.program = program
             self.mcp = stack.enter_context(self.serve())
             self.delete(self.ok("create_database"))
             self.admin = psycopg2.connect(self.home.record()["adminUrl"])
@@ -41,7 +42,7 @@ class Managed:
         self.stack.close()
 
     def serve(self, prefix: tuple[str, ...] = ()) -> Client:
-        return Client([*prefix, PROGRAM, "mcp"], self.home.environment(), self.home.path)
+        return Client([*prefix, self.home.program, "mcp"], self.home.environment(), self.home.path)
 
     def call(self, tool: str, **arguments) -> tuple[float, dict]:
         ms, envelope = self.mcp.call(tool, **arguments)
@@ -69,7 +70,7 @@ class Managed:
     def sql(self, sql: str, params: list | None = None) -> list[tuple]:
         with self.admin.cursor() as cursor:
             cursor.execute(sql, params)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def databases(self) -> dict[str, int]:
         return dict(self.sql("SELECT datname, oid FROM pg_database"))

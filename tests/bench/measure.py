@@ -9,6 +9,10 @@ from dataclasses import dataclass
 Samples = list[float]
 
 
+class Skipped(Exception):
+    """This machine cannot run the row. The text says why."""
+
+
 def since_ms(start: float) -> float:
     return (time.perf_counter() - start) * 1000
 

@@ -12,11 +12,14 @@ import time
 import traceback
 
 import command
+import dedicated
 import lifecycle
 import peers
+import release
 import scale
 import schema
 import templates
+from measure import Skipped
 from support.harness import MAJOR
 
 ROWS = {
@@ -26,6 +29,10 @@ ROWS = {
     "template-tables": templates.many_tables,
     "template-data": templates.much_data,
     "delete": lifecycle.delete,
+    "dedicated": dedicated.create,
+    "reflink": dedicated.fork,
+    "with-database": release.with_database,
+    "release": release.create_and_delete,
     "select": peers.select_one,
     "rows": peers.select_rows,
     "spawn": peers.spawn,
@@ -82,6 +89,8 @@ def main() -> int:
                 notes += [f"- {result.what}: {text}." for text in (result.flaw, result.note)
                           if text]
                 status = max(status, int(not result.passes()))
+        except Skipped as reason:
+            notes.append(f"- The row {name} was skipped: {reason}.")
         except Exception:
             traceback.print_exc()
             notes.append(f"- The row {name} FAILED.")

@@ -2,11 +2,12 @@
 import contextlib
 import itertools
 import subprocess
+import time
 from pathlib import Path
 
 import psycopg2
 
-from measure import timed
+from measure import since_ms, timed
 from support.harness import BIN_DIR, Server, query
 
 PASSWORD = "sandbox-secret"
@@ -57,3 +58,26 @@ class Stock(Server):
         assert query(self.login(name), sql) == expected
         self.delete(name)
         return ms
+
+
+class NewCluster(Server):
+    """initdb, a start and createdb, each with its defaults, which together take `ms`."""
+
+    DATABASE = "app"
+
+    def __init__(self):
+        self.path, self.env, self.settings = self._new_directory(), {"LC_ALL": "C"}, ["fsync=on"]
+        self.data = self.path / "data"
+        self._write(self.path / "password", self.PASSWORD)
+        start = time.perf_counter()
+        subprocess.run([BIN_DIR / "initdb", "-D", self.data, "-U", "postgres", "-E", "UTF8",
+                        "-A", "scram-sha-256", "--pwfile", self.path / "password"],
+                       check=True, capture_output=True, env=self.env, cwd="/", **self.as_owner)
+        self.start()
+        try:
+            subprocess.run([BIN_DIR / "createdb", "--maintenance-db", self.url(), self.DATABASE],
+                           check=True)
+        except BaseException:
+            self.__exit__()
+            raise
+        self.ms = since_ms(start)
