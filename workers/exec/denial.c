@@ -26,6 +26,8 @@ static enum complaint complaint_in(const char *line)
 	} known[] = {
 		{ "permission denied for ", COMPLAINT_NONE }, /* Postgres's own */
 		{ "permission denied to ", COMPLAINT_NONE },
+		{ " is a system trigger", COMPLAINT_NONE },
+		{ "could not open file \"", COMPLAINT_NONE },
 		{ "connection to ", COMPLAINT_NONE }, /* the broker explains refused connections */
 		{ "connect ", COMPLAINT_NONE },
 		{ "connect: ", COMPLAINT_NONE },

@@ -75,7 +75,10 @@ def test_a_superuser_is_not_told_to_become_one(box, tmp_path):
     with box.tools.sandbox(superuser=True) as other:
         other.sql(SETUP)
         check_the_advice_works(other)
-        check_command_hint(other, tmp_path, "GRANT SELECT ON t TO app_readonly", None)
+        # Nor is what the server was denied put down to the command's confinement.
+        for sql in ("GRANT SELECT ON t TO app_readonly", f"COPY t TO '{tmp_path.parent}/rows'",
+                    "SET ROLE pg_monitor; ALTER TABLE t DISABLE TRIGGER ALL"):
+            check_command_hint(other, tmp_path, sql, None)
         assert "(--" not in other.sql_error("SELECT", role="absent")["hint"]
     assert SUPERUSER in box.sql_error("SELECT", role="absent")["hint"]
 
