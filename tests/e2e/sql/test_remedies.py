@@ -56,6 +56,7 @@ def test_a_migration_check(box, tmp_path):
         assert sum(SUPERUSER in warning for warning in envelope["warnings"]) == 1
 
 
+@pytest.mark.slow
 def test_with_database(shared_home, tmp_path):
     done = shared_home.run("with-database", "--", "psql", "-Xc", ROLE, cwd=tmp_path)
     assert done.returncode == 1 and done.stderr.count(SUPERUSER) == 1
@@ -71,6 +72,7 @@ def test_the_advice_on_an_allowed_extension_works(box):
         other.sql(sql)
 
 
+@pytest.mark.slow
 def test_a_superuser_is_not_told_to_become_one(box, tmp_path):
     with box.tools.sandbox(superuser=True) as other:
         other.sql(SETUP)

@@ -113,6 +113,7 @@ def test_a_plan_has_the_roles_policies(box):
                                    role="visitor", analyze=True)["message"]
 
 
+@pytest.mark.slow
 def test_a_superuser_takes_any_role_and_can_store_claims(mcp):
     with mcp.sandbox(superuser=True) as box:
         box.sql("CREATE ROLE visitor;" + SCHEMA)
