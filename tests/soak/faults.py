@@ -1,6 +1,7 @@
 """Runs the workload, kills one process, cleans up, checks; and again."""
 import collections
 import contextlib
+import functools
 import random
 import socket
 import threading
@@ -8,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from soak import invariants
-from soak.processes import OwnProcesses, children, comm, tree
+from soak.processes import OwnProcesses, children, cluster_id, comm, is_refill, parent, tree
 from soak.workload import GONE, Client, OverCli, OverMcp, Unanswered
 from support.harness import BIN_DIR, TIMEOUT, Home, is_alive, wait_until
 
@@ -26,32 +27,47 @@ TARGETS = {
     "cluster": ("pgsb-cluster", None, 0.02),
     "postmaster": ("postgres", None, 0),
     "backend": ("postgres", None, 0),
+    "dedicated-helper": ("pgsb-cluster", Client.fork, 0.05),
+    "dedicated-postmaster": ("postgres", None, 0),
+    "dedicated-backend": ("postgres", None, 0),
+    "refill": ("pgsb-admin", Client.create, 0.2),
+    "refill-launcher": ("pgsandbox", Client.create, 0.2),
+    "refill-helper": ("pgsb-cluster", Client.create, 0.05),
 }
 HARM_EVERY_CLIENT = {"cluster", "postmaster", "backend"}
-SETTLING_S = 10  # for a refill, or a worker that is tidying up, to end by itself
+SETTLING_S = 45  # for a refill, or a worker that is tidying up, to end by itself
 
 WRITE = f"""#!/bin/sh
 echo scratch >"$TMPDIR/file"
 exec {BIN_DIR}/psql -X -q -v ON_ERROR_STOP=1 -c "$1" "$DATABASE_URL"
 """
+# A sandbox that a killed with-database leaves is made durable once it is ten seconds old.
+AGE_TEMPORARY = """
+UPDATE pgsandbox_databases SET created_at = created_at - interval '10 seconds'
+WHERE state = 'ready' AND (cluster -> 'temporary')::boolean
+"""
 
 
 class World(contextlib.ExitStack):
-    """A home, an MCP client, a shell client, and databases that are none of theirs."""
+    """A home, its clients over MCP and in a shell, and databases that are none of theirs.
 
-    def __init__(self, seed, longest_wait_s=0.5):
+    Each route has a client of ordinary sandboxes and one of dedicated ones, which take turns.
+    """
+
+    def __init__(self, seed, longest_wait_s=0.5, **env):
         super().__init__()
         self.seed, self.longest_wait_s = seed, longest_wait_s
         self.random, self.kills = random.Random(seed), collections.Counter()
         self.killed, self.may_fail, self.strangers = threading.Event(), set(), {}
         with contextlib.ExitStack() as undo:
             undo.push(self)
-            self._build()
+            self._build(env)
             undo.pop_all()
 
-    def _build(self):
+    def _build(self, env):
         self.processes = self.enter_context(OwnProcesses())
-        self.home = self.enter_context(Home(PGSANDBOX_POOL_SIZE=None, PGSANDBOX_DURABLE=None))
+        self.home = self.enter_context(
+            Home(PGSANDBOX_POOL_SIZE=None, PGSANDBOX_DURABLE=None, **env))
         self.tmp, self.repo = self.home.path / "tmp", self.home.path / "repo"
         self.tmp.mkdir()
         self.repo.mkdir()
@@ -61,13 +77,27 @@ class World(contextlib.ExitStack):
         self.mcp = OverMcp(self.home)
         self.callback(self.mcp.close)
         self.callback(lambda: self.mcp.server.process.terminate())  # a call may still run
-        self.clients = [Client("mcp", self.mcp, self.repo, self.seed),
-                        Client("cli", OverCli(self.home), self.repo, self.seed)]
-        self.anchor = Client("anchor", self.mcp, self.repo, self.seed)
-        self.anchor.create(None)
-        self.anchor.sql(self.anchor.live()[0])
-        self.workers, self.clients = self.clients, self.clients + [self.anchor]
+        cli = OverCli(self.home)
+        self.routes = {self.mcp: [Client("mcp", self.mcp, self.repo, self.seed),
+                                  Client("super", self.mcp, self.repo, self.seed, superuser=True)],
+                       cli: [Client("cli", cli, self.repo, self.seed),
+                             Client("own", cli, self.repo, self.seed, dedicated=True)]}
+        self.clients = [client for pair in self.routes.values() for client in pair]
+        self.anchor = self._add_anchor("anchor")
         self._add_strangers()
+
+    def _add_anchor(self, name, **kind):
+        """A client with one sandbox, which has rows and is never changed."""
+        client = Client(name, self.mcp, self.repo, self.seed, **kind)
+        self.clients.append(client)
+        client.create(None)
+        client.sql(client.live()[0])
+        return client
+
+    @functools.cached_property
+    def dedicated_anchor(self):
+        """Made at its first use, since it costs an initdb."""
+        return self._add_anchor("superanchor", superuser=True)
 
     def _add_strangers(self):
         """Makes two databases that are not ours, named like a spare and like a deleted sandbox."""
@@ -90,21 +120,33 @@ class World(contextlib.ExitStack):
             return int((self.home.state / "postgres/data/postmaster.pid").read_text().split()[0])
         return 0
 
-    def _work(self, client, preferred):
+    def _work(self, route, target):
+        """The client of dedicated sandboxes has every step if the target is of their making."""
+        ordinary, dedicated = self.routes[route]
         try:
             while not self.killed.is_set():
-                client.step(preferred)
+                mixed = "-" not in target and ordinary.random.random() < 0.5
+                (ordinary if mixed else dedicated).step(TARGETS[target][1])
         except Unanswered as failure:
-            assert client in self.may_fail, f"a call failed that no kill had touched: {failure}"
+            assert route in self.may_fail, f"a call failed that no kill had touched: {failure}"
         finally:
             self.killed.set()
 
-    def _candidates(self, target, client):
-        name, root = TARGETS[target][0], client.route.pid
+    def _candidates(self, target, route):
+        name, root = TARGETS[target][0], route.pid
         if target == "postmaster":
             return [self.postmaster()]
         if target == "backend":
             return children(self.postmaster())
+        if target == "dedicated-postmaster":
+            return list(self.processes.dedicated_postmasters())
+        if target == "dedicated-backend":
+            return [pid for head in self.processes.dedicated_postmasters()
+                    for pid in children(head)]
+        if target.startswith("refill"):
+            heads = [*self.processes.roots(), *children(self.mcp.pid)]
+            return [pid for head in heads if is_refill(head)
+                    for pid, found in tree(head).items() if found == name]
         if target == "net":
             return [pid for pid, found in self.processes.members().items() if found == name]
         if target == "supervisor" or not root:
@@ -113,30 +155,41 @@ class World(contextlib.ExitStack):
             return [pid for head in children(root) if comm(head) == name for pid in tree(head)]
         return [pid for pid in children(root) if comm(pid) == name]
 
+    def _harm(self, target, route, pid):
+        """The routes whose calls may fail when `pid` dies, and the backends that will end."""
+        if target in HARM_EVERY_CLIENT:
+            return list(self.routes), children(self.postmaster())
+        if target in ("dedicated-postmaster", "dedicated-backend"):
+            cluster = cluster_id(pid)
+            owners = [client.route for client in self.clients
+                      if any(box.id == cluster for box in list(client.sandboxes.values()))]
+            head = pid if target == "dedicated-postmaster" else parent(pid)
+            return owners or list(self.routes), children(head)  # anyone may claim a spare
+        return [] if target.startswith("refill") else [route], []
+
     def _kill(self, target):
-        """Kills one process of that kind, and returns the client whose process it was."""
+        """Kills one process of that kind, and returns the route whose process it was."""
         dice = random.Random(self.random.random())  # how often it draws depends on timing
         deadline = time.monotonic() + TIMEOUT
         time.sleep(dice.uniform(0, self.longest_wait_s))
         while not self.killed.is_set():
             assert time.monotonic() < deadline, f"no {target} process came to be killed"
-            client = dice.choice(self.workers)
+            route = dice.choice(list(self.routes))
             if target == "cluster" and self.processes.is_member(pid := self.postmaster()):
                 # A helper runs only to start the server.
-                self.processes.kill(pid, lambda: self.may_fail.update(self.workers))
+                self.processes.kill(pid, lambda: self.may_fail.update(self.routes))
                 time.sleep(0.02)
                 return self._kill_helper(dice)
-            if pids := self._candidates(target, client):
+            if pids := self._candidates(target, route):
                 time.sleep(dice.uniform(0, TARGETS[target][2]) * dice.randrange(2))
-                harmed = self.workers if target in HARM_EVERY_CLIENT else [client]
-                backends = children(self.postmaster()) if target in HARM_EVERY_CLIENT else []
-                if self.processes.kill(dice.choice(pids), lambda: self.may_fail.update(harmed)):
+                harmed, backends = self._harm(target, route, pid := dice.choice(pids))
+                if self.processes.kill(pid, lambda: self.may_fail.update(harmed)):
                     self.killed.set()
                     # Bounded, since the death of a backend that was leaving spreads to nobody.
                     deadline = time.monotonic() + 3
                     while any(map(is_alive, backends)) and time.monotonic() < deadline:
                         time.sleep(0.005)
-                    return client
+                    return route
             time.sleep(0.0005)
 
     def _kill_helper(self, dice):
@@ -155,7 +208,7 @@ class World(contextlib.ExitStack):
 
     def _begin_long_call(self):
         """May begin a call that would last minutes, to expose whatever outlives its server."""
-        box = self.anchor.live()[0]
+        box = self.random.choice([self.anchor, self.dedicated_anchor]).live()[0]
         return self.random.choice([
             lambda: None,
             lambda: self.mcp.server.begin("run_sql", databaseId=box.id, sql="SELECT pg_sleep(600)",
@@ -184,15 +237,14 @@ class World(contextlib.ExitStack):
         self.may_fail.clear()
         with self._telemetry(target == "net"), ThreadPoolExecutor() as threads:
             long_call = self._begin_long_call()
-            work = [threads.submit(self._work, client, TARGETS[target][1])
-                    for client in self.workers]
+            work = [threads.submit(self._work, route, target) for route in self.routes]
             try:
-                client = self._kill(target)
+                route = self._kill(target)
             finally:
                 self.killed.set()
             for each in work:
                 each.result()
-            if target in ("supervisor", "front") and client.route is self.mcp:
+            if target in ("supervisor", "front") and route is self.mcp:
                 self.mcp.replace()
             elif long_call:
                 self.mcp.server.cancel(long_call)
@@ -205,6 +257,7 @@ class World(contextlib.ExitStack):
         reserve = 1885827938  # the locks that every admin connection holds
         locks = f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND classid <> {reserve}"
         wait_until(lambda: not self.home.admin(locks), "nobody is at work on a sandbox")
+        self.home.admin(AGE_TEMPORARY)
         assert self.ok("cleanup_expired")["failures"] == []
 
     def check(self):

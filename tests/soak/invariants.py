@@ -1,10 +1,13 @@
 """What must hold after any kill and a cleanup_expired. Each check yields what it finds wrong."""
 import fnmatch
+import functools
 import os
+from urllib.parse import urlsplit
 
 import psycopg2
-from soak.processes import tree
+from soak.processes import segments, tree
 from soak.workload import EMPTY, GONE
+from support.harness import query
 
 # One statement, so that rows and catalogs are of one moment, whatever a refill is doing.
 SURVEY = """
@@ -19,12 +22,29 @@ SELECT (SELECT coalesce(json_agg(m), '[]') FROM pgsandbox_databases m WHERE dele
                 AND pg_get_userbyid(roleid) || '_role' <> rolname)))
         FROM pg_roles r WHERE rolname !~ '^pg_')
 """
+OTHER_SESSIONS = """
+SELECT pid, query FROM pg_stat_activity WHERE usename = current_user AND pid <> pg_backend_pid()
+"""
+BASE = "empty cluster"  # the cache that new dedicated sandboxes are copies of
 ADMIN = "pgsandbox_admin"
 CLUSTER_DATABASES = {"postgres", "template0", "template1", "pgsandbox"}
 STANDING_FILES = ["local-postgres.json", "local-postgres.lock",
                   "cache/discovery.lock", "holds.lock", "locks/local/*",
                   "command-caches/*/originals"]
 IDLE_SERVER = {"pgsandbox", "pgsb-front", "pgsb-admin", "pgsb-sql"}
+
+
+def read_contents(ask):
+    """`ask` runs SQL in the database."""
+    try:
+        roles = frozenset(name for name, in ask("SELECT rolname FROM pg_roles "
+                                                "WHERE rolname ~ '^soak_[0-9]+$'"))
+        try:
+            return frozenset(n for n, in ask("SELECT n FROM t")) | roles
+        except psycopg2.errors.UndefinedTable:
+            return roles or EMPTY
+    except psycopg2.OperationalError as error:
+        return f"unreadable: {error}"
 
 
 class Survey:
@@ -36,14 +56,22 @@ class Survey:
                         for hint, record in client.sandboxes.items()}
 
     def contents(self, database):
-        try:
-            return frozenset(n for n, in self.home.admin("SELECT n FROM t", dbname=database))
-        except psycopg2.errors.UndefinedTable:
-            return EMPTY
-        except psycopg2.OperationalError as error:
-            return f"unreadable: {error}"
+        return read_contents(functools.partial(self.home.admin, dbname=database))
+
+    def url(self, database_id):
+        """Asking for it starts a dedicated cluster that is down."""
+        return self.world.ok("get_connection_string", databaseId=database_id,
+                             includeCredentials=True)["connectionString"]
+
+    @functools.cached_property
+    def dedicated(self):
+        """{hint: URL} of the dedicated sandboxes that are ready."""
+        return {hint: self.url(row["database_id"])
+                for hint, row in self.ready.items() if row["cluster"]}
 
     def observe(self, hint):
+        if hint in self.dedicated:
+            return read_contents(functools.partial(query, self.dedicated[hint]))
         row = self.ready.get(hint)
         return self.contents(row["database_name"]) if row else GONE
 
@@ -53,6 +81,20 @@ def acknowledged_is_there(s):
     for hint, record in s.records.items():
         if record.possible != {GONE} and (found := s.observe(hint)) not in record.possible:
             yield f"sandbox {hint} is {found}, not one of {record.possible}"
+
+
+def dedicated_keeps_its_url(s):
+    for hint in s.dedicated.keys() & s.records.keys():
+        url, record = s.dedicated[hint], s.records[hint]
+        record.url = record.url or url
+        if url != record.url or record.port not in (0, urlsplit(url).port):
+            yield f"sandbox {hint} is at {url}, and was at {record.url}, on port {record.port}"
+
+
+def dedicated_is_durable(s):
+    for hint, url in s.dedicated.items():
+        if query(url, "SHOW fsync") != [("on",)]:
+            yield f"sandbox {hint} runs without fsync"
 
 
 def deleted_is_gone(s):
@@ -67,9 +109,11 @@ def no_orphaned_database(s):
         yield f"database {name} has no row"
     for hint in s.ready.keys() - s.records.keys():
         yield f"nobody asked for sandbox {hint}"
-    caches = [row["purpose"] for row in s.rows if row["state"] == "template"]
-    for name in caches:
-        if caches.count(name) > 1 or not (s.home.state / f"templates/local/{name}.json").exists():
+    caches = [(row["purpose"], bool(row["cluster"])) for row in s.rows
+              if row["state"] == "template"]
+    for name, is_cluster in caches:
+        if caches.count((name, is_cluster)) > 1 or not (
+                name == BASE or (s.home.state / f"templates/local/{name}.json").exists()):
             yield f"a cache of {name} has no template"
 
 
@@ -100,8 +144,28 @@ def no_orphaned_file(s):
         yield f"{name} is left in TMPDIR"
 
 
+def no_orphaned_cluster(s):
+    folder = s.home.cluster_of("")
+    ids = {row["database_id"] for row in s.rows if row["cluster"]}
+    for name in set(os.listdir(folder) if folder.exists() else []) - ids:
+        yield f"dedicated/{name} has no row"
+
+
+def no_orphaned_segment(s):
+    ended = s.world.processes.ended()
+    for segment, creator in segments().items():
+        if creator in ended:
+            yield f"System V segment {segment} has outlived process {creator}"
+
+
 def no_orphaned_process(s):
     allowed = set(tree(s.world.postmaster()))
+    # One server for each of these. A cache is copied, and so must not run.
+    may_run = {row["database_id"] for row in s.rows if row["state"] in ("ready", "spare")}
+    for pid, cluster in s.world.processes.dedicated_postmasters().items():
+        if cluster in may_run:
+            may_run.remove(cluster)
+            allowed |= set(tree(pid))
     allowed |= {pid for pid, name in tree(s.world.mcp.pid).items() if name in IDLE_SERVER}
     for pid, name in s.world.processes.members().items():
         if pid not in allowed:
@@ -111,6 +175,9 @@ def no_orphaned_process(s):
             "AND usename <> %s AND (state, application_name) <> ('idle', 'pgsandbox idle')",
             [ADMIN]):
         yield f"backend {pid} is left, at {sql}"
+    for hint, url in s.dedicated.items():
+        for pid, sql in query(url, OTHER_SESSIONS):
+            yield f"backend {pid} of sandbox {hint} is left, at {sql}"
 
 
 def nothing_is_half_made(s):
@@ -119,6 +186,9 @@ def nothing_is_half_made(s):
         database, role = s.databases.get(name), s.roles.get(row["role_name"])
         if state not in ("ready", "spare", "template"):
             yield f"{name} is still {state}"
+        elif row["cluster"]:
+            if not (s.home.cluster_of(row["database_id"]) / "data/PG_VERSION").exists():
+                yield f"{name} is {state}, and has no data directory"
         elif not database or not role or database["public"] or role["lent"]:
             yield f"{name} is {state}, with the database {database} and the role {role}"
         elif state == "ready" and not (database["open"] and role["login"] and
@@ -139,8 +209,9 @@ def strangers_are_untouched(s):
             yield f"{name} is not ours, and has changed from {before} to {now}"
 
 
-CHECKS = [acknowledged_is_there, deleted_is_gone, no_orphaned_database, no_orphaned_role,
-          no_orphaned_file, no_orphaned_process, nothing_is_half_made, strangers_are_untouched]
+CHECKS = [acknowledged_is_there, dedicated_keeps_its_url, dedicated_is_durable, deleted_is_gone,
+          no_orphaned_database, no_orphaned_role, no_orphaned_file, no_orphaned_cluster,
+          no_orphaned_segment, no_orphaned_process, nothing_is_half_made, strangers_are_untouched]
 
 
 def violations(world):
@@ -154,7 +225,7 @@ def template_violation(world, client):
     template, found = client.template, GONE
     if client.name in [entry["templateName"] for entry in world.ok("list_templates")]:
         copy = world.ok("create_sandbox_from_template", templateName=client.name)
-        found = Survey(world).contents(copy["databaseName"])
+        found = read_contents(functools.partial(query, Survey(world).url(copy["databaseId"])))
         world.ok("delete_database", databaseId=copy["databaseId"])
     if found not in template.possible:
         return f"template {client.name} is {found}, not one of {template.possible}"

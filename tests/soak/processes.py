@@ -3,6 +3,7 @@ import contextlib
 import ctypes
 import glob
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -29,11 +30,36 @@ def tree(pid):
     return {pid: comm(pid), **descendants(pid)} if is_alive(pid) else {}
 
 
+def parent(pid):
+    with contextlib.suppress(OSError):
+        return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+
+
+def is_refill(pid):
+    """A refill is the one admin worker that leads a session."""
+    with contextlib.suppress(OSError):
+        return comm(pid) == "pgsb-admin" and os.getsid(pid) == pid
+
+
+def cluster_id(pid):
+    """The id of the dedicated cluster that this Postgres process belongs to, or None."""
+    with contextlib.suppress(OSError):
+        found = re.search("/postgres/dedicated/([^/]+)/data", os.readlink(f"/proc/{pid}/cwd"))
+        return found[1] if found and comm(pid) == "postgres" else None
+
+
+def segments():
+    """{id: the pid of its creator} of the machine's System V shared memory."""
+    rows = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
+    return {int(row[1]): int(row[4]) for row in rows}
+
+
 class OwnProcesses:
     """Adopts orphans, so that all that we start stays our descendant, and nothing else is."""
 
     def __enter__(self):
         self.older = set(children(os.getpid()))
+        self.killed = set()
         self._adopt(1)
         return self
 
@@ -70,12 +96,23 @@ class OwnProcesses:
                 if self.is_member(pid) and is_alive(pid):
                     before()
                     signal.pidfd_send_signal(handle, signal.SIGKILL)
+                    self.killed.add(pid)
                     return True
             finally:
                 os.close(handle)
         return False
 
+    def dedicated_postmasters(self):
+        """{pid: its cluster's id}. A backend whose postmaster has died counts as one too."""
+        ids = {pid: cluster_id(pid) for pid in self.members()}
+        return {pid: each for pid, each in ids.items() if each and not ids.get(parent(pid))}
+
+    def ended(self):
+        """Those that have ended since reap(), if we killed or adopted them."""
+        return {pid for pid in self.roots() | self.killed if not is_alive(pid)}
+
     def reap(self):
+        self.killed.clear()
         for pid in self.roots():
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)

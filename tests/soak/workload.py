@@ -3,10 +3,12 @@ import contextlib
 import json
 import random
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from support.harness import TIMEOUT, check_stderr
 
-GONE, EMPTY = "gone", "empty"  # other contents are the frozenset of the numbers in table t
+# Other contents are a frozenset: the numbers in table t, and the roles that a superuser has made.
+GONE, EMPTY = "gone", "empty"
 MOST_SANDBOXES = 3
 
 
@@ -15,6 +17,8 @@ class Record:
     """A sandbox or template. A call without an answer leaves two contents possible."""
     possible: set
     id: str = ""
+    port: int = 0  # of a dedicated sandbox, as its creation gave it
+    url: str = ""  # of a dedicated sandbox, as it was first given
     snapshots: set = field(default_factory=set)
     touched: bool = True
 
@@ -59,10 +63,14 @@ class OverCli:
         self.home, self.pid = home, 0
 
     def call(self, tool, **arguments):
-        with self.home.start("tool", tool, "--input-file", "-", encoding="utf-8") as process:
+        return self.run("tool", tool, "--input-file", "-", stdin=json.dumps(arguments))
+
+    def run(self, *args, stdin=""):
+        """Returns the JSON that the program printed, if any."""
+        with self.home.start(*args, encoding="utf-8") as process:
             self.pid = process.pid
             try:
-                out, err = process.communicate(json.dumps(arguments), timeout=TIMEOUT)
+                out, err = process.communicate(stdin, timeout=TIMEOUT)
             finally:
                 self.pid = 0
                 process.kill()
@@ -72,10 +80,13 @@ class OverCli:
 
 
 class Client:
-    """Each has sandboxes and a template of its own, so it knows what they must hold."""
+    """Each has sandboxes and a template of its own, so it knows what they must hold.
 
-    def __init__(self, name, route, repo, seed):
-        self.name, self.route, self.repo = name, route, str(repo)
+    `kind` is the inputs with which it creates a sandbox, such as `superuser`.
+    """
+
+    def __init__(self, name, route, repo, seed, **kind):
+        self.name, self.route, self.repo, self.kind = name, route, str(repo), kind
         self.random = random.Random(f"{seed} {name}")
         self.sandboxes, self.template = {}, Record({GONE}, touched=False)
         self.count, self.log = 0, []
@@ -105,18 +116,23 @@ class Client:
     def make(self, contents, tool, **arguments):
         hint = f"{self.name}{self.number()}"
         record = self.sandboxes[hint] = Record({GONE})
-        record.id = self.change(record, contents, tool, nameHint=hint, **arguments)["databaseId"]
+        made = self.change(record, contents, tool, nameHint=hint, **arguments)
+        record.id = made["databaseId"]
+        if made.get("dedicated"):
+            record.port = urlsplit(made["connectionStringRedacted"]).port
 
     def insertion(self, box):
         """Two statements, so that half a script would show."""
         first, second = self.number(), self.number()
         before = frozenset() if box.contents == EMPTY else box.contents
-        return before | {first, second}, (
+        roles = {f"soak_{first}"} if self.kind.get("superuser") else set()
+        return before | {first, second} | roles, (
             "BEGIN; CREATE TABLE IF NOT EXISTS t (n int PRIMARY KEY); "
-            f"INSERT INTO t VALUES ({first}); INSERT INTO t VALUES ({second}); COMMIT")
+            f"INSERT INTO t VALUES ({first}); {''.join(f'CREATE ROLE {r}; ' for r in roles)}"
+            f"INSERT INTO t VALUES ({second}); COMMIT")
 
     def create(self, _):
-        self.make(EMPTY, "create_database")
+        self.make(EMPTY, "create_database", **self.kind)
 
     def sql(self, box):
         after, sql = self.insertion(box)
@@ -126,6 +142,22 @@ class Client:
         after, sql = self.insertion(box)
         self.change(box, after, "run_repo_command", databaseId=box.id, repoPath=self.repo,
                     command=["./write", sql])
+
+    def with_database(self, _):
+        """Once its command has written, a sandbox is either kept or due for deletion."""
+        hint, keep = f"{self.name}{self.number()}", self.random.random() < 0.5
+        copies = self.template.contents != GONE and self.random.random() < 0.5
+        before = self.template.contents if copies else EMPTY
+        after, sql = self.insertion(Record({before}))
+        record = self.sandboxes[hint] = Record({GONE, before, after if keep else GONE})
+        args = ["with-database", "--result-format", "json", "--name-hint", hint, "--repo-path",
+                self.repo, "--cleanup", "keep" if keep else "always",
+                *(["--template", self.name] if copies else []), "--", "./write", sql]
+        report = self.route.run(*args)
+        self.log.append(f"{self.name}: {args} -> {report}")
+        if not report or report.get("status") not in ("succeeded", "retained"):
+            raise Unanswered(self.log[-1])
+        record.possible, record.id = {after if keep else GONE}, report["sandbox"]["databaseId"]
 
     def delete(self, box):
         self.change(box, GONE, "delete_database", databaseId=box.id)
@@ -178,7 +210,8 @@ class Client:
     def step(self, preferred=None):
         """Half of the steps are `preferred`, which starts the worker that is to be killed."""
         live = self.live()
-        action = self.random.choice(self.STEPS)
+        in_shell = self.kind and isinstance(self.route, OverCli)
+        action = self.random.choice(self.STEPS + [Client.with_database] * (4 if in_shell else 0))
         if preferred and self.random.random() < 0.5:
             action = preferred
         if not live:

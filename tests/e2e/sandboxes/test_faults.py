@@ -1,9 +1,11 @@
 """Kills and restarts, briefly. `make soak` runs the same at length."""
 import contextlib
+import ctypes
 import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 import uuid
 
@@ -11,6 +13,7 @@ import psycopg2
 import pytest
 from soak import invariants
 from soak.faults import TARGETS, World
+from soak.processes import segments
 from soak.workload import GONE
 from support.harness import MAJOR, SEED, Server, descendants, is_alive, query, wait_until
 
@@ -48,13 +51,58 @@ def test_every_invariant_holds_after_each_kind_of_kill(world):
 def test_each_check_notices_when_its_invariant_is_broken(world, box):
     record, row = box
     admin, name, stranger = world.home.admin, row["database_name"], next(iter(world.strangers))
-    noticed = set()
+    own = world.dedicated_anchor.live()[0]
+    url, noticed = invariants.Survey(world).url(own.id), set()
 
     @contextlib.contextmanager
     def sql(do, undo, **where):
         admin(do, **where)
         yield
         admin(undo, **where)
+
+    @contextlib.contextmanager
+    def dedicated_sql(do, undo):
+        query(url, do)
+        yield
+        query(url, undo)
+
+    @contextlib.contextmanager
+    def without_fsync():
+        def change(command, value):
+            query(url, f"ALTER SYSTEM {command}")
+            query(url, "SELECT pg_reload_conf()")
+            wait_until(lambda: query(url, "SHOW fsync") == [(value,)], f"fsync is {value}")
+        change("SET fsync = off", "off")
+        yield
+        change("RESET fsync", "on")
+
+    @contextlib.contextmanager
+    def renamed(path):
+        path.rename(path.with_name("aside"))
+        yield
+        path.with_name("aside").rename(path)
+
+    @contextlib.contextmanager
+    def segment():
+        """Makes one in a child that then ends, and which only the world will wait for."""
+        libc, before, ipc_rmid = ctypes.CDLL(None), segments(), 0
+        maker = os.posix_spawn(sys.executable, [
+            sys.executable, "-Sc", "import ctypes; ctypes.CDLL(None).shmget(0, 56, 0o600)"], {})
+        wait_until(lambda: not is_alive(maker), "the segment is made")
+        (made,) = (each for each, creator in segments().items() - before.items()
+                   if creator == maker)
+        try:
+            yield
+        finally:
+            assert libc.shmctl(made, ipc_rmid, None) == 0
+
+    @contextlib.contextmanager
+    def cluster_of_a_cache():
+        """A cache is never to run, so a running sandbox is passed off as one."""
+        change = "UPDATE pgsandbox_databases SET state = %s WHERE database_id = %s"
+        admin(change, ["template", own.id])
+        yield
+        admin(change, ["ready", own.id])
 
     @contextlib.contextmanager
     def file(path):
@@ -68,20 +116,39 @@ def test_each_check_notices_when_its_invariant_is_broken(world, box):
             yield
 
     @contextlib.contextmanager
-    def believed_deleted():
-        before, record.possible = record.possible, {GONE}
+    def session():
+        with contextlib.closing(psycopg2.connect(url)):
+            yield
+
+    @contextlib.contextmanager
+    def believed(of, field, value):
+        before = getattr(of, field)
+        setattr(of, field, value)
         yield
-        record.possible = before
+        setattr(of, field, before)
 
     for check, damage in [
             (invariants.acknowledged_is_there,
              sql("UPDATE t SET n = -n", "UPDATE t SET n = -n", dbname=name)),
-            (invariants.deleted_is_gone, believed_deleted()),
+            (invariants.acknowledged_is_there,
+             dedicated_sql("UPDATE t SET n = -n", "UPDATE t SET n = -n")),
+            (invariants.acknowledged_is_there,
+             dedicated_sql("CREATE ROLE soak_0", "DROP ROLE soak_0")),
+            (invariants.dedicated_keeps_its_url, believed(own, "url", f"{url}_old")),
+            (invariants.dedicated_keeps_its_url, believed(own, "port", own.port + 1)),
+            (invariants.dedicated_is_durable, without_fsync()),
+            (invariants.deleted_is_gone, believed(record, "possible", {GONE})),
             (invariants.no_orphaned_database, sql("CREATE DATABASE lost", "DROP DATABASE lost")),
             (invariants.no_orphaned_role, sql("CREATE ROLE lost", "DROP ROLE lost")),
             (invariants.no_orphaned_file, file(world.home.state / "scratch-lost")),
             (invariants.no_orphaned_file, file(world.tmp / "lost")),
+            (invariants.no_orphaned_cluster, file(world.home.cluster_of(str(uuid.uuid4())))),
+            (invariants.no_orphaned_segment, segment()),
             (invariants.no_orphaned_process, process()),
+            (invariants.no_orphaned_process, cluster_of_a_cache()),
+            (invariants.no_orphaned_process, session()),
+            (invariants.nothing_is_half_made,
+             renamed(world.home.cluster_of(own.id) / "data/PG_VERSION")),
             (invariants.nothing_is_half_made, sql(f"GRANT CONNECT ON DATABASE {name} TO PUBLIC",
                                                   f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")),
             (invariants.strangers_are_untouched,
