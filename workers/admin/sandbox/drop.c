@@ -307,8 +307,7 @@ bool drop_close(struct task *t, const struct sandbox *s, bool only_if_due, struc
 	if (s->dedicated && !dedicated_kill(t, s->dedicated))
 		return hint_retry(t);
 	remains->has_sessions = !all_gone;
-	/* A creator's further databases may be open to others, and a refill cannot free its names.
-	 */
+	/* Only a call can free the names that pg_hba.conf reserves for a creator. */
 	remains->may_wait = all_gone && !is_foreign && !pg_bool(row, 0, "role_is_creator");
 	return true;
 }
