@@ -31,6 +31,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH_TO_OPEN,	ROLE_FRONT, "a dump's path, to be opened if a command in that repository could read it; runs no command" },
 	{ VERB_GUARD_PATHS,	ROLE_ADMIN, "paths to hide or to show, and the server's address; read before the tier is built" },
 	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that the command may use" },
+	{ VERB_LEASES_COPIED,	ROLE_ADMIN, "the port of the dedicated cluster that has the command's leases, which it may then reach" },
 	{ VERB_TRY_TIER,	ROLE_FRONT, "builds a tier around an empty directory, for doctor, and runs no command" },
 	{ VERB_RUN_COMMAND,	ROLE_FRONT, "the command to run" },
 	{ VERB_SIGNAL,		ROLE_FRONT, "a signal for the command, or a new window size" },

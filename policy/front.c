@@ -17,6 +17,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_NOT_RUN, ROLE_SQL,	"its idle session has ended, so a new SQL worker must run the request" },
 	{ VERB_REPLY, ROLE_REPO,	"the outcome of a request" },
 	{ VERB_REPLY, ROLE_EXEC,	"the outcome of a request" },
+	{ VERB_LEASES_WANTED, ROLE_EXEC, "its command wants copies of its database, which takes an admin worker" },
 	{ VERB_REPLY, ROLE_INSPECT,	"the outcome of a request" },
 	{ 0 }
 };

@@ -19,6 +19,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_KILL_WORKER,		ROLE_SETUP, "ends a worker that does not answer" },
 	{ VERB_GIVE_UP_WORKER,		ROLE_SETUP, "ends a worker, and counts it as having died" },
 	{ VERB_CLAIM_WORKER,		ROLE_ADMIN, "returns a worker's credential channel, once" },
+	{ VERB_CLAIM_LEASES,		ROLE_ADMIN, "returns an exec worker's channel for leases, once" },
+	{ VERB_START_LEASE,		ROLE_ADMIN, "forks a lease worker; returns a channel to it" },
 	{ VERB_START_DUMP,		ROLE_ADMIN, "forks a dump worker; returns a channel to it" },
 	{ VERB_KILL_WORKER,		ROLE_ADMIN, "ends a worker whose copy was cancelled" },
 	{ VERB_GIVE_UP_WORKER,		ROLE_ADMIN, "ends a worker, and counts it as having died" },

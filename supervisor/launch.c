@@ -24,6 +24,7 @@
 #include "workers/admin/main.h"
 #include "workers/dump/main.h"
 #include "workers/exec/main.h"
+#include "workers/lease/main.h"
 #include "workers/net/main.h"
 #include "workers/repo/main.h"
 #include "workers/sql/main.h"
@@ -67,7 +68,7 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 	const bool gets_sealed =
 		ends->role == ROLE_ADMIN || ends->role == ROLE_SETUP || ends->role == ROLE_NET;
 	const int sealed = gets_sealed ? intake->sealed : -1;
-	const int own[] = { ends->requests, ends->control, ends->credential, sealed };
+	const int own[] = { ends->requests, ends->control, ends->credential, ends->leases, sealed };
 
 	prctl(PR_SET_NAME, policies[ends->role]->comm, 0L, 0L, 0L);
 	intake_forget(intake, ends->role);
@@ -97,7 +98,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 	case ROLE_REPO:
 		return repo_main(ends->requests);
 	case ROLE_EXEC:
-		return exec_main(ends->requests, ends->credential, intake->with_database);
+		return exec_main(ends->requests, ends->credential, ends->leases,
+				 intake->with_database);
 	case ROLE_DUMP:
 		return dump_main(ends->requests);
 	case ROLE_CLUSTER:
@@ -108,6 +110,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		return install_main(ends->requests, cluster);
 	case ROLE_NET:
 		return net_main(ends->requests, intake->leader, sealed);
+	case ROLE_LEASE:
+		return lease_main(ends->requests);
 	case ROLE_INSPECT:
 		return inspect_main(ends->requests);
 	default:
@@ -134,7 +138,9 @@ bool launch_is_cluster(unsigned cluster)
 bool launch(const struct intake *intake, enum role role, unsigned cluster, struct child *child)
 {
 	const pid_t supervisor = getpid();
-	struct child ends = { .role = role, .control = -1, .requests = -1, .credential = -1 };
+	struct child ends = {
+		.role = role, .control = -1, .requests = -1, .credential = -1, .leases = -1
+	};
 
 	*child = ends;
 	child->pid = -1;
@@ -142,7 +148,8 @@ bool launch(const struct intake *intake, enum role role, unsigned cluster, struc
 			 &child->control, &ends.control) &&
 	    make_channel(role != intake->leader, SOCK_STREAM, &child->requests, &ends.requests) &&
 	    make_channel(role == ROLE_SQL || role == ROLE_EXEC, SOCK_STREAM, &child->credential,
-			 &ends.credential))
+			 &ends.credential) &&
+	    make_channel(role == ROLE_EXEC, SOCK_STREAM, &child->leases, &ends.leases))
 		child->pid = fork();
 	if (child->pid == 0) {
 		sigset_t stop;
@@ -225,4 +232,5 @@ void launch_close_channels(struct child *child)
 	close_at(&child->control);
 	close_at(&child->requests);
 	close_at(&child->credential);
+	close_at(&child->leases);
 }

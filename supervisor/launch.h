@@ -22,6 +22,7 @@ struct child {
 	int control;	/* for the child's requests to the supervisor */
 	int requests;	/* handed to the process that asked for the worker */
 	int credential; /* handed to the admin worker that claims the worker */
+	int leases;	/* of an exec worker: handed to the admin worker that serves its leases */
 };
 
 /* Added to a cluster helper's `cluster`, for requests about that one's dedicated clusters. */

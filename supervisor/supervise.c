@@ -179,8 +179,13 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return start_worker(s, ROLE_NET, 0, channel);
 	case VERB_START_INSPECT:
 		return start_worker(s, ROLE_INSPECT, 0, channel);
+	case VERB_START_LEASE:
+		return start_worker(s, ROLE_LEASE, 0, channel);
 	case VERB_CLAIM_WORKER:
-		*channel = worker ? take_fd(&worker->credential) : -1;
+	case VERB_CLAIM_LEASES:
+		if (worker)
+			*channel = take_fd(request->verb == VERB_CLAIM_WORKER ? &worker->credential
+									      : &worker->leases);
 		return (struct control_reply){ *channel < 0 ? ESRCH : 0, request->worker };
 	case VERB_KILL_WORKER:
 	case VERB_GIVE_UP_WORKER:

@@ -1,5 +1,7 @@
 #include "ipc/args/admin.h"
 
+#include "ipc/args/exec.h"
+
 /* clang-format off */
 const struct params list_profiles_params = PARAM_TABLE(list_profiles_args,
 	{ PARAM("includeDiscoveredLocal", list_profiles_args, include_discovered), .preset = true,
@@ -82,6 +84,7 @@ const struct params hold_params = PARAM_TABLE(hold_args,
 const struct params grant_session_params = PARAM_TABLE(grant_session_args,
 	READABLE_PARAMS(grant_session_args, selector),
 	{ PARAM("worker", grant_session_args, worker), .required = true, .max = UINT32_MAX },
+	{ PARAM("extraDatabases", grant_session_args, extra_databases), .max = MAX_EXTRA_DATABASES },
 	{ PARAM("mayIdle", grant_session_args, may_idle) });
 
 const struct params end_backend_params = PARAM_TABLE(end_backend_args,

@@ -93,6 +93,7 @@ struct grant_session_args {
 	struct selector selector;
 	int64_t worker;
 	bool may_idle;
+	int64_t extra_databases; /* to make for a command */
 };
 
 struct end_backend_args {

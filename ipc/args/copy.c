@@ -62,6 +62,14 @@ const struct params for_command_params = PARAM_TABLE(copy_args,
 	TARGET_PARAMS(copy_args, selector.target),
 	TIMEOUT_PARAM(600));
 
+const struct params leases_params = PARAM_TABLE(copy_args,
+	SELECTOR_PARAMS(copy_args, selector),
+	{ PARAM("worker", copy_args, worker), .required = true, .max = UINT32_MAX },
+	{ PARAM("fresh", copy_args, fresh) },
+	{ PARAM("templateName", copy_args, template_name), .verbatim = true },
+	SPEC_PARAMS(copy_args, spec),
+	TIMEOUT_PARAM(600));
+
 const struct params list_templates_params = PARAM_TABLE(copy_args,
 	TARGET_PARAMS(copy_args, selector.target));
 

@@ -27,6 +27,9 @@ struct copy_args {
 	bool empty;
 	/* Of the copy on which a migration is checked */
 	bool observed;
+	/* Of the origin of a command's leases */
+	int64_t worker; /* the command's */
+	bool fresh;	/* the sandbox was made for the command, by `spec` and `template_name` */
 };
 
 /*

@@ -45,6 +45,10 @@ const char *const connection_modes[] = { "direct", "localContainer", NULL };
 
 const struct params command_params = PARAM_TABLE(command_args, COMMAND_PARAMS);
 
+const struct params run_command_params = PARAM_TABLE(command_args,
+	COMMAND_PARAMS,
+	LEASE_PARAMS(command_args, lease));
+
 const struct params validate_params = PARAM_TABLE(command_args,
 	COMMAND_PARAMS,
 	SPEC_PARAMS(command_args, spec));
@@ -58,6 +62,9 @@ const struct params exec_params = PARAM_TABLE(exec_args,
 	{ PARAM("urlScheme", exec_args, url_scheme) },
 	{ PARAM("localContainer", exec_args, local_container) },
 	{ PARAM("live", exec_args, live) },
+	{ PARAM("leases", exec_args, leases) },
+	{ PARAM("leasesFirst", exec_args, leases_first) },
+	{ PARAM("extraNames", exec_args, extra_names), .max = MAX_EXTRA_DATABASES },
 	{ PARAM("foreground", exec_args, foreground) },
 	OUTPUT_PARAMS(exec_args));
 /* clang-format on */

@@ -7,6 +7,7 @@
 enum {
 	MAX_OUTPUT_BYTES = 8000,
 	MAX_ENV_ALIASES = 16,
+	MAX_EXTRA_DATABASES = 8,
 };
 
 /* What to keep of a command's output. */
@@ -16,6 +17,12 @@ struct output_options {
 	int64_t stdout_limit;
 	int64_t stderr_limit;
 	struct optional_int tail_lines;
+};
+
+/* The further databases that a command gets. */
+struct lease_options {
+	bool first;
+	struct strings_arg extra_names;
 };
 
 struct command_args {
@@ -29,7 +36,8 @@ struct command_args {
 	const char *connection_mode;
 	struct output_options output;
 	struct sandbox_spec spec; /* for a tool that may create a sandbox */
-	bool keeps_repo;	  /* no input: the tool leaves the repository as it found it */
+	struct lease_options lease;
+	bool keeps_repo; /* no input: the tool leaves the repository as it found it */
 };
 
 /*
@@ -46,6 +54,9 @@ struct exec_args {
 	bool local_container;
 	struct output_options output;
 	bool live;
+	bool leases;			/* the command gets PGSANDBOX_LEASE_URL */
+	bool leases_first;		/* and its database is copied before it starts */
+	struct strings_arg extra_names; /* the variables for its extra databases */
 	/* the caller is in the terminal's foreground, so the command may read the keyboard */
 	bool foreground;
 };
@@ -62,7 +73,7 @@ enum guard {
 /* Returns the entry after `at`, or the first if `at` is NULL. Returns NULL after the last. */
 const char *guard_next(const struct buf *guards, const char *at);
 
-extern const struct params command_params, validate_params, exec_params;
+extern const struct params command_params, run_command_params, validate_params, exec_params;
 
 #define REPO_PATH_HELP "The repository's directory; best given as an absolute path."
 #define URL_SCHEME_HELP "A scheme for the URL other than postgresql, such as postgresql+psycopg2."
@@ -77,6 +88,11 @@ extern const char *const connection_modes[];
 	{ PARAM("databaseUrlScheme", args, scheme), .help = URL_SCHEME_HELP }, \
 	{ PARAM("connectionMode", args, mode), .choices = connection_modes, \
 	  .help = "localContainer gives a URL for use inside a Docker container." }
+#define LEASE_PARAMS(args, at) \
+	{ PARAM("leases", args, at.first), \
+	  .help = "Copy the database for PGSANDBOX_LEASE_URL before the command starts." }, \
+	{ PARAM("extraDatabases", args, at.extra_names), .item_flag = "extra-database", \
+	  .max = MAX_EXTRA_DATABASES, .help = "Variables that each get a further, empty database." }
 /* clang-format on */
 
 /* Checks that a command names a program, and is within the size limits. */

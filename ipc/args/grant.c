@@ -29,6 +29,7 @@ const struct params source_credential_params = PARAM_TABLE(source_credential,
 const struct params command_credential_params = PARAM_TABLE(command_credential,
 	RIGHTS_PARAMS(command_credential),
 	{ PARAM("options", command_credential, options), .required = true, .max = FRAME_MAX_BODY },
+	{ PARAM("extras", command_credential, extras) },
 	{ PARAM("clients", command_credential, clients), .max = FRAME_MAX_BODY });
 
 const struct params command_confinement_params = PARAM_TABLE(command_confinement,

@@ -38,6 +38,7 @@ struct source_credential {
 struct command_credential {
 	struct object_arg options; /* libpq's, by keyword */
 	const char *clients;	   /* a folder of Postgres's client programs for PATH, or NULL */
+	struct strings_arg extras; /* the names of its extra databases */
 	struct sandbox_rights rights;
 };
 

@@ -48,6 +48,10 @@ const struct error_kind error_kinds[E_COUNT] = {
 			    "The profile is at its `maxActiveDatabases`; or, with `auto`, none can "
 			    "take the sandbox.",
 			    "Delete a sandbox first, or pass another profile, or \"auto\"." },
+	[E_LEASE_UNAVAILABLE] = { "lease_unavailable", "validation",
+				  "A lease cannot be a copy of the database as the command found "
+				  "it.",
+				  "Run the command with leases." },
 	[E_DEDICATED_UNAVAILABLE] = { "dedicated_unavailable", "local_postgres",
 				      "A sandbox's own cluster cannot be made or started here.",
 				      "Mend the cause, or do without dedicated, superuser and "

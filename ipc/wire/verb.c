@@ -19,6 +19,7 @@ const char *const role_names[ROLE_COUNT] = {
 	[ROLE_INSPECT] = "inspect",
 	[ROLE_RESOLVER] = "resolver",
 	[ROLE_DEDICATED] = "dedicated",
+	[ROLE_LEASE] = "lease",
 };
 
 static const char *const verb_names[VERB_COUNT] = {

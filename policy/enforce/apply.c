@@ -26,6 +26,7 @@ const struct policy *const policies[ROLE_COUNT] = {
 	[ROLE_INSPECT] = &inspect_policy,
 	[ROLE_RESOLVER] = &resolver_policy,
 	[ROLE_DEDICATED] = &dedicated_policy,
+	[ROLE_LEASE] = &lease_policy,
 };
 
 static bool kill_unlisted;

@@ -17,11 +17,11 @@ ipc/base ipc/sql ipc/wire ipc/args
 
 policy/enforce policy
 
-workers/pg workers/dump workers/dump/file workers/repo workers/net
+workers/pg workers/dump workers/dump/file workers/repo workers/net workers/lease
 
 workers/admin/core workers/admin/metadata workers/admin/cluster workers/admin/server
 workers/admin/dedicated workers/admin/sandbox workers/admin/session workers/admin/pool workers/admin/cleanup
-workers/admin/placement workers/admin/copy workers/admin/write workers/admin/status workers/admin
+workers/admin/placement workers/admin/copy workers/admin/lease workers/admin/write workers/admin/status workers/admin
 
 workers/sql/session workers/sql/run workers/sql/schema workers/sql/insight workers/sql/migration
 workers/sql/write workers/sql

@@ -13,6 +13,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/frame.h"
+#include "ipc/wire/lease.h"
 #include "policy/enforce/policy.h"
 #include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cleanup/reclaim.h"
@@ -94,6 +95,15 @@ static void forget_libpq_variables(void)
 	*kept = NULL;
 }
 
+/* Under with-database, pgsandbox finds neither its settings nor its servers. */
+static void explain_nested(struct task *t)
+{
+	task_add_context(t, "this runs inside a command that pgsandbox has confined");
+	task_set_hint(t,
+		      "For a further database, POST to $" LEASE_VARIABLE ", or give with-database "
+		      "--extra-database NAME.");
+}
+
 /* Serves one request. Returns false once the front is gone, or has sent a forbidden verb. */
 static bool serve_request(struct admin *a)
 {
@@ -130,6 +140,8 @@ static bool serve_request(struct admin *a)
 		lock_table_explain_error(&t, a);
 	sandbox_explain_error(&t, a, &request);
 	server_explain_error(&t, a);
+	if (t.error.code != E_NONE && getenv(LEASE_VARIABLE))
+		explain_nested(&t);
 	frame_reply(a->front, &t, &a->reply_blob);
 	buf_free(&a->reply_blob);
 	a->blob = NULL;

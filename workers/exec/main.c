@@ -109,6 +109,28 @@ static void prepend_to_path(struct task *t, const char *folder)
 		       task_printf(t, "%s:%s", folder, path && path[0] ? path : "/usr/bin:/bin"));
 }
 
+/* Sets each of those variables to the sandbox's URL, with an extra database in place of its own. */
+static bool export_extras(struct task *t, const char *url, const struct command_credential *granted,
+			  const struct exec_args *args)
+{
+	const char *own = task_printf(t, "/%s", get_string(granted->options.object, "dbname"));
+	const char *at = strstr(strchr(url, '@') ? strchr(url, '@') : url, own);
+
+	for (size_t i = 0; i < json_count(args->extra_names.items); i++) {
+		const char *variable = json_string_at(args->extra_names.items, i);
+		const char *name = json_string_at(granted->extras.items, i);
+
+		if (!env_name_check(t, variable))
+			return false;
+		if (!at || !name)
+			return fail(t, E_WORKER_FAILED, "there is no extra database for %s",
+				    variable);
+		export(variable,
+		       task_printf(t, "%.*s/%s%s", (int)(at - url), url, name, at + strlen(own)));
+	}
+	return true;
+}
+
 /*
  * Sets the variables through which the command connects: DATABASE_URL and libpq's. `secrets` is
  * filled with what output must not show; it borrows from the frame and the task.
@@ -141,7 +163,7 @@ static bool connection_export(struct task *t, const struct frame *credential,
 			return false;
 		export(json_string_at(args->env_names.items, i), app_url);
 	}
-	return true;
+	return export_extras(t, app_url, granted, args);
 }
 
 /* Reports only the variables whose values the command will really lack. */
@@ -248,10 +270,10 @@ static void confine_outer(struct task *t, pid_t inner)
 }
 
 /* Runs the inner process, and returns once it and all that it started have ended. */
-static json_object *run_inner(struct task *t, int front, int admin, struct plan *plan,
+static json_object *run_inner(struct task *t, int front, int admin, int leases, struct plan *plan,
 			      const struct destinations *allowed, bool inherit)
 {
-	struct watch watch = { plan, TIER_NAMESPACES, allowed, -1 };
+	struct watch watch = { plan, TIER_NAMESPACES, allowed, -1, { front, leases, -1 } };
 	int for_resolver = -1;
 	const pid_t inner = resolver_make_channel(t, &watch.resolver, &for_resolver)
 				    ? tier_fork(t, plan, &watch.tier)
@@ -263,6 +285,7 @@ static json_object *run_inner(struct task *t, int front, int admin, struct plan 
 		_exit(0);
 	}
 	close(admin);
+	close(leases);
 	close_at(&watch.resolver);
 	if (inner < 0)
 		frame_reply(front, t, NULL);
@@ -293,7 +316,7 @@ bool exec_check_destinations(struct task *t)
 	return destinations_read(t, &(struct buf){ 0 }, &allowed);
 }
 
-int exec_main(int front, int admin, bool inherit)
+int exec_main(int front, int admin, int leases, bool inherit)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_FRAME struct frame launch = { 0 };
@@ -324,7 +347,7 @@ int exec_main(int front, int admin, bool inherit)
 	caches_plan(&t, &plan, true);
 	/* If the command kills the inner process, its orphans become our children. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
-	const json_object *expired = run_inner(&t, front, admin, &plan, &allowed, inherit);
+	const json_object *expired = run_inner(&t, front, admin, leases, &plan, &allowed, inherit);
 
 	file_remove_tree(AT_FDCWD, plan.run_dir);
 	if (plan.replaced)

@@ -8,7 +8,7 @@
  * Runs the worker in a fresh child, and returns its exit status. With `inherit`, the command gets
  * every variable that leads to no other database.
  */
-int exec_main(int front, int admin, bool inherit);
+int exec_main(int front, int admin, int leases, bool inherit);
 /* Fails as every command would, if --allow-network or its variable cannot be understood. */
 MUST_USE bool exec_check_destinations(struct task *t);
 

@@ -310,7 +310,7 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 		return fail(t, E_WORKER_FAILED, "cannot watch for signals: %s", strerror(errno));
 	if (!watch_begin(t, watch, front, run.time_out_at_ms))
 		return false;
-	if (!spawn(t, &run, args)) {
+	if (!leases_open(t, &watch->leases, args, watch->broker) || !spawn(t, &run, args)) {
 		watch_cancel(t, watch);
 		return false;
 	}

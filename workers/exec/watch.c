@@ -78,14 +78,17 @@ bool watch_confine_child(struct task *t, const struct watch *w, int *filter)
 size_t watch_poll(const struct watch *w, struct pollfd *fds, int64_t *deadline_ms)
 {
 	fds[0] = (struct pollfd){ broker_has_room(w->broker) ? w->filter : -1, POLLIN, 0 };
-	return 1 + broker_poll(w->broker, fds + 1, deadline_ms);
+	fds[1] = leases_poll(&w->leases);
+	return 2 + broker_poll(w->broker, fds + 2, deadline_ms);
 }
 
 void watch_step(struct watch *w, const struct pollfd *fds)
 {
 	struct question q;
 
-	broker_step(w->broker, fds + 1);
+	broker_step(w->broker, fds + 2);
+	if (fds[1].revents)
+		leases_step(&w->leases);
 	if (fds[0].revents & POLLIN) {
 		if (question_receive(w->filter, &q) && !broker_take(w->broker, &q))
 			journal_answer(w->journal, &q);
@@ -102,6 +105,7 @@ void watch_cancel(struct task *t, const struct watch *w)
 
 void watch_end(struct task *t, struct watch *w, bool is_in_container)
 {
+	leases_close(&w->leases);
 	/* Protected files go first, or the journal would hide what the command tried. */
 	if (w->revert)
 		revert_changes(t, w->revert);

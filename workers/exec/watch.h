@@ -6,10 +6,11 @@
 #define WORKERS_EXEC_WATCH_H
 
 #include "workers/exec/confine/tier.h"
+#include "workers/exec/leases.h"
 #include "workers/exec/network/broker.h"
 
 enum {
-	WATCH_MAX_FDS = BROKER_MAX_FDS + 1
+	WATCH_MAX_FDS = BROKER_MAX_FDS + 2
 };
 
 struct watch {
@@ -18,6 +19,7 @@ struct watch {
 	enum tier tier;
 	const struct destinations *allowed;
 	int resolver; /* its channel */
+	struct leases leases;
 
 	struct broker *broker;
 	struct revert *revert;	 /* NULL in the host tier */

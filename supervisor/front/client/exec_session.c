@@ -7,9 +7,13 @@
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/client/admin_pool.h"
 
-static void close_session(void *session)
+static void close_session(void *owned)
 {
-	link_close(&((struct exec_session *)session)->link);
+	struct exec_session *session = owned;
+
+	link_close(&session->link);
+	link_close(&session->leases);
+	frame_free(&session->reply);
 }
 
 static void warn_if_version_differs(struct task *t, const struct project *project,
@@ -24,9 +28,34 @@ struct exec_session *exec_session_new(struct call *c)
 {
 	struct exec_session *session = task_alloc(&c->task, 1, sizeof(*session));
 
+	session->leases.worker.channel = -1;
 	return link_open(&c->task, ROLE_EXEC, &session->link)
 		       ? task_own(&c->task, session, close_session)
 		       : NULL;
+}
+
+/* Lists the variables that get an extra database, once each. */
+static bool choose_extras(struct task *t, struct exec_session *session,
+			  const struct project *project)
+{
+	json_object *given = task_array(t);
+
+	session->extra_names = task_array(t);
+	if (!session->lease)
+		return true;
+	push_all(given, session->lease->extra_names.items);
+	for (size_t i = 0; i < json_count(given); i++) {
+		const char *name = json_string_at(given, i);
+
+		if (text_equal(name, "DATABASE_URL") || text_starts(name, "PGSANDBOX_") ||
+		    text_equal(name, project->url_env))
+			return fail(t, E_INVALID_ENV_ALIAS,
+				    "%s cannot hold an extra database, since pgsandbox sets it",
+				    name);
+		if (!json_has_string(session->extra_names, name))
+			push_string(session->extra_names, name);
+	}
+	return env_names_check(t, session->extra_names);
 }
 
 bool exec_session_grant(struct call *c, struct exec_session *session, const struct project *project,
@@ -37,8 +66,11 @@ bool exec_session_grant(struct call *c, struct exec_session *session, const stru
 	AUTO_FRAME struct frame launch = { .verb = keeps_repo ? VERB_LAUNCH_TO_CHECK
 							      : VERB_LAUNCH };
 
+	if (!choose_extras(t, session, project))
+		return false;
 	buf_add_str(&launch.blob, project->path);
 	link_send(&session->link, &launch);
+	put_int(request, "extraDatabases", (int64_t)json_count(session->extra_names));
 	put_int(request, "worker", session->link.worker.id);
 	const json_object *grant = admin_ask(t, c->cancel_fd, VERB_GRANT_COMMAND, request);
 
@@ -46,6 +78,7 @@ bool exec_session_grant(struct call *c, struct exec_session *session, const stru
 		link_kill(&session->link);
 		return false;
 	}
+	session->profile = get_string(grant, "profile");
 	session->database_id = get_string(grant, "databaseId");
 	session->database_name = get_string(grant, "databaseName");
 	session->postgres_version = get_string(grant, "postgresVersion");
@@ -71,15 +104,18 @@ bool exec_session_await(struct call *c, struct exec_session *session, const stru
 	return true;
 }
 
-json_object *exec_session_request(struct task *t, const struct project *project,
-				  json_object *command, const json_object *env_names,
-				  const char *url_scheme)
+json_object *exec_session_request(struct task *t, const struct exec_session *session,
+				  const struct project *project, json_object *command,
+				  const json_object *env_names, const char *url_scheme)
 {
 	json_object *request = task_object(t), *names = put_array(request, "envNames");
 
 	put(request, "command", json_object_get(command));
 	if (command == project->migration_command || command == project->seed_command)
 		put_string(request, "directory", project->command_directory);
+	put_bool(request, "leases", session->lease != NULL);
+	put_bool(request, "leasesFirst", session->lease && session->lease->first);
+	put(request, "extraNames", json_object_get(session->extra_names));
 	push_all(names, env_names);
 	if (project->url_env)
 		push_string(names, project->url_env);
@@ -106,10 +142,54 @@ static const char *take_advice(struct task *t, json_object *outcome, const char 
 	return advice;
 }
 
+/* Starts an admin worker of this command's own, which serves its leases until it ends. */
+static void serve_leases(struct task *t, struct exec_session *session)
+{
+	AUTO_TASK struct task attempt = task_new();
+	json_object *request = task_object(&attempt);
+
+	for (const struct param *p = leases_params.rows; p->key; p++)
+		put(request, p->key, json_object_get(get(session->origin, p->key)));
+	put_all(request, selector_to_json(&attempt, &(struct selector){ { session->profile },
+									session->database_id }));
+	put_int(request, "worker", session->link.worker.id);
+	put_bool(request, "fresh", session->origin != NULL);
+	if (link_open(&attempt, ROLE_ADMIN, &session->leases))
+		link_send(&session->leases, &(struct frame){ VERB_SERVE_LEASES, request });
+	else
+		task_warn(t, "The command got no leases: %s.", attempt.error.message);
+}
+
+bool exec_session_step(struct call *c, struct exec_session *session)
+{
+	if (!link_read(&session->link, &session->reply))
+		session->reply.verb = VERB_NONE;
+	if (session->reply.verb != VERB_LEASES_WANTED || !session->lease ||
+	    session->leases.worker.channel >= 0)
+		return true;
+	serve_leases(&c->task, session);
+	return false;
+}
+
+static void end_leases(struct task *t, struct link *leases)
+{
+	AUTO_TASK struct task ending = task_new();
+
+	if (leases->worker.channel < 0)
+		return;
+	link_send(leases, &(struct frame){ .verb = VERB_STOP });
+	if (!link_await_reply(&ending, leases, -1, ADMIN_TIMEOUT_MS))
+		task_warn(t, "The command's leases may be left for cleanup_expired: %s.",
+			  ending.error.message);
+	task_take_warnings(t, &ending);
+	link_close(leases);
+}
+
 json_object *exec_session_finish(struct call *c, struct exec_session *session)
 {
-	json_object *outcome = link_receive(&c->task, &session->link, NULL);
+	json_object *outcome = link_take_reply(&c->task, &session->link, &session->reply, NULL);
 
+	end_leases(&c->task, &session->leases);
 	session->network_advice = take_advice(&c->task, outcome, "networkAdvice");
 	session->file_advice = take_advice(&c->task, outcome, "fileAdvice");
 	session->sandbox_advice = take_advice(&c->task, outcome, "sandboxAdvice");

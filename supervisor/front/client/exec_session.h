@@ -9,12 +9,21 @@
 /* The call owns the session and its members. */
 struct exec_session {
 	struct link link;
+	/* The caller may set these before the grant: */
+	const struct lease_options *lease; /* NULL for a command that gets no further databases */
+	const json_object
+		*origin; /* the request that made the sandbox, if that was for this command */
+	/* From the grant: */
+	json_object *extra_names;
+	const char *profile;
 	const char *database_id;
 	const char *database_name;
 	const char *postgres_version;
 	/* Once it is confined: */
 	const char *isolation;
 	json_object *dropped_variables;
+	struct link leases; /* the admin worker that serves them, once they are wanted */
+	struct frame reply; /* that exec_session_step() has read */
 	/* Once it has finished: what was denied, and how to allow it. Each may be NULL. */
 	const char *network_advice;
 	const char *file_advice;    /* only after a failure */
@@ -40,12 +49,14 @@ MUST_USE bool exec_session_await(struct call *c, struct exec_session *session,
  * standard descriptors, or with none to capture its output. The task owns the request. If
  * `command` is the project's own migration_command or seed_command, it runs in command_directory.
  */
-json_object *exec_session_request(struct task *t, const struct project *project,
-				  json_object *command, const json_object *env_names,
-				  const char *url_scheme) NEVER_NULL;
+json_object *exec_session_request(struct task *t, const struct exec_session *session,
+				  const struct project *project, json_object *command,
+				  const json_object *env_names, const char *url_scheme) NEVER_NULL;
 /* Sends the command a signal, and then SIGKILL after `grace_ms`, unless the signal is SIGWINCH. */
 void exec_session_signal(const struct exec_session *session, int number, int grace_ms);
-/* Waits until the command's processes and files are gone, and returns how it ended. */
+/* Reads a message from the worker, once one has arrived. Returns true if it was the last. */
+bool exec_session_step(struct call *c, struct exec_session *session);
+/* After that, waits until the command's leases are gone too, and returns how it ended. */
 MUST_USE json_object *exec_session_finish(struct call *c, struct exec_session *session);
 
 /*

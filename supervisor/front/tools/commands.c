@@ -40,10 +40,11 @@ json_object *commands_prepare(struct call *c, const struct command_args *args, e
 	return t->error.code == E_NONE && command_check(t, command) ? command : NULL;
 }
 
-static json_object *make_request(struct call *c, const struct command_args *args,
-				 const struct project *project, json_object *command)
+static json_object *make_request(struct call *c, const struct exec_session *session,
+				 const struct command_args *args, const struct project *project,
+				 json_object *command)
 {
-	json_object *request = exec_session_request(&c->task, project, command,
+	json_object *request = exec_session_request(&c->task, session, project, command,
 						    args->env_names.items, args->url_scheme);
 
 	put_int(request, "timeoutSeconds", args->timeout_seconds);
@@ -58,6 +59,17 @@ static json_object *make_request(struct call *c, const struct command_args *args
 	return request;
 }
 
+static enum wait await_end(struct call *c, struct exec_session *session, int cancel_fd,
+			   int64_t deadline_ms)
+{
+	enum wait wait;
+
+	do
+		wait = link_wait(&session->link, cancel_fd, deadline_ms);
+	while (wait == WAIT_READY && !exec_session_step(c, session));
+	return wait;
+}
+
 /*
  * Waits for the command to end. The worker enforces the time limit; the deadline here is for a
  * worker that the command has stopped with a signal.
@@ -66,11 +78,11 @@ static bool await_command(struct call *c, struct exec_session *session, int64_t 
 {
 	const int64_t margin_ms = 15000;
 	enum wait wait =
-		link_wait(&session->link, c->cancel_fd, now_ms() + timeout_s * 1000 + margin_ms);
+		await_end(c, session, c->cancel_fd, now_ms() + timeout_s * 1000 + margin_ms);
 
 	if (wait == WAIT_CANCELLED) {
 		exec_session_signal(session, SIGTERM, COMMAND_CANCEL_GRACE_MS);
-		wait = link_wait(&session->link, -1, now_ms() + margin_ms);
+		wait = await_end(c, session, -1, now_ms() + margin_ms);
 	}
 	if (wait == WAIT_READY)
 		return true;
@@ -90,7 +102,8 @@ static json_object *run_in_session(struct call *c, struct exec_session *session,
 	    !project_infer_version(c, &inferred) || !exec_session_await(c, session, &inferred))
 		return NULL;
 	link_send(&session->link,
-		  &(struct frame){ VERB_RUN_COMMAND, make_request(c, args, project, command) });
+		  &(struct frame){ VERB_RUN_COMMAND,
+				   make_request(c, session, args, project, command) });
 	if (!await_command(c, session, args->timeout_seconds) ||
 	    !(exit_report = exec_session_finish(c, session)))
 		return NULL;
@@ -164,6 +177,7 @@ static bool run_in_sandbox(struct call *c, enum purpose purpose, const char *han
 
 	if (!hold)
 		return false;
+	session->lease = purpose == PURPOSE_SEED ? NULL : &args->lease;
 	const char *advice = NULL;
 	const json_object *outcome = run_in_session(c, session, args, &project, command, &advice);
 
@@ -197,7 +211,7 @@ const struct tool tool_run_repo_command = {
 	.result = RESULT_KEYS,
 	.effect = EFFECT_RUNS,
 	.workflow = true,
-	.params = &command_params,
+	.params = &run_command_params,
 	.run = run_repo_command_run,
 };
 

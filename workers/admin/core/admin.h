@@ -25,6 +25,7 @@ struct admin {
 	/* How long that request waits for a connection, and whether it jumps the queue. */
 	struct pg_timeout timeout;
 	bool urgent;
+	bool is_unwatched; /* the front reads nothing until the reply, so no progress is sent */
 	const struct profile *last_profile; /* the one that it opened last, or NULL */
 	int64_t idle_since_ms;
 	int64_t next_reclaim_ms; /* when reclaim_poll() next looks */

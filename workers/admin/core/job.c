@@ -35,6 +35,6 @@ void job_progress(const struct job *job, const char *message)
 	AUTO_FRAME struct frame frame = { .verb = VERB_PROGRESS, .body = json_new_object() };
 
 	put_string(frame.body, "message", message);
-	if (!frame_send(job->admin->front, &frame))
+	if (!job->admin->is_unwatched && !frame_send(job->admin->front, &frame))
 		return; /* the next job_check() sees that it has gone */
 }

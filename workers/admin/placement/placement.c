@@ -383,16 +383,23 @@ bool create_prepare(struct task *t, struct admin *a, const struct profile *profi
 	return !fresh->sandbox.dedicated || cluster_cache_base(t, server, &fresh->base);
 }
 
+void create_fill(struct task *t, struct admin *a, const struct profile *profile,
+		 const struct sandbox_spec *spec, struct new_sandbox *fresh)
+{
+	if (!create_prepare(t, a, profile, spec, "create_database", fresh) ||
+	    !spare_claim(t, a, fresh, NULL, true) || !(fresh->claimed || create_begin(t, fresh)) ||
+	    !create_empty(t, fresh))
+		return; /* the task has the error */
+}
+
 static bool create_in(struct task *t, struct admin *a, const struct profile *profile,
 		      const void *input)
 {
 	const struct create_args *args = input;
 	struct new_sandbox fresh;
-	const bool made = create_prepare(t, a, profile, &args->spec, "create_database", &fresh) &&
-			  spare_claim(t, a, &fresh, NULL, true) &&
-			  (fresh.claimed || create_begin(t, &fresh)) && create_empty(t, &fresh);
 
-	return create_finish(t, &fresh) && made;
+	create_fill(t, a, profile, &args->spec, &fresh);
+	return create_finish(t, &fresh);
 }
 
 bool verb_create(struct task *t, struct admin *a, const void *input)

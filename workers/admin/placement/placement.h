@@ -26,5 +26,9 @@ MUST_USE bool placement_run(struct task *t, struct admin *a, const struct requir
 MUST_USE bool create_prepare(struct task *t, struct admin *a, const struct profile *profile,
 			     const struct sandbox_spec *spec, const char *operation,
 			     struct new_sandbox *fresh);
+/* Takes every step of an empty sandbox but create_finish(), which must follow even after an error.
+ */
+void create_fill(struct task *t, struct admin *a, const struct profile *profile,
+		 const struct sandbox_spec *spec, struct new_sandbox *fresh);
 
 #endif

@@ -119,6 +119,12 @@ static bool change_password(struct task *t, const struct secret *value, void *co
 	return metadata_finish(t, s->server, changed);
 }
 
+bool credential_set_password(struct task *t, const struct sandbox *s, const struct secret *password)
+{
+	return role_set_password(t, password, change_password,
+				 &(struct password_change){ s, password });
+}
+
 /* Fails if the role has changed its own password. Any other failure to log in is a warning. */
 static bool check_login(struct task *t, const struct sandbox *s, const struct secret *password)
 {
@@ -138,18 +144,18 @@ static bool check_login(struct task *t, const struct sandbox *s, const struct se
 /* Sets a new password and tries it, under the sandbox's lock so that no reset comes between. */
 static const struct secret *reset_and_check(struct task *t, const struct sandbox *s)
 {
-	struct password_change change = { s, password_new(t) };
+	const struct secret *password = password_new(t);
 
 	if (!sandbox_lock(t, s, true))
 		return NULL;
-	const bool changed = role_set_password(t, change.password, change_password, &change);
+	const bool changed = credential_set_password(t, s, password);
 
 	if (changed)
 		sandbox_audit(t, s, "reset_password", task_object(t));
-	const bool works = changed && check_login(t, s, change.password);
+	const bool works = changed && check_login(t, s, password);
 
 	sandbox_unlock(s);
-	return works ? change.password : NULL;
+	return works ? password : NULL;
 }
 
 bool verb_connection_string(struct task *t, struct admin *a, const void *input)

@@ -14,6 +14,9 @@ MUST_USE const struct secret *credential_password(struct task *t, const struct s
 MUST_USE const struct secret *credential_claim(struct task *t, struct admin *a,
 					       const struct grant_session_args *args,
 					       struct sandbox *s, int *channel);
+/* Gives the role of a sandbox that has been entered a password of ours, and stores it. */
+MUST_USE bool credential_set_password(struct task *t, const struct sandbox *s,
+				      const struct secret *password);
 /* Returns the connection options of the sandbox's role, without a password. */
 struct pg_options credential_options(const struct sandbox *s);
 /* Opens a session as the sandbox's role. The task owns it. */

@@ -36,21 +36,22 @@ static bool public_schema_give_to_owner(struct task *t, const struct sandbox *s)
 }
 
 /*
- * Whether copying a database's files beats writing it through the WAL. That takes two checkpoints
- * and a sync of each file, so with fsync it pays only for a large database.
+ * Copying a database's files, instead of writing it through the WAL, takes two checkpoints and a
+ * sync of each file. So with fsync it pays only for a large database.
  */
-static bool is_faster_by_files(struct task *t, const struct server *server, const char *template)
+const char *create_strategy(struct task *t, const struct server *server, const char *template)
 {
 	const int64_t large_bytes = (int64_t)MIB(64);
 
 	if (!server->profile->managed || pg_major(server->conn) < 15)
-		return false;
-	if (!server->fsync)
-		return true;
-	const PGresult *row =
-		template ? pg_try(t, server->conn, sql_database_size, PG_PARAMS(template)) : NULL;
+		return "";
+	const PGresult *row = server->fsync && template ? pg_try(t, server->conn, sql_database_size,
+								 PG_PARAMS(template))
+							: NULL;
 
-	return row && pg_int(row, 0, "bytes") >= large_bytes;
+	return !server->fsync || (row && pg_int(row, 0, "bytes") >= large_bytes)
+		       ? " STRATEGY file_copy"
+		       : "";
 }
 
 bool create_database(struct task *t, const struct sandbox *s, const char *template,
@@ -58,7 +59,7 @@ bool create_database(struct task *t, const struct sandbox *s, const char *templa
 {
 	PGconn *conn = s->server->conn;
 	const char *name = pg_name(t, conn, s->name);
-	const bool copy_files = is_faster_by_files(t, s->server, template);
+	const char *strategy = create_strategy(t, s->server, template);
 
 	/* A dedicated cluster has no neighbours, and a copy of the base has the database already.
 	 */
@@ -66,8 +67,7 @@ bool create_database(struct task *t, const struct sandbox *s, const char *templa
 		return !locale_clause[0] ||
 		       (pg_command(t, conn, "DROP DATABASE IF EXISTS %s", name) &&
 			pg_command(t, conn, "CREATE DATABASE %s OWNER %s TEMPLATE template0%s%s",
-				   name, pg_name(t, conn, s->role),
-				   copy_files ? " STRATEGY file_copy" : "", locale_clause) &&
+				   name, pg_name(t, conn, s->role), strategy, locale_clause) &&
 			public_schema_give_to_owner(t, s));
 	/*
 	 * No other role can have entered template0. The new database refuses connections until
@@ -76,8 +76,8 @@ bool create_database(struct task *t, const struct sandbox *s, const char *templa
 	return (pg_command(t, conn,
 			   "CREATE DATABASE %s OWNER %s TEMPLATE %s ALLOW_CONNECTIONS false%s%s",
 			   name, pg_name(t, conn, s->role),
-			   template ? pg_name(t, conn, template) : "template0",
-			   copy_files ? " STRATEGY file_copy" : "", locale_clause) ||
+			   template ? pg_name(t, conn, template) : "template0", strategy,
+			   locale_clause) ||
 		create_hint_privileges(t)) &&
 	       pg_command(t, conn,
 			  "REVOKE ALL ON DATABASE %s FROM PUBLIC; ALTER DATABASE %s "

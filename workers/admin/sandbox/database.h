@@ -4,6 +4,9 @@
 
 #include "workers/admin/sandbox/new_sandbox.h"
 
+/* Returns the clause of CREATE DATABASE, or "", that copies `template` fastest. It may be NULL. */
+const char *create_strategy(struct task *t, const struct server *server,
+			    const char *template) NEVER_NULL;
 /* Creates the sandbox's database from `template`, or from template0 if that is NULL. */
 MUST_USE bool create_database(struct task *t, const struct sandbox *s, const char *template,
 			      const char *locale_clause);

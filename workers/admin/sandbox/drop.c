@@ -250,18 +250,22 @@ static bool drop_role(struct task *t, const struct sandbox *s, const char *name)
 }
 
 /*
- * Drops the role that confines the sandbox, which is named like its database. Another sandbox may
- * hold a lock on it or have granted it something, just as with the login role.
+ * Drops the roles that confine the sandbox, which are named like its databases. Another sandbox may
+ * hold a lock on one or have granted it something, just as with the login role.
  */
 static bool drop_database_role(struct task *t, const struct sandbox *s)
 {
 	if (!s->server->profile->managed)
 		return true;
-	const PGresult *row = metadata_query(t, s->server, sql_database_role, PG_PARAMS(s->name));
+	const PGresult *rows =
+		metadata_query(t, s->server, sql_database_role, PG_PARAMS(s->name, s->id));
 
-	return row && (PQntuples(row) == 0 ||
-		       (metadata_query(t, s->server, sql_end_sessions, PG_PARAMS(s->name)) &&
-			drop_role(t, s, s->name)));
+	for (int i = 0; i < PQntuples(rows); i++)
+		if (!metadata_query(t, s->server, sql_end_sessions,
+				    PG_PARAMS(pg_text(rows, i, "name"))) ||
+		    !drop_role(t, s, pg_text(rows, i, "name")))
+			return false;
+	return rows != NULL;
 }
 
 static bool hint_retry(struct task *t)

@@ -9,6 +9,7 @@
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/sandbox/credential.h"
+#include "workers/admin/sandbox/further.h"
 #include "workers/admin/sandbox/recovery.h"
 #include "workers/admin/session/session.h"
 
@@ -70,7 +71,7 @@ static void add_secret(struct buf *secrets, const char *text)
 }
 
 static bool send_grant(struct task *t, const struct admin *a, int channel, const struct sandbox *s,
-		       const struct secret *password)
+		       const struct secret *password, json_object *extras)
 {
 	const struct pg_options options = credential_options(s);
 	AUTO_FRAME struct frame guards = { .verb = VERB_GUARD_PATHS };
@@ -79,6 +80,7 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 	json_object *sent = put_object(credential.body, "options");
 
 	list_guards(t, a, &options, &guards.blob);
+	put(credential.body, "extras", json_object_get(extras));
 	session_put_rights(credential.body, s);
 	put_string(credential.body, "clients",
 		   programs_installed(t, pg_major(s->server->conn), CLIENTS_FOLDER));
@@ -94,14 +96,16 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 
 bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 {
+	const struct grant_session_args *args = input;
 	AUTO_FD int channel = -1;
 	struct sandbox s;
-	const struct secret *password = credential_claim(t, a, input, &s, &channel);
+	const struct secret *password = credential_claim(t, a, args, &s, &channel);
+	json_object *extras = password ? further_make_extras(t, s, args->extra_databases) : NULL;
 
-	if (!password)
+	if (!extras)
 		return false;
 	/* The worker builds its tier meanwhile. The command starts only after our reply. */
-	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password));
+	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password, extras));
 	session_evict(&s);
 	recovery_warn(t, &s);
 	if (!PQconnectionUsedPassword(s.server->conn) && !pg_option(&s.server->login, "sslkey"))
@@ -110,6 +114,7 @@ bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 			"The server lets its admin in without a password, so no isolation keeps a "
 			"command from becoming the admin.");
 	sandbox_put_id(t, &s);
+	put_string(t->result, "profile", s.server->profile->name);
 	put_string(t->result, "postgresVersion", task_decimal(t, pg_major(s.server->conn)));
 	return true;
 }

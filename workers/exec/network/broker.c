@@ -28,6 +28,8 @@ enum {
 struct broker {
 	const struct plan *plan;
 	const struct destinations *allowed;
+	struct destination later[2]; /* the endpoint for leases, and their server */
+	size_t later_count;
 	int resolver;
 	bool only_watches;
 	bool connected;
@@ -56,6 +58,20 @@ struct broker *broker_new(struct task *t, const struct plan *plan,
 		fcntl(resolver, F_SETFL, O_NONBLOCK);
 	sigaction(SIGALRM, &(const struct sigaction){ .sa_handler = on_alarm }, NULL);
 	return b;
+}
+
+void broker_allow(struct broker *b, struct destination destination)
+{
+	if (b->later_count < COUNT_OF(b->later))
+		b->later[b->later_count++] = destination;
+}
+
+static const struct destination *find_allowed(const struct broker *b, const struct address *address)
+{
+	for (size_t i = 0; i < b->later_count; i++)
+		if (address_equal(&b->later[i].address, address))
+			return &b->later[i];
+	return destinations_find(b->allowed, address);
 }
 
 bool broker_has_room(const struct broker *b)
@@ -130,7 +146,7 @@ static bool is_published(const struct broker *b, uint16_t port)
 
 static void connect_ip(struct broker *b, struct attempt *a)
 {
-	const struct destination *given = destinations_find(b->allowed, &a->address);
+	const struct destination *given = find_allowed(b, &a->address);
 	const bool is_udp = a->socket.type == SOCK_DGRAM;
 	const enum owner owner = !given && !is_udp && is_this_machine(&a->address)
 					 ? listeners_owner_of_address(&b->listeners, &a->address)
@@ -234,7 +250,7 @@ static void connect_abstract(struct broker *b, struct attempt *a)
 static void watch_connect(struct broker *b, const struct attempt *a)
 {
 	AUTO_TASK struct task t = task_new();
-	const struct destination *given = destinations_find(b->allowed, &a->address);
+	const struct destination *given = find_allowed(b, &a->address);
 
 	b->connected |= a->to.any.sa_family == AF_UNIX
 				? text_equal(socket_path(&t, a), b->allowed->server_socket)
@@ -435,6 +451,11 @@ static bool knows_server(const struct broker *b)
 		if (b->allowed->items[i].is_server && b->allowed->items[i].name)
 			return false;
 	return true;
+}
+
+bool broker_was_connected(const struct broker *b)
+{
+	return b->connected || !knows_server(b) || (b->only_watches && b->was_blind);
 }
 
 void broker_report(struct task *t, const struct broker *b, bool saw_all)

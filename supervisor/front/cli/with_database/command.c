@@ -36,6 +36,7 @@ static const struct param with_database_rows[] = {
 		  "arguments." },
 	{ PARAM("templateKeys", with_database_args, template_keys), .item_flag = "template-key",
 	  .help = "Files or directories of the repository; a change in them makes it stale." },
+	LEASE_PARAMS(with_database_args, lease),
 	SPEC_PARAMS(with_database_args, spec),
 	TARGET_PARAMS(with_database_args, target),
 	{ 0 }
@@ -70,8 +71,10 @@ static json_object *provision(struct with_database *w)
 {
 	if (w->args->template_name)
 		return with_database_copy_template(w);
-	return admin_ask(&w->call->task, w->call->cancel_fd, VERB_CREATE_FOR_COMMAND,
-			 with_database_sandbox_request(w));
+	json_object *request = with_database_sandbox_request(w);
+
+	w->origin = request;
+	return admin_ask(&w->call->task, w->call->cancel_fd, VERB_CREATE_FOR_COMMAND, request);
 }
 
 static void note_provision_error(struct with_database *w)

@@ -47,15 +47,15 @@ json_object *with_database_sandbox_request(const struct with_database *w)
 }
 
 /* Waits for the command, forwarding signals and renewing the hold. A second signal kills it. */
-static void await_command(struct with_database *w, const struct exec_session *session,
-			  struct hold *hold)
+static void await_command(struct with_database *w, struct exec_session *session, struct hold *hold)
 {
 	struct pollfd fds[] = { { session->link.worker.channel, POLLIN, 0 },
 				{ w->console->signals, POLLIN, 0 },
 				{ w->console->resizes, POLLIN, 0 } };
 	int64_t first_ms = 0;
 
-	while (poll(fds, COUNT_OF(fds), ms_until(hold->renew_at_ms)) <= 0 || !fds[0].revents) {
+	while (poll(fds, COUNT_OF(fds), ms_until(hold->renew_at_ms)) <= 0 || !fds[0].revents ||
+	       !exec_session_step(w->call, session)) {
 		if (now_ms() >= hold->renew_at_ms)
 			hold_renew(hold);
 		if (fds[2].revents)
@@ -97,7 +97,7 @@ static void start(const struct with_database *w, const struct exec_session *sess
 				     : is_main ? 1
 					       : 0 };
 	json_object *request =
-		exec_session_request(&w->call->task, &w->project,
+		exec_session_request(&w->call->task, session, &w->project,
 				     is_main ? args->command.items : args->template_command.items,
 				     args->env_names.items, args->url_scheme);
 
@@ -117,6 +117,10 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 	struct task *t = &w->call->task;
 	struct exec_session *session = exec_session_new(w->call);
 
+	if (session && child == CHILD_MAIN) {
+		session->lease = &w->args->lease;
+		session->origin = w->origin;
+	}
 	if (!session || !exec_session_grant(w->call, session, &w->project, &hold->sandbox, false) ||
 	    !exec_session_await(w->call, session, &w->project))
 		return NULL;

@@ -2,7 +2,7 @@
 #ifndef SUPERVISOR_FRONT_CLI_WITH_DATABASE_RUN_H
 #define SUPERVISOR_FRONT_CLI_WITH_DATABASE_RUN_H
 
-#include "ipc/args/common.h"
+#include "ipc/args/exec.h"
 #include "supervisor/front/client/project.h"
 #include "supervisor/front/view/console.h"
 
@@ -20,6 +20,7 @@ struct with_database_args {
 	const char *template_name;
 	struct strings_arg template_keys;
 	struct strings_arg template_command;
+	struct lease_options lease;
 };
 
 /* The progress of a run. The call owns every member. Errors are printed as they happen. */
@@ -32,6 +33,8 @@ struct with_database {
 	bool local_container;
 	struct project project;
 	bool template_built;
+	const json_object *
+		origin; /* the request that made the sandbox, or NULL if it is older than the run */
 	json_object *sandbox;
 	json_object *outcome;
 	const char *isolation;

@@ -45,13 +45,14 @@ static json_object *request_in(const struct with_database *w, const json_object 
 	return request;
 }
 
-static json_object *copy_request(const struct with_database *w, const json_object *locked)
+static json_object *copy_request(struct with_database *w, const json_object *locked)
 {
 	json_object *request = request_in(w, locked);
 
 	put_string(request, "templateName", w->args->template_name);
 	if (w->args->template_command.items)
 		put(request, "locale", NULL); /* the template has it, which allows a quick copy */
+	w->origin = request;
 	return request;
 }
 
