@@ -41,9 +41,9 @@ static bool choose_extras(struct task *t, struct exec_session *session,
 	json_object *given = task_array(t);
 
 	session->extra_names = task_array(t);
-	if (!session->lease)
-		return true;
-	push_all(given, session->lease->extra_names.items);
+	push_all(given, project->needs.extra_databases.items);
+	if (session->lease)
+		push_all(given, session->lease->extra_names.items);
 	for (size_t i = 0; i < json_count(given); i++) {
 		const char *name = json_string_at(given, i);
 
