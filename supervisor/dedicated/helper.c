@@ -183,8 +183,10 @@ static bool remove_cluster(struct task *t, struct work *w)
 
 	if (dir < 0)
 		return errno == ENOENT || cannot(t, "open");
-	return processes_end(t, dir, w->request.id, true) &&
-	       confine_helper(t, (struct helper_dirs){ dir, -1, -1, w->parent }) &&
+	if (!processes_end(t, dir, w->request.id, true))
+		return false;
+	processes_free_segment(dir);
+	return confine_helper(t, (struct helper_dirs){ dir, -1, -1, w->parent }) &&
 	       ((file_remove_contents(dir, ".") &&
 		 (unlinkat(w->parent, w->request.id, AT_REMOVEDIR) == 0 || errno == ENOENT)) ||
 		cannot(t, "remove"));

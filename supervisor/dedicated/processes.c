@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/dedicated.h"
@@ -91,4 +93,18 @@ bool processes_end(struct task *t, int dir, const char *id, bool at_once)
 				"the sandbox's Postgres will not end; was it started in another "
 				"container?");
 	return true;
+}
+
+/* Postgres takes the inode of its data directory as the key, and asks for under 100 bytes. */
+void processes_free_segment(int dir)
+{
+	struct stat data;
+	struct shmid_ds status;
+	const int segment = fstatat(dir, "data", &data, AT_SYMLINK_NOFOLLOW) == 0
+				    ? shmget((key_t)data.st_ino, 0, 0)
+				    : -1;
+
+	if (segment >= 0 && shmctl(segment, IPC_STAT, &status) == 0 && status.shm_nattch == 0 &&
+	    status.shm_perm.cuid == geteuid() && status.shm_segsz < 100)
+		shmctl(segment, IPC_RMID, NULL);
 }

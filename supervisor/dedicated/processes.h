@@ -14,5 +14,7 @@ MUST_USE bool processes_mark(struct task *t, int dir, const char *id);
  * is left after a while.
  */
 MUST_USE bool processes_end(struct task *t, int dir, const char *id, bool at_once);
+/* Removes the System V segment that a killed postmaster left, as the next start would have. */
+void processes_free_segment(int dir);
 
 #endif
