@@ -164,7 +164,8 @@ class World(contextlib.ExitStack):
             owners = [client.route for client in self.clients
                       if any(box.id == cluster for box in list(client.sandboxes.values()))]
             head = pid if target == "dedicated-postmaster" else parent(pid)
-            return owners or list(self.routes), children(head)  # anyone may claim a spare
+            # Anyone may be claiming a spare.
+            return owners or list(self.routes), [pid, *children(head)]
         return [] if target.startswith("refill") else [route], []
 
     def _kill(self, target):

@@ -83,6 +83,14 @@ def acknowledged_is_there(s):
             yield f"sandbox {hint} is {found}, not one of {record.possible}"
 
 
+def dedicated_is_running(s):
+    """A program that has only the URL makes no call that would start it."""
+    running = s.world.processes.dedicated_postmasters().values()
+    for hint, row in s.ready.items():
+        if row["cluster"] and row["database_id"] not in running:
+            yield f"sandbox {hint} is down"
+
+
 def dedicated_keeps_its_url(s):
     for hint in s.dedicated.keys() & s.records.keys():
         url, record = s.dedicated[hint], s.records[hint]
@@ -209,14 +217,17 @@ def strangers_are_untouched(s):
             yield f"{name} is not ours, and has changed from {before} to {now}"
 
 
-CHECKS = [acknowledged_is_there, dedicated_keeps_its_url, dedicated_is_durable, deleted_is_gone,
-          no_orphaned_database, no_orphaned_role, no_orphaned_file, no_orphaned_cluster,
-          no_orphaned_segment, no_orphaned_process, nothing_is_half_made, strangers_are_untouched]
+CHECKS = [dedicated_is_running, acknowledged_is_there, dedicated_keeps_its_url,
+          dedicated_is_durable, deleted_is_gone, no_orphaned_database, no_orphaned_role,
+          no_orphaned_file, no_orphaned_cluster, no_orphaned_segment, no_orphaned_process,
+          nothing_is_half_made, strangers_are_untouched]
 
 
 def violations(world):
     """{check: what it found}"""
     survey = Survey(world)
+    if down := list(dedicated_is_running(survey)):  # the other checks would start them
+        return {dedicated_is_running.__name__: down}
     return {check.__name__: found for check in CHECKS if (found := list(check(survey)))}
 
 

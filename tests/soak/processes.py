@@ -36,9 +36,8 @@ def parent(pid):
 
 
 def is_refill(pid):
-    """A refill is the one admin worker that leads a session."""
-    with contextlib.suppress(OSError):
-        return comm(pid) == "pgsb-admin" and os.getsid(pid) == pid
+    """A refill is the one admin worker that has a child, which is its launcher."""
+    return comm(pid) == "pgsb-admin" and bool(children(pid))
 
 
 def cluster_id(pid):

@@ -15,7 +15,8 @@ from soak import invariants
 from soak.faults import TARGETS, World
 from soak.processes import segments
 from soak.workload import GONE
-from support.harness import MAJOR, SEED, Server, descendants, is_alive, query, wait_until
+from support.harness import (MAJOR, SEED, Server, descendants, is_alive, postmasters, query,
+                             wait_until)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,17 @@ def test_each_check_notices_when_its_invariant_is_broken(world, box):
         query(url, do)
         yield
         query(url, undo)
+
+    @contextlib.contextmanager
+    def stopped():
+        """It is locked meanwhile, so that no refill starts it."""
+        with contextlib.closing(psycopg2.connect(world.home.record()["adminUrl"])) as holder:
+            holder.cursor().execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", [own.id])
+            (pid,) = postmasters(world.home.cluster_of(own.id))
+            os.kill(pid, signal.SIGINT)
+            wait_until(lambda: not is_alive(pid), "the cluster has stopped")
+            yield
+        invariants.Survey(world).url(own.id)
 
     @contextlib.contextmanager
     def without_fsync():
@@ -134,6 +146,7 @@ def test_each_check_notices_when_its_invariant_is_broken(world, box):
              dedicated_sql("UPDATE t SET n = -n", "UPDATE t SET n = -n")),
             (invariants.acknowledged_is_there,
              dedicated_sql("CREATE ROLE soak_0", "DROP ROLE soak_0")),
+            (invariants.dedicated_is_running, stopped()),
             (invariants.dedicated_keeps_its_url, believed(own, "url", f"{url}_old")),
             (invariants.dedicated_keeps_its_url, believed(own, "port", own.port + 1)),
             (invariants.dedicated_is_durable, without_fsync()),

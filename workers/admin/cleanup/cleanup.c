@@ -126,7 +126,7 @@ static bool clean_thoroughly(struct task *t, struct server *server, void *contex
 	if (!cleanup->truncated)
 		stale_files_remove(t, cleanup->admin, server);
 	access_review_or_warn(t, cleanup->admin, server);
-	clusters_tend(t, server);
+	clusters_start_all(t, server); /* a kill can leave one down, as the source of a fork */
 	return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "workers/admin/metadata/connection.h"
 
-/* Starts the clusters of all unexpired sandboxes, so that their URLs work. */
+/* Does as clusters_tend(), and starts all unexpired sandboxes, so that their URLs work. */
 void clusters_start_all(struct task *t, struct server *server);
 /*
  * Makes durable the sandboxes that a killed with-database was to keep. If the managed cluster has

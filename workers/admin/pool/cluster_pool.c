@@ -70,9 +70,29 @@ static bool record_claim(struct task *t, struct new_sandbox *fresh, const struct
 	return row != NULL;
 }
 
+/*
+ * Renames a claimed spare's database and role. This fails if it has crashed since it was started,
+ * which empties a template's UNLOGGED tables, or if a crash of the managed cluster has undone an
+ * earlier claim of it.
+ */
+static bool adopt(struct task *t, struct new_sandbox *fresh, const struct sandbox *spare,
+		  bool is_empty)
+{
+	struct sandbox *s = &fresh->sandbox;
+
+	if (!(fresh->password = credential_password(t, s)) || !sandbox_enter(t, s))
+		return false;
+	if (!is_empty &&
+	    PQntuples(pg_query(t, s->server->conn, sql_never_recovered, PG_NO_PARAMS)) == 0)
+		return false;
+	return new_cluster_rename(t, s->server, spare, s, NULL, fresh->spec->allow_create_database);
+}
+
 bool cluster_pool_claim(struct task *t, struct new_sandbox *fresh, const struct sandbox *cache)
 {
 	struct sandbox *s = &fresh->sandbox;
+	const struct new_sandbox unclaimed = *fresh;
+	const struct dedicated planned = *s->dedicated;
 	struct start_settings settings;
 	struct sandbox spare = { .id = NULL };
 
@@ -89,9 +109,16 @@ bool cluster_pool_claim(struct task *t, struct new_sandbox *fresh, const struct 
 	if (!spare.id)
 		return true;
 	fresh->claimed = fresh->recorded = true;
-	return (fresh->password = credential_password(t, s)) && sandbox_enter(t, s) &&
-	       new_cluster_rename(t, s->server, &spare, s, NULL,
-				  fresh->spec->allow_create_database);
+	if (adopt(t, fresh, &spare, cache == &fresh->base))
+		return true;
+	if (t->error.code == E_CANCELLED)
+		return false;
+	/* Making a cluster instead meets any trouble again that was not the spare's own. */
+	task_clear_error(t);
+	create_release(t, fresh, false);
+	*fresh = unclaimed;
+	*s->dedicated = planned;
+	return true;
 }
 
 static bool make_spare(struct task *t, const struct sandbox *cache, struct dedicated *kind,
