@@ -71,7 +71,7 @@ def test_a_sound_installation(managed):
     assert result["ok"] and str(MAJOR) in result["availablePostgresVersions"]
     assert {each["area"] for each in result["checks"]} == {
         "program", "binaries", "disk", "policy", "isolation", "config", "server", "password",
-        "client"}
+        "client", "dedicated"}
     assert PROGRAM in result["lines"][0]
     assert "seccomp confines front, admin, sql" in "\n".join(result["lines"])
     assert managed.record()["adminUrl"].split(":")[2].split("@")[0] not in json.dumps(result)

@@ -440,6 +440,7 @@ def test_metadata_of_an_earlier_release_gets_its_indexes(managed):
     warm(managed)
     before = managed.sql(indexes)
     managed.sql("DROP INDEX pgsandbox_databases_owned, pgsandbox_databases_unfinished, "
-                "pgsandbox_databases_expiry, pgsandbox_databases_held")
+                "pgsandbox_databases_expiry, pgsandbox_databases_held, "
+                "pgsandbox_databases_dedicated")
     managed.home.ok("list_databases")
     assert managed.sql(indexes) == before

@@ -13,10 +13,11 @@
            s.queryid IS NULL AND s.query = '<insufficient privilege>' AS hidden
     FROM statements s, to_jsonb(s) j
     WHERE s.dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
-      -- In a sandbox, the admin and the roles that are gone only helped to make it.
+      -- In a sandbox, the admin and the roles that are gone, or about to go, only helped to make it.
       AND (NOT $5::bool OR s.userid IN (
           SELECT oid FROM pg_roles
-          WHERE rolname = session_user OR NOT pg_has_role(oid, session_user, 'member')))
+          WHERE rolname = session_user
+             OR NOT (pg_has_role(oid, session_user, 'member') OR rolname ~ '_reset_[0-9a-f]{10}_role$')))
       -- Left out too: our own statements, and those that only set up a session or a transaction,
       -- for which Postgres adds ours and the user's together.
       AND (right(s.query, length($4::text)) = $4 OR s.query ~ '^DECLARE pgsandbox_model_' OR
