@@ -13,6 +13,7 @@ import traceback
 
 import command
 import dedicated
+import leases
 import lifecycle
 import peers
 import release
@@ -33,6 +34,8 @@ ROWS = {
     "reflink": dedicated.fork,
     "with-database": release.with_database,
     "release": release.create_and_delete,
+    "leases": leases.each_test,
+    "many-leases": leases.many,
     "select": peers.select_one,
     "rows": peers.select_rows,
     "spawn": peers.spawn,

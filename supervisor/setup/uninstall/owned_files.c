@@ -68,6 +68,7 @@ void owned_files_find_missing(struct task *t, const char *state, unsigned major,
 {
 	const char *dir = path_join(t, state, state_cluster_dir(t, major));
 	const char *const made[] = { path_join(t, dir, "run"), path_join(t, dir, STATE_CLUSTER_LOG),
+				     path_join(t, dir, STATE_DEDICATED),
 				     path_join(t, state,
 					       state_cluster_file(t, major, STATE_LOCK)) };
 	struct stat status;
