@@ -434,6 +434,13 @@ TEST(net_is_cut_off_where_it_reads_the_configuration)
 			     map_code, send_fast_open));
 }
 
+TEST(lease_worker_only_reads_requests)
+{
+	assert_denied(
+		ROLE_LEASE, NULL,
+		PROBES(NOBODY_MAY, read_file, read_state, open_socket, connect_socket, map_code));
+}
+
 TEST(resolver_only_asks_name_servers)
 {
 	assert_denied(ROLE_RESOLVER, NULL,
@@ -555,6 +562,7 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(net_writes_no_file_and_runs_nothing),
 	  cmocka_unit_test(net_never_sees_the_state_or_the_users_files),
 	  cmocka_unit_test(net_is_cut_off_where_it_reads_the_configuration),
+	  cmocka_unit_test(lease_worker_only_reads_requests),
 	  cmocka_unit_test(resolver_only_asks_name_servers),
 	  cmocka_unit_test(resolver_never_sees_the_state_or_the_users_files),
 	  cmocka_unit_test(outer_exec_only_waits_and_cleans_up),

@@ -57,6 +57,8 @@ static const struct promise promises[] = {
 	  FILES | TRY(REACH_UNIX) | TRY(LISTEN) | PROCESSES, ROLE_RESOLVER, .needs_landlock = true },
 	{ ROLE_CANNOT("the net worker", "open the state, your files or a Unix socket, listen, fork or exec"),
 	  FILES | TRY(REACH_UNIX) | TRY(LISTEN) | PROCESSES, ROLE_NET, .needs_landlock = true },
+	{ ROLE_CANNOT("the lease worker", "open a file or socket, fork, exec, signal or map code"),
+	  ANYTHING, ROLE_LEASE },
 	{ ROLE_CANNOT("the inspect worker", "open a file or socket, fork or exec, once it reads"),
 	  ANYTHING, ROLE_INSPECT },
 
