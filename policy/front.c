@@ -12,7 +12,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_REPLY, ROLE_ADMIN,	"the outcome of a request" },
 	{ VERB_NOT_RUN, ROLE_ADMIN,	"its state directory was replaced, so a new admin worker must run the request" },
 	{ VERB_PROGRESS, ROLE_ADMIN,	"how a copy is going" },
-	{ VERB_LOCKED, ROLE_ADMIN,	"an empty file, whose lock shows that this process is building a template" },
+	{ VERB_LOCKED, ROLE_ADMIN,	"an empty file, whose lock shows that this process is building or using a template" },
 	{ VERB_REPLY, ROLE_SQL,		"the outcome of a request" },
 	{ VERB_NOT_RUN, ROLE_SQL,	"its idle session has ended, so a new SQL worker must run the request" },
 	{ VERB_REPLY, ROLE_REPO,	"the outcome of a request" },

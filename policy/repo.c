@@ -9,12 +9,14 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the one repository that it will ever read" },
 	{ VERB_LAUNCH_TO_WRITE,	ROLE_FRONT, "the one repository, in which it is to replace project.json" },
-	{ VERB_LAUNCH_TO_HASH,	ROLE_FRONT, "the one repository, in which it is to hash files; only under `with-database`" },
+	{ VERB_LAUNCH_TO_HASH,	ROLE_FRONT, "the one repository, in which it is to hash files or read migrations" },
 	{ VERB_LAUNCH_TO_INFER,	ROLE_FRONT, "the one repository, in which it is to read Compose and devcontainer files" },
 	{ VERB_READ_PROJECT,	ROLE_FRONT, "returns the values in project.json" },
 	{ VERB_INFER_VERSION,	ROLE_FRONT, "returns the Postgres version of the repository's containers, and no variable's value" },
 	{ VERB_WRITE_PROJECT,	ROLE_FRONT, "stores values in project.json" },
-	{ VERB_HASH_FILES,	ROLE_FRONT, "hashes a template's key files; only the hash goes back" },
+	{ VERB_HASH_FILES,	ROLE_FRONT, "hashes a template's key files; only hashes go back" },
+	{ VERB_LIST_MIGRATIONS,	ROLE_FRONT, "returns the names of the .sql files that a plain folder applies" },
+	{ VERB_READ_MIGRATION,	ROLE_FRONT, "returns one file of the repository, whose real name must end in .sql" },
 	{ 0 }
 };
 

@@ -26,6 +26,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_TABLE_BLOAT,	ROLE_FRONT, "reads tables' statistics, as the session's role" },
 	{ VERB_INDEX_SUGGESTIONS, ROLE_FRONT, "reads statistics and the catalog, as the session's role" },
 	{ VERB_MIGRATE,		ROLE_FRONT, "a caller's script, with a look at its locks after each statement" },
+	{ VERB_APPLY_FILE,	ROLE_FRONT, "a repository's .sql file, unless the sandbox's history lists it" },
 	{ VERB_PLAN_WRITE,	ROLE_FRONT, "a caller's statement, planned read-only and never run" },
 	{ VERB_WRITE,		ROLE_ADMIN, "the one statement that a person approved; it then hears nothing from the front" },
 	{ VERB_COMMIT,		ROLE_ADMIN, "commits the approved write" },

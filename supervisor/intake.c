@@ -185,7 +185,6 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	launch_limits.over_http = text_equal(command, "serve");
 	launch_limits.may_use_root = text_in(command, installing);
 	launch_limits.may_manage_cluster = text_in(command, managing);
-	launch_limits.may_key_templates = intake->with_database;
 	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
 	launch_limits.may_approve =
 		text_equal(command, "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);

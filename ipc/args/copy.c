@@ -70,6 +70,25 @@ const struct params leases_params = PARAM_TABLE(copy_args,
 	SPEC_PARAMS(copy_args, spec),
 	TIMEOUT_PARAM(600));
 
+const struct params lock_template_params = PARAM_TABLE(copy_args,
+	TEMPLATE_NAME_PARAM,
+	{ PARAM("key", copy_args, key), .required = true },
+	{ PARAM("repoPath", copy_args, repo_path), .max = 4096 },
+	SPEC_PARAMS(copy_args, spec),
+	TARGET_PARAMS(copy_args, selector.target));
+
+const struct params save_built_template_params = PARAM_TABLE(copy_args,
+	SELECTOR_PARAMS(copy_args, selector),
+	TEMPLATE_NAME_PARAM,
+	{ PARAM("key", copy_args, key), .required = true },
+	{ PARAM("builtFrom", copy_args, built_from), .required = true, .max = MIB(1) },
+	TIMEOUT_PARAM(600));
+
+const struct params find_template_params = PARAM_TABLE(copy_args,
+	SELECTOR_PARAMS(copy_args, selector),
+	TEMPLATE_NAME_PARAM,
+	{ PARAM("repoPath", copy_args, repo_path), .max = 4096 });
+
 const struct params list_templates_params = PARAM_TABLE(copy_args,
 	TARGET_PARAMS(copy_args, selector.target));
 

@@ -23,6 +23,8 @@ struct copy_args {
 	const char *notes;
 	const char *key;
 	bool replace;
+	struct object_arg built_from;
+	bool migrated; /* the front turns this into a template's id */
 	/* Of a reset */
 	bool empty;
 	/* Of the copy on which a migration is checked */

@@ -54,6 +54,11 @@ const struct params migrate_params = PARAM_TABLE(migration_args,
 	{ PARAM("transactionGiven", migration_args, transaction_given) },
 	{ PARAM("wayBack", migration_args, way_back) });
 
+const struct params apply_file_params = PARAM_TABLE(migration_args,
+	SQL_PARAM,
+	{ PARAM("fileName", migration_args, file_name), .required = true, .verbatim = true,
+	  .max = 4096 });
+
 const struct params baseline_params = PARAM_TABLE(migration_args,
 	BASELINE_PARAMS,
 	{ PARAM("observed", migration_args, observed) },

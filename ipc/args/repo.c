@@ -26,7 +26,8 @@ const struct params prepare_params = PARAM_TABLE(prepare_args,
 
 const struct params hash_params = PARAM_TABLE(hash_args,
 	{ PARAM("paths", hash_args, paths) },
-	{ PARAM("recipe", hash_args, recipe), .required = true, .max = MIB(1) });
+	{ PARAM("mentioned", hash_args, mentioned), .max = 1024 },
+	{ PARAM("recipe", hash_args, recipe), .max = MIB(1) });
 
 const struct params project_params = PARAM_TABLE(project_args,
 	SETTINGS_PARAMS(project_args),

@@ -33,7 +33,8 @@ struct prepare_args {
 
 struct hash_args {
 	struct strings_arg paths;
-	const char *recipe; /* text that is hashed along with the files */
+	struct strings_arg mentioned; /* commands' arguments, some of which may name files */
+	const char *recipe;	      /* text that is hashed along with the files */
 };
 
 /* The values of project.json, in a request to store them and in the repo worker's reply. */

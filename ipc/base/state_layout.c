@@ -43,6 +43,8 @@ const struct state_entry state_layout[] = {
 	{ ENTRY_FOLDER,		STATE_TEMPLATES },
 	{ ENTRY_FILE,		STATE_TEMPLATE_LOCKS "/*/*.files",	"" },
 	{ ENTRY_FILE,		STATE_TEMPLATE_LOCKS "/*/*.build",	"" },
+	{ ENTRY_FILE,		STATE_TEMPLATE_LOCKS "/*/*@*.use",	"" },
+	{ ENTRY_FILE,		STATE_TEMPLATE_LOCKS "/*/*@*.user",	"" },
 	{ ENTRY_FOLDER,		STATE_TEMPLATE_LOCKS "/*" },
 	{ ENTRY_FOLDER,		STATE_TEMPLATE_LOCKS },
 

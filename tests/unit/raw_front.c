@@ -52,10 +52,11 @@ static json_object *ask_admin(struct call *c, const struct frame *request)
 
 static json_object *ask_for_hash(struct call *c, const json_object *body)
 {
-	const char *hash = project_hash(c, get_string(body, "repoPath"), get(body, "paths"),
-					task_object(&c->task));
+	struct link *files = project_open_files(c, get_string(body, "repoPath"));
+	json_object *request = task_object(&c->task);
 
-	return hash ? task_object(&c->task) : NULL;
+	push_all(put_array(request, "paths"), get(body, "paths"));
+	return files ? project_ask_files(c, files, VERB_HASH_FILES, request) : NULL;
 }
 
 int front_main(enum role role, int argc, char **argv, int control, int sealed)

@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/args/template.h"
 #include "ipc/base/path.h"
+#include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
 #include "workers/repo/jobs.h"
 
@@ -21,6 +23,8 @@ struct walk {
 	const struct repo *repo;
 	EVP_MD_CTX *digest;
 	json_object *seen; /* directories by inode, so that links cannot make a loop */
+	EVP_MD_CTX *stamp; /* of the times at which they last changed */
+	struct buf *entries;
 };
 
 static void check_openssl(bool worked)
@@ -71,10 +75,19 @@ static bool record(const struct walk *walk, const char *kind, const char *name, 
 
 static bool refuse(const struct walk *walk, const char *name, const char *why)
 {
-	return fail(walk->t, E_INVALID_ARGUMENTS, "cannot use %s as a template key in %s: %s", name,
-		    walk->repo->path, why) ||
+	return fail(walk->t, E_INVALID_ARGUMENTS, "cannot use %s to build a template in %s: %s",
+		    name, walk->repo->path, why) ||
 	       with_hint(walk->t,
-			 "Give --template-key files or directories inside the repository.");
+			 "migrationPaths and --template-key take files or directories inside the "
+			 "repository.");
+}
+
+static void add_to_stamp(const struct walk *walk, const struct stat *status)
+{
+	const int64_t parts[] = { (int64_t)status->st_ino, status->st_ctim.tv_sec,
+				  status->st_ctim.tv_nsec };
+
+	check_openssl(EVP_DigestUpdate(walk->stamp, parts, sizeof(parts)));
 }
 
 static bool add_file(const struct walk *walk, const char *name, int fd)
@@ -86,8 +99,22 @@ static bool add_file(const struct walk *walk, const char *name, int fd)
 
 	while ((got = read(fd, chunk, sizeof(chunk))) > 0)
 		check_openssl(EVP_DigestUpdate(digest, chunk, (size_t)got));
-	return got == 0 ? record(walk, "file", name, digest_finish(&scope, digest))
-			: refuse(walk, name, strerror(errno));
+	if (got != 0)
+		return refuse(walk, name, strerror(errno));
+	const char *contents = digest_finish(&scope, digest);
+	const struct sha256 of_name = sha256_of(name, strlen(name));
+
+	buf_add(walk->entries, of_name.hex, FILE_DIGEST_DIGITS);
+	buf_add(walk->entries, contents, FILE_DIGEST_DIGITS);
+	return record(walk, "file", name, contents);
+}
+
+static bool has_python(const char *const *names)
+{
+	for (; *names; names++)
+		if (text_equal(strrchr(*names, '.'), ".py"))
+			return true;
+	return false;
 }
 
 /* Hashes a file, or a directory and all beneath it. A path that the caller gave has depth 0. */
@@ -112,8 +139,10 @@ static bool add_path(const struct walk *walk, const char *name, unsigned depth)
 
 	if (fd < 0)
 		return refuse(walk, name, strerror(errno));
-	if (S_ISREG(status.st_mode))
+	if (S_ISREG(status.st_mode)) {
+		add_to_stamp(walk, &status);
 		return add_file(walk, name, fd);
+	}
 	const char *inode =
 		task_printf(&scope, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 
@@ -124,6 +153,9 @@ static bool add_path(const struct walk *walk, const char *name, unsigned depth)
 
 	if (!names)
 		return refuse(walk, name, strerror(errno));
+	/* Python's first run would change the directory's time by making its cache. */
+	if (!has_python(names))
+		add_to_stamp(walk, &status);
 	for (; *names; names++)
 		if (!text_equal(*names, "__pycache__") &&
 		    !add_path(walk, path_join(&scope, name, *names), depth + 1))
@@ -133,9 +165,13 @@ static bool add_path(const struct walk *walk, const char *name, unsigned depth)
 
 bool hash_files(struct task *t, const struct repo *repo, const struct hash_args *args)
 {
-	const struct walk walk = { t, repo, digest_new(t), task_object(t) };
-	const size_t count = json_count(args->paths.items);
-	const char **names = task_alloc(t, count + 1, sizeof(*names));
+	AUTO_BUF struct buf entries = { 0 };
+	const struct walk walk = {
+		t, repo, digest_new(t), task_object(t), digest_new(t), &entries
+	};
+	const json_object *mentioned = args->mentioned.items;
+	size_t count = json_count(args->paths.items);
+	const char **names = task_alloc(t, count + json_count(mentioned) + 1, sizeof(*names));
 
 	for (size_t i = 0; i < count; i++) {
 		const char *given = json_string_at(args->paths.items, i),
@@ -146,12 +182,23 @@ bool hash_files(struct task *t, const struct repo *repo, const struct hash_args 
 			return refuse(&walk, "\"\"", "it is empty");
 		names[i] = real ? real : given;
 	}
+	for (size_t i = 0; i < json_count(mentioned); i++) {
+		const char *real = repo_locate(t, repo, json_string_at(mentioned, i));
+		struct stat status;
+
+		if (real && fstatat(repo->root, real, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISREG(status.st_mode))
+			names[count++] = real;
+	}
 	repo_sort_names(names, count);
-	record(&walk, "recipe", "", args->recipe);
+	record(&walk, "recipe", "", args->recipe ? args->recipe : "");
 	for (size_t i = 0; i < count; i++)
 		if ((i == 0 || !text_equal(names[i], names[i - 1])) &&
 		    !add_path(&walk, names[i], 0))
 			return false;
 	put_string(t->result, "hash", digest_finish(t, walk.digest));
+	put_string(t->result, "stamp", digest_finish(t, walk.stamp));
+	if (entries.len <= (size_t)MAX_FILE_ENTRIES * FILE_ENTRY_DIGITS)
+		put_string(t->result, "files", buf_str(&entries));
 	return true;
 }

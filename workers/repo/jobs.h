@@ -14,9 +14,19 @@ MUST_USE bool project_store(struct task *t, const struct repo *repo, const json_
 void hash_prepare(void);
 /*
  * Puts `hash` into the task's result. The hash depends on names and contents, but not on times,
- * modes, the repository's location, or the order and spelling of the paths.
+ * modes, the repository's location, or the order and spelling of the paths. `stamp` changes
+ * whenever a file is written, and `files` lists them as ipc/args/template.h says.
  */
 MUST_USE bool hash_files(struct task *t, const struct repo *repo, const struct hash_args *args);
+
+/*
+ * Puts `files` into the task's result: the .sql files at and beneath the paths, in the order in
+ * which they are applied. Those that undo a migration, and those that are mentioned, are left out.
+ */
+MUST_USE bool sql_folder_list(struct task *t, const struct repo *repo,
+			      const struct hash_args *args);
+/* Puts the text of one such file into the task's result, as `sql`. */
+MUST_USE bool sql_folder_read(struct task *t, const struct repo *repo, const char *name);
 
 /* Opens the usual files, which may be links to anywhere. Call it before entering the policy. */
 void infer_prepare(struct task *t, struct repo *repo);

@@ -1,4 +1,7 @@
-/* The worker receives a path, opens a few files, enters its policy, and serves one request. */
+/*
+ * The worker receives a path, opens a few files, enters its policy, and serves one request; or
+ * several, if it was launched to hash.
+ */
 #include "workers/repo/main.h"
 
 #include <string.h>
@@ -6,7 +9,6 @@
 
 #include "ipc/args/repo.h"
 #include "ipc/wire/frame.h"
-#include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
 #include "workers/repo/jobs.h"
 
@@ -42,8 +44,6 @@ static bool start(struct task *t, int front, struct job *job)
 	     launch.verb != VERB_LAUNCH_TO_HASH && launch.verb != VERB_LAUNCH_TO_INFER) ||
 	    strlen(buf_str(&launch.blob)) != launch.blob.len)
 		return fail(t, E_WORKER_FAILED, "the repo worker got no path");
-	if (launch.verb == VERB_LAUNCH_TO_HASH && !launch_limits.may_key_templates)
-		return launch_limits_refuse_verb(t, "with-database");
 	job->launch = launch.verb;
 	if (launch.verb == VERB_LAUNCH_TO_HASH || launch.verb == VERB_LAUNCH_TO_INFER)
 		return start_with_whole_repo(t, buf_str(&launch.blob), job);
@@ -55,6 +55,21 @@ static bool start(struct task *t, int front, struct job *job)
 	return policy_enter(t, ROLE_REPO, NULL) && policy_tighten(t, ROLE_REPO, "read");
 }
 
+static bool serve_files(struct task *t, const struct repo *repo, const struct frame *request)
+{
+	const struct hash_args *args = params_decode(t, &hash_params, request->body);
+
+	if (!args)
+		return false;
+	if (request->verb == VERB_HASH_FILES)
+		return hash_files(t, repo, args);
+	if (request->verb == VERB_LIST_MIGRATIONS)
+		return sql_folder_list(t, repo, args);
+	if (request->verb == VERB_READ_MIGRATION && json_count(args->paths.items) == 1)
+		return sql_folder_read(t, repo, json_string_at(args->paths.items, 0));
+	return fail(t, E_WORKER_FAILED, "the repo worker was not launched for that");
+}
+
 static bool serve(struct task *t, const struct job *job, const struct frame *request)
 {
 	const struct repo *repo = &job->repo;
@@ -64,22 +79,29 @@ static bool serve(struct task *t, const struct job *job, const struct frame *req
 	if (job->launch == VERB_LAUNCH_TO_WRITE && request->verb == VERB_WRITE_PROJECT)
 		return params_decode(t, &project_params, request->body) &&
 		       project_store(t, repo, request->body);
-	if (job->launch == VERB_LAUNCH_TO_HASH && request->verb == VERB_HASH_FILES) {
-		const struct hash_args *args = params_decode(t, &hash_params, request->body);
-
-		return args && hash_files(t, repo, args);
-	}
+	if (job->launch == VERB_LAUNCH_TO_HASH)
+		return serve_files(t, repo, request);
 	if (job->launch != VERB_LAUNCH_TO_INFER || request->verb != VERB_INFER_VERSION)
 		return fail(t, E_WORKER_FAILED, "the repo worker was not launched for that");
 	infer_version(t, repo);
 	return true;
 }
 
+static bool serve_next(int front, const struct job *job)
+{
+	AUTO_TASK struct task t = task_new();
+	AUTO_FRAME struct frame request = { 0 };
+
+	if (!frame_receive(front, &request) || !policy_accepts(ROLE_REPO, ROLE_FRONT, request.verb))
+		return false;
+	serve(&t, job, &request);
+	frame_reply(front, &t, NULL);
+	return true;
+}
+
 int repo_main(int front)
 {
 	AUTO_TASK struct task scope = task_new();
-	AUTO_TASK struct task t = task_new();
-	AUTO_FRAME struct frame request = { 0 };
 	AUTO_BUF struct buf path = { 0 };
 	struct job job = { 0 };
 	const bool started = start(&scope, front, &job);
@@ -88,10 +110,7 @@ int repo_main(int front)
 	if (started)
 		buf_add_str(&path, job.repo.path);
 	frame_reply(front, &scope, &path);
-	if (!started || !frame_receive(front, &request) ||
-	    !policy_accepts(ROLE_REPO, ROLE_FRONT, request.verb))
-		return 0;
-	serve(&t, &job, &request);
-	frame_reply(front, &t, NULL);
+	while (started && serve_next(front, &job) && job.launch == VERB_LAUNCH_TO_HASH)
+		;
 	return 0;
 }

@@ -8,10 +8,6 @@
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/client/link.h"
 
-enum {
-	HASH_DIGITS = 64,
-};
-
 static json_object *ask(struct call *c, struct link *link, const struct frame *request,
 			struct buf *blob)
 {
@@ -157,20 +153,26 @@ void project_explain_refusal(struct task *t, const struct project *project)
 		task_extend_error(t, "The repository asks for %s in " PROJECT_PATH ".", key);
 }
 
-const char *project_hash(struct call *c, const char *repo_path, const json_object *paths,
-			 json_object *recipe)
+static void close_files(void *link)
 {
-	struct task *t = &c->task;
-	const struct frame request = { .verb = VERB_HASH_FILES, .body = task_object(t) };
+	link_close(link);
+}
+
+struct link *project_open_files(struct call *c, const char *repo_path)
+{
+	AUTO_FRAME struct frame launch = { .verb = VERB_LAUNCH_TO_HASH };
 	AUTO_BUF struct buf path = { 0 };
+	struct link *link = task_alloc(&c->task, 1, sizeof(*link));
 
-	push_all(put_array(request.body, "paths"), paths);
-	put_string(request.body, "recipe", json_text(recipe));
-	const char *hash = get_string(
-		ask_new_worker(c, VERB_LAUNCH_TO_HASH, repo_path, &request, &path), "hash");
+	if (!link_open(&c->task, ROLE_REPO, link))
+		return NULL;
+	task_own(&c->task, link, close_files);
+	buf_add_str(&launch.blob, repo_path);
+	return ask(c, link, &launch, &path) ? link : NULL;
+}
 
-	if (hash && strspn(hash, DIGITS "abcdef") == HASH_DIGITS && !hash[HASH_DIGITS])
-		return hash;
-	task_set_error(t, E_WORKER_FAILED, "the repo worker gave no hash");
-	return NULL;
+json_object *project_ask_files(struct call *c, struct link *files, enum verb verb,
+			       json_object *request)
+{
+	return ask(c, files, &(struct frame){ verb, request }, NULL);
 }

@@ -6,7 +6,7 @@
 #define SUPERVISOR_FRONT_CLIENT_PROJECT_H
 
 #include "ipc/args/repo.h"
-#include "supervisor/front/call/call.h"
+#include "supervisor/front/client/link.h"
 
 /* A repository's settings, already checked. The call owns them. All but the path may be NULL. */
 struct project {
@@ -39,11 +39,12 @@ MUST_USE bool project_write(struct call *c, const char *repo_path, json_object *
 void project_add_needs(const struct project *project, json_object *request);
 /* If such a request has failed for what may be one of those needs, says so in the task's error. */
 void project_explain_refusal(struct task *t, const struct project *project);
-/*
- * Returns a SHA-256, in hexadecimal, of `recipe` and of the files at and beneath `paths`, which may
- * be NULL. The call owns the hash.
+/* Starts a repo worker that hashes files and reads migrations. It ends with the call at the latest.
  */
-MUST_USE const char *project_hash(struct call *c, const char *repo_path, const json_object *paths,
-				  json_object *recipe);
+MUST_USE struct link *project_open_files(struct call *c, const char *repo_path);
+/* Sends it VERB_HASH_FILES, VERB_LIST_MIGRATIONS or VERB_READ_MIGRATION; see workers/repo/jobs.h.
+ */
+MUST_USE json_object *project_ask_files(struct call *c, struct link *files, enum verb verb,
+					json_object *request);
 
 #endif

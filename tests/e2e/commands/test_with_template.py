@@ -125,12 +125,16 @@ def test_changed_flags_rebuild(repo):
 
 def test_key_covers_the_major(repo):
     """There may be one major here, so the key is worked out in place of changing the server."""
-    recipe = {"extensions": [], "command": ["sh", "-c", MIGRATE], "major": str(MAJOR)}
+    recipe = {"extensions": [], "command": ["sh", "-c", MIGRATE], "seedCommand": None,
+              "directory": None, "urlEnv": None, "locale": None, "dedicated": False,
+              "superuser": False, "serverSettings": []}
     contents = hashlib.sha256((repo.path / "db/1.sql").read_bytes()).hexdigest()
     records = ["recipe", "", json.dumps(recipe, separators=",:"), "file", "db/1.sql", contents]
+    files = hashlib.sha256("".join(part + "\0" for part in records).encode()).hexdigest()
+    key = hashlib.sha256(f"{files}:{MAJOR}".encode()).hexdigest()
     assert repo.builds()
-    assert repo.templates()[0]["key"] == hashlib.sha256(
-        "".join(part + "\0" for part in records).encode()).hexdigest()
+    assert [(t["key"], t["templateId"]) for t in repo.templates()] == [
+        (key, f"{repo.name}@{key[:16]}")]
 
 
 def test_nothing_else_rebuilds(repo):
@@ -172,8 +176,8 @@ def test_the_locale_is_part_of_the_key(repo):
 
 
 def test_build_leaves_stdin_and_stdout_to_the_command(repo):
-    done = repo.home.run(*repo.args("cat; echo out $PGPASSWORD; echo err >&2"), "--", "cat",
-                         stdin="for the command", check=True)
+    script = "cat; echo out $PGPASSWORD; echo err >&2; psql -Xc ''"
+    done = repo.home.run(*repo.args(script), "--", "cat", stdin="for the command", check=True)
     assert done.stdout == "for the command"
     assert f"building template {repo.name}\nout [REDACTED]\nerr\n" in done.stderr
 
@@ -191,6 +195,7 @@ def test_failed_build_keeps_the_older_template(repo):
         ([], "echo out; echo err $PGPASSWORD >&2; exit 3",
          "exited with 3\nIts stdout:\nout\nIts stderr:\nerr [REDACTED]"),
         ([], "kill -KILL $$", "signal 9"),
+        ([], "true", "never connected"),
         (["--timeout-seconds=0"], WAIT, "timed out"),
         (['--template-command=["no-such-program"]'], None, "cannot run no-such-program"),
     ]:

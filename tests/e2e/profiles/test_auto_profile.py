@@ -315,7 +315,8 @@ def test_workflows(home, urls, tmp_path):
     configure(home, capped(urls, a=1, b=2, c=1))
     assert verdicts(run()) == {"a": "eligible", "b": "chosen", "c": "eligible"}
     (tmp_path / "key").touch()
-    built = run("--template", "t", "--template-command", "true", "--template-key", "key")
+    built = run("--template", "t", "--template-command", '["psql", "-Xc", "SELECT"]',
+                "--template-key", "key")
     assert built["template"]["built"] and verdicts(built)["a"] == "chosen"
     assert run("--template", "t")["provisionErrorCode"] == "no_capacity"
 
@@ -331,7 +332,8 @@ def test_with_database_moves_on_if_its_profile_fills_while_it_builds(home, urls,
     expired = home.sandbox(profile="a")
     revive = "UPDATE pgsandbox_databases SET expires_at = now() + %s WHERE database_id = %s"
     query(urls["a"], revive, ["0 s", expired.id])
-    (tmp_path / "build.sh").write_text("touch began; until [ -e go ]; do sleep 0.01; done")
+    (tmp_path / "build.sh").write_text(
+        "psql -Xc ''; touch began; until [ -e go ]; do sleep 0.01; done")
     with home.start("with-database", "--profile", "auto", "--json", "--template", "t",
                     "--template-command", "sh", "--template-command", "build.sh",
                     "--template-key", "build.sh", "--", "true", cwd=tmp_path) as process:

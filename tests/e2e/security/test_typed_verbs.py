@@ -35,12 +35,16 @@ def test_only_local_starts_and_stops_the_cluster(home):
 
 
 @pytest.mark.parametrize("verb, body", [
-    ("lock_template", {"templateName": "app"}),
+    ("lock_template", {"templateName": "app", "key": "1"}),
     ("hash_files", {"repoPath": "repo", "paths": ["secret"]})])
-def test_only_with_database_locks_a_template_or_hashes_files(home, verb, body):
+def test_templates_are_built_only_where_commands_may_run(home, verb, body):
     (home.path / "repo").mkdir()
     (home.path / "repo/secret").write_text("1234")
-    # Without --repo-root, `serve` starts no repo worker at all.
-    for command in set(OTHERS) - {("serve",)} if verb == "hash_files" else OTHERS:
-        assert_refused(send(home, command, verb, **body), "with-database")
-    assert send(home, ["with-database"], verb, **body)["ok"]
+    assert send(home, ["serve"], verb, **body)["errors"][0]["code"] == "not_allowed_over_http"
+    assert send(home, ["mcp"], verb, **body)["ok"]
+
+
+def test_serve_saves_no_built_template_without_a_repo_root(home):
+    reply = send(home, ["serve"], "save_built_template", templateName="app", key="1",
+                 builtFrom={"paths": []})
+    assert reply["errors"][0]["code"] == "not_allowed_over_http"

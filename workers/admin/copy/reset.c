@@ -162,6 +162,8 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 	put_string(t->result, "profile", s.server->profile->name);
 	put_string(t->result, "expiresAt", s.expires_at);
 	put_all(t->result, details);
+	if (template.name)
+		template_id_put(t, t->result, template.name);
 	create_put_skipped(t, &fresh);
 	return true;
 }

@@ -1,10 +1,15 @@
-/* Templates: making sandboxes from them, and creating, listing and deleting them. */
+/* Making sandboxes from templates. */
 #ifndef WORKERS_ADMIN_COPY_TEMPLATE_H
 #define WORKERS_ADMIN_COPY_TEMPLATE_H
 
 #include "ipc/args/copy.h"
+#include "ipc/args/template.h"
 #include "workers/admin/copy/copy.h"
 #include "workers/admin/placement/placement.h"
+
+#define PRIVACY_WARNING \
+	"A template keeps all of its source's rows on this machine, with no expiry. Delete it " \
+	"when you are done."
 
 /* One version of a template, which stays usable even if it is replaced. The task owns it. */
 struct template

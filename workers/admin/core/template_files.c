@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "ipc/base/state_layout.h"
+#include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "workers/admin/core/names.h"
 
@@ -30,6 +31,11 @@ static const char *file(struct task *t, const struct template_files *files, cons
 	return task_printf(t, "%s/%s%s", folder_of(t, files->profile), files->name, ending);
 }
 
+const char *template_files_lock_folder(struct task *t, const char *profile)
+{
+	return task_printf(t, STATE_TEMPLATE_LOCKS "/%s", names_file(t, profile));
+}
+
 static bool cannot(struct task *t, const struct template_files *files, const char *what,
 		   const char *ending)
 {
@@ -41,31 +47,42 @@ static bool cannot(struct task *t, const struct template_files *files, const cha
 
 /* Waits for a lock. If the job is over first, *lock is -1, which is no failure. */
 static bool await_lock(struct task *t, const struct job *job, const struct template_files *files,
-		       const char *purpose, int *lock)
+		       const char *purpose, int mode, int *lock)
 {
-	const char *folder =
-		task_printf(t, STATE_TEMPLATE_LOCKS "/%s", names_file(t, files->profile));
+	const char *folder = template_files_lock_folder(t, files->profile);
+	const char *name = task_printf(t, "%s/%s.%s", folder, files->name, purpose);
 
 	if (!state_make_folder(t, files->state, folder))
 		return false;
-	*lock = openat(files->state->dir, task_printf(t, "%s/%s.%s", folder, files->name, purpose),
-		       O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-	while (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) != 0) {
-		if (*lock < 0 || errno != EWOULDBLOCK)
+	for (;; sleep_ms(2)) {
+		struct stat status;
+
+		*lock = openat(files->state->dir, name, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+		const bool locked = *lock >= 0 && flock(*lock, mode | LOCK_NB) == 0;
+
+		if (!locked && (*lock < 0 || errno != EWOULDBLOCK))
 			return cannot(t, files, "lock", "");
-		if (job_is_over(job)) {
-			close_at(lock);
-			break;
-		}
-		sleep_ms(2);
+		/* A built template's lock files are removed with it, by a holder of each. */
+		if (locked && (fstat(*lock, &status) != 0 || status.st_nlink > 0))
+			return true;
+		close_at(lock);
+		if (job_is_over(job))
+			return true;
 	}
-	return true;
 }
 
 bool template_files_lock(struct task *t, const struct job *job, const struct template_files *files,
 			 const char *purpose, int *lock)
 {
-	return await_lock(t, job, files, purpose, lock) && (*lock >= 0 || job_check(t, job));
+	return await_lock(t, job, files, purpose, LOCK_EX, lock) &&
+	       (*lock >= 0 || job_check(t, job));
+}
+
+bool template_files_share(struct task *t, const struct job *job, const struct template_files *files,
+			  const char *purpose, int *lock)
+{
+	return await_lock(t, job, files, purpose, LOCK_SH, lock) &&
+	       (*lock >= 0 || job_check(t, job));
 }
 
 /*
@@ -190,7 +207,7 @@ bool template_files_recover_all(struct task *t, struct admin *a, const char *pro
 		const struct job job = job_new(a, TEMPLATE_CLEANUP_WAIT_S);
 		AUTO_FD int lock = -1;
 
-		if (!await_lock(t, &job, &files, "files", &lock) ||
+		if (!await_lock(t, &job, &files, "files", LOCK_EX, &lock) ||
 		    (lock >= 0 && !template_files_recover(t, &files)))
 			return false;
 	}
@@ -200,6 +217,18 @@ bool template_files_recover_all(struct task *t, struct admin *a, const char *pro
 json_object *template_files_names(struct task *t, const struct state *state, const char *profile)
 {
 	return state_list(t, state, folder_of(t, profile), METADATA);
+}
+
+json_object *template_files_builds(struct task *t, const struct template_files *files)
+{
+	const json_object *all = template_files_names(t, files->state, files->profile);
+	const char *prefix = task_printf(t, "%s@", files->name);
+	json_object *ids = all ? task_array(t) : NULL;
+
+	for (size_t i = 0; i < json_count(all); i++)
+		if (text_starts(json_string_at(all, i), prefix))
+			push_string(ids, json_string_at(all, i));
+	return ids;
 }
 
 bool template_files_has_dump(struct task *t, const struct template_files *files)

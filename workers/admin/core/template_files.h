@@ -19,6 +19,12 @@ struct template_files {
 MUST_USE bool template_files_lock(struct task *t, const struct job *job,
 				  const struct template_files *files, const char *purpose,
 				  int *lock);
+/* Waits for a lock that others may hold too. */
+MUST_USE bool template_files_share(struct task *t, const struct job *job,
+				   const struct template_files *files, const char *purpose,
+				   int *lock);
+/* Returns the folder of the locks, each of which is named NAME.PURPOSE. */
+const char *template_files_lock_folder(struct task *t, const char *profile) NEVER_NULL;
 /* Reads NAME.json, without a lock. *metadata is NULL if there is no such template. */
 MUST_USE bool template_files_read(struct task *t, const struct template_files *files,
 				  json_object **metadata);
@@ -38,5 +44,7 @@ MUST_USE bool template_files_recover(struct task *t, const struct template_files
 /* Lists the profile's templates. */
 MUST_USE json_object *template_files_names(struct task *t, const struct state *state,
 					   const char *profile);
+/* Lists the ids, NAME@HASH, of the templates that were built under this name. */
+MUST_USE json_object *template_files_builds(struct task *t, const struct template_files *files);
 
 #endif

@@ -1,4 +1,6 @@
-/* Runs a migration that is given as SQL. Given a trace, it probes after each statement. */
+#include "workers/sql/migration/runner.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 #include "ipc/args/migration.h"
@@ -27,6 +29,7 @@ struct runner {
 	bool left_transaction; /* a statement refused the one that was assumed */
 	bool listed;	       /* the statement is in the timeline */
 	enum step_kind kind;
+	const char *epilogue; /* SQL for the end of the last transaction, or NULL */
 };
 
 static bool begins_with_any(const struct statement *statement, const char *const *starts)
@@ -247,6 +250,16 @@ static void add_advice(struct task *failed, const struct runner *r)
 		task_extend_error(failed, "%s", failed->error.hint);
 }
 
+/* Returns the line of the script on which the current statement starts. */
+static int64_t line_of_statement(const struct runner *r)
+{
+	int64_t line = 1;
+
+	for (const char *at = r->script; at < r->statement.text; at++)
+		line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
+	return line;
+}
+
 static void put_failure(struct task *t, struct task *failed, struct runner *r)
 {
 	const struct statement *statement = &r->statement;
@@ -265,6 +278,7 @@ static void put_failure(struct task *t, struct task *failed, struct runner *r)
 	    json_new_string_len(statement->text,
 				utf8_cut(statement->text, statement->len, MAX_FAILED_SQL_BYTES)));
 	put_int(failure, "statementIndex", r->index);
+	put_int(failure, "line", line_of_statement(r));
 	if (!r->listed)
 		list_statement(r, NULL);
 	if (r->timeline.trace)
@@ -309,7 +323,9 @@ static bool run_part(struct task *t, struct runner *r, const struct migration_pa
 		if (found == SPLIT_END)
 			return true;
 		if (found == SPLIT_BACKSLASH)
-			return fail(t, E_PSQL_COMMAND, "%.*s is a psql command, not SQL",
+			return fail(t, E_PSQL_COMMAND,
+				    "line %" PRId64 ": %.*s is a psql command, not SQL",
+				    line_of_statement(r),
 				    (int)(r->statement.len < 40 ? r->statement.len : 40),
 				    r->statement.text) ||
 			       with_hint(
@@ -331,6 +347,12 @@ static enum transaction_mode mode_of(const struct migration_part *part,
 	return args->transaction ? TRANSACTION_ONE : TRANSACTION_NONE;
 }
 
+static bool run_epilogue(struct task *t, struct runner *r)
+{
+	r->statement.text = NULL;
+	return !r->epilogue || pg_command(t, r->session->conn, "%s", r->epilogue);
+}
+
 static void run_script(struct task *t, struct runner *r, const struct migration_args *args)
 {
 	const struct migration_file file = migration_file_read(t, r->script, strlen(r->script));
@@ -347,7 +369,16 @@ static void run_script(struct task *t, struct runner *r, const struct migration_
 			return;
 		last = p;
 	}
-	try_step(t, r, finish);
+	if (try_step(t, r, run_epilogue))
+		try_step(t, r, finish);
+}
+
+void runner_apply(struct task *t, struct session *session, const char *script, const char *epilogue)
+{
+	struct runner r = { session, script, .epilogue = epilogue };
+
+	run_script(t, &r, &(struct migration_args){ .way_back = false });
+	timeline_end_transaction(&r.timeline);
 }
 
 bool verb_migrate(struct task *t, struct request *request)

@@ -28,6 +28,9 @@ static const struct param with_database_rows[] = {
 	{ PARAM("databaseUrlScheme", with_database_args, url_scheme), .help = URL_SCHEME_HELP },
 	{ PARAM("connectionMode", with_database_args, connection_mode),
 	  .help = "direct, or local-container for a URL to use inside a Docker container." },
+	{ PARAM("migrated", with_database_args, migrated),
+	  .help = "Start from the repository's migrations and seed, which run only if they "
+		  "changed." },
 	{ PARAM("template", with_database_args, template_name), .verbatim = true,
 	  .help = "A template to start from, in place of an empty database." },
 	{ PARAM("templateCommand", with_database_args, template_command),
@@ -69,10 +72,10 @@ static bool check_inputs(struct with_database *w)
 
 static json_object *provision(struct with_database *w)
 {
-	if (w->args->template_name)
-		return with_database_copy_template(w);
 	json_object *request = with_database_sandbox_request(w);
 
+	if (w->args->template_name || w->args->migrated)
+		return with_database_copy_template(w, VERB_CREATE_FOR_COMMAND, request);
 	w->origin = request;
 	return admin_ask(&w->call->task, w->call->cancel_fd, VERB_CREATE_FOR_COMMAND, request);
 }

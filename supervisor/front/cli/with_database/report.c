@@ -1,4 +1,5 @@
 /* The report and the exit status of with-database. */
+#include "ipc/args/template.h"
 #include "supervisor/front/cli/with_database/run.h"
 
 enum {
@@ -63,7 +64,10 @@ static void put_template(json_object *report, const struct with_database *w)
 {
 	json_object *template = put_object(report, "template");
 
-	put_string(template, "name", w->args->template_name);
+	put_string(template, "name",
+		   w->args->migrated ? MIGRATED_TEMPLATE : w->args->template_name);
+	if (get(w->sandbox, "templateId"))
+		put_string(template, "id", get_string(w->sandbox, "templateId"));
 	put_bool(template, "built", w->template_built);
 	put_string(template, "method", get_string(w->sandbox, "method"));
 }
@@ -105,7 +109,7 @@ static void print_report(const struct with_database *w)
 	}
 	if (w->command_error)
 		put_string(report, "commandErrorCode", w->command_error);
-	if (w->args->template_name)
+	if (w->args->template_name || w->args->migrated)
 		put_template(report, w);
 	put_string(report, "isolation", w->isolation);
 	push_all(put_array(report, "droppedVariables"), w->dropped);

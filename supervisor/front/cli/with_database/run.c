@@ -96,10 +96,9 @@ static void start(const struct with_database *w, const struct exec_session *sess
 				     !w->json  ? 3
 				     : is_main ? 1
 					       : 0 };
-	json_object *request =
-		exec_session_request(&w->call->task, session, &w->project,
-				     is_main ? args->command.items : args->template_command.items,
-				     args->env_names.items, args->url_scheme);
+	json_object *request = exec_session_request(&w->call->task, session, &w->project,
+						    is_main ? args->command.items : w->step_command,
+						    args->env_names.items, args->url_scheme);
 
 	put_bool(request, "live", !w->json);
 	put_bool(request, "foreground", is_main && w->console->is_foreground);
@@ -153,7 +152,8 @@ json_object *with_database_run(struct with_database *w, const json_object *sandb
 {
 	const struct selector selector = admin_sandbox_selector(sandbox);
 	/* If we are killed the run has not succeeded, so on-success must keep the sandbox. */
-	const bool disposable = child == CHILD_TEMPLATE || text_equal(w->args->cleanup, "always");
+	const bool disposable = child == CHILD_TEMPLATE ||
+				(child == CHILD_MAIN && text_equal(w->args->cleanup, "always"));
 	struct hold *hold = hold_sandbox(w->call, &selector, disposable);
 
 	if (!hold)

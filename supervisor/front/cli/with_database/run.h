@@ -17,6 +17,7 @@ struct with_database_args {
 	const char *connection_mode;
 	const char *cleanup;
 	const char *result_format;
+	bool migrated;
 	const char *template_name;
 	struct strings_arg template_keys;
 	struct strings_arg template_command;
@@ -33,6 +34,7 @@ struct with_database {
 	bool local_container;
 	struct project project;
 	bool template_built;
+	json_object *step_command; /* of any child but the main one */
 	const json_object *
 		origin; /* the request that made the sandbox, or NULL if it is older than the run */
 	json_object *sandbox;
@@ -49,7 +51,8 @@ struct with_database {
 
 enum with_database_child {
 	CHILD_MAIN,
-	CHILD_TEMPLATE, /* gets no input, and leaves stdout to the main command */
+	CHILD_TEMPLATE,	 /* gets no input, and leaves stdout to the main command */
+	CHILD_MIGRATION, /* the same, in a sandbox that is not disposable */
 };
 
 /* Prints the task's warnings and error, and clears them. Returns the error's code. */
@@ -62,8 +65,14 @@ MUST_USE json_object *with_database_run(struct with_database *w, const json_obje
 
 /* Checks that the template flags fit together. */
 MUST_USE bool with_database_check_template(const struct with_database *w);
-/* Returns a new sandbox from the template, which is built first if it is missing or stale. */
-MUST_USE json_object *with_database_copy_template(struct with_database *w);
+/*
+ * Returns a new sandbox from the template of --migrated or --template, which is built first if need
+ * be. `verb` is VERB_CREATE_FOR_COMMAND, or another that takes `request` with a templateName.
+ */
+MUST_USE json_object *with_database_copy_template(struct with_database *w, enum verb verb,
+						  json_object *request);
+/* Runs the repository's migrations, and no seed, on an existing sandbox; see migrator_update(). */
+MUST_USE bool with_database_migrate(struct with_database *w, const json_object *sandbox);
 
 /* Returns whether the command exited with 0, uninterrupted and with all its output written. */
 bool with_database_passed(const struct with_database *w);
