@@ -55,6 +55,12 @@ def test_a_damaged_spare_is_not_handed_out(pooled):
     copy()
     assert next_spare()[0] == copy()
 
+    dead, _ = next_spare()
+    kill(pooled, dead)
+    wait_until(lambda: pooled.ok("cleanup_expired") and not pooled.cluster_of(dead).exists(),
+               "the dead spare is removed")
+    copy()
+
     crashed, _ = next_spare()
     kill(pooled, crashed, postmaster=False)
     assert copy() != crashed

@@ -1,5 +1,6 @@
 #include "workers/admin/pool/cluster_pool.h"
 
+#include "ipc/base/text.h"
 #include "workers/admin/core/names.h"
 #include "workers/admin/dedicated/connect.h"
 #include "workers/admin/dedicated/life.h"
@@ -166,14 +167,17 @@ void cluster_pool_tidy(struct task *t, struct server *server)
 {
 	AUTO_TASK struct task aside = task_new();
 	const PGresult *rows = server->profile->managed
-				       ? metadata_query(&aside, server, sql_unwanted_clusters,
+				       ? metadata_query(&aside, server, sql_pooled_clusters,
 							PG_PARAMS(spares_wanted(&aside, server)))
 				       : NULL;
 
 	for (int i = 0; i < PQntuples(rows); i++) {
 		const struct sandbox s = sandbox_from_row(&aside, server, rows, i);
 
-		pool_drop(t, &s, false);
+		if (pg_bool(rows, i, "unwanted") ||
+		    (text_equal(pg_text(rows, i, "state"), "spare") &&
+		     dedicated_port(s.dedicated) == 0))
+			pool_drop(t, &s, false);
 	}
 }
 

@@ -13,7 +13,7 @@ MUST_USE bool cluster_pool_claim(struct task *t, struct new_sandbox *fresh,
 				 const struct sandbox *cache);
 /* Drops unwanted spares, and makes one that is missing. Returns whether to call it again. */
 bool cluster_pool_refill_one(struct server *server);
-/* Drops unwanted spares, and caches that have long been idle. A failure is a warning. */
+/* Drops unwanted or dead spares, and caches that have long been idle. A failure is a warning. */
 void cluster_pool_tidy(struct task *t, struct server *server);
 
 #endif

@@ -1,5 +1,5 @@
--- The spare clusters and the caches of clusters that are to be dropped, where each of three caches
--- may have $1 spares. One that is being made is kept by its lock.
+-- The spare clusters and the caches of clusters. Some are `unwanted`, where each of three caches may
+-- have $1 spares. One that is being made is kept by its lock.
 WITH pooled AS (
     SELECT * FROM :meta.pgsandbox_databases
     WHERE deleted_at IS NULL AND cluster IS NOT NULL AND expires_at = 'infinity'
@@ -14,5 +14,5 @@ WITH pooled AS (
       AND coalesce((labels ->> 'usedAt')::timestamptz, created_at) > now() - interval '7 days'
 )
 SELECT database_id, database_name, role_name, role_password, owner, expires_at, state, cluster,
-       false AS expired
-FROM pooled WHERE database_id NOT IN (SELECT database_id FROM kept)
+       false AS expired, database_id NOT IN (SELECT database_id FROM kept) AS unwanted
+FROM pooled
