@@ -374,6 +374,11 @@ TEST(dump_has_no_unix_sockets_over_tcp)
 	assert_int_equal(attempt(ROLE_DUMP, NULL, open_local_socket), 0);
 }
 
+TEST(what_parses_a_dump_reaches_no_server)
+{
+	assert_denied(ROLE_DUMP, "offline", PROBES(open_socket, open_local_socket, connect_socket));
+}
+
 static struct sockaddr_un abstract_listener;
 
 static bool connect_abstract_socket(void)

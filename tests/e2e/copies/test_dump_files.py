@@ -245,6 +245,32 @@ def test_a_missing_encoding_or_schema_gets_its_hint(mcp, owned, tmp_path):
     assert "only rows" in refusal(mcp, saved(tmp_path, dump(owned, "--data-only")))["hint"]
 
 
+def test_a_trigger_that_the_dump_turns_off_changes_no_row(mcp, tmp_path):
+    schema = """CREATE TABLE t (n int PRIMARY KEY REFERENCES t);
+                CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+                CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();"""
+    with load(mcp, saved(tmp_path, schema + """
+            ALTER TABLE t DISABLE TRIGGER ALL; INSERT INTO t VALUES (1);
+            ALTER TABLE t ENABLE TRIGGER ALL; INSERT INTO t VALUES (2)""")) as db:
+        assert query(db.url(), "TABLE t") == [(1,)] and skipped(db) == []
+    error = refusal(mcp, saved(tmp_path, schema + "SET session_replication_role = replica"))
+    assert error["sqlstate"] == "42501" and "dedicated" in error["hint"]
+
+
+@pytest.mark.slow
+def test_progress_counts_the_bytes_loaded(mcp, tmp_path):
+    saved(tmp_path, ("SELECT pg_sleep(0.5);" + " " * 1000000) * 2)
+    call = mcp.begin_request("tools/call", {
+        "name": "clone_database", "_meta": {"progressToken": 1},
+        "arguments": {"repoPath": str(tmp_path), "dumpPath": "dump"}})
+    notes = []
+    while "id" not in (message := mcp.next_message()):
+        notes.append(message["params"]["message"])
+    mcp.unclaimed[call] = message
+    with Sandbox(mcp, mcp.finish(call)["result"]):
+        assert any(note.startswith("Loading the dump: 1.") for note in notes), notes
+
+
 def test_functions_that_need_a_search_path_work(mcp, new_source, tmp_path):
     url = new_source("""
         CREATE FUNCTION inner_one(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 + 1';
@@ -329,6 +355,7 @@ def test_an_archives_tables_load_at_once(mcp, new_source, tmp_path):
         assert db.value("SELECT a.n + b.n FROM a, b") == 3
 
 
+@pytest.mark.slow
 def test_a_load_that_runs_out_of_time_leaves_nothing(mcp, tmp_path):
     error = refusal(mcp, saved(tmp_path, "SELECT pg_sleep(600)"), timeoutSeconds=1)
     assert error["code"] == "command_timeout"

@@ -140,8 +140,13 @@ static const char *adapt_owner(struct task *t, struct replay *r, const struct ou
 	static const char reason[] = "the sandbox's role owns everything";
 	struct word role;
 
-	if (outline_is(o, "set", NULL) && text_in(o->name, WORDS("role", "authorization")))
-		return NULL;
+	if (outline_is(o, "set", NULL) && text_in(o->name, WORDS("role", "authorization"))) {
+		const char *name = outline_value(t, o, o->name);
+
+		return !name || text_in(name, WORDS("none", "default"))
+			       ? NULL
+			       : leave_out(r, "owner", name, reason);
+	}
 	const bool gives = outline_new_owner(o, &role);
 
 	if (!gives &&
@@ -169,12 +174,13 @@ static bool is_data(const struct replay *r, const struct outline *o)
 const char *adapt_statement(struct task *t, struct replay *r, const struct outline *o)
 {
 	const struct dump_args *args = r->job->args;
-	struct word database;
+	struct word word;
 
 	if (args->schema_only && is_data(r, o))
 		return NULL;
 	/* pg_dumpall's --clean prepares so to drop template1. */
-	if (outline_is(o, "update", NULL) && text_equal(o->name, "pg_database"))
+	if (outline_is(o, "update", NULL) && text_equal(o->name, "pg_database") &&
+	    outline_has(o, "datistemplate"))
 		return NULL;
 	if (outline_is(o, "create", "extension") && !r->database &&
 	    json_has_string(args->skip_extensions.items, o->name)) {
@@ -185,11 +191,14 @@ const char *adapt_statement(struct task *t, struct replay *r, const struct outli
 		return outline_is(o, "drop", NULL)
 			       ? NULL
 			       : leave_out(r, "tablespace", o->name, "a sandbox has none");
-	if (outline_database(o, &database) &&
-	    !(outline_is(o, NULL, "role") && touches_login(r, o)))
-		return adapt_database(t, r, o, &database);
+	if (outline_database(o, &word) && !(outline_is(o, NULL, "role") && touches_login(r, o)))
+		return adapt_database(t, r, o, &word);
 	if (outline_is(o, NULL, "role"))
 		return adapt_role(t, r, o);
+	/* Only a superuser can disable those of foreign keys, which change no row that loads. */
+	if (!args->faithful && outline_is(o, "alter", "table") && outline_word_after(o, "trigger", &word) &&
+	    !word.quoted && text_equal(word.text, "all"))
+		return with_word(t, o, &word, "USER");
 	if (!args->faithful)
 		return adapt_owner(t, r, o);
 	bool had_secret = false;

@@ -175,7 +175,7 @@ static bool print(struct task *t, const struct archive *a, const json_object *li
 	const bool is_whole = script->tables_with_data >= tables;
 
 	task_free(&reading); /* which ends a pg_restore that is still printing */
-	if (!tool_wait(t, &tool) && (was_read || was_printed) && tool.message[0]) {
+	if (!tool_wait(t, &tool) && (was_read || (was_printed && tool.message[0]))) {
 		task_clear_error(t);
 		tool_fail(t, &tool, E_RESTORE_FAILED);
 		return blame_archive(t);

@@ -78,7 +78,8 @@ static bool fill(struct task *t, struct script *s)
 			    s->lines_read, SCRIPT_MAX_STATEMENT_BYTES / MIB(1)) ||
 		       with_hint(t,
 				 "Look for a quote that is not closed, or dump without --inserts.");
-	memmove(s->text.data, unread(s), kept);
+	if (kept > 0)
+		memmove(s->text.data, unread(s), kept);
 	buf_resize(&s->text, kept);
 	s->at = 0;
 	if (!input_read(t, s->input, &s->text, count))
