@@ -1,6 +1,7 @@
 """PostGIS, whose scripts depend on the search path and whose tables hold its users' rows."""
 import pytest
 
+from cases.dump import dump, load, saved
 from cases.template import copies_of
 from support.harness import BIN_DIR, MAJOR, Home, query
 
@@ -12,7 +13,7 @@ SELECT TopoGeo_AddPoint('roads', 'SRID=4326;POINT(1 2)');
 """
 
 
-def test_topology_is_installed_and_copied():
+def test_topology_is_installed_and_copied(tmp_path):
     with Home(PGSANDBOX_ALLOWED_EXTENSIONS=",".join(NAMES)) as home, home.mcp() as mcp:
         if "postgis" not in {each["name"] for each in
                              mcp.ok("list_extensions")["availableExtensions"]}:
@@ -28,5 +29,11 @@ def test_topology_is_installed_and_copied():
                                (SELECT srid FROM spatial_ref_sys WHERE srid = 990001)
                         FROM topology""") == [("roads", "POINT(1 2)", 990001)]
                     assert copy.created.get("skipped", []) == []
+            for flags in ("-Fp", "--clean", "-Fc"):
+                with load(mcp, saved(tmp_path, dump(box.url(), flags))) as copy:
+                    assert query(copy.url(), """
+                        SELECT name, (SELECT ST_AsText(geom) FROM roads.node),
+                               (SELECT srid FROM spatial_ref_sys WHERE srid = 990001)
+                        FROM topology.topology""") == [("roads", "POINT(1 2)", 990001)]
         with mcp.sandbox(extensions=["postgis_tiger_geocoder"]) as box:
             assert box.value("SHOW search_path") == '"$user", public, tiger'

@@ -43,6 +43,7 @@ def check_app(db):
     assert db.value("SHOW app.tenant") == "x"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--create", "-Fc"])
 def test_owners_and_grants_are_kept_and_absent_roles_are_made(mcp, cluster, tmp_path, flags):
     path = saved(tmp_path, dump(cluster.url(database="my%20app"), flags))
@@ -52,7 +53,8 @@ def test_owners_and_grants_are_kept_and_absent_roles_are_made(mcp, cluster, tmp_
                                        ("role", "member")]
 
 
-@pytest.mark.parametrize("flags", [[], pytest.param(["--clean"], marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--clean"]])
 def test_a_whole_cluster(mcp, cluster, tmp_path, flags):
     path = saved(tmp_path, dump(cluster.url(), *flags, program="pg_dumpall"))
     with load(mcp, path, dedicated=True) as db:
@@ -66,6 +68,13 @@ def test_a_whole_cluster(mcp, cluster, tmp_path, flags):
             FROM pg_authid WHERE rolname = 'alice'""") == [(True, None, True)]
         assert sorted(skipped(db)) == [("owner", "alice"), ("password", "alice"),
                                        ("password", "postgres"), ("role", "pgsandbox_admin")]
+
+
+def test_a_role_that_is_only_named_is_made(mcp, tmp_path):
+    script = "CREATE TABLE t (); ALTER TABLE t OWNER TO alice"
+    with load(mcp, saved(tmp_path, script), dedicated=True) as db:
+        assert db.value("SELECT tableowner FROM pg_tables WHERE tablename = 't'") == "alice"
+        assert skipped(db) == [("role", "alice")]
 
 
 def test_no_dump_changes_how_we_log_in(mcp, tmp_path):

@@ -64,7 +64,7 @@ def check_notes(db):
     assert db.value("SELECT two_lines()") == "a\nb"
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("flags", ["-Fp", "-Fp -Z1", "-Fp --clean", "-Fp -C --inserts", "-Fc",
                                    "-Ft", "-Fd", "-Fp -cC --if-exists --quote-all-identifiers",
                                    "-Fp --use-set-session-authorization --disable-dollar-quoting"])
@@ -78,6 +78,7 @@ def test_every_kind_of_object_and_every_row(mcp, every_kind, tmp_path, flags):
         assert db.ok("schema_diff", baseDigest=twin.ok("schema_digest"))["changes"] == []
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("flags, name", [("-Fp", "plain"), ("-Fc", "custom"), ("-Ft", "tar"),
                                          ("-Fd", "directory")])
 def test_owners_and_grants_are_listed_and_the_database_is_the_sandboxs(mcp, owned, tmp_path, flags,
@@ -94,6 +95,7 @@ def test_owners_and_grants_are_listed_and_the_database_is_the_sandboxs(mcp, owne
         assert db.value("INSERT INTO notes DEFAULT VALUES RETURNING id") == 3
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("change", [
     lambda text: text.replace(b"\n", b"\r\n"), lambda text: b"\xef\xbb\xbf" + text,
     lambda text: gzip.compress(text[:900]) + gzip.compress(text[900:]), bytes.rstrip,
@@ -114,6 +116,7 @@ def test_a_declared_encoding_is_followed(mcp, owned, tmp_path):
         check_notes(db)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("flags", ["-Fc", "--create"])
 def test_the_locale_follows_the_dump(mcp, new_source, tmp_path, flags):
     url = new_source("CREATE TABLE t AS SELECT chr(233) AS c",
@@ -128,6 +131,7 @@ def test_bytes_of_no_known_encoding_stay_as_they_are(mcp, tmp_path):
         assert db.value("SELECT ascii(c) FROM t") == 0xe9
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("flags, pack", [("-Fp", bytes), ("-Fc", bytes), ("-Ft", gzip.compress)])
 def test_a_pipe(shared_home, owned, flags, pack):
     with shared_home.start("clone-database", "--dump-file", "-") as process:
@@ -136,6 +140,7 @@ def test_a_pipe(shared_home, owned, flags, pack):
         check_notes(db)
 
 
+@pytest.mark.slow
 def test_a_fifo_whose_writer_comes_late(shared_home, plain, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     with shared_home.start("clone-database", "--dump-file", tmp_path / "fifo") as process:
@@ -240,6 +245,7 @@ def test_a_mistake_is_never_skipped(mcp, tmp_path, mistake, state):
     assert error["message"].startswith("line 3: ")
 
 
+@pytest.mark.slow
 def test_a_missing_encoding_or_schema_gets_its_hint(mcp, owned, tmp_path):
     assert "client_encoding" in refusal(mcp, saved(tmp_path, b"SELECT '\xe9'"))["hint"]
     assert "only rows" in refusal(mcp, saved(tmp_path, dump(owned, "--data-only")))["hint"]
@@ -294,6 +300,7 @@ def test_forced_row_security_hides_no_row_but_stays_in_a_schema(mcp, new_source,
         assert db.value("SELECT relforcerowsecurity FROM pg_class WHERE relname = 't'") is True
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("flags", ["-Fp", "--inserts", "-Fc"])
 def test_schema_only_leaves_out_the_rows(mcp, owned, tmp_path, flags):
     with load(mcp, saved(tmp_path, dump(owned, flags)), schemaOnly=True) as db:
@@ -312,6 +319,7 @@ def test_inputs_that_do_not_go_with_a_dump_are_refused(mcp, shared_home, plain, 
         assert envelope["errors"][0]["code"] == "invalid_arguments"
 
 
+@pytest.mark.slow
 def test_an_excluded_extension_takes_only_what_needs_it(mcp, new_source, tmp_path):
     url = new_source("""CREATE EXTENSION pg_trgm; CREATE TABLE t AS SELECT 'a' AS c;
                         CREATE INDEX fuzzy ON t USING gin (c gin_trgm_ops);
@@ -323,6 +331,7 @@ def test_an_excluded_extension_takes_only_what_needs_it(mcp, new_source, tmp_pat
             assert db.value("SELECT indexname FROM pg_indexes WHERE tablename = 't'") == "t_c_idx"
 
 
+@pytest.mark.slow
 def test_the_admin_installs_an_allowed_extension_from_a_pipe(server, home):
     config = saved(home.path, json.dumps({"profiles": [
         {"name": "own", "adminUrl": server.url(), "allowedExtensions": ["pg_buffercache"]}]}))

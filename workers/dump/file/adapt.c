@@ -196,8 +196,8 @@ const char *adapt_statement(struct task *t, struct replay *r, const struct outli
 	if (outline_is(o, NULL, "role"))
 		return adapt_role(t, r, o);
 	/* Only a superuser can disable those of foreign keys, which change no row that loads. */
-	if (!args->faithful && outline_is(o, "alter", "table") && outline_word_after(o, "trigger", &word) &&
-	    !word.quoted && text_equal(word.text, "all"))
+	if (!args->faithful && outline_is(o, "alter", "table") &&
+	    outline_word_after(o, "trigger", &word) && !word.quoted && text_equal(word.text, "all"))
 		return with_word(t, o, &word, "USER");
 	if (!args->faithful)
 		return adapt_owner(t, r, o);

@@ -231,7 +231,9 @@ static bool may_skip(const struct replay *r, const struct outline *o, const char
 			(text_equal(state, NO_PRIVILEGE) && r->survey->extensions.object &&
 			 json_object_object_length(r->survey->extensions.object) > 0));
 	/* Without these, rows would be misread, or changed by triggers. */
-	if (outline_is(o, "set", NULL) && text_in(o->name, WORDS("client_encoding", "names", "standard_conforming_strings", "session_replication_role")))
+	if (outline_is(o, "set", NULL) &&
+	    text_in(o->name, WORDS("client_encoding", "names", "standard_conforming_strings",
+				   "session_replication_role")))
 		return false;
 	if (is_accessory(o) &&
 	    (text_equal(state, "42704") || text_starts(state, "22") || text_starts(state, "0") ||
@@ -311,8 +313,10 @@ static bool recover(struct task *t, struct replay *r, const struct outline *o,
 	}
 	task_set_error(t, E_RESTORE_FAILED, "%s", error->message);
 	task_set_sqlstate(t, state);
-	if (!r->job->args->faithful && (text_in(state, WORDS(NO_PRIVILEGE, "23503")) || (r->lost_extension && text_in(state, MISSING_OBJECT))))
-		task_set_hint(t, "Pass dedicated (--dedicated) if the dump takes a superuser, as most extensions do, and rows that load with foreign keys off.");
+	if (!r->job->args->faithful && (text_in(state, WORDS(NO_PRIVILEGE, "23503")) ||
+					(r->lost_extension && text_in(state, MISSING_OBJECT))))
+		task_set_hint(t, "Pass dedicated (--dedicated) if the dump takes a superuser, as "
+				 "most extensions do, and rows that load with foreign keys off.");
 	else if (text_equal(state, "22021"))
 		task_set_hint(t, "Declare the file's encoding on its first line, as in SET "
 				 "client_encoding = 'LATIN1';");
