@@ -78,8 +78,7 @@ static bool fill(struct task *t, struct script *s)
 			    s->lines_read, SCRIPT_MAX_STATEMENT_BYTES / MIB(1)) ||
 		       with_hint(t,
 				 "Look for a quote that is not closed, or dump without --inserts.");
-	if (kept > 0)
-		memmove(s->text.data, unread(s), kept);
+	memmove(s->text.data, unread(s), kept);
 	buf_resize(&s->text, kept);
 	s->at = 0;
 	if (!input_read(t, s->input, &s->text, count))
@@ -192,15 +191,18 @@ static bool holds_no_sql(const char *start, const char *end, bool standard_strin
 	return split_next(&splitter, standard_strings, &statement) == SPLIT_END;
 }
 
-/* Returns where what was found ends, or NULL if that may lie beyond the text read so far. */
-static const char *find_end(const struct script *s, enum split found, const struct statement *item)
+/* Finds where what was found ends. Returns false if that may lie beyond the text read so far. */
+static bool find_end(const struct script *s, enum split found, const struct statement *item,
+		     const char **end)
 {
 	const char *const last = s->text.data + s->text.len;
-	const char *end = found == SPLIT_END ? last : item->text + item->len;
+	const char *at = found == SPLIT_END ? last : item->text + item->len;
 
 	if (found == SPLIT_BACKSLASH || (found == SPLIT_STATEMENT && item->copy_data))
-		end = memchr(end, '\n', (size_t)(last - end));
-	return end && end < last ? end + 1 : s->at_end ? last : NULL;
+		while (at < last && *at != '\n')
+			at++;
+	*end = at < last ? at + 1 : last;
+	return at < last || s->at_end;
 }
 
 /* Moves a statement's start past the block comments that the splitter leaves on it. */
@@ -244,7 +246,7 @@ enum script_item script_next(struct task *t, struct script *s, bool standard_str
 		struct splitter splitter = split_begin(unread(s), unread_len(s));
 
 		found = split_next(&splitter, standard_strings, statement);
-		if ((end = find_end(s, found, statement)))
+		if (find_end(s, found, statement, &end))
 			break;
 		if (!fill(t, s))
 			return SCRIPT_FAILED;
