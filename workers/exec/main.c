@@ -122,6 +122,10 @@ static bool export_extras(struct task *t, const char *url, const struct command_
 
 		if (!env_name_check(t, variable))
 			return false;
+		if (json_has_string(args->env_names.items, variable))
+			return fail(t, E_INVALID_ENV_ALIAS,
+				    "%s cannot hold both the sandbox's URL and an extra database",
+				    variable);
 		if (!at || !name)
 			return fail(t, E_WORKER_FAILED, "there is no extra database for %s",
 				    variable);

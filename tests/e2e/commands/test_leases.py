@@ -232,9 +232,11 @@ def test_an_extra_database_is_empty_and_the_commands_own(place, tmp_path):
     wait_until(lambda: not left(), "the extra databases are gone")
 
 
-@pytest.mark.parametrize("name", ["DATABASE_URL", "PGSANDBOX_LEASE_URL", "PGHOST", "no-name"])
+@pytest.mark.parametrize("name", ["DATABASE_URL", "PGSANDBOX_LEASE_URL", "PGHOST", "no-name",
+                                  "APP_URL"])
 def test_an_extra_database_needs_a_variable_of_its_own(plain, tmp_path, name):
-    done = plain.run("with-database", "--extra-database", name, "--", "touch", "ran", cwd=tmp_path)
+    done = plain.run("with-database", "--database-url-env", "APP_URL", "--extra-database", name,
+                     "--", "touch", "ran", cwd=tmp_path)
     assert done.returncode and name in done.stderr and not (tmp_path / "ran").exists()
 
 
