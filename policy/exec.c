@@ -77,6 +77,7 @@ static const struct syscall_rule wait_syscalls[] = {
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_GETFL), "libc checks a directory's descriptor" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFD), "libc marks a directory's descriptor close-on-exec" },
 	{ "unlinkat",			ALLOW,	ALWAYS, "removing the temporary directory, and caches and copies that have expired" },
+	{ "renameat renameat2",		REFUSE,	ALWAYS, "removal tries to move a very deep directory up" },
 	{ "fchmod fchmodat",		ALLOW,	ALWAYS, "opening directories that the command closed, to remove them" },
 	{ "close",			ALLOW,	ALWAYS, "closing descriptors" },
 	{ "clock_gettime clock_nanosleep poll ppoll restart_syscall",

@@ -82,43 +82,82 @@ static bool is_mount_point(int dir)
 	       own.st_dev != parent.st_dev;
 }
 
-static bool remove_tree(int dir, const char *name, int depth);
+/* The directory at which a removal began. */
+struct top {
+	int dir;
+	unsigned moved; /* 0 until a directory is moved up into it; then the next one's number */
+};
 
-/* Empties a directory through its descriptor, since its owner could swap it for a link. */
-static bool remove_contents(int dir, const char *name, int depth)
+/* Each level takes a descriptor, so what lies too deep is moved up, and removed from there. */
+static bool move_up(int dir, const char *name, struct top *top)
 {
-	DIR *entries = open_to_empty(dir, name);
+	for (unsigned number = top->moved;; number++) {
+		char fresh[32];
+
+		snprintf(fresh, sizeof(fresh), "deep-%u", number);
+		if (renameat(dir, name, top->dir, fresh) == 0) {
+			top->moved = number + 1;
+			return true;
+		}
+		if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)
+			return false;
+	}
+}
+
+static bool remove_entries(DIR *entries, int depth, struct top *top);
+
+static bool remove_entry(int dir, const char *name, int depth, struct top *top)
+{
+	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+		return true;
+	DIR *entries = errno == EISDIR ? open_to_empty(dir, name) : NULL;
 
 	if (!entries)
 		return false;
-	const int inside = dirfd(entries);
-	const int refusal = depth > MAX_DEPTH			  ? ELOOP
-			    : depth > 0 && is_mount_point(inside) ? EXDEV
-								  : 0;
-	int cause = refusal;
+	if (is_mount_point(dirfd(entries))) {
+		closedir(entries);
+		errno = EXDEV;
+		return false;
+	}
+	if (depth > MAX_DEPTH) {
+		closedir(entries);
+		return move_up(dir, name, top);
+	}
+	return remove_entries(entries, depth, top) && unlinkat(dir, name, AT_REMOVEDIR) == 0;
+}
 
-	for (const struct dirent *entry; !refusal && (entry = file_next_entry(entries));)
-		if (!remove_tree(inside, entry->d_name, depth + 1) && cause == 0)
-			cause = errno;
+/*
+ * Empties a directory through its descriptor, since its owner could swap it for a link, and closes
+ * it. `top` is NULL where the removal begins.
+ */
+static bool remove_entries(DIR *entries, int depth, struct top *top)
+{
+	struct top own = { dirfd(entries), 0 };
+	int cause = 0;
+
+	do {
+		cause = 0;
+		own.moved = 0;
+		for (const struct dirent *entry; (entry = file_next_entry(entries));)
+			if (!remove_entry(own.dir, entry->d_name, depth + 1, top ? top : &own) &&
+			    cause == 0)
+				cause = errno;
+		if (own.moved > 0)
+			rewinddir(entries);
+	} while (own.moved > 0);
 	closedir(entries);
 	errno = cause;
 	return cause == 0;
 }
 
-static bool remove_tree(int dir, const char *name, int depth)
-{
-	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
-		return true;
-	return errno == EISDIR && remove_contents(dir, name, depth) &&
-	       unlinkat(dir, name, AT_REMOVEDIR) == 0;
-}
-
 bool file_remove_tree(int dir, const char *name)
 {
-	return remove_tree(dir, name, 1);
+	return remove_entry(dir, name, 1, NULL);
 }
 
 bool file_remove_contents(int dir, const char *name)
 {
-	return remove_contents(dir, name, 0);
+	DIR *entries = open_to_empty(dir, name);
+
+	return entries && remove_entries(entries, 0, NULL);
 }

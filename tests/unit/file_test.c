@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -76,7 +77,21 @@ TEST(unreadable_and_read_only_directories_are_removed)
 	assert_int_equal(seteuid(getuid()), 0);
 }
 
+TEST(a_tree_of_any_depth_is_removed)
+{
+	assert_int_equal(mkdir("tree", 0700), 0);
+	for (int i = 0; i < 1500; i++) {
+		assert_int_equal(mkdir("above", 0700), 0);
+		assert_int_equal(rename("tree", "above/deep-0"), 0); /* a name that removal uses */
+		assert_int_equal(rename("above", "tree"), 0);
+	}
+	assert_true(replace("tree/deep-1", "text"));
+	assert_true(file_remove_tree(AT_FDCWD, "tree"));
+	assert_false(path_exists("tree"));
+}
+
 TEST_MAIN(cmocka_unit_test(replacing_follows_no_link),
+	  cmocka_unit_test(a_tree_of_any_depth_is_removed),
 	  cmocka_unit_test(a_failed_replacement_leaves_no_draft),
 	  cmocka_unit_test(removal_follows_no_link),
 	  cmocka_unit_test(unreadable_and_read_only_directories_are_removed))
