@@ -59,7 +59,7 @@ enum {
 	RECOVERY_WAIT_S = 40, /* for a managed cluster to finish crash recovery */
 	ADMIN_IDLE_MS = 60000, /* until an admin worker closes its unused connections */
 	SESSION_IDLE_MS = 10000, /* until a SQL worker that was kept for the next call ends */
-	/* for a server to answer, before the automatic choice of profile skips it */
+	/* for a server to answer, before `auto` skips it or a dedicated one counts as unused */
 	PING_WAIT_S = 3,
 	POSTMASTER_TIMEOUT_MS = 40000, /* for a managed cluster to start or stop */
 	/* until a fast shutdown, which can hang, becomes an immediate one */

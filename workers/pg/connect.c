@@ -118,6 +118,19 @@ static PostgresPollingStatusType advance(PGconn *conn)
 	return sent_password && refuses_login(code) ? PGRES_POLLING_FAILED : step;
 }
 
+/*
+ * Whether the server's next message asks for a million rounds of SCRAM or more. libpq would compute
+ * them all, for up to half an hour, in one call that no deadline interrupts.
+ */
+static bool asks_for_endless_rounds(const PGconn *conn)
+{
+	char next[KIB(16) + 1] = "";
+	const ssize_t len = recv(PQsocket(conn), next, sizeof(next) - 1, MSG_PEEK | MSG_DONTWAIT);
+	const char *rounds = len > 0 && next[0] == 'R' ? memmem(next, (size_t)len, ",i=", 3) : NULL;
+
+	return rounds && strspn(rounds + 3, DIGITS) > 6;
+}
+
 /* Rewrites libpq's "connection reset" as a timeout, for addresses on which we gave up. */
 static const char *name_timeouts(struct task *t, const char *message)
 {
@@ -179,6 +192,10 @@ static struct attempt try_login(struct task *t, const struct pg_options *options
 		if (connecting)
 			deadline_ms = new_deadline(timeout_s);
 		if (await_socket(conn, step, deadline_ms)) {
+			if (options->distrusted && !connecting && asks_for_endless_rounds(conn))
+				return (struct attempt){
+					conn, "the server asks for too many rounds of SCRAM"
+				};
 			step = advance(conn);
 		} else if (connecting) {
 			/* This fails the connect(), so libpq goes on to the next address. */

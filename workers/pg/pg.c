@@ -39,10 +39,8 @@ PGresult *pg_check(struct task *t, const PGconn *conn, PGresult *result)
 	return succeeded(pg_own(t, result)) || pg_fail(t, conn, result) ? result : NULL;
 }
 
-/* Returns the last result of the query that was sent, or its first failure. */
-static PGresult *await_distrusted(PGconn *conn)
+PGresult *pg_result_by(PGconn *conn, int64_t deadline_ms)
 {
-	const int64_t deadline_ms = now_ms() + DISTRUSTED_QUERY_MS;
 	PGresult *kept = NULL;
 
 	for (PGresult *next;; kept = next) {
@@ -76,7 +74,7 @@ PGresult *pg_execute(PGconn *conn, const char *sql, struct pg_params params)
 							   params.values, NULL, NULL, 0)
 				       : PQsendQuery(conn, sql);
 
-	return sent ? await_distrusted(conn) : NULL;
+	return sent ? pg_result_by(conn, now_ms() + DISTRUSTED_QUERY_MS) : NULL;
 }
 
 static PGresult *execute(PGconn *conn, const char *sql, struct pg_params params)

@@ -70,6 +70,11 @@ MUST_USE PGresult *pg_query(struct task *t, PGconn *conn, const char *sql, struc
  * block, is given up after DISTRUSTED_QUERY_MS.
  */
 PGresult *pg_execute(PGconn *conn, const char *sql, struct pg_params params);
+/*
+ * Returns the last result of the query that was sent on such a connection, or its first failure. At
+ * the deadline it gives the connection up, and returns NULL. The caller owns the result.
+ */
+PGresult *pg_result_by(PGconn *conn, int64_t deadline_ms);
 /* Runs SQL that the caller can do without. A failure gives NULL, and sets no error. */
 PGresult *pg_try(struct task *t, PGconn *conn, const char *sql, struct pg_params params);
 /* Makes the task the owner of `result`. Returns it if it is a success, and otherwise fails. */

@@ -90,8 +90,13 @@ bool dedicated_has_sessions(const struct dedicated *d)
 		return false;
 	struct server *server = describe_server(&t, &running, d->id);
 
+	/* A refill asks this, and must live to reclaim the sandbox if no answer comes. */
 	server->login.timeout = NULL;
+	pg_option_set(&server->login, "connect_timeout", task_decimal(&t, PING_WAIT_S));
 	if (!log_in(&t, server))
 		return pg_failed_with(&t, PG_TOO_MANY_CONNECTIONS);
-	return PQntuples(pg_query(&t, server->conn, sql_client_sessions, PG_NO_PARAMS)) > 0;
+	const int64_t deadline_ms = now_ms() + PING_WAIT_S * 1000L;
+
+	return PQsendQuery(server->conn, sql_client_sessions) &&
+	       PQntuples(pg_own(&t, pg_result_by(server->conn, deadline_ms))) > 0;
 }
