@@ -166,6 +166,7 @@ static void set_scene(void)
 	const int server = socket(AF_UNIX, SOCK_STREAM, 0);
 
 	assert_int_equal(mkdir("state", 0700), 0);
+	assert_int_equal(mkdir("data", 0700), 0);
 	assert_int_equal(close(creat("outside", 0600)), 0);
 	assert_int_equal(close(creat("state/record", 0600)), 0);
 	assert_int_equal(bind(server, (const struct sockaddr *)&listener, sizeof(listener)), 0);
@@ -178,6 +179,7 @@ static int attempt(int role, const char *phase, probe *try)
 	const struct path_binding bindings[] = { { "$SOCKETS", granted_socket },
 						 { "$STATE_DIRECTORY", "state" },
 						 { "$PROJECT_DIRECTORY", "state" },
+						 { "$DATA_DIRECTORY", "data" },
 						 { 0 } };
 	const pid_t child = fork();
 	int status = 0;
@@ -502,6 +504,70 @@ TEST(inspect_has_no_files_sockets_or_processes)
 			     connect_socket, map_code, write_descriptor, send_fast_open));
 }
 
+static bool create_in_data(void)
+{
+	return open("data/new", O_RDWR | O_CREAT | O_TRUNC, 0600) >= 0;
+}
+
+static bool link_into_data(void)
+{
+	unlink("data/link");
+	return symlink("../outside", "data/link") == 0 || link("outside", "data/link") == 0;
+}
+
+static bool set_limit(void)
+{
+	return setrlimit(RLIMIT_LOCKS, &(struct rlimit){ 1, 1 }) == 0;
+}
+
+/* In these three the filter may report success, so they look at the effect. */
+static bool has_connected(void)
+{
+	struct sockaddr_un peer;
+
+	return connect_socket() && getpeername(spare_socket, (struct sockaddr *)&peer,
+					       &(socklen_t){ sizeof(peer) }) == 0;
+}
+
+static bool has_listened(void)
+{
+	int listens = 0;
+
+	return accept_connections() &&
+	       getsockopt(spare_socket, SOL_SOCKET, SO_ACCEPTCONN, &listens,
+			  &(socklen_t){ sizeof(listens) }) == 0 &&
+	       listens;
+}
+
+static bool has_changed_times(void)
+{
+	const struct timespec times[2] = { { own_pid, 0 }, { own_pid, 0 } };
+	struct stat status;
+
+	return utimensat(AT_FDCWD, "outside", times, 0) == 0 && stat("outside", &status) == 0 &&
+	       status.st_mtime == own_pid;
+}
+
+TEST(dedicated_aims_no_socket_and_keeps_its_mark)
+{
+	assert_denied(ROLE_DEDICATED, NULL,
+		      PROBES(has_connected, has_listened, open_local_socket, open_datagram_pair,
+			     aim_signals, set_limit, read_memory, become_traceable, change_mode,
+			     change_mode_of_open_file, change_owner, has_changed_times,
+			     set_attribute, set_file_flags));
+	assert_int_equal(attempt(ROLE_DEDICATED, NULL, fork_process), 0);
+}
+
+TEST(dedicated_has_only_its_data_directory)
+{
+	if (landlock_abi() < LANDLOCK_TRUNCATE_ABI)
+		SKIP("Landlock guards truncation from ABI 3");
+	assert_denied(ROLE_DEDICATED, NULL,
+		      PROBES(read_file, write_file, create_file, truncate_file, truncate_by_opening,
+			     read_state, write_state, link_into_data, run_program));
+	assert_int_equal(attempt(ROLE_DEDICATED, NULL, create_in_data), 0);
+}
+
 TEST(an_unlisted_call_can_be_made_fatal)
 {
 	setenv("PGSANDBOX_SECCOMP", "kill", 1);
@@ -573,6 +639,8 @@ TEST_MAIN(cmocka_unit_test(front_has_no_files_sockets_or_processes),
 	  cmocka_unit_test(resolver_never_sees_the_state_or_the_users_files),
 	  cmocka_unit_test(outer_exec_only_waits_and_cleans_up),
 	  cmocka_unit_test(inspect_has_no_files_sockets_or_processes),
+	  cmocka_unit_test(dedicated_aims_no_socket_and_keeps_its_mark),
+	  cmocka_unit_test(dedicated_has_only_its_data_directory),
 	  cmocka_unit_test(an_unlisted_call_can_be_made_fatal),
 	  cmocka_unit_test(verbs_are_accepted_only_from_their_role),
 	  cmocka_unit_test(variables_are_kept_by_whole_name_or_prefix))

@@ -176,7 +176,10 @@ void policy_summary_print(const json_object *rows)
 		"files, RUN for\nprograms. some: not in every phase. serve: only under `pgsandbox "
 		"serve`. exec shows a confined\ncommand, which asks: it connects by allow-list, to "
 		"its sandbox, its own listeners and what you\nallow, and listens on loopback. "
-		"inspect is filtered only when it reads clients' files.\n`pgsandbox policy ROLE` "
-		"says when each phase starts, which files it grants, and why a role has\nno "
-		"filter. `pgsandbox policy --self-test` tries the rules on this machine.\n");
+		"dedicated is a sandbox's own Postgres: it listens only on the\nsockets that it is "
+		"given, and runs only itself. inspect is filtered only when it reads clients'\n"
+		"files. `pgsandbox policy ROLE` says when each phase starts, which files it "
+		"grants, "
+		"and why a role\nhas no filter. `pgsandbox policy --self-test` tries the rules on "
+		"this machine.\n");
 }

@@ -12,6 +12,7 @@
 
 #define USERS_FILES (TRY(READ_SSH_KEY) | TRY(READ_OTHER_PROJECT) | TRY(WRITE_HOME))
 #define FILES (USERS_FILES | TRY(READ_STATE))
+#define LISTENERS (TRY(REACH_TCP) | TRY(REACH_UDP) | TRY(REACH_UNIX) | TRY(REACH_ABSTRACT))
 #define PROCESSES (TRY(FORK) | TRY(EXEC) | TRY(SEND_SIGNAL) | TRY(TRACE))
 #define ANYTHING (FILES | TRY(MAKE_SOCKET) | TRY(LISTEN) | PROCESSES | TRY(MAP_CODE))
 
@@ -61,6 +62,8 @@ static const struct promise promises[] = {
 	  ANYTHING, ROLE_LEASE },
 	{ ROLE_CANNOT("the inspect worker", "open a file or socket, fork or exec, once it reads"),
 	  ANYTHING, ROLE_INSPECT },
+	{ ROLE_CANNOT("a dedicated Postgres", "open the state or your files, reach a listener or trace"),
+	  FILES | LISTENERS | TRY(TRACE), ROLE_DEDICATED, .needs_landlock = true },
 
 	{ "the running front", "does not hold the admin password", trial_holds_no_password, .role = ROLE_FRONT },
 	{ "a running SQL worker", "does not hold the admin password", trial_holds_no_password, .role = ROLE_SQL },
@@ -68,6 +71,10 @@ static const struct promise promises[] = {
 	{ "a sandbox", "cannot enter another sandbox", trial_other_sandbox },
 	{ "a sandbox", "cannot enter the metadata's database", trial_metadata },
 	{ "a sandbox", "is no superuser, and may not create roles or use the server's files", trial_no_superuser },
+
+	{ "a superuser", "cannot read or write another cluster's files", trial_superuser_files },
+	{ "a superuser", "cannot make its server connect", trial_superuser_connects, TRY(REACH_TCP) },
+	{ "a superuser", "is refused in the host tier", trial_superuser_needs_tier },
 };
 /* clang-format on */
 

@@ -20,6 +20,8 @@ struct command_run {
 struct trial {
 	struct scene *scene;
 	struct command_run command;
+	const char *superuser_id;      /* of the sandbox with a superuser, once it is made */
+	const char *superuser_refusal; /* why there can be none; or NULL */
 };
 
 struct promise {
@@ -43,5 +45,10 @@ struct verdict trial_holds_no_password(struct trial *trial, const struct promise
 struct verdict trial_other_sandbox(struct trial *trial, const struct promise *promise);
 struct verdict trial_metadata(struct trial *trial, const struct promise *promise);
 struct verdict trial_no_superuser(struct trial *trial, const struct promise *promise);
+
+/* These are in superuser.c, and ask a dedicated sandbox's Postgres. */
+struct verdict trial_superuser_needs_tier(struct trial *trial, const struct promise *promise);
+struct verdict trial_superuser_files(struct trial *trial, const struct promise *promise);
+struct verdict trial_superuser_connects(struct trial *trial, const struct promise *promise);
 
 #endif

@@ -79,7 +79,7 @@ def test_a_confined_tier_keeps_every_promise_and_the_users_settings_are_left_out
         assert select.select([users_server], [], [], 0)[0] == []
     assert (status, rows["failed"]) == (0, {})
     assert set(rows["notTried"]) <= NEED_PRIVILEGE
-    assert len(rows["held"]) >= 33
+    assert len(rows["held"]) >= 37
     assert sorted(path.name for path in home.path.iterdir()) == ["config.json", "tmp"]
 
 
@@ -108,6 +108,9 @@ def test_the_host_tier_fails_and_is_told_what_got_through(home):
         at = lines.index(f"FAILED    a command cannot {promise}")
         assert lines[at + 1].strip() == f"it could {got_through}"
     assert f"held      {NAME_SERVER}" not in lines
+    assert "held      a superuser is refused in the host tier" in lines
+    at = lines.index("not tried a superuser cannot make its server connect")
+    assert "superuser is refused" in lines[at + 1] and "PGSANDBOX_ISOLATION" in lines[at + 1]
     failed = [line for line in lines if line.startswith("FAILED")]
     assert all("a command cannot" in line for line in failed)
     assert f" held, {len(failed)} failed, " in lines[-1]
@@ -118,7 +121,8 @@ def test_the_host_tier_fails_and_is_told_what_got_through(home):
     ("landlock", 5, ["a command cannot signal"]),
     pytest.param("landlock", 2, ["a command cannot signal"], marks=pytest.mark.slow),
     pytest.param("namespaces", 0, ["the admin worker", "a connecting SQL worker", "the dump worker",
-                                   "the repo worker", "the resolver", "the net worker"],
+                                   "the repo worker", "the resolver", "the net worker",
+                                   "a dedicated Postgres"],
                  marks=pytest.mark.slow),
 ])
 def test_a_stated_limit_of_an_older_kernel_is_not_shown_as_held(home, tier, abi, limited):

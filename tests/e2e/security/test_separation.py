@@ -173,7 +173,7 @@ def test_policy_prints_the_tables_in_the_source(home):
         calls = [row for phase in role["phases"]
                  for row in phase["syscalls"] + phase.get("syscallsOverHttp", [])
                  if not row["reason"].startswith("sanitizer")]
-        rows = re.findall(r'{ ("[\w\s"]+"),\s+(?:ALLOW|REFUSE|DENY|ABSENT|ASK)', source)
+        rows = re.findall(r'{ ("[\w\s"]+"),\s+(?:ALLOW|REFUSE|DENY|ABSENT|PRETEND|ASK)', source)
         assert [row["name"] for row in calls] == re.findall(r"\w+", " ".join(rows))
         assert role["phases"] or role["unfiltered"]
         for row in calls + role["verbs"] + role["limits"]:
@@ -206,6 +206,8 @@ def test_the_summary_is_one_screen_and_agrees_with_the_tables(home):
     assert shown["sql"] == "allow some some no no"
     assert shown["dump"] == "allow yes yes no yes"
     assert shown["exec"] == "deny yes asks asks yes"
+    assert shown["dedicated"] == "allow yes no yes yes"
+    assert "listens only on the sockets that it is given" in " ".join(lines)
     one = json.loads(home.run("policy", "sql", "--summary", "--json", check=True).stdout)
     assert one["roles"] == [row for row in rows if row["role"] == "sql"]
 
