@@ -102,7 +102,7 @@ static const struct syscall_rule syscalls[] = {
 };
 
 static const struct path_rule paths[] = {
-	{ "$DATA_DIRECTORY",		READ_WRITE,	"its own data; it can make no link, device or socket there" },
+	{ "$DATA_DIRECTORY",		READ_WRITE,	"its own data; it can make no symbolic link, device or socket there" },
 	{ "$CONFIGURATION",		READ,	"its postgresql.conf and pg_hba.conf, which lie beside the data" },
 	{ "$POSTGRES",			RUN,	"the server and its loader" },
 	{ "$INSTALLATION",		READ,	"the libraries and shared files beside the server" },
