@@ -51,29 +51,55 @@ static pid_t parent_of(pid_t pid)
 	return end && strlen(end) > 4 && end[2] != 'Z' ? (pid_t)strtol(end + 3, NULL, 10) : -1;
 }
 
-/*
- * Sends SIGKILL to all the marked processes, or another signal to the postmaster alone. Returns
- * whether any of them was alive.
- */
+/* Sends a process SIGKILL, or another signal if it is the postmaster. Returns whether it lived. */
+static bool signal_if_marked(pid_t pid, rlim_t mark, int number)
+{
+	if (!has_mark(pid, mark))
+		return false;
+	const pid_t parent = parent_of(pid);
+
+	if (number == SIGKILL || (parent >= 0 && !has_mark(parent, mark)))
+		kill(pid, number);
+	return parent >= 0;
+}
+
+/* Does so for each process in /proc. Returns whether any marked one was alive. */
 static bool send_signal(rlim_t mark, int number)
 {
 	DIR *processes = opendir("/proc");
 	bool found = false;
 
-	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
-		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (!has_mark(pid, mark))
-			continue;
-		const pid_t parent = parent_of(pid);
-
-		found |= parent >= 0;
-		if (number == SIGKILL || (parent >= 0 && !has_mark(parent, mark)))
-			kill(pid, number);
-	}
+	for (const struct dirent *entry; processes && (entry = readdir(processes));)
+		found |= signal_if_marked((pid_t)strtol(entry->d_name, NULL, 10), mark, number);
 	if (processes)
 		closedir(processes);
 	return found;
+}
+
+/* Returns the pid that the kernel gave out last, which ends /proc/loadavg. */
+static pid_t newest_pid(void)
+{
+	AUTO_FD int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+	AUTO_BUF struct buf text = { 0 };
+	const char *last =
+		fd >= 0 && buf_read(&text, fd, KIB(4)) ? strrchr(buf_str(&text), ' ') : NULL;
+
+	return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+/*
+ * Kills all the marked processes, and returns true if there were none. One that keeps forking and
+ * exiting is gone before a listing reaches it, so the pids given out since are tried too, in order.
+ */
+static bool kill_all(rlim_t mark)
+{
+	pid_t tried = newest_pid(), newest = 0;
+	bool found = send_signal(mark, SIGKILL);
+
+	while ((newest = newest_pid()) > tried)
+		while (tried < newest)
+			found |= signal_if_marked(++tried, mark, SIGKILL);
+	return !found && newest == tried; /* or else the pids have wrapped around */
 }
 
 bool processes_end(struct task *t, int dir, const char *id, bool at_once)
@@ -86,7 +112,7 @@ bool processes_end(struct task *t, int dir, const char *id, bool at_once)
 		while (dedicated_port_of(dir) != 0 && now_ms() < deadline_ms)
 			sleep_ms(1);
 	for (deadline_ms = now_ms() + COMMAND_KILL_TIMEOUT_MS;
-	     send_signal(mark, SIGKILL) || dedicated_port_of(dir) != 0; sleep_ms(1))
+	     !kill_all(mark) || dedicated_port_of(dir) != 0; sleep_ms(1))
 		if (now_ms() > deadline_ms)
 			return fail(
 				t, E_DEDICATED_UNAVAILABLE,
