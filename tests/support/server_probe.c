@@ -123,7 +123,8 @@ static void detach(void)
 		close(fd);
 }
 
-/* Holds the file `path` open, and ends once it is empty. With `hops`, keeps changing its pid. */
+/* Keeps adding to the file `path`, and ends once it is empty. With `hops`, keeps changing its pid.
+ */
 static bool stay_behind(const char *path, bool hops)
 {
 	const time_t end = time(NULL) + LIFE_S;
@@ -138,7 +139,8 @@ static bool stay_behind(const char *path, bool hops)
 		_exit(0);
 	}
 	for (int i = 0; i < MAX_HOPS && time(NULL) < end; i++) {
-		if (fstat(fd, &status) != 0 || status.st_size == 0 || write(fd, ".", 1) != 1)
+		if (fstat(fd, &status) != 0 || status.st_size == 0 ||
+		    write(fd, hops ? "h" : "s", 1) != 1)
 			break;
 		usleep(hops ? 100 : 5000);
 		if (hops && syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) > 0)

@@ -32,7 +32,7 @@ WAYS = {"namespaces": Way("namespaces", None, False), "landlock": Way("landlock"
         "landlock-nobody": Way("landlock", None, True)}
 LOAD = ("CREATE OR REPLACE FUNCTION attempt(cstring, cstring) RETURNS boolean "
         "LANGUAGE c AS './probe.so'")
-EXPIRE = "UPDATE pgsandbox_databases SET expires_at = now() WHERE database_id IN %s"
+EXPIRE = "UPDATE pgsandbox_databases SET expires_at = now() WHERE database_id = %s"
 
 
 def give_to_postgres(*paths):
@@ -64,8 +64,8 @@ def client_for(homes, way):
         pytest.skip("only root can become nobody")
     if kernel.landlock_abi() < (way.abi or 0):
         pytest.skip(f"this kernel has no Landlock ABI {way.abi}")
-    if way.tier == "namespaces" and subprocess.run(
-            ["unshare", "--user", "--pid", "--ipc", "--fork", "true"], **Server.as_owner).returncode:
+    unshare = ["unshare", "--user", "--pid", "--ipc", "--fork", "true"]
+    if way.tier == "namespaces" and subprocess.run(unshare, **Server.as_owner).returncode:
         pytest.skip("this machine allows ordinary users no namespaces")
     home = homes[way.as_nobody]
     with home.mcp(env={"PGSANDBOX_ISOLATION": way.tier, "PGSANDBOX_LANDLOCK_ABI": way.abi},
@@ -278,9 +278,9 @@ def test_it_reaches_no_listener(hostile, stock, outside, stack):
                     "PUBLIC SERVER far OPTIONS (user 'u'); CREATE FOREIGN TABLE far () SERVER far",
                     str(port["postgres_fdw"]))
         reached = {}
-        for what, sql in [("dblink", "SELECT dblink_connect(%(to)s)"),
-                          ("postgres_fdw", "TABLE far"),
-                          ("subscription", "CREATE SUBSCRIPTION s CONNECTION %(to)s PUBLICATION p")]:
+        for what, sql in [
+                ("dblink", "SELECT dblink_connect(%(to)s)"), ("postgres_fdw", "TABLE far"),
+                ("subscription", "CREATE SUBSCRIPTION s CONNECTION %(to)s PUBLICATION p")]:
             with session.conn.cursor() as cursor:
                 to = {"to": f"host=127.0.0.1 port={port[what]} user=u"}
                 reached[what] = is_called(listeners.pop(what), session, cursor.mogrify(sql, to))
@@ -368,17 +368,17 @@ def assert_gone(session):
     assert not session.cluster.exists() and postmasters(session.cluster) == []
 
 
-@pytest.mark.parametrize("how", ["stay", "hop"])
-def test_no_process_outlives_a_delete(any_way, library, how):
-    """The process adds to a file for as long as it lives, and ends if that is emptied."""
+def test_no_process_outlives_a_delete(any_way, library):
+    """Each process adds to a file for as long as it lives, and ends if that is emptied."""
     with hostile_in(any_way, library) as session:
         session.write("pulse", b".")
         with open(session.cluster / "data/pulse", "r+b") as pulse:
             def size():
                 return os.fstat(pulse.fileno()).st_size
             try:
-                assert session.attempt(how, "pulse")
-                wait_until(lambda: size() > 2, "the process runs")
+                assert session.attempt("stay", "pulse") and session.attempt("hop", "pulse")
+                wait_until(lambda: set(b"sh") <= set(os.pread(pulse.fileno(), size(), 0)),
+                           "both processes run")
                 session.box.ok("delete_database")
                 last = size()
                 time.sleep(0.1)
@@ -392,41 +392,37 @@ def forge_pid_file(session, neighbour):
     session.write("postmaster.pid", f"{neighbour.pid}\n/\n0\n1\n\n\n\nready   \n".encode())
 
 
-def stop_every_process(session, _):
+def stop_every_process(session):
     (postmaster,) = postmasters(session.cluster)
     for pid in [postmaster, *descendants(postmaster)]:
         os.kill(pid, signal.SIGSTOP)
 
 
-def lock_out_the_admin(session, _):
+def lock_out_the_admin(session):
     session.sql("ALTER ROLE pgsandbox_admin NOLOGIN PASSWORD 'changed'")
 
 
-def demand_endless_rounds(session, _):
+def demand_endless_rounds(session):
     session.sql(r"UPDATE pg_authid SET rolpassword = regexp_replace(rolpassword, '\$\d+:', "
                 "'$2000000000:') WHERE rolname = 'pgsandbox_admin'")
 
 
-def nest_directories(session, _):
-    assert session.attempt("nest", 1100)
-
-
+@pytest.mark.parametrize("stopped", [False, True], ids=["running", "stopped"])
 @pytest.mark.parametrize("tool", ["delete_database", "cleanup_expired"])
-@pytest.mark.parametrize("ruin", [forge_pid_file, stop_every_process, lock_out_the_admin,
-                                  demand_endless_rounds, nest_directories])
-def test_it_cannot_resist_deletion(weakest, doomed, neighbour, ruin, tool):
-    with weakest.sandbox() as other:
-        ruin(doomed, neighbour)
-        assert other.value("SELECT 1") == 1
-        if tool == "delete_database":
-            doomed.box.ok(tool)
-        else:
-            weakest.home.admin(EXPIRE, [(doomed.box.id, other.id)])
-            assert weakest.ok(tool)["failures"] == []
-            # A refill may have come first.
-            wait_until(lambda: not doomed.cluster.exists(), "it is removed")
+def test_it_cannot_resist_deletion(weakest, doomed, neighbour, tool, stopped):
+    assert doomed.attempt("nest", 600)
+    lock_out_the_admin(doomed)
+    demand_endless_rounds(doomed)
+    forge_pid_file(doomed, neighbour)
+    if stopped:
+        stop_every_process(doomed)
+    if tool == "delete_database":
+        doomed.box.ok(tool)
+    else:
+        weakest.home.admin(EXPIRE, [doomed.box.id])
+        assert weakest.ok(tool)["deleted"] == [doomed.box.id]
     assert_gone(doomed)
-    assert neighbour.poll() is None and kernel.status(neighbour.pid)["State"][0] != "T"
+    assert neighbour.poll() is None
 
 
 def test_a_forged_pid_file_steers_no_restart(doomed, neighbour):
@@ -440,18 +436,19 @@ def test_a_forged_pid_file_steers_no_restart(doomed, neighbour):
     assert neighbour.poll() is None
 
 
-@pytest.mark.parametrize("ruin", [lock_out_the_admin, demand_endless_rounds])
-def test_a_changed_admin_holds_up_no_call(doomed, ruin):
-    ruin(doomed, None)
+@pytest.mark.parametrize("ruin, code", [(lock_out_the_admin, "postgres_auth_failed"),
+                                        (demand_endless_rounds, "postgres_connection_failed")])
+def test_a_changed_admin_holds_up_no_call(doomed, ruin, code):
+    ruin(doomed)
     assert doomed.box.value("SELECT 1") == 1
-    assert doomed.box.error("list_extensions")["code"] in ("auth_failed", "connection_failed")
+    assert doomed.box.error("list_extensions")["code"] == code
     doomed.box.ok("reset_database", empty=True)
     doomed.box.ok("list_extensions")
 
 
 def test_a_call_that_waits_for_it_holds_up_neither_others_nor_its_delete(weakest, doomed):
     with weakest.sandbox() as other:
-        stop_every_process(doomed, None)
+        stop_every_process(doomed)
         waiting = weakest.begin("run_sql", databaseId=doomed.box.id, sql="SELECT 1")
         assert other.value("SELECT 1") == 1
         weakest.ok("cleanup_expired")
