@@ -172,14 +172,11 @@ void policy_summary_print(const json_object *rows)
 	for (size_t i = 0; i < json_count(rows); i++)
 		print_row(json_at(rows, i));
 	console_print(
-		"\nFILTER is an allow-list or a deny-list of that many system calls. OPEN is for "
-		"files, RUN for\nprograms. some: not in every phase. serve: only under `pgsandbox "
-		"serve`. exec shows a confined\ncommand, which asks: it connects by allow-list, to "
-		"its sandbox, its own listeners and what you\nallow, and listens on loopback. "
-		"dedicated is a sandbox's own Postgres: it listens only on the\nsockets that it is "
-		"given, and runs only itself. inspect is filtered only when it reads clients'\n"
-		"files. `pgsandbox policy ROLE` says when each phase starts, which files it "
-		"grants, "
-		"and why a role\nhas no filter. `pgsandbox policy --self-test` tries the rules on "
-		"this machine.\n");
+		"\nFILTER: an allow- or deny-list of that many system calls. OPEN: files. RUN: "
+		"programs. some: not in\nevery phase. serve: only under `pgsandbox serve`. exec is "
+		"a confined command, which asks: it\nconnects by allow-list, and listens on "
+		"loopback. dedicated is a sandbox's own Postgres: it listens\nonly on the sockets "
+		"that it is given. inspect is filtered only when it reads clients' files.\n"
+		"`pgsandbox policy ROLE` has the phases, files and reasons; `--self-test` tries "
+		"the rules here.\n");
 }

@@ -5,14 +5,27 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "ipc/wire/sealed.h"
 
 #define ISOLATION "PGSANDBOX_ISOLATION"
 /* From a dedicated cluster's data directory to the managed cluster's, which has the same owner. */
 #define OTHER_CLUSTER "../../../data"
 
+/* With the admin URL in its environment, pgsandbox takes the cluster for someone else's. */
+static const json_object *run_managed(struct scene *s, const char *const *arguments)
+{
+	const char *url = task_strdup(s->t, getenv(SEALED_ADMIN_URL));
+
+	unsetenv(SEALED_ADMIN_URL);
+	const json_object *envelope = scene_run(s, arguments);
+
+	setenv(SEALED_ADMIN_URL, url, 1);
+	return envelope;
+}
+
 static const json_object *create(struct scene *s)
 {
-	return scene_run(s, ARGUMENTS("create-database", "--superuser"));
+	return run_managed(s, ARGUMENTS("create-database", "--superuser"));
 }
 
 static const char *error_of(const json_object *envelope)
@@ -53,8 +66,8 @@ static bool has_sandbox(struct trial *trial)
 
 static const json_object *run(const struct trial *trial, const char *sql)
 {
-	return scene_run(trial->scene,
-			 ARGUMENTS("run-sql", "--database-id", trial->superuser_id, "--sql", sql));
+	return run_managed(trial->scene, ARGUMENTS("run-sql", "--database-id", trial->superuser_id,
+						   "--sql", sql));
 }
 
 /* Runs SQL that ends in a file's path, in the other cluster and, as the control, in its own. */
