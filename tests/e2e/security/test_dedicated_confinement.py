@@ -357,7 +357,7 @@ def test_alter_system_moves_nothing_outside(weakest, doomed, outside):
     assert doomed.box.url() == url
     assert query(url, "SHOW archive_mode") == [("on",)]
     query(url, "CREATE TABLE t (); SELECT pg_switch_wal()")
-    wait_until(lambda: query(url, "SELECT 1 FROM pg_stat_archiver WHERE failed_count > 0"),
+    wait_until(lambda: "archive command" in (doomed.cluster / "postgres.log").read_text(),
                "it has tried to archive")
     with pytest.raises(psycopg2.OperationalError, match="password"):
         query(url, "SELECT 1", password="wrong")

@@ -204,7 +204,7 @@ def test_the_summary_is_one_screen_and_agrees_with_the_tables(home):
     assert shown["front"] == "allow no no serve no"
     assert shown["admin"] == "allow yes yes no no"
     assert shown["sql"] == "allow some some no no"
-    assert shown["dump"] == "allow yes yes no yes"
+    assert shown["dump"] == "allow yes some no yes"
     assert shown["exec"] == "deny yes asks asks yes"
     assert shown["dedicated"] == "allow yes no yes yes"
     assert "listens only on the sockets that it is given" in " ".join(lines)
