@@ -80,7 +80,8 @@ bool leases_open(struct task *t, struct leases *leases, const struct exec_args *
 {
 	leases->url_scheme = args->url_scheme;
 	leases->broker = broker;
-	/* A container cannot reach our loopback. */
+	if (args->leases_first && args->local_container)
+		return fail(t, E_INVALID_ARGUMENTS, "a container cannot reach the URL for leases");
 	if (!args->leases || args->local_container) {
 		close_at(&leases->admin);
 		return true;

@@ -120,6 +120,11 @@ def test_leases_go_however_the_command_ends(plain, tmp_path, how):
     wait_until(lambda: not plain.admin(FURTHER) + plain.admin(FURTHER_ROLES), "the leases are gone")
 
 
+def test_a_command_that_migrates_by_itself_is_told_why_its_leases_are_empty(plain, tmp_path):
+    assert "--migrated" in run(plain, tmp_path, "sql(OWN, 'CREATE TABLE t ()'); take()").stderr
+    assert "--migrated" not in run(plain, tmp_path, "take(); sql(OWN, 'SELECT')").stderr
+
+
 def test_the_endpoint_offers_nothing_else(plain, tmp_path):
     run(plain, tmp_path, """
         other = LEASES[:-1] + ("0" if LEASES[-1] != "0" else "1")

@@ -24,6 +24,7 @@ struct service {
 	struct frame endpoint;
 	struct task work; /* owns the origin and the copies; after its error, all requests fail */
 	bool has_begun;
+	bool connected_first; /* the command used its own database before any lease */
 	struct origin origin;
 	struct copies *copies;
 	int waiting[MAX_LEASES]; /* clients, in the order of their requests */
@@ -32,7 +33,7 @@ struct service {
 };
 
 /* Lets the command reach the origin's server. Fails if a fork may hold something that it wrote. */
-static bool announce(struct task *t, const struct service *s, bool made)
+static bool announce(struct task *t, struct service *s, bool made)
 {
 	const struct dedicated *d = made ? s->origin.sandbox.dedicated : NULL;
 	AUTO_FRAME struct frame copied = { VERB_LEASES_COPIED, json_new_object() };
@@ -42,12 +43,12 @@ static bool announce(struct task *t, const struct service *s, bool made)
 	if (!frame_send(s->command, &copied) || !frame_receive(s->command, &reply) ||
 	    !policy_accepts(ROLE_ADMIN, ROLE_EXEC, reply.verb))
 		return fail(t, E_CANCELLED, "the command has ended");
-	if (!made || s->args->fresh || !get_bool(get(reply.body, "result"), "connected"))
+	s->connected_first = get_bool(get(reply.body, "result"), "connected");
+	if (!made || s->args->fresh || !s->connected_first)
 		return made;
 	return fail(t, E_LEASE_UNAVAILABLE,
 		    "the command connected to its sandbox before it asked for a lease, so the "
-		    "database "
-		    "may no longer be as it was") ||
+		    "database may no longer be as it was") ||
 	       with_hint(
 		       t,
 		       "Run the command with leases (--leases), which copies the database first.");
@@ -225,6 +226,10 @@ bool verb_serve_leases(struct task *t, struct admin *a, const void *input)
 	if (s.work.error.code != E_NONE && s.work.error.code != E_CANCELLED)
 		task_warn(t, "Leases were refused: %s. %s", s.work.error.message,
 			  s.work.error.hint);
+	else if (s.connected_first && !s.args->template_name)
+		task_warn(t,
+			  "The leases were empty, as the database was when the command began. For "
+			  "leases with your tables, migrate with --migrated or --template.");
 	server_set_timeout(a, true); /* the front's stop must not cancel the deletion */
 	const bool deleted = origin_delete(t, a, &s.origin);
 
