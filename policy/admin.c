@@ -34,6 +34,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_DELETE_TEMPLATE,		ROLE_FRONT, "removes a template's files and its cached database" },
 	{ VERB_LOCK_TEMPLATE,		ROLE_FRONT, "lets one process at a time build a template; only where commands may run" },
 	{ VERB_SAVE_BUILT_TEMPLATE,	ROLE_FRONT, "saves a sandbox under a hash, and evicts old builds; only where commands may run" },
+	{ VERB_DESCRIBE_SPEC,		ROLE_FRONT, "returns the extensions, locale and settings that one sandbox was made with" },
 	{ VERB_FIND_TEMPLATE,		ROLE_FRONT, "lists the builds that a template's name stands for, or keeps one from eviction" },
 	{ VERB_BEGIN_CHECK_COPY,		ROLE_FRONT, "makes a copy to check a migration on, perhaps with observer.sql in it" },
 	{ VERB_END_CHECK_COPY,		ROLE_FRONT, "drops the copy on which a migration was checked" },

@@ -35,6 +35,12 @@ const struct params create_params = PARAM_TABLE(create_args,
 	SPEC_PARAMS(create_args, spec),
 	TARGET_PARAMS(create_args, target));
 
+const struct params create_database_params = PARAM_TABLE(create_args,
+	{ PARAM("migrated", create_args, migrated), .help = "Start from repoPath's migrations and seed." },
+	{ PARAM("repoPath", create_args, repo_path), .max = 4096, .help = "The repository, for migrated." },
+	SPEC_PARAMS(create_args, spec),
+	TARGET_PARAMS(create_args, target));
+
 const struct params selector_params = PARAM_TABLE(selector_args,
 	SELECTOR_PARAMS(selector_args, selector));
 

@@ -33,7 +33,11 @@ struct server_status_args {
 struct create_args {
 	struct target target;
 	struct sandbox_spec spec;
+	bool migrated;
+	const char *repo_path;
 };
+
+extern const struct params create_database_params;
 
 struct selector_args {
 	struct selector selector;

@@ -36,6 +36,8 @@ const struct params reset_params = PARAM_TABLE(copy_args,
 	SELECTOR_PARAMS(copy_args, selector),
 	{ PARAM("templateName", copy_args, template_name), .range_code = E_INVALID_ARTIFACT_NAME,
 	  .help = "The template to go back to; by default the sandbox's own, if any." },
+	{ PARAM("migrated", copy_args, migrated), .help = "Go to repoPath's migrations and seed." },
+	{ PARAM("repoPath", copy_args, repo_path), .max = 4096, .help = "The repository, for migrated." },
 	{ PARAM("empty", copy_args, empty), .help = "Empty it, even if it came from a template." },
 	TIMEOUT_PARAM(600));
 
@@ -51,6 +53,8 @@ const struct params create_template_params = PARAM_TABLE(copy_args,
 
 const struct params from_template_params = PARAM_TABLE(copy_args,
 	TEMPLATE_NAME_PARAM,
+	{ PARAM("repoPath", copy_args, repo_path), .max = 4096,
+	  .help = "The checkout whose build of that name is meant." },
 	SPEC_PARAMS(copy_args, spec),
 	TARGET_PARAMS(copy_args, selector.target),
 	TIMEOUT_PARAM(600));
@@ -87,7 +91,7 @@ const struct params save_built_template_params = PARAM_TABLE(copy_args,
 const struct params find_template_params = PARAM_TABLE(copy_args,
 	SELECTOR_PARAMS(copy_args, selector),
 	TEMPLATE_NAME_PARAM,
-	{ PARAM("repoPath", copy_args, repo_path), .max = 4096 });
+	{ PARAM("usedIn", copy_args, repo_path), .max = 4096 });
 
 const struct params list_templates_params = PARAM_TABLE(copy_args,
 	TARGET_PARAMS(copy_args, selector.target));

@@ -47,6 +47,10 @@ const struct params command_params = PARAM_TABLE(command_args, COMMAND_PARAMS);
 
 const struct params run_command_params = PARAM_TABLE(command_args,
 	COMMAND_PARAMS,
+	{ PARAM("migrated", command_args, migrated),
+	  .help = "Migrate the sandbox first; with none named, use a migrated, seeded one and delete it." },
+	{ PARAM("templateName", command_args, template_name), .range_code = E_INVALID_ARTIFACT_NAME,
+	  .help = "In place of a sandbox: use a copy of this template, and delete it." },
 	LEASE_PARAMS(command_args, lease));
 
 const struct params validate_params = PARAM_TABLE(command_args,

@@ -35,6 +35,8 @@ struct command_args {
 	const char *url_scheme;
 	const char *connection_mode;
 	struct output_options output;
+	bool migrated;
+	const char *template_name;
 	struct sandbox_spec spec; /* for a tool that may create a sandbox */
 	struct lease_options lease;
 	bool keeps_repo; /* no input: the tool leaves the repository as it found it */

@@ -7,8 +7,11 @@
 
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
+#include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/client/hold.h"
+#include "supervisor/front/tools/migrated.h"
+#include "supervisor/front/tools/migrator.h"
 #include "supervisor/front/tools/tools.h"
 
 #define MAX_STDIN_BYTES KIB(64)
@@ -164,32 +167,97 @@ bool commands_fail(struct call *c, const struct command_args *args, enum purpose
 	return advice && with_hint(t, "%s", advice);
 }
 
-static bool run_in_sandbox(struct call *c, enum purpose purpose, const char *handle)
+static bool report(struct call *c, enum purpose purpose, const json_object *outcome,
+		   const char *advice, const char *handle)
 {
-	const struct command_args *args = c->args;
-	struct project project;
-
-	if (!selector_names_sandbox(&args->selector))
-		return fail(&c->task, E_MISSING_SANDBOX, "databaseId or databaseName is required");
-	struct exec_session *session = exec_session_new(c);
-	json_object *command = session ? commands_prepare(c, args, purpose, &project) : NULL;
-	const struct hold *hold = command ? hold_sandbox(c, &args->selector, false) : NULL;
-
-	if (!hold)
-		return false;
-	session->lease = purpose == PURPOSE_SEED ? NULL : &args->lease;
-	const char *advice = NULL;
-	const json_object *outcome = run_in_session(c, session, args, &project, command, &advice);
-
-	hold_release(hold);
 	if (!outcome)
 		return false;
 	c->has_result = true;
 	put_all(c->task.result, outcome);
 	if (!commands_passed(outcome))
-		return commands_fail(c, args, purpose, outcome, advice);
+		return commands_fail(c, c->args, purpose, outcome, advice);
 	put_string(call_handle(c, handle), "databaseId", get_string(c->task.result, "databaseId"));
 	return call_done(c, "The command exited with 0.");
+}
+
+/* Runs the command in a copy of a template, and deletes the copy however the command ends. */
+static json_object *run_in_copy(struct call *c, struct exec_session *session,
+				const struct project *project, json_object *command,
+				const char **advice)
+{
+	static const char *const keys[] = { "templateName", "templateId", "templateBuilt",
+					    "selection" };
+	struct command_args args = *(const struct command_args *)c->args;
+	const json_object *copy = migrated_create_for_command(c, project, &session->origin);
+
+	if (!copy)
+		return NULL;
+	args.selector = admin_sandbox_selector(copy);
+	json_object *outcome = hold_sandbox(c, &args.selector, true)
+				       ? run_in_session(c, session, &args, project, command, advice)
+				       : NULL;
+	const char *why_left = admin_discard_sandbox(&c->task, &args.selector);
+
+	if (why_left)
+		task_warn(&c->task, "The command's sandbox %s is left for cleanup: %s.",
+			  args.selector.database_id, why_left);
+	for (size_t i = 0; outcome && i < COUNT_OF(keys); i++)
+		if (get(copy, keys[i]))
+			put(outcome, keys[i], json_object_get(get(copy, keys[i])));
+	if (outcome)
+		put_bool(outcome, "deleted", !why_left);
+	return outcome;
+}
+
+static json_object *run_in_named(struct call *c, struct exec_session *session,
+				 const struct project *project, json_object *command,
+				 const char **advice)
+{
+	const struct command_args *args = c->args;
+	const struct hold *hold = hold_sandbox(c, &args->selector, false);
+	json_object *outcome = NULL;
+
+	if (!hold)
+		return NULL;
+	if (!args->migrated || migrator_update(&(struct migrator){ c, project }, &hold->sandbox))
+		outcome = run_in_session(c, session, args, project, command, advice);
+	hold_release(hold);
+	return outcome;
+}
+
+static bool check_start(struct task *t, const struct command_args *args)
+{
+	const bool is_named = selector_names_sandbox(&args->selector);
+
+	if (args->template_name && (is_named || args->migrated))
+		return fail(t, E_INVALID_ARGUMENTS, "templateName cannot be given with %s",
+			    is_named ? "a sandbox" : "migrated") ||
+		       with_hint(t,
+				 "Leave one out. To put a sandbox back to a template, which loses "
+				 "its rows, call reset_database.");
+	if (args->migrated && !args->command.items)
+		return fail(t, E_INVALID_ARGUMENTS,
+			    "migrated runs the stored migrations itself, so it needs a command");
+	return is_named || args->template_name || args->migrated ||
+	       fail(t, E_MISSING_SANDBOX, "databaseId or databaseName is required");
+}
+
+static bool run_in_sandbox(struct call *c, enum purpose purpose, const char *handle)
+{
+	const struct command_args *args = c->args;
+	struct exec_session *session = check_start(&c->task, args) ? exec_session_new(c) : NULL;
+	struct project project;
+	json_object *command = session ? commands_prepare(c, args, purpose, &project) : NULL;
+	const char *advice = NULL;
+
+	if (!command)
+		return false;
+	session->lease = purpose == PURPOSE_SEED ? NULL : &args->lease;
+	const json_object *outcome = selector_names_sandbox(&args->selector)
+					     ? run_in_named(c, session, &project, command, &advice)
+					     : run_in_copy(c, session, &project, command, &advice);
+
+	return report(c, purpose, outcome, advice, handle);
 }
 
 static bool run_repo_command_run(struct call *c)
@@ -208,7 +276,8 @@ const struct tool tool_run_repo_command = {
 	.help = "Run a repository's command, such as its migrations or tests, against a sandbox. "
 		"It gets DATABASE_URL and the PG variables, runs without a shell, and is confined: "
 		"it reaches only its sandbox and its repository.",
-	.result = RESULT_KEYS,
+	.result = RESULT_KEYS " In a sandbox of its own, also `deleted`, `templateName`, "
+			      "`templateId`, `templateBuilt`.",
 	.effect = EFFECT_RUNS,
 	.workflow = true,
 	.params = &run_command_params,

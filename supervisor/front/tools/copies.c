@@ -3,6 +3,7 @@
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/tools/lifecycle.h"
+#include "supervisor/front/tools/migrated.h"
 #include "supervisor/front/tools/tools.h"
 #include "supervisor/front/view/table.h"
 
@@ -11,7 +12,7 @@
 	"`templateName`, `profile`, `sourceSandboxId`, `sourceDatabaseName`, `createdAt`, " \
 	"`createdBy`, `owner`, `postgresVersion`, `sizeBytes`, `notes`, `privacyWarning`, `key`, " \
 	"`extensions`, `settings`, `locale`, `skipped`, `forcedRowSecurity`, `lacksPublic`, " \
-	"`formatVersion`"
+	"`formatVersion`, and for a built one `templateId` and `builtFrom`"
 
 static void add_handle(struct call *c, const json_object *from)
 {
@@ -75,9 +76,35 @@ const struct tool tool_fork_database = {
 	.run = fork_run,
 };
 
+/* Forwards the call, with the id of the template that its input asks for, if it asks for one. */
+static bool forward_with_template(struct call *c, enum verb verb)
+{
+	const struct copy_args *args = c->args;
+	struct selector where = call_selector(c);
+	json_object *request = task_object(&c->task);
+
+	put_all(request, c->input);
+	if (args->template_name || args->migrated) {
+		const char *id = migrated_template(c, &where);
+
+		if (!id)
+			return false;
+		put_string(request, "templateName", id);
+	}
+	const json_object *result = admin_ask_long(c, verb, request);
+
+	put_all(c->task.result, result);
+	return result != NULL;
+}
+
 static bool reset_run(struct call *c)
 {
-	return admin_forward_long(c, VERB_RESET) &&
+	const struct copy_args *args = c->args;
+
+	if (args->migrated && (args->template_name || args->empty))
+		return fail(&c->task, E_INVALID_ARGUMENTS,
+			    "migrated takes the place of templateName and empty");
+	return forward_with_template(c, VERB_RESET) &&
 	       call_done(c, "Reset %s.",
 			 json_object_get_string(get(c->task.result, "databaseName")));
 }
@@ -116,7 +143,7 @@ const struct tool tool_create_template_from_sandbox = {
 
 static bool from_template_run(struct call *c)
 {
-	if (!admin_forward_long(c, VERB_FROM_TEMPLATE))
+	if (!forward_with_template(c, VERB_FROM_TEMPLATE))
 		return false;
 	add_handle(c, c->task.result);
 	return lifecycle_finish_create(c);
@@ -155,6 +182,7 @@ static void list_templates_show(const struct call *c)
 		{ "POSTGRES", "postgresVersion" },
 		{ "CREATED", "createdAt", CELL_TIME },
 		{ "NOTES", "notes" },
+		{ "ID", "templateId" },
 		{ 0 },
 	};
 
@@ -187,7 +215,7 @@ static bool delete_template_run(struct call *c)
 const struct tool tool_delete_template = {
 	.name = "delete_template",
 	.group = GROUP_COPIES,
-	.help = "Delete a template. Sandboxes that were made from it stay.",
+	.help = "Delete a template, or every build of that name. Sandboxes made from it stay.",
 	.result = "`templateName`, `deleted`, which is false if there was none.",
 	.effect = EFFECT_DESTROYS,
 	.workflow = true,

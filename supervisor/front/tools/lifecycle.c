@@ -4,6 +4,7 @@
 #include "ipc/args/admin.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/sql_session.h"
+#include "supervisor/front/tools/migrated.h"
 #include "supervisor/front/tools/tools.h"
 #include "supervisor/front/view/table.h"
 
@@ -31,7 +32,13 @@ bool lifecycle_finish_create(struct call *c)
 
 static bool create_run(struct call *c)
 {
-	return admin_forward(c, VERB_CREATE) && lifecycle_finish_create(c);
+	const struct create_args *args = c->args;
+
+	if (args->repo_path && !args->migrated)
+		return fail(&c->task, E_INVALID_ARGUMENTS, "repoPath needs migrated") ||
+		       with_hint(&c->task, "Pass both, or neither for an empty database.");
+	return (args->migrated ? migrated_create(c) : admin_forward(c, VERB_CREATE)) &&
+	       lifecycle_finish_create(c);
 }
 
 const struct tool tool_create_database = {
@@ -43,10 +50,11 @@ const struct tool tool_create_database = {
 		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
 		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "
 		  "`installedExtensions`, `allowCreateDatabase`; if it is dedicated, `dedicated`, "
-		  "`superuser`, `serverSettings`; with `auto`, `selection[{profile, "
+		  "`superuser`, `serverSettings`; with `migrated`, `templateId`, `templateBuilt`, "
+		  "`method`, `skipped`; with `auto`, `selection[{profile, "
 		  "verdict, code, reason, activeDatabases, maxActiveDatabases}]`.",
 	.effect = EFFECT_ADDS,
-	.params = &create_params,
+	.params = &create_database_params,
 	.run = create_run,
 };
 

@@ -6,12 +6,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ipc/args/template.h"
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
 #include "ipc/sql/migration_file.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/sql_session.h"
 #include "supervisor/front/tools/commands.h"
+#include "supervisor/front/tools/migrated.h"
 #include "supervisor/front/tools/migration_report.h"
 #include "supervisor/front/tools/tools.h"
 #include "supervisor/front/view/migration.h"
@@ -69,11 +71,21 @@ static bool check_inputs(struct task *t, struct migration_args *args)
 	/* Blank SQL is absent only beside a command, or an empty file would run the stored one. */
 	if (command && (text_blank(args->sql) || text_equal(args->sql, "null")))
 		args->sql = NULL;
-	if (selector_names_sandbox(&args->run.selector) == (args->template_name != NULL))
+	if (selector_names_sandbox(&args->run.selector) + !!args->template_name +
+		    args->run.migrated !=
+	    1)
 		return fail(t, E_INVALID_ARGUMENTS,
-			    "give one starting point: databaseId, databaseName or templateName") ||
+			    "give one starting point: databaseId, databaseName, templateName or "
+			    "migrated") ||
 		       with_hint(t, "It is a sandbox or a template with the schema as it is before "
 				    "the migration, and some rows.");
+	if (args->run.migrated && !args->sql && !command)
+		return fail(t, E_INVALID_ARGUMENTS,
+			    "with migrated the stored migrations have already run, so none is left "
+			    "to check") ||
+		       with_hint(t,
+				 "Pass the new migration as sql. If it is among the repository's "
+				 "files, pass a worktree of the base branch as repoPath.");
 	if (args->sql ? command != NULL : !command && !args->run.repo_path)
 		return fail(t, E_INVALID_ARGUMENTS, "give either sql, or command with repoPath");
 	if (args->sql && text_blank(args->sql))
@@ -395,9 +407,16 @@ static bool run_all(struct migration_check *check)
 static bool make_copy(struct migration_check *check, struct link *owner)
 {
 	struct task *t = &check->c->task;
+	const char *template = NULL;
+
+	if (!selector_names_sandbox(&check->args.run.selector) &&
+	    !(template = migrated_template(check->c, &check->args.run.selector)))
+		return false;
 	json_object *request = selector_to_json(t, &check->args.run.selector);
 
-	put_string(request, "templateName", check->args.template_name);
+	if (template && template_id_is_built(template))
+		put_string(t->result, "templateId", template);
+	put_string(request, "templateName", template);
 	put_bool(request, "observed", !check->args.sql);
 	put_int(request, "timeoutSeconds", check->args.run.timeout_seconds);
 	const json_object *copy = admin_begin_check_copy(check->c, request, owner);

@@ -126,6 +126,7 @@ static bool save(const struct build *b, const struct selector *scratch)
 	put_string(from, "repoPath", b->migrator->project->path);
 	push_all(put_array(from, "paths"), b->recipe->paths);
 	push_all(put_array(from, "mentioned"), b->recipe->mentioned);
+	put_string(from, "locale", get_string(b->request, "locale"));
 	put_string(from, "files", b->snapshot.files);
 	return b->template->built =
 		       admin_ask_long(b->migrator->call, VERB_SAVE_BUILT_TEMPLATE, request) != NULL;

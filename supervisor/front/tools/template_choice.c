@@ -24,7 +24,7 @@ static json_object *find(struct call *c, const struct selector *where, const cha
 	int lock = -1;
 
 	put_string(request, "templateName", name);
-	put_string(request, "repoPath", repo_path);
+	put_string(request, "usedIn", repo_path);
 	json_object *found = admin_ask_for_lock(c, VERB_FIND_TEMPLATE, request, &lock);
 
 	if (lock >= 0)

@@ -83,10 +83,15 @@ bool tool_may_use_repositories(void)
 
 bool tool_input_is_offered(const struct param *p)
 {
-	static const char *const command_inputs[] = {
-		"repoPath",	     "command",	       "downCommand", "databaseUrlEnvNames",
-		"databaseUrlScheme", "connectionMode", "dumpPath", NULL
-	};
+	static const char *const command_inputs[] = { "repoPath",
+						      "command",
+						      "downCommand",
+						      "databaseUrlEnvNames",
+						      "databaseUrlScheme",
+						      "connectionMode",
+						      "dumpPath",
+						      "migrated",
+						      NULL };
 
 	if (launch_limits.over_http && text_equal(p->key, "sourceDatabaseUrl"))
 		return false;

@@ -1,9 +1,11 @@
 /* Resetting a sandbox. The new contents are made beside it, and one transaction swaps the two. */
+#include "ipc/args/admin.h"
 #include "ipc/args/copy.h"
 #include "workers/admin/copy/globals.h"
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/copy/reset_cluster.h"
 #include "workers/admin/copy/template.h"
+#include "workers/admin/core/template_files.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/pool/cluster_cache.h"
@@ -74,8 +76,8 @@ static bool choose_template(struct task *t, const struct job *job, const struct 
 	spec->locale = name ? pg_text(origin, 0, "locale") : NULL;
 	return !name || template_open(t, job, s, name, template) ||
 	       (!args->template_name && t->error.code == E_TEMPLATE_NOT_FOUND &&
-		with_hint(t, "The sandbox came from that template. Pass another templateName, or "
-			     "empty."));
+		with_hint(t, "The sandbox came from that template. Pass another templateName, "
+			     "migrated, or empty."));
 }
 
 /* Records the template's extensions as the sandbox's. A failure is a warning. */
@@ -165,5 +167,43 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 	if (template.name)
 		template_id_put(t, t->result, template.name);
 	create_put_skipped(t, &fresh);
+	return true;
+}
+
+/* Returns the locale that was asked for, of the sandbox or else of the build that it came from. */
+static const char *locale_of(struct task *t, const struct sandbox *s, const PGresult *origin)
+{
+	const struct template_files files = { s->server->state, s->server->profile->name,
+					      pg_text(origin, 0, "template_name") };
+	json_object *metadata = NULL;
+
+	if (pg_text(origin, 0, "locale") || !files.name)
+		return pg_text(origin, 0, "locale");
+	if (!template_files_read(t, &files, &metadata))
+		task_clear_error(t); /* a damaged template must not stop the reset to another */
+	return get_string(get(metadata, "builtFrom"), "locale");
+}
+
+/* Answers with a request for a sandbox like this one, so that a template can be built to fit. */
+bool verb_describe_spec(struct task *t, struct admin *a, const void *input)
+{
+	struct sandbox s;
+
+	if (!sandbox_find(t, a, &((const struct selector_args *)input)->selector, &s))
+		return false;
+	const PGresult *origin = metadata_query(t, s.server, sql_sandbox_origin, PG_PARAMS(s.id));
+	json_object *extensions = origin ? copy_extensions_of(t, &s) : NULL;
+
+	if (!extensions)
+		return false;
+	put_string(t->result, "profile", s.server->profile->name);
+	put_string(t->result, "locale", locale_of(t, &s, origin));
+	put(t->result, "extensions", json_object_get(extensions));
+	if (pg_bool(origin, 0, "createdb"))
+		put_bool(t->result, "allowCreateDatabase", true);
+	if (s.dedicated && dedicated_is_hostile(s.dedicated)) {
+		put_bool(t->result, "superuser", s.dedicated->superuser);
+		put_all(put_object(t->result, "serverSettings"), s.dedicated->settings);
+	}
 	return true;
 }
