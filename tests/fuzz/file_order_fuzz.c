@@ -12,7 +12,7 @@ static int order(const char *a, const char *b)
 	return (result > 0) - (result < 0);
 }
 
-void fuzz(struct task *t, const struct input *in)
+void fuzz(struct task *t, struct input *in)
 {
 	char *rest = task_printf(t, "%.*s\n\n", (int)in->len, in->data);
 	const char *a = strsep(&rest, "\n"), *b = strsep(&rest, "\n"), *c = strsep(&rest, "\n");

@@ -57,8 +57,7 @@ class Checkout:
         return self.home.ok(tool, repoPath=str(self.path), **inputs)
 
     def envelope(self, tool, **inputs):
-        return self.home.envelope("tool", tool, "--input",
-                                  json.dumps({"repoPath": str(self.path), **inputs}))
+        return self.home.call(tool, **{"repoPath": str(self.path), **inputs})
 
     def error(self, tool, **inputs):
         (error,) = self.envelope(tool, **inputs)["errors"]

@@ -110,10 +110,24 @@ static bool evict(struct task *t, struct admin *a, struct server *server, const 
 	return true;
 }
 
+/* A build that saved nothing has left its lock file. */
+static void forget_failed_builds(struct task *t, const struct admin *a, const char *profile)
+{
+	const json_object *ids = state_list(t, &a->state, template_files_lock_folder(t, profile), ".build");
+
+	for (size_t i = 0; i < json_count(ids); i++) {
+		const struct template_files files = { &a->state, profile, json_string_at(ids, i) };
+
+		if (template_id_is_built(files.name) && !template_files_has_dump(t, &files))
+			template_uses_forget(t, &files);
+	}
+}
+
 void built_templates_evict(struct task *t, struct admin *a, struct server *server, const char *id)
 {
 	AUTO_TASK struct task aside = task_new();
 
+	forget_failed_builds(&aside, a, server->profile->name);
 	if (!evict(&aside, a, server, id))
 		task_warn(t, "Older built templates were not removed: %s", aside.error.message);
 	task_take_warnings(t, &aside);

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "ipc/args/schema.h"
+#include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "workers/admin/copy/built_template.h"
 #include "workers/admin/copy/cluster_copy.h"
@@ -158,7 +159,8 @@ bool verb_create_template(struct task *t, struct admin *a, const void *input)
 	if (!name || !sandbox_find(t, a, &args->selector, &source))
 		return false;
 	const struct template_files files = { &a->state, source.server->profile->name, name };
-	const json_object *builds = template_files_builds(t, &files);
+	/* The builds of `migrated` are found by their ids, and leave that name free. */
+	const json_object *builds = text_equal(name, MIGRATED_TEMPLATE) ? task_array(t) : template_files_builds(t, &files);
 
 	if (!builds)
 		return false;
