@@ -25,7 +25,8 @@ class Checkout:
         if like:
             shutil.copytree(like.path, path)
         else:
-            self.write("db/1_log.sql", f"CREATE TABLE log (n serial, step text); -- {uuid.uuid4()}")
+            self.write("db/1_log.sql",
+                       f"-- {uuid.uuid4()}\nCREATE TABLE log (n serial, step text);")
             self.settings()
 
     def write(self, name, text):
@@ -98,7 +99,7 @@ def test_a_plain_folder_is_applied_in_order_and_then_the_seed(one):
 @pytest.mark.slow
 @pytest.mark.parametrize("text, words", [
     ("SELECT 1;\r\n\r\n-- why\r\nSELECT nope;", 'db/2.sql, line 4: column "nope" does not exist'),
-    ("SELECT 1;\n\\i other.sql", "db/2.sql: line 2: \\i other.sql is a psql command"),
+    ("SELECT 1;\n\\i other.sql", "db/2.sql: line 2: \\i is a psql command"),
     (b"SELECT 1;\nSELECT '\xe9';", "db/2.sql: line 2 is not UTF-8")])
 def test_a_bad_file_is_named_with_its_line(one, text, words):
     one.write("db/2.sql", text)
