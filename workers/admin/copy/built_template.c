@@ -113,7 +113,8 @@ static bool evict(struct task *t, struct admin *a, struct server *server, const 
 /* A build that saved nothing has left its lock file. */
 static void forget_failed_builds(struct task *t, const struct admin *a, const char *profile)
 {
-	const json_object *ids = state_list(t, &a->state, template_files_lock_folder(t, profile), ".build");
+	const json_object *ids =
+		state_list(t, &a->state, template_files_lock_folder(t, profile), ".build");
 
 	for (size_t i = 0; i < json_count(ids); i++) {
 		const struct template_files files = { &a->state, profile, json_string_at(ids, i) };

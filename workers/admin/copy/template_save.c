@@ -160,7 +160,9 @@ bool verb_create_template(struct task *t, struct admin *a, const void *input)
 		return false;
 	const struct template_files files = { &a->state, source.server->profile->name, name };
 	/* The builds of `migrated` are found by their ids, and leave that name free. */
-	const json_object *builds = text_equal(name, MIGRATED_TEMPLATE) ? task_array(t) : template_files_builds(t, &files);
+	const json_object *builds = text_equal(name, MIGRATED_TEMPLATE)
+					    ? task_array(t)
+					    : template_files_builds(t, &files);
 
 	if (!builds)
 		return false;
