@@ -221,14 +221,17 @@ static bool profiles_for(struct task *t, struct admin *a, const struct selector 
 	struct sandbox sandbox;
 
 	*found = (struct profile_list){ .count = 1 };
-	if (selector_names_sandbox(selector))
-		found->items[0] =
-			sandbox_find(t, a, selector, &sandbox) ? sandbox.server->profile : NULL;
-	else if (profiles_is_auto(a, &selector->target))
-		profiles_known(t, a, found);
-	else
-		found->items[0] = profiles_resolve_or_default(t, a, &selector->target);
-	return t->error.code == E_NONE;
+	if (selector_names_sandbox(selector)) {
+		if (!sandbox_find(t, a, selector, &sandbox))
+			return false;
+		found->items[0] = sandbox.server->profile;
+		return true;
+	}
+	if (!profiles_is_auto(a, &selector->target))
+		return (found->items[0] = profiles_resolve_or_default(t, a, &selector->target)) !=
+		       NULL;
+	profiles_known(t, a, found);
+	return true;
 }
 
 static bool describe_builds(struct task *t, const struct copy_args *args,
