@@ -62,8 +62,6 @@ bool job_make_roles(struct task *t, const struct job *job)
 	PGconn *conn = begin(t, job);
 
 	report_each(t, get(globals, "unreadable"), "catalog", "the source's login may not read it");
-	report_each(t, get(globals, "databases"), "database",
-		    "only the sandbox's own database is kept");
 	if (job->args->faithful)
 		report_each(t, get(globals, "tablespaces"), "tablespace",
 			    "what it held is in the default tablespace");

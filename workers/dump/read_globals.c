@@ -85,6 +85,5 @@ bool job_read_globals(struct task *t, const struct job *job)
 		return read_session_settings(t, r.conn);
 	return read_part(t, &r, "passwords", sql_globals_passwords,
 			 PG_PARAMS(CLUSTER_ADMIN_ROLE, own_role)) &&
-	       read_part(t, &r, "systemSettings", sql_globals_system_settings, PG_NO_PARAMS) &&
-	       read_part(t, &r, "databases", sql_globals_databases, PG_NO_PARAMS);
+	       read_part(t, &r, "systemSettings", sql_globals_system_settings, PG_NO_PARAMS);
 }

@@ -54,6 +54,50 @@ def test_a_fork_ends_no_session_of_its_source(mcp, source):
         conn.cursor().execute("SELECT 1")
 
 
+def skipped(result):
+    return {(row["kind"], row["name"]) for row in result["skipped"]}
+
+
+def test_what_no_dump_holds_is_kept_or_listed(mcp, shared_home):
+    name = f"t{uuid.uuid4().hex}"
+    extras = {("database", "other"), ("database", "postgres"), ("replication_slot", "slot"),
+              ("replication_origin", "origin")}
+    cache = "WHERE purpose = %s AND state = 'template'"
+    with mcp.sandbox(superuser=True, serverSettings={"max_prepared_transactions": 1}) as box:
+        url = box.url()
+        query(url, "CREATE DATABASE other")
+        query(url, "CREATE TABLE t ()", dbname="postgres")
+        query(url, "SELECT pg_create_physical_replication_slot('slot'), "
+              "pg_replication_origin_create('origin')")
+        saved = box.ok("create_template_from_sandbox", templateName=name)["metadata"]
+        assert {(row["kind"], row["name"]) for row in saved["cacheOnly"]} == extras
+        query(url, "BEGIN; CREATE TABLE t (); PREPARE TRANSACTION 'half'")
+        with Sandbox(mcp, box.ok("fork_database")) as fork:
+            assert skipped(fork.created) == extras | {("prepared_transaction", "half")}
+
+        shared_home.admin("UPDATE pgsandbox_databases "
+                          f"""SET labels = labels || '{{"usedAt": "2000-01-01"}}' {cache}""",
+                          [name])
+        mcp.ok("cleanup_expired")
+        assert skipped(box.ok("reset_database", templateName=name)) == {
+            ("prepared_transaction", "half")}
+        assert query(url, "SELECT slot_name FROM pg_replication_slots", dbname="other") == [
+            ("slot",)]
+        shared_home.admin(f"UPDATE pgsandbox_databases SET state = 'deleting' {cache}", [name])
+        assert skipped(box.ok("reset_database", templateName=name)) == extras
+    mcp.ok("delete_template", templateName=name)
+
+
+def test_a_plain_roles_other_databases_are_listed_when_lost(mcp):
+    with mcp.sandbox(dedicated=True, allowCreateDatabase=True) as box:
+        box.sql("CREATE DATABASE other")
+        with contextlib.closing(psycopg2.connect(box.url())):
+            with Sandbox(mcp, box.ok("fork_database")) as fork:
+                assert skipped(fork.created) == {("database", "other")}
+        assert skipped(box.ok("reset_database")) == {("database", "other")}
+        assert skipped(box.ok("reset_database")) == set()
+
+
 def test_an_ordinary_sandbox_forks_into_a_superusers(mcp, db):
     db.sql("CREATE TABLE t AS SELECT 1 AS n; ALTER TABLE t ENABLE ROW LEVEL SECURITY, "
            f"FORCE ROW LEVEL SECURITY; ALTER DATABASE {db.name} SET work_mem = '5MB'")

@@ -42,6 +42,7 @@ bool cluster_copy_dump(struct task *t, const struct job *job, const struct sandb
 	archive->lacks_public = get_bool(dumped, "lacksPublic");
 	return dumped && (archive->locale = pg_locale_of(t, server->conn, source->name)) &&
 	       (archive->settings = copy_settings_of(t, source)) &&
+	       (archive->extras = dedicated_extras(t, server, source->name)) &&
 	       (!archive->faithful || (archive->globals = cluster_copy_globals(t, job, source)));
 }
 
@@ -70,7 +71,10 @@ static bool copy_by_dump(struct task *t, const struct job *job, struct new_sandb
 	       (archive.globals || copy_settings(t, fresh, archive.settings));
 }
 
-/* Whether nobody would notice if the source were down for a moment. */
+/*
+ * Whether nobody would notice if the source were down for a moment. A prepared transaction counts
+ * as a session, since it would keep the copy's database from being renamed.
+ */
 static bool may_stop(const struct sandbox *source)
 {
 	AUTO_TASK struct task t = task_new();
@@ -81,7 +85,7 @@ static bool may_stop(const struct sandbox *source)
 	     sleep_ms(2)) {
 		session_poll(source->server->admin); /* the last call's mark may be our own */
 		if (!dedicated_in_use(source->dedicated) &&
-		    !dedicated_has_sessions(source->dedicated))
+		    !dedicated_has_sessions(source->dedicated, true))
 			return true;
 	}
 	return false;

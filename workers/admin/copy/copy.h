@@ -23,6 +23,7 @@ struct archive {
 	json_object *settings;	      /* of the source's sessions; or NULL */
 	bool faithful;	      /* keep owners and all else; the new role must be a superuser */
 	json_object *globals; /* from globals_read(), for a faithful copy; or NULL */
+	json_object *extras;  /* from dedicated_extras(), to list as skipped; or NULL */
 	/* Of a caller's dump, which may have any format */
 	json_object *survey;
 	bool schema_only;

@@ -103,11 +103,10 @@ static bool fill(struct task *t, const struct job *job, struct new_sandbox *fres
 
 	*fresh = create_scratch_init(t, s->server, spec->name_hint);
 	if (!extensions ||
-	    !(s->dedicated
-		      ? reset_cluster_read(t, job, s, template, empty, &kept) &&
-				cluster_cache_scratch(t, job, s->dedicated, spec->name_hint, fresh)
-		      : template->name ||
-				(kept.locale = pg_locale_of(t, s->server->conn, s->name))))
+	    !(s->dedicated ? cluster_cache_scratch(t, job, s->dedicated, spec->name_hint, fresh) &&
+				     reset_cluster_read(t, job, s, template, empty, fresh, &kept)
+			   : template->name ||
+				     (kept.locale = pg_locale_of(t, s->server->conn, s->name))))
 		return false;
 	fresh->spec = spec;
 	if (!template_begin(t, job, fresh, template) ||

@@ -2,29 +2,54 @@
 
 #include "workers/admin/copy/cluster_copy.h"
 #include "workers/admin/copy/queries.h"
+#include "workers/admin/dedicated/connect.h"
 #include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/credential.h"
+#include "workers/admin/sandbox/database.h"
 #include "workers/admin/sandbox/new_cluster.h"
 
+static bool is_among(const json_object *extras, json_object *extra)
+{
+	for (size_t i = 0; i < json_count(extras); i++)
+		if (json_object_equal(json_at(extras, i), extra))
+			return true;
+	return false;
+}
+
+/* Lists as skipped what goes with the old cluster, unless the template has one of that name. */
+static void note_dropped(const struct new_sandbox *fresh, const json_object *extras,
+			 const struct template *template)
+{
+	for (size_t i = 0; i < json_count(extras); i++) {
+		json_object *extra = json_at(extras, i);
+
+		if (!is_among(template->archive.extras, extra))
+			create_note_skipped(fresh, get_string(extra, "kind"),
+					    get_string(extra, "name"),
+					    "a reset replaces the sandbox's whole cluster");
+	}
+}
+
 bool reset_cluster_read(struct task *t, const struct job *job, const struct sandbox *s,
-			const struct template *template, bool empty, struct kept_in_reset *kept)
+			const struct template *template, bool empty,
+			const struct new_sandbox *fresh, struct kept_in_reset *kept)
 {
 	const bool keeps_roles = s->dedicated->superuser && !empty && !template->archive.globals;
+	const bool needs_old = template->name ? keeps_roles : !empty;
 	AUTO_TASK struct task visit = task_new();
 	struct sandbox old = *s;
 
 	*kept = (struct kept_in_reset){ NULL, NULL };
-	if (template->name && !keeps_roles)
-		return true;
 	if (sandbox_enter(&visit, &old)) {
 		kept->locale = task_own_json(
 			t, json_object_get(pg_locale_of(&visit, old.server->conn, s->name)));
+		note_dropped(fresh, dedicated_extras(&visit, old.server, s->name), template);
 		if (keeps_roles && kept->locale)
 			kept->globals = task_own_json(
 				t, json_object_get(cluster_copy_globals(&visit, job, &old)));
 	}
-	return empty || task_inherit(t, &visit) ||
+	return !needs_old || task_inherit(t, &visit) ||
 	       with_hint(t, "Pass empty for a new cluster, which keeps no role or ALTER SYSTEM "
 			    "setting.");
 }

@@ -11,12 +11,12 @@ struct kept_in_reset {
 };
 
 /*
- * Reads what is to be kept. With `empty`, or a template that has roles of its own, the old cluster
- * need not even start.
+ * Reads what is to be kept, and lists what will be dropped as skipped by `fresh`. With `empty`, or
+ * a template that has roles of its own, the old cluster need not even start.
  */
 MUST_USE bool reset_cluster_read(struct task *t, const struct job *job, const struct sandbox *s,
 				 const struct template *template, bool empty,
-				 struct kept_in_reset *kept);
+				 const struct new_sandbox *fresh, struct kept_in_reset *kept);
 /* Gives the sandbox the data of `fresh`, under its own names, password and port. */
 MUST_USE bool reset_cluster_swap(struct task *t, const struct sandbox *s,
 				 struct new_sandbox *fresh);

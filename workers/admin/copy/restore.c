@@ -222,6 +222,10 @@ bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fre
 	json_object *skip = put_array(request, "skipExtensions");
 
 	fresh->method = "restore";
+	for (size_t i = 0; i < json_count(archive->extras); i++)
+		create_note_skipped(fresh, get_string(json_at(archive->extras, i), "kind"),
+				    get_string(json_at(archive->extras, i), "name"),
+				    "this copy was made from a dump of the sandbox's own database");
 	push_all(skip, archive->skip_extensions);
 	push_all(first, fresh->extensions);
 	put_bool(request, "keepGrants", archive->keep_grants);

@@ -96,6 +96,7 @@ bool template_open(struct task *t, const struct job *job, const struct sandbox *
 	template->archive.settings = get_typed(template->metadata, "settings", json_type_object);
 	template->archive.locale = get_typed(template->metadata, "locale", json_type_object);
 	template->archive.globals = get_typed(template->metadata, "globals", json_type_object);
+	template->archive.extras = get_typed(template->metadata, "cacheOnly", json_type_array);
 	template->archive.faithful = template->archive.globals != NULL;
 	if (!copy_check_majors(t, template->archive.source_major, server) ||
 	    !check_confined(t, template, into->dedicated) ||

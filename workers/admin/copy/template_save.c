@@ -48,6 +48,8 @@ static json_object *describe(struct task *t, const struct sandbox *source,
 	put_bool(metadata, "lacksPublic", archive->lacks_public);
 	put(metadata, "forcedRowSecurity", json_object_get(archive->forced));
 	dedicated_describe(metadata, has_cluster ? source->dedicated : NULL);
+	if (json_count(archive->extras) > 0)
+		put(metadata, "cacheOnly", json_object_get(archive->extras));
 	if (archive->globals)
 		put(metadata, "globals", json_object_get(archive->globals));
 	return metadata;

@@ -81,7 +81,7 @@ struct server *dedicated_connect(struct task *t, struct dedicated *d, const char
 	}
 }
 
-bool dedicated_has_sessions(const struct dedicated *d)
+bool dedicated_has_sessions(const struct dedicated *d, bool or_prepared)
 {
 	AUTO_TASK struct task t = task_new();
 	struct dedicated running = *d;
@@ -96,7 +96,21 @@ bool dedicated_has_sessions(const struct dedicated *d)
 	if (!log_in(&t, server))
 		return pg_failed_with(&t, PG_TOO_MANY_CONNECTIONS);
 	const int64_t deadline_ms = now_ms() + PING_WAIT_S * 1000L;
+	const char *const value = or_prepared ? "true" : "false";
 
-	return PQsendQuery(server->conn, sql_client_sessions) &&
+	return PQsendQueryParams(server->conn, sql_client_sessions, 1, NULL, &value, NULL, NULL,
+				 0) &&
 	       PQntuples(pg_own(&t, pg_result_by(server->conn, deadline_ms))) > 0;
+}
+
+json_object *dedicated_extras(struct task *t, const struct server *own, const char *database)
+{
+	const PGresult *row = pg_query(t, own->conn, sql_extras, PG_PARAMS(database));
+	json_object *extras = pg_json(t, row, 0, "extras");
+
+	if (json_object_is_type(extras, json_type_array))
+		return extras;
+	task_set_error(t, E_DEDICATED_UNAVAILABLE,
+		       "the sandbox's Postgres did not list its databases");
+	return NULL;
 }

@@ -14,7 +14,16 @@ struct pg_options dedicated_address(struct dedicated *d);
  */
 MUST_USE struct server *dedicated_connect(struct task *t, struct dedicated *d,
 					  const char *password_of);
-/* Whether any client is connected, by the cluster's own word. One that is down has none. */
-bool dedicated_has_sessions(const struct dedicated *d);
+/*
+ * Whether any client is connected or, with `or_prepared`, has left a prepared transaction, by the
+ * cluster's own word. One that is down has none.
+ */
+bool dedicated_has_sessions(const struct dedicated *d, bool or_prepared);
+/*
+ * Lists, as {kind, name}, what the cluster `own` holds that a dump of `database` lacks: its other
+ * databases, replication slots and the like. The task owns the array.
+ */
+MUST_USE json_object *dedicated_extras(struct task *t, const struct server *own,
+				       const char *database);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "workers/admin/dedicated/connect.h"
 #include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/pool/cluster_pool.h"
@@ -23,10 +24,13 @@ const char *cache_home(struct task *t, const struct server *server)
 static bool freeze_cluster(struct task *t, const struct sandbox *s, json_object *labels)
 {
 	const PGresult *size = pg_query(t, s->server->conn, sql_cluster_size, PG_NO_PARAMS);
+	const json_object *extras = size ? dedicated_extras(t, s->server, s->name) : NULL;
 
-	if (size)
-		put_int(labels, "bytes", pg_int(size, 0, "bytes"));
-	return size && dedicated_freeze(t, s->dedicated) &&
+	if (!extras)
+		return false;
+	put_int(labels, "bytes", pg_int(size, 0, "bytes"));
+	put_bool(labels, "hasExtras", json_count(extras) > 0);
+	return dedicated_freeze(t, s->dedicated) &&
 	       metadata_query(t, s->server, sql_freeze_cache, PG_PARAMS(s->id, json_text(labels)));
 }
 

@@ -267,7 +267,7 @@ bool sandbox_find_use(struct task *t, const struct sandbox *s, bool ask_cluster,
 		return true;
 	if (dedicated_in_use(s->dedicated))
 		*use = USE_BUSY;
-	else if (ask_cluster && dedicated_has_sessions(s->dedicated))
+	else if (ask_cluster && dedicated_has_sessions(s->dedicated, false))
 		*use = USE_SESSION;
 	return true;
 }

@@ -11,7 +11,8 @@ WITH pooled AS (
     UNION ALL
     SELECT database_id FROM pooled
     WHERE state = 'template'
-      AND coalesce((labels ->> 'usedAt')::timestamptz, created_at) > now() - interval '7 days'
+      AND (coalesce((labels ->> 'usedAt')::timestamptz, created_at) > now() - interval '7 days'
+           OR labels -> 'hasExtras' = 'true') -- which its dump could not bring back
 )
 SELECT database_id, database_name, role_name, role_password, owner, expires_at, state, cluster,
        false AS expired, database_id NOT IN (SELECT database_id FROM kept) AS unwanted
