@@ -24,6 +24,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LOCK_HOLDERS,		ROLE_FRONT, "lists the sessions that fill the lock table of one sandbox's server" },
 	{ VERB_LIST,			ROLE_FRONT, "lists sandboxes' metadata rows, without passwords" },
 	{ VERB_CLEANUP,			ROLE_FRONT, "drops expired and half-made sandboxes" },
+	{ VERB_COUNT_QUERIES,		ROLE_FRONT, "reads one sandbox's own entries of pg_stat_statements, with strings masked" },
 	{ VERB_LIST_EXTENSIONS,		ROLE_FRONT, "lists the extensions of a server or of a sandbox" },
 	{ VERB_CLONE,			ROLE_FRONT, "creates a sandbox, which dump workers fill from a source, or from a descriptor that we pass on unread" },
 	{ VERB_FORK,			ROLE_FRONT, "creates a sandbox as a copy of another sandbox" },

@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "ipc/args/capture.h"
 #include "ipc/base/text.h"
 
 /* clang-format off */
 #define MAX_COMMAND_BYTES KIB(64)
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS CAPITALS "abcdefghijklmnopqrstuvwxyz"
 
 enum {
 	MAX_COMMAND_PARTS = 256,
@@ -51,6 +53,9 @@ const struct params run_command_params = PARAM_TABLE(command_args,
 	  .help = "Migrate the sandbox first; with none named, use a migrated, seeded one and delete it." },
 	{ PARAM("templateName", command_args, template_name), .range_code = E_INVALID_ARTIFACT_NAME,
 	  .help = "In place of a sandbox: use a copy of this template, and delete it." },
+	{ PARAM("env", command_args, env), .item_flag = "env", .verbatim = true, .max = KIB(64),
+	  .help = "Variables to set, by name." },
+	CAPTURE_PARAM(command_args),
 	LEASE_PARAMS(command_args, lease));
 
 const struct params validate_params = PARAM_TABLE(command_args,
@@ -62,6 +67,7 @@ const struct params exec_params = PARAM_TABLE(exec_args,
 	{ PARAM("timeoutSeconds", exec_args, timeout_seconds), .max = INT32_MAX },
 	{ PARAM("stdin", exec_args, stdin_text), .verbatim = true, .max = KIB(64) },
 	{ PARAM("envNames", exec_args, env_names), .max = MAX_ENV_ALIASES + 1 },
+	{ PARAM("env", exec_args, env), .max = KIB(64) },
 	{ PARAM("directory", exec_args, directory) },
 	{ PARAM("urlScheme", exec_args, url_scheme) },
 	{ PARAM("localContainer", exec_args, local_container) },
@@ -125,16 +131,21 @@ bool command_check(struct task *t, const json_object *command)
 	return command_check_bounds(t, command);
 }
 
+static bool is_variable_name(const char *name)
+{
+	const size_t len = strspn(name, LETTERS DIGITS "_");
+
+	return len > 0 && len <= MAX_NAME_LEN && !name[len] && !isdigit((unsigned char)name[0]);
+}
+
 bool env_name_check(struct task *t, const char *name)
 {
 	static const char *const reserved[] = {
 		"PATH",	     "PGHOST",	      "PGPORT",	   "PGDATABASE", "PGUSER", "PGPASSWORD",
 		"PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY",	 NULL,
 	};
-	const size_t len = strspn(name, LETTERS DIGITS "_");
 
-	return (len > 0 && len <= MAX_NAME_LEN && !name[len] && !isdigit((unsigned char)name[0]) &&
-		!is_in_any_case(name, reserved)) ||
+	return (is_variable_name(name) && !is_in_any_case(name, reserved)) ||
 	       fail(t, E_INVALID_ENV_ALIAS, "\"%.80s\" cannot be a variable for the URL",
 		    text_shown_name(name));
 }
@@ -147,6 +158,48 @@ bool env_names_check(struct task *t, const json_object *names)
 	for (size_t i = 0; i < json_count(names); i++)
 		if (!env_name_check(t, json_string_at(names, i)))
 			return false;
+	return true;
+}
+
+bool env_name_is_libpq(const char *name)
+{
+	/* This is the only one of libpq's variables with an underscore. */
+	if (text_equal(name, "PGCONNECT_TIMEOUT"))
+		return true;
+	return text_starts(name, "PG") && name[2] && !name[strspn(name, CAPITALS)];
+}
+
+/* Returns why `env` may not set a variable, or NULL if it may. */
+static const char *env_objection(const char *name)
+{
+	static const char *const ours[] = { "DATABASE_URL", "PATH", "HOME", "PWD", "TMPDIR", NULL };
+	static const char *const loaders[] = { "GLIBC_TUNABLES", "GCONV_PATH", NULL };
+
+	if (!is_variable_name(name))
+		return "a name has up to 64 letters, digits and _, and starts with no digit";
+	if (text_in(name, ours) || text_starts(name, "PGSANDBOX_"))
+		return "pgsandbox sets or reads it";
+	if (env_name_is_libpq(name))
+		return "it is libpq's, and could lead to another database";
+	if (text_in(name, loaders) || text_starts(name, "LD_"))
+		return "it is the loader's, and could run code that the command does not name";
+	return NULL;
+}
+
+bool env_check(struct task *t, const json_object *env)
+{
+	if (!env)
+		return true;
+	json_object_object_foreach(env, name, value) {
+		const char *objection = env_objection(name);
+
+		if (!objection && (!value || json_object_is_type(value, json_type_object) ||
+				   json_object_is_type(value, json_type_array)))
+			objection = "its value must be a string";
+		if (objection)
+			return fail(t, E_INVALID_ARGUMENTS, "env cannot set \"%.80s\": %s",
+				    text_shown_name(name), objection);
+	}
 	return true;
 }
 

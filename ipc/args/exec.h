@@ -37,6 +37,8 @@ struct command_args {
 	struct output_options output;
 	bool migrated;
 	const char *template_name;
+	struct object_arg env;
+	struct strings_arg capture;
 	struct sandbox_spec spec; /* for a tool that may create a sandbox */
 	struct lease_options lease;
 	bool keeps_repo; /* no input: the tool leaves the repository as it found it */
@@ -52,6 +54,7 @@ struct exec_args {
 	const char *stdin_text;
 	struct strings_arg env_names;
 	const char *url_scheme;
+	struct object_arg env;
 	const char *directory; /* to run in, relative to the repository */
 	bool local_container;
 	struct output_options output;
@@ -108,6 +111,11 @@ MUST_USE bool command_check(struct task *t, const json_object *command);
 MUST_USE bool env_name_check(struct task *t, const char *name);
 /* Checks an array of such variables' names, which may be NULL. */
 MUST_USE bool env_names_check(struct task *t, const json_object *names);
+/* Whether a name is one that libpq reads, or that a later libpq might. */
+bool env_name_is_libpq(const char *name);
+/* Checks the input `env`, which may be NULL: it sets no variable of ours, libpq's or the loader's.
+ */
+MUST_USE bool env_check(struct task *t, const json_object *env);
 /* Checks the value of databaseUrlScheme, which may be NULL. */
 MUST_USE bool url_scheme_check(struct task *t, const char *scheme);
 

@@ -23,6 +23,8 @@ struct explain_args {
 	struct array_arg params;
 	const char *role;
 	bool analyze;
+	bool generic;
+	const char *setup_sql;
 	int64_t timeout_seconds;
 };
 

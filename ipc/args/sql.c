@@ -1,5 +1,7 @@
 #include "ipc/args/sql.h"
 
+#include "ipc/args/capture.h"
+
 /* clang-format off */
 static const char *const result_formats[] = { "objects", "compact", NULL };
 const struct params run_sql_params = PARAM_TABLE(run_sql_args,
@@ -12,6 +14,8 @@ const struct params run_sql_params = PARAM_TABLE(run_sql_args,
 	ROLE_PARAM(run_sql_args),
 	{ PARAM("readonly", run_sql_args, readonly),
 	  .help = "Run in one read-only transaction; a query stops at the row limit." },
+	{ PARAM("capture", run_sql_args, capture), .item_flag = "capture",
+	  .choices = capture_rows_only, .help = "rows also reports what changed in every table." },
 	{ PARAM("rowLimit", run_sql_args, row_limit), .preset = 100, .max = 1000, .clamp = true,
 	  .range_code = E_INVALID_ROW_LIMIT, .help = "Rows to return for each statement." },
 	{ PARAM("resultFormat", run_sql_args, result_format), .choices = result_formats,

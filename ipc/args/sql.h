@@ -22,6 +22,7 @@ struct run_sql_args {
 	struct array_arg params;
 	const char *role;
 	bool readonly;
+	struct strings_arg capture;
 	int64_t row_limit;
 	const char *result_format;
 	int64_t max_cell_bytes;

@@ -59,7 +59,8 @@ static bool is_absent(const struct param *p, json_object *value)
 		return value == NULL;
 	const char *text = json_object_get_string(value);
 
-	return !p->verbatim && (text_blank(text) || (!p->required && text_equal(text, "null")));
+	return (!p->verbatim || p->type == PARAM_OBJECT) &&
+	       (text_blank(text) || (!p->required && text_equal(text, "null")));
 }
 
 /* Returns the text of a string, a number or a boolean, and NULL for any other value. */
@@ -105,6 +106,19 @@ static bool check_size(struct task *t, const struct param *p, size_t size, size_
 	return p->size_hint && with_hint(t, "%s", p->size_hint);
 }
 
+static bool check_choice(struct task *t, const struct param *p, const char *text)
+{
+	AUTO_BUF struct buf choices = { 0 };
+
+	if (!p->choices || text_in(text, p->choices))
+		return true;
+	for (const char *const *choice = p->choices; *choice; choice++)
+		buf_join(&choices, ", ", *choice);
+	return fail(t, range_code(p), "%s %s: %s", p->key,
+		    p->type == PARAM_STRINGS ? "may hold only" : "must be one of",
+		    buf_str(&choices));
+}
+
 static bool decode_string(struct task *t, const struct param *p, json_object *input,
 			  const char **out)
 {
@@ -112,15 +126,9 @@ static bool decode_string(struct task *t, const struct param *p, json_object *in
 
 	if (!text)
 		return wrong_type(t, p, "a string");
-	if (!check_size(t, p, strlen(text), PARAM_DEFAULT_MAX_BYTES, "bytes"))
+	if (!check_size(t, p, strlen(text), PARAM_DEFAULT_MAX_BYTES, "bytes") ||
+	    !check_choice(t, p, text))
 		return false;
-	if (p->choices && !text_in(text, p->choices)) {
-		AUTO_BUF struct buf choices = { 0 };
-
-		for (const char *const *choice = p->choices; *choice; choice++)
-			buf_join(&choices, ", ", *choice);
-		return fail(t, range_code(p), "%s must be one of: %s", p->key, buf_str(&choices));
-	}
 	if (!get_string(input, p->key))
 		put_string(input, p->key, text);
 	/* Kept by the task too, so that it outlives any later change to the input. */
@@ -193,6 +201,8 @@ static bool decode_strings(struct task *t, const struct param *p, json_object *i
 
 		if (!text)
 			return wrong_type(t, p, "an array of strings");
+		if (!check_choice(t, p, text))
+			return false;
 		push_string(*out, text);
 	}
 	put(input, p->key, json_object_get(*out));
@@ -246,7 +256,7 @@ static bool decode(struct task *t, const struct param *p, json_object *input, vo
 		*(bool *)out = p->preset != 0;
 	else if (p->type == PARAM_INT)
 		*(int64_t *)out = p->preset;
-	else if (p->choices)
+	else if (p->choices && p->type == PARAM_STRING)
 		*(const char **)out = p->choices[0];
 	return true;
 }

@@ -60,13 +60,22 @@ struct param {
 	 */
 	int64_t max;
 	bool required;
-	bool clamp;		    /* lower an int that is above max, with a warning */
-	bool verbatim;		    /* "" and "null" are values, not a client's way to say absent */
-	bool from_file;		    /* the CLI also takes --KEY-file */
-	const char *file_flag;	    /* the CLI flag that opens a file in place of this path */
-	const char *item_flag;	    /* the CLI flag that adds one item or member */
-	const char *off_flag;	    /* a further CLI flag that makes a bool false */
-	const char *const *choices; /* of a string; ends with NULL; the first is the default */
+	bool clamp; /* lower an int that is above max, with a warning */
+	/*
+	 * "" and "null" are values, not a client's way to say absent. For an object, the item flag
+	 * takes each member as text.
+	 */
+	bool verbatim;
+	bool from_file;	       /* the CLI also takes --KEY-file */
+	const char *file_flag; /* the CLI flag that opens a file in place of this path */
+	const char *item_flag; /* the CLI flag that adds one item or member */
+	const char *off_flag;  /* a further CLI flag that makes a bool false */
+	/*
+	 * What a string, or each of a list of strings, may be; ends with NULL. A string's default
+	 * is the first. A list's item flag takes several with commas, and without a value means
+	 * all.
+	 */
+	const char *const *choices;
 };
 
 enum {

@@ -1,9 +1,9 @@
 /* Any text is cut into tokens whole, can be respelt, and keeps no string or comment if redacted. */
 #include "tests/fuzz/fuzz.h"
 
-#include "workers/sql/insight/redact.h"
+#include "ipc/sql/redact.h"
+#include "ipc/sql/token.h"
 #include "workers/sql/schema/respell.h"
-#include "workers/sql/session/token.h"
 
 void fuzz(struct task *t, struct input *in)
 {

@@ -126,20 +126,12 @@ static bool name_matches(const char *name, const char *pattern, size_t len)
 	return len > 0 && strlen(name) == len && strncmp(name, pattern, len) == 0;
 }
 
-static bool is_libpq_variable(const char *name)
-{
-	/* This is the only one of libpq's variables with an underscore. */
-	if (text_equal(name, "PGCONNECT_TIMEOUT"))
-		return true;
-	return text_starts(name, "PG") && name[2] && !name[strspn(name, CAPITALS)];
-}
-
 static bool is_forbidden(const char *name, const char *value)
 {
 	for (const char *const *secret = own_secrets; *secret; secret++)
 		if (name_matches(name, *secret, strlen(*secret)))
 			return true;
-	return is_libpq_variable(name) || environment_holds_connection_string(value);
+	return env_name_is_libpq(name) || environment_holds_connection_string(value);
 }
 
 static bool is_passed(const char *name, const char *pass_list)
@@ -183,4 +175,42 @@ json_object *environment_filter(struct task *t, bool inherit)
 	*kept = NULL;
 	json_sort_strings(dropped);
 	return dropped;
+}
+
+static bool admit(struct task *t, const struct exec_args *args, const char *name, const char *value)
+{
+	if (json_has_string(args->env_names.items, name) ||
+	    json_has_string(args->extra_names.items, name))
+		return fail(t, E_INVALID_ARGUMENTS,
+			    "env cannot set \"%s\": it is to hold a database's URL", name);
+	return !environment_holds_connection_string(value) ||
+	       fail(t, E_INVALID_ARGUMENTS,
+		    "env cannot set \"%s\": its value is a connection string", name) ||
+	       with_hint(t, "To give it the sandbox's URL, name it in databaseUrlEnvNames.");
+}
+
+char *const *environment_for_command(struct task *t, const struct exec_args *args)
+{
+	const json_object *env = args->env.object;
+	size_t count = 0;
+
+	if (!env)
+		return environ;
+	if (!env_check(t, env))
+		return NULL;
+	while (environ[count])
+		count++;
+	char **entries =
+		task_alloc(t, count + (size_t)json_object_object_length(env) + 1, sizeof(*entries));
+	char **end = entries;
+
+	for (char **entry = environ; *entry; entry++)
+		if (!get(env, task_printf(t, "%.*s", (int)strcspn(*entry, "="), *entry)))
+			*end++ = *entry;
+	json_object_object_foreach(env, name, value) {
+		if (!admit(t, args, name, json_object_get_string(value)))
+			return NULL;
+		*end++ = task_printf(t, "%s=%s", name, json_object_get_string(value));
+	}
+	return entries;
 }

@@ -2,7 +2,7 @@
 #ifndef WORKERS_EXEC_ENVIRONMENT_H
 #define WORKERS_EXEC_ENVIRONMENT_H
 
-#include "ipc/base/task.h"
+#include "ipc/args/exec.h"
 
 /*
  * Removes from this process's environment, and wipes, what no command may have: libpq's variables,
@@ -12,6 +12,12 @@
  * an array that the task owns.
  */
 json_object *environment_filter(struct task *t, bool inherit) NEVER_NULL;
+
+/*
+ * Returns this process's environment with the request's `env` added, in an array that the task
+ * owns, or NULL if one of those variables is refused. The worker's own environment stays as it is.
+ */
+MUST_USE char *const *environment_for_command(struct task *t, const struct exec_args *args);
 
 /* Whether `value` contains a connection string in URL, JDBC, keyword or ADO.NET form. */
 bool environment_holds_connection_string(const char *value);

@@ -20,6 +20,7 @@
 #include "policy/enforce/policy.h"
 #include "workers/exec/confine/descendants.h"
 #include "workers/exec/denial.h"
+#include "workers/exec/environment.h"
 #include "workers/pg/remedy.h"
 
 enum {
@@ -46,6 +47,7 @@ struct child {
 	char *const *argv;
 	int report;
 	const char *directory; /* relative to the repository, or NULL */
+	char *const *environment;
 };
 
 /*
@@ -83,7 +85,7 @@ static int exec_command(void *context)
 		task_set_error(&t, E_SPAWN_FAILED, "cannot enter %s, the commandDirectory: %s",
 			       directory, strerror(errno));
 	else
-		execvp(argv[0], argv);
+		execvpe(argv[0], argv, ((const struct child *)context)->environment);
 	task_set_error(&t, E_SPAWN_FAILED, "cannot run %s: %s", argv[0], strerror(errno));
 	frame_reply(report, &t, NULL);
 	_exit(127);
@@ -120,9 +122,13 @@ static bool spawn(struct task *t, struct run *run, const struct exec_args *args)
 		argv[i] = json_string_at(command, i);
 	if (args->directory)
 		setenv("PWD", path_join(t, run->watch->plan->repo, args->directory), 1);
+	char *const *environment = environment_for_command(t, args);
+
+	if (!environment)
+		return false;
 	run->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0
 			   ? start_child(t, &(struct child){ run, (char *const *)argv, ends[1],
-							     args->directory })
+							     args->directory, environment })
 			   : -1;
 	AUTO_FD int report = ends[0];
 

@@ -149,6 +149,26 @@ static json_object *container(const struct reader *r, const struct param *p, jso
 	return get_typed(r->input, p->key, type);
 }
 
+/* Adds the choices that the flag names with commas between them, or all if it has no value. */
+static bool add_choices(struct reader *r, const struct param *p, json_object *items)
+{
+	const char *text = NULL;
+
+	if (!r->joined && (!peek(r) || peek(r)[0] == '-')) {
+		for (const char *const *choice = p->choices; *choice; choice++)
+			push_string(items, *choice);
+		return true;
+	}
+	if (!take_value(r, &text))
+		return false;
+	if (text[0] == '[')
+		put_string(r->input, p->key, text);
+	else
+		for (char *rest = task_strdup(r->t, text); rest;)
+			push_string(items, strsep(&rest, ","));
+	return true;
+}
+
 static bool add_item(struct reader *r, const struct param *p)
 {
 	json_object *items =
@@ -156,6 +176,8 @@ static bool add_item(struct reader *r, const struct param *p)
 	const char *key = NULL, *text = NULL;
 	json_object *value = NULL;
 
+	if (items && p->choices)
+		return add_choices(r, p, items);
 	if (!items || !(p->type == PARAM_OBJECT ? take_pair(r, &key, &text) : take_value(r, &text)))
 		return false;
 	/* If the item flag is also the input's own flag, a JSON array replaces earlier items. */
@@ -163,7 +185,7 @@ static bool add_item(struct reader *r, const struct param *p)
 		put_string(r->input, p->key, text);
 	else if (!key)
 		push_string(items, text);
-	else if (json_parse(text, strlen(text), JSON_STRICT, &value, NULL))
+	else if (!p->verbatim && json_parse(text, strlen(text), JSON_STRICT, &value, NULL))
 		put(items, key, value);
 	else
 		put_string(items, key, text);

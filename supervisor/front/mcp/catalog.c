@@ -22,7 +22,7 @@ const char *catalog_type(const struct param *p)
 void catalog_add_help(struct buf *out, const struct param *p)
 {
 	buf_add_str(out, p->help);
-	if (p->choices) {
+	if (p->choices && p->type == PARAM_STRING) {
 		buf_printf(out, " One of: %s (default)", p->choices[0]);
 		for (const char *const *choice = p->choices + 1; *choice; choice++)
 			buf_printf(out, ", %s", *choice);
@@ -43,16 +43,17 @@ static void add_quoted(struct buf *out, const char *before, const char *text)
 /* Appends an input's schema, in what all clients accept: one type, items, and string enums. */
 static void add_property(struct buf *out, const struct param *p)
 {
+	const bool is_list = p->type == PARAM_ARRAY || p->type == PARAM_STRINGS;
 	AUTO_BUF struct buf help = { 0 };
 
 	catalog_add_help(&help, p);
 	add_quoted(out, ":{\"type\":", catalog_type(p));
 	add_quoted(out, ",\"description\":", buf_str(&help));
-	if (p->type == PARAM_ARRAY || p->type == PARAM_STRINGS)
-		buf_add_str(out, ",\"items\":{\"type\":\"string\"}");
+	if (is_list)
+		buf_add_str(out, ",\"items\":{\"type\":\"string\"");
 	for (const char *const *choice = p->choices; choice && *choice; choice++)
 		add_quoted(out, choice == p->choices ? ",\"enum\":[" : ",", *choice);
-	buf_add_str(out, p->choices ? "]}" : "}");
+	buf_printf(out, "%s%s}", p->choices ? "]" : "", is_list ? "}" : "");
 }
 
 static void add_schema(struct buf *out, const struct params *params)

@@ -8,6 +8,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/client/admin_pool.h"
+#include "supervisor/front/client/capture.h"
 #include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/client/hold.h"
 #include "supervisor/front/tools/migrated.h"
@@ -34,7 +35,7 @@ json_object *commands_prepare(struct call *c, const struct command_args *args, e
 	if (args->stdin_text && strlen(args->stdin_text) > MAX_STDIN_BYTES)
 		task_set_error(t, E_STDIN_TOO_LARGE, "stdin has %zu bytes; the limit is %zu",
 			       strlen(args->stdin_text), MAX_STDIN_BYTES);
-	else if (env_names_check(t, args->env_names.items) &&
+	else if (env_names_check(t, args->env_names.items) && env_check(t, args->env.object) &&
 		 url_scheme_check(t, args->url_scheme) && !command)
 		task_set_error(t,
 			       purpose == PURPOSE_SEED ? E_MISSING_SEED_COMMAND
@@ -51,6 +52,7 @@ static json_object *make_request(struct call *c, const struct exec_session *sess
 						    args->env_names.items, args->url_scheme);
 
 	put_int(request, "timeoutSeconds", args->timeout_seconds);
+	put(request, "env", json_object_get(args->env.object));
 	put_string(request, "stdin", args->stdin_text);
 	put_bool(request, "localContainer", text_equal(args->connection_mode, "localContainer"));
 	put_int(request, "stdoutLimit", args->output.stdout_limit);
@@ -104,6 +106,11 @@ static json_object *run_in_session(struct call *c, struct exec_session *session,
 	if (!exec_session_grant(c, session, project, &args->selector, args->keeps_repo) ||
 	    !project_infer_version(c, &inferred) || !exec_session_await(c, session, &inferred))
 		return NULL;
+	struct capture *capture =
+		capture_begin(c, &args->selector, args->capture.items, MAX_TIMEOUT_S);
+
+	if (!capture)
+		return NULL;
 	link_send(&session->link,
 		  &(struct frame){ VERB_RUN_COMMAND,
 				   make_request(c, session, args, project, command) });
@@ -115,6 +122,7 @@ static json_object *run_in_session(struct call *c, struct exec_session *session,
 	put(outcome, "command", json_object_get(command));
 	put_string(outcome, "isolation", session->isolation);
 	put_all(outcome, exit_report);
+	put_all(outcome, capture_end(c, capture));
 	*advice = session->network_advice ? session->network_advice : session->file_advice;
 	if (session->sandbox_advice) {
 		*advice = session->sandbox_advice;
@@ -277,7 +285,8 @@ const struct tool tool_run_repo_command = {
 		"It gets DATABASE_URL and the PG variables, runs without a shell, and is confined: "
 		"it reaches only its sandbox and its repository.",
 	.result = RESULT_KEYS " In a sandbox of its own, also `deleted`, `templateName`, "
-			      "`templateId`, `templateBuilt`.",
+			      "`templateId`, `templateBuilt`. With `capture`, [`queries` or "
+			      "`rowChanges`](../guides/capture.md).",
 	.effect = EFFECT_RUNS,
 	.workflow = true,
 	.params = &run_command_params,

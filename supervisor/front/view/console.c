@@ -206,6 +206,19 @@ void console_note(const char *format, ...)
 		return;
 }
 
+void console_note_lines(const json_object *lines)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (size_t i = 0; i < json_count(lines); i++) {
+		utf8_add_printable(&text, json_string_at(lines, i),
+				   strlen(json_string_at(lines, i)));
+		buf_add_char(&text, '\n');
+	}
+	if (!write_all(STDERR_FILENO, text.data, text.len))
+		return;
+}
+
 void console_print_json(const struct console *console, json_object *json)
 {
 	AUTO_BUF struct buf text = { 0 };

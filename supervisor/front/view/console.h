@@ -53,6 +53,8 @@ void console_paint(enum colour colour, const char *format, ...) PRINTF(2, 3);
 void console_progress(void *context, const char *message);
 /* Prints one line to stderr, after the program's name. */
 void console_note(const char *format, ...) PRINTF(1, 2);
+/* Prints lines to stderr as they are, for a report that must stay out of a command's stdout. */
+void console_note_lines(const json_object *lines);
 /* Prints JSON to stdout: indented on a terminal, and otherwise on one line. */
 void console_print_json(const struct console *console, json_object *json);
 /* Prints the task's warnings and error to stderr, and returns the exit status. */

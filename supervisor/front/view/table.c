@@ -71,9 +71,9 @@ static void add_cell(struct buf *line, const char *text, int width, enum cell_st
 	buf_printf(line, "%*s%s%*s  ", right ? gap : 0, "", text, right ? 0 : gap, "");
 }
 
-/* Prints one row, or the headings if `row` is NULL. */
-static void print_row(struct task *t, const json_object *row, const struct table_column *columns,
-		      const int *widths)
+/* Adds the line of one row, or of the headings if `row` is NULL. */
+static void add_row(struct task *t, json_object *lines, const json_object *row,
+		    const struct table_column *columns, const int *widths)
 {
 	AUTO_BUF struct buf line = { 0 };
 
@@ -85,7 +85,7 @@ static void print_row(struct task *t, const json_object *row, const struct table
 				 *widths, column->style);
 	while (line.len > 0 && line.data[line.len - 1] == ' ')
 		buf_resize(&line, line.len - 1);
-	console_print("%s\n", buf_str(&line));
+	push_string(lines, buf_str(&line));
 }
 
 /* Returns a column's width, or 0 if all its cells are empty. */
@@ -104,23 +104,34 @@ static int column_width(struct task *t, const json_object *rows, const struct ta
 								  : width);
 }
 
+json_object *table_view_lines(struct task *t, const json_object *rows,
+			      const struct table_column *columns)
+{
+	json_object *lines = task_array(t);
+	size_t count = 0;
+
+	while (columns[count].key)
+		count++;
+	int *widths = task_alloc(t, count + 1, sizeof(*widths));
+
+	for (size_t i = 0; i < count; i++)
+		widths[i] = column_width(t, rows, &columns[i]);
+	if (json_count(rows) > 0)
+		add_row(t, lines, NULL, columns, widths);
+	for (size_t i = 0; i < json_count(rows); i++)
+		add_row(t, lines, json_at(rows, i), columns, widths);
+	return lines;
+}
+
 void table_view_print(const struct call *c, const json_object *rows,
 		      const struct table_column *columns)
 {
 	AUTO_TASK struct task t = task_new();
 	const json_object *failures = get(c->task.result, "failures");
-	size_t count = 0;
+	const json_object *lines = table_view_lines(&t, rows, columns);
 
-	while (columns[count].key)
-		count++;
-	int *widths = task_alloc(&t, count + 1, sizeof(*widths));
-
-	for (size_t i = 0; i < count; i++)
-		widths[i] = column_width(&t, rows, &columns[i]);
-	if (json_count(rows) > 0)
-		print_row(&t, NULL, columns, widths);
-	for (size_t i = 0; i < json_count(rows); i++)
-		print_row(&t, json_at(rows, i), columns, widths);
+	for (size_t i = 0; i < json_count(lines); i++)
+		console_print("%s\n", json_string_at(lines, i));
 	for (size_t i = 0; i < json_count(failures); i++)
 		console_print("Not listed: %s\n", json_text(json_at(failures, i)));
 	console_print("%s%s\n", c->summary,

@@ -19,6 +19,9 @@ struct table_column {
 	enum cell_style style;
 };
 
+/* Returns an array of objects as the lines of a table, which the task owns. */
+json_object *table_view_lines(struct task *t, const json_object *rows,
+			      const struct table_column *columns) NEVER_NULL;
 /* Prints an array of objects as a table, and then the call's summary. */
 void table_view_print(const struct call *c, const json_object *rows,
 		      const struct table_column *columns);

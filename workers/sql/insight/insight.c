@@ -4,8 +4,8 @@
 #include "ipc/args/insight.h"
 #include "ipc/base/redact.h"
 #include "ipc/base/text.h"
+#include "ipc/sql/redact.h"
 #include "workers/sql/insight/queries.h"
-#include "workers/sql/insight/redact.h"
 #include "workers/sql/schema/catalog.h"
 #include "workers/sql/session/verbs.h"
 

@@ -98,7 +98,7 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	push_all(base->bookkeeping, args->bookkeeping.items);
 	put_string(t->result, "postgresVersion", PQparameterStatus(base->conn, "server_version"));
 	if (!pg_command(t, base->conn, "SET default_transaction_read_only = off") ||
-	    !set_time_zone(t, base->conn, args->time_zone) ||
+	    !set_time_zone(t, base->conn, args->time_zone) || !rows_begin(t, base->conn) ||
 	    !pg_query(t, base->conn, sql_baseline_begin, PG_NO_PARAMS))
 		return false;
 	if (!catalog_read(scope, r->session, CANONICAL, &base->before) ||

@@ -3,37 +3,8 @@
 #include <sys/param.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/migration/rows.h"
+#include "workers/sql/migration/pairing.h"
 #include "workers/sql/session/type_oids.h"
-
-#define NO_PAIRS ((struct pairing){ "NULL", "NULL" })
-
-/* A table of the baseline, and the table that a run has made of it. */
-struct table_change {
-	struct comparison *cmp;
-	json_object *losses; /* by table, kind and column, so that partitions add up */
-	const struct table *old;
-	const struct table *now; /* NULL if it is gone */
-	bool same;		 /* `now` has the OID of `old`, and not only its name */
-	bool new_file;
-	int64_t lost; /* the number of rows lost; negative if unknown */
-};
-
-static struct pairing add_pair(struct task *t, struct pairing pairs, const char *saved,
-			       const char *now)
-{
-	/* A column's own collation might call different strings equal. */
-	return (struct pairing){ task_printf(t, "%s, (%s)::text COLLATE \"C\"", pairs.saved, saved),
-				 task_printf(t, "%s, (%s)::text COLLATE \"C\"", pairs.now, now) };
-}
-
-/* Adds a column and its later self, as text, to `pairs`. `later` may be NULL. */
-static struct pairing pair_columns(struct task *t, struct pairing pairs, const struct table *old,
-				   const struct column *column, const struct column *later)
-{
-	return add_pair(t, pairs, rows_cell(t, old, column),
-			later ? task_printf(t, "t.%s", later->quoted) : "NULL");
-}
 
 /* Returns "1 row", "2 rows" and so on. */
 static const char *count_phrase(struct task *t, int64_t count, const char *noun)
@@ -41,43 +12,11 @@ static const char *count_phrase(struct task *t, int64_t count, const char *noun)
 	return task_printf(t, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-/* Returns the same column after the run, or else one of its name, or NULL. */
-static const struct column *successor_of(const struct table_change *change,
-					 const struct column *column)
-{
-	const struct column *same = change->same ? table_same_column(change->now, column) : NULL;
-
-	return same ? same : table_column_named(change->now, column->name);
-}
-
-/* Whether the column was dropped from a table that is still there. */
-static bool was_replaced(const struct table_change *change, const struct column *column)
-{
-	return change->same && !table_same_column(change->now, column);
-}
-
 static bool is_unaltered(const struct table_change *change, const struct column *column)
 {
 	const struct column *later = successor_of(change, column);
 
 	return later && !column_retyped(column, later) && !was_replaced(change, column);
-}
-
-/* Pairs the columns of the primary key. Returns false if there is none, or it lost a column. */
-static bool pair_key(const struct table_change *change, struct pairing *key)
-{
-	bool found = false;
-
-	*key = NO_PAIRS;
-	for (const struct column *c = change->old->columns; c < change->old->columns_end; c++) {
-		if (!c->in_key)
-			continue;
-		if (!successor_of(change, c) || was_replaced(change, c))
-			return false;
-		*key = pair_columns(change->cmp->t, *key, change->old, c, successor_of(change, c));
-		found = true;
-	}
-	return found;
 }
 
 /* Pairs the columns that were neither dropped nor retyped. Only UPDATE or USING changes those. */
@@ -96,22 +35,6 @@ static struct pairing pair_unaltered(const struct table_change *change, bool wit
 static int64_t count_missing(const struct table_change *change, struct pairing pairs)
 {
 	return rows_missing(change->cmp, change->old, "true", change->now, pairs);
-}
-
-static struct table_change table_change_of(struct comparison *cmp, const struct table *old,
-					   json_object *losses)
-{
-	struct table_change change = { cmp, losses, old, tables_find(&cmp->now, old->oid) };
-
-	change.same = change.now != NULL;
-	if (!change.now)
-		change.now = tables_find(&cmp->now, old->key);
-	if (!change.now && old->root)
-		change.now = tables_find(&cmp->now, old->root->key);
-	if (change.now && change.now->kind == 'f')
-		change.now = NULL;
-	change.new_file = !change.same || !change.now || !text_equal(old->file, change.now->file);
-	return change;
 }
 
 /* Whether the new type keeps the meaning of text, but prints it in its own way. */

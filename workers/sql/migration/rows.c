@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "workers/sql/migration/queries.h"
+
 #define FORCE "FORCE ROW LEVEL SECURITY"
 
 static const char *from_clause(struct task *t, const struct table *table)
@@ -10,43 +12,70 @@ static const char *from_clause(struct task *t, const struct table *table)
 }
 
 /*
- * Runs a query that gives one count, lifting FORCE ROW LEVEL SECURITY meanwhile from `table`, which
- * may be NULL. The session has row_security off, so a policy in the way gives an error and not a
- * low count.
+ * Runs a query, lifting FORCE ROW LEVEL SECURITY meanwhile from `table`, which may be NULL. The
+ * session has row_security off, so a policy in the way gives an error and not a low count. Returns
+ * a result that the task `query` owns, or NULL.
  */
+static const PGresult *query_rows(struct comparison *cmp, struct task *query,
+				  const struct table *table, const char *sql)
+{
+	PGconn *conn = cmp->base->conn;
+	const bool lift = table && table->forced;
+
+	if (cmp->t->error.code != E_NONE)
+		return NULL;
+	if (session_stopped(cmp->session)) {
+		session_fail_stopped(cmp->t, cmp->session);
+		return NULL;
+	}
+	const PGresult *rows =
+		!lift || pg_command(query, conn, "BEGIN; ALTER TABLE %s NO " FORCE, table->quoted)
+			? pg_query(query, conn, sql, PG_NO_PARAMS)
+			: NULL;
+
+	if (rows &&
+	    (!lift || pg_command(query, conn, "ALTER TABLE %s " FORCE "; COMMIT", table->quoted)))
+		return rows;
+	if (lift)
+		PQclear(PQexec(conn, "ROLLBACK"));
+	cmp->unknown_reason = task_strdup(cmp->t, query->error.message);
+	if (query->error.code == E_STATEMENT_TIMEOUT || query->error.code == E_CONNECTION_FAILED)
+		task_set_error(cmp->t, query->error.code, "%s", cmp->unknown_reason);
+	return NULL;
+}
+
+/* Runs a query that gives one count, as query_rows() does. */
 static PRINTF(3, 4) int64_t
 	query_count(struct comparison *cmp, const struct table *table, const char *format, ...)
 {
 	AUTO_TASK struct task query = task_new();
-	PGconn *conn = cmp->base->conn;
-	const bool lift = table && table->forced;
 	va_list args;
 
 	va_start(args, format);
 	AUTO_FREE char *sql = xvasprintf(format, args);
 	va_end(args);
-	if (cmp->t->error.code != E_NONE)
-		return -1;
-	if (session_stopped(cmp->session)) {
-		session_fail_stopped(cmp->t, cmp->session);
-		return -1;
-	}
-	const PGresult *rows =
-		!lift || pg_command(&query, conn, "BEGIN; ALTER TABLE %s NO " FORCE, table->quoted)
-			? pg_query(&query, conn, sql, PG_NO_PARAMS)
-			: NULL;
+	const PGresult *rows = query_rows(cmp, &query, table, sql);
 
-	if (rows &&
-	    (!lift || pg_command(&query, conn, "ALTER TABLE %s " FORCE "; COMMIT", table->quoted)))
-		return strtoll(PQntuples(rows) > 0 ? PQgetvalue(rows, 0, 0)
-						   : PQcmdTuples((PGresult *)rows),
-			       NULL, 10);
-	if (lift)
-		PQclear(PQexec(conn, "ROLLBACK"));
-	cmp->unknown_reason = task_strdup(cmp->t, query.error.message);
-	if (query.error.code == E_STATEMENT_TIMEOUT || query.error.code == E_CONNECTION_FAILED)
-		task_set_error(cmp->t, query.error.code, "%s", cmp->unknown_reason);
-	return -1;
+	if (!rows)
+		return -1;
+	return strtoll(PQntuples(rows) > 0 ? PQgetvalue(rows, 0, 0) : PQcmdTuples((PGresult *)rows),
+		       NULL, 10);
+}
+
+/* Returns a table's columns as a list of text expressions. */
+static const char *cell_list(struct task *t, const struct table *table)
+{
+	AUTO_BUF struct buf cells = { 0 };
+
+	for (const struct column *c = table->columns; c < table->columns_end; c++)
+		buf_join(&cells, ", ", task_printf(t, "t.%s::text", c->quoted));
+	return task_strdup(t, buf_str(&cells));
+}
+
+bool rows_begin(struct task *t, PGconn *conn)
+{
+	return pg_command(t, conn, "SET default_transaction_read_only = off") &&
+	       pg_query(t, conn, sql_rows_begin, PG_NO_PARAMS);
 }
 
 void rows_report_unknown(struct comparison *cmp, const struct table *old)
@@ -58,13 +87,9 @@ void rows_report_unknown(struct comparison *cmp, const struct table *old)
 
 void rows_save(struct comparison *cmp, struct table *table)
 {
-	AUTO_BUF struct buf cells = { 0 };
-
-	for (const struct column *c = table->columns; c < table->columns_end; c++)
-		buf_join(&cells, ", ", task_printf(cmp->t, "t.%s::text", c->quoted));
 	const int64_t count = query_count(
 		cmp, table, "INSERT INTO pg_temp.saved_rows SELECT %s, ARRAY[%s]::text[] FROM %s t",
-		table->oid, buf_str(&cells), from_clause(cmp->t, table));
+		table->oid, cell_list(cmp->t, table), from_clause(cmp->t, table));
 
 	table->saved = count >= 0;
 	table->rows = table->saved ? count : 0;
@@ -112,6 +137,29 @@ int64_t rows_missing(struct comparison *cmp, const struct table *old, const char
 			   "WHERE source = %s::oid AND %s "
 			   "EXCEPT ALL SELECT ARRAY[%s]::text[] FROM %s t) missing",
 			   pairs.saved, old->oid, condition, pairs.now, from_clause(cmp->t, now));
+}
+
+static void free_task(void *task)
+{
+	task_free(task);
+}
+
+const PGresult *rows_compare(struct comparison *cmp, const struct table *old,
+			     const struct table *now, struct pairing key, struct pairing values)
+{
+	struct task *t = cmp->t, *query = task_alloc(t, 1, sizeof(*query));
+	const char *sql = task_printf(
+		t,
+		"WITH earlier (key, compared, cells) AS (SELECT ARRAY[%s]::text[], "
+		"ARRAY[%s]::text[], cells FROM pg_temp.saved_rows WHERE source = %s::oid), "
+		"later (key, compared, cells) AS (SELECT ARRAY[%s]::text[], ARRAY[%s]::text[], "
+		"ARRAY[%s]::text[] FROM %s t)\n%s",
+		key.saved, values.saved, old ? old->oid : "0", key.now, values.now,
+		now ? cell_list(t, now) : "", now ? from_clause(t, now) : "(SELECT LIMIT 0)",
+		sql_row_changes);
+
+	*query = task_new();
+	return query_rows(cmp, task_own(t, query, free_task), now, sql);
 }
 
 int64_t rows_statistic(struct comparison *cmp, const struct table *old, const char *counter)

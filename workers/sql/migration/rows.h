@@ -14,6 +14,11 @@ struct pairing {
 	const char *now;
 };
 
+/* An empty pairing, to add to. In its arrays, the first pair that is added has the index 2. */
+#define NO_PAIRS ((struct pairing){ "NULL", "NULL" })
+
+/* Fixes how the session prints values, and makes pg_temp.saved_rows. */
+MUST_USE bool rows_begin(struct task *t, PGconn *conn);
 /* Copies a table's rows into pg_temp.saved_rows, and sets its `saved` and `rows`. */
 void rows_save(struct comparison *cmp, struct table *table);
 /* Returns the SQL expression for a column's saved value. */
@@ -29,6 +34,12 @@ int64_t rows_saved_where(struct comparison *cmp, const struct table *old, const 
 /* Counts the saved rows for which the condition holds and `now` has no equal row. */
 int64_t rows_missing(struct comparison *cmp, const struct table *old, const char *condition,
 		     const struct table *now, struct pairing pairs);
+/*
+ * Matches saved rows with the table's by `key`, and compares them in `values`. Returns the result
+ * of row_changes.sql, which the task owns, or NULL as a count gives -1. Either table may be NULL.
+ */
+const PGresult *rows_compare(struct comparison *cmp, const struct table *old,
+			     const struct table *now, struct pairing key, struct pairing values);
 /* Counts the rows "deleted" or "updated", by the server's statistics, which include rollbacks. */
 int64_t rows_statistic(struct comparison *cmp, const struct table *old, const char *counter);
 /* These count a column's distinct values: in the saved rows, and in the table. */

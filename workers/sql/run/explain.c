@@ -8,6 +8,7 @@
 #include "ipc/base/json_text.h"
 #include "ipc/base/text.h"
 #include "ipc/sql/migration_file.h"
+#include "workers/sql/run/explain_setup.h"
 #include "workers/sql/run/readonly.h"
 #include "workers/sql/run/role.h"
 #include "workers/sql/session/hint.h"
@@ -16,6 +17,7 @@
 #include "workers/sql/session/verbs.h"
 
 #define MAX_PLAN_BYTES MIB(6)
+#define PREPARED "pgsandbox_generic"
 
 static bool admit(struct task *t, const struct statement *statement)
 {
@@ -75,13 +77,10 @@ static void summarise(const json_object *top, bool analyzed, json_object *summar
 	}
 }
 
-const PGresult *explain_fetch(struct task *t, const struct session *s,
-			      const struct statement *statement, const json_object *values,
-			      bool analyze)
+static const PGresult *fetch_plan(struct task *t, const struct session *s, const char *prefix,
+				  const struct statement *statement, const json_object *values)
 {
 	PGconn *conn = s->conn;
-	const char *prefix =
-		analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) " : "EXPLAIN (FORMAT JSON) ";
 	const char *sql = task_printf(t, "%s%.*s", prefix, (int)statement->len, statement->text);
 	AUTO_FETCH struct fetch f = { 0 };
 	struct pg_params params = PG_NO_PARAMS;
@@ -98,6 +97,99 @@ const PGresult *explain_fetch(struct task *t, const struct session *s,
 	fetch_fail_at(t, conn, &f, strlen(prefix));
 	hint_remedy(t, s, statement, f.failure);
 	return NULL;
+}
+
+const PGresult *explain_fetch(struct task *t, const struct session *s,
+			      const struct statement *statement, const json_object *values,
+			      bool analyze)
+{
+	return fetch_plan(t, s,
+			  analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) "
+				  : "EXPLAIN (FORMAT JSON) ",
+			  statement, values);
+}
+
+/* Whether the executor has left partitions out of a plan, by the values of its parameters. */
+static bool has_pruned(const PGresult *rows)
+{
+	static const char key[] = "\"Subplans Removed\": ";
+
+	for (const char *at = PQgetvalue(rows, 0, 0); (at = strstr(at, key)); at++)
+		if (at[strlen(key)] != '0')
+			return true;
+	return false;
+}
+
+/* Explains the generic plan of PREPARED, with NULL for each parameter. */
+static const PGresult *explain_prepared(struct task *t, PGconn *conn, int parameters)
+{
+	AUTO_BUF struct buf nulls = { 0 };
+
+	for (int i = 0; i < parameters; i++)
+		buf_join(&nulls, ", ", "NULL");
+	const char *sql = task_printf(t,
+				      "SET LOCAL plan_cache_mode = force_generic_plan; "
+				      "EXPLAIN (FORMAT JSON) EXECUTE " PREPARED "(%s)",
+				      buf_str(&nulls));
+	const PGresult *rows = pg_query(t, conn, sql, PG_NO_PARAMS);
+
+	if (!rows || !has_pruned(rows))
+		return rows;
+	task_warn(t,
+		  "Before Postgres 16, a generic plan is shown with every partition. A run skips "
+		  "those that cannot match.");
+	return pg_command(t, conn, "SET LOCAL enable_partition_pruning = off; DISCARD PLANS")
+		       ? pg_query(t, conn, sql, PG_NO_PARAMS)
+		       : NULL;
+}
+
+/* Gets the plan that serves any values of the statement's parameters. */
+static const PGresult *fetch_generic(struct task *t, const struct session *s,
+				     const struct statement *statement)
+{
+	PGconn *conn = s->conn;
+	const char *sql = task_printf(t, "%.*s", (int)statement->len, statement->text);
+	AUTO_FETCH struct fetch f = { 0 };
+
+	if (!statement->has_parameter)
+		return explain_fetch(t, s, statement, NULL, false);
+	if (pg_major(conn) >= 16)
+		return fetch_plan(t, s, "EXPLAIN (FORMAT JSON, GENERIC_PLAN) ", statement, NULL);
+	const PGresult *description = bind_describe(t, conn, sql, &f);
+
+	if (!description) {
+		fetch_fail_at(t, conn, &f, 0);
+		return NULL;
+	}
+	if (!pg_command(t, conn, "SAVEPOINT " PREPARED) ||
+	    !pg_check(t, conn, PQprepare(conn, PREPARED, sql, 0, NULL)))
+		return NULL;
+	const PGresult *rows = explain_prepared(t, conn, PQnparams(description));
+
+	/* No rollback removes a prepared statement, and a pooler may pass the session on. */
+	return pg_command(t, conn, "ROLLBACK TO " PREPARED "; DEALLOCATE " PREPARED) ? rows : NULL;
+}
+
+static bool check_inputs(struct task *t, const struct session *s, const struct explain_args *args)
+{
+	if (args->generic && (args->analyze || json_count(args->params.items) > 0))
+		return fail(t, E_INVALID_ARGUMENTS,
+			    "generic plans without values, so it cannot be given with %s",
+			    args->analyze ? "analyze" : "params");
+	return !args->setup_sql || !s->source ||
+	       fail(t, E_READONLY_VIOLATION, "setupSql cannot run on a source") ||
+	       with_hint(t, "Clone the source, and try it there.");
+}
+
+/* Begins the transaction. The setup runs as the sandbox's owner, before the role is taken. */
+static bool begin(struct task *t, struct session *s, const struct explain_args *args,
+		  bool may_write)
+{
+	if (args->setup_sql)
+		return pg_command(t, s->conn, "BEGIN") && explain_setup(t, s, args->setup_sql) &&
+		       role_take(t, s, args->role);
+	return role_take(t, s, args->role) &&
+	       (may_write ? pg_command(t, s->conn, "BEGIN") : readonly_begin(t, s->conn));
 }
 
 const json_object *explain_parse(struct task *t, const PGresult *rows, struct buf *text)
@@ -120,16 +212,19 @@ bool verb_explain(struct task *t, struct request *r)
 	json_object *filtered = task_array(t);
 	struct statement statement;
 
-	if (!find_statement(t, conn, args->sql, &statement) ||
-	    !source_admit_calls(t, r->session, &statement, args->analyze) ||
-	    !role_take(t, r->session, args->role) ||
-	    !(may_write ? pg_command(t, conn, "BEGIN") : readonly_begin(t, conn)))
+	if (!check_inputs(t, r->session, args) || !find_statement(t, conn, args->sql, &statement) ||
+	    !source_admit_calls(t, r->session, &statement, args->analyze))
 		return false;
-	const PGresult *rows =
-		source_limit(t, r->session) && reach_admit(t, r->session, &statement, args->analyze)
-			? explain_fetch(t, r->session, &statement, args->params.items,
-					args->analyze)
-			: NULL;
+	if (!begin(t, r->session, args, may_write)) {
+		session_reset(r->session);
+		return false;
+	}
+	const PGresult *rows = NULL;
+
+	if (source_limit(t, r->session) && reach_admit(t, r->session, &statement, args->analyze))
+		rows = args->generic ? fetch_generic(t, r->session, &statement)
+				     : explain_fetch(t, r->session, &statement, args->params.items,
+						     args->analyze);
 
 	/* There will be no commit to check deferred constraints. */
 	const bool holds =

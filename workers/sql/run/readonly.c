@@ -16,7 +16,7 @@ bool readonly_begin(struct task *t, PGconn *conn)
 	return pg_command(t, conn, "BEGIN READ ONLY; SELECT 1");
 }
 
-static bool controls_transaction(const struct statement *statement)
+bool controls_transaction(const struct statement *statement)
 {
 	static const char *const starts[] = {
 		"begin",     "start",	"commit",

@@ -5,6 +5,8 @@
 #include "workers/sql/run/fetch.h"
 
 MUST_USE bool readonly_begin(struct task *t, PGconn *conn);
+/* Whether a statement begins, ends or alters a transaction, or is about a savepoint. */
+bool controls_transaction(const struct statement *statement);
 /* Refuses, before it runs, a statement that would end or loosen the transaction. */
 MUST_USE bool readonly_admit(struct task *t, const struct statement *statement);
 /* Works as fetch_run() does, but runs a query through a cursor, to stop at the row limit. */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "ipc/sql/token.h"
 #include "workers/sql/schema/respell.h"
-#include "workers/sql/session/token.h"
 
 /* The attributes that hold SQL, by the style in which the model's queries print them. */
 static const char *const with_few_parentheses[] = { "definition", "default",   "generated",

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/session/token.h"
+#include "ipc/sql/token.h"
 
 enum {
 	MAX_TYPE_TOKENS = 12,

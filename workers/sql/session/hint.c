@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "ipc/sql/token.h"
 #include "workers/pg/remedy.h"
 #include "workers/sql/session/queries.h"
 #include "workers/sql/session/source.h"
-#include "workers/sql/session/token.h"
 
 #define QUOTE_IT "Postgres folds a name to lower case unless it is in double quotes."
 

@@ -19,6 +19,7 @@ struct session {
 	int64_t script_timeout_s;  /* run_sql's timeoutSeconds, for its error; 0 in other verbs */
 	struct task *scope;	   /* owns what lives as long as the worker */
 	struct baseline *baseline; /* NULL outside a migration check */
+	const struct baseline *saved_rows; /* for `capture`; it has only tables and rows */
 	/* For source.c */
 	const char *mark;	 /* by which the admin worker finds the backend */
 	const char *search_path; /* the schema that its URL names, quoted; or NULL */

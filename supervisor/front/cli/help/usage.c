@@ -97,7 +97,12 @@ static void add_param(struct task *t, struct usage *usage, const struct param *p
 					      .path = USAGE_FILE });
 	if (!p->item_flag)
 		return;
-	if (text_equal(p->item_flag, flag.name))
+	if (p->choices)
+		flag.help =
+			task_printf(t, "%s Without a value it means: %s.", flag.help, flag.choices);
+	else if (text_equal(p->item_flag, flag.name) && p->type == PARAM_OBJECT)
+		flag.help = task_printf(t, "%s Repeat it for each, as KEY=VALUE.", flag.help);
+	else if (text_equal(p->item_flag, flag.name))
 		flag.help = task_printf(t, "%s Repeat it for each item, or give a JSON array.",
 					flag.help);
 	else

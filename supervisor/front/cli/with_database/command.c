@@ -1,6 +1,7 @@
 /* `pgsandbox with-database`: like env(1), with a sandbox that lives as long as the command. */
 #include <stdlib.h>
 
+#include "ipc/args/capture.h"
 #include "ipc/args/exec.h"
 #include "ipc/base/json_parse.h"
 #include "ipc/base/redact.h"
@@ -18,6 +19,7 @@ static const struct param with_database_rows[] = {
 	  .help = "Where it runs and may write; by default the current directory." },
 	{ PARAM("timeoutSeconds", with_database_args, timeout_seconds), .max = INT32_MAX,
 	  .help = "Time for the command; by default there is no limit." },
+	CAPTURE_PARAM(with_database_args),
 	{ PARAM("cleanup", with_database_args, cleanup), .choices = cleanups,
 	  .help = "When to delete the sandbox." },
 	{ PARAM("resultFormat", with_database_args, result_format), .choices = formats,

@@ -2,6 +2,8 @@
 #include "ipc/args/template.h"
 #include "supervisor/front/cli/with_database/run.h"
 
+#include "supervisor/front/view/capture.h"
+
 enum {
 	EXIT_TIMED_OUT = 124,
 	EXIT_SIGNAL_BASE = 128,
@@ -94,6 +96,7 @@ static void print_report(const struct with_database *w)
 		put_command(report, w);
 	else
 		put(report, "command", NULL);
+	put_all(report, w->captured);
 	json_object *cleanup = put_object(report, "cleanup");
 
 	put_string(cleanup, "policy", w->args->cleanup);
@@ -121,6 +124,7 @@ static void print_report(const struct with_database *w)
 
 static void print_line(const struct with_database *w)
 {
+	capture_view_note(w->captured);
 	if (!w->sandbox)
 		console_note("%s", status_of(w));
 	else

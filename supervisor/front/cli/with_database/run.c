@@ -8,6 +8,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/client/admin_pool.h"
+#include "supervisor/front/client/capture.h"
 #include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/client/hold.h"
 
@@ -123,6 +124,12 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 	if (!session || !exec_session_grant(w->call, session, &w->project, &hold->sandbox, false) ||
 	    !exec_session_await(w->call, session, &w->project))
 		return NULL;
+	struct capture *capture =
+		capture_begin(w->call, &hold->sandbox,
+			      child == CHILD_MAIN ? w->args->capture.items : NULL, MAX_TIMEOUT_S);
+
+	if (!capture)
+		return NULL;
 	if (!w->dropped)
 		warn_of_dropped_variables(t, session->dropped_variables);
 	w->isolation = session->isolation;
@@ -133,6 +140,7 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 	json_object *outcome = exec_session_finish(w->call, session);
 	const char *reverted = exec_session_reverted(t, outcome);
 
+	w->captured = outcome ? capture_end(w->call, capture) : NULL;
 	w->network_advice = session->network_advice ? session->network_advice : w->network_advice;
 	if (session->sandbox_advice)
 		task_warn(t, "%s", session->sandbox_advice);

@@ -15,6 +15,7 @@ struct with_database_args {
 	struct strings_arg env_names;
 	const char *url_scheme;
 	const char *connection_mode;
+	struct strings_arg capture;
 	const char *cleanup;
 	const char *result_format;
 	bool migrated;
@@ -39,6 +40,7 @@ struct with_database {
 		origin; /* the request that made the sandbox, or NULL if it is older than the run */
 	json_object *sandbox;
 	json_object *outcome;
+	json_object *captured; /* the report's keys for --capture */
 	const char *isolation;
 	json_object *dropped;
 	const char *network_advice; /* on the connections that were refused, or NULL */

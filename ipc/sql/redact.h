@@ -1,6 +1,6 @@
 /* Masks the parts of a statement that could hold a secret. */
-#ifndef WORKERS_SQL_INSIGHT_REDACT_H
-#define WORKERS_SQL_INSIGHT_REDACT_H
+#ifndef IPC_SQL_REDACT_H
+#define IPC_SQL_REDACT_H
 
 #include "ipc/base/buf.h"
 

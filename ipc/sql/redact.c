@@ -1,8 +1,8 @@
-#include "workers/sql/insight/redact.h"
+#include "ipc/sql/redact.h"
 
 #include <string.h>
 
-#include "workers/sql/session/token.h"
+#include "ipc/sql/token.h"
 
 /*
  * Whether a backslash escapes a quote in a plain string depends on a setting of the session that

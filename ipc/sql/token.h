@@ -1,6 +1,6 @@
 /* Cuts SQL text into tokens, as a server with standard_conforming_strings does. */
-#ifndef WORKERS_SQL_SESSION_TOKEN_H
-#define WORKERS_SQL_SESSION_TOKEN_H
+#ifndef IPC_SQL_TOKEN_H
+#define IPC_SQL_TOKEN_H
 
 #include "ipc/base/base.h"
 

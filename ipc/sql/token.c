@@ -1,4 +1,4 @@
-#include "workers/sql/session/token.h"
+#include "ipc/sql/token.h"
 
 #include <string.h>
 
