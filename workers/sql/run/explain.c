@@ -77,10 +77,13 @@ static void summarise(const json_object *top, bool analyzed, json_object *summar
 	}
 }
 
-static const PGresult *fetch_plan(struct task *t, const struct session *s, const char *prefix,
-				  const struct statement *statement, const json_object *values)
+const PGresult *explain_fetch(struct task *t, const struct session *s,
+			      const struct statement *statement, const json_object *values,
+			      bool analyze)
 {
 	PGconn *conn = s->conn;
+	const char *prefix =
+		analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) " : "EXPLAIN (FORMAT JSON) ";
 	const char *sql = task_printf(t, "%s%.*s", prefix, (int)statement->len, statement->text);
 	AUTO_FETCH struct fetch f = { 0 };
 	struct pg_params params = PG_NO_PARAMS;
@@ -97,16 +100,6 @@ static const PGresult *fetch_plan(struct task *t, const struct session *s, const
 	fetch_fail_at(t, conn, &f, strlen(prefix));
 	hint_remedy(t, s, statement, f.failure);
 	return NULL;
-}
-
-const PGresult *explain_fetch(struct task *t, const struct session *s,
-			      const struct statement *statement, const json_object *values,
-			      bool analyze)
-{
-	return fetch_plan(t, s,
-			  analyze ? "EXPLAIN (FORMAT JSON, ANALYZE, BUFFERS) "
-				  : "EXPLAIN (FORMAT JSON) ",
-			  statement, values);
 }
 
 /* Whether the executor has left partitions out of a plan, by the values of its parameters. */
@@ -153,14 +146,18 @@ static const PGresult *fetch_generic(struct task *t, const struct session *s,
 
 	if (!statement->has_parameter)
 		return explain_fetch(t, s, statement, NULL, false);
-	if (pg_major(conn) >= 16)
-		return fetch_plan(t, s, "EXPLAIN (FORMAT JSON, GENERIC_PLAN) ", statement, NULL);
 	const PGresult *description = bind_describe(t, conn, sql, &f);
 
 	if (!description) {
 		fetch_fail_at(t, conn, &f, 0);
 		return NULL;
 	}
+	/* GENERIC_PLAN needs the simple protocol. Describing has shown that this is one statement.
+	 */
+	if (pg_major(conn) >= 16)
+		return pg_query(t, conn,
+				task_printf(t, "EXPLAIN (FORMAT JSON, GENERIC_PLAN) %s", sql),
+				PG_NO_PARAMS);
 	if (!pg_command(t, conn, "SAVEPOINT " PREPARED) ||
 	    !pg_check(t, conn, PQprepare(conn, PREPARED, sql, 0, NULL)))
 		return NULL;
