@@ -146,10 +146,11 @@ static bool keeps_key(const struct table_change *change)
 	return further == 0;
 }
 
-/* Adds a table to the report if its rows have changed. One of `old` and `now` may be NULL. */
-static void compare_table(struct report *report, const struct table_change *change)
+/* Reports a table as `named` if its rows have changed. One of `old` and `now` may be NULL. */
+static void compare_table(struct report *report, const struct table_change *change,
+			  const struct table *named)
 {
-	const struct table *old = change->old, *now = change->now, *named = now ? now : old;
+	const struct table *old = change->old, *now = change->now;
 	struct pairing values = NO_PAIRS, key = NO_PAIRS;
 
 	if (old && now) {
@@ -221,12 +222,12 @@ bool verb_row_changes(struct task *t, struct request *r)
 			continue;
 		if (change.now)
 			put_bool(followed, change.now->oid, true);
-		compare_table(&report, &change);
+		compare_table(&report, &change, change.now ? change.now : old);
 	}
 	for (const struct table *now = cmp.now.all; now < cmp.now.end && json_count(cmp.gaps) == 0;
 	     now++)
 		if (now->kind == 'r' && !get(followed, now->oid))
-			compare_table(&report, &(struct table_change){ &cmp, .now = now });
+			compare_table(&report, &(struct table_change){ &cmp, .now = now }, now);
 	json_object_array_sort(report.tables, by_table);
 	if (report.sample_bytes >= MAX_SAMPLE_BYTES)
 		task_warn(t, "The samples have reached %zu KiB, so later tables have only counts.",
