@@ -16,6 +16,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_CREATE,			ROLE_FRONT, "creates a role and a database, under names that it chooses" },
 	{ VERB_CREATE_FOR_COMMAND,	ROLE_FRONT, "creates a sandbox, empty or from a template, that need not survive a power cut" },
 	{ VERB_KEEP,			ROLE_FRONT, "makes such a sandbox durable" },
+	{ VERB_FIND,			ROLE_FRONT, "finds a sandbox by its name in a worktree, whose attributes it looks at, or by the start of its id" },
+	{ VERB_NAME,			ROLE_FRONT, "gives a sandbox a name, so that it lasts as long as a worktree; only under `with-database`" },
 	{ VERB_DELETE,			ROLE_FRONT, "drops the database and role that one metadata row names" },
 	{ VERB_CONNECTION_STRING,	ROLE_FRONT, "returns one sandbox's URL; may reset its password" },
 	{ VERB_EXTEND_TTL,		ROLE_FRONT, "moves one sandbox's expiry" },

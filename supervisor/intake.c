@@ -175,7 +175,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	/* The front sees the same, whichever of our flags came before the command. */
 	const char *command = intake->argc > 1 ? intake->argv[1] : "mcp";
 
-	intake->with_database = text_equal(command, "with-database");
+	intake->with_database = text_equal(command, "with-database") || text_equal(command, "psql");
 	intake->is_server = text_in(command, servers);
 	intake->doctor_needs_env = is_doctor_without_server(intake->argv, intake->has_url_flag);
 	if (intake->doctor_needs_env || text_in(command, unconfined) ||
@@ -185,6 +185,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	launch_limits.over_http = text_equal(command, "serve");
 	launch_limits.may_use_root = text_in(command, installing);
 	launch_limits.may_manage_cluster = text_in(command, managing);
+	launch_limits.may_name_sandboxes = text_equal(command, "with-database");
 	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
 	launch_limits.may_approve =
 		text_equal(command, "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);

@@ -39,6 +39,7 @@ const struct params create_database_params = PARAM_TABLE(create_args,
 	{ PARAM("migrated", create_args, migrated), .help = "Start from repoPath's migrations and seed." },
 	{ PARAM("repoPath", create_args, repo_path), .max = 4096, .help = "The repository, for migrated." },
 	SPEC_PARAMS(create_args, spec),
+	CREDENTIALS_PARAM(create_args, spec),
 	TARGET_PARAMS(create_args, target));
 
 const struct params selector_params = PARAM_TABLE(selector_args,
@@ -62,6 +63,8 @@ const struct params extend_ttl_params = PARAM_TABLE(extend_ttl_args,
 
 const struct params list_params = PARAM_TABLE(list_args,
 	{ PARAM("owner", list_args, owner), .help = "Only this owner's sandboxes." },
+	{ PARAM("labels", list_args, labels), .item_flag = "label",
+	  .help = "Only sandboxes whose labels contain these." },
 	{ PARAM("includeExpired", list_args, include_expired),
 	  .help = "Also list those that await cleanup." },
 	{ PARAM("includeAllVersions", list_args, all_versions),

@@ -37,8 +37,6 @@ struct create_args {
 	const char *repo_path;
 };
 
-extern const struct params create_database_params;
-
 struct selector_args {
 	struct selector selector;
 };
@@ -62,6 +60,7 @@ struct extend_ttl_args {
 struct list_args {
 	struct target target;
 	const char *owner;
+	struct object_arg labels;
 	bool include_expired;
 	bool all_versions;
 	const char *source;

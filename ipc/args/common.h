@@ -16,9 +16,13 @@ struct selector {
 	const char *database_id;
 	const char *database_name;
 	const char *source; /* only READABLE_PARAMS sets this */
+	/* The front turns these two into database_id before a tool runs. */
+	const char *name;
+	const char *repo_path;
 };
 
 enum {
+	SANDBOX_ID_LEN = 36,
 	MAX_TIMEOUT_S = 600,
 	SOURCE_TIMEOUT_S = 5 /* of a call to a source, unless the caller says otherwise */
 };
@@ -35,8 +39,10 @@ struct sandbox_spec {
 	bool dedicated;
 	bool superuser;
 	struct object_arg server_settings;
-	bool for_one_command; /* it is meant to end with a command; with-database sets this */
-	bool is_scratch;      /* an internal, temporary sandbox; no input sets this */
+	bool include_credentials; /* only CREDENTIALS_PARAM sets this, and only the front reads it
+				   */
+	bool for_one_command;	  /* it is meant to end with a command; with-database sets this */
+	bool is_scratch;	  /* an internal, temporary sandbox; no input sets this */
 };
 
 /* clang-format off */
@@ -46,11 +52,22 @@ struct sandbox_spec {
 	{ PARAM("postgresVersion", args, at.postgres_version), \
 	  .help = "A Postgres major such as 17, to choose the profile by version." }
 
-#define SELECTOR_PARAMS(args, at) \
-	{ PARAM("databaseId", args, at.database_id), .help = "The sandbox's id." }, \
+/* The selector of a tool that has a repoPath of its own. */
+#define SELECTOR_IN_REPO_PARAMS(args, at) \
+	{ PARAM("databaseId", args, at.database_id), \
+	  .help = "The sandbox's id, or its first 8+ characters." }, \
 	{ PARAM("databaseName", args, at.database_name), \
-	  .help = "The sandbox's name, in place of its id." }, \
+	  .help = "Its database's name, in place of its id." }, \
+	{ PARAM("name", args, at.name), .help = "Or a named sandbox of repoPath, such as dev." }, \
 	TARGET_PARAMS(args, at.target)
+
+#define SELECTOR_PARAMS(args, at) \
+	SELECTOR_IN_REPO_PARAMS(args, at), \
+	{ PARAM("repoPath", args, at.repo_path), .max = 4096, .help = "The worktree that has name." }
+
+#define CREDENTIALS_PARAM(args, at) \
+	{ PARAM("includeCredentials", args, at.include_credentials), \
+	  .help = "Also return the URLs with their password." }
 
 #define READABLE_PARAMS(args, at) \
 	SELECTOR_PARAMS(args, at), \
@@ -78,9 +95,16 @@ struct sandbox_spec {
 	  .max = KIB(16), .help = "Such as wal_level or shared_preload_libraries. Implies dedicated." }
 /* clang-format on */
 
+/* The keys of a request for a sandbox. create_database has more inputs than these. */
+extern const struct params create_params;
+
 /* Returns the selector as the keys of a request to the admin worker. The task owns the object. */
 json_object *selector_to_json(struct task *t, const struct selector *selector) NEVER_NULL;
 bool selector_names_sandbox(const struct selector *selector);
+/* Checks the name of a named sandbox. */
+MUST_USE bool selector_check_name(struct task *t, const char *name);
+/* Returns whether `id` could be an id, or enough of its start to stand for one. */
+bool selector_is_id_prefix(const char *id);
 /* Fails if a source comes with any of the keys that choose a sandbox or its server. */
 MUST_USE bool selector_check_source(struct task *t, const struct selector *selector);
 

@@ -25,19 +25,21 @@ const struct params clone_params = PARAM_TABLE(copy_args,
 	  .help = "The source's extensions to leave out." },
 	TIMEOUT_PARAM(240),
 	SPEC_PARAMS(copy_args, spec),
+	CREDENTIALS_PARAM(copy_args, spec),
 	TARGET_PARAMS(copy_args, selector.target));
 
 const struct params fork_params = PARAM_TABLE(copy_args,
 	SELECTOR_PARAMS(copy_args, selector),
 	SPEC_PARAMS(copy_args, spec),
+	CREDENTIALS_PARAM(copy_args, spec),
 	TIMEOUT_PARAM(600));
 
 const struct params reset_params = PARAM_TABLE(copy_args,
-	SELECTOR_PARAMS(copy_args, selector),
+	SELECTOR_IN_REPO_PARAMS(copy_args, selector),
 	{ PARAM("templateName", copy_args, template_name), .range_code = E_INVALID_ARTIFACT_NAME,
 	  .help = "The template to go back to; by default the sandbox's own, if any." },
 	{ PARAM("migrated", copy_args, migrated), .help = "Go to repoPath's migrations and seed." },
-	{ PARAM("repoPath", copy_args, repo_path), .max = 4096, .help = "The repository, for migrated." },
+	{ PARAM("repoPath", copy_args, repo_path), .max = 4096, .help = "The repository, for migrated or name." },
 	{ PARAM("empty", copy_args, empty), .help = "Empty it, even if it came from a template." },
 	TIMEOUT_PARAM(600));
 
@@ -56,6 +58,7 @@ const struct params from_template_params = PARAM_TABLE(copy_args,
 	{ PARAM("repoPath", copy_args, repo_path), .max = 4096,
 	  .help = "The checkout whose build of that name is meant." },
 	SPEC_PARAMS(copy_args, spec),
+	CREDENTIALS_PARAM(copy_args, spec),
 	TARGET_PARAMS(copy_args, selector.target),
 	TIMEOUT_PARAM(600));
 

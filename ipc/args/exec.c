@@ -33,7 +33,7 @@ const char *const connection_modes[] = { "direct", "localContainer", NULL };
 #define COMMAND_PARAMS \
 	{ PARAM("repoPath", command_args, repo_path), .required = true, .max = 4096, \
 	  .help = REPO_PATH_HELP }, \
-	SELECTOR_PARAMS(command_args, selector), \
+	SELECTOR_IN_REPO_PARAMS(command_args, selector), \
 	{ PARAM("command", command_args, command), .item_flag = "command", \
 	  .range_code = E_UNCLEAR_COMMAND, \
 	  .help = "The program and its arguments, not a shell; by default the stored command." }, \

@@ -18,7 +18,7 @@ static const char *const fail_on_choices[] = { "error", "warning", "never", NULL
 static const char *const formats[] = { "report", "markdown", NULL };
 
 const struct params check_migration_params = PARAM_TABLE(migration_args,
-	SELECTOR_PARAMS(migration_args, run.selector),
+	SELECTOR_IN_REPO_PARAMS(migration_args, run.selector),
 	{ PARAM("templateName", migration_args, template_name),
 	  .range_code = E_INVALID_ARTIFACT_NAME,
 	  .help = "A template to start from, in place of a sandbox." },

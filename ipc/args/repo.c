@@ -21,7 +21,7 @@
 const struct params prepare_params = PARAM_TABLE(prepare_args,
 	{ PARAM("repoPath", prepare_args, repo_path), .required = true, .max = 4096,
 	  .help = REPO_PATH_HELP },
-	SELECTOR_PARAMS(prepare_args, selector),
+	SELECTOR_IN_REPO_PARAMS(prepare_args, selector),
 	SETTINGS_PARAMS(prepare_args));
 
 const struct params hash_params = PARAM_TABLE(hash_args,

@@ -14,6 +14,7 @@ struct launch_limits {
 	bool has_config_file;	  /* only a config file can allow writes to a source */
 	bool may_approve;	  /* `approve`, with a terminal on stdin and stdout */
 	bool may_manage_cluster;  /* `local`, `setup` or `uninstall` */
+	bool may_name_sandboxes;  /* `with-database`; a named sandbox has no TTL */
 	bool may_use_root;	  /* a person typed a command that installs Postgres */
 	bool over_http;		  /* `serve`: callers need not be the user */
 	char repo_root[PATH_MAX]; /* the resolved --repo-root of `serve`, or empty */

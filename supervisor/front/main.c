@@ -20,6 +20,8 @@ static const struct command *const commands[] = {
 	&command_mcp,
 	&command_serve,
 	&command_with_database,
+	&command_url,
+	&command_psql,
 	&command_setup,
 	&command_local,
 	&command_approve,
@@ -64,6 +66,10 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 		return 0;
 	}
 	c.file = flags.file;
+	/* A shell has a working directory that its user chose, which an MCP server has not. */
+	if (parsed && !text_blank(get_string(flags.input, "name")) &&
+	    param_find(tool->params, "name") && !get(flags.input, "repoPath"))
+		put_string(flags.input, "repoPath", ".");
 	if (!parsed)
 		observe_call(tool, &c, NEVER_STARTED);
 	const bool ok = parsed && tool_call(&c, tool, flags.input);

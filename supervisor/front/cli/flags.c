@@ -307,7 +307,8 @@ static bool read_argument(struct reader *r, const char *positional, struct flags
 		flags->help = true;
 	} else if (text_equal(argument, "--json")) {
 		flags->json = true;
-	} else if (text_equal(argument, "--") && param_find(r->params, "command") && !positional) {
+	} else if (text_equal(argument, "--") && param_find(r->params, "command") &&
+		   !text_equal(positional, "command")) {
 		return take_command(r);
 	} else if (text_starts(argument, "--") && len > 2) {
 		r->flag = task_printf(r->t, "%.*s", (int)len - 2, argument + 2);

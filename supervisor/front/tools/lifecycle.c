@@ -20,8 +20,29 @@ static size_t result_count(const struct call *c, const char *key)
 	return json_count(get(c->task.result, key));
 }
 
+/* The sandbox exists whatever happens here, so a failure is only a warning. */
+static void add_credentials(struct call *c)
+{
+	static const char *const keys[] = { "connectionString", "connectionStrings" };
+	AUTO_TASK struct task aside = task_new();
+	const struct selector made = admin_sandbox_selector(c->task.result);
+	json_object *request = selector_to_json(&aside, &made);
+
+	put_bool(request, "includeCredentials", true);
+	const json_object *urls = admin_ask(&aside, c->cancel_fd, VERB_CONNECTION_STRING, request);
+
+	task_take_warnings(&c->task, &aside);
+	if (!urls)
+		task_warn(&c->task, "Its URL could not be read; call get_connection_string: %s",
+			  aside.error.message);
+	for (size_t i = 0; urls && i < COUNT_OF(keys); i++)
+		put(c->task.result, keys[i], json_object_get(get(urls, keys[i])));
+}
+
 bool lifecycle_finish_create(struct call *c)
 {
+	if (get_bool(c->input, "includeCredentials"))
+		add_credentials(c);
 	if (!call_cancelled(c))
 		return call_done(c, "Created %s.", result_text(c, "databaseName"));
 	const struct selector made = admin_sandbox_selector(c->task.result);
@@ -49,7 +70,8 @@ const struct tool tool_create_database = {
 	.result = "`databaseId`, `databaseName`, `profile`, `resolvedProfile`, "
 		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
 		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "
-		  "`installedExtensions`, `allowCreateDatabase`; if it is dedicated, `dedicated`, "
+		  "`installedExtensions`, `allowCreateDatabase`; with credentials, "
+		  "`connectionString` and `connectionStrings`; if it is dedicated, `dedicated`, "
 		  "`superuser`, `serverSettings`; with `migrated`, `templateId`, `templateBuilt`, "
 		  "`method`, `skipped`; with `auto`, `selection[{profile, "
 		  "verdict, code, reason, activeDatabases, maxActiveDatabases}]`.",
@@ -115,6 +137,7 @@ const struct tool tool_extend_ttl = {
 static bool list_source(struct call *c, const struct list_args *args)
 {
 	const char *filter = args->owner	     ? "owner"
+			     : args->labels.object   ? "labels"
 			     : args->include_expired ? "includeExpired"
 			     : args->all_versions    ? "includeAllVersions"
 						     : NULL;
@@ -144,10 +167,12 @@ static void list_databases_show(const struct call *c)
 	static const struct table_column columns[] = {
 		{ "ID", "databaseId" },
 		{ "NAME", "databaseName" },
+		{ "NAMED", "name" },
 		{ "PROFILE", "profile" },
 		{ "OWNER", "owner" },
 		{ "EXPIRES IN", "expiresInSeconds", CELL_SECONDS },
 		{ "SIZE", "sizeBytes", CELL_BYTES },
+		{ "WORKTREE", "worktree" },
 		{ 0 },
 	};
 
@@ -162,7 +187,8 @@ const struct tool tool_list_databases = {
 	.result =
 		"`scope`, `profiles`, `truncated`, `databases[{databaseId, profile, databaseName, "
 		"roleName, owner, purpose, labels, createdAt, expiresAt, deletedAt, expired, "
-		"ttlStatus, expiresInSeconds, state}]`; `failures[{profile, category, message}]` "
+		"ttlStatus, expiresInSeconds, state}]`, and `name` and `worktree` in a named one; "
+		"`failures[{profile, category, message}]` "
 		"if a profile could not be reached. With `source`: `source`, `databaseName`, "
 		"`truncated`, `databases[{databaseName, owner, sizeBytes, current}]`.",
 	.effect = EFFECT_READS,

@@ -91,6 +91,7 @@ bool tool_input_is_offered(const struct param *p)
 						      "connectionMode",
 						      "dumpPath",
 						      "migrated",
+						      "name",
 						      NULL };
 
 	if (launch_limits.over_http && text_equal(p->key, "sourceDatabaseUrl"))

@@ -5,6 +5,7 @@
 #include "ipc/base/text.h"
 #include "supervisor/front/call/observe.h"
 #include "supervisor/front/client/admin_pool.h"
+#include "supervisor/front/client/named.h"
 
 const struct tool *const tools[] = {
 #define TOOL(name) &tool_##name,
@@ -61,7 +62,7 @@ bool tool_call(struct call *c, const struct tool *tool, json_object *input)
 	c->args = params_decode(&c->task, tool->params, input);
 	c->input = input;
 	c->tool = tool;
-	const bool ok = c->args && tool->run(c);
+	const bool ok = c->args && named_resolve_input(c, tool->params) && tool->run(c);
 
 	if (!ok)
 		explain_full_lock_table(c);

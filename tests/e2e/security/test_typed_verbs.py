@@ -48,3 +48,8 @@ def test_serve_saves_no_built_template_without_a_repo_root(home):
     reply = send(home, ["serve"], "save_built_template", templateName="app", key="1",
                  builtFrom={"paths": []})
     assert reply["errors"][0]["code"] == "not_allowed_over_http"
+
+
+def test_only_with_database_names_a_sandbox(home):
+    reply = send(home, ["serve"], "name", databaseId="any", name="dev", repoPath="/")
+    assert reply["errors"][0]["code"] == "permission_denied"

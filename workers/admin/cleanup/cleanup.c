@@ -10,6 +10,7 @@
 #include "workers/admin/pool/cluster_pool.h"
 #include "workers/admin/pool/pool.h"
 #include "workers/admin/sandbox/drop.h"
+#include "workers/admin/sandbox/named.h"
 #include "workers/admin/server/access.h"
 #include "workers/admin/server/each_profile.h"
 #include "workers/admin/server/profiles.h"
@@ -75,7 +76,7 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 	struct cleanup *cleanup = context;
 	const struct cleanup_args *args = cleanup->args;
 
-	if (!holds_review(t, server))
+	if (!holds_review(t, server) || !named_review(t, server))
 		return false;
 	const PGresult *rows = metadata_query(
 		t, server, sql_due_sandboxes,

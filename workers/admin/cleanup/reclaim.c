@@ -5,6 +5,7 @@
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/pool/pool.h"
 #include "workers/admin/sandbox/drop.h"
+#include "workers/admin/sandbox/named.h"
 #include "workers/admin/server/server.h"
 
 enum {
@@ -71,6 +72,9 @@ static void drop_and_record(struct task *t, const struct sandbox *s)
 void reclaim_run(struct server *server, int64_t deadline_ms)
 {
 	AUTO_TASK struct task all = task_new();
+
+	if (!named_review(&all, server))
+		return;
 	const PGresult *rows = metadata_query(&all, server, sql_reclaimable_sandboxes,
 					      PG_PARAMS(server->profile->name));
 

@@ -1,8 +1,10 @@
 /* Listing sandboxes. */
 #include "ipc/args/admin.h"
+#include "ipc/base/text.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/dedicated/dedicated.h"
 #include "workers/admin/metadata/metadata.h"
+#include "workers/admin/sandbox/named.h"
 #include "workers/admin/sandbox/queries.h"
 #include "workers/admin/server/each_profile.h"
 
@@ -34,6 +36,12 @@ static void describe(struct task *t, json_object *entry, const PGresult *rows, i
 	put_string(entry, "ttlStatus", expired ? "expired" : "active");
 	put_int(entry, "expiresInSeconds", pg_int(rows, row, "seconds_left"));
 	put_string(entry, "state", pg_text(rows, row, "state"));
+	if (pg_text(rows, row, "sandbox_name")) {
+		put_string(entry, "name", pg_text(rows, row, "sandbox_name"));
+		put_string(entry, "worktree", pg_text(rows, row, "worktree"));
+	}
+	if (text_equal(get_string(entry, "expiresAt"), NAMED_NO_EXPIRY))
+		put(entry, "expiresInSeconds", NULL);
 	dedicated_describe(entry,
 			   dedicated_decode(t, NULL, NULL, pg_json(t, rows, row, "cluster")));
 }
@@ -45,11 +53,16 @@ static bool list_server(struct task *t, struct server *server, void *context)
 	const char *profile = server->profile->name;
 	const char *expired = args->include_expired ? "true" : "false";
 	const char *limit = task_decimal(t, MAX_LISTED + 1);
+	const char *labels = args->labels.object ? json_text(args->labels.object) : NULL;
+
+	if (!named_review(t, server))
+		return false;
 	const PGresult *rows =
-		args->owner ? metadata_query(t, server, sql_list_owned,
-					     PG_PARAMS(profile, expired, limit, args->owner))
-			    : metadata_query(t, server, sql_list_sandboxes,
-					     PG_PARAMS(profile, expired, limit));
+		args->owner
+			? metadata_query(t, server, sql_list_owned,
+					 PG_PARAMS(profile, expired, limit, labels, args->owner))
+			: metadata_query(t, server, sql_list_sandboxes,
+					 PG_PARAMS(profile, expired, limit, labels));
 
 	for (int i = 0; rows && i < PQntuples(rows); i++) {
 		if (json_count(listing->databases) < MAX_LISTED)

@@ -92,8 +92,14 @@ bool verb_extend_ttl(struct task *t, struct admin *a, const void *input)
 	const PGresult *rows = NULL;
 	struct sandbox s;
 
-	if (!sandbox_find(t, a, &args->selector, &s) ||
-	    !(minutes = quota_ttl_minutes(t, s.server->profile, args->ttl_minutes)) ||
+	if (!sandbox_find(t, a, &args->selector, &s))
+		return false;
+	if (s.given_name)
+		return fail(t, E_INVALID_ARGUMENTS, "sandbox %s is named %s, and so has no TTL",
+			    s.id, s.given_name) ||
+		       with_hint(t, "It expires 30 days after its worktree is gone. "
+				    "delete_database deletes it now.");
+	if (!(minutes = quota_ttl_minutes(t, s.server->profile, args->ttl_minutes)) ||
 	    !pg_command(t, s.server->conn, "BEGIN"))
 		return false;
 	/* An expired sandbox had stopped counting. */

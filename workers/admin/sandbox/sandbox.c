@@ -18,7 +18,9 @@
 struct search {
 	const char *id;
 	const char *name;
-	unsigned major; /* of the servers to search; 0 for all */
+	const struct sandbox_lookup *lookup; /* in place of those two, or NULL */
+	const char *wanted;		     /* for messages */
+	unsigned major;			     /* of the servers to search; 0 for all */
 	struct sandbox found;
 	struct profile_list stopped; /* the managed clusters that did not run */
 	struct task failures; /* keeps the first error of a server that could not be opened */
@@ -43,11 +45,29 @@ struct sandbox sandbox_from_row(struct task *t, struct server *server, const PGr
 	};
 }
 
+/* Returns the id of the server's sandbox that fits. NULL without an error means that none does. */
+static const char *look_up_id(struct task *t, struct server *server,
+			      const struct sandbox_lookup *lookup)
+{
+	const PGresult *rows = lookup->query(t, server, lookup->context);
+
+	if (PQntuples(rows) <= 1)
+		return PQntuples(rows) == 1 ? pg_text(rows, 0, "database_id") : NULL;
+	task_set_error(t, E_AMBIGUOUS_SELECTOR, "%s fits both sandbox %s and sandbox %s",
+		       lookup->wanted, pg_text(rows, 0, "database_id"),
+		       pg_text(rows, 1, "database_id"));
+	task_set_hint(t, "Pass the whole id.");
+	return NULL;
+}
+
 static bool search_server(struct task *t, struct server *server, struct search *search)
 {
-	const PGresult *rows =
-		metadata_query(t, server, sql_find_sandbox,
-			       PG_PARAMS(server->profile->name, search->id, search->name));
+	const char *id = search->lookup ? look_up_id(t, server, search->lookup) : search->id;
+
+	if (search->lookup && !id)
+		return t->error.code == E_NONE;
+	const PGresult *rows = metadata_query(t, server, sql_find_sandbox,
+					      PG_PARAMS(server->profile->name, id, search->name));
 
 	if (!rows || PQntuples(rows) == 0)
 		return rows != NULL;
@@ -67,6 +87,7 @@ static bool search_server(struct task *t, struct server *server, struct search *
 	search->found.unconfined = pg_bool(rows, 0, "unconfined");
 	search->found.abandoned = pg_bool(rows, 0, "abandoned");
 	search->found.created_at = task_strdup(t, pg_text(rows, 0, "created_at"));
+	search->found.given_name = pg_text(rows, 0, "sandbox_name");
 	return true;
 }
 
@@ -125,8 +146,7 @@ static bool search_everywhere(struct task *t, struct admin *a, const char *versi
 	/* A server could not be searched, so "not found" would be a guess. */
 	const struct error *first = &search->failures.error;
 
-	task_set_error(t, first->code, "cannot tell whether sandbox %s exists%s",
-		       text_shown_name(search->id ? search->id : search->name),
+	task_set_error(t, first->code, "cannot tell whether sandbox %s exists%s", search->wanted,
 		       buf_str(&search->skipped));
 	task_set_sqlstate(t, first->sqlstate);
 	task_set_hint(t, "%s", first->hint);
@@ -152,16 +172,10 @@ const char *sandbox_key(struct task *t, const char *given, bool is_id)
 	return key ? text_trim(key) : NULL;
 }
 
-bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *selector,
-		      struct sandbox *found)
+static bool run_search(struct task *t, struct admin *a, const struct target *target,
+		       struct search search, struct sandbox *found)
 {
-	const struct target *target = &selector->target;
-
-	if (!selector_names_sandbox(selector))
-		return fail(t, E_INVALID_ARGUMENTS, "databaseId or databaseName is required");
-	struct search search = { .id = sandbox_key(t, selector->database_id, true),
-				 .name = sandbox_key(t, selector->database_name, false),
-				 .failures = task_new() };
+	search.failures = task_new();
 	const bool targeted =
 		(target->profile || target->postgres_version) && !profiles_is_auto(a, target);
 	const bool searched = targeted ? search_target(t, a, target, &search)
@@ -171,11 +185,29 @@ bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *se
 	if (found->id)
 		a->last_profile = found->server->profile;
 	else if (searched)
-		task_set_error(t, E_DATABASE_NOT_FOUND, "there is no sandbox %s",
-			       text_shown_name(search.id ? search.id : search.name));
+		task_set_error(t, E_DATABASE_NOT_FOUND, "there is no sandbox %s", search.wanted);
 	buf_free(&search.skipped);
 	task_free(&search.failures);
 	return searched && found->id;
+}
+
+bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *selector,
+		      struct sandbox *found)
+{
+	if (!selector_names_sandbox(selector))
+		return fail(t, E_INVALID_ARGUMENTS, "databaseId or databaseName is required");
+	struct search search = { .id = sandbox_key(t, selector->database_id, true),
+				 .name = sandbox_key(t, selector->database_name, false) };
+
+	search.wanted = text_shown_name(search.id ? search.id : search.name);
+	return run_search(t, a, &selector->target, search, found);
+}
+
+bool sandbox_look_up(struct task *t, struct admin *a, const struct target *target,
+		     const struct sandbox_lookup *lookup, struct sandbox *found)
+{
+	return run_search(t, a, target,
+			  (struct search){ .lookup = lookup, .wanted = lookup->wanted }, found);
 }
 
 /*

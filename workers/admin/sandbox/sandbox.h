@@ -17,6 +17,7 @@ struct sandbox {
 	const char *owner;
 	const char *expires_at;
 	const char *created_at; /* set only by sandbox_find*(), as are the last three flags */
+	const char *given_name; /* of a named sandbox; set only by sandbox_find*() too */
 	const char *stored_password;
 	bool ready;
 	bool expired;
@@ -36,6 +37,18 @@ MUST_USE bool sandbox_find(struct task *t, struct admin *a, const struct selecto
 /* Finds a sandbox as sandbox_find() does, but also one that is half made or half deleted. */
 MUST_USE bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *selector,
 			       struct sandbox *found);
+
+/* Another way to choose a sandbox than by its id or its database's name. */
+struct sandbox_lookup {
+	const char *wanted; /* completes "there is no sandbox ..." */
+	/* Returns rows that have the database_id of each sandbox on the server that fits. */
+	const PGresult *(*query)(struct task *t, struct server *server, const void *context);
+	const void *context;
+};
+
+/* Finds the one sandbox that fits, in the servers that sandbox_find_any() would search. */
+MUST_USE bool sandbox_look_up(struct task *t, struct admin *a, const struct target *target,
+			      const struct sandbox_lookup *lookup, struct sandbox *found);
 
 /*
  * Makes s->server the server that has the sandbox's data, until the task ends. A dedicated cluster

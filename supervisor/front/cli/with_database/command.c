@@ -17,6 +17,8 @@ static const struct param with_database_rows[] = {
 	  .help = "The program and its arguments; usually given after --." },
 	{ PARAM("repoPath", with_database_args, repo_path), .max = 4096,
 	  .help = "Where it runs and may write; by default the current directory." },
+	{ PARAM("name", with_database_args, name), .verbatim = true,
+	  .help = "Use this worktree's sandbox of that name, or make it; and keep it." },
 	{ PARAM("timeoutSeconds", with_database_args, timeout_seconds), .max = INT32_MAX,
 	  .help = "Time for the command; by default there is no limit." },
 	CAPTURE_PARAM(with_database_args),
@@ -66,7 +68,7 @@ static bool check_inputs(struct with_database *w)
 		return fail(t, E_INVALID_ARGUMENTS,
 			    "connectionMode must be direct or local-container");
 	}
-	return url_scheme_check(t, args->url_scheme) &&
+	return with_database_check_name(w) && url_scheme_check(t, args->url_scheme) &&
 	       project_read(w->call, args->repo_path ? args->repo_path : ".", &w->project) &&
 	       command_check_bounds(t, args->command.items) &&
 	       env_names_check(t, args->env_names.items) && with_database_check_template(w);
@@ -75,11 +77,14 @@ static bool check_inputs(struct with_database *w)
 static json_object *provision(struct with_database *w)
 {
 	json_object *request = with_database_sandbox_request(w);
+	const bool lasts = w->args->name != NULL;
 
 	if (w->args->template_name || w->args->migrated)
-		return with_database_copy_template(w, VERB_CREATE_FOR_COMMAND, request);
+		return with_database_copy_template(
+			w, lasts ? VERB_FROM_TEMPLATE : VERB_CREATE_FOR_COMMAND, request);
 	w->origin = request;
-	return admin_ask(&w->call->task, w->call->cancel_fd, VERB_CREATE_FOR_COMMAND, request);
+	return admin_ask(&w->call->task, w->call->cancel_fd,
+			 lasts ? VERB_CREATE : VERB_CREATE_FOR_COMMAND, request);
 }
 
 static void note_provision_error(struct with_database *w)
@@ -138,7 +143,8 @@ static void with_database(struct with_database *w)
 
 		if (code != E_CANCELLED && !w->command_error)
 			w->command_error = command_error_name(code);
-	} else if (!(w->sandbox = provision(w))) {
+	} else if (!(w->sandbox = w->args->name ? with_database_open_named(w, provision)
+						: provision(w))) {
 		note_provision_error(w);
 	} else if (!call_cancelled(w->call) &&
 		   !(w->outcome = with_database_run(w, w->sandbox, CHILD_MAIN))) {
@@ -151,18 +157,20 @@ static void with_database(struct with_database *w)
 	}
 	if (call_cancelled(w->call))
 		note_signal(w);
-	if (w->sandbox)
+	if (w->sandbox && !w->args->name)
 		clean_up(w);
 	with_database_flush(w);
 }
 
 static bool run(const struct invocation *in)
 {
-	const struct with_database_args *args = in->args;
-	struct with_database w = { in->call, in->console, args,
-				   in->json || text_equal(args->result_format, "json"),
+	struct with_database_args args = *(const struct with_database_args *)in->args;
+	struct with_database w = { in->call, in->console, &args,
+				   in->json || text_equal(args.result_format, "json"),
 				   task_array(&in->call->task) };
 
+	if (args.name && !get(in->call->input, "cleanup"))
+		args.cleanup = "keep";
 	with_database(&w);
 	in->call->database_id = get_string(w.sandbox, "databaseId");
 	in->call->exit_status = with_database_report(&w);

@@ -30,7 +30,7 @@ static const char *status_of(const struct with_database *w)
 	return !with_database_passed(w) ? "child-failed" : w->deleted ? "succeeded" : "retained";
 }
 
-static int exit_status(const struct with_database *w)
+int with_database_exit_status(const struct with_database *w)
 {
 	const int code = (int)get_int(w->outcome, "exitCode") & 0xff;
 	const int signal_number = (int)get_int(w->outcome, "signal") & 0x7f;
@@ -89,6 +89,10 @@ static void print_report(const struct with_database *w)
 	for (size_t i = 0; w->sandbox && i < COUNT_OF(sandbox_keys); i++)
 		put_string(get(report, "sandbox"), sandbox_keys[i][0],
 			   get_string(w->sandbox, sandbox_keys[i][1]));
+	if (w->sandbox && w->args->name) {
+		put_string(get(report, "sandbox"), "name", w->args->name);
+		put_bool(get(report, "sandbox"), "created", !w->existed);
+	}
 	if (get(w->sandbox, "selection"))
 		put(report, "selection", json_object_get(get(w->sandbox, "selection")));
 	push_all(put_array(report, "requestedExtensions"), w->args->spec.extensions.items);
@@ -127,6 +131,10 @@ static void print_line(const struct with_database *w)
 	capture_view_note(w->captured);
 	if (!w->sandbox)
 		console_note("%s", status_of(w));
+	else if (w->args->name)
+		console_note("%s; sandbox %s kept as %s (isolation %s)", status_of(w),
+			     get_string(w->sandbox, "databaseId"), w->args->name,
+			     w->isolation ? w->isolation : "none");
 	else
 		console_note("%s; sandbox %s %s (cleanup %s, expires %s, isolation %s)",
 			     status_of(w), get_string(w->sandbox, "databaseId"),
@@ -143,5 +151,5 @@ int with_database_report(const struct with_database *w)
 		print_line(w);
 	if (w->network_advice)
 		console_note("%s", w->network_advice);
-	return exit_status(w);
+	return with_database_exit_status(w);
 }

@@ -9,6 +9,7 @@
 struct with_database_args {
 	struct target target;
 	struct sandbox_spec spec;
+	const char *name;
 	const char *repo_path;
 	struct strings_arg command;
 	struct optional_int timeout_seconds;
@@ -38,6 +39,7 @@ struct with_database {
 	json_object *step_command; /* of any child but the main one */
 	const json_object *
 		origin; /* the request that made the sandbox, or NULL if it is older than the run */
+	bool existed;	/* the sandbox is a named one that an earlier run made */
 	json_object *sandbox;
 	json_object *outcome;
 	json_object *captured; /* the report's keys for --capture */
@@ -76,8 +78,18 @@ MUST_USE json_object *with_database_copy_template(struct with_database *w, enum 
 /* Runs the repository's migrations, and no seed, on an existing sandbox; see migrator_update(). */
 MUST_USE bool with_database_migrate(struct with_database *w, const json_object *sandbox);
 
+/* Checks that the other flags fit --name. */
+MUST_USE bool with_database_check_name(const struct with_database *w);
+/*
+ * Returns the worktree's sandbox of that name, after the new migrations of --migrated. If there is
+ * none, `provision` makes it.
+ */
+MUST_USE json_object *with_database_open_named(struct with_database *w,
+					       json_object *(*provision)(struct with_database *w));
+
 /* Returns whether the command exited with 0, uninterrupted and with all its output written. */
 bool with_database_passed(const struct with_database *w);
+int with_database_exit_status(const struct with_database *w);
 /* Prints the JSON report or the closing line. Returns the exit status. */
 int with_database_report(const struct with_database *w);
 

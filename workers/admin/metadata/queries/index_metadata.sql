@@ -7,7 +7,11 @@ ALTER TABLE :meta.pgsandbox_databases
     ADD COLUMN IF NOT EXISTS holds jsonb,
     ADD COLUMN IF NOT EXISTS held_until timestamptz,
     -- NULL unless the sandbox has a cluster of its own; see dedicated.h.
-    ADD COLUMN IF NOT EXISTS cluster jsonb;
+    ADD COLUMN IF NOT EXISTS cluster jsonb,
+    -- All three are NULL unless the sandbox is a named one; see named.h.
+    ADD COLUMN IF NOT EXISTS sandbox_name text,
+    ADD COLUMN IF NOT EXISTS worktree text,
+    ADD COLUMN IF NOT EXISTS worktree_host text;
 
 -- So that no call reads every live row. Nearly all rows are deleted and expired, so the planner
 -- believes that hardly any live row has `expires_at > now()`, and would read them all by that.
@@ -22,4 +26,8 @@ CREATE INDEX IF NOT EXISTS pgsandbox_databases_expiry
 CREATE INDEX IF NOT EXISTS pgsandbox_databases_held
     ON :meta.pgsandbox_databases (profile_name) WHERE deleted_at IS NULL AND holds IS NOT NULL;
 CREATE INDEX IF NOT EXISTS pgsandbox_databases_dedicated
-    ON :meta.pgsandbox_databases (profile_name) WHERE deleted_at IS NULL AND cluster IS NOT NULL
+    ON :meta.pgsandbox_databases (profile_name) WHERE deleted_at IS NULL AND cluster IS NOT NULL;
+-- A path may be too long for an index entry.
+CREATE UNIQUE INDEX IF NOT EXISTS pgsandbox_databases_named
+    ON :meta.pgsandbox_databases (profile_name, worktree_host, sandbox_name, hashtextextended(worktree, 0))
+    WHERE deleted_at IS NULL AND state = 'ready' AND sandbox_name IS NOT NULL
