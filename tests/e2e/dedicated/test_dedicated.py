@@ -135,6 +135,16 @@ def test_its_url_and_rows_survive_a_kill_and_a_stop():
         assert box.url() == url
 
 
+@pytest.mark.slow
+def test_a_setting_that_stops_it_from_starting_names_the_cure(home):
+    with home.sandbox(superuser=True) as box:
+        query(box.url(), "ALTER SYSTEM SET shared_preload_libraries = nosuch")
+        home.run("local", "stop", check=True)
+        assert "reset_database" in box.sql_error("SELECT 1")["hint"]
+        box.ok("reset_database", empty=True)
+        assert box.value("SELECT 1") == 1
+
+
 def test_it_expires_and_counts_towards_limits(home):
     home.env.update(PGSANDBOX_MAX_DEDICATED=2, PGSANDBOX_MAX_ACTIVE_DATABASES_PER_OWNER=1)
     box = home.sandbox(dedicated=True, owner="one")

@@ -396,7 +396,8 @@ def test_a_killed_sql_worker_fails_one_call(mcp, box):
         wait_until(lambda: pid not in backends(box), "the worker's backend has ended")
 
 
-def test_a_killed_admin_worker_fails_one_call_and_is_replaced(mcp, box):
+def test_a_killed_admin_worker_fails_one_call_and_is_replaced(shared_home, mcp, box):
+    shared_home.ok("cleanup_expired")  # so that no refill starts beside the pool's worker
     assert mcp.ok("list_databases")["databases"]
     (idle,) = mcp.workers("pgsb-admin")
     os.kill(idle, signal.SIGKILL)

@@ -15,6 +15,12 @@ from support.harness import (IS_ROOT, PROGRAM, ROOT, SANITIZED, TIMEOUT, Home, d
 from support.marker import MARKER, pieces, unless_sanitized
 
 
+@pytest.fixture(autouse=True)
+def no_refill(shared_home):
+    """A drop that an earlier test left would start one more admin worker, which comes and goes."""
+    shared_home.ok("cleanup_expired")
+
+
 @contextlib.contextmanager
 def busy(mcp, as_admin):
     """Yields a sandbox and {comm: [pid]} while a SQL worker is in the middle of a query."""

@@ -176,7 +176,8 @@ static void note_made_roles(const struct new_sandbox *fresh, const json_object *
 	for (size_t i = 0; i < json_count(roles); i++)
 		create_note_skipped(fresh, "role", json_string_at(roles, i),
 				    "the dump only names it, so it was made without login, "
-				    "attributes or memberships");
+				    "attributes or memberships. If it was a superuser or bypassed "
+				    "row security, its views and functions now see less");
 }
 
 /* The event triggers stay disabled from the end of the restore until the last step. */

@@ -149,6 +149,16 @@ static bool mark_in_use(struct task *t, const struct dedicated *d, int dir)
 	return marked || fail(t, E_DEDICATED_UNAVAILABLE, "cannot lock the sandbox's cluster");
 }
 
+/* Returns -1, with a hint that fits a cluster which has run before. */
+static int explain_start(struct task *t)
+{
+	if (t->error.code == E_DEDICATED_UNAVAILABLE && strstr(t->error.message, "FATAL"))
+		task_set_hint(t,
+			      "If ALTER SYSTEM caused that, call reset_database with a template or "
+			      "with empty.");
+	return -1;
+}
+
 int dedicated_use(struct task *t, struct dedicated *d)
 {
 	AUTO_FD int dir = open_directory(d);
@@ -160,7 +170,7 @@ int dedicated_use(struct task *t, struct dedicated *d)
 	if (port != 0)
 		d->port = port;
 	else if (!dedicated_start(t, d))
-		return -1;
+		return explain_start(t);
 	return take_fd(&dir);
 }
 
