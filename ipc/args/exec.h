@@ -55,7 +55,8 @@ struct exec_args {
 	struct strings_arg env_names;
 	const char *url_scheme;
 	struct object_arg env;
-	const char *directory; /* to run in, relative to the repository */
+	struct object_arg project_env; /* the env of project.json */
+	const char *directory;	       /* to run in, relative to the repository */
 	bool local_container;
 	struct output_options output;
 	bool live;

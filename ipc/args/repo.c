@@ -1,5 +1,6 @@
 #include "ipc/args/repo.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "ipc/args/exec.h"
@@ -17,11 +18,23 @@
 	{ PARAM("databaseUrlScheme", args, settings.url_scheme), .help = URL_SCHEME_HELP }, \
 	{ PARAM("migrationPaths", args, settings.migration_paths), .item_flag = "migration-path", \
 	  .help = "The files and folders that the two commands read." }
+#define MIGRATOR_PARAM \
+	{ PARAM("migrator", prepare_args, migrator), \
+	  .help = "Which of several to detect, such as alembic or alembic:backend." }
 
 const struct params prepare_params = PARAM_TABLE(prepare_args,
 	{ PARAM("repoPath", prepare_args, repo_path), .required = true, .max = 4096,
 	  .help = REPO_PATH_HELP },
 	SELECTOR_IN_REPO_PARAMS(prepare_args, selector),
+	SETTINGS_PARAMS(prepare_args),
+	{ PARAM("detect", prepare_args, detect),
+	  .help = "Fill in what is missing from the repository's files." },
+	MIGRATOR_PARAM);
+
+const struct params init_params = PARAM_TABLE(prepare_args,
+	{ PARAM("repoPath", prepare_args, repo_path), .max = 4096,
+	  .help = "The repository; by default the current directory." },
+	MIGRATOR_PARAM,
 	SETTINGS_PARAMS(prepare_args));
 
 const struct params hash_params = PARAM_TABLE(hash_args,
@@ -32,6 +45,7 @@ const struct params hash_params = PARAM_TABLE(hash_args,
 const struct params project_params = PARAM_TABLE(project_args,
 	SETTINGS_PARAMS(project_args),
 	{ PARAM("commandDirectory", project_args, command_directory) },
+	{ PARAM("env", project_args, env), .max = KIB(64) },
 	{ PARAM("superuser", project_args, needs.superuser) },
 	{ PARAM("allowCreateDatabase", project_args, needs.allow_create_database) },
 	{ PARAM("extensions", project_args, needs.extensions) },
@@ -65,6 +79,53 @@ bool project_path_is_inside(const char *path)
 		if (len == 2 && text_starts(path, ".."))
 			return false;
 		path += len;
+	}
+	return true;
+}
+
+const char *project_env_expand(struct task *t, const char *value)
+{
+	static const char *const known[] = { "DATABASE_URL", "PGHOST",	   "PGPORT", "PGUSER",
+					     "PGPASSWORD",   "PGDATABASE", NULL };
+	AUTO_BUF struct buf text = { 0 };
+
+	for (const char *open; (open = strstr(value, "${"));) {
+		const size_t len = strcspn(open + 2, "}");
+		AUTO_FREE char *name = xstrndup(open + 2, len);
+
+		if (!open[2 + len] || !text_in(name, known))
+			return NULL;
+		const char *current = getenv(name);
+
+		buf_add(&text, value, (size_t)(open - value));
+		buf_add_str(&text, current ? current : "");
+		value = open + 2 + len + 1;
+	}
+	buf_add_str(&text, value);
+	return task_own(t, buf_take(&text), free);
+}
+
+static bool is_reserved(const char *name)
+{
+	static const char *const names[] = { "DATABASE_URL", "HOME", "TMPDIR", "GLIBC_TUNABLES",
+					     NULL };
+
+	return text_in(name, names) || text_starts(name, "LD_") ||
+	       (text_starts(name, "PG") && name[2] != '_');
+}
+
+bool project_env_check(struct task *t, const json_object *env)
+{
+	if (!env)
+		return true;
+	json_object_object_foreach(env, name, value) {
+		if (!env_name_check(t, name) || is_reserved(name) ||
+		    !json_object_is_type(value, json_type_string))
+			return fail(t, E_INVALID_ARGUMENTS, "env cannot set %.80s to that",
+				    text_shown_name(name));
+		if (!project_env_expand(t, json_object_get_string(value)))
+			return fail(t, E_INVALID_ARGUMENTS,
+				    "%s refers to a variable that is not the sandbox's", name);
 	}
 	return true;
 }

@@ -29,6 +29,8 @@ struct prepare_args {
 	const char *repo_path;
 	struct selector selector;
 	struct project_settings settings;
+	bool detect;
+	const char *migrator;
 };
 
 struct hash_args {
@@ -42,11 +44,12 @@ struct project_args {
 	struct project_settings settings;
 	struct project_needs needs;
 	const char *command_directory;
+	struct object_arg env;
 	const char *postgres_version;
 	const char *version_source;
 };
 
-extern const struct params prepare_params, hash_params, project_params;
+extern const struct params prepare_params, init_params, hash_params, project_params;
 
 /* Returns the major of a version, such as "16" for "16.4", or NULL. The task owns the string. */
 const char *project_major(struct task *t, const char *version);
@@ -55,5 +58,12 @@ MUST_USE bool project_check_url(struct task *t, const struct project_settings *s
 /* Returns whether a path is relative, not empty, and free of "..". Links are for its user to check.
  */
 bool project_path_is_inside(const char *path);
+/*
+ * Returns a value of project.json's env with each ${NAME} replaced by that variable of ours.
+ * Returns NULL if it names one that does not describe the sandbox. The task owns the string.
+ */
+const char *project_env_expand(struct task *t, const char *value);
+/* Checks the names and values of project.json's env, which may be NULL. */
+MUST_USE bool project_env_check(struct task *t, const json_object *env);
 
 #endif

@@ -226,6 +226,14 @@ const struct error_kind error_kinds[E_COUNT] = {
 				       "written.",
 				       "Correct .pgsandbox/project.json; it has not been changed.",
 				       .workflow = true },
+	[E_MIGRATOR_NOT_FOUND] = { "migrator_not_found", "validation",
+				   "The repository has no migrator that pgsandbox recognises.",
+				   "Pass migrationCommand and migrationPaths, as in "
+				   "--migration-command '[\"make\", \"migrate\"]' --migration-path "
+				   "db. For a folder of .sql files the path is enough." },
+	[E_AMBIGUOUS_MIGRATOR] = { "ambiguous_migrator", "validation",
+				   "The repository has several migrators.",
+				   "Choose one with migrator." },
 	[E_UNSAFE_COMMAND] = { "unsafe_command", "validation",
 			       "The program is a shell or a launcher.",
 			       "Run the program itself, or put the steps in a script of the "

@@ -19,6 +19,7 @@
 static const struct command *const commands[] = {
 	&command_mcp,
 	&command_serve,
+	&command_init,
 	&command_with_database,
 	&command_url,
 	&command_psql,

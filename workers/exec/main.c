@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "ipc/args/grant.h"
+#include "ipc/args/repo.h"
 #include "ipc/base/file.h"
 #include "ipc/base/log.h"
 #include "ipc/base/path.h"
@@ -135,6 +136,16 @@ static bool export_extras(struct task *t, const char *url, const struct command_
 	return true;
 }
 
+static bool export_project_env(struct task *t, const json_object *env)
+{
+	if (!project_env_check(t, env))
+		return false;
+	json_object_object_foreach(env, name, value) {
+		export(name, project_env_expand(t, json_object_get_string(value)));
+	}
+	return true;
+}
+
 /*
  * Sets the variables through which the command connects: DATABASE_URL and libpq's. `secrets` is
  * filled with what output must not show; it borrows from the frame and the task.
@@ -162,6 +173,8 @@ static bool connection_export(struct task *t, const struct frame *credential,
 	export("PGPASSWORD", secrets->password);
 	export("DATABASE_URL", app_url);
 	export("PGSANDBOX_DATABASE_URL", url);
+	if (args->project_env.object && !export_project_env(t, args->project_env.object))
+		return false;
 	for (size_t i = 0; i < json_count(args->env_names.items); i++) {
 		if (!env_name_check(t, json_string_at(args->env_names.items, i)))
 			return false;

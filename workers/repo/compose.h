@@ -2,7 +2,7 @@
 #ifndef WORKERS_REPO_COMPOSE_H
 #define WORKERS_REPO_COMPOSE_H
 
-#include "workers/repo/files.h"
+#include "workers/repo/files/files.h"
 
 /* The task owns every member. Paths are relative to the repository, or absolute. */
 struct compose {

@@ -3,7 +3,7 @@
 #define WORKERS_REPO_JOBS_H
 
 #include "ipc/args/repo.h"
-#include "workers/repo/files.h"
+#include "workers/repo/files/files.h"
 
 /* Checks project.json's known keys, and puts them into the task's result. */
 MUST_USE bool project_load(struct task *t, const struct repo *repo);

@@ -10,6 +10,8 @@
 #include "ipc/args/repo.h"
 #include "ipc/wire/frame.h"
 #include "policy/enforce/policy.h"
+#include "workers/repo/detect/detect.h"
+#include "workers/repo/files/tree.h"
 #include "workers/repo/jobs.h"
 
 struct job {
@@ -57,9 +59,10 @@ static bool start(struct task *t, int front, struct job *job)
 
 static bool serve_files(struct task *t, const struct repo *repo, const struct frame *request)
 {
-	const struct hash_args *args = params_decode(t, &hash_params, request->body);
+	struct hash_args *args = params_decode(t, &hash_params, request->body);
 
-	if (!args)
+	if (!args || (request->verb != VERB_READ_MIGRATION &&
+		      !(args->paths.items = tree_expand(t, repo, args->paths.items))))
 		return false;
 	if (request->verb == VERB_HASH_FILES)
 		return hash_files(t, repo, args);
@@ -81,6 +84,8 @@ static bool serve(struct task *t, const struct job *job, const struct frame *req
 		       project_store(t, repo, request->body);
 	if (job->launch == VERB_LAUNCH_TO_HASH)
 		return serve_files(t, repo, request);
+	if (job->launch == VERB_LAUNCH_TO_INFER && request->verb == VERB_DETECT_MIGRATOR)
+		return detect_migrator(t, repo, get_string(request->body, "migrator"));
 	if (job->launch != VERB_LAUNCH_TO_INFER || request->verb != VERB_INFER_VERSION)
 		return fail(t, E_WORKER_FAILED, "the repo worker was not launched for that");
 	infer_version(t, repo);

@@ -72,6 +72,11 @@ static bool is_variables(struct task *t, json_object *value)
 	return is_array_of(t, value, MAX_ENV_ALIASES, is_variable);
 }
 
+static bool is_env(struct task *t, json_object *value)
+{
+	return json_object_is_type(value, json_type_object) && project_env_check(t, value);
+}
+
 static bool is_scheme(struct task *t, json_object *value)
 {
 	return plain_string(value) && url_scheme_check(t, plain_string(value));
@@ -104,6 +109,10 @@ static const struct {
 	{ "extensions", is_extensions, "an array of up to 25 names, such as [\"pg_trgm\"]" },
 	{ "extraDatabases", is_variables,
 	  "an array of variables' names, such as [\"SHADOW_DATABASE_URL\"]" },
+	{ "env", is_env,
+	  "an object of strings, such as {\"DB_HOST\": \"${PGHOST}\"}. It cannot set pgsandbox's, "
+	  "libpq's or the loader's variables, and can refer only to DATABASE_URL, PGHOST, PGPORT, "
+	  "PGUSER, PGPASSWORD and PGDATABASE" },
 	{ "databaseUrlEnv", is_variable, "a variable's name, other than PATH and libpq's own" },
 	{ "databaseUrlScheme", is_scheme, "a scheme alone, such as postgresql+psycopg2" },
 	{ "postgresVersion", is_version, "a major version such as 17" },

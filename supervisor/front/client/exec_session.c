@@ -116,6 +116,7 @@ json_object *exec_session_request(struct task *t, const struct exec_session *ses
 	put_bool(request, "leases", session->lease != NULL);
 	put_bool(request, "leasesFirst", session->lease && session->lease->first);
 	put(request, "extraNames", json_object_get(session->extra_names));
+	put(request, "projectEnv", json_object_get(project->env));
 	push_all(names, env_names);
 	if (project->url_env)
 		push_string(names, project->url_env);

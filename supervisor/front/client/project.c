@@ -41,6 +41,8 @@ static bool decode_project(struct task *t, json_object *reply, struct project *p
 	project->command_directory = found->command_directory;
 	project->migration_paths = found->settings.migration_paths.items;
 	project->needs = found->needs;
+	project->env = found->env.object;
+	project->stored = reply;
 	project->url_env = found->settings.url_env;
 	project->url_scheme = found->settings.url_scheme;
 	project->postgres_version = found->postgres_version;
@@ -104,6 +106,19 @@ bool project_read(struct call *c, const char *repo_path, struct project *project
 	const struct frame request = { .verb = VERB_READ_PROJECT, .body = task_object(&c->task) };
 
 	return ask_for_project(c, VERB_LAUNCH, repo_path, &request, project);
+}
+
+const json_object *project_detect(struct call *c, const char *repo_path, const char *wanted)
+{
+	struct task *t = &c->task;
+	const struct frame request = { .verb = VERB_DETECT_MIGRATOR, .body = task_object(t) };
+	AUTO_BUF struct buf path = { 0 };
+
+	put_string(request.body, "migrator", wanted);
+	const json_object *reply =
+		ask_new_worker(c, VERB_LAUNCH_TO_INFER, repo_path, &request, &path);
+
+	return reply && params_decode(t, &project_params, get(reply, "values")) ? reply : NULL;
 }
 
 bool project_write(struct call *c, const char *repo_path, json_object *changes,

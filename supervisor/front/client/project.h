@@ -16,10 +16,12 @@ struct project {
 	const char *command_directory; /* where those two run, relative to `path` */
 	json_object *migration_paths;  /* what they read, relative to `path` */
 	struct project_needs needs;
+	json_object *env; /* for every command; see project_env_expand() */
 	const char *url_env;
 	const char *url_scheme;
 	const char *postgres_version; /* a major: from project.json, Compose or the devcontainer */
 	const char *version_source;
+	const json_object *stored; /* all of the above, by their keys in project.json */
 };
 
 /* Reads the repository's settings. Fails with repo_not_found or invalid_project_config. */
@@ -29,6 +31,12 @@ MUST_USE bool project_read(struct call *c, const char *repo_path, struct project
  * that it could not. Fails only if the call is cancelled.
  */
 MUST_USE bool project_infer_version(struct call *c, struct project *project);
+/*
+ * Looks for the repository's migrator; `wanted` is NULL, NAME or NAME:FOLDER. Returns `migrator`,
+ * `reasons`, and `values` for project.json, whose types are checked. The call owns them.
+ */
+MUST_USE const json_object *project_detect(struct call *c, const char *repo_path,
+					   const char *wanted);
 /* Stores the members of `changes` in project.json, and then reads the settings with `infer`. */
 MUST_USE bool project_write(struct call *c, const char *repo_path, json_object *changes,
 			    struct project *project);

@@ -4,6 +4,7 @@
 #include "ipc/args/exec.h"
 #include "ipc/args/repo.h"
 #include "ipc/base/path.h"
+#include "ipc/base/text.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -39,6 +40,76 @@ static bool collect_changes(struct task *t, const struct prepare_args *args, jso
 	       project_check_url(t, settings);
 }
 
+/* Returns the value that the caller gave, or else the one that is stored, or NULL. */
+static json_object *own_value(const struct project *before, const json_object *changes,
+			      const char *key)
+{
+	json_object *stored = get(before->stored, key);
+
+	if (get(changes, key))
+		return get(changes, key);
+	/* Every write stores this default, and DATABASE_URL is set in any case. */
+	return text_equal(key, "databaseUrlEnv") &&
+			       text_equal(json_text(stored), "\"DATABASE_URL\"")
+		       ? NULL
+		       : stored;
+}
+
+/* Adds to `changes` each detected value that has none yet, and lists the others that differ. */
+static void fill_in(struct task *t, const struct project *before, json_object *values,
+		    json_object *changes, json_object *kept)
+{
+	json_object *command = own_value(before, changes, "migrationCommand");
+
+	if (command && !json_object_equal(command, get(values, "migrationCommand"))) {
+		json_object_object_del(values, "commandDirectory"); /* it suits only our command */
+		if (!own_value(before, changes, "migrationPaths"))
+			task_warn(t, "Check that migrationPaths has all that your migrationCommand "
+				     "reads.");
+	}
+	if (get(values, "commandDirectory") && !before->command_directory &&
+	    own_value(before, changes, "seedCommand"))
+		task_warn(t, "Your seedCommand will run in %s too.",
+			  get_string(values, "commandDirectory"));
+	json_object_object_foreach(values, key, value) {
+		json_object *own = own_value(before, changes, key);
+
+		if (!own)
+			put(changes, key, json_object_get(value));
+		else if (!json_object_equal(own, value))
+			push_string(kept, key);
+	}
+}
+
+/* Completes `changes` from the repository's files, and puts `detected` into the result. */
+static bool detect(struct call *c, const struct prepare_args *args, json_object *changes)
+{
+	struct task *t = &c->task;
+	struct project before;
+
+	if (!project_read(c, args->repo_path, &before))
+		return false;
+	const json_object *found = project_detect(c, before.path, args->migrator);
+
+	if (!found) {
+		/* Whoever has named the migrations needs no migrator to be found. */
+		if (args->migrator || !own_value(&before, changes, "migrationPaths") ||
+		    (t->error.code != E_MIGRATOR_NOT_FOUND &&
+		     t->error.code != E_AMBIGUOUS_MIGRATOR))
+			return false;
+		task_warn(t, "Only your own values are stored: %s.", t->error.message);
+		task_clear_error(t);
+		return true;
+	}
+	json_object *detected = put_object(t->result, "detected");
+
+	put_string(detected, "migrator", get_string(found, "migrator"));
+	put(detected, "values", json_object_get(get(found, "values")));
+	push_all(put_array(detected, "reasons"), get(found, "reasons"));
+	fill_in(t, &before, get(found, "values"), changes, put_array(detected, "kept"));
+	return true;
+}
+
 static bool prepare_run(struct call *c)
 {
 	const struct prepare_args *args = c->args;
@@ -55,9 +126,12 @@ static bool prepare_run(struct call *c)
 		if (!sandbox)
 			return false;
 	}
+	if ((args->detect || args->migrator) && !detect(c, args, changes))
+		return false;
 	if (!project_write(c, args->repo_path, changes, &project))
 		return false;
 	const char *config_path = path_join(t, project.path, PROJECT_PATH);
+	const bool can_migrate = project.migration_command || project.migration_paths;
 
 	put_string(t->result, "repoPath", project.path);
 	put_string(t->result, "postgresVersion", project.postgres_version);
@@ -68,9 +142,8 @@ static bool prepare_run(struct call *c)
 	put_string(t->result, "sandboxTarget", get_string(sandbox, "connectionStringRedacted"));
 	put_bool(t->result, "migrationCommandConfigured", project.migration_command != NULL);
 	put_bool(t->result, "seedCommandConfigured", project.seed_command != NULL);
-	put_string(t->result, "actionNeeded",
-		   project.migration_command ? NULL : NO_MIGRATION_COMMAND);
-	if (!project.migration_command)
+	put_string(t->result, "actionNeeded", can_migrate ? NULL : NO_MIGRATION_COMMAND);
+	if (!can_migrate)
 		task_warn(t, NO_MIGRATION_COMMAND);
 	call_handle(c, "repo-config");
 	return call_done(c, "Wrote %s.", config_path);
@@ -84,7 +157,7 @@ const struct tool tool_prepare_for_repo = {
 		"repository uses.",
 	.result = "`repoPath`, `postgresVersion`, `postgresVersionSource`, `configPath`, "
 		  "`sandboxTarget`, `migrationCommandConfigured`, `seedCommandConfigured`, "
-		  "`actionNeeded`.",
+		  "`actionNeeded`; with `detect`, `detected{migrator, values, reasons, kept}`.",
 	.effect = EFFECT_ADJUSTS,
 	.workflow = true,
 	.params = &prepare_params,

@@ -76,6 +76,7 @@ static const char *describe_recipe(const struct build *b)
 	if (!b->recipe->command) /* a plain folder's paths are applied in their order */
 		push_all(put_array(text, "paths"), b->recipe->paths);
 	put_string(text, "directory", project->command_directory);
+	put(text, "env", sorted_members(project->env));
 	put_string(text, "urlEnv", project->url_env);
 	put_string(text, "locale", get_string(b->request, "locale"));
 	put_bool(text, "dedicated", get_bool(b->request, "dedicated"));

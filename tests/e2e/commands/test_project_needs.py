@@ -42,7 +42,10 @@ def test_a_need_loosens_no_profile(home, server, tmp_path, key, value):
 @pytest.mark.parametrize("key, value", [
     ("superuser", "yes"), ("allowCreateDatabase", 1), ("extensions", "citext"),
     ("extraDatabases", ["PATH"]), ("migrationPaths", ["db/../.."]), ("migrationPaths", ["/etc"]),
-    ("migrationPaths", [""]), ("commandDirectory", ".."), ("commandDirectory", ["api"])])
+    ("migrationPaths", [""]), ("commandDirectory", ".."), ("commandDirectory", ["api"]),
+    *(("env", env) for env in (
+        ["A"], {"A": 1}, {"A": "${HOME}"}, {"A": "${PGHOST"}, {"A=B": "c"}, {"LD_PRELOAD": "a"},
+        {"PGSANDBOX_ISOLATION": "none"}, {"PGHOSTADDR": "a"}, {"DATABASE_URL": "a"}))])
 def test_a_bad_value_is_named(shared_home, tmp_path, key, value):
     store(tmp_path, **{key: value})
     error = shared_home.error("prepare_for_repo", repoPath=str(tmp_path))
@@ -58,3 +61,12 @@ def test_only_stored_commands_run_in_the_command_directory(db, tmp_path):
     assert db.ok("run_repo_command", **here)["stdout"] == f"{tmp_path}/api\n"
     assert db.ok("seed_database", **here)["stdout"] == f"{tmp_path}/api\n"
     assert db.ok("run_repo_command", command=["pwd"], **here)["stdout"] == f"{tmp_path}\n"
+
+
+def test_env_may_refer_to_the_sandbox(db, tmp_path):
+    store(tmp_path, env={"MODE": "$HOME", "PG_NAME": "${PGDATABASE}", "DIRECT": "${DATABASE_URL}"})
+    (tmp_path / "check").write_text(
+        '#!/bin/sh\n[ "$DIRECT" = "$DATABASE_URL" ] && echo "$MODE $PG_NAME"\n')
+    (tmp_path / "check").chmod(0o755)
+    done = db.ok("run_repo_command", repoPath=str(tmp_path), command=["./check"])
+    assert done["stdout"] == f"$HOME {done['databaseName']}\n"

@@ -1,6 +1,6 @@
 /* Opens a repository's files. Their contents are read only once the worker is confined. */
-#ifndef WORKERS_REPO_FILES_H
-#define WORKERS_REPO_FILES_H
+#ifndef WORKERS_REPO_FILES_FILES_H
+#define WORKERS_REPO_FILES_FILES_H
 
 #include <fcntl.h>
 #include <sys/types.h>

@@ -1,4 +1,4 @@
-#include "workers/repo/files.h"
+#include "workers/repo/files/files.h"
 
 #include <dirent.h>
 #include <errno.h>
