@@ -51,11 +51,12 @@ def install(package, modules):
     """Gives `modules` what that package depends on, from the packages that the tests have."""
     about = json.loads((package / "package.json").read_text())
     for name in {**about.get("dependencies", {}), **about.get("optionalDependencies", {})}:
-        if (package / "node_modules" / name).exists():
-            install(package / "node_modules" / name, modules)
-        elif (MODULES / name).exists() and not (modules / name).exists():
+        if (MODULES / name).exists() and not (modules / name).exists():
             shutil.copytree(MODULES / name, modules / name, True, copy_function=link_or_copy)
             install(MODULES / name, modules)
+    for nested in ("node_modules/*/package.json", "node_modules/@*/*/package.json"):
+        for path in package.glob(nested) if package.is_relative_to(MODULES) else []:
+            install(path.parent, modules)
 
 
 @contextlib.contextmanager
