@@ -105,24 +105,13 @@ const char *project_env_expand(struct task *t, const char *value)
 	return task_own(t, buf_take(&text), free);
 }
 
-static bool is_reserved(const char *name)
-{
-	static const char *const names[] = { "DATABASE_URL", "HOME", "TMPDIR", "GLIBC_TUNABLES",
-					     NULL };
-
-	return text_in(name, names) || text_starts(name, "LD_") ||
-	       (text_starts(name, "PG") && name[2] != '_');
-}
-
 bool project_env_check(struct task *t, const json_object *env)
 {
 	if (!env)
 		return true;
+	if (!env_check(t, env))
+		return false;
 	json_object_object_foreach(env, name, value) {
-		if (!env_name_check(t, name) || is_reserved(name) ||
-		    !json_object_is_type(value, json_type_string))
-			return fail(t, E_INVALID_ARGUMENTS, "env cannot set %.80s to that",
-				    text_shown_name(name));
 		if (!project_env_expand(t, json_object_get_string(value)))
 			return fail(t, E_INVALID_ARGUMENTS,
 				    "%s refers to a variable that is not the sandbox's", name);

@@ -44,7 +44,7 @@ def test_a_need_loosens_no_profile(home, server, tmp_path, key, value):
     ("extraDatabases", ["PATH"]), ("migrationPaths", ["db/../.."]), ("migrationPaths", ["/etc"]),
     ("migrationPaths", [""]), ("commandDirectory", ".."), ("commandDirectory", ["api"]),
     *(("env", env) for env in (
-        ["A"], {"A": 1}, {"A": "${HOME}"}, {"A": "${PGHOST"}, {"A=B": "c"}, {"LD_PRELOAD": "a"},
+        ["A"], {"A": []}, {"A": "${HOME}"}, {"A": "${PGHOST"}, {"A=B": "c"}, {"LD_PRELOAD": "a"},
         {"PGSANDBOX_ISOLATION": "none"}, {"PGHOSTADDR": "a"}, {"DATABASE_URL": "a"}))])
 def test_a_bad_value_is_named(shared_home, tmp_path, key, value):
     store(tmp_path, **{key: value})
@@ -70,3 +70,5 @@ def test_env_may_refer_to_the_sandbox(db, tmp_path):
     (tmp_path / "check").chmod(0o755)
     done = db.ok("run_repo_command", repoPath=str(tmp_path), command=["./check"])
     assert done["stdout"] == f"$HOME {done['databaseName']}\n"
+    done = db.ok("run_repo_command", repoPath=str(tmp_path), command=["./check"], env={"MODE": "a"})
+    assert done["stdout"].startswith("a ")
