@@ -104,7 +104,7 @@ bool new_cluster_start(struct task *t, struct new_sandbox *fresh)
 
 	if (fresh->origin && !copy_origin(t, fresh))
 		return false;
-	const struct sandbox *from = fresh->copied ? fresh->origin : &fresh->base;
+	const struct sandbox *from = fresh->origin && fresh->copied ? fresh->origin : &fresh->base;
 
 	if (!fresh->copied) {
 		if (!dedicated_copy(t, fresh->job, s->dedicated, from->dedicated, &fresh->bytes))
