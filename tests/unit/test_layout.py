@@ -21,8 +21,9 @@ workers/pg workers/dump workers/dump/file workers/repo/files workers/repo/detect
 workers/net workers/lease
 
 workers/admin/core workers/admin/metadata workers/admin/cluster workers/admin/server
-workers/admin/dedicated workers/admin/sandbox workers/admin/session workers/admin/pool workers/admin/cleanup
-workers/admin/placement workers/admin/copy workers/admin/lease workers/admin/write workers/admin/status workers/admin
+workers/admin/dedicated workers/admin/sandbox workers/admin/session workers/admin/pool
+workers/admin/cleanup workers/admin/placement workers/admin/copy workers/admin/lease
+workers/admin/write workers/admin/status workers/admin
 
 workers/sql/session workers/sql/run workers/sql/schema workers/sql/insight workers/sql/migration
 workers/sql/write workers/sql

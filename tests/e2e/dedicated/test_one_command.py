@@ -1,11 +1,12 @@
-"""with-database runs without fsync, in a cluster of its own, which is made durable if it is kept."""
+"""with-database runs without fsync, in a cluster of its own, which becomes durable if kept."""
 import json
 import signal
 
 from support.harness import Home, Sandbox, postmasters, query, wait_until
 
 FACTS = ["psql", "-Atc", "SELECT current_setting('fsync'), current_setting('is_superuser'), "
-         "current_setting('work_mem'), (SELECT count(*) FROM pg_database WHERE datname = 'pgsandbox')"]
+         "current_setting('work_mem'), "
+         "(SELECT count(*) FROM pg_database WHERE datname = 'pgsandbox')"]
 
 
 def run(home, repo, *flags, command=FACTS, **options):
