@@ -59,7 +59,8 @@ const struct params migrate_params = PARAM_TABLE(migration_args,
 const struct params apply_file_params = PARAM_TABLE(migration_args,
 	SQL_PARAM,
 	{ PARAM("fileName", migration_args, file_name), .required = true, .verbatim = true,
-	  .max = 4096 });
+	  .max = 4096 },
+	{ PARAM("formerName", migration_args, former_name), .verbatim = true, .max = 4096 });
 
 const struct params baseline_params = PARAM_TABLE(migration_args,
 	BASELINE_PARAMS,

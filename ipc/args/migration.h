@@ -22,7 +22,8 @@ struct migration_args {
 	struct strings_arg bookkeeping;
 	const char *format;
 	/* Only in requests to the SQL worker */
-	const char *file_name; /* of a plain folder's file */
+	const char *file_name;	 /* of a plain folder's file */
+	const char *former_name; /* under which it was applied; file_name if it never was */
 	bool transaction_given;
 	bool way_back;	  /* run the Down half of a migrator's file */
 	bool has_command; /* one of the runs is a command */

@@ -12,6 +12,7 @@
 #include "ipc/base/path.h"
 #include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
+#include "workers/repo/imports.h"
 #include "workers/repo/jobs.h"
 
 enum {
@@ -25,6 +26,8 @@ struct walk {
 	json_object *seen; /* directories by inode, so that links cannot make a loop */
 	EVP_MD_CTX *stamp; /* of the times at which they last changed */
 	struct buf *entries;
+	json_object *hashed;   /* the files' names, as keys */
+	json_object *imported; /* likewise, of the files that those import */
 };
 
 static void check_openssl(bool worked)
@@ -141,6 +144,8 @@ static bool add_path(const struct walk *walk, const char *name, unsigned depth)
 		return refuse(walk, name, strerror(errno));
 	if (S_ISREG(status.st_mode)) {
 		add_to_stamp(walk, &status);
+		path_put(walk->hashed, name, json_object_new_boolean(true));
+		imports_find(walk->repo, real, walk->imported);
 		return add_file(walk, name, fd);
 	}
 	const char *inode =
@@ -163,11 +168,30 @@ static bool add_path(const struct walk *walk, const char *name, unsigned depth)
 	return true;
 }
 
+/* Hashes the imported files, and in further rounds those that they import. */
+static bool add_imported(const struct walk *walk)
+{
+	for (size_t done = 0; done < (size_t)json_object_object_length(walk->imported);) {
+		AUTO_JSON json_object *names = json_new_array();
+
+		for (const struct lh_entry *e =
+			     lh_table_head(json_object_get_object(walk->imported));
+		     e; e = lh_entry_next(e))
+			path_append(names, lh_entry_k(e));
+		for (; done < json_count(names); done++)
+			if (!get(walk->hashed, json_string_at(names, done)) &&
+			    !add_path(walk, json_string_at(names, done), 1))
+				return false;
+	}
+	return true;
+}
+
 bool hash_files(struct task *t, const struct repo *repo, const struct hash_args *args)
 {
 	AUTO_BUF struct buf entries = { 0 };
 	const struct walk walk = {
-		t, repo, digest_new(t), task_object(t), digest_new(t), &entries
+		t,	  repo,		  digest_new(t), task_object(t), digest_new(t),
+		&entries, task_object(t), task_object(t)
 	};
 	const json_object *mentioned = args->mentioned.items;
 	size_t count = json_count(args->paths.items);
@@ -196,6 +220,8 @@ bool hash_files(struct task *t, const struct repo *repo, const struct hash_args 
 		if ((i == 0 || !text_equal(names[i], names[i - 1])) &&
 		    !add_path(&walk, names[i], 0))
 			return false;
+	if (!add_imported(&walk))
+		return false;
 	put_string(t->result, "hash", digest_finish(t, walk.digest));
 	put_string(t->result, "stamp", digest_finish(t, walk.stamp));
 	if (entries.len <= (size_t)MAX_FILE_ENTRIES * FILE_ENTRY_DIGITS)

@@ -115,9 +115,10 @@ static bool fail_in_file(struct task *t, const char *name, const json_object *fa
 	return with_hint(t, "Mend that file, and try again.");
 }
 
-/* Returns the SQL worker's reply. */
+/* Returns the SQL worker's reply. `former_name` may be NULL. */
 static const json_object *apply_file(struct call *c, struct link *files,
-				     struct sql_session *session, const char *name)
+				     struct sql_session *session, const char *name,
+				     const char *former_name)
 {
 	struct task *t = &c->task;
 	json_object *wanted = task_object(t);
@@ -128,6 +129,8 @@ static const json_object *apply_file(struct call *c, struct link *files,
 	if (!request)
 		return NULL;
 	put_string(request, "fileName", name);
+	if (former_name)
+		put_string(request, "formerName", former_name);
 	const json_object *reply = sql_session_ask(
 		c, session, &(struct frame){ VERB_APPLY_FILE, request }, MAX_TIMEOUT_S, NULL);
 
@@ -143,6 +146,20 @@ static const json_object *apply_file(struct call *c, struct link *files,
 	return reply;
 }
 
+/* Of the applied files with the same text, returns one that the repository lacks, or else `name`.
+ */
+static const char *former_name_of(struct task *t, const char *name, const json_object *twins,
+				  const json_object *names)
+{
+	for (size_t i = 0; i < json_count(twins); i++) {
+		const char *twin = json_string_at(twins, i);
+
+		if (twin && !json_has_string(names, twin))
+			return task_strdup(t, twin);
+	}
+	return name;
+}
+
 static bool apply_files(const struct migrator *m, struct hold *hold, struct link *files,
 			const json_object *names)
 {
@@ -153,7 +170,13 @@ static bool apply_files(const struct migrator *m, struct hold *hold, struct link
 	for (size_t i = 0; session && i < json_count(names); i++) {
 		const char *name = json_string_at(names, i);
 
-		if (!(reply = apply_file(c, files, session, name ? name : "")))
+		name = name ? name : "";
+		reply = apply_file(c, files, session, name, NULL);
+		if (get(reply, "twins"))
+			reply = apply_file(
+				c, files, session, name,
+				former_name_of(&c->task, name, get(reply, "twins"), names));
+		if (!reply)
 			break;
 		if (m->note && get_bool(reply, "applied"))
 			m->note(m->context, task_printf(&c->task, "applied %s", name));

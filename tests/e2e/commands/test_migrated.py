@@ -137,6 +137,20 @@ def test_a_file_that_a_command_names_is_part_of_the_hash(one):
 
 
 @pytest.mark.slow
+def test_what_a_script_imports_is_part_of_the_hash(one):
+    one.use_script("cat db/1_log.sql sql/step.sql | psql -Xq")
+    one.write("db/2.ts", 'import { a } from "../lib/a.js"; log("../builds.log", "../../out.js")')
+    one.write("lib/a.ts", "require('./b'); require('../db/2')")
+    one.write("lib/b/index.cjs", "read(`../../sql/step.sql`); require('../a')")
+    for name in "old", "new":
+        one.write("sql/step.sql", step(name))
+        assert one.run() == (name, True)
+    for unrelated in "builds.log", "lib/c.ts", "../out.js":
+        one.write(unrelated, "changed")
+    assert one.run() == ("new", False)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("undone", [False, True])
 def test_files_that_change_during_a_build_are_not_stored_under_the_old_hash(one, undone):
     one.write("db/2.sql", step("old"))
@@ -213,6 +227,20 @@ def test_migrated_keeps_the_rows_of_a_sandbox_until_it_is_reset(one):
         assert one.ok("run_repo_command", **run)["stdout"] == "edited\n"
     finally:
         one.home.ok("delete_database", **sandbox)
+
+
+def test_a_file_that_was_renamed_is_not_applied_again(one):
+    for name in "2", "3":
+        one.write(f"db/{name}.sql", step("twin"))
+    with one.home.sandbox() as db:
+        run = {"migrated": True, "command": PSQL, "databaseId": db.id}
+        assert one.ok("run_repo_command", **run)["stdout"] == "twin twin\n"
+        (one.path / "db").rename(one.path / "sql")
+        one.settings(migrationPaths=["sql"])
+        moved = one.envelope("run_repo_command", **run)
+        assert (moved["result"]["stdout"], moved["warnings"]) == ("twin twin\n", [])
+        one.write("sql/4.sql", step("twin"))
+        assert one.ok("run_repo_command", **run)["stdout"] == "twin twin twin\n"
 
 
 @pytest.mark.slow

@@ -9,8 +9,9 @@
 #include "workers/sql/migration/runner.h"
 #include "workers/sql/session/verbs.h"
 
-static bool apply(struct task *t, struct session *session, const char *name, const char *sql)
+static bool apply(struct task *t, struct session *session, const struct migration_args *args)
 {
+	const char *name = args->file_name, *sql = args->sql ? args->sql : "";
 	const struct migration_file file = migration_file_read(t, sql, strlen(sql));
 	const struct sha256 hash = sha256_of(sql, strlen(sql));
 	PGconn *conn = session->conn;
@@ -20,16 +21,26 @@ static bool apply(struct task *t, struct session *session, const char *name, con
 			    file.flaw) ||
 		       with_hint(t, "Mend the file, or store %s as the migrationCommand.",
 				 file.migrator);
-	const PGresult *row = pg_command(t, conn, "%s", sql_history_open)
-				      ? pg_query(t, conn, sql_history_find, PG_PARAMS(name))
-				      : NULL;
+	const PGresult *row =
+		pg_command(t, conn, "%s", sql_history_open)
+			? pg_query(t, conn, sql_history_find, PG_PARAMS(name, hash.hex))
+			: NULL;
 
 	if (!row)
 		return false;
 	const char *earlier = pg_text(row, 0, "sha256");
+	json_object *twins = earlier ? NULL : pg_json(t, row, 0, "twins");
+	const bool renamed = args->former_name && json_has_string(twins, args->former_name);
 
-	put_bool(t->result, "applied", !earlier);
-	put_int(t->result, "filesInHistory", pg_int(row, 0, "files") + !earlier);
+	/* Only the front can tell whether a file with the same text is still in the repository. */
+	if (twins && !args->former_name) {
+		put(t->result, "twins", json_object_get(twins));
+		return true;
+	}
+	put_bool(t->result, "applied", !earlier && !renamed);
+	put_int(t->result, "filesInHistory", pg_int(row, 0, "files") + (!earlier && !renamed));
+	if (renamed)
+		return pg_query(t, conn, sql_history_rename, PG_PARAMS(args->former_name, name));
 	if (earlier)
 		return text_equal(earlier, hash.hex) ||
 		       fail(t, E_MIGRATION_FILE, "it has changed since it was applied") ||
@@ -45,8 +56,7 @@ static bool apply(struct task *t, struct session *session, const char *name, con
 
 bool verb_apply_file(struct task *t, struct request *request)
 {
-	const struct migration_args *args = request->args;
-	const bool ok = apply(t, request->session, args->file_name, args->sql ? args->sql : "");
+	const bool ok = apply(t, request->session, request->args);
 
 	session_reset(request->session); /* no file inherits another's settings */
 	return ok;
