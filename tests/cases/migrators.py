@@ -58,7 +58,7 @@ CASES = {
         "rails", {"config/database.yml": "test:\n  adapter: postgresql\n", "bin/rails": "",
                   "db/migrate/1.rb": "", "db/schema.rb": "", "db/seeds.rb": "", "Gemfile.lock": ""},
         "bin/rails db:migrate RAILS_ENV=test",
-        "db/migrate db/schema.rb config/database.yml Gemfile.lock", superuser=True),
+        "db/migrate db/schema.rb config/database.yml Gemfile.lock db/seeds.rb", superuser=True),
     "prisma": case(
         "prisma", {"package.json": "{}", "pnpm-lock.yaml": "",
                    "prisma/migrations/1/migration.sql": "",

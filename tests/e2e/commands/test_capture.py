@@ -72,6 +72,17 @@ def test_only_what_was_asked_for_is_reported_even_after_a_failure(db, tmp_path):
     assert "rowChanges" not in captured(db, tmp_path, "SELECT", capture=["queries"])["result"]
 
 
+def test_a_sample_does_not_show_the_sandboxs_password(db, tmp_path):
+    (tmp_path / "store.sql").write_text(
+        "\\set secret `printenv PGPASSWORD`\n"
+        "CREATE TABLE t AS SELECT 'a' || :'secret' || 'z' AS whole, '' AS empty,"
+        " repeat('x', 170) || :'secret' AS cut")
+    result = db.ok("run_repo_command", repoPath=str(tmp_path), capture=["rows"],
+                   command=["psql", "-Xqf", "store.sql"])
+    assert result["rowChanges"][0]["samples"][0]["after"] == {
+        "whole": "a[REDACTED]z", "empty": "", "cut": "x" * 170 + "[REDACTED]..."}
+
+
 def test_another_sandboxs_queries_and_passwords_stay_out(mcp, db, tmp_path):
     (tmp_path / "run.py").write_text(
         "import os, subprocess, time\n"

@@ -92,6 +92,7 @@ def test_it_says_what_and_why_and_runs_nothing(repo):
                  '"seed:run"', "Postgres 17", "with-database --migrated"):
         assert text in shown
     assert "seedCommand" not in repo.stored() and not (repo.path / "ran").exists()
+    assert "seeds" in repo.stored()["migrationPaths"]
 
 
 def test_no_value_is_overwritten(repo):

@@ -265,11 +265,12 @@ static void suggest_seed(const struct detection *d)
 	const char *path =
 		seed ? detect_path(d, d->directory, detect_words(d->task, seed)[0]) : NULL;
 
+	detect_add_path(d, path); /* so that a template follows it once it is the seedCommand's */
 	if (path)
 		detect_explain(
 			d,
 			"seedCommand: left out, as tests may expect empty tables. To load %s, "
-			"set it to %s and add that path to migrationPaths.",
+			"set it to %s.",
 			path, json_text(toolchain_command(d, strchr(seed, ' '))));
 }
 

@@ -13,6 +13,10 @@
 #define MAX_TABLE_BYTES MIB(1024) /* of all tables together */
 #define MAX_SAMPLE_BYTES KIB(128) /* past this, further samples are left out */
 
+enum {
+	MIN_PASSWORD_PART = 8,
+};
+
 struct report {
 	json_object *tables;
 	size_t sample_bytes;
@@ -72,16 +76,41 @@ bool verb_save_rows(struct task *t, struct request *r)
 	return r->session->saved_rows != NULL;
 }
 
-static void put_cell(json_object *values, const struct table *table, const struct column *column,
-		     const json_object *cells)
+/* A command may store its own URL. Only the start of the password is left in a value that is cut.
+ */
+static void add_without_password(struct buf *out, const char *text, const char *password)
 {
-	put_string(values, column->name, json_string_at(cells, (size_t)(column - table->columns)));
+	while (*text) {
+		size_t same = 0;
+
+		while (password && password[same] && text[same] == password[same])
+			same++;
+		if (same >= MIN_PASSWORD_PART) {
+			buf_add_str(out, "[REDACTED]");
+			text += same;
+		} else {
+			buf_add(out, text++, 1);
+		}
+	}
 }
 
-static void put_row(json_object *values, const struct table *table, const json_object *cells)
+static void put_cell(const struct table_change *change, json_object *values,
+		     const struct table *table, const struct column *column,
+		     const json_object *cells)
+{
+	const char *text = json_string_at(cells, (size_t)(column - table->columns));
+	AUTO_BUF struct buf shown = { 0 };
+
+	if (text)
+		add_without_password(&shown, text, PQpass(change->cmp->base->conn));
+	put_string(values, column->name, text ? buf_str(&shown) : NULL);
+}
+
+static void put_row(const struct table_change *change, json_object *values,
+		    const struct table *table, const json_object *cells)
 {
 	for (const struct column *c = table->columns; c < table->columns_end; c++)
-		put_cell(values, table, c, cells);
+		put_cell(change, values, table, c, cells);
 }
 
 /* An updated row shows its key, and the columns that differ. */
@@ -105,8 +134,8 @@ static void put_update(json_object *sample, const struct table_change *change, c
 		     json_object_equal(json_at(before_hashes, (size_t)(c - old->columns)),
 				       json_at(after_hashes, (size_t)(later - now->columns)))))
 			continue;
-		put_cell(get(sample, "before"), old, c, before);
-		put_cell(get(sample, "after"), now, later, after);
+		put_cell(change, get(sample, "before"), old, c, before);
+		put_cell(change, get(sample, "after"), now, later, after);
 	}
 }
 
@@ -121,9 +150,11 @@ static void add_sample(struct report *report, json_object *samples,
 	put(sample, "before", NULL);
 	put(sample, "after", NULL);
 	if (!change->old || text_equal(kind, "inserted"))
-		put_row(put_object(sample, "after"), change->now, pg_json(t, rows, row, "after"));
+		put_row(change, put_object(sample, "after"), change->now,
+			pg_json(t, rows, row, "after"));
 	else if (!change->now || text_equal(kind, "deleted"))
-		put_row(put_object(sample, "before"), change->old, pg_json(t, rows, row, "before"));
+		put_row(change, put_object(sample, "before"), change->old,
+			pg_json(t, rows, row, "before"));
 	else
 		put_update(sample, change, rows, row);
 	report->sample_bytes += strlen(json_text(sample));
