@@ -31,7 +31,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_WRITE,		ROLE_ADMIN, "the one statement that a person approved; it then hears nothing from the front" },
 	{ VERB_COMMIT,		ROLE_ADMIN, "commits the approved write" },
 	{ VERB_SAVE_ROWS,	ROLE_FRONT, "copies a sandbox's rows to a temporary table, as the sandbox's role" },
-	{ VERB_ROW_CHANGES,	ROLE_FRONT, "compares a sandbox's rows with that copy, as the sandbox's role" },
+	{ VERB_ROW_CHANGES,	ROLE_FRONT, "compares a sandbox's rows with the saved ones, as the sandbox's role" },
 	{ VERB_BASELINE_START,	ROLE_FRONT, "notes the schema and the rows before a migration, as the sandbox's role" },
 	{ VERB_BASELINE_UP,	ROLE_FRONT, "compares the schema and the rows with the baseline, after the migration" },
 	{ VERB_BASELINE_DOWN,	ROLE_FRONT, "compares the schema and the rows, after the migration's rollback" },

@@ -78,7 +78,8 @@ def test_tools_are_reported_and_nothing_of_the_callers_leaves(shared_home, colle
             assert reported() == {
                 "tool": "create_database", "success": True, "hasProfile": False,
                 "hasPostgresVersion": False, "hasNameHint": True, "hasOwner": True,
-                "hasTtlMinutes": False, "extensionCount": 0, "labelCount": 1}
+                "hasTtlMinutes": False, "extensionCount": 0, "labelCount": 1,
+                "includeCredentials": False}
             assert "marker" in db.sql_error("SELECT marker FROM marker", readonly=True)["message"]
             assert reported().items() >= {
                 "tool": "run_sql", "success": False, "hasDatabaseId": True, "readonly": True,

@@ -126,7 +126,7 @@ def test_changed_flags_rebuild(repo):
 def test_key_covers_the_major(repo):
     """There may be one major here, so the key is worked out in place of changing the server."""
     recipe = {"extensions": [], "command": ["sh", "-c", MIGRATE], "seedCommand": None,
-              "directory": None, "urlEnv": None, "locale": None, "dedicated": False,
+              "directory": None, "env": [], "urlEnv": None, "locale": None, "dedicated": False,
               "superuser": False, "serverSettings": []}
     contents = hashlib.sha256((repo.path / "db/1.sql").read_bytes()).hexdigest()
     records = ["recipe", "", json.dumps(recipe, separators=",:"), "file", "db/1.sql", contents]

@@ -188,6 +188,7 @@ def test_metrics_count_calls_sandboxes_and_spares(home):
 
 
 def test_only_a_workers_death_counts_as_one(shared_home, tmp_path):
+    shared_home.ok("cleanup_expired")  # so that no refill starts beside the pool's worker
     with shared_home.serve("--repo-root", tmp_path, PGSANDBOX_LOG="error") as web, \
             web.sandbox() as db:
         web.error("run_sql", databaseId="no such", sql="SELECT 1")
@@ -206,8 +207,8 @@ def test_only_a_workers_death_counts_as_one(shared_home, tmp_path):
         assert envelope["errors"][0]["code"] == "worker_failed"
         assert restarts(web) == {"sql": 1}
 
-        wait_until(lambda: len(web.workers("pgsb-admin")) == 1, "only the idle one is left")
-        (admin,) = web.workers("pgsb-admin")
+        (admin,) = wait_until(lambda: len(found := web.workers("pgsb-admin")) == 1 and found,
+                              "only the idle one is left")
         os.kill(admin, signal.SIGKILL)
         wait_until(lambda: len(entries(web.errors(), "worker_died")) == 2, "both are logged")
         assert [(e["role"], e["pid"], e["signal"]) for e in entries(web.errors(), "worker_died")

@@ -83,8 +83,10 @@ def test_only_whoever_starts_the_server_can_allow(net, mock):
             "invalid_arguments"
         (net.repo / ".env").write_text("PGSANDBOX_EXEC_NETWORK=any\n")
         (net.repo / ".pgsandbox").mkdir()
-        (net.repo / ".pgsandbox/project.json").write_text(json.dumps(
-            {"allowNetwork": [place], "env": {"PGSANDBOX_EXEC_NETWORK": "any"}}))
+        project = net.repo / ".pgsandbox/project.json"
+        project.write_text(json.dumps({"env": {"PGSANDBOX_EXEC_NETWORK": "any"}}))
+        assert mcp.error("run_repo_command", **inputs)["code"] == "invalid_project_config"
+        project.write_text(json.dumps({"allowNetwork": [place]}))
         assert blocked(mcp.call("run_repo_command", **inputs)) == {place: 1}
     done = net.with_database(["sh", "-c", '"$@"', "--allow-network=any", *inputs["command"]])
     assert place in done.stderr.splitlines()[-1]

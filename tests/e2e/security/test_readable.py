@@ -185,6 +185,8 @@ def test_no_input_and_no_repository_file_allows_a_path(bench):
         bench.refusal("invalid_arguments", inputs={key: value})
     plant(bench.repo / ".env", f"PGSANDBOX_EXEC_READ_PATHS={secret}\n")
     plant(bench.repo / ".pgsandbox/project.json", json.dumps(wishes))
+    bench.refusal("invalid_project_config")
+    plant(bench.repo / ".pgsandbox/project.json", json.dumps({"allowRead": [str(secret)]}))
     bench.expect({"read .env"}, {f"read {secret}"}, cwd=bench.repo)
     envelope = bench.call(["cat", "--allow-read", str(secret)])
     assert codes(envelope) == ["repo_command_failed"] and not envelope["result"]["stdout"]
