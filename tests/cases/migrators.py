@@ -115,7 +115,8 @@ CASES = {
     "supabase": case(
         "supabase", {"supabase/config.toml": "", "supabase/migrations/1_item.sql": TABLE,
                      "supabase/seed.sql": ""},
-        None, "supabase/migrations supabase/seed.sql", superuser=True),
+        None, "supabase/migrations", superuser=True,
+        seedCommand=["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "--file=supabase/seed.sql"]),
     "flyway under Maven": case(
         "flyway", {"pom.xml": "spring-boot flyway-maven-plugin", "mvnw": "",
                    f"{RESOURCES}/migration/V1__item.sql": TABLE},

@@ -28,6 +28,7 @@ struct walk {
 	struct buf *entries;
 	json_object *hashed;   /* the files' names, as keys */
 	json_object *imported; /* likewise, of the files that those import */
+	bool in_imports;       /* whether it has come to those */
 };
 
 static void check_openssl(bool worked)
@@ -145,7 +146,7 @@ static bool add_path(const struct walk *walk, const char *name, unsigned depth)
 	if (S_ISREG(status.st_mode)) {
 		add_to_stamp(walk, &status);
 		path_put(walk->hashed, name, json_object_new_boolean(true));
-		imports_find(walk->repo, real, walk->imported);
+		imports_find(walk->repo, real, walk->in_imports, walk->imported);
 		return add_file(walk, name, fd);
 	}
 	const char *inode =
@@ -189,10 +190,8 @@ static bool add_imported(const struct walk *walk)
 bool hash_files(struct task *t, const struct repo *repo, const struct hash_args *args)
 {
 	AUTO_BUF struct buf entries = { 0 };
-	const struct walk walk = {
-		t,	  repo,		  digest_new(t), task_object(t), digest_new(t),
-		&entries, task_object(t), task_object(t)
-	};
+	struct walk walk = { t,	       repo,	       digest_new(t), task_object(t), digest_new(t),
+			     &entries, task_object(t), task_object(t) };
 	const json_object *mentioned = args->mentioned.items;
 	size_t count = json_count(args->paths.items);
 	const char **names = task_alloc(t, count + json_count(mentioned) + 1, sizeof(*names));
@@ -220,6 +219,7 @@ bool hash_files(struct task *t, const struct repo *repo, const struct hash_args 
 		if ((i == 0 || !text_equal(names[i], names[i - 1])) &&
 		    !add_path(&walk, names[i], 0))
 			return false;
+	walk.in_imports = true;
 	if (!add_imported(&walk))
 		return false;
 	put_string(t->result, "hash", digest_finish(t, walk.digest));

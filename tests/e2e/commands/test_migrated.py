@@ -150,6 +150,63 @@ def test_what_a_script_imports_is_part_of_the_hash(one):
     assert one.run() == ("new", False)
 
 
+# Each has the migrations, the files that they are followed to, and files that they are not.
+IMPORTS = {
+    "ruby": (
+        {"db/2.rb": 'require_relative "../lib/a"\nrequire "c"\nrequire_relative "../../out"'},
+        {"lib/a.rb": "require_relative('deep/b.rb')", "lib/deep/b.rb": "require_relative '../a'"},
+        ["lib/c.rb", "db.rb", "../out.rb"]),
+    "psql": (
+        {"db/2.sql": "\ufeff\\i lib/a.psql;\r\n\\if c\r\n\\ir c\r\n\\i ../out.sql"},
+        {"lib/a.psql": "SELECT 1; \\ir 'deep/b c'", "lib/deep/b c": "\\include top.sql",
+         "top.sql": "\\include_relative lib/d.sql", "lib/d.sql": "\\ir a.psql"},
+        ["c", "../out.sql"]),
+    "python": (
+        {"db/v/2.py": "import os, lib.a as x\r\nfrom pkg import (  # why\r\n  B as b,\r\n  c,\r\n)"
+                      "\r\ndef up():\r\n  from ...near \\\r\n    import f"},
+        {"lib/a.py": "from . import b\nimport app.views", "lib/b.py": "from lib.c import f",
+         "lib/c.py": "import a", "src/pkg/__init__.py": "", "src/pkg/c.py": "", "near.py": ""},
+        ["app/views.py", "lib/unused.py", "x.py", "src/pkg/b.py"]),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", IMPORTS)
+def test_an_edit_to_a_helper_rebuilds(one, language):
+    migrations, helpers, unrelated = IMPORTS[language]
+    one.use_script("psql -Xqf db/1_log.sql")
+    for name, text in {**migrations, **helpers}.items():
+        one.write(name, text)
+    assert one.run() == ("", True)
+    for name, text in helpers.items():
+        one.write(name, text + "\n")
+        assert one.run() == ("", True), name
+    for name in unrelated:
+        one.write(name, "changed")
+    assert one.run() == ("", False)
+
+
+@pytest.mark.slow
+def test_supabases_seed_may_be_edited(one):
+    shutil.rmtree(one.path / ".pgsandbox")
+    one.write("supabase/config.toml", "")
+    (one.path / "db").rename(one.path / "supabase/migrations")
+    one.write("supabase/seed.sql", step("old"))
+    assert one.home.envelope("init", "--json", cwd=one.path)["ok"]
+    named = ["--migrated", "--name", f"dev-{uuid.uuid4().hex[:8]}"]
+    first = one.report(*named)
+    try:
+        assert first["command"]["stdout"] == "old\n"
+        one.write("supabase/seed.sql", step("new"))
+        again = one.report(*named)
+        assert (again["command"]["exitCode"], again["command"]["stdout"]) == (0, "old\n")
+    finally:
+        one.home.ok("delete_database", databaseId=first["sandbox"]["databaseId"])
+    assert one.run() == ("new", True)
+    one.write("supabase/seed.sql", "SELECT nope;")
+    assert "the seed command" in one.report()["provisionError"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("undone", [False, True])
 def test_files_that_change_during_a_build_are_not_stored_under_the_old_hash(one, undone):

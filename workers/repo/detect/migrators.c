@@ -160,7 +160,15 @@ static void adjust_dbmate(struct detection *d)
 /* Its own command needs Docker, so the files are applied as a plain folder. */
 static void adjust_supabase(struct detection *d)
 {
-	detect_add_path(d, detect_path(d, d->directory, "supabase/seed.sql"));
+	const char *seed = detect_path(d, d->directory, "supabase/seed.sql");
+
+	if (seed) {
+		json_object *command = toolchain_command(d, "psql -Xq -v ON_ERROR_STOP=1");
+
+		push_string(command, task_printf(d->task, "--file=%s", seed));
+		put(d->values, "seedCommand", json_object_get(command));
+		detect_explain(d, "seedCommand: Supabase loads %s after its migrations.", seed);
+	}
 	task_warn(
 		d->task,
 		"A sandbox lacks the roles, schemas and extensions that Supabase's image adds, "
