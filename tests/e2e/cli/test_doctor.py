@@ -146,6 +146,7 @@ def test_connections_that_are_taken_are_counted_and_their_holders_named(home):
             connect(url)
 
 
+@pytest.mark.slow
 def test_a_server_that_takes_no_new_sandbox(home):
     with Server() as own:
         config = home.path / "config.json"

@@ -131,6 +131,7 @@ def test_status_and_stop_create_no_cluster(home):
     assert list(home.state.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_each_action_can_be_repeated(home):
     for _ in range(2):
         assert local(home, "init")["Local Postgres"] == "initialized"

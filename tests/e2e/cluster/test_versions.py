@@ -94,6 +94,7 @@ def listing(home):
 # Discovery
 
 
+@pytest.mark.slow
 def test_a_listing_follows_every_change(machine):
     home, copy = machine.home, machine.path / "copy/bin"
     usual = listing(home)

@@ -121,6 +121,7 @@ def test_copies_by_socket_and_by_name(home, local_server, hosts):
         assert copy.value("TABLE t") == 7
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(MAJOR < 14, reason="Postgres has abstract sockets from 14")
 def test_a_source_on_an_abstract_socket(home):
     name = "@" + home.path.name.split()[-1].encode().hex()

@@ -163,6 +163,7 @@ def test_functions_that_rely_on_the_search_path(mcp, db):
             assert copy.created.get("skipped", []) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ['"$user", public', "$user,public"])
 def test_a_clone_searches_the_schema_of_its_source_s_role(mcp, new_source, path):
     url = new_source(f"""

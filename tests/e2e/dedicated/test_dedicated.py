@@ -145,6 +145,7 @@ def test_a_setting_that_stops_it_from_starting_names_the_cure(home):
         assert box.value("SELECT 1") == 1
 
 
+@pytest.mark.slow
 def test_it_expires_and_counts_towards_limits(home):
     home.env.update(PGSANDBOX_MAX_DEDICATED=2, PGSANDBOX_MAX_ACTIVE_DATABASES_PER_OWNER=1)
     box = home.sandbox(dedicated=True, owner="one")

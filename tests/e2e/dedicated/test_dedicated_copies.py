@@ -143,6 +143,7 @@ def test_an_empty_reset_mends_a_cluster_that_shuts_the_admin_out(source):
     source.ok("reset_database")
 
 
+@pytest.mark.slow
 def test_an_ordinary_template_serves_both_kinds(mcp, db):
     name = f"t{uuid.uuid4().hex}"
     db.sql("CREATE TABLE t AS SELECT 1 AS n")

@@ -77,6 +77,7 @@ def test_a_connection_past_the_limit_waits(web):
         assert clients[-1].recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 200"
 
 
+@pytest.mark.slow
 def test_the_session_unused_longest_makes_room(web):
     used, unused = web.session(), web.session()
     opening = whole(web, rpc("initialize", {"protocolVersion": "2025-11-25"}))

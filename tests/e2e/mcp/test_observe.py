@@ -217,6 +217,7 @@ def test_only_a_workers_death_counts_as_one(shared_home, tmp_path):
         assert db.value("SELECT 1") == 1
 
 
+@pytest.mark.slow
 def test_a_probe_makes_a_fresh_home_ready_and_a_scrape_starts_nothing(home):
     with home.serve() as web:
         wait_until(lambda: readiness(web) == (200, None), "it is ready")

@@ -98,6 +98,7 @@ def test_a_starting_point_that_does_not_exist(tools):
         assert tools.error("check_migration", sql=ADD, **start)["code"] == code
 
 
+@pytest.mark.slow
 def test_scripts_from_files(site, shop, tmp_path):
     up, down = tmp_path / "up.sql", tmp_path / "down.sql"
     up.write_text(f"\ufeff-- paid, señor\n{LOCK_2S}\n{ADD};\n")
@@ -157,6 +158,7 @@ def test_ignored_findings_are_set_aside(shop):
     assert "**Ignored:** `table_rewrite`, `missing_lock_timeout`\n" in result["markdown"]
 
 
+@pytest.mark.slow
 def test_an_empty_table_prevents_a_pass_unless_ignored(site):
     with site.sandbox(SCHEMA) as box:
         sql = LOCK_2S + "ALTER TABLE orders DROP note"
@@ -225,6 +227,7 @@ def test_a_long_script_keeps_the_statements_that_findings_name(shop):
     assert f"```sql\n{REWRITE}" in result["markdown"]
 
 
+@pytest.mark.slow
 def test_many_tables_are_counted_but_not_all_listed(site):
     each = "DO $$ BEGIN FOR n IN 1..60 LOOP EXECUTE format('%s', n); END LOOP; END $$;"
     with site.sandbox(each % "CREATE TABLE t%s AS SELECT 1 AS n") as box:
@@ -276,6 +279,7 @@ def test_a_failure_has_the_hint_that_run_sql_gives(shop):
     assert 'Did you mean "Ab"?' in finding["message"]
 
 
+@pytest.mark.slow
 def test_the_transaction_flag(site, shop):
     sql = "CREATE INDEX CONCURRENTLY ON orders (total)"
     for flags, verdict in ((["--transaction"], "fail"), (["--no-transaction"], "pass"),

@@ -27,6 +27,7 @@ def test_the_guide_shows_the_terminal_s_report(site, shop):
     assert "\x1b[31mFAIL" in coloured and "\x1b[33mwarning missing_lock_timeout" in coloured
 
 
+@pytest.mark.slow
 def test_other_forms_on_a_terminal(site, shop):
     flags = ("--template-name", "shop", "--sql", LOCK_2S + ADD)
     status, shown = shown_by(site, *flags)

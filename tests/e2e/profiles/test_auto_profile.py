@@ -125,6 +125,7 @@ def test_two_supervisors_fill_three_servers_and_one_stops_midway(home, servers, 
         assert auto(two)["profile"] == "a"
 
 
+@pytest.mark.slow
 def test_each_filter_gives_its_reason(home, servers, urls):
     generous = {"allowedExtensions": ["pageinspect"], "allowCreateDatabase": True}
     configure(home, [
@@ -154,6 +155,7 @@ def test_each_filter_gives_its_reason(home, servers, urls):
             assert mcp.error("create_database", profile="auto", **wish)["code"] == code
 
 
+@pytest.mark.slow
 def test_profiles_on_one_server_count_their_own(home, urls):
     configure(home, [profile("x", urls["a"], 1), profile("y", urls["a"], 2),
                      profile("drained", urls["a"], 0)], defaultProfile="auto")

@@ -209,6 +209,7 @@ def test_a_file_as_editors_save_it(home, encoding):
     assert [(p["name"], p["postgresVersion"]) for p in profiles(home)] == [("café", "17")]
 
 
+@pytest.mark.slow
 def test_several_profiles(home, server):
     configure(home, {"defaultProfile": "b", "profiles": [
         {"name": "down", "adminUrl": f"{server.url()}?host={quote(str(home.path))}"},

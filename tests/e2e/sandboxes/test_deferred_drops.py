@@ -130,6 +130,7 @@ def test_a_creator_is_dropped_at_once_even_before_its_old_contents(home, mcp):
         assert not exists(home, db.name)
 
 
+@pytest.mark.slow
 def test_scratch_databases_and_caches_wait_too(home, mcp):
     with mcp.sandbox() as db, refills_held_up(home):
         db.ok("check_migration", sql="CREATE TABLE t ()")

@@ -103,6 +103,7 @@ def test_statement_statistics_that_are_not_preloaded_roll_back(home, server):
     assert (error["resolvedProfile"], error["resolvedPostgresVersion"]) == ("default", str(MAJOR))
 
 
+@pytest.mark.slow
 def test_a_failed_install_rolls_back(home):
     with Server() as own:
         own.sql("CREATE DOMAIN citext AS text", dbname="template1")

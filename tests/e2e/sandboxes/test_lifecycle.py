@@ -155,6 +155,7 @@ def test_expiry_only_makes_a_sandbox_eligible(client, shared_home, owner):
         assert client.ok("cleanup_expired", owner=owner)["deleted"] == []
 
 
+@pytest.mark.slow
 def test_cleanup_filters(client, shared_home, owner):
     with client.sandbox(owner=owner, labels={"a": 1, "b": 2}) as hit, \
             client.sandbox(owner=owner, labels={"a": "1"}) as other_label, \

@@ -86,6 +86,7 @@ def test_a_clone_keeps_the_encoding(mcp, new_source):
         assert copy.value("SELECT octet_length('é')") == 1 and skipped(copy) == []
 
 
+@pytest.mark.slow
 def test_bytes_of_no_encoding_are_copied_as_they_are(mcp, new_source):
     url = new_source("SELECT", "TEMPLATE template0 ENCODING 'SQL_ASCII'")
     query(url, b"CREATE TABLE t AS SELECT 'caf\xe9' AS word; COMMENT ON TABLE t IS '\xff'",

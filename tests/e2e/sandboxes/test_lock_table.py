@@ -44,9 +44,17 @@ def monitor(home):
 
 
 @pytest.fixture(scope="module")
-def managed():
+def durable():
     with Home(PGSANDBOX_DURABLE=None) as home:
         yield home
+
+
+@pytest.fixture
+def managed(durable):
+    """A drop in the background would hold locks during a flood, and leave room after it."""
+    durable.ok("cleanup_expired")
+    durable.await_drops()
+    return durable
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +110,8 @@ def test_doctor_names_the_offender(managed):
         monitor(managed)
         flood(culprit)
         checked = managed.run("doctor")
-        assert checked.returncode == 1 and f"filled by sandbox {offender.id}" in checked.stdout
+        assert checked.returncode == 1 and f"filled by sandbox {offender.id}" in checked.stdout, \
+            checked.stdout
         assert_open(culprit)
 
 

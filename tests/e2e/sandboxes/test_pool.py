@@ -184,6 +184,7 @@ def test_a_half_dropped_spare_is_dropped_and_not_handed_out(managed):
     assert not ready & at_rest(managed, 2)
 
 
+@pytest.mark.slow
 def test_a_half_dropped_cache_is_replaced(managed):
     with managed.sandbox("CREATE TABLE t AS SELECT 7 AS n") as source, \
             managed.template(source) as name:
@@ -279,6 +280,7 @@ def test_a_failed_claim_leaves_the_spare_and_makes_a_sandbox(managed):
     assert at_rest(managed, 2) == ready
 
 
+@pytest.mark.slow
 def test_lowering_and_turning_off(managed):
     warm(managed)
     with managed.home.mcp(env={"PGSANDBOX_POOL_SIZE": 3}) as more, more.sandbox():
@@ -292,6 +294,7 @@ def test_lowering_and_turning_off(managed):
     assert_all_tracked(managed)
 
 
+@pytest.mark.slow
 def test_cleanup_drops_what_has_long_been_idle(managed):
     with managed.mcp.sandbox() as source, managed.template(source) as name:
         old, young = at_rest(managed, 2)

@@ -76,6 +76,7 @@ def test_digest_and_diff(client):
     assert diff["changes"][1]["before"]["type"] == "text" and diff["changes"][1]["after"] is None
 
 
+@pytest.mark.slow
 def test_forms_of_base_digest(db):
     db.sql(BASE)
     envelope = db.call("schema_digest")

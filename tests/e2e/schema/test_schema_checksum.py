@@ -85,6 +85,7 @@ def test_a_function_in_public_cannot_stand_in_for_a_built_in_one(db, digest):
     assert [(c["kind"], c["key"]) for c in changes] == [("function", "public.to_json(aclitem[])")]
 
 
+@pytest.mark.slow
 def test_a_restored_dump_has_the_same_checksum(db, other):
     check_restore(db, other, MAJOR)
 
