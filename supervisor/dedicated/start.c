@@ -118,7 +118,6 @@ bool start_postgres(struct task *t, const struct cluster_dir *cluster,
 	    !processes_end(t, cluster->dir_fd, request->id, true) ||
 	    !write_file(t, cluster, "postgresql.conf", request->settings) ||
 	    !write_file(t, cluster, "pg_hba.conf", access_rules) ||
-	    (request->flush && !cluster_dir_flush(t, cluster)) ||
 	    !sockets_open(t, request, &sockets))
 		return false;
 	reply->started = true;
@@ -134,7 +133,9 @@ bool start_postgres(struct task *t, const struct cluster_dir *cluster,
 		return fail(t, E_DEDICATED_UNAVAILABLE, "cannot start Postgres: %s",
 			    strerror(errno));
 	close_at(&running);
-	if (!confine_helper(t, (struct helper_dirs){ cluster->dir_fd, -1, -1, -1 }))
+	/* Postgres loads meanwhile. It writes no data before we have given it its sockets. */
+	if ((request->flush && !cluster_dir_flush(t, cluster)) ||
+	    !confine_helper(t, (struct helper_dirs){ cluster->dir_fd, -1, -1, -1 }))
 		return false;
 	const char *outcome = await_ready(t, cluster, &sockets, pid);
 

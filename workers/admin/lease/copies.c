@@ -167,8 +167,10 @@ static bool advance(struct copies *c, struct lane *lane, struct task *failure)
 void copies_step(struct copies *c, const struct pollfd fds[static COPIES_FDS])
 {
 	AUTO_TASK struct task ignored = task_new(); /* a copy that resists goes with the origin */
+	AUTO_TASK struct task making = task_new();
+	const bool made = fds[0].revents && advance(c, &c->maker, &making);
 
-	if (fds[0].revents && advance(c, &c->maker, c->task) && !c->maker.failed)
+	if (task_inherit(c->task, &making) && made && !c->maker.failed)
 		c->last_made++;
 	if (fds[1].revents)
 		advance(c, &c->dropper, &ignored);
