@@ -1,6 +1,7 @@
 #include "ipc/wire/param.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "ipc/base/json_parse.h"
@@ -167,6 +168,19 @@ static bool decode_int(struct task *t, const struct param *p, json_object *input
 	return true;
 }
 
+static bool decode_number(struct task *t, const struct param *p, json_object *input, double *out)
+{
+	const char *text = scalar_text(get(input, p->key));
+	char *end = NULL;
+
+	*out = text ? strtod(text, &end) : 0;
+	if (!(*out > 0 && *out <= (double)p->max) || !text_blank(end))
+		return wrong_type(t, p,
+				  task_printf(t, "a number above 0, and at most %" PRId64, p->max));
+	put(input, p->key, json_object_new_double(*out));
+	return true;
+}
+
 /* Decodes an array or an object, also from a string that holds its JSON, as some clients send. */
 static bool decode_container(struct task *t, const struct param *p, json_object *input,
 			     json_type type, json_object **out)
@@ -231,6 +245,8 @@ static bool decode_present(struct task *t, const struct param *p, json_object *i
 	case PARAM_OPTIONAL_INT:
 		((struct optional_int *)out)->set = true;
 		return decode_int(t, p, input, &((struct optional_int *)out)->value);
+	case PARAM_NUMBER:
+		return decode_number(t, p, input, out);
 	case PARAM_OBJECT:
 		return decode_container(t, p, input, json_type_object, out);
 	case PARAM_DOCUMENT:

@@ -39,6 +39,7 @@ enum param_type {
 	PARAM_BOOL,
 	PARAM_INT,
 	PARAM_OPTIONAL_INT,
+	PARAM_NUMBER, /* above 0 and up to `max`; its member is 0 when it is absent */
 	PARAM_OBJECT,
 	PARAM_DOCUMENT,
 	PARAM_ARRAY,
@@ -91,6 +92,7 @@ enum {
 		bool: PARAM_BOOL, \
 		int64_t: PARAM_INT, \
 		struct optional_int: PARAM_OPTIONAL_INT, \
+		double: PARAM_NUMBER, \
 		struct object_arg: PARAM_OBJECT, \
 		struct document_arg: PARAM_DOCUMENT, \
 		struct array_arg: PARAM_ARRAY, \

@@ -13,6 +13,7 @@ import traceback
 
 import command
 import dedicated
+import generate
 import leases
 import lifecycle
 import peers
@@ -42,6 +43,7 @@ ROWS = {
     "memory": peers.memory,
     "command": command.start_up,
     "pgbench": command.queries,
+    "generate": generate.million_rows,
     "schema": schema.growth,
     "scale": scale.crowded,
 }

@@ -14,6 +14,7 @@ const char *catalog_type(const struct param *p)
 		[PARAM_INT] = "integer",   [PARAM_OPTIONAL_INT] = "integer",
 		[PARAM_OBJECT] = "object", [PARAM_DOCUMENT] = "object",
 		[PARAM_ARRAY] = "array",   [PARAM_STRINGS] = "array",
+		[PARAM_NUMBER] = "number",
 	};
 
 	return types[p->type];

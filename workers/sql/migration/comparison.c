@@ -4,9 +4,9 @@
 
 #include "ipc/base/text.h"
 #include "workers/sql/migration/baseline.h"
-#include "workers/sql/migration/bookkeeping.h"
 #include "workers/sql/migration/queries.h"
 #include "workers/sql/migration/timeline.h"
+#include "workers/sql/schema/bookkeeping.h"
 #include "workers/sql/schema/catalog.h"
 #include "workers/sql/schema/compare.h"
 #include "workers/sql/session/verbs.h"

@@ -1,8 +1,8 @@
 /* What the server's statistics show of a command, beyond what its triggers saw. */
 #include "workers/sql/migration/activity.h"
 #include "workers/sql/migration/baseline.h"
-#include "workers/sql/migration/bookkeeping.h"
 #include "workers/sql/migration/queries.h"
+#include "workers/sql/schema/bookkeeping.h"
 
 enum {
 	COLLECTOR_DELAY_MS = 600

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/migration/bookkeeping.h"
 #include "workers/sql/migration/queries.h"
+#include "workers/sql/schema/bookkeeping.h"
 #include "workers/sql/session/type_oids.h"
 
 static struct table read_table(struct task *t, const PGresult *rows, int row,

@@ -62,7 +62,7 @@ static void add_param(struct task *t, struct usage *usage, const struct param *p
 	static const char *const values[] = {
 		[PARAM_STRING] = "TEXT",    [PARAM_BOOL] = NULL,      [PARAM_INT] = "N",
 		[PARAM_OPTIONAL_INT] = "N", [PARAM_OBJECT] = "JSON",  [PARAM_DOCUMENT] = "JSON",
-		[PARAM_ARRAY] = "JSON",	    [PARAM_STRINGS] = "JSON",
+		[PARAM_ARRAY] = "JSON",	    [PARAM_STRINGS] = "JSON", [PARAM_NUMBER] = "N",
 	};
 	struct usage_flag flag = {
 		.name = flags_spell(t, p->key),

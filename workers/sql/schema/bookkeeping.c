@@ -1,4 +1,4 @@
-#include "workers/sql/migration/bookkeeping.h"
+#include "workers/sql/schema/bookkeeping.h"
 
 #include <string.h>
 

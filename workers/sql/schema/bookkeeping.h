@@ -1,6 +1,6 @@
 /* Recognises the tables in which migration tools keep their history, which give no findings. */
-#ifndef WORKERS_SQL_MIGRATION_BOOKKEEPING_H
-#define WORKERS_SQL_MIGRATION_BOOKKEEPING_H
+#ifndef WORKERS_SQL_SCHEMA_BOOKKEEPING_H
+#define WORKERS_SQL_SCHEMA_BOOKKEEPING_H
 
 #include "workers/sql/schema/model.h"
 

@@ -1,0 +1,16 @@
+/* Sets the foreign keys that close a cycle, once their parents have been filled. */
+#ifndef WORKERS_SQL_GENERATE_CYCLES_H
+#define WORKERS_SQL_GENERATE_CYCLES_H
+
+#include "workers/sql/generate/generator.h"
+
+/*
+ * Puts off the checks of the table's late keys that are required, whose columns hold placeholders
+ * until cycles_close(). Call it before any row is inserted. Sets table->unfillable if it cannot.
+ */
+void cycles_defer(struct generator *g, struct gen_table *table);
+/* Points the table's new rows at parents. Only a required key can fail: any other stays NULL. */
+MUST_USE bool cycles_close(struct generator *g, struct gen_table *table, struct foreign_key *key,
+			   struct refusal *refusal);
+
+#endif
