@@ -12,8 +12,9 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,	ROLE_ADMIN, "paths of TLS files, sockets and installations, and a caller's dump; read before the policy" },
 	{ VERB_PROBE,	ROLE_ADMIN, "reads a source's version and size" },
 	{ VERB_DUMP,	ROLE_ADMIN, "runs pg_dump, into a descriptor" },
+	{ VERB_READ_ROWS,	ROLE_ADMIN, "runs pg_dump for a source's schema, and writes its rows, masked or a subset, to a pipe" },
 	{ VERB_INSPECT,	ROLE_ADMIN, "lists the extensions in an archive; needs no credential" },
-	{ VERB_RESTORE,	ROLE_ADMIN, "runs what pg_restore prints of an archive, as a sandbox's role" },
+	{ VERB_RESTORE,	ROLE_ADMIN, "runs what pg_restore prints of an archive, and any pipe of rows, as a sandbox's role" },
 	{ VERB_READ_GLOBALS,	ROLE_ADMIN, "reads a source's roles and settings; passwords only of a dedicated sandbox" },
 	{ VERB_MAKE_ROLES,	ROLE_ADMIN, "makes a source's roles in a dedicated sandbox, as that sandbox's role" },
 	{ VERB_MAKE_SETTINGS,	ROLE_ADMIN, "makes a source's settings in a dedicated sandbox, as that sandbox's role" },
@@ -78,7 +79,7 @@ static const struct syscall_rule syscalls[] = {
 					ALLOW,	ALWAYS, "the dump programs and their loader find their own directory" },
 
 	{ "clone",			ALLOW,	ARG_LACKS(0, CLONE_NEWUSER), "a child for each dump program, and for each lane of a parallel load; a new user namespace would give it capabilities" },
-	{ "pipe2 dup dup2 dup3",	ALLOW,	ALWAYS, "a dump program's standard streams" },
+	{ "pipe2 dup dup2 dup3",	ALLOW,	ALWAYS, "a dump program's standard streams, and the pipe of rows" },
 	{ "prctl",			ALLOW,	ARG_IS(0, PR_SET_PDEATHSIG), "a dump program ends with its worker" },
 	{ "getppid",			ALLOW,	ALWAYS, "a child checks that its worker still lives" },
 	{ "execve",			ALLOW,	ALWAYS, "running the programs that this phase lists" },
@@ -157,7 +158,7 @@ static const struct phase phases[] = {
 
 const struct policy dump_policy = {
 	.comm = "pgsb-dump",
-	.holds = "one sandbox role's or one source's credential",
+	.holds = "one sandbox role's or one source's credential, and the key of its mask",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

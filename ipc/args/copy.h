@@ -17,6 +17,7 @@ struct copy_args {
 	bool schema_only;
 	struct strings_arg exclude_extensions;
 	struct strings_arg exclude_table_data;
+	struct object_arg subset;
 	/* Of a template */
 	const char *template_name;
 	const char *created_by;
@@ -47,6 +48,13 @@ struct dump_args {
 	struct strings_arg exclude_table_data;
 	/* the database is a private copy, so FORCE ROW LEVEL SECURITY may be lifted for the dump */
 	bool lift_forced;
+	/* To read rows */
+	struct object_arg subset;
+	struct object_arg mask;
+	const char *source;	 /* its name, or NULL for a caller's URL */
+	const char *search_path; /* the schema that its URL names, quoted; or NULL */
+	bool allow_superuser;
+	int64_t time_left_ms;
 	/* To restore */
 	struct strings_arg skip_extensions;
 	struct strings_arg skip_schemas;

@@ -17,8 +17,13 @@ ipc/base ipc/sql ipc/wire ipc/args
 
 policy/enforce policy
 
-workers/pg workers/dump workers/dump/file workers/repo/files workers/repo/detect workers/repo
-workers/net workers/lease
+workers/pg
+
+workers/dump workers/dump/file
+workers/dump/rows
+workers/dump/reader
+
+workers/repo/files workers/repo/detect workers/repo workers/net workers/lease
 
 workers/admin/core workers/admin/metadata workers/admin/cluster workers/admin/server
 workers/admin/dedicated workers/admin/sandbox workers/admin/session workers/admin/pool

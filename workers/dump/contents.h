@@ -27,6 +27,8 @@ MUST_USE json_object *contents_script(struct task *t, const struct job *job,
 /* Loads the data entries among the lines in `list`, in one transaction of a new session. */
 MUST_USE bool load_data(struct task *t, const struct job *job, const struct contents *contents,
 			const struct buf *list);
+/* Runs the row copier's script from job->rows, in one transaction of a new session. */
+MUST_USE bool load_rows(struct task *t, const struct job *job);
 
 /* These parse pg_restore's list and script. They overwrite `text`, which may be NULL. */
 void contents_parse_list(struct task *t, char *text, struct contents *contents);

@@ -86,15 +86,20 @@ static const char *pattern_to_regex(struct task *t, const char *pattern, const c
 	return task_printf(t, "^(%s)$", buf_str(&part));
 }
 
+const PGresult *job_match_tables(struct task *t, PGconn *conn, const char *pattern)
+{
+	const char *schema = NULL, *table = pattern_to_regex(t, pattern, &schema);
+
+	return pg_query(t, conn, sql_matching_tables, PG_PARAMS(schema, table));
+}
+
 /* Adds --exclude-table-data for each pattern and partition. Warns of one that matches nothing. */
 static bool exclude_rows(struct task *t, PGconn *conn, const json_object *patterns,
 			 json_object *argv)
 {
 	for (size_t i = 0; i < json_count(patterns); i++) {
-		const char *pattern = json_string_at(patterns, i), *schema = NULL;
-		const char *table = pattern_to_regex(t, pattern, &schema);
-		const PGresult *rows =
-			pg_query(t, conn, sql_matching_tables, PG_PARAMS(schema, table));
+		const char *pattern = json_string_at(patterns, i);
+		const PGresult *rows = job_match_tables(t, conn, pattern);
 
 		if (!rows)
 			return false;
@@ -208,22 +213,47 @@ static bool run_pg_dump(struct task *t, const struct job *job, const json_object
 	return false;
 }
 
-bool job_dump(struct task *t, const struct job *job)
+/* Returns the arguments that every run of pg_dump has, or NULL on failure. */
+static json_object *dump_command(struct task *t, const struct job *job)
 {
-	const struct dump_args *args = job->args;
-	const char *program = tool_find(t, job, "pg_dump", (unsigned)args->source_major);
-	json_object *argv = task_array(t), *forced = put_array(t->result, "forced");
-	PGconn *lifted = NULL;
+	const char *program = tool_find(t, job, "pg_dump", (unsigned)job->args->source_major);
 
-	if (!program || (args->lift_forced && !(lifted = lift_forced(t, job, forced))))
-		return false;
+	if (!program)
+		return NULL;
+	json_object *argv = task_array(t);
+
 	push_string(argv, program);
 	push_string(argv, LOGIN_ARGUMENT);
 	push_string(argv, "--format=custom");
 	push_string(argv, "--compress=1");
 	push_string(argv, "--no-password");
+	return argv;
+}
+
+bool job_dump(struct task *t, const struct job *job)
+{
+	const struct dump_args *args = job->args;
+	json_object *argv = dump_command(t, job), *forced = put_array(t->result, "forced");
+	PGconn *lifted = NULL;
+
+	if (!argv || (args->lift_forced && !(lifted = lift_forced(t, job, forced))))
+		return false;
 	if (args->schema_only)
 		push_string(argv, "--schema-only");
 	return inspect_source(t, job, argv) && run_pg_dump(t, job, argv) &&
 	       (!lifted || job_force_row_security(t, lifted, forced, true));
+}
+
+bool job_dump_schema(struct task *t, const struct job *job, const char *snapshot)
+{
+	json_object *argv = dump_command(t, job);
+
+	if (!argv)
+		return false;
+	/* --schema-only would also leave out the refreshing of materialized views. */
+	push_string(argv, "--section=pre-data");
+	push_string(argv, "--section=post-data");
+	push_string(argv, "--no-blobs");
+	push_string(argv, task_printf(t, "--snapshot=%s", snapshot));
+	return inspect_source(t, job, argv) && run_pg_dump(t, job, argv);
 }

@@ -14,8 +14,10 @@ struct job {
 	struct pg_options options; /* with the password */
 	int archive;
 	const json_object *bin_dirs;
+	int admin; /* the channel, for progress */
+	int rows;  /* the row copier's script, to restore in place of the archive's rows; or -1 */
+	const struct secret *key; /* of a mask, or NULL */
 	/* For a caller's dump */
-	int admin;		  /* the channel, for progress */
 	int scratch;		  /* an empty file, or -1 */
 	int lanes[JOB_MAX_LANES]; /* the archive, with a position of its own for each lane */
 	size_t lane_count;
@@ -26,6 +28,13 @@ typedef bool job_handler(struct task *t, const struct job *job);
 
 MUST_USE job_handler job_probe, job_dump, job_inspect, job_restore;
 MUST_USE job_handler job_read_globals, job_make_roles, job_make_settings;
+/* Dumps the schema, sends VERB_ROWS_READY, and then writes the rows: see rows/rows.h. */
+MUST_USE job_handler job_read_rows;
+
+/* Dumps all but rows, sequences' values and large objects, as of an exported snapshot. */
+MUST_USE bool job_dump_schema(struct task *t, const struct job *job, const char *snapshot);
+/* Returns the relations that a pattern of excludeTableData matches, and their partitions. */
+MUST_USE const PGresult *job_match_tables(struct task *t, PGconn *conn, const char *pattern);
 
 /* Adds to the result's `skipped`, which must exist. `schema` may be NULL. */
 void job_report_skipped(struct task *t, const char *kind, const char *schema, const char *name,

@@ -10,6 +10,7 @@
 
 #include "ipc/base/text.h"
 #include "workers/dump/contents.h"
+#include "workers/dump/progress.h"
 #include "workers/dump/tool.h"
 
 #define COPY_BATCH_BYTES KIB(64)
@@ -19,6 +20,7 @@ struct loader {
 	struct buf pending; /* the start of a statement, or rows of a COPY */
 	char quote;	    /* the quote that is open at the end of that statement, or NUL */
 	bool in_copy;
+	bool committed;
 };
 
 /* Reads the server's answer to a statement, or to the end of a COPY's rows. */
@@ -30,6 +32,7 @@ static bool read_result(struct task *t, struct loader *loader, PGresult *result)
 	const bool succeeded = loader->in_copy || status == PGRES_COMMAND_OK ||
 			       status == PGRES_TUPLES_OK || pg_fail(t, loader->conn, result);
 
+	loader->committed = text_equal(PQcmdStatus(result), "COMMIT");
 	PQclear(result);
 	buf_resize(&loader->pending, 0);
 	return succeeded;
@@ -46,6 +49,7 @@ static bool add_row(struct task *t, struct loader *loader, const char *line, siz
 	if (PQputCopyData(loader->conn, buf_str(rows), (int)rows->len) != 1 ||
 	    (is_end && PQputCopyEnd(loader->conn, NULL) != 1))
 		return pg_fail(t, loader->conn, pg_own(t, PQgetResult(loader->conn)));
+	progress_add(rows->len);
 	buf_resize(rows, 0);
 	return !is_end || read_result(t, loader, PQgetResult(loader->conn));
 }
@@ -65,7 +69,7 @@ static bool add_sql(struct task *t, struct loader *loader, const char *line, siz
 }
 
 /* A script that is cut short lacks its COMMIT, and closing the connection rolls it back. */
-static bool run_script(struct task *t, const struct job *job, FILE *script)
+static bool run_script(struct task *t, const struct job *job, FILE *script, bool *committed)
 {
 	struct loader loader = { pg_connect(t, &job->options) };
 	AUTO_FREE char *line = NULL;
@@ -74,6 +78,7 @@ static bool run_script(struct task *t, const struct job *job, FILE *script)
 
 	for (ssize_t len; ok && (len = getline(&line, &size, script)) > 0;)
 		ok = (loader.in_copy ? add_row : add_sql)(t, &loader, line, (size_t)len);
+	*committed = loader.committed;
 	PQfinish(loader.conn);
 	buf_free(&loader.pending);
 	return ok && (feof(script) ||
@@ -95,7 +100,7 @@ bool load_data(struct task *t, const struct job *job, const struct contents *con
 	struct tool tool = tool_start(t, argv, NULL, job->archive, ends[1]);
 
 	close(ends[1]);
-	const bool loaded = run_script(t, job, script);
+	const bool loaded = run_script(t, job, script, &(bool){ false });
 
 	fclose(script);
 	const bool printed = tool_wait(t, &tool);
@@ -105,5 +110,24 @@ bool load_data(struct task *t, const struct job *job, const struct contents *con
 	if (t->error.code == E_SQL_ERROR)
 		task_reclassify(t, E_RESTORE_FAILED);
 	task_add_context(t, "pg_restore failed");
+	return false;
+}
+
+bool load_rows(struct task *t, const struct job *job)
+{
+	FILE *script = fdopen(dup(job->rows), "r");
+	bool committed = false;
+
+	if (!script)
+		die("cannot read the rows: %s", strerror(errno));
+	progress_begin(job->admin);
+	const bool loaded = run_script(t, job, script, &committed);
+
+	fclose(script);
+	if (loaded)
+		return committed || fail(t, E_WORKER_FAILED, "the source's rows were cut short");
+	if (t->error.code == E_SQL_ERROR)
+		task_reclassify(t, E_RESTORE_FAILED);
+	task_add_context(t, "the rows could not be loaded");
 	return false;
 }

@@ -17,15 +17,11 @@
 #include "workers/dump/tool.h"
 
 static job_handler *const handlers[VERB_COUNT] = {
-	[VERB_PROBE] = job_probe,
-	[VERB_DUMP] = job_dump,
-	[VERB_INSPECT] = job_inspect,
-	[VERB_RESTORE] = job_restore,
-	[VERB_READ_GLOBALS] = job_read_globals,
-	[VERB_MAKE_ROLES] = job_make_roles,
-	[VERB_MAKE_SETTINGS] = job_make_settings,
-	[VERB_SURVEY] = job_survey,
-	[VERB_LOAD] = job_load,
+	[VERB_PROBE] = job_probe,	    [VERB_DUMP] = job_dump,
+	[VERB_READ_ROWS] = job_read_rows,   [VERB_INSPECT] = job_inspect,
+	[VERB_RESTORE] = job_restore,	    [VERB_READ_GLOBALS] = job_read_globals,
+	[VERB_MAKE_ROLES] = job_make_roles, [VERB_MAKE_SETTINGS] = job_make_settings,
+	[VERB_SURVEY] = job_survey,	    [VERB_LOAD] = job_load,
 };
 
 static struct path_binding *bind_all(struct path_binding *next, const char *name,
@@ -80,14 +76,19 @@ static bool confine(struct task *t, const struct buf *launch, json_object *bin_d
 	       (json_count(sockets) > 0 || policy_tighten(t, ROLE_DUMP, "no-sockets"));
 }
 
-/* The secret is one byte for the origin, and then the output of pg_options_pack(). */
-static bool read_options(struct task *t, const struct secret *secret, struct pg_options *options)
+/* The secret is one byte for the origin, the output of pg_options_pack(), and any key. */
+static bool read_options(struct task *t, const struct secret *secret, struct job *job)
 {
 	size_t offset = 1;
 
-	if (!secret || !pg_options_unpack(t, secret, &offset, options))
+	if (!secret || !pg_options_unpack(t, secret, &offset, &job->options))
 		return fail(t, E_WORKER_FAILED, "the dump worker got malformed options");
-	options->origin = (enum pg_origin)(unsigned char)secret_reveal(secret)[0];
+	const char *bytes = secret_reveal(secret);
+
+	job->options.origin = (enum pg_origin)(unsigned char)bytes[0];
+	if (offset < secret_len(secret))
+		job->key =
+			task_own_secret(t, secret_new(bytes + offset, secret_len(secret) - offset));
 	return true;
 }
 
@@ -114,7 +115,8 @@ static bool serve(struct task *t, int admin, struct frame *request)
 	job.args = params_decode(t, &dump_params, request->body);
 	job.archive = request->fds.count > 0 ? request->fds.fd[0] : -1;
 	job.scratch = request->fds.count > 1 ? request->fds.fd[1] : -1;
-	return job.args && read_options(t, request->secret, &job.options) &&
+	job.rows = request->verb == VERB_RESTORE ? job.scratch : -1;
+	return job.args && read_options(t, request->secret, &job) &&
 	       (request->verb == VERB_INSPECT || request->verb == VERB_SURVEY ||
 		login_pin(t, &job.options)) &&
 	       handlers[request->verb](t, &job);

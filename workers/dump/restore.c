@@ -462,7 +462,8 @@ static bool restore_stages(struct task *t, struct restore *r, const struct buf l
 	if (!pg_command(t, r->conn, "SET synchronous_commit = off") ||
 	    !restore_each(t, r, &lists[STAGE_BULK], "pre-data") ||
 	    !restore_each(t, r, &lists[STAGE_EARLY], NULL) ||
-	    !search_path_pin(t, r->conn, &r->pins) || !restore_data(t, r) ||
+	    !search_path_pin(t, r->conn, &r->pins) ||
+	    !(r->job->rows >= 0 ? load_rows(t, r->job) : restore_data(t, r)) ||
 	    !restore_each(t, r, &lists[STAGE_BULK], "post-data") ||
 	    !pg_command(t, r->conn, "%s SELECT", r->pins.unpin))
 		return false;

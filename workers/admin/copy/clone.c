@@ -41,6 +41,21 @@ static bool copy_source_settings(struct task *t, const struct new_sandbox *fresh
 	return task_inherit(t, &session) && copy_settings(t, fresh, settings);
 }
 
+/* Waits for the row copier, and adds what it reports to the clone's result. */
+static bool finish_rows(struct task *t, const struct job *job, const struct new_sandbox *fresh,
+			struct reader *reader)
+{
+	json_object *result = dumper_finish_rows(t, job, reader);
+
+	if (!result)
+		return false;
+	push_all(fresh->skipped, get(result, "skipped"));
+	json_object_object_del(result, "skipped");
+	json_object_object_del(result, "lacksPublic");
+	put_all(t->result, result);
+	return true;
+}
+
 static bool copy_source(struct task *t, const struct job *job, struct new_sandbox *fresh,
 			const struct copy_args *args, json_object *excluded, json_object **size)
 {
@@ -59,16 +74,23 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 				   .settings = task_object(t),
 				   .faithful = fresh->spec->superuser };
 	json_object *request = dumper_request(t, archive.source_major, server);
+	struct reader reader = { args->source ? source_find(t, &job->admin->config, args->source)
+					      : NULL };
+	const bool reads_rows = args->subset.object != NULL;
 
+	archive.reader = reads_rows ? &reader : NULL;
 	*size = get_typed(facts, "sizeBytes", json_type_int);
 	put_all(archive.settings, get_typed(facts, "databaseSettings", json_type_object));
 	put_all(archive.settings, get_typed(facts, "sessionSettings", json_type_object));
 	put_bool(request, "schemaOnly", args->schema_only);
 	put(request, "excludeTableData", json_object_get(args->exclude_table_data.items));
+	put(request, "subset", json_object_get(args->subset.object));
 	if (!copy_check_majors(t, archive.source_major, server) ||
 	    (archive.faithful && !(archive.globals = globals_read(t, job, &source, NULL))) ||
 	    (archive.fd = state_scratch(t, server->state)) < 0 || !create_begin(t, fresh) ||
-	    !(dumped = dumper_ask(t, job, VERB_DUMP, &source, request, archive.fd)))
+	    !(dumped = reads_rows ? dumper_read_rows(t, job, &source, NULL, request, archive.fd,
+						     &reader)
+				  : dumper_ask(t, job, VERB_DUMP, &source, request, archive.fd)))
 		return false;
 	archive.lacks_public = get_bool(dumped, "lacksPublic");
 	if (archive.source_major != pg_major(server->conn) &&
@@ -76,7 +98,9 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 		create_note_skipped(
 			fresh, "postgres_version", task_decimal(t, archive.source_major),
 			task_printf(t, "the sandbox is on Postgres %u", pg_major(server->conn)));
-	return copy_restore(t, job, fresh, &archive) &&
+	const bool restored = copy_restore(t, job, fresh, &archive);
+
+	return (!reads_rows || finish_rows(t, job, fresh, &reader)) && restored &&
 	       (archive.faithful ||
 		(extensions_install_rest(t, fresh) && copy_source_settings(t, fresh, facts)));
 }

@@ -8,11 +8,13 @@
 
 #include "ipc/args/copy.h"
 #include "ipc/base/address.h"
+#include "ipc/base/log.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/frame.h"
 #include "policy/enforce/policy.h"
 #include "workers/admin/cluster/record.h"
+#include "workers/admin/session/session.h"
 #include "workers/pg/revocation.h"
 
 enum {
@@ -99,6 +101,7 @@ static void describe_launch(struct task *t, const struct admin *a, struct pg_opt
 				   pg_option(options, tls_keys[i]));
 }
 
+/* The request's own secret, if it has one, is sent after the options. */
 static void send_request(struct task *t, const struct admin *a, int channel, struct frame request,
 			 struct pg_options options)
 {
@@ -116,6 +119,8 @@ static void send_request(struct task *t, const struct admin *a, int channel, str
 	pg_option_default(&options, "connect_timeout", "10");
 	buf_add_char(&pairs, (char)options.origin);
 	pg_options_pack(&options, &pairs);
+	if (request.secret)
+		buf_add(&pairs, secret_reveal(request.secret), secret_len(request.secret));
 	AUTO_SECRET struct secret *secret = secret_new(pairs.data, pairs.len);
 
 	launch.blob = paths;
@@ -124,39 +129,41 @@ static void send_request(struct task *t, const struct admin *a, int channel, str
 		return; /* the worker may have replied with the reason */
 }
 
-/* `bytes_read` is what the worker has reported of a caller's dump. */
-static void report_progress(const struct job *job, const struct frame *request, int64_t bytes_read,
-			    int64_t start_ms)
+/* `said` is the worker's last report, or NULL. */
+static void report_progress(const struct job *job, const struct frame *request,
+			    const json_object *said, int64_t start_ms)
 {
 	static const char *const doing[VERB_COUNT] = { [VERB_DUMP] = "Dumping:",
+						       [VERB_READ_ROWS] = "Dumping the schema:",
 						       [VERB_RESTORE] = "Restoring",
 						       [VERB_SURVEY] = "Reading the dump:",
 						       [VERB_LOAD] = "Loading the dump:" };
-	struct stat status = { .st_size = bytes_read };
+	const int64_t seconds = (now_ms() - start_ms) / 1000;
+	struct stat status = { .st_size = get_int(said, "bytes") };
 
 	if (request->verb == VERB_PROBE)
 		job_progress(job, "Connecting to the source");
 	if (!doing[request->verb])
 		return;
-	if (request->verb == VERB_DUMP || request->verb == VERB_RESTORE)
+	if (request->verb != VERB_SURVEY && request->verb != VERB_LOAD && status.st_size == 0)
 		fstat(request->fds.fd[0], &status);
 	AUTO_FREE char *message =
-		xasprintf("%s %.1f MB (%" PRId64 " s)", doing[request->verb],
-			  (double)status.st_size / 1e6, (now_ms() - start_ms) / 1000);
+		get(said, "chosen") ? xasprintf("Choosing rows: %" PRId64 " (%" PRId64 " s)",
+						get_int(said, "chosen"), seconds)
+				    : xasprintf("%s %.1f MB (%" PRId64 " s)", doing[request->verb],
+						(double)status.st_size / 1e6, seconds);
 
 	job_progress(job, message);
 }
 
-/* Reads the worker's first frame that is not its progress. */
+/* Reads the worker's first frame that is not its progress. Sets *mark if a report has one. */
 static bool await(struct task *t, const struct job *job, const struct frame *request, int channel,
-		  struct frame *reply)
+		  struct frame *reply, const char **mark)
 {
-	int64_t bytes_read = 0;
-
 	for (const int64_t start_ms = now_ms(); job_check(t, job);) {
 		struct pollfd fds[] = { { channel, POLLIN, 0 }, { job->admin->front, POLLIN, 0 } };
 
-		report_progress(job, request, bytes_read, start_ms);
+		report_progress(job, request, reply->body, start_ms);
 		if (poll(fds, COUNT_OF(fds),
 			 ms_until(job->deadline_ms < now_ms() + PROGRESS_MS
 					  ? job->deadline_ms
@@ -168,36 +175,61 @@ static bool await(struct task *t, const struct job *job, const struct frame *req
 			return false;
 		if (reply->verb != VERB_PROGRESS)
 			return true;
-		bytes_read = get_int(reply->body, "bytes");
+		if (mark && !*mark)
+			*mark = task_strdup(t, get_string(reply->body, "mark"));
 	}
 	return false;
+}
+
+static bool start(struct task *t, const struct job *job, const struct frame *request,
+		  const struct pg_options *options, struct worker *worker)
+{
+	if (!job_check(t, job) ||
+	    !control_call(t, job->admin->control,
+			  (struct control_request){ .verb = VERB_START_DUMP }, worker))
+		return false;
+	send_request(t, job->admin, worker->channel, *request,
+		     options ? *options : (struct pg_options){ .count = 0 });
+	return true;
+}
+
+/* Ending the worker also ends its pg_dump or pg_restore. */
+static void end(struct task *t, const struct job *job, const struct worker *worker)
+{
+	const enum verb verb = t->error.code == E_NONE ? VERB_GIVE_UP_WORKER : VERB_KILL_WORKER;
+	struct worker none;
+
+	if (control_call(t, job->admin->control, (struct control_request){ verb, worker->id, 0 },
+			 &none))
+		task_set_error(t, E_WORKER_FAILED, "the dump worker died");
+}
+
+/* Returns the result in `reply`, which is NULL if none came. Ends a worker that gave no answer. */
+static json_object *conclude(struct task *t, const struct job *job, const struct worker *worker,
+			     const struct frame *reply)
+{
+	if (!reply ||
+	    !(get(reply->body, "error") || get_typed(reply->body, "result", json_type_object))) {
+		end(t, job, worker);
+		return NULL;
+	}
+	return task_absorb(t, reply->body)
+		       ? task_own_json(t, json_object_get(get(reply->body, "result")))
+		       : NULL;
 }
 
 static json_object *ask(struct task *t, const struct job *job, const struct frame *request,
 			const struct pg_options *options)
 {
-	const int control = job->admin->control;
 	AUTO_FRAME struct frame reply = { 0 };
-	struct worker worker, none;
+	struct worker worker;
 
-	if (!job_check(t, job) ||
-	    !control_call(t, control, (struct control_request){ .verb = VERB_START_DUMP }, &worker))
+	if (!start(t, job, request, options, &worker))
 		return NULL;
 	AUTO_FD int channel = worker.channel;
 
-	send_request(t, job->admin, channel, *request,
-		     options ? *options : (struct pg_options){ .count = 0 });
-	if (await(t, job, request, channel, &reply) &&
-	    (get(reply.body, "error") || get_typed(reply.body, "result", json_type_object)))
-		return task_absorb(t, reply.body)
-			       ? task_own_json(t, json_object_get(get(reply.body, "result")))
-			       : NULL;
-	/* Ending the worker also ends its pg_dump or pg_restore. */
-	const enum verb end = t->error.code == E_NONE ? VERB_GIVE_UP_WORKER : VERB_KILL_WORKER;
-
-	if (control_call(t, control, (struct control_request){ end, worker.id, 0 }, &none))
-		task_set_error(t, E_WORKER_FAILED, "the dump worker died");
-	return NULL;
+	return conclude(t, job, &worker,
+			await(t, job, request, channel, &reply, NULL) ? &reply : NULL);
 }
 
 json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
@@ -210,4 +242,73 @@ json_object *dumper_ask(struct task *t, const struct job *job, enum verb verb,
 json_object *dumper_survey(struct task *t, const struct job *job, int dump, int scratch)
 {
 	return ask(t, job, &(struct frame){ VERB_SURVEY, .fds = { { dump, scratch }, 2 } }, NULL);
+}
+
+/* A caller's SQL may catch a cancellation, and never notice that its client has gone. */
+static void end_backend(const struct reader *reader)
+{
+	AUTO_TASK struct task attempt = task_new();
+
+	if (reader->source && reader->mark &&
+	    !source_session_end(&attempt, reader->source, reader->mark, true))
+		log_plain("cannot end a backend on the source %s", reader->source->name);
+}
+
+json_object *dumper_read_rows(struct task *t, const struct job *job,
+			      const struct pg_options *options, const struct secret *key,
+			      json_object *request, int archive, struct reader *reader)
+{
+	AUTO_SECRET struct secret *secret = key ? secret_copy(key) : NULL;
+	const struct frame frame = { VERB_READ_ROWS, request, .secret = secret,
+				     .fds = { { archive }, 1 } };
+	AUTO_FRAME struct frame reply = { 0 };
+
+	put_string(request, "source", reader->source ? reader->source->name : NULL);
+	put_bool(request, "allowSuperuser", reader->source && reader->source->allow_superuser);
+	put_string(request, "searchPath", options->search_path);
+	put_int(request, "timeLeftMs", ms_until(job->deadline_ms));
+	if (!start(t, job, &frame, options, &reader->worker))
+		return NULL;
+	const int channel = task_own_fd(t, reader->worker.channel);
+	const bool answered = await(t, job, &frame, channel, &reply, &reader->mark);
+
+	if (answered && reply.verb == VERB_ROWS_READY && reply.fds.count == 1) {
+		reader->rows = task_own_fd(t, reply.fds.fd[--reply.fds.count]);
+		return task_own_json(t, json_object_get(reply.body));
+	}
+	if (conclude(t, job, &reader->worker, answered ? &reply : NULL))
+		task_set_error(t, E_WORKER_FAILED, "the dump worker sent no rows");
+	if (!answered)
+		end_backend(reader);
+	return NULL;
+}
+
+json_object *dumper_restore_rows(struct task *t, const struct job *job,
+				 const struct pg_options *options, json_object *request,
+				 int archive, const struct reader *reader)
+{
+	return ask(
+		t, job,
+		&(struct frame){ VERB_RESTORE, request, .fds = { { archive, reader->rows }, 2 } },
+		options);
+}
+
+json_object *dumper_finish_rows(struct task *t, const struct job *job, struct reader *reader)
+{
+	const int channel = reader->worker.channel;
+	const bool failed = t->error.code != E_NONE;
+	AUTO_FRAME struct frame reply = { 0 };
+
+	if (failed && (job_was_ended(t) || !fd_readable(channel, 0))) {
+		end(t, job, &reader->worker);
+		return NULL;
+	}
+	AUTO_TASK struct task own = task_new();
+	const bool answered =
+		await(&own, job, &(struct frame){ .verb = VERB_NONE }, channel, &reply, NULL);
+	json_object *result = conclude(&own, job, &reader->worker, answered ? &reply : NULL);
+
+	if (!result)
+		task_clear_error(t);
+	return task_inherit(t, &own) && !failed ? task_own_json(t, json_object_get(result)) : NULL;
 }

@@ -140,8 +140,11 @@ static const json_object *run_restore(struct task *t, const struct job *job,
 				      const json_object *found)
 {
 	const struct pg_options login = restore_login(fresh, fresh->sandbox.name);
-	const json_object *restored = dumper_ask(t, job, archive->survey ? VERB_LOAD : VERB_RESTORE,
-						 &login, request, archive->fd);
+	const json_object *restored =
+		archive->reader
+			? dumper_restore_rows(t, job, &login, request, archive->fd, archive->reader)
+			: dumper_ask(t, job, archive->survey ? VERB_LOAD : VERB_RESTORE, &login,
+				     request, archive->fd);
 
 	if (!restored)
 		blame_extensions(t, found, get(request, "skipExtensions"));

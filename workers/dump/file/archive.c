@@ -17,7 +17,7 @@
 #include "policy/enforce/landlock.h"
 #include "policy/enforce/privilege.h"
 #include "workers/dump/contents.h"
-#include "workers/dump/file/progress.h"
+#include "workers/dump/progress.h"
 #include "workers/dump/tool.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "workers/dump/file/progress.h"
+#include "workers/dump/progress.h"
 
 static void close_input(void *input)
 {

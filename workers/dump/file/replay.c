@@ -8,8 +8,8 @@
 #include "workers/dump/faithful.h"
 #include "workers/dump/file/adapt.h"
 #include "workers/dump/file/archive.h"
-#include "workers/dump/file/progress.h"
 #include "workers/dump/grants.h"
+#include "workers/dump/progress.h"
 #include "workers/dump/queries.h"
 
 #define MISSING_OBJECT WORDS("42704", "42883", "42P01", "3F000")

@@ -13,7 +13,7 @@
 #include "ipc/base/text.h"
 #include "policy/enforce/policy.h"
 #include "workers/dump/file/archive.h"
-#include "workers/dump/file/progress.h"
+#include "workers/dump/progress.h"
 
 enum {
 	MAX_NAMES = 1000 /* of databases, and of one database's extensions */

@@ -10,7 +10,7 @@ WITH RECURSIVE found (oid, is_partition) AS (
     JOIN pg_catalog.pg_inherits i ON i.inhparent = f.oid
     JOIN pg_catalog.pg_class c ON c.oid = i.inhrelid AND c.relispartition
 )
-SELECT pg_catalog.format('%I.%I', n.nspname, c.relname) AS pattern, f.is_partition
+SELECT c.oid, pg_catalog.format('%I.%I', n.nspname, c.relname) AS pattern, f.is_partition
 FROM found f
 JOIN pg_catalog.pg_class c ON c.oid = f.oid
 JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace

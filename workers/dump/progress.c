@@ -1,4 +1,4 @@
-#include "workers/dump/file/progress.h"
+#include "workers/dump/progress.h"
 
 #include <errno.h>
 #include <stdatomic.h>

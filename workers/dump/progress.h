@@ -1,6 +1,7 @@
-/* Tells the admin worker how many bytes of a dump this worker and its children have read. */
-#ifndef WORKERS_DUMP_FILE_PROGRESS_H
-#define WORKERS_DUMP_FILE_PROGRESS_H
+/* Tells the admin worker how many bytes of a dump, or of rows, this worker and its children have
+ * read. */
+#ifndef WORKERS_DUMP_PROGRESS_H
+#define WORKERS_DUMP_PROGRESS_H
 
 #include "ipc/base/base.h"
 

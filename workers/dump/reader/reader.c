@@ -1,0 +1,47 @@
+/* Reads a source for a masked clone or a subset: the schema by pg_dump, and the rows by itself. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/wire/frame.h"
+#include "workers/dump/rows/rows.h"
+
+/* Gives the admin worker the pipe for the restore, and writes the rows to it. */
+static bool send_rows(struct task *t, const struct job *job, const struct rows *rows)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		die("cannot make a pipe: %s", strerror(errno));
+	const bool sent = frame_send(job->admin, &(struct frame){ VERB_ROWS_READY, t->result,
+								  .fds = { { ends[0] }, 1 } });
+
+	close(ends[0]);
+	if (sent && rows_write(t, rows, ends[1]))
+		return close(ends[1]) == 0;
+	/* The pipe outlives our reply, so that the cause is there when the restore fails. */
+	task_own_fd(t, ends[1]);
+	return fail(t, E_WORKER_FAILED, "cannot answer the admin worker");
+}
+
+static bool read_source(struct task *t, const struct job *job, PGconn *conn)
+{
+	struct rows rows;
+
+	put_array(t->result, "skipped");
+	if (!rows_open(t, job, conn, &rows))
+		return false;
+	return job_dump_schema(t, job, rows.snapshot) && rows_lock(t, &rows) &&
+	       rows_report_left_out(t, &rows) && send_rows(t, job, &rows);
+}
+
+bool job_read_rows(struct task *t, const struct job *job)
+{
+	PGconn *conn = pg_connect(t, &job->options);
+	const bool done = conn && read_source(t, job, conn);
+
+	/* Nobody reads our reply until the restore has ended, and the locks must go before that. */
+	PQfinish(conn);
+	return done;
+}
