@@ -18,6 +18,11 @@ unsigned pg_major(const PGconn *conn)
 	return (unsigned)PQserverVersion(conn) / 10000;
 }
 
+bool pg_standard_strings(const PGconn *conn)
+{
+	return !text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
+}
+
 static void release_result(void *result)
 {
 	PQclear(result);

@@ -46,6 +46,8 @@ MUST_USE PGconn *pg_connect_for(struct task *t, const struct pg_options *options
 /* Connects as pg_connect() does, but a server that is down gives NULL and no error. */
 MUST_USE PGconn *pg_connect_if_up(struct task *t, const struct pg_options *options);
 unsigned pg_major(const PGconn *conn);
+/* Whether standard_conforming_strings is on, for the splitter. */
+bool pg_standard_strings(const PGconn *conn);
 
 struct pg_params {
 	int count;

@@ -317,8 +317,8 @@ static bool run_part(struct task *t, struct runner *r, const struct migration_pa
 	struct splitter splitter = split_begin(part->sql, part->len);
 
 	for (;;) {
-		const enum split found = split_next(
-			&splitter, session_standard_strings(r->session->conn), &r->statement);
+		const enum split found =
+			split_next(&splitter, pg_standard_strings(r->session->conn), &r->statement);
 
 		if (found == SPLIT_END)
 			return true;

@@ -8,11 +8,11 @@
 #include "ipc/base/json_text.h"
 #include "ipc/base/text.h"
 #include "ipc/sql/migration_file.h"
+#include "workers/pg/reach.h"
 #include "workers/sql/run/explain_setup.h"
 #include "workers/sql/run/readonly.h"
 #include "workers/sql/run/role.h"
 #include "workers/sql/session/hint.h"
-#include "workers/sql/session/reach.h"
 #include "workers/sql/session/source.h"
 #include "workers/sql/session/verbs.h"
 
@@ -32,7 +32,7 @@ static bool find_statement(struct task *t, const PGconn *conn, const char *sql,
 					      "update", "delete", "merge",  NULL };
 
 	if (!migration_file_refuse_halves(t, sql, strlen(sql)) ||
-	    !split_single(t, sql, session_standard_strings(conn), admit, statement))
+	    !split_single(t, sql, pg_standard_strings(conn), admit, statement))
 		return false;
 	return text_in(statement->words[0], starts) ||
 	       fail(t, E_INVALID_ARGUMENTS,
@@ -218,7 +218,8 @@ bool verb_explain(struct task *t, struct request *r)
 	}
 	const PGresult *rows = NULL;
 
-	if (source_limit(t, r->session) && reach_admit(t, r->session, &statement, args->analyze))
+	if (source_limit(t, r->session) &&
+	    reach_admit(t, &r->session->guard, &statement, args->analyze))
 		rows = args->generic ? fetch_generic(t, r->session, &statement)
 				     : explain_fetch(t, r->session, &statement, args->params.items,
 						     args->analyze);
@@ -227,8 +228,8 @@ bool verb_explain(struct task *t, struct request *r)
 	const bool holds =
 		rows && role_verify(t, r->session) &&
 		(!args->analyze || (may_write ? pg_command(t, conn, "SET CONSTRAINTS ALL IMMEDIATE")
-					      : readonly_verify(t, conn))) &&
-		reach_find_filtered(t, r->session, &statement, filtered);
+					      : guard_verify_readonly(t, conn))) &&
+		reach_find_filtered(t, &r->session->guard, &statement, filtered);
 
 	if (!holds)
 		hint_statement(t, r->session, args->sql, &statement, args->params.items);

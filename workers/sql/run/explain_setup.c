@@ -57,8 +57,8 @@ bool explain_setup(struct task *t, struct session *s, const char *script)
 
 	if (!migration_file_refuse_halves(t, script, strlen(script)))
 		return false;
-	for (size_t index = 1; (found = split_next(&splitter, session_standard_strings(s->conn),
-						   &statement)) != SPLIT_END;
+	for (size_t index = 1;
+	     (found = split_next(&splitter, pg_standard_strings(s->conn), &statement)) != SPLIT_END;
 	     index++) {
 		if (found == SPLIT_BACKSLASH)
 			task_set_error(t, E_PSQL_COMMAND, "it is a psql command, not SQL");

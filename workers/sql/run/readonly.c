@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/run/queries.h"
 
 #define CURSOR "pgsandbox_rows"
 #define FLAG "transaction_read_only"
@@ -130,20 +129,6 @@ bool readonly_fetch(PGconn *conn, const char *sql, struct pg_params params,
 	fetch_free(f);
 	return succeeds(conn, "ROLLBACK TO " CURSOR "; RELEASE " CURSOR, f) &&
 	       fetch_run(conn, sql, params, statement, limits, f);
-}
-
-bool readonly_verify(struct task *t, PGconn *conn)
-{
-	AUTO_TASK struct task check = task_new();
-	const PGresult *rows = pg_query(&check, conn, sql_still_readonly, PG_NO_PARAMS);
-
-	if (!rows)
-		return task_inherit(t, &check);
-	if (!pg_bool(rows, 0, "flag") || PQtransactionStatus(conn) != PQTRANS_INTRANS)
-		return fail(t, E_READONLY_VIOLATION, "the statement tried to leave read-only mode");
-	return !pg_bool(rows, 0, "wrote") ||
-	       fail(t, E_READONLY_VIOLATION,
-		    "the statement wrote to the database; that is rolled back");
 }
 
 void readonly_classify(struct task *t)

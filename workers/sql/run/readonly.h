@@ -13,8 +13,6 @@ MUST_USE bool readonly_admit(struct task *t, const struct statement *statement);
 MUST_USE bool readonly_fetch(PGconn *conn, const char *sql, struct pg_params params,
 			     const struct statement *statement, const struct fetch_limits *limits,
 			     struct fetch *f);
-/* Checks after a statement that the transaction is still read-only, and has written nothing. */
-MUST_USE bool readonly_verify(struct task *t, PGconn *conn);
 /* Changes the code to readonly_violation if only this mode caused the server's error. */
 void readonly_classify(struct task *t);
 

@@ -6,8 +6,8 @@
 #include "ipc/base/json_text.h"
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
+#include "workers/pg/reach.h"
 #include "workers/sql/run/queries.h"
-#include "workers/sql/session/reach.h"
 
 /* MCP clients drop a line of 10 MiB. These limits count the JSON as escaped again for that line. */
 #define MAX_WIRE_BYTES (MIB(8) + KIB(512))

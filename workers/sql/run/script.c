@@ -7,12 +7,12 @@
 #include "ipc/base/text.h"
 #include "ipc/sql/migration_file.h"
 #include "ipc/sql/split.h"
+#include "workers/pg/reach.h"
 #include "workers/sql/run/readonly.h"
 #include "workers/sql/run/report.h"
 #include "workers/sql/run/role.h"
 #include "workers/sql/session/hint.h"
 #include "workers/sql/session/idle.h"
-#include "workers/sql/session/reach.h"
 #include "workers/sql/session/source.h"
 #include "workers/sql/session/verbs.h"
 
@@ -197,7 +197,7 @@ static bool check_script(struct task *t, struct script *s)
 {
 	if (!migration_file_refuse_halves(t, s->args->sql, strlen(s->args->sql)))
 		return false;
-	const bool standard = session_standard_strings(s->session->conn);
+	const bool standard = pg_standard_strings(s->session->conn);
 	AUTO_TASK struct task refusal = task_new();
 	const enum split found = scan(&refusal, s, standard);
 
@@ -310,7 +310,7 @@ static bool find_filtered(struct task *t, const struct script *s)
 	const bool fetches =
 		statement_begins(&s->statement, "fetch") || statement_begins(&s->statement, "move");
 
-	return reach_find_filtered(t, s->session, fetches ? &so_far : &s->statement,
+	return reach_find_filtered(t, &s->session->guard, fetches ? &so_far : &s->statement,
 				   s->report.filtered_tables);
 }
 
@@ -326,7 +326,8 @@ static bool run_statement(struct task *t, struct script *s)
 	struct pg_params params = PG_NO_PARAMS;
 
 	if (!admit(t, s) || !source_limit(t, s->session) ||
-	    !reach_admit(t, s->session, &s->statement, source_executes(s->session, &s->statement)))
+	    !reach_admit(t, &s->session->guard, &s->statement,
+			 source_executes(s->session, &s->statement)))
 		return false;
 	if ((s->args->params.items &&
 	     !bind_params(t, conn, sql, s->args->params.items, &params, &f)) ||
@@ -337,7 +338,7 @@ static bool run_statement(struct task *t, struct script *s)
 	}
 	commits_add(&s->commits, &s->statement, f.tag, PQtransactionStatus(conn) != PQTRANS_IDLE);
 	return role_verify(t, s->session) && script_keep_settings(t, conn, &s->statement) &&
-	       (!readonly || readonly_verify(t, conn)) && find_filtered(t, s) &&
+	       (!readonly || guard_verify_readonly(t, conn)) && find_filtered(t, s) &&
 	       report_statement(t, s, &f, style);
 }
 
@@ -350,7 +351,7 @@ static bool run_statements(struct task *t, struct script *s)
 		return false;
 	for (s->index = 1;; s->index++) {
 		const enum split found =
-			split_next(&splitter, session_standard_strings(conn), &s->statement);
+			split_next(&splitter, pg_standard_strings(conn), &s->statement);
 
 		if (found != SPLIT_STATEMENT)
 			return found == SPLIT_END || refuse_backslash(t, s);

@@ -37,7 +37,7 @@ static const PGresult *look_up(struct task *t, const struct session *s, json_obj
 		pg_command(t, s->conn, "%sBEGIN READ ONLY; SET LOCAL statement_timeout = 1000",
 			   PQtransactionStatus(s->conn) == PQTRANS_IDLE ? "" : "ROLLBACK; ") &&
 				source_limit(t, s)
-			? session_pin(t, s)
+			? guard_pin(t, s->conn)
 			: NULL;
 
 	return path ? pg_query(t, s->conn, sql_hint_name,
@@ -50,7 +50,7 @@ static void add_names(const struct session *s, struct splitter words, const char
 		      json_object *wanted, json_object *names)
 {
 	for (struct word word; json_count(names) < MAX_NAMES &&
-			       split_next_word(&words, session_standard_strings(s->conn), &word);) {
+			       split_next_word(&words, pg_standard_strings(s->conn), &word);) {
 		AUTO_FREE char *name = word_name(&word);
 
 		if (json_has_string(names, name))
@@ -98,7 +98,7 @@ static void hint_from_script(struct task *t, const struct session *s, const char
 	struct splitter words =
 		split_begin(script, (size_t)(statement->text - script) + statement->len);
 
-	for (struct word word; split_next_word(&words, session_standard_strings(s->conn), &word);)
+	for (struct word word; split_next_word(&words, pg_standard_strings(s->conn), &word);)
 		if (word.quoted && pg_mentions(message, word.text, strcasestr) &&
 		    !pg_mentions(message, word.text, strstr)) {
 			task_set_hint(t, "Did you mean \"%s\"? " QUOTE_IT, word.text);

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/session/queries.h"
 #include "workers/sql/session/source.h"
 
 #define QUERY_CANCELED "57014"
@@ -27,29 +26,12 @@ static bool set_file(struct task *t, struct pg_options *options, const json_obje
 	return true;
 }
 
-bool session_standard_strings(const PGconn *conn)
-{
-	return !text_equal(PQparameterStatus(conn, "standard_conforming_strings"), "off");
-}
-
 const char *session_settings(const PGconn *conn)
 {
 	/* Shortest exact floats, whatever the role or the database has set. */
 	return pg_major(conn) >= 14
 		       ? "SET extra_float_digits = 1; SET client_connection_check_interval = 1000"
 		       : "SET extra_float_digits = 1";
-}
-
-const char *session_pin(struct task *t, const struct session *s)
-{
-	const PGresult *row = pg_query(t, s->conn, sql_pin_settings, PG_NO_PARAMS);
-
-	return row ? pg_text(row, 0, "path") : NULL;
-}
-
-bool session_unpin(struct task *t, const struct session *s)
-{
-	return pg_command(t, s->conn, "ROLLBACK TO pgsandbox_pin; RELEASE pgsandbox_pin");
 }
 
 int session_key_file(void)

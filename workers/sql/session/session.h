@@ -4,7 +4,7 @@
 
 #include "ipc/args/grant.h"
 #include "ipc/wire/frame.h"
-#include "workers/pg/pg.h"
+#include "workers/pg/guard.h"
 
 struct session {
 	PGconn *conn;
@@ -25,10 +25,7 @@ struct session {
 	const char *search_path; /* the schema that its URL names, quoted; or NULL */
 	bool pooled;		 /* others may use the backend between our transactions */
 	int64_t deadline_ms;	 /* of the request */
-	/* For reach.c */
-	const char *outlet; /* a means that the source has to act outside a transaction, or NULL */
-	const char *outlet_functions; /* an array of oids */
-	bool has_row_security;
+	struct guard guard;
 	/* For idle.c */
 	const char *login_state; /* as it was before we connected; NULL if we may not be kept */
 	bool dirty;		 /* a statement may have left state that no reset removes */
@@ -52,14 +49,6 @@ bool session_fail_stopped(struct task *t, const struct session *s);
 bool session_inherit(struct task *t, struct session *s, const struct task *work);
 /* Rolls back and releases what a caller's statements left behind. Call it before replying. */
 void session_reset(const struct session *s);
-/*
- * Sets the caller's settings aside until session_unpin(), for a query of ours inside the caller's
- * transaction. Returns the caller's search path as an SQL array, or NULL on failure.
- */
-MUST_USE const char *session_pin(struct task *t, const struct session *s);
-MUST_USE bool session_unpin(struct task *t, const struct session *s);
-/* Whether standard_conforming_strings is on, for the splitter. */
-bool session_standard_strings(const PGconn *conn);
 /* Returns the SET statements that every session starts with. */
 const char *session_settings(const PGconn *conn);
 

@@ -6,10 +6,10 @@
 #include "ipc/base/text.h"
 #include "ipc/sql/migration_file.h"
 #include "policy/enforce/policy.h"
+#include "workers/pg/reach.h"
 #include "workers/sql/run/explain.h"
 #include "workers/sql/run/readonly.h"
 #include "workers/sql/session/hint.h"
-#include "workers/sql/session/reach.h"
 #include "workers/sql/session/source.h"
 #include "workers/sql/session/verbs.h"
 #include "workers/sql/write/queries.h"
@@ -58,7 +58,7 @@ static bool admit(struct task *t, const struct statement *statement, bool standa
 static bool write_check(struct task *t, const PGconn *conn, const char *sql,
 			struct statement *statement)
 {
-	const bool standard = session_standard_strings(conn);
+	const bool standard = pg_standard_strings(conn);
 
 	if (!migration_file_refuse_halves(t, sql, strlen(sql)) ||
 	    !split_single(t, sql, standard, NULL, statement))
@@ -154,7 +154,7 @@ static bool plan(struct task *t, const struct session *s, const struct write_arg
 	AUTO_TASK struct task check = task_new();
 
 	/* The planner may run functions that are not volatile, and nothing is approved yet. */
-	if (!reach_admit(&check, s, statement, false)) {
+	if (!reach_admit(&check, &s->guard, statement, false)) {
 		if (check.error.sqlstate || check.error.code != E_READONLY_VIOLATION)
 			return task_inherit(t, &check);
 		put_string(

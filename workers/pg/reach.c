@@ -1,7 +1,7 @@
-#include "workers/sql/session/reach.h"
+#include "workers/pg/reach.h"
 
 #include "ipc/base/text.h"
-#include "workers/sql/session/queries.h"
+#include "workers/pg/queries.h"
 
 enum {
 	MAX_NAMES = 50000,
@@ -19,7 +19,7 @@ static void add_name(json_object *names, const char *kind, const char *qualifier
 	put(names, json_text(entry), NULL);
 }
 
-static const char *list_names(struct task *t, const struct session *s,
+static const char *list_names(struct task *t, const struct guard *g,
 			      const struct statement *statement)
 {
 	struct splitter words = split_begin(statement->text, statement->len);
@@ -28,7 +28,7 @@ static const char *list_names(struct task *t, const struct session *s,
 	bool is_type = false; /* as both words of ::public.geometry(Point) are */
 	AUTO_BUF struct buf list = { 0 };
 
-	for (struct word word; split_next_word(&words, session_standard_strings(s->conn), &word);
+	for (struct word word; split_next_word(&words, pg_standard_strings(g->conn), &word);
 	     previous = word) {
 		AUTO_FREE char *name = word_name(&word);
 		AUTO_FREE char *qualifier = word.after_dot ? word_name(&previous) : NULL;
@@ -59,7 +59,7 @@ static const char *list_names(struct task *t, const struct session *s,
 	return task_printf(t, "[%s]", buf_str(&list));
 }
 
-static bool may_write(const struct session *s, const struct statement *statement)
+static bool may_write(const struct guard *g, const struct statement *statement)
 {
 	static const char *const reads[] = { "select", "values", "table", "declare", NULL };
 	static const char *const writes[] = { "insert", "update", "delete", "merge" };
@@ -67,7 +67,7 @@ static bool may_write(const struct session *s, const struct statement *statement
 	if (text_in(statement->words[0], reads))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(writes); i++)
-		if (statement_has_keyword(statement, session_standard_strings(s->conn), writes[i]))
+		if (statement_has_keyword(statement, pg_standard_strings(g->conn), writes[i]))
 			return true;
 	return false;
 }
@@ -83,23 +83,24 @@ static bool reaches_nothing(const struct statement *statement)
  * Runs reach.sql for a statement, followed by `query`. `runs` is $6 of reach_refused.sql, and NULL
  * for a query that takes only the first four parameters.
  */
-static const PGresult *walk(struct task *t, const struct session *s,
+static const PGresult *walk(struct task *t, const struct guard *g,
 			    const struct statement *statement, const char *query, const char *runs)
 {
 	/* The statement is read under the caller's settings, before they are pinned. */
-	const char *writes = may_write(s, statement) ? "true" : "false";
-	const char *names = list_names(t, s, statement), *path = names ? session_pin(t, s) : NULL;
+	const char *writes = may_write(g, statement) ? "true" : "false";
+	const char *names = list_names(t, g, statement),
+		   *path = names ? guard_pin(t, g->conn) : NULL;
 	const char *text = task_printf(t, "%.*s", (int)statement->len, statement->text);
-	const char *const values[] = { names, text, path, writes, s->outlet_functions, runs };
+	const char *const values[] = { names, text, path, writes, g->outlet_functions, runs };
 	const PGresult *found =
-		path ? pg_query(t, s->conn, task_printf(t, "%s%s", sql_reach, query),
+		path ? pg_query(t, g->conn, task_printf(t, "%s%s", sql_reach, query),
 				(struct pg_params){ runs ? 6 : 4, values })
 		     : NULL;
 
-	return found && session_unpin(t, s) ? found : NULL;
+	return found && guard_unpin(t, g->conn) ? found : NULL;
 }
 
-static bool refuse(struct task *t, const struct session *s, const PGresult *found)
+static bool refuse(struct task *t, const struct guard *g, const PGresult *found)
 {
 	const char *entry = pg_text(found, 0, "entry");
 
@@ -108,35 +109,35 @@ static bool refuse(struct task *t, const struct session *s, const PGresult *foun
 		       "rollback undoes",
 		       pg_text(found, 0, "function"),
 		       entry ? task_printf(t, ", which \"%s\" leads to,", entry) : "",
-		       pg_text(found, 0, "reason"), s->outlet);
+		       pg_text(found, 0, "reason"), g->outlet);
 	return with_hint(t,
 			 "Leave it out, or try it on a clone. If a VOLATILE function only reads, "
 			 "its owner can declare it STABLE.");
 }
 
-bool reach_admit(struct task *t, const struct session *s, const struct statement *statement,
+bool reach_admit(struct task *t, const struct guard *g, const struct statement *statement,
 		 bool runs)
 {
-	if (!s->outlet || reaches_nothing(statement))
+	if (!g->outlet || reaches_nothing(statement))
 		return true;
 	AUTO_TASK struct task scratch = task_new();
 	const PGresult *found =
-		walk(&scratch, s, statement, sql_reach_refused, runs ? "true" : "false");
+		walk(&scratch, g, statement, sql_reach_refused, runs ? "true" : "false");
 
 	if (!found)
 		return task_inherit(t, &scratch);
-	return PQntuples(found) == 0 || refuse(t, s, found);
+	return PQntuples(found) == 0 || refuse(t, g, found);
 }
 
-bool reach_find_filtered(struct task *t, const struct session *s, const struct statement *statement,
+bool reach_find_filtered(struct task *t, const struct guard *g, const struct statement *statement,
 			 json_object *tables)
 {
-	if (!s->has_row_security || reaches_nothing(statement))
+	if (!g->has_row_security || reaches_nothing(statement))
 		return true;
 	AUTO_TASK struct task scratch = task_new();
-	const PGresult *any = pg_query(&scratch, s->conn, sql_opened_row_security, PG_NO_PARAMS);
+	const PGresult *any = pg_query(&scratch, g->conn, sql_opened_row_security, PG_NO_PARAMS);
 	const PGresult *found = any && pg_bool(any, 0, "opened")
-					? walk(&scratch, s, statement, sql_reach_filtered, NULL)
+					? walk(&scratch, g, statement, sql_reach_filtered, NULL)
 					: NULL;
 
 	for (int i = 0; i < PQntuples(found); i++)
