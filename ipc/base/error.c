@@ -111,6 +111,10 @@ const struct error_kind error_kinds[E_COUNT] = {
 				 "The source's role is a superuser, or can become one.",
 				 "Have the user give the source a role that can only read, or set "
 				 "allowSuperuser for it in PGSANDBOX_CONFIG." },
+	[E_SOURCE_MASKED] = { "source_masked", "permission_denied",
+			      "The source is masked, and the tool could show its values.",
+			      "Clone it with clone_database, and use the clone. The schema tools "
+			      "work on the source itself." },
 	[E_POOLER_UNSUPPORTED] = { "pooler_unsupported", "validation",
 				   "An admin URL, or the source of a clone, leads to a connection "
 				   "pooler.",

@@ -20,6 +20,7 @@ import peers
 import release
 import scale
 import schema
+import subset
 import templates
 from measure import Skipped
 from support.harness import MAJOR
@@ -45,6 +46,7 @@ ROWS = {
     "pgbench": command.queries,
     "generate": generate.million_rows,
     "schema": schema.growth,
+    "subset": subset.growth,
     "scale": scale.crowded,
 }
 COLUMNS = {"What": 42, "n": 4, "Median (p95)": 19, "Against": 16, "Its median (p95)": 19,

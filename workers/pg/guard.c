@@ -73,7 +73,7 @@ static bool check_login(struct task *t, const PGresult *login, const char *sourc
 }
 
 const PGresult *guard_enter(struct task *t, PGconn *conn, const char *source, bool allow_superuser,
-			    struct guard *guard)
+			    struct source_guard *guard)
 {
 	if (!check_major(t, conn, source))
 		return NULL;

@@ -10,7 +10,7 @@
 #include "workers/pg/pg.h"
 
 /* What the checks know of a source. A zeroed one is a sandbox's, and refuses nothing. */
-struct guard {
+struct source_guard {
 	PGconn *conn;
 	const char *outlet; /* a means that the source has to act outside a transaction, or NULL */
 	const char *outlet_functions; /* an array of oids */
@@ -22,7 +22,7 @@ struct guard {
  * Its settings last to the end of the transaction, if one is open.
  */
 MUST_USE const PGresult *guard_enter(struct task *t, PGconn *conn, const char *source,
-				     bool allow_superuser, struct guard *guard);
+				     bool allow_superuser, struct source_guard *guard);
 /* Refuses, by its words, a call that writes or acts in spite of a read-only transaction. */
 MUST_USE bool guard_admit_calls(struct task *t, const PGconn *conn,
 				const struct statement *statement);

@@ -19,7 +19,7 @@ static void add_name(json_object *names, const char *kind, const char *qualifier
 	put(names, json_text(entry), NULL);
 }
 
-static const char *list_names(struct task *t, const struct guard *g,
+static const char *list_names(struct task *t, const struct source_guard *g,
 			      const struct statement *statement)
 {
 	struct splitter words = split_begin(statement->text, statement->len);
@@ -59,7 +59,7 @@ static const char *list_names(struct task *t, const struct guard *g,
 	return task_printf(t, "[%s]", buf_str(&list));
 }
 
-static bool may_write(const struct guard *g, const struct statement *statement)
+static bool may_write(const struct source_guard *g, const struct statement *statement)
 {
 	static const char *const reads[] = { "select", "values", "table", "declare", NULL };
 	static const char *const writes[] = { "insert", "update", "delete", "merge" };
@@ -83,7 +83,7 @@ static bool reaches_nothing(const struct statement *statement)
  * Runs reach.sql for a statement, followed by `query`. `runs` is $6 of reach_refused.sql, and NULL
  * for a query that takes only the first four parameters.
  */
-static const PGresult *walk(struct task *t, const struct guard *g,
+static const PGresult *walk(struct task *t, const struct source_guard *g,
 			    const struct statement *statement, const char *query, const char *runs)
 {
 	/* The statement is read under the caller's settings, before they are pinned. */
@@ -100,7 +100,7 @@ static const PGresult *walk(struct task *t, const struct guard *g,
 	return found && guard_unpin(t, g->conn) ? found : NULL;
 }
 
-static bool refuse(struct task *t, const struct guard *g, const PGresult *found)
+static bool refuse(struct task *t, const struct source_guard *g, const PGresult *found)
 {
 	const char *entry = pg_text(found, 0, "entry");
 
@@ -115,7 +115,7 @@ static bool refuse(struct task *t, const struct guard *g, const PGresult *found)
 			 "its owner can declare it STABLE.");
 }
 
-bool reach_admit(struct task *t, const struct guard *g, const struct statement *statement,
+bool reach_admit(struct task *t, const struct source_guard *g, const struct statement *statement,
 		 bool runs)
 {
 	if (!g->outlet || reaches_nothing(statement))
@@ -129,8 +129,21 @@ bool reach_admit(struct task *t, const struct guard *g, const struct statement *
 	return PQntuples(found) == 0 || refuse(t, g, found);
 }
 
-bool reach_find_filtered(struct task *t, const struct guard *g, const struct statement *statement,
-			 json_object *tables)
+bool reach_admit_masked(struct task *t, const struct source_guard *g,
+			const struct statement *statement)
+{
+	const PGresult *found = walk(t, g, statement, sql_reach_own_code, NULL);
+
+	if (PQntuples(found) == 0)
+		return found != NULL;
+	return fail(t, E_SOURCE_MASKED, "it may call %s, which could read what is masked",
+		    pg_text(found, 0, "function")) ||
+	       with_hint(t, "Use only Postgres's own operators and casts, or choose by limit or "
+			    "percent.");
+}
+
+bool reach_find_filtered(struct task *t, const struct source_guard *g,
+			 const struct statement *statement, json_object *tables)
 {
 	if (!g->has_row_security || reaches_nothing(statement))
 		return true;

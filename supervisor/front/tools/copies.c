@@ -55,6 +55,7 @@ const struct tool tool_clone_database = {
 		"is only read. Whatever is left out or changed is listed in skipped.",
 	.result = COPY_KEYS
 	", `source`, `sourceName`, `schemaOnly`, `sourceSizeBytes`, `excludedSourceExtensions`; "
+	"for a subset also `tables[{table, rows, reason}]`; "
 	"for a dump also `dumpFormat`, `dumpDatabase`, `otherDatabases`.",
 	.effect = EFFECT_FETCHES,
 	.params = &clone_params,

@@ -26,6 +26,7 @@ ON_THE_MANAGED_CLUSTER = ["docs/first-steps/tutorial.md", "docs/guides/agents.md
                           "docs/guides/capture.md", "docs/guides/worktrees.md",
                           "docs/reference/migrators.md"]
 WITH_A_TEST_OF_THEIR_OWN = ["README.md", "docs/guides/servers.md", "docs/guides/sources.md",
+                            "docs/guides/subsets.md",
                             "docs/reference/configuration.md"]
 
 
@@ -80,6 +81,21 @@ def test_the_guide_to_sources_with_a_sandbox_for_staging(home):
         staging.sql("CREATE TABLE customers (id int PRIMARY KEY);"
                     "CREATE TABLE orders (id int PRIMARY KEY, customer int REFERENCES customers)")
         follow(home, "docs/guides/sources.md", PGSANDBOX_SOURCE_STAGING_URL=staging.url())
+
+
+@pytest.mark.slow
+def test_the_guide_to_subsets(home):
+    with home.sandbox() as staging:
+        staging.sql("""
+            CREATE TABLE customers (id int PRIMARY KEY);
+            CREATE TABLE products (id int PRIMARY KEY);
+            CREATE TABLE orders (customer int REFERENCES customers, product int REFERENCES products);
+            CREATE TABLE currencies AS SELECT generate_series(1, 30);
+            CREATE TABLE page_views AS SELECT generate_series(1, 20000);
+            INSERT INTO customers SELECT generate_series(0, 99);
+            INSERT INTO products SELECT generate_series(0, 99);
+            INSERT INTO orders SELECT n % 100, n / 200 FROM generate_series(0, 499) n""")
+        follow(home, "docs/guides/subsets.md", PGSANDBOX_SOURCE_STAGING_URL=staging.url())
 
 
 def test_no_page_has_examples_that_nothing_runs():

@@ -1,5 +1,6 @@
 /* Cloning a database from any server. */
 #include "ipc/args/copy.h"
+#include "ipc/args/subset.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "workers/admin/cluster/helper.h"
@@ -218,6 +219,19 @@ static bool match_source_major(struct task *t, struct admin *a, const struct clo
 	return true;
 }
 
+static bool check_subset(struct task *t, const struct admin *a, const struct copy_args *args)
+{
+	if (!args->subset.object)
+		return true;
+	if (args->schema_only)
+		return fail(t, E_INVALID_ARGUMENTS, "subset cannot be given with schemaOnly");
+	if (a->file >= 0)
+		return fail(t, E_INVALID_ARGUMENTS, "subset cannot be given with a dump") ||
+		       with_hint(t, "Load the dump, and take the subset with that sandbox's URL as "
+				    "the source.");
+	return subset_decode(t, args->subset.object) != NULL;
+}
+
 bool verb_clone(struct task *t, struct admin *a, const void *input)
 {
 	const struct copy_args *args = input;
@@ -231,7 +245,8 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 	AUTO_TASK struct task first = task_new();
 	struct clone clone = { args, job_new(a, args->timeout_seconds) };
 
-	if ((a->file >= 0 && !dump_file_survey(t, &clone.job, args, &clone.dump)) ||
+	if (!check_subset(t, a, args) ||
+	    (a->file >= 0 && !dump_file_survey(t, &clone.job, args, &clone.dump)) ||
 	    !match_source_major(t, a, &clone, &target))
 		return false;
 	if (placement_run(&first, a, &(struct requirements){ &target, &args->spec }, clone_in,

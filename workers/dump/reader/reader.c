@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "ipc/wire/frame.h"
-#include "workers/dump/rows/rows.h"
+#include "workers/dump/subset/subset.h"
 
 /* Gives the admin worker the pipe for the restore, and writes the rows to it. */
 static bool send_rows(struct task *t, const struct job *job, const struct rows *rows)
@@ -27,13 +27,21 @@ static bool send_rows(struct task *t, const struct job *job, const struct rows *
 
 static bool read_source(struct task *t, const struct job *job, PGconn *conn)
 {
+	struct subset *subset = NULL;
 	struct rows rows;
 
 	put_array(t->result, "skipped");
 	if (!rows_open(t, job, conn, &rows))
 		return false;
-	return job_dump_schema(t, job, rows.snapshot) && rows_lock(t, &rows) &&
-	       rows_report_left_out(t, &rows) && send_rows(t, job, &rows);
+	if (job->args->subset.object && !(subset = subset_plan(t, job, &rows)))
+		return false;
+	if (!job_dump_schema(t, job, rows.snapshot) || !rows_lock(t, &rows) ||
+	    !rows_report_left_out(t, &rows) || (subset && !subset_choose(t, subset)) ||
+	    !send_rows(t, job, &rows))
+		return false;
+	if (subset)
+		subset_report(t, subset);
+	return true;
 }
 
 bool job_read_rows(struct task *t, const struct job *job)

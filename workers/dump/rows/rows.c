@@ -67,6 +67,7 @@ static bool find_excluded(struct task *t, const struct job *job, struct rows *ro
 static bool list_tables(struct task *t, struct rows *rows)
 {
 	const PGresult *found = pg_query(t, rows->conn, sql_rows_relations, PG_PARAMS("{r,p}"));
+	AUTO_BUF struct buf oids = { 0 };
 
 	if (!found)
 		return false;
@@ -92,7 +93,9 @@ static bool list_tables(struct task *t, struct rows *rows)
 		struct rows_table *root = rows_find(rows, (Oid)pg_int(found, i, "root"));
 
 		rows->tables[i].root = root ? root : &rows->tables[i];
+		buf_join(&oids, ",", pg_text(found, i, "oid"));
 	}
+	rows->oids = task_printf(t, "{%s}", buf_str(&oids));
 	return true;
 }
 
@@ -130,18 +133,14 @@ bool rows_open(struct task *t, const struct job *job, PGconn *conn, struct rows 
 bool rows_lock(struct task *t, const struct rows *rows)
 {
 	AUTO_BUF struct buf names = { 0 };
-	AUTO_BUF struct buf oids = { 0 };
 
 	if (rows->table_count == 0)
 		return true;
-	for (size_t i = 0; i < rows->table_count; i++) {
+	for (size_t i = 0; i < rows->table_count; i++)
 		buf_printf(&names, "%sONLY %s", i ? ", " : "", rows->tables[i].quoted);
-		buf_printf(&oids, "%c%u", i ? ',' : '{', rows->tables[i].oid);
-	}
-	buf_add_char(&oids, '}');
 	const PGresult *changed =
 		pg_command(t, rows->conn, "LOCK %s IN ACCESS SHARE MODE", buf_str(&names))
-			? pg_query(t, rows->conn, sql_rows_changed, PG_PARAMS(buf_str(&oids)))
+			? pg_query(t, rows->conn, sql_rows_changed, PG_PARAMS(rows->oids))
 			: NULL;
 
 	if (PQntuples(changed) == 0)

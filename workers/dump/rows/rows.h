@@ -50,6 +50,7 @@ struct rows {
 	const char *search_path;   /* that the session began with */
 	struct rows_table *tables; /* sorted by oid; none is an extension's, or foreign */
 	size_t table_count;
+	const char *oids;      /* of those tables, as an SQL array */
 	json_object *excluded; /* its keys are the oids that excludeTableData matches */
 };
 

@@ -25,7 +25,7 @@ struct session {
 	const char *search_path; /* the schema that its URL names, quoted; or NULL */
 	bool pooled;		 /* others may use the backend between our transactions */
 	int64_t deadline_ms;	 /* of the request */
-	struct guard guard;
+	struct source_guard guard;
 	/* For idle.c */
 	const char *login_state; /* as it was before we connected; NULL if we may not be kept */
 	bool dirty;		 /* a statement may have left state that no reset removes */

@@ -1,0 +1,35 @@
+/* Turns what a caller chose of one table into a query for those rows, and runs it under guard. */
+#ifndef WORKERS_DUMP_SUBSET_CHOICE_H
+#define WORKERS_DUMP_SUBSET_CHOICE_H
+
+#include "ipc/args/subset.h"
+#include "workers/dump/subset/walk.h"
+#include "workers/pg/guard.h"
+
+/* What all choices share. */
+struct chooser {
+	const struct rows *rows;
+	struct source_guard guard;
+	const char *search_path;
+	int64_t deadline_ms;
+	bool masked;
+};
+
+/* The task owns the members. */
+struct choice {
+	const struct rows_table *table;
+	const json_object *family; /* the oids of the table and of all that inherit from it */
+	const char *sql;	   /* returns a tableoid and a ctid for each row */
+	bool has_where;		   /* so the query holds a caller's SQL */
+};
+
+/* Finds the table, and checks any condition without running it. It takes no lock. */
+MUST_USE bool choice_plan(struct task *t, const struct chooser *chooser,
+			  const struct subset_choice *input, struct choice *choice);
+MUST_USE bool choice_run(struct task *t, const struct chooser *chooser, const struct choice *choice,
+			 struct walk *w);
+/* Returns a member of the choice's family. */
+const struct rows_table *choice_member(const struct chooser *chooser, const struct choice *choice,
+				       size_t index);
+
+#endif
