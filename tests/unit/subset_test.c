@@ -71,8 +71,8 @@ TEST(nothing_else_can_be_named)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		AUTO_TASK struct task t = task_new();
 
-		if (over_kept(&t, cases[i]) || t.error.code != E_SOURCE_MASKED)
-			fail_msg("%s was let through", cases[i]);
+		assert_string_equal(over_kept(&t, cases[i]) ? cases[i] : "", "");
+		assert_int_equal(t.error.code, E_SOURCE_MASKED);
 	}
 }
 
