@@ -18,6 +18,7 @@ struct copy_args {
 	struct strings_arg exclude_extensions;
 	struct strings_arg exclude_table_data;
 	struct object_arg subset;
+	bool dry_run;
 	/* Of a template */
 	const char *template_name;
 	const char *created_by;
@@ -51,6 +52,7 @@ struct dump_args {
 	/* To read rows */
 	struct object_arg subset;
 	struct object_arg mask;
+	bool dry_run;		 /* only list what the mask would do */
 	const char *source;	 /* its name, or NULL for a caller's URL */
 	const char *search_path; /* the schema that its URL names, quoted; or NULL */
 	bool allow_superuser;
@@ -64,6 +66,8 @@ struct dump_args {
 	/* the source has no schema public, which an archive does not record */
 	bool lacks_public;
 	struct array_arg forced; /* [schema, table] for each table whose FORCE was lifted */
+	/* set only if the rows are masked: {schema, owner, name} of each CHECK on such a column */
+	struct array_arg relaxed_checks;
 	/* For a superuser's sandbox */
 	bool faithful;	      /* owners, grants and the database's own settings are kept */
 	const char *own_role; /* the role of the sandbox that is the source, or NULL */

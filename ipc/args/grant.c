@@ -22,6 +22,7 @@ const struct params sandbox_credential_params = PARAM_TABLE(sandbox_credential,
 const struct params source_credential_params = PARAM_TABLE(source_credential,
 	{ PARAM("name", source_credential, name), .required = true, .max = FRAME_MAX_BODY },
 	{ PARAM("allowSuperuser", source_credential, allow_superuser) },
+	{ PARAM("masked", source_credential, masked) },
 	{ PARAM("searchPath", source_credential, search_path), .verbatim = true,
 	  .max = FRAME_MAX_BODY },
 	{ PARAM("files", source_credential, files), .max = FRAME_MAX_BODY });

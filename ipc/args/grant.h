@@ -30,6 +30,7 @@ struct sandbox_credential {
 struct source_credential {
 	const char *name;
 	bool allow_superuser;
+	bool masked; /* so the session may show none of its values */
 	const char *search_path;
 	struct object_arg files; /* the contents of the TLS files, by libpq's keyword */
 };

@@ -28,6 +28,11 @@ const struct state_entry state_layout[] = {
 	{ ENTRY_FILE,		STATE_TOKEN STATE_DRAFT,		"pgsb_" },
 	{ ENTRY_FILE,		STATE_TOKEN STATE_LOCK,			"" },
 
+	/* The key of the replacements in masked clones. */
+	{ ENTRY_FILE,		STATE_MASK_KEY,				STATE_MASK_KEY_PROOF },
+	{ ENTRY_FILE,		STATE_MASK_KEY STATE_DRAFT,		STATE_MASK_KEY_PROOF },
+	{ ENTRY_FILE,		STATE_MASK_KEY STATE_LOCK,		"" },
+
 	/* The file whose locks show that the process which holds a sandbox is alive. */
 	{ ENTRY_FILE,		STATE_HOLDS_LOCK,			"" },
 

@@ -16,6 +16,7 @@
 #define STATE_HOLDS_LOCK "holds.lock"
 #define STATE_INSTALL_LOCK "install.lock"
 #define STATE_INSTALL_LOG "postgres-install.log"
+#define STATE_MASK_KEY "mask-key"
 #define STATE_PENDING_WRITES "pending-writes"
 #define STATE_PENDING_LOCK STATE_PENDING_WRITES "/lock"
 #define STATE_PENDING_SPENT STATE_PENDING_WRITES "/spent"
@@ -41,6 +42,8 @@
 
 /* The text that proves a file to be one of our cluster records. */
 #define STATE_RECORD_PROOF "pgsandbox_admin"
+/* The text with which the key of the masks starts. */
+#define STATE_MASK_KEY_PROOF "pgsb_mask_"
 
 enum state_kind {
 	ENTRY_FILE,	    /* uninstall removes it if it holds the proof */

@@ -16,6 +16,7 @@ import dedicated
 import generate
 import leases
 import lifecycle
+import masks
 import peers
 import release
 import scale
@@ -31,6 +32,7 @@ ROWS = {
     "cli": lifecycle.cli,
     "template-tables": templates.many_tables,
     "template-data": templates.much_data,
+    "mask": masks.clone,
     "delete": lifecycle.delete,
     "dedicated": dedicated.create,
     "reflink": dedicated.fork,

@@ -21,7 +21,7 @@ workers/pg
 
 workers/dump workers/dump/file
 workers/dump/rows
-workers/dump/subset workers/dump/reader
+workers/dump/mask workers/dump/subset workers/dump/reader
 
 workers/repo/files workers/repo/detect workers/repo workers/net workers/lease
 

@@ -12,6 +12,7 @@
 #include "workers/dump/faithful.h"
 #include "workers/dump/grants.h"
 #include "workers/dump/queries.h"
+#include "workers/dump/relax.h"
 
 /* When an entry is restored. */
 enum stage {
@@ -255,6 +256,17 @@ static bool may_skip(const json_object *entry, const struct error *error, bool l
 		(text_starts(state, "42") || text_starts(state, "0") || text_starts(state, "22")));
 }
 
+/* Whether masked values may be why an index, a key or a materialized view could not be built. */
+static bool is_masks_doing(const struct job *job, const json_object *entry, const char *state)
+{
+	static const char *const kinds[] = { "INDEX", "CONSTRAINT", "FK CONSTRAINT",
+					     "MATERIALIZED VIEW DATA", NULL };
+
+	return job->args->relaxed_checks.items && state &&
+	       text_in(get_string(entry, "kind"), kinds) &&
+	       (text_starts(state, "22") || text_starts(state, "23") || text_equal(state, "42830"));
+}
+
 static bool run_entry(struct task *t, struct restore *r, const json_object *entry, bool late)
 {
 	const char *sql = get_string(entry, "sql"), *kind = get_string(entry, "kind");
@@ -330,7 +342,8 @@ static bool restore_each(struct task *t, struct restore *r, const struct buf *li
 		if (r->job->args->faithful ? run_faithfully(t, &one, r, entry)
 					   : run_entry(&one, r, entry, !section))
 			continue;
-		if (!may_skip(entry, &one.error, !section))
+		if (!may_skip(entry, &one.error, !section) &&
+		    !is_masks_doing(r->job, entry, one.error.sqlstate))
 			return fail(t,
 				    job_is_outage(one.error.code) ? one.error.code
 								  : E_RESTORE_FAILED,
@@ -463,7 +476,7 @@ static bool restore_stages(struct task *t, struct restore *r, const struct buf l
 	    !restore_each(t, r, &lists[STAGE_BULK], "pre-data") ||
 	    !restore_each(t, r, &lists[STAGE_EARLY], NULL) ||
 	    !search_path_pin(t, r->conn, &r->pins) ||
-	    !(r->job->rows >= 0 ? load_rows(t, r->job) : restore_data(t, r)) ||
+	    !(r->job->rows >= 0 ? relax_load_rows(t, r->job, r->conn) : restore_data(t, r)) ||
 	    !restore_each(t, r, &lists[STAGE_BULK], "post-data") ||
 	    !pg_command(t, r->conn, "%s SELECT", r->pins.unpin))
 		return false;

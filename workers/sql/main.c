@@ -56,7 +56,8 @@ static bool serve_request(struct session *session)
 	if (session->source && !handlers[request.verb].on_source)
 		task_set_error(&t, E_READONLY_VIOLATION, "%s cannot run on a source",
 			       verb_name(&t, request.verb));
-	else if (handlers[request.verb].params != &no_params)
+	else if (source_admit_verb(&t, session, request.verb) &&
+		 handlers[request.verb].params != &no_params)
 		r.args = params_decode(&t, handlers[request.verb].params, request.body);
 	source_start_clock(session, request.body);
 	session->script_timeout_s = 0;

@@ -70,7 +70,7 @@ static const struct passage new_sandbox[] = {
 	{ "With several servers, `create_database` with `profile: \"auto\"` takes the one with most "
 	  "room. If none can take it, the error gives each one's reason." },
 	{ "`clone_database` copies a named `source` into a new sandbox, and only reads it. Pass "
-	  "`schemaOnly` unless you need the rows." },
+	  "`schemaOnly` unless you need the rows. A masked source shows rows only in a clone." },
 	{ "`run_repo_command` runs a repository's migrations or tests, with `DATABASE_URL` set." },
 	{ "`seed_database` runs its seed command." },
 	{ "`create_template_from_sandbox` saves a prepared sandbox, and "

@@ -44,7 +44,14 @@ static bool open_dump(struct call *c)
 
 static bool clone_run(struct call *c)
 {
-	return open_dump(c) && admin_forward_long(c, VERB_CLONE) && lifecycle_finish_create(c);
+	const struct copy_args *args = c->args;
+
+	if (!open_dump(c) || !admin_forward_long(c, VERB_CLONE))
+		return false;
+	return args->dry_run ? call_done(c, "Columns masked: %zu; kept: %zu. Nothing was copied.",
+					 json_count(get(c->task.result, "masked")),
+					 json_count(get(c->task.result, "kept")))
+			     : lifecycle_finish_create(c);
 }
 
 const struct tool tool_clone_database = {
@@ -56,6 +63,8 @@ const struct tool tool_clone_database = {
 	.result = COPY_KEYS
 	", `source`, `sourceName`, `schemaOnly`, `sourceSizeBytes`, `excludedSourceExtensions`; "
 	"for a subset also `tables[{table, rows, reason}]`; "
+	"for a masked source `masked[{column, as}]` and `kept`, which with `sourceName` are all of "
+	"a `dryRun`; "
 	"for a dump also `dumpFormat`, `dumpDatabase`, `otherDatabases`.",
 	.effect = EFFECT_FETCHES,
 	.params = &clone_params,

@@ -49,7 +49,8 @@ const struct tool tool_list_profiles = {
 		"nothing.",
 	.result = "`serverVersion`, `toolCount`, `availablePostgresVersions`, `managedMode`, "
 		  "`defaultProfile`, `sources`, `sourceDetails[{name, allowSuperuser, allowWrites, "
-		  "approval}]`, `profiles[{name, default, postgresVersion, port, managedLocal, "
+		  "approval, masked}]`, `profiles[{name, default, postgresVersion, port, "
+		  "managedLocal, "
 		  "allowedExtensions, adminUrl, source, defaultTtlMinutes, maxTtlMinutes, "
 		  "allowCreateDatabase, maxActiveDatabases, maxActiveDatabasesPerOwner}]`, "
 		  "`restartRequiredAfterSetupNote`, `hints`.",

@@ -26,7 +26,7 @@ ON_THE_MANAGED_CLUSTER = ["docs/first-steps/tutorial.md", "docs/guides/agents.md
                           "docs/guides/capture.md", "docs/guides/worktrees.md",
                           "docs/reference/migrators.md"]
 WITH_A_TEST_OF_THEIR_OWN = ["README.md", "docs/guides/servers.md", "docs/guides/sources.md",
-                            "docs/guides/subsets.md",
+                            "docs/guides/subsets.md", "docs/guides/masks.md",
                             "docs/reference/configuration.md"]
 
 
@@ -96,6 +96,14 @@ def test_the_guide_to_subsets(home):
             INSERT INTO products SELECT generate_series(0, 99);
             INSERT INTO orders SELECT n % 100, n / 200 FROM generate_series(0, 499) n""")
         follow(home, "docs/guides/subsets.md", PGSANDBOX_SOURCE_STAGING_URL=staging.url())
+
+
+@pytest.mark.slow
+def test_the_guide_to_masks_with_a_sandbox_for_production(home):
+    with home.sandbox() as prod:
+        prod.sql("CREATE TABLE users (id int, name text, email text, born_on date, settings jsonb);"
+                 "INSERT INTO users VALUES (42, 'Ada Lovelace', 'ada@example.com', '1985-12-10')")
+        follow(home, "docs/guides/masks.md", PGSANDBOX_SOURCE_PROD_URL=prod.url())
 
 
 def test_no_page_has_examples_that_nothing_runs():

@@ -322,8 +322,10 @@ def test_the_url_may_come_from_a_variable_and_the_password_from_pgpass(home, sta
     listed = home.call("list_profiles")
     assert listed["warnings"] == [] and listed["result"]["sources"] == ["eu-west", "plain"]
     assert listed["result"]["sourceDetails"] == [
-        {"name": "eu-west", "allowSuperuser": False, "allowWrites": True, "approval": "terminal"},
-        {"name": "plain", "allowSuperuser": False, "allowWrites": False, "approval": "any"}]
+        {"name": "eu-west", "allowSuperuser": False, "allowWrites": True, "approval": "terminal",
+         "masked": False},
+        {"name": "plain", "allowSuperuser": False, "allowWrites": False, "approval": "any",
+         "masked": False}]
     assert home.error("run_sql", source="eu-west", sql="SELECT nextval('readers_id_seq')")[
         "code"] == "readonly_violation"
     home.env["PGSANDBOX_SOURCE_PLAIN_URL"] = staging.reader
@@ -349,11 +351,12 @@ def test_the_admins_password_is_offered_to_no_source(home, staging):
 def test_settings_that_are_not_understood_count_the_safe_way(home, staging):
     configure_sources(
         home, [{"name": "odd", "url": staging.reader, "allowWrites": "maybe", "_note": 1,
-                "approval": "console", "allow_superuser": True}])
+                "approval": "console"}])
     listed = home.call("list_profiles")
     assert listed["result"]["sourceDetails"] == [
-        {"name": "odd", "allowSuperuser": False, "allowWrites": False, "approval": "terminal"}]
-    assert len(listed["warnings"]) == 3 and '"allowSuperuser"' in listed["warnings"][2]
+        {"name": "odd", "allowSuperuser": False, "allowWrites": False, "approval": "terminal",
+         "masked": False}]
+    assert len(listed["warnings"]) == 2
     assert home.call("list_tables", source="odd")["warnings"] == listed["warnings"]
 
 

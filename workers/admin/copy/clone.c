@@ -8,6 +8,7 @@
 #include "workers/admin/copy/dump_file.h"
 #include "workers/admin/copy/dumper.h"
 #include "workers/admin/copy/globals.h"
+#include "workers/admin/copy/masked.h"
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/core/source.h"
 #include "workers/admin/core/verbs.h"
@@ -53,6 +54,7 @@ static bool finish_rows(struct task *t, const struct job *job, const struct new_
 	push_all(fresh->skipped, get(result, "skipped"));
 	json_object_object_del(result, "skipped");
 	json_object_object_del(result, "lacksPublic");
+	json_object_object_del(result, "relaxedChecks");
 	put_all(t->result, result);
 	return true;
 }
@@ -77,7 +79,9 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 	json_object *request = dumper_request(t, archive.source_major, server);
 	struct reader reader = { args->source ? source_find(t, &job->admin->config, args->source)
 					      : NULL };
-	const bool reads_rows = args->subset.object != NULL;
+	json_object *mask = reader.source ? reader.source->mask : NULL;
+	const bool reads_rows = args->subset.object || (mask && !args->schema_only);
+	const struct secret *key = NULL;
 
 	archive.reader = reads_rows ? &reader : NULL;
 	*size = get_typed(facts, "sizeBytes", json_type_int);
@@ -86,14 +90,17 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 	put_bool(request, "schemaOnly", args->schema_only);
 	put(request, "excludeTableData", json_object_get(args->exclude_table_data.items));
 	put(request, "subset", json_object_get(args->subset.object));
+	put(request, "mask", json_object_get(mask));
 	if (!copy_check_majors(t, archive.source_major, server) ||
+	    (mask && !(key = masked_key(t, server->state))) ||
 	    (archive.faithful && !(archive.globals = globals_read(t, job, &source, NULL))) ||
 	    (archive.fd = state_scratch(t, server->state)) < 0 || !create_begin(t, fresh) ||
-	    !(dumped = reads_rows ? dumper_read_rows(t, job, &source, NULL, request, archive.fd,
+	    !(dumped = reads_rows ? dumper_read_rows(t, job, &source, key, request, archive.fd,
 						     &reader)
 				  : dumper_ask(t, job, VERB_DUMP, &source, request, archive.fd)))
 		return false;
 	archive.lacks_public = get_bool(dumped, "lacksPublic");
+	archive.relaxed_checks = get_typed(dumped, "relaxedChecks", json_type_array);
 	if (archive.source_major != pg_major(server->conn) &&
 	    !args->selector.target.postgres_version)
 		create_note_skipped(
@@ -245,6 +252,8 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 	AUTO_TASK struct task first = task_new();
 	struct clone clone = { args, job_new(a, args->timeout_seconds) };
 
+	if (args->dry_run)
+		return masked_dry_run(t, &clone.job, args);
 	if (!check_subset(t, a, args) ||
 	    (a->file >= 0 && !dump_file_survey(t, &clone.job, args, &clone.dump)) ||
 	    !match_source_major(t, a, &clone, &target))

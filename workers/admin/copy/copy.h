@@ -25,6 +25,7 @@ struct archive {
 	json_object *globals; /* from globals_read(), for a faithful copy; or NULL */
 	json_object *extras;  /* from dedicated_extras(), to list as skipped; or NULL */
 	const struct reader *reader; /* that sends the rows, if the archive has none; or NULL */
+	json_object *relaxed_checks; /* as that lists them for a mask; or NULL */
 	/* Of a caller's dump, which may have any format */
 	json_object *survey;
 	bool schema_only;

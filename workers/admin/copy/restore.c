@@ -237,6 +237,7 @@ bool copy_restore(struct task *t, const struct job *job, struct new_sandbox *fre
 	put_bool(request, "showAllRows", archive->show_all_rows);
 	put(request, "settings", json_object_get(archive->settings));
 	put(request, "forced", json_object_get(archive->forced));
+	put(request, "relaxedChecks", json_object_get(archive->relaxed_checks));
 	put(request, "survey", json_object_get(archive->survey));
 	put_bool(request, "schemaOnly", archive->schema_only);
 	if (!found)

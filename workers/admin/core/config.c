@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipc/args/mask.h"
 #include "ipc/base/json_parse.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
@@ -350,7 +351,7 @@ static void *decode_object(struct task *t, const struct param *rows, size_t size
 	if (json_object_is_type(json, json_type_object)) {
 		json_object_object_foreach(json, key, value) {
 			(void)value;
-			if (key[0] && strchr("$_/#", key[0]))
+			if (key[0] && strchr(CONFIG_COMMENT_MARKS, key[0]))
 				json_object_object_del(json, key);
 		}
 	}

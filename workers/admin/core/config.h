@@ -22,6 +22,8 @@ struct source {
 	bool allow_superuser;
 	bool allow_writes;
 	bool approve_at_terminal_only;
+	json_object *mask;     /* as ipc/args/mask.h reads it; NULL if the source is not masked */
+	const char *flaw;      /* in its settings, for which nobody may use it; or NULL */
 	json_object *warnings; /* warnings about its settings; may be NULL */
 };
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/args/mask.h"
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
@@ -50,10 +51,33 @@ static bool read_permission(struct task *scope, struct source *source, const jso
 	return false;
 }
 
-static void read_settings(struct task *scope, struct source *source, const json_object *settings)
+/* Returns what makes the settings unusable, or NULL. An unknown key may be a misspelt `mask`. */
+static const char *find_flaw(struct task *scope, const json_object *settings)
 {
 	static const char *const known[] = { "name",	    "url",	"allowSuperuser",
-					     "allowWrites", "approval", NULL };
+					     "allowWrites", "approval", "mask",
+					     NULL };
+	AUTO_TASK struct task check = task_new();
+
+	json_object_object_foreach(settings, key, value) {
+		struct nearest nearest = { 0 };
+
+		if (text_equal(key, "mask") &&
+		    !mask_rules_parse(&check, value, &(struct mask_rules){ 0 }))
+			return task_strdup(scope, check.error.message);
+		if (text_in(key, known) || (key[0] && strchr(CONFIG_COMMENT_MARKS, key[0])))
+			continue;
+		for (const char *const *name = known; *name; name++)
+			text_nearest(&nearest, key, *name);
+		return task_printf(scope,
+				   "the key \"%.80s\" is unknown; the nearest known is \"%s\"", key,
+				   nearest.name);
+	}
+	return NULL;
+}
+
+static void read_settings(struct task *scope, struct source *source, const json_object *settings)
+{
 	const char *approval = json_object_get_string(get(settings, "approval"));
 
 	source->warnings = task_array(scope);
@@ -64,19 +88,8 @@ static void read_settings(struct task *scope, struct source *source, const json_
 		push_string(
 			source->warnings,
 			"approval is neither \"any\" nor \"terminal\", and counts as \"terminal\"");
-	json_object_object_foreach(settings, key, value) {
-		struct nearest nearest = { 0 };
-
-		(void)value;
-		if (text_in(key, known) || strchr("$_/#", key[0]))
-			continue;
-		for (const char *const *name = known; *name; name++)
-			text_nearest(&nearest, key, *name);
-		push_string(source->warnings,
-			    task_printf(scope,
-					"the key \"%.80s\" is ignored; the nearest known is \"%s\"",
-					key, nearest.name));
-	}
+	source->mask = get(settings, "mask");
+	source->flaw = find_flaw(scope, settings);
 }
 
 static struct source *add(struct task *scope, struct config *config, const char *name,
@@ -219,7 +232,11 @@ void source_put_details(struct task *t, const struct config *config)
 		put_bool(entry, "allowWrites", source->allow_writes);
 		put_string(entry, "approval",
 			   source->approve_at_terminal_only ? "terminal" : "any");
+		put_bool(entry, "masked", source->mask != NULL);
 		source_warn(t, source);
+		if (source->flaw)
+			task_warn(t, "The source \"%s\" cannot be used: %s.", source->name,
+				  source->flaw);
 	}
 }
 
@@ -240,6 +257,10 @@ const struct source *source_find(struct task *t, const struct config *config, co
 		task_set_error(t, E_UNKNOWN_SOURCE, "there is no source named \"%s\"",
 			       text_shown_name(name));
 		source_put_names(config, task_details(t));
+	} else if (source->flaw) {
+		task_set_error(t, E_INVALID_CONFIG, "PGSANDBOX_CONFIG: in the source \"%s\", %s",
+			       source->name, source->flaw);
+		return NULL;
 	}
 	return source;
 }

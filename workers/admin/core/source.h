@@ -13,7 +13,7 @@ void source_put_names(const struct config *config, json_object *out);
 void source_put_details(struct task *t, const struct config *config);
 /* Warns about any of the source's settings that were not understood. */
 void source_warn(struct task *t, const struct source *source);
-/* Finds a source by name, or fails with unknown_source. */
+/* Finds a source by name, or fails with unknown_source, or invalid_config if it has a flaw. */
 MUST_USE const struct source *source_find(struct task *t, const struct config *config,
 					  const char *name);
 /* Returns the source's options, with the password and certificates from libpq's files. */

@@ -251,6 +251,7 @@ bool source_session_send(struct task *t, int channel, const struct source *sourc
 
 	put_string(frame.body, "name", source->name);
 	put_bool(frame.body, "allowSuperuser", source->allow_superuser);
+	put_bool(frame.body, "masked", source->mask != NULL);
 	put_string(frame.body, "searchPath", options.search_path);
 	pg_options_pack(&options, &secret);
 	json_object *files = put_object(frame.body, "files");

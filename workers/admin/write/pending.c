@@ -188,6 +188,12 @@ const struct source *pending_writable(struct task *t, const struct config *confi
 {
 	const struct source *source = source_find(t, config, name);
 
+	if (source && source->mask) {
+		task_set_error(t, E_SOURCE_MASKED,
+			       "the source \"%s\" is masked, and a write could show its values",
+			       source->name);
+		return NULL;
+	}
 	if (!source || source->allow_writes)
 		return source;
 	task_set_error(t, E_WRITES_NOT_ALLOWED, "the source \"%s\" does not have allowWrites",

@@ -35,7 +35,7 @@ MUST_USE bool pending_remove(struct task *t, const struct state *state,
 			     const struct pending_write *write);
 int64_t pending_seconds_left(const struct pending_write *write);
 
-/* Returns the source of that name, provided that it has allowWrites. */
+/* Returns the source of that name, provided that it has allowWrites and no mask. */
 MUST_USE const struct source *pending_writable(struct task *t, const struct config *config,
 					       const char *name);
 /* Returns the write's source, or audits a refusal if that has changed or lost allowWrites. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "ipc/wire/frame.h"
+#include "workers/dump/mask/mask.h"
 #include "workers/dump/subset/subset.h"
 
 /* Gives the admin worker the pipe for the restore, and writes the rows to it. */
@@ -31,8 +32,11 @@ static bool read_source(struct task *t, const struct job *job, PGconn *conn)
 	struct rows rows;
 
 	put_array(t->result, "skipped");
-	if (!rows_open(t, job, conn, &rows))
+	if (!rows_open(t, job, conn, &rows) ||
+	    (job->args->mask.object && !mask_plan(t, job, &rows)))
 		return false;
+	if (job->args->dry_run)
+		return true;
 	if (job->args->subset.object && !(subset = subset_plan(t, job, &rows)))
 		return false;
 	if (!job_dump_schema(t, job, rows.snapshot) || !rows_lock(t, &rows) ||

@@ -98,6 +98,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 
 	if (source) {
 		s->source = source->name;
+		s->masked = source->masked;
 		s->search_path = source->search_path;
 	} else {
 		s->database_id = sandbox->database_id;

@@ -21,6 +21,7 @@ struct session {
 	struct baseline *baseline; /* NULL outside a migration check */
 	const struct baseline *saved_rows; /* for `capture`; it has only tables and rows */
 	/* For source.c */
+	bool masked;
 	const char *mark;	 /* by which the admin worker finds the backend */
 	const char *search_path; /* the schema that its URL names, quoted; or NULL */
 	bool pooled;		 /* others may use the backend between our transactions */

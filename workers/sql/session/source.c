@@ -17,6 +17,22 @@ bool source_enter(struct task *t, struct session *s, bool allow_superuser)
 	return s->pooled || pg_command(t, s->conn, "%s", session_settings(s->conn));
 }
 
+/* These run only SQL of ours, which reads the catalog, sizes and counts. */
+static bool shows_no_value(enum verb verb)
+{
+	return verb == VERB_DESCRIBE_SCHEMA || verb == VERB_DESCRIBE_TABLE ||
+	       verb == VERB_LIST_TABLES || verb == VERB_LIST_DATABASES || verb == VERB_DIGEST ||
+	       verb == VERB_TABLE_BLOAT || verb == VERB_INDEX_SUGGESTIONS ||
+	       verb == VERB_READ_STATISTICS;
+}
+
+bool source_admit_verb(struct task *t, const struct session *s, enum verb verb)
+{
+	return !s->masked || shows_no_value(verb) ||
+	       fail(t, E_SOURCE_MASKED,
+		    "the source \"%s\" is masked, and this could show its values", s->source);
+}
+
 void source_start_clock(struct session *s, const json_object *request)
 {
 	const int64_t asked_s = get_int(request, "timeoutSeconds");

@@ -11,6 +11,8 @@
 
 /* Checks a new connection's server and role, and identifies its backend. */
 MUST_USE bool source_enter(struct task *t, struct session *s, bool allow_superuser);
+/* Refuses, on a masked source, every verb that could show a value from its rows. */
+MUST_USE bool source_admit_verb(struct task *t, const struct session *s, enum verb verb);
 /* Sets the deadline by the request's timeoutSeconds. */
 void source_start_clock(struct session *s, const json_object *request);
 /* Makes the server stop at the deadline. Call it in the transaction, before each statement. */

@@ -1,0 +1,81 @@
+#include "workers/admin/copy/masked.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "ipc/base/state_layout.h"
+#include "ipc/base/text.h"
+#include "workers/admin/copy/dumper.h"
+#include "workers/admin/core/password.h"
+#include "workers/admin/core/source.h"
+
+enum {
+	KEY_DIGITS = 64
+};
+
+/* Works under a lock, so that clones that start together agree on one key. */
+static bool make_key_if_absent(struct task *t, const struct state *state)
+{
+	AUTO_BUF struct buf text = { .wipe = true };
+	AUTO_FD int lock = -1;
+
+	if (!state_lock(t, state, STATE_MASK_KEY STATE_LOCK, &lock))
+		return false;
+	if (state_has(state, STATE_MASK_KEY))
+		return true;
+	buf_add_str(&text, STATE_MASK_KEY_PROOF);
+	buf_add_str(&text, secret_reveal(password_new(t)));
+	buf_add_char(&text, '\n');
+	return state_write(t, state, STATE_MASK_KEY, &text);
+}
+
+const struct secret *masked_key(struct task *t, const struct state *state)
+{
+	if (!make_key_if_absent(t, state))
+		return NULL;
+	AUTO_FD int fd = openat(state->dir, STATE_MASK_KEY, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_BUF struct buf text = { .wipe = true };
+
+	if (fd < 0 || !buf_read(&text, fd, KIB(4))) {
+		task_set_error(t, E_STATE_UNAVAILABLE, "cannot read %s/" STATE_MASK_KEY ": %s",
+			       state->path, strerror(errno));
+		return NULL;
+	}
+	const char *key = text.len > 0 ? text_trim(text.data) : "";
+
+	/* A file that was emptied or cut would give a key that anyone can guess. */
+	if (text_starts(key, STATE_MASK_KEY_PROOF) &&
+	    strlen(key) == strlen(STATE_MASK_KEY_PROOF) + KEY_DIGITS)
+		return task_own_secret(t, secret_from_str(key));
+	task_set_error(t, E_STATE_UNAVAILABLE, "%s/" STATE_MASK_KEY " is damaged", state->path);
+	task_set_hint(t, "Restore it; or remove it to get a new key, and other replacements.");
+	return NULL;
+}
+
+bool masked_dry_run(struct task *t, const struct job *job, const struct copy_args *args)
+{
+	const struct config *config = &job->admin->config;
+	const struct source *source = args->source ? source_find(t, config, args->source) : NULL;
+	json_object *request = task_object(t);
+	struct pg_options options;
+
+	if (t->error.code != E_NONE)
+		return false;
+	if (!source || !source->mask || job->admin->file >= 0)
+		return fail(t, E_INVALID_ARGUMENTS, "dryRun needs a source that has a mask") ||
+		       with_hint(t, "Without one, a clone keeps every column. list_profiles shows "
+				    "which sources are masked.");
+	put(request, "mask", json_object_get(source->mask));
+	put(request, "excludeTableData", json_object_get(args->exclude_table_data.items));
+	put_bool(request, "dryRun", true);
+	const json_object *plan =
+		source_resolve(t, config, args->source, args->source_url, &options)
+			? dumper_ask(t, job, VERB_READ_ROWS, &options, request, -1)
+			: NULL;
+
+	put_string(t->result, "sourceName", source->name);
+	put(t->result, "masked", json_object_get(get(plan, "masked")));
+	put(t->result, "kept", json_object_get(get(plan, "kept")));
+	return plan != NULL;
+}
