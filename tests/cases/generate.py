@@ -28,7 +28,7 @@ CREATE SCHEMA "Odd ""schema";
 CREATE TABLE "Odd ""schema"."it's %s #n" ("select" int PRIMARY KEY, "a""b#n" text NOT NULL
     CHECK ("a""b#n" IN ('it''s', 'back\slash', '#n')), key int CHECK (key > "select"), list int);
 CREATE TABLE nothing ();
-CREATE TABLE tenants (id uuid PRIMARY KEY, slug varchar(20) NOT NULL);
+CREATE TABLE tenants (id uuid PRIMARY KEY, slug varchar(20) NOT NULL, born_on date NOT NULL);
 CREATE UNIQUE INDEX ON tenants (lower(slug));
 CREATE TABLE users (id int GENERATED ALWAYS AS IDENTITY (START 1000 INCREMENT 10) PRIMARY KEY,
     tenant_id uuid NOT NULL REFERENCES tenants, boss_id int, UNIQUE (tenant_id, id),
@@ -69,11 +69,17 @@ CREATE TABLE jobs (state text NOT NULL CHECK (state IN ('queued', 'running', 'do
 CREATE TABLE texts (sha text NOT NULL UNIQUE CHECK (sha ~ '^[0-9a-f]{40}$'),
     iso text NOT NULL CHECK (length(iso) = 3 AND iso = upper(iso)),
     path text NOT NULL CHECK (path LIKE 's3://%/_'), long text NOT NULL CHECK (length(long) > 300),
-    digest bytea NOT NULL CHECK (octet_length(digest) = 32),
+    digest bytea NOT NULL CHECK (octet_length(digest) = 256 / 8),
     tags text[] NOT NULL CHECK (tags <@ ARRAY['x', 'y'] AND cardinality(tags) > 0),
     list jsonb NOT NULL CHECK (jsonb_typeof(list) = 'array' AND jsonb_array_length(list) > 0),
-    doc jsonb NOT NULL CHECK (doc ? 'id' AND doc ->> 'kind' = 'memo'), digits text NOT NULL);
+    doc jsonb NOT NULL CHECK (doc ? 'id' AND doc ->> 'kind' = 'memo'),
+    one jsonb NOT NULL CHECK (one ? 'a' <> one ? 'b'), digits text NOT NULL);
 CREATE INDEX ON texts ((digits::int));
+CREATE DOMAIN large AS int NOT NULL CHECK (VALUE > 5000);
+CREATE TYPE boxed AS (size large, label text);
+CREATE TABLE rarer (box boxed NOT NULL, ip inet NOT NULL CHECK (ip << '192.168.0.0/16'),
+    open int4range NOT NULL CHECK (upper_inf(open)),
+    token text NOT NULL CHECK (starts_with(token, 'sk_') AND length(token) = 35));
 CREATE TABLE events (id bigserial, region text, created_at timestamptz, updated_at timestamptz,
     PRIMARY KEY (id, region, created_at)) PARTITION BY LIST (region);
 CREATE TABLE events_eu PARTITION OF events FOR VALUES IN ('eu', 'uk') PARTITION BY RANGE (created_at);

@@ -110,6 +110,21 @@ static void add_constants(const struct lister *l, const json_object *constants)
 					       .constant = true });
 }
 
+/* For a text that is compared with constants: those come before any text that is made up. */
+static void add_equal_texts(const struct lister *l)
+{
+	json_object *texts = task_array(l->w->t);
+
+	for (size_t i = 0; i < json_count(l->conditions); i++) {
+		const char *side = expression_compared_with(
+			l->w->t, json_string_at(l->conditions, i), l->column->quoted);
+
+		if (side && side[0] == '\'')
+			expression_constants(l->w->t, side, texts);
+	}
+	add_constants(l, texts);
+}
+
 static void add_relative(const struct lister *l, const char *other, bool derived)
 {
 	struct task *t = l->w->t;
@@ -197,7 +212,7 @@ static void add_numbers(const struct lister *l)
 	}
 	add(l, "%s", expand(l, "1 + #9"));
 	add(l, "%s", expand(l, "#2"));
-	add(l, "0");
+	add_choice(l, (struct choice){ "0", .constant = true });
 }
 
 static void add_times(const struct lister *l)
@@ -229,8 +244,15 @@ static void add_times(const struct lister *l)
 	if (is_moment(l->column)) { /* for comparisons with now() */
 		push_string(bounds, "timestamptz '1980-01-01'");
 		push_string(bounds, "timestamptz '2080-01-01'");
-		add(l, "date_trunc('day', %s)", values_natural(l->w, l->column));
-		add(l, "date_trunc('month', %s)", values_natural(l->w, l->column));
+	}
+	for (size_t i = 0; is_moment(l->column) && i < json_count(l->conditions); i++) {
+		static const char *const units[] = { "day", "week", "month", "year" };
+		const char *condition = json_string_at(l->conditions, i);
+
+		for (size_t k = 0; k < COUNT_OF(units) &&
+				   (strstr(condition, "date_") || strstr(condition, "EXTRACT("));
+		     k++)
+			add(l, "date_trunc('%s', %s)", units[k], values_natural(l->w, l->column));
 	}
 	for (size_t i = 0; i < json_count(bounds) && i < MAX_BOUNDS; i++) {
 		add(l, "%s + %s", json_string_at(bounds, i), offset);
@@ -293,6 +315,8 @@ static void add_texts(const struct lister *l)
 
 	add(l, "lower(%s)", natural);
 	add(l, "upper(%s)", natural);
+	if (strchr(json_text(l->constants), '@'))
+		add(l, "%s", expand(l, "#first || #n || '@example.com'"));
 	for (size_t i = 0; i < json_count(l->conditions); i++)
 		add_patterns(l, json_string_at(l->conditions, i));
 	for (size_t i = 0; i < json_count(l->constants) && i < MAX_BOUNDS; i++) {
@@ -302,6 +326,10 @@ static void add_texts(const struct lister *l)
 		if (len == 0) {
 			add(l, "%s || %s", text, natural);
 			add(l, "%s || %s", natural, text);
+			for (size_t k = 0; k < json_count(l->constants) && k < MAX_BOUNDS; k++)
+				if (length_at(l, k) > 0)
+					add(l, "rpad(%s, %" PRId64 ", %s)", text, length_at(l, k),
+					    expand(l, "#hex"));
 			continue;
 		}
 		if (!l->column->plan.unique)
@@ -315,7 +343,7 @@ static void add_texts(const struct lister *l)
 	add(l, "%s", expand(l, "#noun || #n"));
 	add(l, "%s", expand(l, "#n::text"));
 	add(l, "%s", expand(l, "#uuid::text"));
-	add(l, "%s", expand(l, "#first || #n || '@example.com'"));
+
 	add(l, "'{}'");
 	add(l, "'UTC'");
 }
@@ -334,9 +362,11 @@ static const char *member_value(json_object *constant)
 	return is_number(text) ? text : json_text(constant);
 }
 
-/* Adds an object with the keys that the conditions name. Those that they say no more of get
- * `value`. */
-static void add_object(const struct lister *l, const char *value)
+/*
+ * Adds an object with the keys that the conditions name, but for `omitted`, which may be NULL.
+ * Those that they say no more of get `value`.
+ */
+static void add_object(const struct lister *l, const char *value, const char *omitted)
 {
 	struct task *t = l->w->t;
 	json_object *members = task_object(t);
@@ -352,7 +382,9 @@ static void add_object(const struct lister *l, const char *value)
 		for (size_t k = 0; k < json_count(found) && (k == 0 || !reads_member); k++) {
 			const char *key = json_text(json_at(found, k));
 
-			if (reads_member && json_count(found) > 1)
+			if (text_equal(json_string_at(found, k), omitted))
+				continue;
+			if (reads_member && json_count(found) > 1 && !strstr(condition, " <> "))
 				put_string(members, key, member_value(json_at(found, 1)));
 			else if (!get(members, key))
 				put_string(members, key, value);
@@ -370,31 +402,85 @@ static void add_documents(const struct lister *l)
 					      "[]",	    "{}",	"[{}]" };
 
 	for (size_t i = 0; i < COUNT_OF(values); i++) {
-		add_object(l, values[(i + 1) % COUNT_OF(values)]);
+		add_object(l, values[(i + 1) % COUNT_OF(values)], NULL);
 		add(l, "'%s'", values[i]);
 	}
+	for (size_t i = 0; i < json_count(l->constants) && i < MAX_BOUNDS; i++)
+		add_object(l, values[1], json_string_at(l->constants, i));
+}
+
+/* Returns the choices for an element or a field, by these conditions and those of its domain. */
+static const struct choices *part_choices(const struct lister *l, const struct gen_column *part,
+					  const json_object *given)
+{
+	json_object *conditions = task_array(l->w->t);
+
+	push_all(conditions, given);
+	for (size_t i = 0; i < json_count(part->type->checks); i++)
+		expression_conditions(l->w->t, json_string_at(part->type->checks, i), conditions);
+	return choices_for(l->w, part, conditions);
 }
 
 static void add_arrays(const struct lister *l)
 {
-	struct task *t = l->w->t;
 	const struct gen_column element = { l->column->name, .type = l->column->type->element,
 					    .plan.unique = l->column->plan.unique };
 	const char *natural = values_natural(l->w, &element);
-	json_object *conditions = task_array(t);
 
 	add(l, "ARRAY[%s]", natural);
 	for (size_t i = 0; i < json_count(l->constants) && i < MAX_BOUNDS; i++)
 		if (length_at(l, i) > 0)
 			add(l, "array_fill(%s, ARRAY[%" PRId64 "])", natural, length_at(l, i));
-	push_all(conditions, l->conditions);
-	for (size_t i = 0; i < json_count(element.type->checks); i++)
-		expression_conditions(t, json_string_at(element.type->checks, i), conditions);
-	const struct choices *items = choices_for(l->w, &element, conditions);
+	const struct choices *items = part_choices(l, &element, l->conditions);
 
 	for (size_t i = 1; i < items->count && i < MAX_CHOICES / 2; i++)
 		add(l, "ARRAY[(%s)::%s]", items->items[i].sql, element.type->sql);
 	add(l, "'{}'");
+}
+
+static void add_composites(const struct lister *l)
+{
+	const struct gen_type *type = l->column->type;
+
+	for (size_t n = 1; n <= MAX_SINGLE_CONSTANTS; n++) {
+		AUTO_BUF struct buf fields = { 0 };
+
+		for (size_t i = 0; i < type->field_count; i++) {
+			const struct choices *own = part_choices(l, &type->fields[i], NULL);
+			const char *sql = own->items[n % own->count].sql;
+
+			buf_join(&fields, ", ",
+				 sql ? task_printf(l->w->t, "(%s)::%s", sql,
+						   type->fields[i].type->sql)
+				     : values_natural(l->w, &type->fields[i]));
+		}
+		add(l, "ROW(%s)", buf_str(&fields));
+	}
+}
+
+static void add_ranges(const struct lister *l)
+{
+	const char *type = l->column->type->sql, *natural = values_natural(l->w, l->column);
+	const struct gen_column bound = { l->column->name, .type = l->column->type->element };
+	const struct choices *bounds = part_choices(l, &bound, l->conditions);
+
+	add(l, "%s(lower(%s), upper(%s), '[]')", type, natural, natural);
+	add(l, "%s(lower(%s), NULL)", type, natural);
+	for (size_t i = 1; i < bounds->count && i < MAX_SINGLE_CONSTANTS; i++) {
+		const char *other =
+			task_printf(l->w->t, "(%s)::%s", bounds->items[i].sql, bound.type->sql);
+
+		add(l, "%s(least(lower(%s), %s), greatest(upper(%s), %s))", type, natural, other,
+		    natural, other);
+	}
+}
+
+static void add_addresses(const struct lister *l)
+{
+	add(l, "'2001:db8::'::inet + %s", expand(l, "#n"));
+	for (size_t i = 0; i < json_count(l->constants) && i < MAX_BOUNDS; i++)
+		add(l, "host(%s::inet + %s)", literal(l, json_string_at(l->constants, i)),
+		    expand(l, "#n"));
 }
 
 static void add_by_family(const struct lister *l)
@@ -411,6 +497,13 @@ static void add_by_family(const struct lister *l)
 		add_documents(l);
 	} else if (family == FAMILY_ARRAY) {
 		add_arrays(l);
+	} else if (family == FAMILY_COMPOSITE) {
+		add_composites(l);
+	} else if (family == FAMILY_RANGE) {
+		add_ranges(l);
+	} else if (text_equal(l->column->type->name, "inet") ||
+		   text_equal(l->column->type->name, "cidr")) {
+		add_addresses(l);
 	} else if (family == FAMILY_ENUM) {
 		add_constants(l, l->column->type->labels);
 	} else if (family == FAMILY_BOOLEAN) {
@@ -425,9 +518,13 @@ static void add_by_family(const struct lister *l)
 /* Whether a condition asks more of the column than whether it is NULL. */
 static bool tests_value(struct task *t, const char *condition, const char *column)
 {
-	return expression_reads(condition, column) && !text_starts(condition, "num_nonnulls(") &&
-	       !text_equal(condition, task_printf(t, "%s IS NULL", column)) &&
-	       !text_equal(condition, task_printf(t, "%s IS NOT NULL", column));
+	if (text_starts(condition, "num_nonnulls("))
+		return false;
+	for (const char *at = expression_replace(t, condition, column, "\1");
+	     (at = strchr(at, '\1'));)
+		if (!text_starts(++at, " IS NULL") && !text_starts(at, " IS NOT NULL"))
+			return true;
+	return false;
 }
 
 const struct choices *choices_for(const struct writer *w, const struct gen_column *c,
@@ -450,16 +547,8 @@ const struct choices *choices_for(const struct writer *w, const struct gen_colum
 		return l.out;
 	add_lists(&l);
 	add_relations(&l);
-	if (c->type->family == FAMILY_TEXT && !c->plan.unique)
-		for (size_t i = 0; i < json_count(own); i++) {
-			const char *side =
-				c->quoted ? expression_compared_with(w->t, json_string_at(own, i),
-								     c->quoted)
-					  : NULL;
-
-			if (side && side[0] == '\'')
-				add_choice(&l, (struct choice){ side, .constant = true });
-		}
+	if (c->type->family == FAMILY_TEXT && c->quoted && !c->plan.unique)
+		add_equal_texts(&l);
 	add_by_family(&l);
 	add_constants(&l, l.constants);
 	if (c->default_value)

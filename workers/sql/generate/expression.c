@@ -1,5 +1,6 @@
 #include "workers/sql/generate/expression.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "ipc/base/text.h"
@@ -148,6 +149,20 @@ static void add_string(struct task *t, struct token token, json_object *constant
 				add_constant(constants, item);
 }
 
+/* Also adds the product or quotient that it begins, as in "256 / 8". */
+static void add_number(struct task *t, struct token token, json_object *constants)
+{
+	const char *rest = token.text + token.len;
+	const bool divides = text_starts(rest, " / ");
+	const long long other =
+		divides || text_starts(rest, " * ") ? strtoll(rest + 3, NULL, 10) : 0;
+	const long long value = strtoll(token.text, NULL, 10);
+
+	if (other > 0 && other <= INT32_MAX && value <= INT32_MAX)
+		add_constant(constants, task_decimal(t, divides ? value / other : value * other));
+	add_constant(constants, slice(t, token.text, rest));
+}
+
 void expression_constants(struct task *t, const char *sql, json_object *constants)
 {
 	for (struct token at = token_at(sql); at.len; at = after(at)) {
@@ -155,7 +170,7 @@ void expression_constants(struct task *t, const char *sql, json_object *constant
 			add_string(t, at, constants);
 		} else if (strspn(at.text, DIGITS) > 0) {
 			at.len = strspn(at.text, DIGITS ".");
-			add_constant(constants, slice(t, at.text, at.text + at.len));
+			add_number(t, at, constants);
 		}
 	}
 }

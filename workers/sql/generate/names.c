@@ -12,6 +12,10 @@
 #define SENTENCE "#Adjective || ' ' || #noun || 's ' || #verb || ' the ' || #noun || '.'"
 #define FULL_NAME "#First || ' ' || #Last || #u"
 
+enum {
+	LONG_WORD = 5
+};
+
 /* clang-format off */
 static const struct {
 	const char *name, *words;
@@ -43,7 +47,8 @@ static const struct rule {
 	const char *columns, *template, *tables;
 } rules[] = {
 	{ FAMILY_TEXT, "email emailaddress mail", "#first || '.' || #last || #n || '@example.com'" },
-	{ FAMILY_TEXT, "firstname givenname middlename forename", "#First || #u" },
+	{ FAMILY_TEXT, "firstname givenname forename", "#First || #u" },
+	{ FAMILY_TEXT, "middlename initial", "chr(65 + #26::int) || #u" },
 	{ FAMILY_TEXT, "lastname surname familyname", "#Last || #u" },
 	{ FAMILY_TEXT, "username login handle nickname", "#first || '_' || #last || #n" },
 	{ FAMILY_TEXT, "fullname displayname realname contactname customername author", FULL_NAME },
@@ -60,7 +65,7 @@ static const struct rule {
 	{ FAMILY_TEXT, "zip zipcode postcode postalcode", "(10000 + #v % 90000)::text" },
 	{ FAMILY_TEXT, "currency currencycode", "#currency || #u" },
 	{ FAMILY_TEXT, "language locale lang languagecode", "#language || #u" },
-	{ FAMILY_TEXT, "timezone", "#zone || #u" },
+	{ FAMILY_TEXT, "timezone tz", "#zone || #u" },
 	{ FAMILY_TEXT, "contenttype mimetype", "#media || #u" },
 	{ FAMILY_TEXT, "color colour", "chr(35) || lpad(to_hex(#v % 16777216), 6, '0')" },
 	{ FAMILY_TEXT, "uuid guid", "#uuid::text" },
@@ -138,16 +143,25 @@ static const char *after_word(const char *name, const char *at, const char *word
 	return at_boundary(name, at) ? at : NULL;
 }
 
-/* Whether the name has one of these words; with `last`, at its end, which says most about it. */
-static bool has_word(const char *name, const char *words, bool last)
+/* Where in a name a word may stand, from the place that says most about it to the least. */
+enum place {
+	AT_END,
+	ANYWHERE,
+	RUN_TOGETHER, /* with others, as in "jobtitle"; only a long word */
+	PLACE_COUNT
+};
+
+static bool has_word(const char *name, const char *words, enum place place)
 {
-	for (size_t len; words && (len = strcspn(words, " ")) > 0;
-	     words += len + (words[len] == ' '))
+	for (size_t len; (len = strcspn(words, " ")) > 0; words += len + (words[len] == ' '))
 		for (const char *at = name; *at; at++) {
 			const char *end =
 				at_boundary(name, at) ? after_word(name, at, words, len) : NULL;
 
-			if (end && (!last || !end[strspn(end, "_" DIGITS)]))
+			if (end && (place != AT_END || !end[strspn(end, "_" DIGITS)]))
+				return true;
+			if (place == RUN_TOGETHER && len >= LONG_WORD && !strchr(name, '_') &&
+			    strncmp(at, words, len) == 0)
 				return true;
 		}
 	return false;
@@ -155,12 +169,12 @@ static bool has_word(const char *name, const char *words, bool last)
 
 const char *names_template(enum family family, const char *table, const char *column)
 {
-	for (int pass = 0; pass < 2; pass++)
+	for (enum place place = AT_END; place < PLACE_COUNT; place++)
 		for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
 			if (rule->family == family &&
-			    (rule->columns ? has_word(column, rule->columns, pass == 0)
-					   : pass == 1) &&
-			    (!rule->tables || has_word(table, rule->tables, true)))
+			    (rule->columns ? has_word(column, rule->columns, place)
+					   : place == RUN_TOGETHER) &&
+			    (!rule->tables || has_word(table, rule->tables, AT_END)))
 				return rule->template;
 	return NULL;
 }
@@ -179,7 +193,7 @@ enum stage names_stage(const char *column)
 						STAGE_STARTED };
 
 	for (size_t i = 0; i < COUNT_OF(by_weight); i++)
-		if (has_word(column, stage_words[by_weight[i]], false))
+		if (has_word(column, stage_words[by_weight[i]], RUN_TOGETHER))
 			return by_weight[i];
 	return STAGE_OTHER;
 }
@@ -187,7 +201,7 @@ enum stage names_stage(const char *column)
 double names_null_share(const char *column)
 {
 	return has_word(column, "deleted discarded archived cancelled canceled revoked banned",
-			false)
+			ANYWHERE)
 		       ? 0.85
 		       : 0.12;
 }

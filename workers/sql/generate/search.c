@@ -17,7 +17,8 @@ enum {
 	MAX_PROBES = 2500,
 	MAX_VARIETY_PROBES = 600,
 	MAX_RECIPES = 24,
-	FIXED_STARTS = 3, /* one for each enum presence */
+	FIXED_STARTS = 3,   /* one for each enum presence */
+	RANDOM_STARTS = 12, /* for each column but the first */
 	NO_COLUMN = -1,
 };
 
@@ -217,15 +218,19 @@ struct recipes {
 	size_t count;
 };
 
-/* Adds a recipe in which a column takes that choice, if there is none yet and one can be found. */
-static void add_variant(struct group *group, struct recipes *found, size_t i, struct choice choice)
+/*
+ * Adds a recipe in which a column takes that choice, if there is none yet and one can be found.
+ * With `any_value`, only the choice's presence counts.
+ */
+static void add_variant(struct group *group, struct recipes *found, size_t i, struct choice choice,
+			bool any_value)
 {
 	for (size_t k = 0; k < found->count; k++) {
 		const struct choice known = found->items[k].choices[i];
 
-		if (choice.sql
-			    ? known.sql == choice.sql && known.presence != NULL_ALWAYS
-			    : known.presence == NULL_SOMETIMES || known.presence == choice.presence)
+		if (any_value
+			    ? known.presence == NULL_SOMETIMES || known.presence == choice.presence
+			    : known.sql == choice.sql && known.presence != NULL_ALWAYS)
 			return;
 	}
 	/* From the first recipe as it is, then with no NULLs, and then with all that it can have.
@@ -238,7 +243,7 @@ static void add_variant(struct group *group, struct recipes *found, size_t i, st
 			if (may_be_null(column_at(group, k)))
 				variant.choices[k].presence = (enum presence)n;
 		variant = probe_with(group, variant, i, choice);
-		if (choice.presence == NULL_NEVER && !choice.sql)
+		if (any_value && choice.presence == NULL_NEVER)
 			improve_column(group, &variant, i, false);
 		variant = descend(group, variant, (ptrdiff_t)i);
 		if (variant.passed >= GOOD_ROWS) {
@@ -258,15 +263,16 @@ static void add_variants(struct group *group, struct recipes *found)
 			struct choice choice = choices->items[k];
 
 			choice.presence = NULL_NEVER;
-			if (choice.constant)
-				add_variant(group, found, i, choice);
+			if (choice.constant ||
+			    (k == 0 && column_at(group, i)->type->family == FAMILY_DECIMAL))
+				add_variant(group, found, i, choice, false);
 		}
 	}
 	for (size_t i = 0; i < group->column_count; i++) {
 		if (!may_be_null(column_at(group, i)))
 			continue;
-		add_variant(group, found, i, (struct choice){ .presence = NULL_NEVER });
-		add_variant(group, found, i, (struct choice){ .presence = NULL_ALWAYS });
+		add_variant(group, found, i, (struct choice){ .presence = NULL_NEVER }, true);
+		add_variant(group, found, i, (struct choice){ .presence = NULL_ALWAYS }, true);
 	}
 }
 
@@ -275,11 +281,12 @@ static void search_group(struct group *group)
 	struct task *t = group->w->t;
 	struct recipes found = { { start(group, 0) }, 1 };
 	struct recipe *best = found.items;
+	const int starts = FIXED_STARTS + RANDOM_STARTS * ((int)group->column_count - 1);
 	const bool natural_passes = best->distance == 0;
 
 	*best = descend(group, *best, NO_COLUMN);
-	for (int n = 1;
-	     group->probes_left > 0 && best->passed < (n < FIXED_STARTS ? GOOD_ROWS : USABLE_ROWS);
+	for (int n = 1; group->probes_left > 0 && n < starts &&
+			best->passed < (n < FIXED_STARTS ? GOOD_ROWS : USABLE_ROWS);
 	     n++) {
 		const struct recipe next = descend(group, start(group, n), NO_COLUMN);
 

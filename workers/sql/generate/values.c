@@ -365,6 +365,23 @@ static bool is_vector(const struct gen_type *type)
 	       text_equal(type->name, "sparsevec");
 }
 
+/* For PostGIS, whose type names the kind of shape, as in geometry(MultiPolygon,4326). */
+static const char *shape_template(struct task *t, const char *type)
+{
+	const bool is_polygon = strstr(type, "Polygon"), is_line = strstr(type, "LineString");
+	const char *multi = strstr(type, "(Multi") ? "MULTI" : "";
+
+	return task_printf(t, "format('%s%s(%s%s%s)', #100 - 50, #100 - 50, 51 + #9)", multi,
+			   is_polygon ? "POLYGON"
+			   : is_line  ? "LINESTRING"
+				      : "POINT",
+			   *multi ? "(" : "",
+			   is_polygon ? "(%1$s %2$s, %3$s %2$s, %3$s %3$s, %1$s %2$s)"
+			   : is_line  ? "%1$s %2$s, %3$s %3$s"
+				      : "%s %s",
+			   *multi ? ")" : "");
+}
+
 static const char *other_value(const struct writer *w, const struct gen_column *c)
 {
 	const char *template = type_template(c->type);
@@ -372,6 +389,8 @@ static const char *other_value(const struct writer *w, const struct gen_column *
 
 	if (is_bits(c->type))
 		template = task_printf(w->t, "#v::bit(%" PRId64 ")", size > 0 ? size : 32);
+	if (text_equal(c->type->name, "geometry") || text_equal(c->type->name, "geography"))
+		template = shape_template(w->t, c->type->sql);
 	if (is_vector(c->type))
 		template = task_printf(
 			w->t,
