@@ -33,6 +33,8 @@ CREATE UNIQUE INDEX ON tenants (lower(slug));
 CREATE TABLE users (id int GENERATED ALWAYS AS IDENTITY (START 1000 INCREMENT 10) PRIMARY KEY,
     tenant_id uuid NOT NULL REFERENCES tenants, boss_id int, UNIQUE (tenant_id, id),
     FOREIGN KEY (tenant_id, boss_id) REFERENCES users (tenant_id, id), CHECK (boss_id <> id));
+CREATE TABLE handles (handle text UNIQUE, config text NOT NULL CHECK (config::regconfig > 0));
+CREATE TABLE avatars (handle text PRIMARY KEY REFERENCES handles (handle));
 CREATE TABLE profiles (user_id int PRIMARY KEY REFERENCES users);
 CREATE TABLE projects (tenant_id uuid REFERENCES tenants, number int, PRIMARY KEY (tenant_id, number));
 CREATE TABLE tasks (tenant_id uuid NOT NULL, project int NOT NULL, user_id int NOT NULL,

@@ -346,6 +346,7 @@ static void add_texts(const struct lister *l)
 
 	add(l, "'{}'");
 	add(l, "'UTC'");
+	add(l, "'simple'"); /* a configuration for text search */
 }
 
 /* Returns the JSON for a member that a condition compares with `constant`, or gives that type. */

@@ -29,6 +29,7 @@ struct progress {
 	int64_t next;	   /* the number of the next candidate */
 	int64_t batch;
 	int64_t barren_statements, barren_candidates, errors;
+	struct refusal refusal; /* the last */
 };
 
 static int64_t smaller(int64_t a, int64_t b)
@@ -104,9 +105,9 @@ static void try_combinations(struct gen_table *table, struct progress *p)
 }
 
 /* Changes the method after an error. Returns false if there is no point in going on. */
-static bool adapt(struct gen_table *table, struct progress *p, const struct refusal *refusal,
-		  int64_t limit)
+static bool adapt(struct gen_table *table, struct progress *p, int64_t limit)
 {
+	const struct refusal *refusal = &p->refusal;
 	const char *state = refusal->sqlstate;
 
 	if (p->skip && (text_equal(state, "55000") || text_equal(state, "0A000"))) {
@@ -138,12 +139,11 @@ static bool insert_batch(struct generator *g, struct gen_table *table, struct pr
 	const struct writer w = { &t, g, table };
 	const int64_t limit = smaller(table->wanted - table->inserted, p->batch);
 	const int64_t window = p->filter ? smaller(MIN_WINDOW + 8 * limit, MAX_BATCH) : limit;
-	struct refusal refusal = { 0 };
 	const PGresult *row =
-		generator_try(g, &t, insert_statement(&w, p, window, limit), &refusal);
+		generator_try(g, &t, insert_statement(&w, p, window, limit), &p->refusal);
 
 	if (!row)
-		return !generator_failed(g) && adapt(table, p, &refusal, limit);
+		return !generator_failed(g) && adapt(table, p, limit);
 	int64_t added = 0, used = window;
 
 	if (!p->filter) {

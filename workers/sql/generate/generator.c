@@ -37,15 +37,19 @@ const PGresult *generator_try(struct generator *g, struct task *owner, const cha
 	PGresult *result = pg_own(
 		owner, pg_execute(conn, task_printf(&step, "%s\n" PG_OWN_MARK, sql), PG_NO_PARAMS));
 	const ExecStatusType status = PQresultStatus(result);
+	const char *constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
 
 	if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
 		return control(g, "RELEASE attempt") ? result : NULL;
 	pg_fail(&step, conn, result);
 	if (ends_run(&step.error) && !task_inherit(g->t, &step))
 		return NULL;
-	if (refusal) {
+	/* The same refusal may come for each of very many rows, and is kept only once. */
+	if (refusal &&
+	    !(text_equal(refusal->sqlstate, step.error.sqlstate) &&
+	      (constraint ? text_equal(refusal->constraint, constraint) : !refusal->constraint))) {
 		*refusal = (struct refusal){
-			task_strdup(g->t, PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME)),
+			task_strdup(g->t, constraint),
 			task_printf(g->t, "%.500s",
 				    PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY))
 		};

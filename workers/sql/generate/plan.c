@@ -189,9 +189,9 @@ bool plan_table(const struct writer *w)
 	for (size_t i = 0; i < table->column_count; i++) {
 		struct gen_column *c = &table->columns[i];
 
-		c->plan =
-			(struct column_plan){ .null_share =
-						      c->sequence ? 0 : names_null_share(c->name) };
+		c->plan = (struct column_plan){ .null_share = c->sequence || c->referenced
+								      ? 0
+								      : names_null_share(c->name) };
 	}
 	if (!plan_foreign_keys(w))
 		return false;

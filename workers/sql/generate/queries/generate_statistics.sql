@@ -5,7 +5,7 @@ WITH leaves AS (
     SELECT coalesce(pg_partition_root(c.oid), c.oid)::oid AS root, n.nspname, c.relname,
            CASE WHEN c.reltuples > 0 OR c.relpages > 0 THEN greatest(c.reltuples, 0)::float8
                 WHEN pg_stat_get_live_tuples(c.oid) > 0 THEN pg_stat_get_live_tuples(c.oid)
-                WHEN c.reltuples = 0 OR pg_relation_size(c.oid) = 0 THEN 0 END AS rows
+                WHEN pg_relation_size(c.oid) = 0 THEN 0 END AS rows
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind = 'r' AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'),
 roots AS (
