@@ -45,6 +45,9 @@ CREATE TABLE follows (a int REFERENCES users, b int REFERENCES users, PRIMARY KE
 CREATE TABLE stock (user_id int REFERENCES users, size size, PRIMARY KEY (user_id, size) DEFERRABLE);
 CREATE TABLE cards (user_id int NOT NULL REFERENCES users, main bool NOT NULL);
 CREATE UNIQUE INDEX ON cards (user_id) WHERE main;
+CREATE TABLE topics (id serial PRIMARY KEY, parent_id int REFERENCES topics);
+CREATE TABLE replies (id serial PRIMARY KEY, parent_id int REFERENCES replies,
+    a int NOT NULL REFERENCES users, b int NOT NULL REFERENCES users, CHECK (a < b));
 CREATE TABLE nodes (id serial PRIMARY KEY, parent_id int NOT NULL REFERENCES nodes);
 CREATE TABLE hens (id serial PRIMARY KEY, egg_id uuid NOT NULL);
 CREATE TABLE eggs (id uuid PRIMARY KEY, hen_id int NOT NULL UNIQUE REFERENCES hens);

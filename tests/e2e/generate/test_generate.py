@@ -47,6 +47,8 @@ def test_every_constraint_holds_also_beside_earlier_rows(db):
     for varied in ("count(DISTINCT state) = 3 FROM jobs",
                    "count(user_id) > 0 AND count(tenant_id) > 0 FROM jobs",
                    "count(boss_id) > 10 AND bool_and(boss_id < id) FROM users",
+                   "count(parent_id) > 60 AND bool_and(parent_id < id) FROM topics",
+                   "count(parent_id) > 60 AND bool_and(parent_id < id) FROM replies",
                    "min(id) = 1000 AND max(id) = 2190 FROM users",
                    "count(DISTINCT deputy_id) > 10 FROM stores",
                    "count(DISTINCT tableoid) = 2 AND bool_and(updated_at > created_at) FROM events",

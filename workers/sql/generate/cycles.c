@@ -1,7 +1,10 @@
 #include "workers/sql/generate/cycles.h"
 
+#include <inttypes.h>
+
 #include "workers/sql/generate/candidates.h"
 #include "workers/sql/generate/parents.h"
+#include "workers/sql/generate/tables.h"
 
 void cycles_defer(struct generator *g, struct gen_table *table)
 {
@@ -18,6 +21,45 @@ void cycles_defer(struct generator *g, struct gen_table *table)
 
 		if (generator_try(g, t, sql, &table->unfillable) && key->alter)
 			push_string(g->undo, task_printf(t, "%s NOT DEFERRABLE", key->alter));
+	}
+}
+
+/* Whether only this foreign key constrains its one column. */
+static bool stands_alone(const struct gen_table *table, const struct foreign_key *key)
+{
+	const struct gen_column *c = key->columns[0];
+
+	for (size_t i = 0; i < table->foreign_key_count; i++)
+		for (size_t k = 0; k < table->foreign_keys[i].count; k++)
+			if (&table->foreign_keys[i] != key &&
+			    table->foreign_keys[i].columns[k] == c)
+				return false;
+	return key->count == 1 && !key->required && !c->checked && !c->plan.unique;
+}
+
+void cycles_link_inline(const struct writer *w, bool keeps_all)
+{
+	for (size_t i = 0; i < w->table->foreign_key_count; i++) {
+		const struct foreign_key *key = &w->table->foreign_keys[i];
+
+		if (key->parent != w->table || !stands_alone(w->table, key))
+			continue;
+		const struct gen_column *id =
+			generator_column(w->table, json_string_at(key->referenced, 0));
+		struct column_plan *plan = &key->columns[0]->plan;
+
+		if (!id->plan.first || id->checked)
+			continue;
+		plan->left_null = !keeps_all;
+		plan->choice_count = keeps_all;
+		if (!keeps_all)
+			continue;
+		plan->choices = task_alloc(w->t, 1, sizeof(*plan->choices));
+		plan->choices->sql = task_printf(
+			w->t,
+			"%" PRId64 " + %s %% nullif(" ROW_NUMBER " - %" PRId64 ", 0) * %" PRId64,
+			id->plan.first, values_hash(w, key->name, ROW_NUMBER), w->table->existing,
+			id->sequence ? get_int(id->sequence, "step") : 1);
 	}
 }
 

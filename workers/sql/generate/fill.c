@@ -4,6 +4,7 @@
 
 #include "ipc/base/text.h"
 #include "workers/sql/generate/candidates.h"
+#include "workers/sql/generate/cycles.h"
 #include "workers/sql/generate/plan.h"
 #include "workers/sql/generate/search.h"
 #include "workers/sql/generate/tables.h"
@@ -193,8 +194,10 @@ void fill_table(struct generator *g, struct gen_table *table)
 	if (!plan_table(&w))
 		return;
 	search_choices(&w);
+	cycles_link_inline(&w, true);
 	while (table->inserted < table->wanted && insert_batch(g, table, &progress))
-		;
+		if (progress.filter)
+			cycles_link_inline(&w, false);
 	if (!table->shortfall.reason)
 		table->shortfall = blame_parents(g->t, table);
 }
