@@ -5,11 +5,12 @@
 #include "ipc/base/timeouts.h"
 #include "workers/admin/sandbox/further.h"
 
-#define AHEAD_BYTES \
-	((int64_t)MIB(512)) /* of the copies that are ready, unless one alone is more \
-			     */
+/* The most that the copies made ahead may take, unless one alone is more. */
+#define AHEAD_BYTES ((int64_t)MIB(512))
 
 enum {
+	/* Making a copy takes several times as long as dropping one, so all other lanes make. */
+	DROPPER = COPIES_LANES - 1,
 	MAX_AHEAD = 8,
 	MAX_TO_DROP = 8, /* past that, no copy is made until the drops have caught up */
 };
@@ -31,15 +32,15 @@ struct numbers {
 struct copies {
 	struct task *task;
 	const struct origin *origin;
-	struct lane maker, dropper;
-	uint32_t last_made, last_taken; /* those between them are ready */
-	struct numbers on_lease, to_drop;
+	struct lane lanes[COPIES_LANES];
+	uint32_t begun, taken; /* how many copies; each is numbered as it is begun */
+	struct numbers ready, on_lease, to_drop;
 };
 
 static void free_lanes(void *copies)
 {
-	json_free_at(&((struct copies *)copies)->maker.statements);
-	json_free_at(&((struct copies *)copies)->dropper.statements);
+	for (size_t i = 0; i < COPIES_LANES; i++)
+		json_free_at(&((struct copies *)copies)->lanes[i].statements);
 }
 
 struct copies *copies_new(struct task *t, const struct origin *origin)
@@ -48,18 +49,18 @@ struct copies *copies_new(struct task *t, const struct origin *origin)
 	struct copies *c = task_own(t, task_alloc(t, 1, sizeof(*c)), free_lanes);
 
 	*c = (struct copies){ t, origin };
-	return (c->maker.conn = server_connect_to(t, server, PQdb(server->conn), NULL)) &&
-			       (c->dropper.conn =
-					server_connect_to(t, server, PQdb(server->conn), NULL))
-		       ? c
-		       : NULL;
+	for (size_t i = 0; i < COPIES_LANES; i++)
+		if (!(c->lanes[i].conn = server_connect_to(t, server, PQdb(server->conn), NULL)))
+			return NULL;
+	return c;
 }
 
 uint32_t copies_take(struct copies *c)
 {
-	if (c->last_taken == c->last_made)
+	if (c->ready.count == 0)
 		return 0;
-	return c->on_lease.items[c->on_lease.count++] = ++c->last_taken;
+	c->taken++;
+	return c->on_lease.items[c->on_lease.count++] = c->ready.items[--c->ready.count];
 }
 
 bool copies_give_back(struct copies *c, uint32_t number)
@@ -92,13 +93,13 @@ static json_object *begin(struct lane *lane, uint32_t number)
 	return lane->statements;
 }
 
-static void start_making(struct copies *c)
+static void start_making(struct copies *c, struct lane *lane)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_BUF struct buf finish = { 0 };
 	const struct sandbox *s = &c->origin->sandbox;
-	json_object *statements = begin(&c->maker, c->last_made + 1);
-	const char *name = further_name(&t, s, "lease", c->maker.number);
+	json_object *statements = begin(lane, ++c->begun);
+	const char *name = further_name(&t, s, "lease", lane->number);
 
 	further_add_create(&t, s, name, s->name, statements);
 	for (char *rest = task_strdup(&t, c->origin->finish_sql), *part;
@@ -106,16 +107,16 @@ static void start_making(struct copies *c)
 		buf_printf(&finish, "%s%s", part, rest ? name : "");
 	if (finish.len > 0)
 		push_string(statements, finish.data);
-	send_next(c, &c->maker);
+	send_next(c, lane);
 }
 
 /* A test may have left sessions. They are ended first, since WITH (FORCE) sleeps for 100 ms. */
-static void start_dropping(struct copies *c)
+static void start_dropping(struct copies *c, struct lane *lane)
 {
 	AUTO_TASK struct task t = task_new();
 	const struct sandbox *s = &c->origin->sandbox;
-	json_object *statements = begin(&c->dropper, c->to_drop.items[--c->to_drop.count]);
-	const char *name = further_name(&t, s, "lease", c->dropper.number);
+	json_object *statements = begin(lane, c->to_drop.items[--c->to_drop.count]);
+	const char *name = further_name(&t, s, "lease", lane->number);
 
 	push_string(statements, task_printf(&t, "ALTER DATABASE %s ALLOW_CONNECTIONS false", name));
 	push_string(
@@ -127,7 +128,7 @@ static void start_dropping(struct copies *c)
 			    "PERFORM pg_sleep(0.001), pg_stat_clear_snapshot(); END LOOP; END $$",
 			    name));
 	further_add_drop(&t, s, name, statements);
-	send_next(c, &c->dropper);
+	send_next(c, lane);
 }
 
 static size_t wanted_ahead(const struct copies *c, size_t waiting)
@@ -137,15 +138,18 @@ static size_t wanted_ahead(const struct copies *c, size_t waiting)
 	return waiting + (fit < 1 ? 1 : fit < MAX_AHEAD ? fit : MAX_AHEAD);
 }
 
-void copies_poll(struct copies *c, size_t waiting, struct pollfd fds[static COPIES_FDS])
+void copies_poll(struct copies *c, size_t waiting, struct pollfd fds[static COPIES_LANES])
 {
-	if (!c->maker.number && c->to_drop.count < MAX_TO_DROP &&
-	    c->last_made - c->last_taken < wanted_ahead(c, waiting))
-		start_making(c);
-	if (!c->dropper.number && c->to_drop.count > 0)
-		start_dropping(c);
-	fds[0] = (struct pollfd){ c->maker.number ? PQsocket(c->maker.conn) : -1, POLLIN, 0 };
-	fds[1] = (struct pollfd){ c->dropper.number ? PQsocket(c->dropper.conn) : -1, POLLIN, 0 };
+	for (size_t i = 0; i < COPIES_LANES; i++) {
+		struct lane *lane = &c->lanes[i];
+
+		if (!lane->number && i == DROPPER && c->to_drop.count > 0)
+			start_dropping(c, lane);
+		if (!lane->number && i != DROPPER && c->to_drop.count < MAX_TO_DROP &&
+		    c->begun - c->taken < wanted_ahead(c, waiting))
+			start_making(c, lane);
+		fds[i] = (struct pollfd){ lane->number ? PQsocket(lane->conn) : -1, POLLIN, 0 };
+	}
 }
 
 /* Goes on with a lane. Returns true once it has run all its statements, or one has failed. */
@@ -164,16 +168,18 @@ static bool advance(struct copies *c, struct lane *lane, struct task *failure)
 	return false;
 }
 
-void copies_step(struct copies *c, const struct pollfd fds[static COPIES_FDS])
+void copies_step(struct copies *c, const struct pollfd fds[static COPIES_LANES])
 {
-	AUTO_TASK struct task ignored = task_new(); /* a copy that resists goes with the origin */
-	AUTO_TASK struct task making = task_new();
-	const bool made = fds[0].revents && advance(c, &c->maker, &making);
+	for (size_t i = 0; i < COPIES_LANES; i++) {
+		AUTO_TASK struct task t = task_new();
+		struct lane *lane = &c->lanes[i];
+		const uint32_t number = lane->number;
+		const bool ended = fds[i].revents && advance(c, lane, &t);
 
-	if (task_inherit(c->task, &making) && made && !c->maker.failed)
-		c->last_made++;
-	if (fds[1].revents)
-		advance(c, &c->dropper, &ignored);
+		/* A copy that cannot be dropped goes with the origin. */
+		if (i != DROPPER && task_inherit(c->task, &t) && ended && !lane->failed)
+			c->ready.items[c->ready.count++] = number;
+	}
 }
 
 void copies_settle(struct copies *c)
@@ -182,6 +188,6 @@ void copies_settle(struct copies *c)
 
 	if (c->origin->sandbox.dedicated) /* which is ended whole */
 		return;
-	pg_await(&ignored, c->maker.conn, ADMIN_CANCEL_TIMEOUT_MS / 2);
-	pg_await(&ignored, c->dropper.conn, ADMIN_CANCEL_TIMEOUT_MS / 2);
+	for (size_t i = 0; i < COPIES_LANES; i++)
+		pg_await(&ignored, c->lanes[i].conn, ADMIN_CANCEL_TIMEOUT_MS / COPIES_LANES);
 }

@@ -1,5 +1,5 @@
 /*
- * The databases behind a command's leases. One connection makes them ahead of need, and another
+ * The databases behind a command's leases. Two connections make them ahead of need, and a third
  * drops those that are given back. Nothing here waits for the server.
  */
 #ifndef WORKERS_ADMIN_LEASE_COPIES_H
@@ -11,7 +11,7 @@
 #include "workers/admin/lease/origin.h"
 
 enum {
-	COPIES_FDS = 2
+	COPIES_LANES = 3 /* connections */
 };
 
 struct copies;
@@ -25,11 +25,10 @@ bool copies_give_back(struct copies *c, uint32_t number);
 size_t copies_on_lease(const struct copies *c);
 
 /* Starts what work there is, given that so many clients wait, and says what to wait for. */
-void copies_poll(struct copies *c, size_t waiting, struct pollfd fds[static COPIES_FDS]);
+void copies_poll(struct copies *c, size_t waiting, struct pollfd fds[static COPIES_LANES]);
 /* Handles what poll() found. */
-void copies_step(struct copies *c, const struct pollfd fds[static COPIES_FDS]);
-/* Waits for the statements that are under way, so that no database appears after the origin's end.
- */
+void copies_step(struct copies *c, const struct pollfd fds[static COPIES_LANES]);
+/* Waits for the statements under way, so that no database appears after the origin's end. */
 void copies_settle(struct copies *c);
 
 #endif

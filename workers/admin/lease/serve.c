@@ -154,22 +154,27 @@ static void renew_hold(struct service *s)
 /* Waits for one round of events. Returns false once the command has ended, or on failure. */
 static bool serve_once(struct task *t, struct service *s)
 {
-	struct pollfd fds[COPIES_FDS + 3] = { { .fd = -1 },
-					      { .fd = -1 },
-					      { s->parser, POLLIN, 0 },
-					      { s->command, POLLIN, 0 },
-					      { s->admin->front, POLLIN, 0 } };
+	enum {
+		PARSER,
+		COMMAND,
+		FRONT,
+		LANES
+	};
+	struct pollfd fds[LANES + COPIES_LANES] = { [PARSER] = { s->parser, POLLIN, 0 },
+						    [COMMAND] = { s->command, POLLIN, 0 },
+						    [FRONT] = { s->admin->front, POLLIN, 0 } };
+	const bool copying = s->copies && s->work.error.code == E_NONE;
 
-	if (s->copies && s->work.error.code == E_NONE)
-		copies_poll(s->copies, s->waiting_count, fds);
+	if (copying)
+		copies_poll(s->copies, s->waiting_count, fds + LANES);
 	if (s->work.error.code != E_NONE)
 		answer_waiting(s);
-	poll(fds, COUNT_OF(fds), ms_until(s->renew_at_ms));
-	if (fds[COPIES_FDS + 1].revents || fds[COPIES_FDS + 2].revents ||
-	    (fds[COPIES_FDS].revents && !on_request(t, s)))
+	poll(fds, copying ? COUNT_OF(fds) : LANES, ms_until(s->renew_at_ms));
+	if (fds[COMMAND].revents || fds[FRONT].revents ||
+	    (fds[PARSER].revents && !on_request(t, s)))
 		return false;
-	if (s->copies)
-		copies_step(s->copies, fds);
+	if (copying)
+		copies_step(s->copies, fds + LANES);
 	answer_waiting(s);
 	if (now_ms() >= s->renew_at_ms)
 		renew_hold(s);
