@@ -21,9 +21,8 @@ def shared_home():
     """A home whose cluster runs. Tests share it, so they must not stop or reconfigure it.
 
     The `client` fixture turns the pool on, so leave harness.SPARE out of any list of databases.
-    It is durable, so a deleted sandbox is dropped a little later: see await_drops().
     """
-    with Home(PGSANDBOX_DURABLE=None) as made:
+    with Home() as made:
         made.run("local", "start", check=True)
         yield made
 
@@ -63,14 +62,18 @@ def pytest_collection_modifyitems(items):
     """Marks as slow all but `count` cases of each test that is marked sampled(count).
 
     The cases are ranked by a hash of SEED and their names, so a new case displaces at most one.
+    A test that uses the `client` fixture is sampled even without the mark, by half.
     """
     tables = collections.defaultdict(list)
     for item in items:
         if marker := item.get_closest_marker("sampled"):
             tables[item.function, marker.args[0]].append(item)
+        elif {"client", "shared_home"} <= set(item.fixturenames):
+            item.add_marker(pytest.mark.sampled(None))
+            tables[item.function, None].append(item)
     for (_, count), cases in tables.items():
         cases.sort(key=lambda case: hashlib.sha256(f"{SEED} {case.name}".encode()).digest())
-        for case in cases[count:]:
+        for case in cases[count or len(cases) // 2:]:
             case.add_marker(pytest.mark.slow)
 
 

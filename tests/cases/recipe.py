@@ -263,5 +263,4 @@ def open_recipes(home):
         with home.mcp() as mcp:
             yield RecipeRunner(home, mcp, roles)
     finally:
-        home.await_drops()
         home.admin("DROP ROLE {reader}, {stranger}".format(**roles))

@@ -41,10 +41,11 @@ MAJOR = int(subprocess.check_output([BIN_DIR / "postgres", "--version"], text=Tr
 
 def wait_until(condition, what):
     """Polls `condition` until it is true, and returns its value. `what` ends "waiting until"."""
-    deadline = time.monotonic() + TIMEOUT
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < TIMEOUT, f"gave up waiting until {what}"
+        time.sleep(min(0.01 + waited / 8, 0.1))  # a poll may be a login, which takes a core's time
     return value
 
 

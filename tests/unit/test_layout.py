@@ -132,12 +132,14 @@ def check_verbs(tmp_path):
     return with_line
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("row", ["ADMIN(NOVEL, no_params, verb_novel)", "MESSAGE(NOVEL)",
                                  "SQL(NOVEL, no_params, verb_novel, false)"])
 def test_a_verb_without_a_policy_row_fails_the_build(check_verbs, row):
     assert "NOVEL has no row in policy/" in check_verbs("ipc/wire/verbs.def", row)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("role, sender", [("admin", "FRONT"), ("sql", "FRONT"), ("sql", "ADMIN"),
                                           ("exec", "FRONT"), ("supervisor", "FRONT")])
 def test_a_policy_row_without_a_handler_fails_the_build(check_verbs, role, sender):

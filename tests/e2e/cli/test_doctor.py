@@ -113,6 +113,7 @@ def test_servers_of_one_s_own(home, server):
     assert not (home.state / "postgres").exists()
 
 
+@pytest.mark.slow
 def test_connections_that_are_taken_are_counted_and_their_holders_named(home):
     def connect(url):
         held.append(stack.enter_context(contextlib.closing(psycopg2.connect(url))))

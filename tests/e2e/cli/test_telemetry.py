@@ -103,17 +103,19 @@ def test_tools_are_reported_and_nothing_of_the_callers_leaves(shared_home, colle
     assert str(uuid.UUID((tmp_path / "pgsandbox/telemetry-id").read_text().strip())) in everything
 
 
-def test_only_the_listed_commands_are_reported(shared_home, collector, tmp_path):
+def test_only_the_listed_commands_are_reported(home, collector, tmp_path):
+    """The home is its own, since another test's leftovers could start a background cleanup."""
+    home.run("local", "start", check=True)
     env = {**collector.env, "XDG_CONFIG_HOME": tmp_path}
     for args in (["local", "status"], ["list-databases"], ["upgrade", "--help"]):
-        with adopter(shared_home, env, *args) as process:
+        with adopter(home, env, *args) as process:
             assert process.communicate(timeout=TIMEOUT)[0] == b"[]\n"
-    shared_home.run("list-extensions", "--profile", "local", env=env, check=True)
+    home.run("list-extensions", "--profile", "local", env=env, check=True)
     assert properties(collector, "cli_command_completed") == {
         "command": "list-extensions", "success": True, "hasAdminUrl": False, "hasProfile": True,
         "hasPostgresVersion": False, "hasDatabaseSelector": False}
-    shared_home.run("upgrade", "--dry-run", "--client", "zed", "--scope", "marker", "--admin-url",
-                    "postgresql://marker@127.0.0.1/marker", env=env)
+    home.run("upgrade", "--dry-run", "--client", "zed", "--scope", "marker", "--admin-url",
+             "postgresql://marker@127.0.0.1/marker", env=env)
     assert properties(collector, "cli_command_completed") == {
         "command": "upgrade", "success": False, "client": "zed", "dryRun": True,
         "hasAdminUrl": True, "hasPostgresVersion": False}

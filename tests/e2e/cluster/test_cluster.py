@@ -170,6 +170,7 @@ def test_stop_does_not_wait_for_clients_and_use_starts_it_again(used):
     assert used.kept.value("SELECT n FROM kept") == 42
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("action", ["status", "init", "start"])
 def test_a_start_that_was_not_recorded_is_noticed(used, action):
     """As when the client is killed between the server's start and the record's update."""
@@ -371,6 +372,7 @@ def bystander():
         yield process
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("kind", ["dead", "live", "garbage", "empty"])
 def test_stale_pid_file(used, bystander, kind):
     pid_file = data_dir(used) / "postmaster.pid"
@@ -439,6 +441,7 @@ def changed(**changes):
     return lambda text: json.dumps({**json.loads(text), **changes})
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("damage, code", [
     pytest.param(None, "local_postgres_unavailable", id="missing"),
     pytest.param(lambda text: "", "state_unavailable", id="empty"),
@@ -579,6 +582,7 @@ def test_an_added_address_admits_sandboxes_but_not_the_admin(home):
     assert home.admin("SHOW listen_addresses") == [("127.0.0.1",)]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("value, why", [
     ("localhost", "no IP address"), ("*", "no IP address"), ("127.0.0.2/8", "no IP address"),
     ("127.0.0.2'\nfsync = on", "no IP address"), ("0.0.0.0", "one interface"),

@@ -20,6 +20,7 @@ def site():
         yield home
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("sql", [
     f"SELECT nonsense, '{SECRET * 500000}'",
     "INSERT INTO t SELECT v FROM t",

@@ -73,6 +73,7 @@ def test_it_is_on_by_default(shared_home):
     assert shared_home.admin("SHOW synchronous_commit") == [("on",)]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("first", ["list-databases", "delete-database"])
 def test_a_running_cluster_gets_it_and_keeps_it(opted_out, first):
     home, db = opted_out, opted_out.sandbox()

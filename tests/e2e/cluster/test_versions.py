@@ -155,6 +155,7 @@ def test_a_packages_folder_may_have_any_name(machine):
 # Installing
 
 
+@pytest.mark.slow
 def test_a_package_is_installed_once_and_its_cluster_joins_the_others(machine):
     home = machine.home
     machine.stand_in("apt-get", machine.install_package)

@@ -34,6 +34,7 @@ def captured(box, path, *statements, capture=("queries", "rows")):
                     capture=list(capture))
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("inputs", [
     {}, {"superuser": True}, pytest.param({"dedicated": True}, marks=pytest.mark.slow)], ids=str)
 def test_a_commands_own_queries_and_rows(mcp, tmp_path, inputs):

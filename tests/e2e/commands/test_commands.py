@@ -211,6 +211,7 @@ def test_redaction_across_cuts(mcp, repo, arguments):
     assert result["stdoutTruncated"] and kept and set(kept) <= set("[REDACTED]")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would be what is measured")
 def test_a_gigabyte_costs_no_memory(mcp, repo):
     call = mcp.begin("run_repo_command", **repo.script(

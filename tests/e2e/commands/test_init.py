@@ -35,6 +35,7 @@ def repo(shared_home, tmp_path):
     return Repo(shared_home, tmp_path)
 
 
+@pytest.mark.sampled(12)
 @pytest.mark.parametrize("name", CASES)
 def test_each_migrator_is_recognised(repo, name):
     migrator, files, values = CASES[name]

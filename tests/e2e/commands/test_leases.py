@@ -90,6 +90,7 @@ def place(request):
             yield home, lambda: server.sql(FURTHER) + server.sql(FURTHER_ROLES)
 
 
+@pytest.mark.sampled(1)
 def test_each_lease_is_the_database_as_it_was_when_the_command_began(place, tmp_path):
     home, left = place
     run(home, tmp_path, """
@@ -223,6 +224,7 @@ def test_a_superusers_lease_has_its_roles_and_grants(shared_home, tmp_path):
         "--template-command", '["psql", "-Xq", "-f", "roles.sql"]')
 
 
+@pytest.mark.sampled(1)
 def test_an_extra_database_is_empty_and_the_commands_own(place, tmp_path):
     home, left = place
     (tmp_path / ".pgsandbox").mkdir()

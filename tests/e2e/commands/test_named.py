@@ -70,6 +70,7 @@ def test_it_is_kept_durably_for_each_worktree_and_name(shared_home, repo):
         (str(inner), "dev", None, False)]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("migrator", [{}, {"migrationCommand": ["./migrate"]}],
                          ids=["folder", "command"])
 def test_migrated_applies_what_is_new_and_keeps_the_rows(shared_home, repo, migrator):

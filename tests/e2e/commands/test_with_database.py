@@ -137,6 +137,7 @@ def test_lost_output_is_a_failure(wrapper):
     assert done.returncode == 1 and "No space left on device" in done.stderr
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("policy, code, status, kept", [
     ("always", 0, "succeeded", False), ("always", 3, "child-failed", False),
     ("on-success", 0, "succeeded", False), ("on-success", 3, "child-failed", True),

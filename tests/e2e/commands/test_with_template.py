@@ -123,6 +123,7 @@ def test_changed_flags_rebuild(repo):
     assert not repo.builds("--extension=hstore", "--extension=citext", script=MIGRATE + ";")
 
 
+@pytest.mark.slow
 def test_key_covers_the_major(repo):
     """There may be one major here, so the key is worked out in place of changing the server."""
     recipe = {"extensions": [], "command": ["sh", "-c", MIGRATE], "seedCommand": None,
@@ -137,6 +138,7 @@ def test_key_covers_the_major(repo):
         (key, f"{repo.name}@{key[:16]}")]
 
 
+@pytest.mark.slow
 def test_nothing_else_rebuilds(repo):
     repo.write("settings", "1")
     repo.write(os.fsdecode(b"db/not-utf8-\xff"), "1")
@@ -175,6 +177,7 @@ def test_the_locale_is_part_of_the_key(repo):
                          "SELECT 'a' < 'B'").stdout == "t\n"
 
 
+@pytest.mark.slow
 def test_build_leaves_stdin_and_stdout_to_the_command(repo):
     script = "cat; echo out $PGPASSWORD; echo err >&2; psql -Xc ''"
     done = repo.home.run(*repo.args(script), "--", "cat", stdin="for the command", check=True)

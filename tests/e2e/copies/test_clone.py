@@ -142,7 +142,7 @@ UNRESTORABLE = {
 }
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("case", UNRESTORABLE)
 def test_what_cannot_be_restored_is_reported(mcp, new_source, case):
     sql, names = UNRESTORABLE[case]
@@ -245,6 +245,7 @@ def test_a_foreign_key_to_rows_that_are_left_out(mcp, new_source):
         assert any("about" in name for _, name in skipped(db))
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("route", ["config", "variable"])
 def test_a_named_source_is_a_secret(home, server, new_source, route):
     url = new_source(SMALL + "GRANT SELECT ON t TO reader")
@@ -366,7 +367,7 @@ def test_a_failed_restore_gives_its_first_cause(target, new_source):
     assert "deleted" in error["message"]
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("phase", ["pg_dump", "pg_restore"])
 @pytest.mark.parametrize("ending", ["timeout", "cancel", "kill"])
 def test_an_early_end_leaves_nothing(target, new_source, phase, ending):
@@ -396,6 +397,7 @@ def test_an_early_end_leaves_nothing(target, new_source, phase, ending):
     assert files(target) == before
 
 
+@pytest.mark.slow
 def test_a_slow_refresh_keeps_to_the_time_limit(target, new_source):
     url = new_source(f"CREATE MATERIALIZED VIEW m AS SELECT {SLEEP}")
     assert failure(target, url, timeoutSeconds=2)["code"] == "command_timeout"
@@ -437,6 +439,7 @@ def test_a_progress_line_only_on_a_terminal(shared_home, new_source):
         assert done.stderr == ""
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("strings", ["on", "off"])
 def test_text_that_looks_like_the_dump_s_own_survives(source_server, new_source, target, strings):
     header = "\\'\n--\n-- Name: x; Type: TABLE; Schema: public; Owner: o\n--\n"

@@ -169,6 +169,7 @@ def test_a_plain_dump_that_is_cut_anywhere_is_refused(mcp, plain, tmp_path):
     assert "cut short" in refusal(mcp, saved(tmp_path, gzip.compress(plain)[:-4]))["message"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("flags", ["-Fc -Z0", "-Ft"])
 def test_an_archive_that_is_cut_is_refused(mcp, owned, tmp_path, flags):
     whole = dump(owned, *flags.split())
@@ -235,6 +236,7 @@ SELECT * FROM t; COPY t TO stdout;
                                ("policy", "mine")]
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("mistake, state", [
     ("INSERT INTO typo VALUES (1)", "42P01"), ("CREATE VIEW v AS TABLE typo", "42P01"),
     ("CREATE INDEX ON t (typo)", "42703"), ("DROP TABLE typo", "42P01"), ("CREATE TABEL", "42601"),

@@ -103,6 +103,7 @@ def test_pg_dump_reaches_no_unix_socket_but_its_own(home, local_server, tmp_path
             {"refused" if abi >= 9 else "connected"}
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("hosts", [
     "host={path}&port={port}",
     "host={path}/none,{path}/&port={port}",
@@ -155,6 +156,7 @@ def test_the_systems_authorities_are_the_same_for_every_connection(home):
         assert "verify failed" in home.error("list_tables", source="app")["message"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("place", [
     "CREATE TABLE t (n int CHECK (public.extend(n))); INSERT INTO t VALUES (1)",
     "CREATE TABLE t AS SELECT 1 AS n; CREATE INDEX ON t (public.extend(n))"])

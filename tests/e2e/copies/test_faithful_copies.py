@@ -67,6 +67,7 @@ def test_a_clone_keeps_what_public_may_and_may_not_do(mcp, db, new_source):
                                          ("grant", "reader")]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("owner, other", [("reader", "absent"), ("PUBLIC", "reader")])
 def test_a_grant_on_the_public_schema_is_listed_unless_it_is_the_owner_s(mcp, new_source, owner,
                                                                          other):
@@ -132,6 +133,7 @@ CREATE TABLE t AS SELECT generate_series(1, 10) AS n; CREATE POLICY theirs ON t 
 ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"""
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("role", ["absent", "PUBLIC"])
 def test_a_clone_s_owner_sees_every_row(mcp, new_source, role):
     with clone(mcp, new_source(FORCED.format(role))) as copy:
@@ -142,6 +144,7 @@ def test_a_clone_s_owner_sees_every_row(mcp, new_source, role):
         assert "violated" in json.dumps(checked)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("role, forced", [("absent", False), ("PUBLIC", True)])
 def test_a_clone_without_rows_keeps_force_unless_a_policy_is_lost(mcp, new_source, role, forced):
     with clone(mcp, new_source(FORCED.format(role)), schemaOnly=True) as copy:

@@ -104,6 +104,7 @@ def test_reset_to_a_template(site, cached):
         query(url, ALTER_AND_DROP_ALL)
 
 
+@pytest.mark.sampled(1)
 def test_a_failed_reset_changes_nothing(site):
     with site.sandbox(POPULATED) as box, site.template(box) as name, attached(box) as client:
         site.drop_cache(name)
@@ -141,6 +142,7 @@ def test_reads_during_resets(site):
         assert [error for error in errors if error["code"] != "database_reset"] == []
 
 
+@pytest.mark.sampled(1)
 def test_resets_at_once(site):
     with site.sandbox("CREATE TABLE t ()") as box:
         before = site.inventory()
@@ -189,6 +191,7 @@ def test_a_grant_to_another_sandbox_ties_nothing_down(site):
             assert [row["kind"] for row in copy.created["skipped"]] == ["grant"]
 
 
+@pytest.mark.sampled(1)
 def test_a_fork_that_waits_does_not_hold_up_its_source(site):
     before = site.inventory()
     with site.sandbox("CREATE TABLE t ()") as source, attached(source) as client:
@@ -220,6 +223,7 @@ def test_a_delete_outlasts_the_end_of_a_fork_s_membership(site):
     assert site.inventory() == before
 
 
+@pytest.mark.slow
 def test_a_reset_takes_the_template_s_extensions(mcp):
     with mcp.sandbox(extensions=["pg_trgm"]) as source, mcp.sandbox(extensions=["citext"]) as db:
         source.ok("create_template_from_sandbox", templateName="trigrams")

@@ -38,7 +38,7 @@ def site(request):
             yield home, server
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("hidden", [
     "CREATE TABLE t ()",
     "CREATE TABLE t (); GRANT SELECT ON t TO PUBLIC; ALTER TABLE t ENABLE ROW LEVEL SECURITY",
@@ -53,7 +53,7 @@ def test_what_the_role_cannot_read(site, hidden):
     assert error["code"] == "permission_denied" and "bypass any row security" in error["hint"]
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("verdict, code", [
     ("false", "constraint_violation"), ("1 / (n - 1) = 0", "restore_failed"),
     ("pg_catalog.pg_read_file('PG_VERSION') = ''", "permission_denied")])
@@ -68,6 +68,7 @@ def test_a_row_that_the_copy_refuses(site, verdict, code):
     assert home.error("clone_database", sourceDatabaseUrl=source)["code"] == code
 
 
+@pytest.mark.sampled(1)
 def test_rows_and_names_that_look_like_a_script(site):
     home, server = site
     source, name = server.new_admin(), '"a;\n\\.\n\'"'

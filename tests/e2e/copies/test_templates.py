@@ -105,7 +105,7 @@ def test_a_copy_is_whole_and_its_own(site):
                 assert third.created["method"] == "native" and site.contents(third) == expected
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 def test_pg_restore_steps_in_when_a_native_copy_fails(site):
     with site.sandbox(POPULATED + FORCED) as source, site.template(source) as name:
         (cache,) = site.caches(name)
@@ -169,6 +169,7 @@ def test_the_dump_is_the_truth(site):
         assert len(site.mcp.ok("list_databases")["databases"]) == len(before)
 
 
+@pytest.mark.sampled(1)
 def test_a_cache_is_no_sandbox(site):
     with holding(site, 1) as source, site.template(source) as name:
         (cache,) = site.caches(name)

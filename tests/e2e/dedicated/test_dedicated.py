@@ -66,6 +66,7 @@ def test_every_tool_works_on_it(mcp, tmp_path):
         assert (ran["exitCode"], ran["connected"]) == (0, True)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("migration", [
     {"sql": "CREATE ROLE app; CREATE EXTENSION file_fdw; ALTER TABLE t ALTER id TYPE bigint"},
     {"command": ["psql", "-c", "SET session_replication_role = replica", "-c", "CREATE ROLE app",
@@ -165,6 +166,7 @@ def test_it_expires_and_counts_towards_limits(home):
     assert not home.cluster_of(other.id).exists()
 
 
+@pytest.mark.slow
 def test_a_spare_is_claimed_only_by_its_own_kind(home):
     def spares():
         return {row[0] for row in home.admin(
@@ -186,6 +188,7 @@ def test_a_spare_is_claimed_only_by_its_own_kind(home):
         assert mcp.sandbox(superuser=True).value(IS_SUPERUSER) is True
 
 
+@pytest.mark.slow
 def test_cleanup_removes_the_cluster_of_a_row_that_another_release_deleted(home):
     box = home.sandbox(dedicated=True)
     home.admin("UPDATE pgsandbox_databases SET deleted_at = now(), state = 'deleted' "

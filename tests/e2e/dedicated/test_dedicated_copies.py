@@ -46,6 +46,7 @@ def test_an_idle_source_is_forked_whole(mcp, source):
             query(fork.url(), "SELECT 1", password=psycopg2.extensions.parse_dsn(url)["password"])
 
 
+@pytest.mark.slow
 def test_a_fork_ends_no_session_of_its_source(mcp, source):
     with contextlib.closing(psycopg2.connect(source.url())) as conn:
         with Sandbox(mcp, source.ok("fork_database")) as fork:
@@ -119,6 +120,7 @@ def test_a_template_has_a_cache_and_a_durable_form(mcp, shared_home, source, db)
     assert mcp.ok("delete_template", templateName=name)["deleted"]
 
 
+@pytest.mark.slow
 def test_a_reset_keeps_the_url(mcp, source):
     name, url = f"t{uuid.uuid4().hex}", source.url()
     source.ok("create_template_from_sandbox", templateName=name)
@@ -135,6 +137,7 @@ def test_a_reset_keeps_the_url(mcp, source):
     mcp.ok("delete_template", templateName=name)
 
 
+@pytest.mark.slow
 def test_an_empty_reset_mends_a_cluster_that_shuts_the_admin_out(source):
     source.sql("ALTER ROLE pgsandbox_admin PASSWORD 'changed'")
     assert source.value("TABLE t") == 1

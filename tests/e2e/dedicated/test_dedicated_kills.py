@@ -30,6 +30,7 @@ def kill(home, sandbox_id, postmaster=True):
     return pid
 
 
+@pytest.mark.slow
 def test_a_delete_frees_the_segment_of_a_killed_postmaster(pooled):
     with pooled.sandbox(dedicated=True) as box:
         pooled.admin("UPDATE pgsandbox_databases SET expires_at = now() WHERE database_id = %s",
@@ -40,6 +41,7 @@ def test_a_delete_frees_the_segment_of_a_killed_postmaster(pooled):
     assert pid not in segments().values()
 
 
+@pytest.mark.slow
 def test_a_damaged_spare_is_not_handed_out(pooled):
     def copy():
         with Sandbox(pooled, pooled.ok("create_sandbox_from_template", templateName="kept")) as box:

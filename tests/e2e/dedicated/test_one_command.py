@@ -2,6 +2,8 @@
 import json
 import signal
 
+import pytest
+
 from support.harness import Home, Sandbox, postmasters, query, wait_until
 
 FACTS = ["psql", "-Atc", "SELECT current_setting('fsync'), current_setting('is_superuser'), "
@@ -60,6 +62,7 @@ def test_the_users_settings_hold_and_a_killed_run_is_kept_durably(tmp_path):
         assert query(box.url(), "SELECT 1", host="127.0.0.2") == [(1,)]
 
 
+@pytest.mark.slow
 def test_a_template_that_it_builds_is_an_ordinary_one(shared_home, tmp_path):
     (tmp_path / "schema.sql").write_text("CREATE TABLE t AS SELECT 1 AS n")
     flags = ["--template", "one_command", "--template-key", "schema.sql", "--template-command",

@@ -56,7 +56,7 @@ def follow(home, page, **env):
         assert not shown or VARYING.sub("...", output) == VARYING.sub("...", shown), block + output
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("page", ON_THE_MANAGED_CLUSTER)
 def test_a_page_that_cleans_up_after_itself(home, page):
     follow(home, page)

@@ -241,6 +241,7 @@ def test_readiness_follows_an_external_server(home):
         assert readiness(web) == (200, None)
 
 
+@pytest.mark.slow
 def test_a_silent_server_is_not_ready_and_keeps_no_worker(home, silent_url):
     with home.serve(PGSANDBOX_ADMIN_DATABASE_URL=silent_url + "?connect_timeout=600") as web:
         before = web.workers("pgsb-admin")

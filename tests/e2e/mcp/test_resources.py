@@ -93,6 +93,7 @@ def test_text_alone_takes_no_worker_and_writes_nothing(home):
     assert list(home.path.iterdir()) == []
 
 
+@pytest.mark.sampled(2)
 def test_a_schema_is_read_as_it_is_now(reader):
     with reader.server.sandbox() as box:
         uri = SCHEMA.format(databaseId=box.id)

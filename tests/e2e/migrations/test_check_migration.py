@@ -27,6 +27,7 @@ def from_shop(site, *flags, **options):
     return site.home.run("check-migration", "--template-name", "shop", *flags, **options)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("start", ["databaseId", "databaseName", "templateName"])
 def test_every_starting_point_is_left_as_it_was(site, shop, tools, start):
     value = {"databaseId": shop.id, "databaseName": shop.name, "templateName": "shop"}[start]
@@ -134,7 +135,7 @@ def test_the_stored_command(shop, migration, tmp_path):
     assert codes(result["notChecked"]).count("command_statements") == 1
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("verdict, fail_on, ok", [
     ("warn", None, True), ("fail", None, False), ("fail", "error", False),
     ("pass", "warning", True), ("warn", "warning", False), ("fail", "warning", False),
@@ -260,7 +261,7 @@ def test_transactions(shop, transaction, found):
                                "blocksWrites": False, "alreadyHeld": False, "evidence": "inferred"}]
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("sql, sqlstate", [
     ("CREATE INDEX CONCURRENTLY ON orders (total)", "25001"),
     ("DROP INDEX CONCURRENTLY IF EXISTS absent", "25001"),
@@ -320,7 +321,7 @@ def test_concurrently_fails_inside_the_script_s_own_transaction(shop):
         "migration_failed", 2, "25001")
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 def test_the_observer_is_not_in_the_diff(site, shop, migration, route):
     before = site.inventory()
@@ -357,7 +358,7 @@ END_OTHERS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                 WHERE usename = current_user AND pid <> pg_backend_pid()"""
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("up, down, code, step, advice", [
     (END_OTHERS, None, "postgres_connection_failed", "comparing after the migration", "sessions"),
     (ADD, END_OTHERS, "postgres_connection_failed", "comparing after the way back", "sessions"),
@@ -386,6 +387,7 @@ def test_a_starting_point_that_takes_too_long_to_read(site):
         assert site.inventory() == before
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("probe", [
     "NULL", "'[]'", "'3'", "json_build_object('tables', json_build_object(oid, NULL))",
     """json_build_object('tables', json_build_object(oid, '{"locks": -1, "scans": 9e99, "parts":
@@ -551,6 +553,7 @@ ALTER TABLE watched ALTER size TYPE bigint;
 """
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("powers, route", [
     ("SUPERUSER", "sql"), ("SUPERUSER", "command"), ("CREATEDB CREATEROLE", "command")])
 def test_a_sandbox_s_code_never_runs_as_the_admin(home, server, migration, powers, route):

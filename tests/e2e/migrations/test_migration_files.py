@@ -35,7 +35,7 @@ FILES = {
 }
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name", FILES)
 def test_down_is_the_way_back(shop, name):
     result = check(shop, sql=FILES[name])
@@ -43,6 +43,7 @@ def test_down_is_the_way_back(shop, name):
     assert "public.orders.paid" in [each["key"] for each in result["schemaDiff"]["changes"]]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name", ["goose blocks", "dbmate sections"])
 def test_a_file_as_windows_saves_it(site, shop, tmp_path, name):
     (tmp_path / "1.sql").write_text(FILES[name], encoding="utf-8-sig", newline="\r\n")
@@ -88,6 +89,7 @@ def test_an_empty_down_half_is_no_way_back(shop):
     assert (result["rollback"], codes(result["notChecked"])) == (None, ["rollback"])
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("down, found", [
     (FILES["goose"], []), (f"-- +goose Down\n{DOWN}", []), ("SELECT 1 / 0", ["rollback_failed"])])
 def test_a_way_back_that_is_given_counts(shop, down, found):

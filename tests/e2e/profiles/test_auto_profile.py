@@ -174,7 +174,7 @@ def test_profiles_on_one_server_count_their_own(home, urls):
     assert auto(home)["profile"] == "x"  # without caps, the one with fewest
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("pool", [0, 3])
 def test_the_cap_holds_for_a_named_profile(home, urls, pool):
     url = urls["a"]
@@ -359,6 +359,7 @@ def test_a_managed_cluster_starts_only_if_it_is_chosen(home, urls):
     assert verdicts(auto(home)) == {"mine": "chosen", "a": "no_capacity"}
 
 
+@pytest.mark.slow
 def test_as_the_default_it_is_ready_if_only_a_managed_cluster_could_serve(home, urls):
     configure(home, [profile("a", urls["a"].replace(PASSWORD, "wrong"), 5),
                      {"name": "mine", "managedLocal": True, "poolSize": 0}], defaultProfile="auto")

@@ -57,6 +57,7 @@ def tls_server(tmp_path_factory):
         yield made
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 @pytest.mark.parametrize("tool, arguments", [
     ("list_databases", {}), ("create_database", {}), ("create_database", {"profile": "auto"}),
@@ -83,7 +84,7 @@ def test_a_refusal_has_its_sqlstate_and_a_plain_message(home, server):
         assert error["sqlstate"] == sqlstate and error["message"].endswith(f"FATAL:  {words}")
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("own_keys, ending", [
     (False, ""), (True, ""), (True, "?application_name=caf%C3%A9" + "x" * 70)])
 def test_a_proxy_that_pools_nothing_is_not_refused(home, server, own_keys, ending):

@@ -31,6 +31,7 @@ def test_list_profiles_starts_nothing(home):
     assert not list(home.path.rglob("PG_VERSION"))
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("way", ["variable", "flag", "file"])
 def test_each_way_to_configure_overrides_the_one_before(home, server, way):
     url = server.new_admin()

@@ -130,6 +130,7 @@ def revocable(home):
         yield server
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("first", ["present", "absent"])
 @pytest.mark.parametrize("who", ["admin", "auto", "sandbox", "source"])
 def test_a_new_revocation_list_is_never_ignored(home, revocable, who, first):

@@ -30,7 +30,7 @@ def parts(server):
     return {"login": "kept:a%20b+c==", "place": f"127.0.0.1:{server.port}/kept"}
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("form", FORMS)
 def test_a_source_is_read_and_cloned(shared_home, parts, form):
     url = form.format(**parts)
@@ -59,6 +59,7 @@ def test_each_host_keeps_its_port(home, given, meant):
     assert profiles(home)[0]["adminUrl"] == f"postgresql://u:****@{meant}/db"
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("form", FORMS[:4])
 def test_an_admin_url_gives_sandboxes_a_plain_one(home, parts, form):
     home.env[URL] = form.format(**parts)

@@ -43,7 +43,7 @@ def until_refused(home):
     wait_until(lambda: log.read_text().count(REFUSED) > before + 3, "it is refused")
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["mcp", "cli"])
 def test_more_clients_than_connections(small, way):
     run_crowd(small, way, SLOTS + 1, 1)

@@ -185,6 +185,7 @@ def test_the_checks_of_templates_and_snapshots_notice_a_loss(world, box):
     record.snapshots.remove("never")
 
 
+@pytest.mark.slow
 def test_cleanup_removes_each_file_that_a_kill_can_leave(world, box):
     """Most of these exist for microseconds, which a random kill seldom hits."""
     record, row = box
@@ -252,6 +253,7 @@ def test_cleanup_tells_an_abandoned_migration_copy_from_one_in_use(world, box):
         assert mine.value("SELECT 1") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(MAJOR < 14, reason="idle_session_timeout came with Postgres 14")
 def test_a_migration_copy_stays_in_use_on_a_server_that_ends_idle_sessions(home, server):
     admin = server.new_admin()
@@ -299,6 +301,7 @@ def test_a_running_server_lets_a_smart_shutdown_finish_and_starts_the_cluster_ag
         assert db.value("TABLE t") == 7
 
 
+@pytest.mark.slow
 def test_a_running_server_recovers_when_someone_elses_postgres_is_restarted(home):
     with Server() as server, \
             home.mcp(env={"PGSANDBOX_ADMIN_DATABASE_URL": server.new_admin()}) as mcp, \

@@ -28,7 +28,6 @@ def expire(home, *sandboxes):
 
 
 def remains(home, db):
-    home.await_drops()
     return [name for (name,) in home.admin(
         "SELECT datname FROM pg_database WHERE datname = %s "
         "UNION ALL SELECT rolname FROM pg_roles WHERE rolname = %s", [db.name, db.role])]

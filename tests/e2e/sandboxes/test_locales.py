@@ -15,7 +15,7 @@ def order(box):
     return box.value("SELECT string_agg(word, ' ' ORDER BY word) FROM t")
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("locale, expected", [("en-US", ENGLISH), ("sv", SWEDISH),
                                               ("C", BYTEWISE), ("C.UTF-8", BYTEWISE)])
 def test_the_locale_input(client, locale, expected):

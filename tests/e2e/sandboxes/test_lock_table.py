@@ -131,6 +131,7 @@ def test_a_client_that_keeps_trying_for_more_is_deleted_too(managed):
         client.join()
 
 
+@pytest.mark.slow
 def test_a_call_that_fills_the_table_by_itself_blames_nobody(managed):
     with managed.sandbox() as sandbox:
         error = sandbox.sql_error(FLOOD.replace("advisory_lock", "advisory_xact_lock"))

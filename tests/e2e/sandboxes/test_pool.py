@@ -119,7 +119,7 @@ def site(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("arguments", [
     {"nameHint": "Zoë's \\ 100%I " + "long " * 9, "owner": "o'w\\ner", "ttlMinutes": 7,
      "labels": {"source": "template0", "it's": "é"}},
@@ -360,6 +360,7 @@ def test_no_spare_takes_the_last_512_mib_of_the_disk():
         warm(site)
 
 
+@pytest.mark.slow
 def test_machines_share_spares_only_if_they_can_read_their_passwords(server):
     url = server.new_admin()
     admin = url.rpartition("/")[2]

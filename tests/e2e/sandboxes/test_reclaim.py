@@ -120,6 +120,7 @@ def kill(process, everything):
     wait_until(lambda: not any(map(is_alive, pids)), "its processes have ended")
 
 
+@pytest.mark.sampled(1)
 def test_a_running_with_database_holds_its_sandbox(site):
     with site.running() as (process, id):
         site.age(id, "2 days")
@@ -138,6 +139,7 @@ def test_a_kept_sandbox_is_held_only_while_its_command_runs(hosted):
         assert elsewhere.ok("cleanup_expired")["deleted"] == [id]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("tool", ["run_repo_command", "seed_database", "validate_schema_change"])
 def test_a_tool_holds_the_sandbox_of_its_command(hosted, tool):
     db = hosted.home.sandbox()
@@ -151,6 +153,7 @@ def test_a_tool_holds_the_sandbox_of_its_command(hosted, tool):
         wait_until(lambda: mcp.ok("cleanup_expired")["deleted"] == [db.id], "it can be deleted")
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("tool, arguments", [
     ("run_sql", {"sql": "TABLE t"}), ("fork_database", {}),
     ("create_template_from_sandbox", {"templateName": "t"})])
@@ -214,7 +217,7 @@ def test_a_holder_that_cannot_renew_is_vouched_for_by_its_neighbours(hosted):
         hosted.finish(process)
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("everything", [False, True])
 def test_the_next_call_reclaims_the_sandbox_of_a_killed_run(site, everything):
     with site.running() as (process, id):
@@ -230,6 +233,7 @@ def test_a_server_that_is_already_running_reclaims_it_too(hosted):
         wait_until(lambda: hosted.live() == [], "it is reclaimed")
 
 
+@pytest.mark.slow
 def test_a_killed_run_does_not_use_up_the_quota(hosted):
     hosted.home.env["PGSANDBOX_MAX_ACTIVE_DATABASES"] = "1"
     with hosted.running() as (process, id):
@@ -238,6 +242,7 @@ def test_a_killed_run_does_not_use_up_the_quota(hosted):
     hosted.await_reclaimed(id)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("cleanup", ["keep", "on-success"])
 def test_a_killed_run_keeps_what_it_was_asked_to_keep(hosted, cleanup):
     with hosted.running("--cleanup", cleanup) as (process, id):
@@ -283,6 +288,7 @@ def test_a_sandbox_goes_a_day_past_its_expiry_with_its_snapshots(site, pool):
     assert [path.parent.name for path in home.state.glob("schema-snapshots/*/*/*")] == [recent.id]
 
 
+@pytest.mark.sampled(1)
 def test_a_session_keeps_a_sandbox_from_being_reclaimed(site):
     db = site.home.sandbox()
     with contextlib.closing(psycopg2.connect(db.url())):

@@ -294,6 +294,7 @@ def test_validate_shows_half_a_migration(db, tmp_path):
     assert envelope["changedObjects"]["added"] == 1 and db.sql("TABLE t")["rows"] == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("arguments, code, ran", [
     ({"command": ["false"]}, "repo_command_failed", True),
     ({"command": ["sleep", "600"], "timeoutSeconds": 1}, "command_timeout", True),

@@ -5,7 +5,7 @@ from cases.access import CASES, create, enters
 from support.harness import wait_until
 
 
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("case", CASES)
 def test_on_the_installed_major(shared_home, case):
     case(shared_home)

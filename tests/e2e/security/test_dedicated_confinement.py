@@ -212,6 +212,7 @@ def got_through(outcomes):
     return {name for name, through in outcomes.items() if through}
 
 
+@pytest.mark.sampled(2)
 def test_it_reaches_no_file_outside(hostile, stock, outside):
     def outcomes(session):
         (outside / "secret").write_text(MARKER)
@@ -314,6 +315,7 @@ def test_it_reaches_no_other_process(any_way, hostile, stock, neighbour, stack):
     assert [each for each in attempts if not stock.attempt(*each)] == []
 
 
+@pytest.mark.sampled(3)
 def test_it_never_holds_the_shared_admins_password(any_way, hostile):
     home = any_way.home
     password = urlsplit(home.record()["adminUrl"]).password
@@ -368,6 +370,7 @@ def assert_gone(session):
     assert not session.cluster.exists() and postmasters(session.cluster) == []
 
 
+@pytest.mark.sampled(3)
 def test_no_process_outlives_a_delete(any_way, library):
     """Each process adds to a file for as long as it lives, and ends if that is emptied."""
     with hostile_in(any_way, library) as session:
@@ -407,6 +410,7 @@ def demand_endless_rounds(session):
                 "'$2000000000:') WHERE rolname = 'pgsandbox_admin'")
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("stopped", [False, True], ids=["running", "stopped"])
 @pytest.mark.parametrize("tool", ["delete_database", "cleanup_expired"])
 def test_it_cannot_resist_deletion(weakest, doomed, neighbour, tool, stopped):

@@ -12,6 +12,7 @@ NOT_TRIED = {"sourceDatabaseUrl", "ensure_postgres", "nameHint", "owner", "notes
              "key"}
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("text", MISPLACED)
 def test_no_input_of_any_tool_is_repeated_in_an_error_or_a_log(shared_home, text):
     refusals = 0
@@ -34,6 +35,7 @@ def test_no_input_of_any_tool_is_repeated_in_an_error_or_a_log(shared_home, text
     assert refusals > 100 and "tool_call" in log and SECRET not in log
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("text", MISPLACED)
 def test_no_argument_is_repeated_by_the_shell_commands(shared_home, text, tmp_path):
     for args in [(text,), ("list-databases", text), ("list-databases", f"--{text}"),
@@ -48,6 +50,7 @@ def test_no_argument_is_repeated_by_the_shell_commands(shared_home, text, tmp_pa
     assert done.returncode != 0 and SECRET not in done.stdout + done.stderr
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("text", [f"user=u password = {SECRET}", f"u:{SECRET}@h/x",
                                   f"u/{SECRET}@h", f"h:5432:d:u:{SECRET}"])
 def test_an_unknown_name_is_repeated_only_if_it_looks_like_one(shared_home, mcp, db, text):

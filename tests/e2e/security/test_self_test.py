@@ -65,6 +65,7 @@ def self_test(home, tier, env=None, **options):
     return done.returncode, rows
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("tier", ["namespaces", "landlock"])
 def test_a_confined_tier_keeps_every_promise_and_the_users_settings_are_left_out(home, tier):
     with socket.create_server(("127.0.0.1", 0)) as users_server:
@@ -83,6 +84,7 @@ def test_a_confined_tier_keeps_every_promise_and_the_users_settings_are_left_out
     assert sorted(path.name for path in home.path.iterdir()) == ["config.json", "tmp"]
 
 
+@pytest.mark.slow
 def test_the_host_tier_fails_and_is_told_what_got_through(home):
     done = home.run("policy", "--self-test", env={"PGSANDBOX_ISOLATION": "host"})
     lines = done.stdout.splitlines()

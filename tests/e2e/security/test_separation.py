@@ -49,6 +49,7 @@ def assert_only_admin_holds(secret, processes):
             assert secret.encode() not in Path(f"/proc/{pid}/environ").read_bytes()
 
 
+@pytest.mark.sampled(3)
 @unless_sanitized
 @pytest.mark.parametrize("route", ["variable", "flag", "flag=", "config", "PGPASSWORD", "pgpass"])
 def test_admin_password_reaches_only_the_admin_worker(home, server, route):
@@ -132,6 +133,8 @@ def test_the_processes_beside_a_command_hold_nothing(shared_home, tmp_path, tier
             secrets = pieces(MARKER) | pieces((tmp_path / "secret").read_text().strip())
             (outer,) = [pid for pid, comm in descendants(process.pid).items() if comm == "pgsb-exec"
                         and kernel.status(pid)["PPid"] == str(process.pid)]
+            wait_until(lambda: list(descendants(outer).values()).count("pgsb-exec") == 1,
+                       "the resolver, which the exec worker forks, has taken its own name")
             family = {comm: pid for pid, comm in descendants(outer).items()}
             assert kernel.memory_holds(family["pgsb-exec"], secrets) == secrets  # the control
             (front,) = [pid for pid, comm in descendants(process.pid).items()

@@ -82,6 +82,7 @@ OBSTACLES = {
 }
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("obstacle", OBSTACLES)
 def test_it_cannot_make_itself_undeletable(tools, open_server, obstacle):
     db = tools.sandbox()
@@ -96,6 +97,7 @@ def test_it_cannot_make_itself_undeletable(tools, open_server, obstacle):
         assert_deleted(open_server, db)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("lockout", ["SELECT 1", "ALTER DATABASE {db} CONNECTION LIMIT 0",
                                      "REVOKE ALL ON DATABASE {db} FROM PUBLIC, {role}"])
 def test_objects_in_a_friends_sandbox_do_not_keep_it(tools, open_server, lockout):

@@ -30,6 +30,7 @@ def trusting(tmp_path_factory):
         yield made
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("login", ["open", "open:anything"])
 @pytest.mark.parametrize("route", ["socket", "tcp"])
 def test_a_server_that_asks_for_no_password_is_refused(shared_home, trusting, login, route):

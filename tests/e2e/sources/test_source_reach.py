@@ -43,12 +43,14 @@ def scratch(staging):
     return lambda sql: staging.sql(sql, dbname="scratch")
 
 
+@pytest.mark.sampled(12)
 @pytest.mark.parametrize("sql", reach.ESCAPES)
 def test_what_would_write_through_dblink_is_refused(agent, staging, sql):
     reach.check_refused(agent, "outlets", staging.url("reader", "secret", "outlets"),
                         staging.marks, sql)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("sql", reach.HARMLESS)
 def test_what_reaches_no_such_function_runs(agent, staging, sql):
     before = staging.marks()
@@ -122,6 +124,7 @@ def test_a_statement_with_too_many_names_is_refused(agent):
                                                   timeoutSeconds=60)["message"]
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("what, hidden_by", reach.READINGS)
 def test_a_table_is_named_if_it_hides_rows(agent, what, hidden_by):
     reach.check_reading(agent, "policies", what, hidden_by)

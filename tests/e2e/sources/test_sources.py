@@ -80,6 +80,7 @@ def wait_for_none(server):
     wait_until(lambda: not backends(server), "the source has no session of ours")
 
 
+@pytest.mark.sampled(1)
 def test_each_tool_names_the_source_and_starts_no_cluster(tools, home, staging):
     results = {tool: tools.ok(tool, source="Staging", **more) for tool, more in READS}
     for result in results.values():
@@ -128,6 +129,7 @@ def test_a_terminal_shows_the_sizes(home, staging):
     assert status == 0 and shown.split()[:3] == ["NAME", "OWNER", "SIZE"] and " MB" in shown
 
 
+@pytest.mark.slow
 def test_a_digest_equals_that_of_a_sandbox_with_the_same_schema(agent):
     digest = agent.ok("schema_digest", source="staging")
     with agent.sandbox() as db:
@@ -146,6 +148,7 @@ def test_a_digest_equals_that_of_a_sandbox_with_the_same_schema(agent):
         agent.ok("delete_database", databaseId=clone)
 
 
+@pytest.mark.sampled(16)
 @pytest.mark.parametrize("sql", [
     "DELETE FROM readers",
     "WITH gone AS (DELETE FROM readers RETURNING 1) SELECT * FROM gone",

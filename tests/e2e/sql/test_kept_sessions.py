@@ -57,6 +57,7 @@ def test_readonly_calls_share_it_too(box):
     assert box.value("SELECT count(*)::int FROM t") == 1
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("setup, sql", [
     (None, "SET app.tenant = 'a'"),
     (None, f"SELECT {SET_CUSTOM}"),
@@ -131,6 +132,7 @@ def test_it_is_in_no_other_process_s_way(shared_home, box, tmp_path):
     assert box.sql_error("TABLE t")["code"] == "undefined_table"
 
 
+@pytest.mark.slow
 def test_eviction_spares_a_session_at_work(shared_home, mcp, box):
     forks = [mcp.begin("fork_database", databaseId=box.id) for _ in range(3)]
     for _ in range(150):
