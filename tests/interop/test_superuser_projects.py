@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from developer import Developer
-from support.harness import BUILD, IS_ROOT
+from support.harness import BUILD, IS_ROOT, Home
 
 PSQL = ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1"]
 ANN = """SET request.jwt.claims = '{"sub": "00000000-0000-4000-8000-00000000000a"}'"""
@@ -102,6 +102,17 @@ def test_a_migration_makes_pgvector():
         advice = advice_on(user, repo, *command)
         assert "--extension vector" in advice and "--superuser" in advice
         assert output_of(user, repo, "--superuser", *command).split() == ["cats", "dogs"]
+
+
+@pytest.mark.skipif(not VECTOR_BIN_DIR.exists(),
+                    reason="no pgvector: `make test-interop` fetches it if micromamba is on PATH")
+def test_generated_rows_have_vectors():
+    with Home(PGSANDBOX_POSTGRES_BIN_DIR=VECTOR_BIN_DIR) as home, \
+            home.sandbox(extensions=["vector"]) as db:
+        db.sql("CREATE TABLE t (a vector(1536) NOT NULL, b halfvec(4) NOT NULL, "
+               "c sparsevec(5) NOT NULL, d vector NOT NULL)")
+        assert db.ok("generate_rows", rows=20)["unfilled"] == []
+        assert db.value("SELECT count(DISTINCT a) FROM t WHERE vector_dims(a) = 1536") == "20"
 
 
 def test_a_logical_replication_slot_streams_changes(user):

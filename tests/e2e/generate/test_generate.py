@@ -150,7 +150,7 @@ def test_triggers_do_not_fire_and_a_cancelled_call_leaves_nothing(db, mcp):
         assert "fired" in db.sql_error(f"INSERT INTO {table} DEFAULT VALUES")["message"]
 
 
-def test_like_follows_a_sources_statistics_and_takes_no_value(db, server, shared_home, tmp_path):
+def test_like_follows_even_a_masked_source_and_takes_no_value(db, server, shared_home, tmp_path):
     tables = """CREATE TABLE shops (id serial PRIMARY KEY, name text NOT NULL);
         CREATE TABLE sales (id serial PRIMARY KEY, shop_id int NOT NULL REFERENCES shops,
                             city text, code int, day date, note text);
@@ -163,7 +163,7 @@ def test_like_follows_a_sources_statistics_and_takes_no_value(db, server, shared
         FROM generate_series(1, 10000) n; ANALYZE""")
     db.sql(tables + "CREATE TABLE new (n int)")
     config = tmp_path / "config.json"
-    config.write_text(json.dumps({"sources": {"prod": {"url": source}}}))
+    config.write_text(json.dumps({"sources": {"prod": {"url": source, "mask": {}}}}))
     with shared_home.mcp(env={"PGSANDBOX_CONFIG": config}) as agent:
         envelope = agent.call("generate_rows", databaseId=db.id, like="prod", scale=0.5, rows=3)
         assert counts(envelope["result"]) == {"new": 3, "sales": 5000, "shops": 200}
@@ -173,3 +173,14 @@ def test_like_follows_a_sources_statistics_and_takes_no_value(db, server, shared
                count(DISTINCT day), count(note), count(DISTINCT note),
                count(*) FILTER (WHERE sales::text LIKE '%planted%') FROM sales""")
     assert found == pytest.approx((50, 7, 5000, 2500, 30, 1250, 1250, 0), rel=0.08)
+
+
+@pytest.mark.slow
+def test_a_superusers_event_triggers_do_not_fire(mcp):
+    with mcp.sandbox(superuser=True) as db:
+        db.sql(cases.SHOP + cases.HOOKS + """
+            CREATE FUNCTION no_ddl() RETURNS event_trigger LANGUAGE plpgsql
+                AS $$ BEGIN RAISE 'fired'; END $$;
+            CREATE EVENT TRIGGER no_ddl ON ddl_command_start EXECUTE FUNCTION no_ddl()""")
+        assert fill(db, rows=5)["customers"] == 5
+        assert "fired" in db.sql_error("CREATE TABLE t ()")["message"]
