@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from managed import Managed
 from measure import Result, at_most, interleaved
+from support.harness import query
 
 SMALL, LARGE, CHOSEN = 1000, 100_000, 100  # customers, each with 41 rows
 EXPECTED = {"public.customers": CHOSEN, "public.orders": 10 * CHOSEN, "public.lines": 30 * CHOSEN,
@@ -12,7 +13,8 @@ EXPECTED = {"public.customers": CHOSEN, "public.orders": 10 * CHOSEN, "public.li
 
 def shop(customers: int) -> str:
     return f"""
-        CREATE TABLE customers AS SELECT id, md5(id::text) FROM generate_series(0, {customers} - 1) id;
+        CREATE TABLE customers AS SELECT id, md5(id::text)
+            FROM generate_series(0, {customers} - 1) id;
         CREATE TABLE products AS SELECT id, md5(id::text) FROM generate_series(0, 499) id;
         CREATE TABLE orders AS SELECT id, id % {customers} AS customer
             FROM generate_series(0, 10 * {customers} - 1) id;
@@ -35,8 +37,7 @@ def growth() -> Iterator[Result]:
                                   subset={"customers": {"where": f"id < {CHOSEN}"}})
             assert {each["table"]: each["rows"] for each in clone["tables"]} == EXPECTED
             for table, count in EXPECTED.items():
-                assert ours.ok("run_sql", databaseId=clone["databaseId"],
-                               sql=f"SELECT count(*)::int FROM {table}")["rows"] == [{"count": count}]
+                assert query(ours.url(clone), f"SELECT count(*) FROM {table}") == [(count,)]
             ours.delete(clone)
             ours.refill()
             return ms

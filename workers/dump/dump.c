@@ -184,9 +184,7 @@ static bool explain_failure(struct task *t, const struct job *job, const struct 
 
 	if (row ? !pg_bool(row, 0, "lacks") : check.error.code != E_PERMISSION_DENIED)
 		return tool_fail(t, tool, E_RESTORE_FAILED);
-	return tool_fail(t, tool, E_PERMISSION_DENIED) ||
-	       with_hint(t, "The role must be able to read every table, and to bypass any row "
-			    "security on it.");
+	return tool_fail(t, tool, E_PERMISSION_DENIED) || with_hint(t, JOB_PRIVILEGE_HINT);
 }
 
 static bool run_pg_dump(struct task *t, const struct job *job, const json_object *argv)

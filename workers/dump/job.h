@@ -5,6 +5,9 @@
 #include "ipc/args/copy.h"
 #include "workers/pg/pg.h"
 
+#define JOB_PRIVILEGE_HINT \
+	"The role must be able to read every table, and to bypass any row security on it."
+
 enum {
 	JOB_MAX_LANES = 4 /* processes that load an archive at once */
 };

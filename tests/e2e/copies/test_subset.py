@@ -74,8 +74,8 @@ KEYS = ("SELECT conrelid::regclass::text, pg_get_constraintdef(oid) FROM pg_cons
 def ids(url, tables):
     """Each table's ids. Partitions count, and tables that only inherit do not."""
     found = query(url, " UNION ALL ".join(
-        f"SELECT {number}, ARRAY(SELECT id::int FROM {table} t JOIN pg_class c ON c.oid = t.tableoid "
-        f"WHERE c.relispartition OR c.oid = $${table}$$::regclass ORDER BY 1)"
+        f"SELECT {number}, ARRAY(SELECT id::int FROM {table} t, pg_class c WHERE c.oid = "
+        f"t.tableoid AND (c.relispartition OR c.oid = $${table}$$::regclass) ORDER BY 1)"
         for number, table in enumerate(tables)))
     return {table: dict(found)[number] for number, table in enumerate(tables)}
 
@@ -97,8 +97,9 @@ def as_owner(server, url):
                "EXCEPTION WHEN duplicate_object THEN END $$")
     query(url, """DO $$ DECLARE s regnamespace; BEGIN
         FOR s IN SELECT oid FROM pg_namespace WHERE nspname !~ '^(pg_|information_)' LOOP
-            EXECUTE format('GRANT USAGE ON SCHEMA %s TO subsetter; GRANT SELECT ON ALL TABLES IN '
-                'SCHEMA %1$s TO subsetter; GRANT SELECT ON ALL SEQUENCES IN SCHEMA %1$s TO subsetter', s);
+            EXECUTE format('GRANT USAGE ON SCHEMA %s TO subsetter; '
+                           'GRANT SELECT ON ALL TABLES IN SCHEMA %1$s TO subsetter; '
+                           'GRANT SELECT ON ALL SEQUENCES IN SCHEMA %1$s TO subsetter', s);
         END LOOP; END $$""")
     return url.replace("postgres:" + Server.PASSWORD, "subsetter:secret")
 
@@ -145,8 +146,8 @@ def test_random_graphs_of_keys_against_a_model(mcp, new_source):
             sql.append(f"CREATE TABLE {name} (id int PRIMARY KEY{columns})")
             if dice.random() < 0.25:
                 sql[-1] += (f" PARTITION BY LIST (id); CREATE TABLE {name}_a PARTITION OF {name} "
-                            f"FOR VALUES IN (0, 3, 4, 9); CREATE TABLE {name}_b PARTITION OF {name} "
-                            "DEFAULT")
+                            f"FOR VALUES IN (0, 3, 4, 9); "
+                            f"CREATE TABLE {name}_b PARTITION OF {name} DEFAULT")
             sql.append(f"INSERT INTO {name} VALUES " + ", ".join(
                 str((row, *rows[row].values())).replace("None", "NULL").replace(",)", ")")
                 for row in dice.sample(sorted(rows), len(rows))))
@@ -192,10 +193,19 @@ def test_percent_exclusions_and_long_chains(mcp, new_source):
         assert db.value("SELECT count(*) = 125000 AND avg(id) BETWEEN 120000 AND 130000 FROM t")
 
 
+@pytest.mark.slow
+def test_too_many_rows_are_refused(mcp, new_source):
+    url = new_source(
+        "CREATE UNLOGGED TABLE t AS SELECT FROM (SELECT generate_series(0, 1e7::int)) n")
+    error = mcp.error("clone_database", sourceDatabaseUrl=url, subset={"t": {"percent": 100}})
+    assert error["code"] == "result_too_large"
+
+
 @pytest.mark.parametrize("change", ["DELETE FROM child", "TRUNCATE child"])
 def test_rows_are_of_one_snapshot_or_the_clone_fails(mcp, new_source, change):
     url = new_source("""CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent VALUES (1);
-                        CREATE TABLE child (id int REFERENCES parent); INSERT INTO child VALUES (1)""")
+                        CREATE TABLE child (id int REFERENCES parent);
+                        INSERT INTO child VALUES (1)""")
     with contextlib.closing(psycopg2.connect(url)) as conn:
         conn.cursor().execute(f"LOCK child; {change}; UPDATE parent SET id = 2; "
                               "INSERT INTO child VALUES (2)")
@@ -210,10 +220,37 @@ def test_rows_are_of_one_snapshot_or_the_clone_fails(mcp, new_source, change):
         assert ids(db.url(), ["parent", "child"]) == {"parent": [1], "child": [1]}
 
 
+def test_a_source_that_fails_halfway_gives_its_own_error_and_no_sandbox(mcp, new_source):
+    url = new_source(r"CREATE TABLE t AS SELECT repeat('x', 99) FROM generate_series(1, 5000);"
+                     r"INSERT INTO t VALUES (E'\x81')",  # which has no character in UTF-8
+                     "ENCODING WIN1252 TEMPLATE template0")
+    error = mcp.error("clone_database", sourceDatabaseUrl=url, subset={"t": {"percent": 100}},
+                      owner="halfway")
+    assert error["sqlstate"] == "22P05" and error["message"].startswith("cannot read public.t")
+    assert mcp.ok("list_databases", owner="halfway")["databases"] == []
+
+
+@pytest.mark.slow
+def test_a_cancelled_subset_lets_go_of_its_source(mcp, shared_home, new_source):
+    url = new_source("""
+        CREATE TABLE t (n int
+            CHECK (pg_sleep(600 * (current_database() !~ '^source_')::int)::text = ''));
+        INSERT INTO t SELECT generate_series(1, 200000)""")
+    call = mcp.begin("clone_database", sourceDatabaseUrl=url, subset={"t": {"percent": 100}})
+    wait_until(lambda: shared_home.admin(
+        "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ '^COPY public.t'"),
+        "the rows are being loaded")
+    locks = "SELECT 1 FROM pg_locks WHERE relation = 't'::regclass AND mode = 'AccessShareLock'"
+    assert query(url, locks)
+    mcp.cancel(call)
+    wait_until(lambda: not query(url, locks) and not mcp.workers("pgsb-dump"), "both workers end")
+
+
 def test_a_malformed_subset_is_refused_before_any_login(mcp):
     for subset, words in [
-            ({}, "names no table"), ({"t": "id = 1"}, "must be an object"), ({"t": {}}, "exactly one"),
-            ({"t": {"where": " "}}, "exactly one"), ({"t": {"where": "a", "limit": 1}}, "exactly one"),
+            ({}, "names no table"), ({"t": "id = 1"}, "must be an object"),
+            ({"t": {}}, "exactly one"), ({"t": {"where": " "}}, "exactly one"),
+            ({"t": {"where": "a", "limit": 1}}, "exactly one"),
             ({"t": {"were": "a"}}, '"where"'), ({"t": {"limit": -1}}, "at least 0"),
             ({"t": {"percent": 101}}, "0 to 100"), ({"t": {"percent": "1) x"}}, "0 to 100"),
             ({"t": {"percent": "nan"}}, "0 to 100"),

@@ -89,7 +89,7 @@ def test_the_guide_to_subsets(home):
         staging.sql("""
             CREATE TABLE customers (id int PRIMARY KEY);
             CREATE TABLE products (id int PRIMARY KEY);
-            CREATE TABLE orders (customer int REFERENCES customers, product int REFERENCES products);
+            CREATE TABLE orders (buyer int REFERENCES customers, product int REFERENCES products);
             CREATE TABLE currencies AS SELECT generate_series(1, 30);
             CREATE TABLE page_views AS SELECT generate_series(1, 20000);
             INSERT INTO customers SELECT generate_series(0, 99);

@@ -15,7 +15,6 @@ INSERT INTO visits VALUES (1, 'planted'), (2, 'planted');
 CREATE TABLE logins (email text PRIMARY KEY, id int);
 INSERT INTO logins VALUES ('zed@planted.example', 1), ('amy@planted.example', 2);
 CREATE TABLE log (n int);
-CREATE TABLE hidden (n int);
 CREATE FUNCTION writes() RETURNS bool LANGUAGE sql AS 'INSERT INTO log VALUES (1) RETURNING true';
 CREATE FUNCTION peek(int, int) RETURNS bool STABLE LANGUAGE sql
     AS 'SELECT ascii(email) > $2 FROM people WHERE id = $1';
@@ -84,7 +83,8 @@ def test_where_changes_no_setting_of_the_copy(agent):
 @pytest.mark.parametrize("end", ["cancel", pytest.param("timeout", marks=pytest.mark.slow)])
 def test_a_where_that_will_not_stop_is_ended(agent, staging, end):
     def backends(condition="true"):
-        return staging.sql(f"SELECT 1 FROM pg_stat_activity WHERE usename = 'reader' AND {condition}")
+        return staging.sql(
+            f"SELECT 1 FROM pg_stat_activity WHERE usename = 'reader' AND {condition}")
     call = agent.begin("clone_database", source="plain", subset={"people": {"where": "persist()"}},
                        timeoutSeconds=3 if end == "timeout" else 60)
     if end == "cancel":

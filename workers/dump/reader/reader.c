@@ -48,6 +48,15 @@ static bool read_source(struct task *t, const struct job *job, PGconn *conn)
 	return true;
 }
 
+/* The usual hints are written for a sandbox. */
+static void explain(struct task *t)
+{
+	if (t->error.code == E_PERMISSION_DENIED)
+		task_default_hint(t, JOB_PRIVILEGE_HINT);
+	if (t->error.code == E_READONLY_VIOLATION)
+		task_default_hint(t, "Give a condition that only reads.");
+}
+
 bool job_read_rows(struct task *t, const struct job *job)
 {
 	PGconn *conn = pg_connect(t, &job->options);
@@ -55,5 +64,6 @@ bool job_read_rows(struct task *t, const struct job *job)
 
 	/* Nobody reads our reply until the restore has ended, and the locks must go before that. */
 	PQfinish(conn);
+	explain(t);
 	return done;
 }

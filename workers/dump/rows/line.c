@@ -13,7 +13,7 @@ static void add_unescaped(struct buf *out, const char *field, const char *end)
 	for (const char *slash;
 	     (slash = memchr(field, '\\', (size_t)(end - field))) && slash + 1 < end;
 	     field = slash + 2) {
-		const char *letter = memchr(letters, slash[1], strlen(letters));
+		const char *letter = slash[1] ? strchr(letters, slash[1]) : NULL;
 
 		buf_add(out, field, (size_t)(slash - field));
 		buf_add(out, letter ? &bytes[letter - letters] : &slash[1], 1);

@@ -165,6 +165,24 @@ static bool plan_where(struct task *t, const struct chooser *chooser, const char
 	return admit(t, chooser, plain);
 }
 
+/*
+ * Unlike TABLESAMPLE, this gives an exact count, and so some rows of a small table too. Counting
+ * stops once the share is past the limit on a subset.
+ */
+static void plan_percent(struct task *t, const char *all, const char *percent,
+			 struct choice *choice)
+{
+	choice->count_sql = task_printf(
+		t,
+		"SELECT ceil(count(*) * 0.01 * %s)::int8 AS count "
+		"FROM (SELECT %s LIMIT ceil(%d * 100.0 / GREATEST(%s, 1e-6))) AS counted",
+		percent, all, SUBSET_MAX_ROWS + 1, percent);
+	choice->sql = task_printf(
+		t,
+		"SELECT tableoid, ctid %s ORDER BY hashtidextended(ctid, tableoid::int8) LIMIT $1",
+		all);
+}
+
 static bool plan(struct task *t, const struct chooser *chooser, const struct subset_choice *input,
 		 struct choice *choice)
 {
@@ -182,13 +200,8 @@ static bool plan(struct task *t, const struct chooser *chooser, const struct sub
 		return plan_where(t, chooser, input->where, choice);
 	const char *all = all_rows(t, chooser, choice);
 
-	/* Unlike TABLESAMPLE, this gives an exact count, and so some rows of a small table too. */
 	if (input->percent)
-		choice->sql =
-			task_printf(t,
-				    "SELECT tableoid, ctid %s ORDER BY hashtidextended(ctid, "
-				    "tableoid::int8) LIMIT (SELECT ceil(count(*) * 0.01 * %s) %s)",
-				    all, input->percent, all);
+		plan_percent(t, all, input->percent, choice);
 	else
 		choice->sql =
 			task_printf(t, "SELECT tableoid, ctid %s %s LIMIT %" PRId64, all,
@@ -206,13 +219,26 @@ bool choice_plan(struct task *t, const struct chooser *chooser, const struct sub
 	return false;
 }
 
+static bool run(struct task *t, const struct chooser *chooser, const struct choice *choice,
+		struct walk *w)
+{
+	PGconn *conn = chooser->rows->conn;
+
+	if (choice->has_where)
+		return enter(t, chooser) && walk_add(t, w, choice->sql, PG_NO_PARAMS) &&
+		       guard_verify_readonly(t, conn) && leave(t, chooser);
+	if (!choice->count_sql)
+		return walk_add(t, w, choice->sql, PG_NO_PARAMS);
+	const PGresult *row = pg_query(t, conn, choice->count_sql, PG_NO_PARAMS);
+
+	return row && walk_check_size(t, (size_t)pg_int(row, 0, "count")) &&
+	       walk_add(t, w, choice->sql, PG_PARAMS(pg_text(row, 0, "count")));
+}
+
 bool choice_run(struct task *t, const struct chooser *chooser, const struct choice *choice,
 		struct walk *w)
 {
-	if (choice->has_where
-		    ? enter(t, chooser) && walk_add(t, w, choice->sql, PG_NO_PARAMS) &&
-			      guard_verify_readonly(t, chooser->rows->conn) && leave(t, chooser)
-		    : walk_add(t, w, choice->sql, PG_NO_PARAMS))
+	if (run(t, chooser, choice, w))
 		return true;
 	task_add_context(t, "subset of %s", choice->table->quoted);
 	return false;

@@ -20,6 +20,7 @@ struct choice {
 	const struct rows_table *table;
 	const json_object *family; /* the oids of the table and of all that inherit from it */
 	const char *sql;	   /* returns a tableoid and a ctid for each row */
+	const char *count_sql;	   /* returns the $1 of that query; or NULL */
 	bool has_where;		   /* so the query holds a caller's SQL */
 };
 

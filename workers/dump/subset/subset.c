@@ -132,6 +132,8 @@ bool subset_choose(struct task *t, struct subset *s)
 {
 	const struct rows *rows = s->chooser.rows;
 
+	if (!pg_command(t, rows->conn, "%s", sql_subset_settings))
+		return false;
 	for (size_t i = 0; i < s->choice_count; i++)
 		if (!choice_run(t, &s->chooser, &s->choices[i], s->walk))
 			return false;

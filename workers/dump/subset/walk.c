@@ -71,6 +71,13 @@ static bool report(struct task *t, struct walk *w)
 	       fail(t, E_WORKER_FAILED, "the admin worker has gone");
 }
 
+bool walk_check_size(struct task *t, size_t rows)
+{
+	return rows <= SUBSET_MAX_ROWS ||
+	       fail(t, E_RESULT_TOO_LARGE, "the subset has more than %d rows", SUBSET_MAX_ROWS) ||
+	       with_hint(t, "Choose fewer rows, or leave a large table out with excludeTableData.");
+}
+
 /* A ctid is written as (block,offset). */
 static uint64_t parse_tid(const char *text)
 {
@@ -90,12 +97,7 @@ static bool add_row(struct task *t, struct walk *w, const PGresult *row)
 	if (table && !table->excluded)
 		w->total += tid_set_add(&walk_table(w, table)->chosen,
 					parse_tid(PQgetvalue(row, 0, 1)));
-	if (w->total > SUBSET_MAX_ROWS)
-		return fail(t, E_RESULT_TOO_LARGE, "the subset has more than %d rows",
-			    SUBSET_MAX_ROWS) ||
-		       with_hint(t, "Choose fewer rows, or leave a large table out with "
-				    "excludeTableData.");
-	return report(t, w);
+	return walk_check_size(t, w->total) && report(t, w);
 }
 
 bool walk_add(struct task *t, struct walk *w, const char *sql, struct pg_params params)

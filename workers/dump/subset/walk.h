@@ -32,6 +32,8 @@ MUST_USE struct walk *walk_new(struct task *t, const struct rows *rows, int admi
 struct walk_table *walk_table(const struct walk *w, const struct rows_table *table) NEVER_NULL;
 /* Returns the one table that stands for all those that are linked to this one. */
 struct walk_table *walk_group(const struct walk *w, const struct rows_table *table) NEVER_NULL;
+/* Fails if a subset may not have so many rows. */
+MUST_USE bool walk_check_size(struct task *t, size_t rows);
 /* Runs one query that returns a tableoid and a ctid, and adds those rows. */
 MUST_USE bool walk_add(struct task *t, struct walk *w, const char *sql, struct pg_params params);
 /* Adds the children of all rows so far, and theirs in turn. */

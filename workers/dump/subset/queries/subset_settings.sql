@@ -1,0 +1,4 @@
+-- With the usual costs, the planner scans a whole table to find a few in a thousand of its rows.
+-- Parallel workers would load the source, and return rows in another order each time.
+SET random_page_cost = 0.25;
+SET max_parallel_workers_per_gather = 0
