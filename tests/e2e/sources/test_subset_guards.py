@@ -93,3 +93,27 @@ def test_a_where_that_will_not_stop_is_ended(agent, staging, end):
     else:
         assert agent.finish(call)["errors"][0]["code"] == "command_timeout"
     wait_until(lambda: not backends(), "the source has no session of ours")
+
+
+def test_on_a_masked_source_where_is_no_oracle(agent):
+    for where, code in [("email LIKE 'z%'", "source_masked"), ("size > 5", "source_masked"),
+                        ("id <<< 100", "source_masked"), ("upper(id)::int = 1", "source_masked"),
+                        ("date::int = 1", "undefined_column")]:
+        found, message = refusal(agent, "masked", where)
+        assert found == code and "planted" not in message, where
+
+
+def test_a_masked_subset(agent):
+    call = agent.begin_request("tools/call", {
+        "name": "clone_database", "_meta": {"progressToken": 1},
+        "arguments": {"source": "masked", "subset": {"logins": {"limit": 1}, "people": {
+            "where": "people.nick = 'it''s' AND joined > date '2020-06-01' AND id * .5 >= 1"}}}})
+    notes = []
+    while "id" not in (message := agent.next_message()) or message["id"] != call:
+        notes.append(message.get("params", {}).get("message", ""))
+    agent.unclaimed[call] = message
+    with Sandbox(agent, agent.finish(call)["result"]) as db:
+        (row,) = db.sql("SELECT p.*, page, l.id AS login FROM people p, visits, logins l")["rows"]
+        assert (row["id"], row["nick"]) == (2, "it's") and "planted" not in json.dumps(row)
+        assert row["login"] == 1  # the first in storage, and not the first by its masked key
+    assert any(note.startswith("Choosing rows") for note in notes)
