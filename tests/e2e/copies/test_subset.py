@@ -257,8 +257,9 @@ def test_a_malformed_subset_is_refused_before_any_login(mcp):
             ({f"t{n}": {"limit": 1} for n in range(1001)}, "the limit is 1000")]:
         error = mcp.error("clone_database", source="none", subset=subset)
         assert error["code"] == "invalid_arguments" and words in error["message"], error
-    error = mcp.error("clone_database", source="none", subset={"t": {"limit": 1}}, schemaOnly=True)
-    assert "schemaOnly" in error["message"]
+    for key in ("schemaOnly", "dryRun"):
+        error = mcp.error("clone_database", source="none", subset={"t": {"limit": 1}}, **{key: 1})
+        assert error["message"] == f"subset cannot be given with {key}"
 
 
 def test_a_dump_has_no_subset(shared_home, tmp_path):

@@ -14,6 +14,16 @@ CREATE TABLE visits (person int REFERENCES people, page text);
 INSERT INTO visits VALUES (1, 'planted'), (2, 'planted');
 CREATE TABLE logins (email text PRIMARY KEY, id int);
 INSERT INTO logins VALUES ('zed@planted.example', 1), ('amy@planted.example', 2);
+CREATE TABLE keys (login text REFERENCES logins);
+INSERT INTO keys SELECT email FROM logins;
+CREATE TABLE tips (author int REFERENCES people, about int REFERENCES people);
+CREATE TABLE calls (person int REFERENCES people);
+CREATE TABLE secret_calls () INHERITS (calls);
+INSERT INTO tips VALUES (2, 1), (1, 2);
+INSERT INTO calls VALUES (2);
+INSERT INTO secret_calls VALUES (2);
+CREATE TABLE homes (town text) PARTITION BY HASH (town);
+CREATE TABLE homes_0 PARTITION OF homes FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 CREATE TABLE log (n int);
 CREATE FUNCTION writes() RETURNS bool LANGUAGE sql AS 'INSERT INTO log VALUES (1) RETURNING true';
 CREATE FUNCTION peek(int, int) RETURNS bool STABLE LANGUAGE sql
@@ -51,7 +61,9 @@ def agent(shared_home, staging, tmp_path_factory):
     url, config = staging.url("reader", "secret"), tmp_path_factory.mktemp("subset") / "config.json"
     config.write_text(json.dumps({"sources": {
         "plain": url, "root": staging.url(), "linked": staging.url("reader", "secret", "linked"),
-        "masked": {"url": url, "mask": {"keep": ["people.nick"]}}}}))
+        "masked": {"url": url, "mask": {
+            "keep": ["people.nick"],
+            "columns": {"tips.author": "null", "secret_calls.person": "null"}}}}}))
     with shared_home.mcp(env={"PGSANDBOX_CONFIG": config}) as made:
         yield made
 
@@ -77,7 +89,7 @@ def test_where_changes_no_setting_of_the_copy(agent):
     where = "unsettle() AND id IN (SELECT person FROM visits WHERE person < 2)"
     with Sandbox(agent, agent.ok("clone_database", source="plain",
                                  subset={"people": {"where": where}})) as db:
-        assert db.value("SELECT joined::text FROM people") == "2020-01-02"
+        assert db.value("SELECT min(joined)::text FROM people") == "2020-01-02"
 
 
 @pytest.mark.parametrize("end", ["cancel", pytest.param("timeout", marks=pytest.mark.slow)])
@@ -101,6 +113,7 @@ def test_on_a_masked_source_where_is_no_oracle(agent):
                         ("date::int = 1", "undefined_column")]:
         found, message = refusal(agent, "masked", where)
         assert found == code and "planted" not in message, where
+    assert refusal(agent, "masked", "true", "homes_0")[0] == "source_masked"
 
 
 def test_a_masked_subset(agent):
@@ -116,4 +129,8 @@ def test_a_masked_subset(agent):
         (row,) = db.sql("SELECT p.*, page, l.id AS login FROM people p, visits, logins l")["rows"]
         assert (row["id"], row["nick"]) == (2, "it's") and "planted" not in json.dumps(row)
         assert row["login"] == 1  # the first in storage, and not the first by its masked key
+        assert db.value("SELECT count(*) = 1 FROM keys JOIN logins ON login = email")
+        # No row may tell that person 2 wrote the one tip, or person 1 the other.
+        assert db.sql("TABLE tips")["rows"] == [{"author": None, "about": 2}]
+        assert db.sql("TABLE calls")["rows"] == [{"person": 2}]
     assert any(note.startswith("Choosing rows") for note in notes)

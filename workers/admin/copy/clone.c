@@ -230,8 +230,9 @@ static bool check_subset(struct task *t, const struct admin *a, const struct cop
 {
 	if (!args->subset.object)
 		return true;
-	if (args->schema_only)
-		return fail(t, E_INVALID_ARGUMENTS, "subset cannot be given with schemaOnly");
+	if (args->schema_only || args->dry_run)
+		return fail(t, E_INVALID_ARGUMENTS, "subset cannot be given with %s",
+			    args->dry_run ? "dryRun" : "schemaOnly");
 	if (a->file >= 0)
 		return fail(t, E_INVALID_ARGUMENTS, "subset cannot be given with a dump") ||
 		       with_hint(t, "Load the dump, and take the subset with that sandbox's URL as "
@@ -252,10 +253,11 @@ bool verb_clone(struct task *t, struct admin *a, const void *input)
 	AUTO_TASK struct task first = task_new();
 	struct clone clone = { args, job_new(a, args->timeout_seconds) };
 
+	if (!check_subset(t, a, args))
+		return false;
 	if (args->dry_run)
 		return masked_dry_run(t, &clone.job, args);
-	if (!check_subset(t, a, args) ||
-	    (a->file >= 0 && !dump_file_survey(t, &clone.job, args, &clone.dump)) ||
+	if ((a->file >= 0 && !dump_file_survey(t, &clone.job, args, &clone.dump)) ||
 	    !match_source_major(t, a, &clone, &target))
 		return false;
 	if (placement_run(&first, a, &(struct requirements){ &target, &args->spec }, clone_in,

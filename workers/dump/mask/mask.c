@@ -151,6 +151,7 @@ bool mask_plan(struct task *t, const struct job *job, const struct rows *rows)
 			planned->masker = m;
 			c->rewrite = planned->masked ? rewrite : NULL;
 			c->context = planned;
+			c->nulled = planned->to_null;
 		}
 	return true;
 }

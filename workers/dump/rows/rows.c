@@ -22,6 +22,14 @@ struct rows_table *rows_find(const struct rows *rows, Oid oid)
 	return bsearch(&oid, rows->tables, rows->table_count, sizeof(*rows->tables), compare_oid);
 }
 
+const struct rows_column *rows_column(const struct rows_table *table, const char *name)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if (text_equal(table->columns[i].name, name))
+			return &table->columns[i];
+	return NULL;
+}
+
 static bool begin(struct task *t, struct rows *rows)
 {
 	PGconn *conn = rows->conn;

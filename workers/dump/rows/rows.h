@@ -23,6 +23,7 @@ struct rows_column {
 	/* Set by a mask. NULL if the values are kept. */
 	rows_rewriter *rewrite;
 	void *context;
+	bool nulled; /* the rewriter gives only NULL */
 };
 
 /* A table of the source. Each partition is one, and so is the table that they make up. */
@@ -58,6 +59,8 @@ struct rows {
 MUST_USE bool rows_open(struct task *t, const struct job *job, PGconn *conn, struct rows *rows);
 /* Returns the table with that oid, or NULL if it is not among those that are copied. */
 struct rows_table *rows_find(const struct rows *rows, Oid oid);
+/* Returns the table's column of that name, or NULL. */
+const struct rows_column *rows_column(const struct rows_table *table, const char *name);
 /*
  * Locks the tables against changes of their definition, and fails if one was rewritten since the
  * snapshot. Call it only after pg_dump has ended: pg_dump would queue behind an ALTER TABLE that

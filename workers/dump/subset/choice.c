@@ -73,12 +73,11 @@ static const PGresult *find_table(struct task *t, const struct rows *rows, const
 static bool is_kept(const struct chooser *chooser, const struct choice *choice, const char *name)
 {
 	for (size_t i = 0; chooser->masked && i < json_count(choice->family); i++) {
-		const struct rows_table *member = choice_member(chooser, choice, i);
+		const struct rows_column *column =
+			rows_column(choice_member(chooser, choice, i), name);
 
-		for (size_t c = 0; c < member->column_count; c++)
-			if (text_equal(member->columns[c].name, name) &&
-			    (member->columns[c].rewrite || member->columns[c].generated))
-				return false;
+		if (!column || column->rewrite || column->generated)
+			return false;
 	}
 	return true;
 }
@@ -196,6 +195,11 @@ static bool plan(struct task *t, const struct chooser *chooser, const struct sub
 		return fail(t, E_INVALID_ARGUMENTS,
 			    "its rows are left out, by excludeTableData or as it is unlogged on a "
 			    "standby");
+	/* Which partition holds a row can tell of a masked value. */
+	if (chooser->masked && choice->table->root != choice->table)
+		return fail(t, E_SOURCE_MASKED,
+			    "on a masked source, a partition cannot be named") ||
+		       with_hint(t, "Name %s, with where.", choice->table->root->quoted);
 	if (input->where)
 		return plan_where(t, chooser, input->where, choice);
 	const char *all = all_rows(t, chooser, choice);

@@ -66,7 +66,7 @@ struct subset *subset_plan(struct task *t, const struct job *job, const struct r
 	for (size_t i = 0; i < s->choice_count; i++)
 		if (!choice_plan(t, &s->chooser, &inputs[i], &s->choices[i]))
 			return NULL;
-	return (s->walk = walk_new(t, rows, job->admin)) ? s : NULL;
+	return (s->walk = walk_new(t, rows, s->chooser.masked, job->admin)) ? s : NULL;
 }
 
 /* Gives a reason to each table that is named, or linked to one that is, or excluded. */

@@ -22,13 +22,14 @@ struct walk {
 	const struct rows *rows;
 	struct walk_table *tables; /* one for each of rows->tables */
 	const PGresult *steps;	   /* of subset_steps.sql */
+	json_object **columns; /* for each step, those of its key; NULL if the source has no mask */
 	size_t total;
 	int admin; /* the channel, for progress */
 	int64_t report_ms;
 };
 
 /* Reads the foreign keys. Returns NULL on failure. */
-MUST_USE struct walk *walk_new(struct task *t, const struct rows *rows, int admin);
+MUST_USE struct walk *walk_new(struct task *t, const struct rows *rows, bool masked, int admin);
 struct walk_table *walk_table(const struct walk *w, const struct rows_table *table) NEVER_NULL;
 /* Returns the one table that stands for all those that are linked to this one. */
 struct walk_table *walk_group(const struct walk *w, const struct rows_table *table) NEVER_NULL;

@@ -1,15 +1,16 @@
 -- The steps along foreign keys. Each starts at a table that holds rows, and leads to their parents or
 -- to their children in `target`. Its query takes ctids, and returns a tableoid and a ctid for each
--- row that it reaches.
+-- row that it reaches. `columns` has the key's names, as [child's, parent's] for each.
 --
 -- Postgres does not apply a key to tables that inherit from the referencing one, but such rows name
 -- their parents all the same, so they count here.
 WITH RECURSIVE
 keys AS (
-    SELECT k.oid, k.conrelid AS child, k.confrelid AS parent, c.to_parents, c.to_children
+    SELECT k.oid, k.conrelid AS child, k.confrelid AS parent, c.to_parents, c.to_children, c.columns
     FROM pg_constraint k, LATERAL (
         SELECT string_agg(format('%s %s %s%s', parent_side, operator, child_side, parents_collation), ' AND '),
-               string_agg(format('%s %s %s%s', parent_side, operator, child_side, childs_collation), ' AND ')
+               string_agg(format('%s %s %s%s', parent_side, operator, child_side, childs_collation), ' AND '),
+               json_agg(ARRAY[c.attname, p.attname])
         FROM unnest(k.confkey, k.conkey, k.conpfeqop) AS pair (parent, child, operator_oid)
         JOIN pg_attribute p ON (p.attrelid, p.attnum) = (k.confrelid, pair.parent)
         JOIN pg_attribute c ON (c.attrelid, c.attnum) = (k.conrelid, pair.child)
@@ -28,20 +29,20 @@ keys AS (
             ' COLLATE ' || CASE WHEN pc.collisdeterministic AND cc.collisdeterministic
                                 THEN cc.oid ELSE pc.oid END::regcollation
         ) AS part (parent_side, operator, child_side, parents_collation, childs_collation)
-    ) AS c (to_parents, to_children)
+    ) AS c (to_parents, to_children, columns)
     WHERE k.contype = 'f' AND k.conparentid = 0
 ),
-ends (up, start, target, is_loop, here, there, condition) AS (
+ends (up, start, target, is_loop, here, there, condition, columns) AS (
     SELECT up, CASE WHEN up THEN child ELSE parent END, CASE WHEN up THEN parent ELSE child END,
            child = parent, CASE WHEN up THEN 'c' ELSE 'p' END, CASE WHEN up THEN 'p' ELSE 'c' END,
-           CASE WHEN up THEN to_parents ELSE to_children END
+           CASE WHEN up THEN to_parents ELSE to_children END, columns
     FROM keys, (VALUES (true), (false)) AS direction (up)
   UNION ALL
-    SELECT up, heir.oid, target, false, here, there, condition
+    SELECT up, heir.oid, target, false, here, there, condition, columns
     FROM ends JOIN pg_inherits ON inhparent = start JOIN pg_class heir ON heir.oid = inhrelid
     WHERE up OR heir.relispartition
 )
-SELECT e.start, e.target, e.up,
+SELECT e.start, e.target, e.up, e.columns,
        CASE WHEN e.is_loop AND NOT target.relhassubclass THEN
            -- A chain within one table is followed to its end at once.
            format('WITH RECURSIVE found (tid) AS (SELECT unnest($1::tid[]) UNION SELECT %3$s.ctid FROM found, '
