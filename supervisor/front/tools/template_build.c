@@ -35,7 +35,9 @@ bool template_recipe_of_project(struct task *t, const struct project *project,
 	return json_count(recipe->paths) > 0 ||
 	       fail(t, E_MISSING_SCHEMA_CHANGE_COMMAND,
 		    "migrated needs migrationPaths in %s/" PROJECT_PATH, project->path) ||
-	       with_hint(t, "Run `pgsandbox init` there, or call prepare_for_repo with detect.");
+	       with_hint(t, "If the project's top is another folder, run from there or give it as "
+			    "repoPath. Otherwise run `pgsandbox init`, or call prepare_for_repo "
+			    "with detect.");
 }
 
 static json_object *copy_of(struct task *t, const json_object *object)
