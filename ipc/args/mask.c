@@ -32,7 +32,8 @@ static const char *read_part(struct task *t, const char *at, const char **part)
 
 static bool add_rule(struct task *t, const char *text, const char *as, struct mask_rules *rules)
 {
-	const char *parts[3] = { NULL }, *at = read_part(t, text, &parts[0]);
+	const char *parts[3] = { NULL },
+		   *at = read_part(t, text_trim(task_strdup(t, text)), &parts[0]);
 	size_t count = 1;
 
 	while (at && *at == '.' && count < COUNT_OF(parts))
@@ -49,16 +50,26 @@ static bool add_rule(struct task *t, const char *text, const char *as, struct ma
 	return true;
 }
 
+/* Returns the replacement of that name, in any case; or NULL. */
+static const char *find_replacement(struct task *t, const char *name)
+{
+	name = name ? text_trim(task_strdup(t, name)) : "";
+	for (const char *const *known = replacements; *known; known++)
+		if (strcasecmp(name, *known) == 0)
+			return *known;
+	return NULL;
+}
+
 static bool add_columns(struct task *t, const json_object *columns, struct mask_rules *rules)
 {
 	json_object_object_foreach(columns, name, value) {
-		const char *as = value ? get_string(columns, name) : "null";
+		const char *as = value ? find_replacement(t, get_string(columns, name)) : "null";
 		AUTO_BUF struct buf known = { 0 };
 
 		/* A table's name may well start with an underscore. */
 		if (name[0] && strchr(CONFIG_COMMENT_MARKS, name[0]) && !strchr(name, '.'))
 			continue;
-		for (size_t i = 0; !text_in(as, replacements) && replacements[i]; i++)
+		for (size_t i = 0; !as && replacements[i]; i++)
 			buf_join(&known, ", ", replacements[i]);
 		if (known.len > 0)
 			return fail(t, E_INVALID_CONFIG,

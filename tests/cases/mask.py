@@ -72,7 +72,7 @@ GRANT SELECT ON ALL SEQUENCES IN SCHEMA public TO reader;
 """
 
 MASK = {"keep": ["plans.*"],
-        "columns": {"users.joined": "date", "users.api_key": "null", "notes.code": "number",
+        "columns": {"users.joined": "date", "users.api_key": "NULL", " notes.code ": "number",
                     "odd.stay": "auto", "odd.pay": "auto"}}
 
 KEPT = """plans.code plans.title users.id users.plan users.state users.shirt users.active

@@ -3,6 +3,8 @@
 #include "workers/dump/contents.h"
 #include "workers/dump/queries.h"
 
+#define CHECK_VIOLATION "23514"
+
 static bool add_again(struct task *t, PGconn *conn, const PGresult *checks, int row)
 {
 	AUTO_TASK struct task attempt = task_new();
@@ -27,7 +29,9 @@ bool relax_load_rows(struct task *t, const struct job *job, PGconn *conn)
 		if (!pg_command(t, conn, "%s", pg_text(checks, i, "drop")))
 			return false;
 	if (!checks || !load_rows(t, job))
-		return false;
+		return wanted && pg_failed_with(t, CHECK_VIOLATION) &&
+		       with_hint(t, "A replacement fits no partition. Have the user keep that "
+				    "column in the source's mask, or pass excludeTableData.");
 	for (int i = PQntuples(checks); i-- > 0;)
 		if (!add_again(t, conn, checks, i))
 			return false;

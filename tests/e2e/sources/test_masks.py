@@ -165,11 +165,11 @@ def test_the_workers_refuse_whatever_the_front_sends(own_home):
         assert envelope["errors"][0]["code"] == "source_masked"
 
 
-def test_a_wrong_mask_fails_before_anything_is_copied(shared_home, home, prod):
+def test_a_wrong_mask_fails_before_anything_is_copied(own_home, home, prod):
     cases = WRONG_SETTINGS + [({"mask": mask}, said) for mask, said in WRONG_RULES]
     configure_sources(home, {"plain": prod, **{f"s{i}": {"url": prod, **settings}
                                                for i, (settings, _) in enumerate(cases)}})
-    with shared_home.mcp(env={"PGSANDBOX_CONFIG": home.env["PGSANDBOX_CONFIG"]}) as agent:
+    with own_home.mcp(env={"PGSANDBOX_CONFIG": home.env["PGSANDBOX_CONFIG"]}) as agent:
         before = agent.ok("list_databases")["databases"]
         for i, (_, said) in enumerate(cases):
             error = agent.error("clone_database", source=f"s{i}", dryRun=0 < i < len(cases) - 1)
@@ -217,13 +217,33 @@ def test_what_is_kept_when_rules_keys_and_lists_meet(home, new_source):
 
 
 @pytest.mark.slow
+def test_replacements_stay_in_their_partition_or_the_error_quotes_no_original(own_home, home,
+                                                                              new_source):
+    url = new_source(f"""
+        CREATE TABLE days (born date) PARTITION BY RANGE (born);
+        CREATE TABLE march PARTITION OF days FOR VALUES FROM ('2000-03-01') TO ('2000-04-01');
+        INSERT INTO days SELECT date '2000-03-01' + generate_series(0, 30);
+        CREATE TABLE names (name text) PARTITION BY RANGE (name);
+        CREATE TABLE few PARTITION OF names FOR VALUES FROM ('zqxpl') TO ('zqxpm');
+        INSERT INTO names VALUES ('{WORD}')""")
+    configure_sources(home, {"prod": {"url": url, "mask": {}}})
+    with own_home.mcp(env={"PGSANDBOX_CONFIG": home.env["PGSANDBOX_CONFIG"]}) as agent:
+        error = agent.error("clone_database", source="prod")
+        assert "fits no partition" in error["hint"] and WORD not in json.dumps(error)
+        made = agent.ok("clone_database", source="prod", excludeTableData=["names"],
+                        includeCredentials=True)
+        assert column(made["connectionString"], "SELECT count(DISTINCT born) FROM march") == [31]
+        agent.ok("delete_database", databaseId=made["databaseId"])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
-def test_a_source_that_is_not_unicode(shared_home, home, new_source, encoding):
+def test_a_source_that_is_not_unicode(own_home, home, new_source, encoding):
     url = new_source(r"CREATE TABLE t (v varchar(6)); "
                      rf"INSERT INTO t VALUES (convert_from('\x4dfc6c6c6572', '{encoding}'))",
                      f"ENCODING {encoding} TEMPLATE template0")
     configure_sources(home, {"prod": {"url": url, "mask": {}}})
-    with shared_home.mcp(env={"PGSANDBOX_CONFIG": home.env["PGSANDBOX_CONFIG"]}) as agent:
+    with own_home.mcp(env={"PGSANDBOX_CONFIG": home.env["PGSANDBOX_CONFIG"]}) as agent:
         made = agent.ok("clone_database", source="prod", includeCredentials=True)
         (value,) = column(made["connectionString"], "TABLE t")
         agent.ok("delete_database", databaseId=made["databaseId"])

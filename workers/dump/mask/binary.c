@@ -82,7 +82,7 @@ bool mask_hex(struct masker *m, const char *value, size_t len, struct buf *out)
 		buf_add(out,
 			digit_at(value, len, i) < 0 ? value + i
 						    : (is_upper ? "0123456789ABCDEF" : hex_digits) +
-							      digits.data[used++],
+							      buf_str(&digits)[used++],
 			1);
 	return true;
 }

@@ -73,7 +73,7 @@ static void respect(struct masker *m, const json_object *constants, unsigned fam
 			masker_cut_numbers(m, constant, sides);
 		if (families & OF(DATE))
 			masker_cut_days(m, constant, sides);
-		if (is_quoted && families & (OF(TEXT) | OF(JSON) | OF(HSTORE)))
+		if (is_quoted && sides == CUT_BOTH && families & (OF(TEXT) | OF(JSON) | OF(HSTORE)))
 			masker_reserve_words(m, constant,
 					     text_equal(before, "~") || text_equal(before, "~*"));
 	}

@@ -197,7 +197,7 @@ bool mask_money(struct masker *m, const char *value, size_t len, struct buf *out
 
 	for (size_t i = 0; i < len; i++)
 		buf_add(&digits, value + i, value[i] >= '0' && value[i] <= '9');
-	if (parse(buf_str(&digits), &d) == 0)
+	if (!digits.data || parse(digits.data, &d) == 0)
 		return false;
 	replace_digits(m, &d, digits.data);
 	for (size_t i = 0, used = 0; i < len; i++)

@@ -76,7 +76,7 @@ bool personal_name(const char *column, enum family family)
 			const size_t len = strcspn(term += anywhere, " ");
 
 			for (size_t at = 0; at + len <= letters.len; at++)
-				if (memcmp(letters.data + at, term, len) == 0 &&
+				if (memcmp(buf_str(&letters) + at, term, len) == 0 &&
 				    (anywhere ||
 				     (starts.data[at] == '^' && starts.data[at + len] == '^')) &&
 				    (!is_about || at + len == letters.len))
