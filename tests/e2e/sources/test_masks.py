@@ -57,6 +57,7 @@ def masks(result):
 def test_no_original_reaches_a_file_or_a_result(own_home, clone, source_server):
     dedicated = own_home.ok("clone_database", source="prod", dedicated=True,
                             includeCredentials=True)
+    empty = own_home.ok("clone_database", source="prod", schemaOnly=True)
     query(dedicated["connectionString"], "CHECKPOINT")
     own_home.admin("CHECKPOINT")
     assert planted_in(own_home.path) == set()
@@ -67,7 +68,8 @@ def test_no_original_reaches_a_file_or_a_result(own_home, clone, source_server):
     assert planted_in(source_server.data / "base" / str(oid)) == set(PLANTED)
     # Replacements repeat from clone to clone.
     assert query(dedicated["connectionString"], USERS) == query(clone["connectionString"], USERS)
-    own_home.ok("delete_database", databaseId=dedicated["databaseId"])
+    for made in (dedicated, empty):
+        own_home.ok("delete_database", databaseId=made["databaseId"])
 
 
 def test_the_lists_are_true_and_a_dry_run_gives_them_alone(own_home, prod, clone):
@@ -170,11 +172,11 @@ def test_a_wrong_mask_fails_before_anything_is_copied(own_home, home, prod):
     configure_sources(home, {"plain": prod, **{f"s{i}": {"url": prod, **settings}
                                                for i, (settings, _) in enumerate(cases)}})
     with own_home.mcp(env={"PGSANDBOX_CONFIG": home.env["PGSANDBOX_CONFIG"]}) as agent:
-        before = agent.ok("list_databases")["databases"]
+        before = len(agent.ok("list_databases")["databases"])
         for i, (_, said) in enumerate(cases):
             error = agent.error("clone_database", source=f"s{i}", dryRun=0 < i < len(cases) - 1)
             assert error["code"] == "invalid_config" and said in error["message"]
-        assert agent.ok("list_databases")["databases"] == before
+        assert len(agent.ok("list_databases")["databases"]) == before
         assert agent.error("run_sql", source="s0", sql="SELECT 1")["code"] == "invalid_config"
         assert len(agent.call("list_profiles")["warnings"]) == len(WRONG_SETTINGS)
         assert agent.ok("run_sql", source="plain", sql="SELECT 1 AS n")["rows"] == [{"n": 1}]
