@@ -11,7 +11,8 @@ tsrange, tstzrange, citext, hstore, ltree, mood, pair, code, words""".replace("\
 MULTIRANGES = ["int4multirange", "nummultirange", "datemultirange", "tstzmultirange"]
 UNIQUE_TYPES = ["smallint", "numeric(4,0)", "numeric(3,3)", "real", "money", "varchar(2)",
                 "varchar(14)", "bytea", "date", "time", "timestamp(0)", "interval", "uuid", "jsonb",
-                "inet", "cidr", "macaddr", "bit(8)", "citext", "int4range", "text[]", "pair", "code"]
+                "inet", "cidr", "macaddr", "bit(8)", "citext", "int4range", "text[]", "pair",
+                "code"]
 OWN_TYPES = r"""
 CREATE EXTENSION citext; CREATE EXTENSION hstore; CREATE EXTENSION ltree;
 CREATE TYPE mood AS ENUM ('it''s ok', 'a,b', 'sad');
@@ -36,13 +37,16 @@ CREATE TABLE users (id int GENERATED ALWAYS AS IDENTITY (START 1000 INCREMENT 10
 CREATE TABLE handles (handle text UNIQUE, config text NOT NULL CHECK (config::regconfig > 0));
 CREATE TABLE avatars (handle text PRIMARY KEY REFERENCES handles (handle));
 CREATE TABLE profiles (user_id int PRIMARY KEY REFERENCES users);
-CREATE TABLE projects (tenant_id uuid REFERENCES tenants, number int, PRIMARY KEY (tenant_id, number));
+CREATE TABLE projects (tenant_id uuid REFERENCES tenants, number int, PRIMARY KEY (tenant_id,
+    number));
 CREATE TABLE tasks (tenant_id uuid NOT NULL, project int NOT NULL, user_id int NOT NULL,
     FOREIGN KEY (tenant_id, project) REFERENCES projects,
     FOREIGN KEY (tenant_id, user_id) REFERENCES users (tenant_id, id));
 CREATE TABLE full_match (a uuid, b int, FOREIGN KEY (a, b) REFERENCES projects MATCH FULL);
-CREATE TABLE follows (a int REFERENCES users, b int REFERENCES users, PRIMARY KEY (a, b), CHECK (a < b));
-CREATE TABLE stock (user_id int REFERENCES users, size size, PRIMARY KEY (user_id, size) DEFERRABLE);
+CREATE TABLE follows (a int REFERENCES users, b int REFERENCES users, PRIMARY KEY (a, b),
+    CHECK (a < b));
+CREATE TABLE stock (user_id int REFERENCES users, size size, PRIMARY KEY (user_id,
+    size) DEFERRABLE);
 CREATE TABLE cards (user_id int NOT NULL REFERENCES users, main bool NOT NULL);
 CREATE UNIQUE INDEX ON cards (user_id) WHERE main;
 CREATE TABLE topics (id serial PRIMARY KEY, parent_id int REFERENCES topics);
@@ -60,10 +64,13 @@ CREATE TABLE bookings (user_id int REFERENCES users, during tstzrange NOT NULL,
     EXCLUDE USING gist (user_id WITH =, during WITH &&));
 CREATE TABLE stays (a date NOT NULL, b date NOT NULL, CHECK (b > a),
     EXCLUDE USING gist (daterange(a, b) WITH &&) DEFERRABLE);
-CREATE TABLE invoices (net numeric(8,2) NOT NULL CHECK (net BETWEEN 500 AND 600), tax numeric(8,2) NOT NULL,
-    gross numeric(9,2) NOT NULL CHECK (gross = net + tax), refund int NOT NULL CHECK (refund < -5000),
+CREATE TABLE invoices (net numeric(8,2) NOT NULL CHECK (net BETWEEN 500 AND 600),
+    tax numeric(8,2) NOT NULL,
+    gross numeric(9,2) NOT NULL CHECK (gross = net + tax),
+    refund int NOT NULL CHECK (refund < -5000),
     doubled numeric GENERATED ALWAYS AS (tax * 2) STORED CHECK (doubled < 4),
-    due date NOT NULL CHECK (due > current_date), lot int NOT NULL CHECK (lot % 250 = 0 AND lot > 0));
+    due date NOT NULL CHECK (due > current_date),
+    lot int NOT NULL CHECK (lot % 250 = 0 AND lot > 0));
 CREATE TABLE jobs (state text NOT NULL CHECK (state IN ('queued', 'running', 'done')),
     started_at timestamptz, finished_at timestamptz, user_id int REFERENCES users,
     tenant_id uuid REFERENCES tenants, CHECK (num_nonnulls(user_id, tenant_id) = 1),
@@ -87,7 +94,8 @@ CREATE TABLE rarer (box boxed NOT NULL, ip inet NOT NULL CHECK (ip << '192.168.0
     token text NOT NULL CHECK (starts_with(token, 'sk_') AND length(token) = 35));
 CREATE TABLE events (id bigserial, region text, created_at timestamptz, updated_at timestamptz,
     PRIMARY KEY (id, region, created_at)) PARTITION BY LIST (region);
-CREATE TABLE events_eu PARTITION OF events FOR VALUES IN ('eu', 'uk') PARTITION BY RANGE (created_at);
+CREATE TABLE events_eu PARTITION OF events FOR VALUES IN ('eu',
+    'uk') PARTITION BY RANGE (created_at);
 CREATE TABLE events_eu_1 PARTITION OF events_eu FOR VALUES FROM ('2031-01-01') TO ('2031-02-01');
 CREATE TABLE events_eu_2 PARTITION OF events_eu FOR VALUES FROM ('2031-02-01') TO ('2031-03-01');
 CREATE TABLE event_notes (id bigint NOT NULL, region text NOT NULL, at timestamptz NOT NULL,

@@ -79,7 +79,8 @@ def test_values_look_right_and_follow_the_seed(db):
     assert max(map(parents.count, parents)) >= 10 and len(set(parents)) > 100
     assert query(url, "SELECT reltuples, (SELECT count(*) FROM pg_stats WHERE tablename = relname) "
                       "FROM pg_class WHERE relname = 'orders'") == [(300, 4)]
-    assert query(url, "SELECT nextval('customers_id_seq'), nextval('orders_id_seq')") == [(301, 301)]
+    assert query(url, "SELECT nextval('customers_id_seq'), nextval('orders_id_seq')") == [
+        (301, 301)]
 
 
 def test_tables_brings_in_parents_and_leaves_the_rest_alone(db, shared_home):
@@ -146,6 +147,7 @@ def test_triggers_do_not_fire_and_a_cancelled_call_leaves_nothing(db, mcp):
     assert fill(db, rows=9) == dict.fromkeys(
         ["customers", "logs", "notes", "orders", "receipts", "zzz"], 9)
     assert schema(db) == before and db.value("SELECT count(*) FROM notes") == "9"
+    assert db.value("SELECT count(n) FROM logs_rest") == "0"
     for table in ("customers", "logs"):
         assert "fired" in db.sql_error(f"INSERT INTO {table} DEFAULT VALUES")["message"]
 

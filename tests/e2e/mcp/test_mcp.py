@@ -112,7 +112,7 @@ def test_start_up_has_no_side_effects(home, args):
 
 def check_schema(node):
     assert set(node) <= {"type", "properties", "required", "items", "description", "enum"}
-    assert node["type"] in ("object", "array", "string", "integer", "boolean")
+    assert node["type"] in ("object", "array", "string", "integer", "number", "boolean")
     assert ("items" in node) == (node["type"] == "array")
     assert all(isinstance(choice, str) for choice in node.get("enum", []))
     assert set(node.get("required", [])) <= set(node.get("properties", {}))

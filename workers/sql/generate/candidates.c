@@ -148,7 +148,7 @@ const char *candidates_check(const struct writer *w)
 	AUTO_BUF struct buf all = { 0 };
 
 	for (const struct gen_check *check = w->table->checks; check; check = check->next)
-		if (!check->only_evaluated)
+		if (!check->advisory)
 			buf_printf(&all, " AND (%s) IS NOT FALSE", check->sql);
 	for (size_t i = 0; i < w->table->column_count; i++)
 		if (w->table->columns[i].not_null && !w->table->columns[i].generated)

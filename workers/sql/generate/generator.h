@@ -95,8 +95,8 @@ struct gen_column {
  */
 struct gen_check {
 	const char *sql;
-	bool only_evaluated; /* it is never false, but may raise an error */
-	bool *reads;	     /* for each column */
+	bool advisory; /* it guides the search, but no row is left out for it */
+	bool *reads;   /* for each column */
 	struct gen_check *next;
 };
 

@@ -49,8 +49,10 @@ static double expected_distinct(int64_t size, int64_t draws)
 {
 	double missed = 1, factor = 1 - 1 / (double)size;
 
-	for (; draws > 0; draws /= 2, factor *= factor)
+	for (; draws > 0; draws /= 2) {
 		missed *= draws % 2 ? factor : 1;
+		factor *= factor;
+	}
 	return (double)size * (1 - missed);
 }
 

@@ -119,8 +119,9 @@ static const char *const stage_words[STAGE_COUNT] = {
 	[STAGE_CREATED] = "created create creation inserted registered joined",
 	[STAGE_STARTED] = "start started begin from since opened issued first in checkin",
 	[STAGE_UPDATED] = "updated update modified changed edited last",
-	[STAGE_ENDED] = "end ended finished completed closed to until due expire expiry expiration "
-			"deleted out checkout",
+	[STAGE_ENDED] =
+		("end ended finished completed closed to until due expire expiry expiration "
+		 "deleted out checkout"),
 };
 
 /* Whether a word starts at this place, in snake_case or camelCase. The end counts as such a place.

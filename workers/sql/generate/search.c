@@ -66,8 +66,7 @@ static struct recipe copy_of(const struct group *group, struct recipe recipe)
 {
 	struct choice *choices = task_alloc(group->w->t, group->column_count, sizeof(*choices));
 
-	if (recipe.choices)
-		memcpy(choices, recipe.choices, group->column_count * sizeof(*choices));
+	memcpy(choices, recipe.choices, group->column_count * sizeof(*choices));
 	recipe.choices = choices;
 	return recipe;
 }
@@ -171,7 +170,8 @@ static size_t random_below(struct group *group, size_t limit)
 
 static struct recipe start(struct group *group, int number)
 {
-	const struct recipe recipe = copy_of(group, (struct recipe){ 0 });
+	const struct recipe recipe = { task_alloc(group->w->t, group->column_count,
+						  sizeof(struct choice)) };
 
 	for (size_t i = 0; i < group->column_count; i++) {
 		enum presence presence = (enum presence)number;
@@ -279,8 +279,10 @@ static void add_variants(struct group *group, struct recipes *found)
 static void search_group(struct group *group)
 {
 	struct task *t = group->w->t;
-	struct recipes found = { { start(group, 0) }, 1 };
+	struct recipes found = { .count = 1 };
 	struct recipe *best = found.items;
+
+	*best = start(group, 0);
 	const int starts = FIXED_STARTS + RANDOM_STARTS * ((int)group->column_count - 1);
 	const bool natural_passes = best->distance == 0;
 

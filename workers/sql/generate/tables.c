@@ -135,21 +135,21 @@ static const char *resolve(struct task *t, const struct gen_table *table, const 
 	return sql;
 }
 
-static void add_check(struct task *t, struct gen_table *table, const char *sql, bool only_evaluated)
+static void add_check(struct task *t, struct gen_table *table, const char *sql, bool advisory)
 {
 	struct gen_check *check = task_alloc(t, 1, sizeof(*check));
 	bool *reads = task_alloc(t, table->column_count + 1, sizeof(*reads));
 	const char *bare = expression_unwrap(t, sql);
 
-	*check = (struct gen_check){ resolve(t, table, sql, reads), only_evaluated, reads,
-				     table->checks };
+	*check =
+		(struct gen_check){ resolve(t, table, sql, reads), advisory, reads, table->checks };
 	for (size_t i = 0; i < table->column_count; i++) {
 		struct gen_column *c = &table->columns[i];
 
 		if (!reads[i])
 			continue;
 		table->checks = check;
-		c->checked |= !only_evaluated;
+		c->checked |= !advisory;
 		c->not_null |= text_equal(bare, task_printf(t, "%s IS NOT NULL", c->quoted));
 	}
 }
@@ -302,6 +302,9 @@ static void read_table(struct generator *g, const PGresult *rows, int row, struc
 		table->unfillable.reason = "it is partitioned, and has no partition";
 	for (size_t i = 0; i < json_count(checks); i++)
 		add_check(t, table, json_string_at(checks, i), false);
+	if (pg_text(rows, row,
+		    "regular_bounds")) /* rows should not all go to a default partition */
+		add_check(t, table, pg_text(rows, row, "regular_bounds"), true);
 	for (size_t i = 0; i < table->column_count; i++)
 		add_column_checks(t, table, &table->columns[i]);
 	add_indexes(t, table, pg_json(t, rows, row, "indexes"));
@@ -323,8 +326,9 @@ bool generator_read_tables(struct generator *g)
 		const size_t count = json_count(keys);
 
 		table->foreign_keys = task_alloc(g->t, count + 1, sizeof(*table->foreign_keys));
-		for (size_t i = 0; i < 2 * count; i++)
-			add_foreign_key(g, table, json_at(keys, i % count), i < count);
+		for (int required = 1; required >= 0; required--)
+			for (size_t i = 0; i < count; i++)
+				add_foreign_key(g, table, json_at(keys, i), required);
 	}
 	return !generator_failed(g);
 }

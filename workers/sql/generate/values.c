@@ -149,7 +149,8 @@ static const char *word_from(const struct writer *w, const char *name, const cha
 	char *words = task_printf(w->t, ",%s", names_words(list));
 
 	for (char *at = words; (at = strchr(at, ',')); count++, at++)
-		at[1] = list[0] == name[0] ? at[1] : (char)toupper((unsigned char)at[1]);
+		if (list[0] != name[0])
+			at[1] = (char)toupper((unsigned char)at[1]);
 	return task_printf(w->t, "('{%s}'::text[])[1 + %s %% %zu]", words + 1, hash, count);
 }
 

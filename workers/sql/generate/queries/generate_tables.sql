@@ -1,6 +1,7 @@
 -- A row for each table that is not a partition. What its partitions demand counts as its own.
 SELECT c.oid, n.nspname AS schema, c.relname AS name, c.oid::regclass AS quoted,
        c.relkind = 'p' AS partitioned, tree.has_foreign, tree.leaves,
+       nullif(tree.regular_bounds, tree.bounds) AS regular_bounds,
        EXISTS (SELECT FROM pg_depend
                WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'e') AS in_extension,
        obstacles.suspend, obstacles.resume,
@@ -74,9 +75,13 @@ JOIN pg_namespace n ON n.oid = c.relnamespace,
 LATERAL (
     SELECT c.oid || array_agg(p.relid::oid) AS oids, count(*) FILTER (WHERE m.relkind = 'r') AS leaves,
            bool_or(m.relkind = 'f') AS has_foreign,
-           '(' || string_agg(coalesce(pg_get_partition_constraintdef(p.relid), 'true'), ' OR '
-                             ORDER BY m.relname) FILTER (WHERE m.relkind = 'r') || ')' AS bounds
-    FROM pg_partition_tree(c.oid) p JOIN pg_class m ON m.oid = p.relid) tree,
+           '(' || string_agg(bound, ' OR ' ORDER BY m.relname) FILTER (WHERE m.relkind = 'r')
+               || ')' AS bounds,
+           '(' || string_agg(bound, ' OR ' ORDER BY m.relname) FILTER (
+               WHERE m.relkind = 'r' AND pg_get_expr(m.relpartbound, m.oid) <> 'DEFAULT')
+               || ')' AS regular_bounds
+    FROM pg_partition_tree(c.oid) p JOIN pg_class m ON m.oid = p.relid,
+         coalesce(pg_get_partition_constraintdef(p.relid), 'true') bound) tree,
 -- What would act on an insert, or hide rows: triggers, rules and forced row security.
 LATERAL (
     SELECT string_agg(format('ALTER TABLE ONLY %s %s;', relation::regclass, suspend), '') AS suspend,
