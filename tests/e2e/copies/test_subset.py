@@ -137,6 +137,7 @@ def closure(tables, keys, root, chosen):
     return spread(below | whole, edges)
 
 
+@pytest.mark.slow
 def test_random_graphs_of_keys_against_a_model(mcp, new_source):
     dice, sql, subset, expected = random.Random(1), [], {}, {}
     for number in range(10):
