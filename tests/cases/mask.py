@@ -38,6 +38,7 @@ CREATE TABLE odd (doc jsonb, raw json, page xml, blob bytea, list text[], grid i
 CREATE TABLE notes (code int, body text CHECK (body = reverse(body)));
 CREATE TABLE old_notes () INHERITS (notes);
 CREATE UNIQUE INDEX first_letters ON notes (left(body, 1));
+CREATE TABLE alembic_version (version_num text);
 CREATE MATERIALIZED VIEW names AS SELECT name FROM users;
 CREATE STATISTICS pairs ON name, email FROM users;
 

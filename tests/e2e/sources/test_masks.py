@@ -34,6 +34,7 @@ def own_home(prod):
 def clone(own_home):
     envelope = own_home.call("clone_database", source="prod", includeCredentials=True)
     assert envelope["ok"], envelope
+    assert " ".join(envelope["warnings"]).count('Add "alembic_version.*" to keep') == 1
     return envelope["result"]
 
 
@@ -189,6 +190,8 @@ def test_what_is_kept_when_rules_keys_and_lists_meet(home, new_source):
         CREATE SCHEMA other;
         CREATE TABLE a (k text PRIMARY KEY, v text, n int, lsn pg_lsn NOT NULL, UNIQUE (k, n));
         CREATE TABLE other.a (k text, v text);
+        CREATE TABLE schema_migrations (version text);
+        CREATE TABLE other.schema_migrations (version text);
         CREATE TABLE b (bound text REFERENCES a, loose text, n int);
         CREATE TABLE lists (
             yes text CHECK (yes = 'a' OR yes = 'it''s'), "Yes" char(1) CHECK ("Yes" IN ('a', 'b')),
@@ -208,6 +211,9 @@ def test_what_is_kept_when_rules_keys_and_lists_meet(home, new_source):
 
     usual = {"a.n", "b.n", "lists.yes", "lists.Yes"}
     assert kept({}) == usual
+    (warning,) = plan({}, excludeTableData=["a"])["warnings"]
+    assert 'Add "*.schema_migrations.*" to keep' in warning
+    assert plan({"keep": ["*.schema_migrations.*", "a.lsn"]})["warnings"] == []
     assert "no replacement for public.a.lsn" in plan({})["errors"][0]["message"]
     assert "public and other" in plan({"keep": ["a.v"]})["errors"][0]["message"]
     assert kept({"keep": ["*.a.k"]}) == usual | {"a.k", "other.a.k", "b.bound"}

@@ -2,6 +2,7 @@
 
 #include "ipc/base/text.h"
 #include "workers/dump/mask/plan.h"
+#include "workers/pg/history.h"
 
 #define OF(family) (1U << FAMILY_##family)
 
@@ -21,6 +22,28 @@ static void put_lists(struct task *t, const struct plan *plan)
 			   c->column->generated ? "generated"
 			   : c->to_null		? "null"
 						: family_names[c->type->family]);
+	}
+}
+
+/* Warns once for each name of a migrator's history table that is masked only by default. */
+static void warn_of_history(struct task *t, const struct plan *plan)
+{
+	json_object *warned = task_object(t);
+
+	for (const struct plan_column *c = plan->columns; c < plan->columns + plan->count; c++) {
+		const char *name = c->table->name;
+		size_t namesakes = 0;
+
+		if (!c->masked || c->rule || !c->has_rows || !history_table(name) ||
+		    get(warned, name))
+			continue;
+		for (size_t i = 0; i < plan->rows->table_count; i++)
+			namesakes += text_equal(plan->rows->tables[i].name, name);
+		put_bool(warned, name, true);
+		task_warn(t,
+			  "%s.%s is masked, so a migrator will not know which migrations the clone "
+			  "has. Add \"%s%s.*\" to keep in the source's mask.",
+			  c->table->schema, name, namesakes > 1 ? "*." : "", name);
 	}
 }
 
@@ -134,6 +157,7 @@ bool mask_plan(struct task *t, const struct job *job, const struct rows *rows)
 				 "Have the user correct the source's mask in PGSANDBOX_CONFIG, and "
 				 "restart any running server.");
 	put_lists(t, &plan);
+	warn_of_history(t, &plan);
 	if (job->args->dry_run)
 		return true;
 	if (!job->key)
