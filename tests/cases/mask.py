@@ -31,6 +31,10 @@ ALTER TABLE logins ATTACH PARTITION logins_1 FOR VALUES WITH (MODULUS 2, REMAIND
 CREATE TABLE seats (region text, holder int, status text) PARTITION BY LIST (region);
 CREATE TABLE seats_eu PARTITION OF seats FOR VALUES IN ('eu');
 CREATE UNIQUE INDEX ON seats_eu (holder) WHERE status <> 'void';
+CREATE TABLE polls (religion text, month text) PARTITION BY LIST (religion);
+CREATE TABLE polls_all PARTITION OF polls FOR VALUES IN ('a', 'é', 'it''s', NULL)
+    PARTITION BY RANGE (month);
+CREATE TABLE polls_1 PARTITION OF polls_all FOR VALUES FROM ('2024-01') TO ('2024-02');
 CREATE TABLE odd (doc jsonb, raw json, page xml, blob bytea, list text[], grid int[], home place,
                   homes place[], pairs hstore, words tsvector, ip inet, net cidr, mac macaddr,
                   spot point, bits varbit, stay daterange, pay money, path jsonpath, file oid,
@@ -38,6 +42,9 @@ CREATE TABLE odd (doc jsonb, raw json, page xml, blob bytea, list text[], grid i
 CREATE TABLE notes (code int, body text CHECK (body = reverse(body)));
 CREATE TABLE old_notes () INHERITS (notes);
 CREATE UNIQUE INDEX first_letters ON notes (left(body, 1));
+CREATE FUNCTION palindrome(text) RETURNS text LANGUAGE plpgsql IMMUTABLE
+    AS 'BEGIN ASSERT $1 IS NULL OR $1 = reverse($1); RETURN $1; END';
+CREATE INDEX raises ON notes (palindrome(body));
 CREATE TABLE alembic_version (version_num text);
 CREATE MATERIALIZED VIEW names AS SELECT name FROM users;
 CREATE STATISTICS pairs ON name, email FROM users;
@@ -54,6 +61,7 @@ SELECT '{WORD}.' || n || '@mail.com', 'Ann {WORD} ' || n, 'DE', 'free', 'new', '
 FROM generate_series(1, 300) n;
 INSERT INTO logins SELECT upper(email), phone, email FROM users;
 INSERT INTO seats VALUES ('eu', 1, 'void'), ('eu', 1, 'void'), ('eu', 1, '{WORD}');
+INSERT INTO polls VALUES ('a', '2024-01');
 INSERT INTO odd VALUES (
     '{{"who": {{"mail": "{WORD}.1@mail.com", "tel": {DIGITS}}}, "ok": [true, null, "2020-02-29"]}}',
     '["{WORD} \\"\\u00e9\\ud83d\\ude00", -1.5e3]',
@@ -77,7 +85,7 @@ MASK = {"keep": ["plans.*"],
                     "odd.stay": "auto", "odd.pay": "auto"}}
 
 KEPT = """plans.code plans.title users.id users.plan users.state users.shirt users.active
-users.created_at users.public_id users.twice seats.holder odd.file""".split()
+users.created_at users.public_id users.twice seats.holder seats.region odd.file""".split()
 
 # A mask, and what its refusal says.
 WRONG_RULES = [

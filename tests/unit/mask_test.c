@@ -59,6 +59,11 @@ TEST(different_short_texts_stay_different)
 	json_object *seen = task_object(&t);
 
 	masker_reserve_words(m, "^[a-z]to?-1{2}", true);
+	for (const char *const *c = (const char *const[]){ "é", "#", "1.0", "2020-02-03", NULL };
+	     *c; c++) {
+		masker_reserve_value(m, *c);
+		assert_string_equal(replaced(&t, m, "text", *c), *c);
+	}
 	for (size_t i = 0; i < n * (n + 1) * (n + 1); i++) {
 		const size_t second = i / n % (n + 1), third = i / n / (n + 1);
 

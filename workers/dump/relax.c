@@ -1,9 +1,16 @@
 #include "workers/dump/relax.h"
 
+#include "ipc/base/text.h"
 #include "workers/dump/contents.h"
 #include "workers/dump/queries.h"
 
-#define CHECK_VIOLATION "23514"
+bool relax_blames_mask(const struct job *job, const char *sqlstate)
+{
+	/* A bad value, a broken constraint, and an error that a function raises. */
+	return job->args->relaxed_checks.items && sqlstate &&
+	       (text_starts(sqlstate, "22") || text_starts(sqlstate, "23") ||
+		text_starts(sqlstate, "P0"));
+}
 
 static bool add_again(struct task *t, PGconn *conn, const PGresult *checks, int row)
 {
@@ -29,8 +36,9 @@ bool relax_load_rows(struct task *t, const struct job *job, PGconn *conn)
 		if (!pg_command(t, conn, "%s", pg_text(checks, i, "drop")))
 			return false;
 	if (!checks || !load_rows(t, job))
-		return wanted && pg_failed_with(t, CHECK_VIOLATION) &&
-		       with_hint(t, "A replacement fits no partition. Have the user keep that "
+		return relax_blames_mask(job, t->error.sqlstate) &&
+		       with_hint(t, "A replacement fits no partition, or a generated column cannot "
+				    "be computed from it. Have the user keep that "
 				    "column in the source's mask, or pass excludeTableData.");
 	for (int i = PQntuples(checks); i-- > 0;)
 		if (!add_again(t, conn, checks, i))

@@ -12,5 +12,7 @@
  * that the rows break is added as NOT VALID, and listed in `skipped`.
  */
 MUST_USE bool relax_load_rows(struct task *t, const struct job *job, PGconn *conn);
+/* Whether the restore is of masked rows, and a replacement may be the cause of such an error. */
+bool relax_blames_mask(const struct job *job, const char *sqlstate);
 
 #endif

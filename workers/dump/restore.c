@@ -259,12 +259,17 @@ static bool may_skip(const json_object *entry, const struct error *error, bool l
 /* Whether masked values may be why an index, a key or a materialized view could not be built. */
 static bool is_masks_doing(const struct job *job, const json_object *entry, const char *state)
 {
-	static const char *const kinds[] = { "INDEX", "CONSTRAINT", "FK CONSTRAINT",
-					     "MATERIALIZED VIEW DATA", NULL };
+	static const char *const kinds[] = { "INDEX",
+					     "CONSTRAINT",
+					     "FK CONSTRAINT",
+					     "CHECK CONSTRAINT",
+					     "MATERIALIZED VIEW DATA",
+					     NULL };
 
-	return job->args->relaxed_checks.items && state &&
-	       text_in(get_string(entry, "kind"), kinds) &&
-	       (text_starts(state, "22") || text_starts(state, "23") || text_equal(state, "42830"));
+	/* 42830 is a foreign key whose unique index was left out. */
+	return text_in(get_string(entry, "kind"), kinds) &&
+	       (relax_blames_mask(job, state) ||
+		(job->args->relaxed_checks.items && text_equal(state, "42830")));
 }
 
 static bool run_entry(struct task *t, struct restore *r, const json_object *entry, bool late)

@@ -56,17 +56,24 @@ def masks(result):
 
 
 def test_no_original_reaches_a_file_or_a_result(own_home, clone, source_server):
+    own_home.admin("CHECKPOINT")
+    assert planted_in(own_home.path) == set()
+    assert WORD not in json.dumps(clone)
+    # The search finds every one of them where they are.
+    source_server.sql("CHECKPOINT")
+    (oid,) = column(source_server.url(), "SELECT oid FROM pg_database WHERE datname = 'masked'")
+    assert planted_in(source_server.data / "base" / str(oid)) == set(PLANTED)
+
+
+@pytest.mark.slow
+def test_nor_from_a_dedicated_or_a_schema_only_clone(own_home, clone):
     dedicated = own_home.ok("clone_database", source="prod", dedicated=True,
                             includeCredentials=True)
     empty = own_home.ok("clone_database", source="prod", schemaOnly=True)
     query(dedicated["connectionString"], "CHECKPOINT")
     own_home.admin("CHECKPOINT")
     assert planted_in(own_home.path) == set()
-    assert WORD not in json.dumps([clone, dedicated])
-    # The search finds every one of them where they are.
-    source_server.sql("CHECKPOINT")
-    (oid,) = column(source_server.url(), "SELECT oid FROM pg_database WHERE datname = 'masked'")
-    assert planted_in(source_server.data / "base" / str(oid)) == set(PLANTED)
+    assert WORD not in json.dumps([dedicated, empty])
     # Replacements repeat from clone to clone.
     assert query(dedicated["connectionString"], USERS) == query(clone["connectionString"], USERS)
     for made in (dedicated, empty):
@@ -105,6 +112,8 @@ def test_replacements_look_right_and_joins_hold(clone):
     assert query(url, "SELECT count(*) FROM logins l JOIN users u ON (l.email, caller, typed) = "
                       "(u.email, phone, u.email::text)") == [(300,)]
     assert query(url, "SELECT count(*) FROM names JOIN users USING (name)") == [(300,)]
+    # A list's values change places, and a bound stays.
+    assert query(url, "SELECT religion <> 'a', month FROM polls") == [(True, "2024-01")]
     (odd,) = column(url, "SELECT to_jsonb(odd) FROM odd")
     assert odd["doc"]["who"]["mail"] == column(url, USERS)[0]["email"]
     assert sorted(odd["doc"]["who"]) == ["mail", "tel"] and odd["doc"]["who"]["tel"] > 1e9
@@ -118,8 +127,8 @@ def test_only_a_constraint_that_no_replacement_could_meet_is_lost_and_it_is_list
     url = clone["connectionString"]
     assert sorted((entry["kind"], entry["name"]) for entry in clone["skipped"]) == [
         ("check_constraint", "notes.notes_body_check"),
-        ("check_constraint", "users.users_initial_check"),
-        ("grant", "reader"), ("index", "first_letters"), ("large_objects", "all")]
+        ("check_constraint", "users.users_initial_check"), ("grant", "reader"),
+        ("index", "first_letters"), ("index", "raises"), ("large_objects", "all")]
     sql = ("SELECT conname, conrelid::regclass::text, conislocal FROM pg_constraint "
            "WHERE connamespace = 'public'::regnamespace AND contype = 'c' ORDER BY 1, 2")
     assert query(url, sql) == query(prod, sql)
@@ -127,6 +136,7 @@ def test_only_a_constraint_that_no_replacement_could_meet_is_lost_and_it_is_list
                        "ORDER BY 1") == ["notes_body_check", "users_initial_check"]
 
 
+@pytest.mark.slow
 def test_the_key_is_private_and_decides_the_replacements(own_home, clone):
     key = own_home.state / "mask-key"
     text = key.read_text()
@@ -177,6 +187,7 @@ def test_a_wrong_mask_fails_before_anything_is_copied(own_home, home, prod):
         for i, (_, said) in enumerate(cases):
             error = agent.error("clone_database", source=f"s{i}", dryRun=0 < i < len(cases) - 1)
             assert error["code"] == "invalid_config" and said in error["message"]
+        assert said in agent.error("clone_database", source=f"s{i}", schemaOnly=True)["message"]
         assert len(agent.ok("list_databases")["databases"]) == before
         assert agent.error("run_sql", source="s0", sql="SELECT 1")["code"] == "invalid_config"
         assert len(agent.call("list_profiles")["warnings"]) == len(WRONG_SETTINGS)
@@ -188,11 +199,16 @@ def test_a_wrong_mask_fails_before_anything_is_copied(own_home, home, prod):
 def test_what_is_kept_when_rules_keys_and_lists_meet(home, new_source):
     url = new_source("""
         CREATE SCHEMA other;
-        CREATE TABLE a (k text PRIMARY KEY, v text, n int, lsn pg_lsn NOT NULL, UNIQUE (k, n));
+        CREATE TABLE a (k text PRIMARY KEY, v text, n int, path jsonpath NOT NULL, UNIQUE (k, n));
         CREATE TABLE other.a (k text, v text);
         CREATE TABLE schema_migrations (version text);
         CREATE TABLE other.schema_migrations (version text);
         CREATE TABLE b (bound text REFERENCES a, loose text, n int);
+        CREATE TYPE ids AS RANGE (subtype = uuid);
+        CREATE TABLE days (id int UNIQUE, day date UNIQUE, language regconfig NOT NULL,
+                           ids ids NOT NULL, waits interval[] NOT NULL);
+        CREATE TABLE salaries (amount int, born date REFERENCES days (day),
+                               gender int REFERENCES days (id));
         CREATE TABLE lists (
             yes text CHECK (yes = 'a' OR yes = 'it''s'), "Yes" char(1) CHECK ("Yes" IN ('a', 'b')),
             negated text CHECK (NOT negated = 'a'), other text CHECK (other NOT IN ('a', 'b')),
@@ -209,12 +225,13 @@ def test_what_is_kept_when_rules_keys_and_lists_meet(home, new_source):
         return {name.removeprefix("public.")
                 for name in plan(mask, excludeTableData=["a"])["result"]["kept"]}
 
-    usual = {"a.n", "b.n", "lists.yes", "lists.Yes"}
+    usual = {"a.n", "b.n", "lists.yes", "lists.Yes", "days.id", "days.language", "days.ids",
+             "days.waits", "salaries.gender"}
     assert kept({}) == usual
     (warning,) = plan({}, excludeTableData=["a"])["warnings"]
     assert 'Add "*.schema_migrations.*" to keep' in warning
-    assert plan({"keep": ["*.schema_migrations.*", "a.lsn"]})["warnings"] == []
-    assert "no replacement for public.a.lsn" in plan({})["errors"][0]["message"]
+    assert plan({"keep": ["*.schema_migrations.*", "a.path"]})["warnings"] == []
+    assert "no replacement for public.a.path" in plan({})["errors"][0]["message"]
     assert "public and other" in plan({"keep": ["a.v"]})["errors"][0]["message"]
     assert kept({"keep": ["*.a.k"]}) == usual | {"a.k", "other.a.k", "b.bound"}
     assert kept({"keep": ["other.a.*", "*.loose", "b.n"],

@@ -92,7 +92,8 @@ static bool copy_source(struct task *t, const struct job *job, struct new_sandbo
 	put(request, "subset", json_object_get(args->subset.object));
 	put(request, "mask", json_object_get(mask));
 	if (!copy_check_majors(t, archive.source_major, server) ||
-	    (mask && !(key = masked_key(t, server->state))) ||
+	    (mask && !reads_rows && !masked_check_rules(t, job, reader.source, &source)) ||
+	    (mask && reads_rows && !(key = masked_key(t, server->state))) ||
 	    (archive.faithful && !(archive.globals = globals_read(t, job, &source, NULL))) ||
 	    (archive.fd = state_scratch(t, server->state)) < 0 || !create_begin(t, fresh) ||
 	    !(dumped = reads_rows ? dumper_read_rows(t, job, &source, key, request, archive.fd,

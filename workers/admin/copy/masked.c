@@ -53,11 +53,32 @@ const struct secret *masked_key(struct task *t, const struct state *state)
 	return NULL;
 }
 
+/* Returns the dump worker's plan for a masked source, or NULL if a rule is wrong. */
+static const json_object *ask_plan(struct task *t, const struct job *job,
+				   const struct source *source, const struct pg_options *options,
+				   json_object *excluded)
+{
+	json_object *request = task_object(t);
+
+	put(request, "mask", json_object_get(source->mask));
+	put(request, "excludeTableData", json_object_get(excluded));
+	put_bool(request, "dryRun", true);
+	return dumper_ask(t, job, VERB_READ_ROWS, options, request, -1);
+}
+
+bool masked_check_rules(struct task *t, const struct job *job, const struct source *source,
+			const struct pg_options *options)
+{
+	json_object *all = task_array(t);
+
+	push_string(all, "*.*");
+	return ask_plan(t, job, source, options, all) != NULL;
+}
+
 bool masked_dry_run(struct task *t, const struct job *job, const struct copy_args *args)
 {
 	const struct config *config = &job->admin->config;
 	const struct source *source = args->source ? source_find(t, config, args->source) : NULL;
-	json_object *request = task_object(t);
 	struct pg_options options;
 
 	if (t->error.code != E_NONE)
@@ -66,12 +87,9 @@ bool masked_dry_run(struct task *t, const struct job *job, const struct copy_arg
 		return fail(t, E_INVALID_ARGUMENTS, "dryRun needs a source that has a mask") ||
 		       with_hint(t, "Without one, a clone keeps every column. list_profiles shows "
 				    "which sources are masked.");
-	put(request, "mask", json_object_get(source->mask));
-	put(request, "excludeTableData", json_object_get(args->exclude_table_data.items));
-	put_bool(request, "dryRun", true);
 	const json_object *plan =
 		source_resolve(t, config, args->source, args->source_url, &options)
-			? dumper_ask(t, job, VERB_READ_ROWS, &options, request, -1)
+			? ask_plan(t, job, source, &options, args->exclude_table_data.items)
 			: NULL;
 
 	put_string(t->result, "sourceName", source->name);

@@ -90,9 +90,13 @@ static const struct known_type *build_type(struct task *t, const struct plan *pl
 		made->type =
 			(struct type){ FAMILY_ARRAY, .parts = parts, .part_count = count,
 				       .delimiter = pg_text(plan->types, row, "delimiter")[0] };
-	} else if (inner == FAMILY_NUMBER || inner == FAMILY_DATE) {
+	} else if (inner == FAMILY_NUMBER || inner == FAMILY_DATE || inner == FAMILY_TIME ||
+		   inner == FAMILY_UUID) {
 		made->type =
 			(struct type){ FAMILY_RANGE, true, .parts = parts, .part_count = count };
+	} else if (first) {
+		/* An array of intervals, or a range of an enum, has no replacement but may stay. */
+		made->type.is_kept = first->type.is_kept;
 	}
 	made->is_built = true;
 	return made;

@@ -118,6 +118,14 @@ static bool refuse_rule(struct task *t, const struct plan_column *c, const char 
 		    plan_name(t, c), why);
 }
 
+/* Returns the name that says what a column holds. For salaries.amount, that is its table's. */
+static const char *telling_name(const struct plan_column *c)
+{
+	static const char *const vague[] = { "amount", "number", "value", NULL };
+
+	return text_in(c->column->name, vague) ? c->table->name : c->column->name;
+}
+
 static bool decide_alone(struct task *t, struct plan_column *c)
 {
 	const enum family family = element_family(c->type);
@@ -129,7 +137,7 @@ static bool decide_alone(struct task *t, struct plan_column *c)
 				   "it is generated; name the columns that it is computed from");
 	if (!c->rule) {
 		c->masked = !(c->type->is_kept || is_listed) ||
-			    personal_name(c->column->name, is_listed ? FAMILY_LABEL : family);
+			    personal_name(telling_name(c), is_listed ? FAMILY_LABEL : family);
 		return true;
 	}
 	c->masked = c->rule->as != NULL;
@@ -166,13 +174,27 @@ static struct key *list_keys(struct task *t, const struct plan *plan)
 	return keys;
 }
 
+/*
+ * Whether a key's values are personal themselves, as a birth date that refers to a calendar is. One
+ * that refers to an "id" holds only a row's number.
+ */
+static bool is_personal_key(const struct key *k)
+{
+	const enum family family = k->child->type->family;
+
+	return personal_name(k->child->column->name,
+			     family == FAMILY_TEXT ? FAMILY_NUMBER : family) &&
+	       !text_equal(k->parent->column->name, "id");
+}
+
 /* A column that can hold only a kept column's values shows no other, so it is kept too. */
 static void follow_kept_parents(const struct key *keys)
 {
 	for (bool changed = true; changed;) {
 		changed = false;
 		for (const struct key *k = keys; k->child; k++)
-			if (k->binds && k->child->masked && !k->child->rule && !k->parent->masked) {
+			if (k->binds && k->child->masked && !k->child->rule && !k->parent->masked &&
+			    !is_personal_key(k)) {
 				k->child->masked = false;
 				changed = true;
 			}
@@ -200,8 +222,7 @@ static bool spread_masks(struct task *t, const struct key *keys)
 					t, kept,
 					task_printf(t,
 						    "a foreign key ties it to %s, which is masked; "
-						    "keep "
-						    "both or neither",
+						    "keep both or neither",
 						    plan_name(t, kept == k->child ? k->parent
 										  : k->child)));
 			kept->masked = changed = true;
@@ -232,7 +253,8 @@ static bool choose_replacement(struct task *t, struct plan_column *c)
 {
 	/* Across a key, both sides need one way, which a list on one side is not. */
 	if (c->labels && !c->in_key &&
-	    (c->type->family == FAMILY_TEXT || c->type->family == FAMILY_NUMBER)) {
+	    (c->type->family == FAMILY_TEXT || c->type->family == FAMILY_NUMBER ||
+	     c->type->family == FAMILY_LABEL)) {
 		struct type *listed = task_alloc(t, 1, sizeof(*listed));
 
 		*listed = type_of_labels(t, c->labels, c->type);
@@ -242,8 +264,7 @@ static bool choose_replacement(struct task *t, struct plan_column *c)
 	return !(c->to_null && c->not_null && c->has_rows) ||
 	       fail(t, E_INVALID_CONFIG,
 		    "the mask has no replacement for %s, which is NOT NULL and of the type %s; "
-		    "keep "
-		    "it, or leave out its rows with excludeTableData",
+		    "keep it, or leave out its rows with excludeTableData",
 		    plan_name(t, c), c->type_name);
 }
 

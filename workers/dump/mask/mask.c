@@ -1,6 +1,7 @@
 #include "workers/dump/mask/mask.h"
 
 #include "ipc/base/text.h"
+#include "workers/dump/mask/personal.h"
 #include "workers/dump/mask/plan.h"
 #include "workers/pg/history.h"
 
@@ -96,7 +97,10 @@ static void respect(struct masker *m, const json_object *constants, unsigned fam
 			masker_cut_numbers(m, constant, sides);
 		if (families & OF(DATE))
 			masker_cut_days(m, constant, sides);
-		if (is_quoted && sides == CUT_BOTH && families & (OF(TEXT) | OF(JSON) | OF(HSTORE)))
+		if (!is_quoted || !(families & (OF(TEXT) | OF(JSON) | OF(HSTORE))))
+			continue;
+		masker_reserve_value(m, constant);
+		if (sides == CUT_BOTH)
 			masker_reserve_words(m, constant,
 					     text_equal(before, "~") || text_equal(before, "~*"));
 	}
@@ -114,14 +118,22 @@ static void respect_conditions(struct task *t, const struct plan *plan, struct m
 		AUTO_TASK struct task one = task_new();
 		const json_object *words = pg_json(&one, found, row, "words");
 		unsigned families = (unsigned)get_int(domains, pg_text(found, row, "domain"));
+		bool spells_secrets = false;
 		size_t count = 0;
 		const struct plan_column *columns =
 			plan_columns_of(plan, (Oid)pg_int(found, row, "table"), &count);
 
 		for (size_t i = 0; i < count; i++)
-			if (columns[i].masked && json_has_string(words, columns[i].column->quoted))
+			if (columns[i].masked &&
+			    json_has_string(words, columns[i].column->quoted)) {
 				families |= families_of(&columns[i]);
-		respect(m, pg_json(&one, found, row, "constants"), families);
+				spells_secrets |=
+					columns[i].type->family == FAMILY_TEXT &&
+					personal_name(columns[i].column->name, FAMILY_LABEL);
+			}
+		/* Constants stay, and those of a religion or a diagnosis may be all its values. */
+		if (!spells_secrets)
+			respect(m, pg_json(&one, found, row, "constants"), families);
 		if (families == 0 || !pg_text(found, row, "name"))
 			continue;
 		json_object *check = push_object(relaxed);

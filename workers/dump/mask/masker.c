@@ -22,7 +22,8 @@ struct masker *masker_new(struct task *t, const struct secret *key, bool is_unic
 	};
 	struct masker *m = task_alloc(t, 1, sizeof(*m));
 
-	*m = (struct masker){ cipher_new(t, key), words_new(t), is_unicode, task_object(t) };
+	*m = (struct masker){ cipher_new(t, key), words_new(t), is_unicode, task_object(t),
+			      .constants = task_object(t) };
 	task_own(t, m, free_buffers);
 	masker_reserve_words(m, "http https www com net org", false);
 	for (size_t i = 0; i < COUNT_OF(limits); i++) {

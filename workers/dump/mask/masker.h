@@ -16,6 +16,8 @@ struct masker {
 	/* From the constraints */
 	json_object *reserved;		/* as keys, the words that stay; in lower case */
 	uint64_t reserved_lengths[256]; /* a bit for each such word, by its first byte */
+	json_object *constants;		/* as keys, the whole values that stay */
+	uint64_t constant_lengths[256];
 	struct buf number_cuts, day_cuts;
 	/* Scratch space for text.c */
 	struct buf pieces, shape;
@@ -32,6 +34,7 @@ enum cut_sides {
 struct masker *masker_new(struct task *t, const struct secret *key, bool is_unicode) NEVER_NULL;
 
 /* These take a constraint's constant. One that is not of their kind is ignored. */
+void masker_reserve_value(struct masker *m, const char *constant);
 void masker_reserve_words(struct masker *m, const char *constant, bool is_regex);
 void masker_cut_numbers(struct masker *m, const char *constant, enum cut_sides sides);
 void masker_cut_days(struct masker *m, const char *constant, enum cut_sides sides);

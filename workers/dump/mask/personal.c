@@ -22,7 +22,7 @@ static const struct {
 	  "*phone mobile cell tel fax msisdn whatsapp imei ip ipaddress ipv "
 	  "ssn sin nin nino tin cpf aadhaar *socialsecurity *passport nationalid taxid taxnumber "
 	  "idnumber idcard licensenumber licencenumber insurancenumber nhsnumber mrn "
-	  "*cardnumber cardno creditcard ccnumber pan cvv cvc iban accountnumber accountno bankaccount "
+	  "*cardnumber cardno *creditcard ccnumber pan cvv cvc iban accountnumber accountno *bankaccount "
 	  "routingnumber sortcode pin otp passcode password secret verificationcode "
 	  "*salary salaries wage wages income compensation payrate hourlyrate grosspay netpay networth "
 	  "creditscore *latitude *longitude lat lon lng long gps zip zipcode postcode postal postalcode "

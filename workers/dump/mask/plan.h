@@ -13,7 +13,7 @@ struct plan_column {
 	const struct rows_column *column;
 	const char *type_oid, *type_name;
 	const struct type *type;
-	const json_object *labels; /* to which a CHECK limits it, or NULL */
+	const json_object *labels; /* to which a CHECK or partitions limit it, or NULL */
 	const json_object *words;  /* of its expression, if it is generated */
 	bool not_null;
 	bool has_rows; /* to copy */

@@ -124,6 +124,30 @@ static bool is_reserved(const struct masker *m, const char *run, size_t len)
 	return get(m->reserved, folded) != NULL;
 }
 
+void masker_reserve_value(struct masker *m, const char *constant)
+{
+	size_t len = strlen(constant);
+	char bare[RESERVED_MAX_LEN + 1] = "";
+
+	while (len > 0 && constant[len - 1] == ' ')
+		len--;
+	if (len == 0 || len > RESERVED_MAX_LEN)
+		return;
+	put_bool(m->constants, memcpy(bare, constant, len), true);
+	m->constant_lengths[(unsigned char)constant[0]] |= (uint64_t)1 << len;
+	masker_cut_days(m, bare, CUT_BOTH); /* so that no other date becomes this one */
+}
+
+static bool is_constant(const struct masker *m, const char *text, size_t len)
+{
+	if (len == 0 || len > RESERVED_MAX_LEN ||
+	    !(m->constant_lengths[(unsigned char)text[0]] >> len & 1) || memchr(text, '\0', len))
+		return false;
+	char whole[RESERVED_MAX_LEN + 1] = "";
+
+	return get(m->constants, memcpy(whole, text, len)) != NULL;
+}
+
 static size_t count_reserved(const struct masker *m, const char *text, size_t len)
 {
 	size_t count = 0;
@@ -397,14 +421,15 @@ static void replace_pieces(struct masker *m, char *text, size_t len)
 		spell(m, &pieces[i], cipher_draw(&tweak, pieces[i].size), text);
 	if (is_large)
 		return;
-	/* A result of another form, or with a reserved word, is some other value's replacement. */
+	/* A constant, or a result of another form or with a reserved word, is some other value's
+	 * replacement. */
 	do {
 		uint128 rest = number = cipher_permute(&tweak, number, size);
 
 		for (size_t i = count; i-- > 0; rest /= pieces[i].size)
 			spell(m, &pieces[i], (uint64_t)(rest % pieces[i].size), text);
 	} while (count_reserved(m, text, len) != reserved || date_is_iso(text, len) ||
-		 is_hex(text, len));
+		 is_hex(text, len) || is_constant(m, text, len));
 }
 
 void mask_text(struct masker *m, const char *value, size_t len, struct buf *out)
@@ -416,7 +441,9 @@ void mask_text(struct masker *m, const char *value, size_t len, struct buf *out)
 		len--;
 	const enum form form = form_of(m, value, len);
 
-	if (form == FORM_PROSE) {
+	if (is_constant(m, value, len)) {
+		buf_add(out, value, len);
+	} else if (form == FORM_PROSE) {
 		write_prose(m, value, len, out);
 	} else if (form == FORM_SHAPE && len > 0) {
 		buf_add(out, value, len);

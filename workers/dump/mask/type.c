@@ -122,8 +122,9 @@ static bool is_reversed(const struct type *bound, const struct buf *low, const s
 		return false;
 	if (bound->family == FAMILY_NUMBER)
 		return strtold(low->data + 1, NULL) > strtold(high->data + 1, NULL);
-	/* Years stay, so only bounds in one year can have changed places. */
-	return strncmp(low->data, high->data, strlen("\"2000")) == 0 &&
+	/* Years stay, so only dates of one year can have changed places. */
+	return (bound->family != FAMILY_DATE ||
+		strncmp(low->data, high->data, strlen("\"2000")) == 0) &&
 	       strcmp(low->data, high->data) > 0;
 }
 
@@ -238,7 +239,8 @@ struct type type_named(const char *name)
 		{ " money ",						{ FAMILY_NUMBER, true, mask_money } },
 		{ " date timestamp timestamptz ",			{ FAMILY_DATE, true, mask_date } },
 		{ " time timetz ",					{ FAMILY_TIME, true, mask_time } },
-		{ " interval oid ",					{ FAMILY_UNKNOWN, true } },
+		{ " interval oid xid xid8 pg_lsn pg_snapshot txid_snapshot regclass regconfig regnamespace regtype ",
+									{ FAMILY_UNKNOWN, true } },
 		{ " bool ",						{ FAMILY_BOOLEAN, true, mask_boolean } },
 		{ " uuid ",						{ FAMILY_UUID, true, mask_hex } },
 		{ " json jsonb ",					{ FAMILY_JSON, false, mask_json } },

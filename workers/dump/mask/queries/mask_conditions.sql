@@ -22,6 +22,18 @@ WITH conditions AS (
     SELECT inhrelid, 0, NULL, NULL, NULL, pg_get_partkeydef(inhparent), pg_get_expr(relpartbound, inhrelid), NULL
     FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_partitioned_table ON partrelid = inhparent
     WHERE partstrat <> 'h' AND inhrelid = ANY ($1)
+    UNION ALL
+    -- Partitions by list, with none for other values, limit their key as a CHECK would.
+    SELECT partrelid, 0, NULL, NULL, NULL, '', format('%I = ANY (ARRAY[%s])', attname, list), quote_ident(attname)
+    FROM pg_partitioned_table
+    JOIN pg_class c ON c.oid = partrelid
+    JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
+    CROSS JOIN LATERAL (
+        SELECT string_agg(m[1], ', ') AS list
+        FROM pg_inherits JOIN pg_class part ON part.oid = inhrelid,
+             regexp_matches(pg_get_expr(part.relpartbound, inhrelid), $$(?:'[^']*')+|[0-9.]+$$, 'g') m
+        WHERE inhparent = partrelid) bounds
+    WHERE partstrat = 'l' AND partdefid = 0 AND NOT c.relispartition AND partrelid = ANY ($1)
 )
 SELECT c.table, domain, nspname AS schema, owner, name, subject,
        (SELECT json_agg(word[1]) FROM regexp_matches(reads, $$'[^']*'|(?:"[^"]*")+|\w+$$, 'g') word) AS words,
