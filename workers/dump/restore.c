@@ -272,6 +272,14 @@ static bool is_masks_doing(const struct job *job, const json_object *entry, cons
 		(job->args->relaxed_checks.items && text_equal(state, "42830")));
 }
 
+/* Whether a materialized view may have failed for want of rows, as by dividing by a count. */
+static bool is_subsets_doing(const struct job *job, const json_object *entry, const char *state)
+{
+	return job->rows >= 0 && state &&
+	       text_equal(get_string(entry, "kind"), "MATERIALIZED VIEW DATA") &&
+	       (text_starts(state, "22") || text_starts(state, "23") || text_starts(state, "P0"));
+}
+
 static bool run_entry(struct task *t, struct restore *r, const json_object *entry, bool late)
 {
 	const char *sql = get_string(entry, "sql"), *kind = get_string(entry, "kind");
@@ -348,6 +356,7 @@ static bool restore_each(struct task *t, struct restore *r, const struct buf *li
 					   : run_entry(&one, r, entry, !section))
 			continue;
 		if (!may_skip(entry, &one.error, !section) &&
+		    !is_subsets_doing(r->job, entry, one.error.sqlstate) &&
 		    !is_masks_doing(r->job, entry, one.error.sqlstate))
 			return fail(t,
 				    job_is_outage(one.error.code) ? one.error.code

@@ -178,6 +178,50 @@ def test_every_kind_of_object_and_value_comes_through(mcp, new_source):
         assert ("large_objects", "all") in skipped(db)
 
 
+def test_only_what_is_needed_is_read(mcp, source_server, new_source):
+    """No foreign table, no excluded one, and no scan where a few parents have most children."""
+    url = new_source("""
+        CREATE TABLE found (id int PRIMARY KEY, tid int REFERENCES found);
+        INSERT INTO found SELECT n, nullif(n - 1, 9) FROM generate_series(10, 19) n;
+        CREATE TABLE busy (id int REFERENCES found) WITH (autovacuum_enabled = off);
+        INSERT INTO busy SELECT 10 FROM generate_series(1, 2000) UNION ALL SELECT 19;
+        CREATE INDEX ON busy (id); ANALYZE;
+        CREATE TABLE notes (id int REFERENCES found);
+        CREATE TABLE old_notes () INHERITS (notes);
+        INSERT INTO notes VALUES (18); INSERT INTO old_notes VALUES (10), (19);
+        CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER nowhere FOREIGN DATA WRAPPER nothing;
+        CREATE FOREIGN TABLE far_notes () INHERITS (notes) SERVER nowhere;
+        CREATE TABLE days (id int) PARTITION BY RANGE (id);
+        CREATE TABLE days_0 PARTITION OF days FOR VALUES FROM (0) TO (3);
+        CREATE TABLE days_1 PARTITION OF days FOR VALUES FROM (3) TO (20000);
+        CREATE FOREIGN TABLE days_2 PARTITION OF days DEFAULT SERVER nowhere;
+        INSERT INTO days SELECT generate_series(1, 10001);
+        CREATE TABLE "a""b" (id int); INSERT INTO "a""b" VALUES (1), (2);
+        CREATE FOREIGN TABLE far () INHERITS ("a""b") SERVER nowhere;
+        CREATE MATERIALIZED VIEW share AS SELECT 1 / count(*) FROM busy WHERE id = 10""")
+    with clone(mcp, as_owner(source_server, url), excludeTableData=["notes", "days_1"], subset={
+            "found": {"where": "id = 17"}, 'public."a""b"': {"where": '"a""b".id = 2'}}) as db:
+        assert counts(db) == {
+            "public.found": ("named", 10), "public.busy": ("linked", 1),
+            "public.notes": ("excluded", 0), "public.old_notes": ("linked", 1),
+            "public.days": ("small", 2), 'public."a""b"': ("named", 1)}
+        assert ("materialized_view_data", "share") in skipped(db)
+    fetched = "SELECT idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'busy'"
+    wait_until(lambda: query(url, fetched) == [(1,)], "the one row was found by its index")
+
+
+@pytest.mark.slow
+def test_the_indexes_of_all_tables_need_not_fit_in_the_lock_table(mcp):
+    with Server(["max_locks_per_transaction=10", "max_connections=10"]) as server:
+        server.sql("CREATE TABLE root (id int PRIMARY KEY); INSERT INTO root VALUES (1)")
+        columns = "".join(f", c{n} int UNIQUE" for n in range(30))
+        for n in range(50):
+            server.sql(f"CREATE TABLE t{n} (id int REFERENCES root{columns}); "
+                       f"INSERT INTO t{n} VALUES (1)")
+        with clone(mcp, server.url(), subset={"root": {"limit": 1}}) as db:
+            assert [rows for _, rows in counts(db).values()] == [1] * 51
+
+
 @pytest.mark.slow
 def test_percent_exclusions_and_long_chains(mcp, new_source):
     url = new_source("""
@@ -202,19 +246,22 @@ def test_too_many_rows_are_refused(mcp, new_source):
     assert error["code"] == "result_too_large"
 
 
-@pytest.mark.parametrize("change", ["DELETE FROM child", "TRUNCATE child"])
+@pytest.mark.parametrize("change", ["DELETE FROM child", "TRUNCATE child",
+                                    "ALTER TABLE child DETACH PARTITION part"])
 def test_rows_are_of_one_snapshot_or_the_clone_fails(mcp, new_source, change):
     url = new_source("""CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent VALUES (1);
-                        CREATE TABLE child (id int REFERENCES parent);
+                        CREATE TABLE child (id int REFERENCES parent) PARTITION BY LIST (id);
+                        CREATE TABLE part PARTITION OF child FOR VALUES IN (1);
+                        CREATE TABLE rest PARTITION OF child DEFAULT;
                         INSERT INTO child VALUES (1)""")
     with contextlib.closing(psycopg2.connect(url)) as conn:
-        conn.cursor().execute(f"LOCK child; {change}; UPDATE parent SET id = 2; "
+        conn.cursor().execute(f"LOCK child; {change}; INSERT INTO parent VALUES (2); "
                               "INSERT INTO child VALUES (2)")
         call = mcp.begin("clone_database", sourceDatabaseUrl=url, subset={"parent": {"limit": 9}})
         wait_until(lambda: query(url, "SELECT 1 FROM pg_locks WHERE NOT granted"), "pg_dump waits")
         conn.commit()
     envelope = mcp.finish(call)
-    if change.startswith("TRUNCATE"):
+    if not change.startswith("DELETE"):
         assert [error["code"] for error in envelope["errors"]] == ["schema_changing"]
         return
     with Sandbox(mcp, envelope["result"]) as db:

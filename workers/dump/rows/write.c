@@ -81,6 +81,9 @@ static bool relay_chosen(struct task *t, struct writer *w, struct rows_table *ta
 		if (!relay(t, w, table, buf_str(&sql)))
 			return false;
 	}
+	/* The locks on all tables' indexes together could fill the source's lock table. */
+	if (!pg_command(t, w->rows->conn, "ROLLBACK TO pgsandbox_rows"))
+		return false;
 	return (size_t)table->copied == table->tid_count ||
 	       fail(t, E_RESTORE_FAILED, "the source gave %" PRId64 " of the %zu chosen rows",
 		    table->copied, table->tid_count);
@@ -144,7 +147,8 @@ bool rows_write(struct task *t, const struct rows *rows, int output)
 	buf_printf(&w.line.out, "SET client_encoding = %s;\n%s",
 		   PQparameterStatus(rows->conn, "client_encoding"), sql_rows_script_start);
 	/* The sequences come first, since listing them is slow without sequential scans. */
-	ok = ok && write_sequences(t, &w) && pg_command(t, rows->conn, "SET enable_seqscan = off");
+	ok = ok && write_sequences(t, &w) &&
+	     pg_command(t, rows->conn, "SET enable_seqscan = off; SAVEPOINT pgsandbox_rows");
 	for (size_t i = 0; ok && i < rows->table_count; i++)
 		ok = write_table(t, &w, &rows->tables[i]);
 	buf_add_str(&w.line.out, "COMMIT;\n");

@@ -13,12 +13,6 @@ enum {
 	TIMEOUT_GRACE_MS = 1000
 };
 
-const struct rows_table *choice_member(const struct chooser *chooser, const struct choice *choice,
-				       size_t index)
-{
-	return rows_find(chooser->rows, (Oid)json_object_get_int64(json_at(choice->family, index)));
-}
-
 /* Takes the settings under which run_sql would read the caller's names and constants. */
 static bool enter(struct task *t, const struct chooser *chooser)
 {
@@ -72,9 +66,8 @@ static const PGresult *find_table(struct task *t, const struct rows *rows, const
 /* A generated column does not count as kept, since it may be computed from masked ones. */
 static bool is_kept(const struct chooser *chooser, const struct choice *choice, const char *name)
 {
-	for (size_t i = 0; chooser->masked && i < json_count(choice->family); i++) {
-		const struct rows_column *column =
-			rows_column(choice_member(chooser, choice, i), name);
+	for (size_t i = 0; chooser->masked && i < choice->family->count; i++) {
+		const struct rows_column *column = rows_column(choice->family->members[i], name);
 
 		if (!column || column->rewrite || column->generated)
 			return false;
@@ -101,20 +94,6 @@ static const char *key_order(struct task *t, const struct chooser *chooser,
 		}
 	}
 	return list.len > 0 ? task_printf(t, "ORDER BY %s", buf_str(&list)) : "";
-}
-
-/* Returns the FROM and WHERE for all rows that can be copied, which a foreign partition's cannot.
- */
-static const char *all_rows(struct task *t, const struct chooser *chooser,
-			    const struct choice *choice)
-{
-	AUTO_BUF struct buf oids = { 0 };
-
-	for (size_t i = 0; i < json_count(choice->family); i++)
-		if (!choice_member(chooser, choice, i)->excluded)
-			buf_join(&oids, ",", json_text(json_at(choice->family, i)));
-	return task_printf(t, "FROM %s WHERE tableoid = ANY ('{%s}')", choice->table->quoted,
-			   buf_str(&oids));
 }
 
 static bool admit(struct task *t, const struct chooser *chooser, const char *sql)
@@ -149,8 +128,13 @@ static bool plan_where(struct task *t, const struct chooser *chooser, const char
 	if (!condition_check(t, where) ||
 	    (chooser->masked && !(where = condition_over_kept(t, where, table->name, kept))))
 		return false;
-	const char *plain = task_printf(t, "SELECT tableoid, ctid FROM %s WHERE (\n%s\n)",
-					table->quoted, where);
+	/* A subquery needs an alias, and the condition may use the table's name. */
+	const char *from = choice->family->from == table->quoted
+				   ? table->quoted
+				   : task_printf(t, "%s AS %s", choice->family->from,
+						 pg_name(t, chooser->rows->conn, table->name));
+	const char *plain =
+		task_printf(t, "SELECT tableoid, ctid FROM %s WHERE (\n%s\n)", from, where);
 
 	choice->has_where = true;
 	choice->sql =
@@ -159,7 +143,7 @@ static bool plan_where(struct task *t, const struct chooser *chooser, const char
 				  t,
 				  "SELECT tableoid, ctid FROM (SELECT tableoid, ctid%s FROM %s) "
 				  "AS pgsandbox_kept WHERE (%s)",
-				  buf_str(&columns), table->quoted, where)
+				  buf_str(&columns), from, where)
 			: plain;
 	return admit(t, chooser, plain);
 }
@@ -189,8 +173,8 @@ static bool plan(struct task *t, const struct chooser *chooser, const struct sub
 
 	if (!found)
 		return false;
-	*choice = (struct choice){ rows_find(chooser->rows, (Oid)pg_int(found, 0, "oid")),
-				   pg_json(t, found, 0, "family") };
+	choice->table = rows_find(chooser->rows, (Oid)pg_int(found, 0, "oid"));
+	choice->family = &chooser->families[choice->table - chooser->rows->tables];
 	if (choice->table->excluded)
 		return fail(t, E_INVALID_ARGUMENTS,
 			    "its rows are left out, by excludeTableData or as it is unlogged on a "
@@ -202,7 +186,7 @@ static bool plan(struct task *t, const struct chooser *chooser, const struct sub
 		       with_hint(t, "Name %s, with where.", choice->table->root->quoted);
 	if (input->where)
 		return plan_where(t, chooser, input->where, choice);
-	const char *all = all_rows(t, chooser, choice);
+	const char *all = task_printf(t, "FROM %s AS named", choice->family->from);
 
 	if (input->percent)
 		plan_percent(t, all, input->percent, choice);
@@ -242,7 +226,7 @@ static bool run(struct task *t, const struct chooser *chooser, const struct choi
 bool choice_run(struct task *t, const struct chooser *chooser, const struct choice *choice,
 		struct walk *w)
 {
-	if (run(t, chooser, choice, w))
+	if (run(t, chooser, choice, w) && walk_unlock(t, w))
 		return true;
 	task_add_context(t, "subset of %s", choice->table->quoted);
 	return false;

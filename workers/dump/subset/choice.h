@@ -9,6 +9,7 @@
 /* What all choices share. */
 struct chooser {
 	const struct rows *rows;
+	const struct family *families; /* one for each of rows->tables */
 	struct source_guard guard;
 	const char *search_path;
 	int64_t deadline_ms;
@@ -18,10 +19,10 @@ struct chooser {
 /* The task owns the members. */
 struct choice {
 	const struct rows_table *table;
-	const json_object *family; /* the oids of the table and of all that inherit from it */
-	const char *sql;	   /* returns a tableoid and a ctid for each row */
-	const char *count_sql;	   /* returns the $1 of that query; or NULL */
-	bool has_where;		   /* so the query holds a caller's SQL */
+	const struct family *family;
+	const char *sql;       /* returns a tableoid and a ctid for each row */
+	const char *count_sql; /* returns the $1 of that query; or NULL */
+	bool has_where;	       /* so the query holds a caller's SQL */
 };
 
 /* Finds the table, and checks any condition without running it. It takes no lock. */
@@ -29,8 +30,5 @@ MUST_USE bool choice_plan(struct task *t, const struct chooser *chooser,
 			  const struct subset_choice *input, struct choice *choice);
 MUST_USE bool choice_run(struct task *t, const struct chooser *chooser, const struct choice *choice,
 			 struct walk *w);
-/* Returns a member of the choice's family. */
-const struct rows_table *choice_member(const struct chooser *chooser, const struct choice *choice,
-				       size_t index);
 
 #endif

@@ -61,12 +61,13 @@ struct subset *subset_plan(struct task *t, const struct job *job, const struct r
 	};
 	s->choices = task_alloc(t, s->choice_count, sizeof(*s->choices));
 	s->reasons = task_alloc(t, rows->table_count + 1, sizeof(*s->reasons));
-	if (!enter_source(t, job, has_where, &s->chooser))
+	if (!enter_source(t, job, has_where, &s->chooser) ||
+	    !(s->chooser.families = family_read_all(t, rows)))
 		return NULL;
 	for (size_t i = 0; i < s->choice_count; i++)
 		if (!choice_plan(t, &s->chooser, &inputs[i], &s->choices[i]))
 			return NULL;
-	return (s->walk = walk_new(t, rows, s->chooser.masked, job->admin)) ? s : NULL;
+	return (s->walk = walk_new(t, rows, s->chooser.families, job->admin)) ? s : NULL;
 }
 
 /* Gives a reason to each table that is named, or linked to one that is, or excluded. */
@@ -76,9 +77,8 @@ static void find_linked(struct task *t, const struct subset *s)
 	bool *linked = task_alloc(t, rows->table_count, sizeof(*linked));
 
 	for (size_t c = 0; c < s->choice_count; c++) {
-		for (size_t i = 0; i < json_count(s->choices[c].family); i++) {
-			const struct rows_table *member =
-				choice_member(&s->chooser, &s->choices[c], i);
+		for (size_t i = 0; i < s->choices[c].family->count; i++) {
+			const struct rows_table *member = s->choices[c].family->members[i];
 
 			s->reasons[member->root - rows->tables] = "named";
 			linked[walk_group(s->walk, member) - s->walk->tables] = true;
@@ -96,11 +96,15 @@ static void find_linked(struct task *t, const struct subset *s)
 /* Adds all rows of a table, with its partitions, if it is small. Returns its reason, or NULL. */
 static const char *add_if_small(struct task *t, struct walk *w, const struct rows_table *table)
 {
-	const char *from =
-		task_printf(t, "FROM %s%s", table->partitioned ? "" : "ONLY ", table->quoted);
-	const PGresult *row = pg_query(
-		t, w->rows->conn, sql_subset_is_compact,
-		PG_PARAMS(task_decimal(t, table->oid), task_decimal(t, SMALL_TABLE_BYTES)));
+	const struct family family = family_without_heirs(t, &w->families[table - w->rows->tables]);
+	const char *from = task_printf(t, "FROM %s AS unlinked", family.from);
+	AUTO_BUF struct buf oids = { 0 };
+
+	for (size_t i = 0; i < family.count; i++)
+		buf_join(&oids, ",", task_decimal(t, family.members[i]->oid));
+	const PGresult *row = pg_query(t, w->rows->conn, sql_subset_is_compact,
+				       PG_PARAMS(task_printf(t, "{%s}", buf_str(&oids)),
+						 task_decimal(t, SMALL_TABLE_BYTES)));
 
 	if (!row || !pg_bool(row, 0, "is_compact"))
 		return row ? "large" : NULL;
@@ -122,7 +126,8 @@ static bool add_small_tables(struct task *t, const struct subset *s)
 		const struct rows_table *table = &rows->tables[i];
 
 		if (table->root == table && !s->reasons[i] &&
-		    !(s->reasons[i] = add_if_small(t, s->walk, table)))
+		    (!(s->reasons[i] = add_if_small(t, s->walk, table)) ||
+		     !walk_unlock(t, s->walk)))
 			return false;
 	}
 	return true;

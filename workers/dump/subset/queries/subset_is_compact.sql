@@ -1,3 +1,2 @@
--- Whether the table $1, with its partitions, takes at most $2 bytes.
-SELECT coalesce((SELECT sum(pg_table_size(relid)) FROM pg_partition_tree($1::oid)), pg_table_size($1::oid))
-       <= $2::int8 AS is_compact
+-- Whether the tables $1 take at most $2 bytes together.
+SELECT sum(pg_table_size(oid)) <= $2::int8 AS is_compact FROM unnest($1::oid[]) oid
