@@ -202,9 +202,10 @@ void fill_table(struct generator *g, struct gen_table *table)
 		table->shortfall = blame_parents(g->t, table);
 }
 
-bool fill_sequences(struct generator *g, const struct gen_table *table, struct refusal *refusal)
+bool fill_sequences(struct generator *g, const struct gen_table *table)
 {
 	AUTO_TASK struct task t = task_new();
+	PGconn *conn = g->session->conn;
 
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct gen_column *c = &table->columns[i];
@@ -213,27 +214,24 @@ bool fill_sequences(struct generator *g, const struct gen_table *table, struct r
 
 		if (!sequence)
 			continue;
-		const PGresult *row = generator_try(
-			g, &t,
-			task_printf(&t,
-				    "SELECT %s(v, %" PRId64
-				    ")::bigint AS last FROM (SELECT %s(%s) FROM %s) t (v) "
-				    "WHERE v %s (SELECT last_value FROM %s)",
-				    rises ? "least" : "greatest", get_int(c->sequence, "end"),
-				    rises ? "max" : "min", c->quoted, table->from,
-				    rises ? ">=" : "<=", sequence),
-			refusal);
+		const PGresult *row =
+			pg_query(&t, conn,
+				 task_printf(&t,
+					     "SELECT %s(v, %" PRId64
+					     ")::bigint AS last FROM (SELECT %s(%s) FROM %s) t (v) "
+					     "WHERE v %s (SELECT last_value FROM %s)",
+					     rises ? "least" : "greatest",
+					     get_int(c->sequence, "end"), rises ? "max" : "min",
+					     c->quoted, table->from, rises ? ">=" : "<=", sequence),
+				 PG_NO_PARAMS);
 
 		/* RESTART gives the sequence a new file, which belongs to this transaction. */
 		if (!row ||
 		    (PQntuples(row) > 0 &&
-		     !generator_try(
-			     g, &t,
-			     task_printf(&t, "ALTER SEQUENCE %s RESTART; SELECT setval(%s, %s)",
-					 sequence, pg_literal(&t, g->session->conn, sequence),
-					 pg_text(row, 0, "last")),
-			     refusal)))
-			return false;
+		     !pg_command(&t, conn, "ALTER SEQUENCE %s RESTART; SELECT setval(%s, %s)",
+				 sequence, pg_literal(&t, conn, sequence),
+				 pg_text(row, 0, "last"))))
+			return task_inherit(g->t, &t);
 	}
 	return true;
 }

@@ -7,7 +7,6 @@
 /* Sets table->inserted and, if that is too few, table->shortfall. Check generator_failed(). */
 void fill_table(struct generator *g, struct gen_table *table);
 /* Moves the table's sequences past its values. Unlike setval() alone, a rollback undoes this. */
-MUST_USE bool fill_sequences(struct generator *g, const struct gen_table *table,
-			     struct refusal *refusal);
+MUST_USE bool fill_sequences(struct generator *g, const struct gen_table *table);
 
 #endif

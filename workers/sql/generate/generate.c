@@ -38,8 +38,6 @@ static bool close_cycles(struct generator *g, size_t place)
  */
 static bool fill_tables(struct generator *g)
 {
-	bool complete = true;
-
 	g->lists = task_object(g->t);
 	for (size_t i = 0; i < g->order_count; i++) {
 		g->order[i]->inserted = 0;
@@ -50,20 +48,19 @@ static bool fill_tables(struct generator *g)
 
 		if (!table->unfillable.reason)
 			fill_table(g, table);
-		if (table->inserted > 0 && !fill_sequences(g, table, &table->unfillable))
-			complete = false;
 		if (!close_cycles(g, i))
 			return false;
 	}
-	return complete;
+	return true;
 }
 
-/* Checks what was deferred, puts the schema back, and renews the statistics. */
+/* Checks what was deferred, renews the statistics, moves the sequences and puts the schema back. */
 static bool finish(struct generator *g)
 {
 	PGconn *conn = g->session->conn;
 
-	if (!pg_command(g->t, conn, "SET CONSTRAINTS ALL IMMEDIATE"))
+	/* Each change to a table makes Postgres examine every plan kept for a foreign key. */
+	if (!pg_command(g->t, conn, "SET CONSTRAINTS ALL IMMEDIATE; DISCARD PLANS"))
 		return false;
 	for (size_t i = 0; i < g->order_count; i++)
 		if (g->order[i]->inserted > 0) {
@@ -74,6 +71,14 @@ static bool finish(struct generator *g)
 				task_warn(g->t, "%s was not analyzed: %s", g->order[i]->label,
 					  refusal.reason);
 		}
+	/*
+	 * No savepoint may follow: once a transaction has given many relations new files, Postgres
+	 * goes through all that it has opened at the end of every savepoint.
+	 */
+	for (size_t i = 0; i < g->order_count; i++)
+		if (generator_failed(g) ||
+		    (g->order[i]->inserted > 0 && !fill_sequences(g, g->order[i])))
+			return false;
 	for (size_t i = json_count(g->undo); i-- > 0;)
 		if (generator_failed(g) ||
 		    !pg_command(g->t, conn, "%s", json_string_at(g->undo, i)))

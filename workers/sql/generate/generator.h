@@ -71,7 +71,7 @@ struct gen_column {
 	bool not_null;
 	const char *generated;	     /* its expression */
 	const char *default_value;   /* if that is a constant */
-	const json_object *sequence; /* {quoted, start, step, end} */
+	const json_object *sequence; /* {quoted, start, step, end, mine} */
 	bool referenced;	     /* by a foreign key */
 	bool checked;		     /* a CHECK or a partition bound reads it */
 	struct column_plan {

@@ -305,8 +305,15 @@ static void read_table(struct generator *g, const PGresult *rows, int row, struc
 	if (pg_text(rows, row,
 		    "regular_bounds")) /* rows should not all go to a default partition */
 		add_check(t, table, pg_text(rows, row, "regular_bounds"), true);
-	for (size_t i = 0; i < table->column_count; i++)
+	for (size_t i = 0; i < table->column_count; i++) {
+		const json_object *sequence = table->columns[i].sequence;
+
 		add_column_checks(t, table, &table->columns[i]);
+		if (sequence && !get_bool(sequence, "mine"))
+			table->unfillable.reason =
+				task_printf(t, "another role owns its sequence %s",
+					    get_string(sequence, "quoted"));
+	}
 	add_indexes(t, table, pg_json(t, rows, row, "indexes"));
 }
 

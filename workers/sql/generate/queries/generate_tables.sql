@@ -17,7 +17,8 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.oid::regclass AS quoted,
                                    THEN pg_get_expr(d.adbin, c.oid) END,
                    'sequence', (
                        SELECT json_build_object('quoted', seqrelid::regclass, 'start', seqstart,
-                                  'step', seqincrement,
+                                  'step', seqincrement, 'mine', (SELECT pg_has_role(relowner, 'USAGE')
+                                                                 FROM pg_class WHERE oid = seqrelid),
                                   'end', CASE WHEN seqincrement > 0 THEN seqmax ELSE seqmin END)
                        FROM pg_sequence WHERE seqrelid = ANY (ARRAY(
                            SELECT refobjid FROM pg_depend
