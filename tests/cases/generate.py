@@ -111,8 +111,9 @@ SHOP = """
 CREATE TABLE customers (id serial PRIMARY KEY, email text NOT NULL UNIQUE, name text NOT NULL,
     phone text, created_at timestamptz NOT NULL, updated_at timestamptz NOT NULL);
 CREATE TABLE orders (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, reference uuid NOT NULL,
-    customer_id int NOT NULL REFERENCES customers, price numeric(6,2) NOT NULL);
-CREATE TABLE receipts (order_id bigint PRIMARY KEY REFERENCES orders);
+    customer_id int NOT NULL REFERENCES customers, price numeric(6,2) NOT NULL,
+    created_at timestamptz NOT NULL);
+CREATE TABLE receipts (order_id bigint PRIMARY KEY REFERENCES orders, created_at timestamptz);
 CREATE TABLE notes (body text);
 """
 

@@ -78,9 +78,14 @@ def test_values_look_right_and_follow_the_seed(db):
     parents = [row[2] for row in orders]
     assert max(map(parents.count, parents)) >= 10 and len(set(parents)) > 100
     assert query(url, "SELECT reltuples, (SELECT count(*) FROM pg_stats WHERE tablename = relname) "
-                      "FROM pg_class WHERE relname = 'orders'") == [(300, 4)]
+                      "FROM pg_class WHERE relname = 'orders'") == [(300, 5)]
     assert query(url, "SELECT nextval('customers_id_seq'), nextval('orders_id_seq')") == [
         (301, 301)]
+    fill(db, tables={"orders": 50})
+    assert query(url, """
+        SELECT bool_and(c.created_at < o.created_at), bool_and(o.created_at < r.created_at)
+        FROM customers c JOIN orders o ON customer_id = c.id LEFT JOIN receipts r ON order_id = o.id
+        """) == [(True, True)]
 
 
 def test_tables_brings_in_parents_and_leaves_the_rest_alone(db, shared_home):

@@ -156,7 +156,9 @@ struct gen_table {
 	bool spread_evenly; /* each of its parents will need a child to point back at */
 	int64_t existing, wanted;
 	size_t visited;
-	size_t place; /* in the order of filling */
+	size_t place;		      /* in the order of filling */
+	size_t height;		      /* how many generations of tables descend from it */
+	double born_from, born_until; /* when its rows are created, as shares of the whole time */
 	struct refusal unfillable;
 	/* Set by fill.c */
 	int64_t inserted;

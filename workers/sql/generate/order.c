@@ -194,16 +194,53 @@ static void break_cycles(struct generator *g)
 			}
 }
 
-static void add_in_order(struct generator *g, struct gen_table *table)
+static void add_in_order(struct generator *g, struct gen_table *table, bool all)
 {
-	if (table->wanted == 0 || table->visited == g->visit)
+	if ((table->wanted == 0 && !all) || table->visited == g->visit)
 		return;
 	table->visited = g->visit;
 	for (size_t i = 0; i < table->foreign_key_count; i++)
 		if (!table->foreign_keys[i].late)
-			add_in_order(g, table->foreign_keys[i].parent);
+			add_in_order(g, table->foreign_keys[i].parent, all);
 	table->place = g->order_count;
 	g->order[g->order_count++] = table;
+}
+
+/* Puts in g->order, parents first, all tables or only those to fill. */
+static void sort_tables(struct generator *g, bool all)
+{
+	g->visit++;
+	g->order_count = 0;
+	for (size_t i = 0; i < g->table_count; i++)
+		add_in_order(g, &g->tables[i], all);
+}
+
+/*
+ * Gives each table a period that follows those of its parents, so that no row is older than a row
+ * that it refers to. Tables that get no rows count too, since another call may fill them.
+ */
+static void share_out_time(struct generator *g)
+{
+	sort_tables(g, true);
+	for (size_t n = g->order_count; n-- > 0;)
+		for (size_t i = 0; i < g->order[n]->foreign_key_count; i++) {
+			struct gen_table *parent = g->order[n]->foreign_keys[i].parent;
+
+			if (parent->place < n && parent->height <= g->order[n]->height)
+				parent->height = g->order[n]->height + 1;
+		}
+	for (size_t n = 0; n < g->order_count; n++) {
+		struct gen_table *table = g->order[n];
+
+		for (size_t i = 0; i < table->foreign_key_count; i++) {
+			const struct gen_table *parent = table->foreign_keys[i].parent;
+
+			if (parent->place < n && parent->born_until > table->born_from)
+				table->born_from = parent->born_until;
+		}
+		table->born_until =
+			table->born_from + (1 - table->born_from) / (double)(table->height + 1);
+	}
 }
 
 bool order_tables(struct generator *g)
@@ -228,8 +265,7 @@ bool order_tables(struct generator *g)
 	}
 	break_cycles(g);
 	g->order = task_alloc(g->t, g->table_count + 1, sizeof(struct gen_table *));
-	g->visit++;
-	for (size_t i = 0; i < g->table_count; i++)
-		add_in_order(g, &g->tables[i]);
+	share_out_time(g);
+	sort_tables(g, false);
 	return !generator_failed(g);
 }

@@ -274,7 +274,7 @@ static const char *number_value(const struct writer *w, const struct gen_column 
 	return text_equal(type->name, "int2") ? task_printf(w->t, "%s %% 32768", value) : value;
 }
 
-/* Rows are created one after another, and each later stage of a row has a week of its own. */
+/* Rows are created one after another in their table's period. Each later stage takes a week. */
 static const char *time_value(const struct writer *w, const struct gen_column *c)
 {
 	struct task *t = w->t;
@@ -282,7 +282,10 @@ static const char *time_value(const struct writer *w, const struct gen_column *c
 	const int64_t stage = names_stage(c->name), rows = w->table->wanted;
 	const int64_t unit = c->type->family == FAMILY_DATE ? DAY_S : 1;
 	const int64_t count = c->plan.distinct.size ? c->plan.distinct.size : rows;
-	const int64_t step = TIME_SPAN_S / count > unit ? TIME_SPAN_S / count / unit * unit : unit;
+	const int64_t from = (int64_t)(w->table->born_from * TIME_SPAN_S),
+		      period = (int64_t)(w->table->born_until * TIME_SPAN_S) - from;
+	const int64_t span = c->plan.unique && period < rows ? rows : period;
+	const int64_t step = span / count > unit ? span / count / unit * unit : unit;
 	const char *seconds;
 
 	if (template && !must_differ(c))
@@ -303,14 +306,14 @@ static const char *time_value(const struct writer *w, const struct gen_column *c
 	else
 		seconds = task_printf(
 			t,
-			ROW_NUMBER " %% %" PRId64 " * %d / %" PRId64 " + %s %% %" PRId64
+			ROW_NUMBER " %% %" PRId64 " * %" PRId64 " / %" PRId64 " + %s %% %" PRId64
 				   " + %" PRId64 "%s",
-			rows, TIME_SPAN_S, rows, values_hash(w, "#time", ROW_NUMBER),
-			TIME_SPAN_S / rows + (rows > TIME_SPAN_S), stage * STAGE_S,
+			rows, span, rows, values_hash(w, "#time", ROW_NUMBER),
+			span / rows + (rows > span), stage * STAGE_S,
 			stage == STAGE_CREATED || c->plan.unique
 				? ""
 				: task_printf(t, " - %s", values_expand(w, c, "#500000")));
-	return task_printf(t, "to_timestamp(%d + %s)", FIRST_TIME_S, seconds);
+	return task_printf(t, "to_timestamp(%" PRId64 " + %s)", FIRST_TIME_S + from, seconds);
 }
 
 /* Returns the natural value of an element or field, which is like its column but for the type. */
