@@ -59,7 +59,8 @@ TEST(different_short_texts_stay_different)
 	json_object *seen = task_object(&t);
 
 	masker_reserve_words(m, "^[a-z]to?-1{2}", true);
-	for (const char *const *c = (const char *const[]){ "é", "#", "1.0", "2020-02-03", NULL };
+	for (const char *const *c =
+		     (const char *const[]){ "é", "#", "1.0", "2020-02-03", "#fff", "0x0a", NULL };
 	     *c; c++) {
 		masker_reserve_value(m, *c);
 		assert_string_equal(replaced(&t, m, "text", *c), *c);
@@ -78,6 +79,14 @@ TEST(different_short_texts_stay_different)
 		assert_new(seen, replaced(&t, m, "text", task_printf(&t, "#%03x", i)));
 		if (strpbrk(task_printf(&t, "%x", i), "abcdef"))
 			assert_new(seen, replaced(&t, m, "text", task_printf(&t, "#%03X", i)));
+		if (i < 256)
+			assert_new(seen, replaced(&t, m, "text", task_printf(&t, "0x%02x", i)));
+		if (i < 256 && (i % 16 > 9 || i / 16 > 9))
+			assert_new(seen, replaced(&t, m, "text", task_printf(&t, "0x%02X", i)));
+		if (i < 2340)
+			assert_new(seen, replaced(&t, m, "text",
+						  task_printf(&t, "%u%c%u", i % 10, 'a' + i / 90,
+							      1 + i / 10 % 9)));
 		assert_new(seen, replaced(&t, m, "text",
 					  task_printf(&t, "#%c%u%c", 'g' + i % 20, i / 400,
 						      'a' + i / 20 % 20)));
@@ -151,6 +160,7 @@ TEST(replacements_look_like_their_originals)
 		{ "text", "192.168.1.20", "[12][0-9]{2}\\.[12][0-9]{2}\\.[0-9]\\.[0-9]{2}" },
 		{ "text", "2021-03-04T05:06:07.8Z",
 		  "2021-[01][0-9]-[0-3][0-9]T[0-2][0-9:]{7}\\.8Z" },
+		{ "text", "0x00000000000000000000000000000001", "0x[0-9a-f]{32}" },
 		{ "text", "?!*$", "[[:punct:]]{4}" },
 		{ "text", "Meet me at 12, by the old mill. Tell nobody!", "[A-Z][a-z ]{42}[a-z]" },
 		{ "float4", "3.4e+38", "[1-9]\\.[1-9]e\\+37" },

@@ -65,6 +65,11 @@ bool mask_hex(struct masker *m, const char *value, size_t len, struct buf *out)
 	AUTO_BUF struct buf digits = { 0 };
 	bool is_upper = false;
 
+	if (len > 2 && value[0] == '0' && value[1] == 'x') {
+		buf_add(out, value, 2);
+		value += 2;
+		len -= 2;
+	}
 	for (size_t i = 0; i < len; i++) {
 		if (digit_at(value, len, i) >= 0)
 			buf_add_char(&digits, (char)digit_at(value, len, i));
@@ -72,12 +77,12 @@ bool mask_hex(struct masker *m, const char *value, size_t len, struct buf *out)
 			return false;
 		is_upper |= value[i] >= 'A' && value[i] <= 'F';
 	}
-	const bool is_colour = value[0] == '#' && has_letter(&digits);
+	const bool needs_letter = (value[0] == '#' || is_upper) && has_letter(&digits);
 
 	/* Without a letter, "#ABC" and "#abc" would get the same replacement. */
 	do
 		replace_digits(m, (unsigned char *)digits.data, digits.len, 4);
-	while (is_colour && !has_letter(&digits));
+	while (needs_letter && !has_letter(&digits));
 	for (size_t i = 0, used = 0; i < len; i++)
 		buf_add(out,
 			digit_at(value, len, i) < 0 ? value + i

@@ -135,7 +135,6 @@ void masker_reserve_value(struct masker *m, const char *constant)
 		return;
 	put_bool(m->constants, memcpy(bare, constant, len), true);
 	m->constant_lengths[(unsigned char)constant[0]] |= (uint64_t)1 << len;
-	masker_cut_days(m, bare, CUT_BOTH); /* so that no other date becomes this one */
 }
 
 static bool is_constant(const struct masker *m, const char *text, size_t len)
@@ -159,25 +158,26 @@ static size_t count_reserved(const struct masker *m, const char *text, size_t le
 	return count;
 }
 
-/* Whether text is a colour, or a UUID or hash in one case. */
+/* Whether text is a colour, a number after "0x", or a UUID or hash; in one case. */
 static bool is_hex(const char *text, size_t len)
 {
 	const bool is_colour = len >= 4 && len <= 9 && text[0] == '#';
+	const bool is_number = len > 2 && text[0] == '0' && text[1] == 'x';
 	size_t digits = 0, lower = 0, upper = 0;
 
-	for (size_t i = is_colour; i < len; i++) {
+	for (size_t i = is_number ? 2 : is_colour; i < len; i++) {
 		if (is_digit(text[i]))
 			digits++;
 		else if (text[i] >= 'a' && text[i] <= 'f')
 			lower++;
 		else if (text[i] >= 'A' && text[i] <= 'F')
 			upper++;
-		else if (text[i] != '-' || is_colour)
+		else if (text[i] != '-' || is_colour || is_number)
 			return false;
 	}
 	if (lower > 0 && upper > 0)
 		return false;
-	return (len == 36 && digits + lower + upper == 32) ||
+	return is_number || (len == 36 && digits + lower + upper == 32) ||
 	       (lower + upper > 0 && (is_colour || digits + lower + upper >= HASH_MIN_DIGITS));
 }
 
@@ -432,6 +432,24 @@ static void replace_pieces(struct masker *m, char *text, size_t len)
 		 is_hex(text, len) || is_constant(m, text, len));
 }
 
+/* Replaces a date or a hash. A constant stays, so no other value may become one. */
+static void replace_whole(struct masker *m, replacer *replace, const char *text, size_t len,
+			  struct buf *out)
+{
+	const size_t start = out->len;
+	AUTO_BUF struct buf again = { 0 };
+
+	while (replace(m, text, len, out)) {
+		if (!is_constant(m, out->data + start, len))
+			return;
+		buf_resize(&again, 0);
+		buf_add(&again, out->data + start, len);
+		buf_resize(out, start);
+		text = again.data;
+	}
+	die("text was taken for what it is not");
+}
+
 void mask_text(struct masker *m, const char *value, size_t len, struct buf *out)
 {
 	const size_t start = out->len, padded_len = len;
@@ -448,8 +466,8 @@ void mask_text(struct masker *m, const char *value, size_t len, struct buf *out)
 	} else if (form == FORM_SHAPE && len > 0) {
 		buf_add(out, value, len);
 		replace_pieces(m, out->data + start, len);
-	} else if (len > 0 && !(form == FORM_DATE ? mask_date : mask_hex)(m, value, len, out)) {
-		die("text was taken for what it is not");
+	} else if (len > 0) {
+		replace_whole(m, form == FORM_DATE ? mask_date : mask_hex, value, len, out);
 	}
 	buf_add(out, value + len, padded_len - len);
 }
