@@ -88,6 +88,17 @@ def test_values_look_right_and_follow_the_seed(db):
         """) == [(True, True)]
 
 
+def test_old_and_domain_sequences_move_and_replies_follow_their_posts(db):
+    db.sql("""CREATE SEQUENCE "Old"; CREATE SEQUENCE serials;
+        CREATE DOMAIN serial_number AS int DEFAULT nextval('serials');
+        CREATE TABLE posts (id uuid PRIMARY KEY, parent_id uuid REFERENCES posts, n serial_number,
+            old int DEFAULT nextval('public."Old"'::text), created_at timestamptz NOT NULL)""")
+    fill(db)
+    assert query(db.url(), """
+        SELECT nextval('"Old"'), nextval('serials'), bool_and(p.created_at < r.created_at)
+        FROM posts p JOIN posts r ON r.parent_id = p.id""") == [(101, 101, True)]
+
+
 def test_tables_brings_in_parents_and_leaves_the_rest_alone(db, shared_home):
     db.sql(cases.SHOP + """
         CREATE TABLE schema_migrations (version text);

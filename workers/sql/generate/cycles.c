@@ -78,8 +78,10 @@ static const char *numbering(const struct writer *w, const struct foreign_key *k
 	for (size_t i = 0; i < key->count; i++)
 		if (key->plan.shared[i])
 			buf_join(&groups, ", ", task_printf(w->t, "t.%s", key->columns[i]->quoted));
-	return task_printf(w->t, "PARTITION BY %s ORDER BY %s", groups.len ? groups.data : "1::int",
-			   order.len ? order.data : "ROW(t.*)::text");
+	return task_printf(
+		w->t, "PARTITION BY %s ORDER BY %s%s", groups.len ? groups.data : "1::int",
+		key->parent == w->table && key->plan.list ? parents_by_age(w->t, key, "t") : "",
+		order.len ? order.data : "ROW(t.*)::text");
 }
 
 /* With `one_each`, no two rows get the same parent while there are enough. */

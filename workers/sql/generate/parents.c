@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "workers/sql/generate/names.h"
 #include "workers/sql/generate/queries.h"
 #include "workers/sql/generate/tables.h"
 
@@ -16,6 +17,17 @@ static const char *prefix_of(struct task *t, const struct foreign_key *key,
 			buf_join(&list, ", ",
 				 task_printf(t, "(%s)::text COLLATE \"C\"", values[i]));
 	return task_printf(t, "ARRAY[%s]::text[]::text", buf_str(&list));
+}
+
+const char *parents_by_age(struct task *t, const struct foreign_key *key, const char *alias)
+{
+	for (size_t i = 0; key->late && i < key->parent->column_count; i++) {
+		const struct gen_column *c = &key->parent->columns[i];
+
+		if (c->type->family == FAMILY_TIMESTAMP && names_stage(c->name) == STAGE_CREATED)
+			return task_printf(t, "%s.%s, ", alias, c->quoted);
+	}
+	return "";
 }
 
 /* Returns the query for a list in pgsandbox_keys. */
@@ -33,10 +45,11 @@ static const char *keys_query(struct task *t, const struct foreign_key *key)
 	const char *prefix = prefix_of(t, key, columns);
 
 	return task_printf(t,
-			   "%s, row_number() OVER (w ORDER BY %s) - 1, %s, ARRAY[%s] FROM %s p "
+			   "%s, row_number() OVER (w ORDER BY %s%s) - 1, %s, ARRAY[%s] FROM %s p "
 			   "WHERE num_nulls(%s) = 0 WINDOW w AS (PARTITION BY %s)",
-			   prefix, order.data, key->plan.any_shared ? "count(*) OVER w" : "NULL",
-			   texts.data, key->from, order.data, prefix);
+			   prefix, parents_by_age(t, key, "p"), order.data,
+			   key->plan.any_shared ? "count(*) OVER w" : "NULL", texts.data, key->from,
+			   order.data, prefix);
 }
 
 /* Fills `list` with {size, first} if the keys are consecutive integers, which need no table. */

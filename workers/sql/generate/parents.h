@@ -20,4 +20,8 @@ const char *parents_join(const struct writer *w, const struct foreign_key *key, 
 const char *parents_value(const struct writer *w, const struct foreign_key *key,
 			  size_t part) NEVER_NULL;
 
+/* Returns the start of the ORDER BY of a late key's list, which puts older rows first; or "". */
+const char *parents_by_age(struct task *t, const struct foreign_key *key,
+			   const char *alias) NEVER_NULL;
+
 #endif

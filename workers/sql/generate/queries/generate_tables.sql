@@ -24,6 +24,13 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.oid::regclass AS quoted,
                            SELECT refobjid FROM pg_depend
                            WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
                            UNION ALL
+                           SELECT refobjid FROM pg_depend -- the default of a domain
+                           WHERE classid = 'pg_type'::regclass AND objid = a.atttypid AND d.oid IS NULL
+                           UNION ALL
+                           -- nextval('name'::text), as old schemas have it, records no dependency.
+                           SELECT to_regclass(substring(pg_get_expr(d.adbin, c.oid),
+                               '^nextval\(\(''((?:\w+|"\w+")(?:\.\w+|\."\w+")?)''::text'))
+                           UNION ALL
                            SELECT objid FROM pg_depend
                            WHERE refclassid = c.tableoid AND refobjid = c.oid
                              AND refobjsubid = a.attnum AND classid = c.tableoid))
