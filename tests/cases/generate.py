@@ -138,6 +138,9 @@ UNFILLABLE = """
 CREATE TABLE never (id int PRIMARY KEY CONSTRAINT impossible CHECK (id <> id));
 CREATE TABLE child (id int NOT NULL CONSTRAINT needs_never REFERENCES never);
 CREATE TABLE optional (id int REFERENCES never);
+CREATE TABLE egg (id int PRIMARY KEY, hen_id int NOT NULL);
+CREATE TABLE hen (id int PRIMARY KEY, egg_id int NOT NULL REFERENCES egg);
+ALTER TABLE egg ADD FOREIGN KEY (hen_id) REFERENCES hen;
 CREATE TABLE flags (flag bool PRIMARY KEY);
 CREATE TABLE flagged (flag bool NOT NULL REFERENCES flags);
 CREATE TABLE bare (n int) PARTITION BY LIST (n);

@@ -133,7 +133,8 @@ def test_a_table_that_cannot_be_filled_stops_only_its_dependants(db):
     db.sql(cases.UNFILLABLE)
     before = schema(db)
     result = db.ok("generate_rows", rows=36)
-    assert counts(result) == {"optional": 36, "flags": 2, "flagged": 36, "sides": 6, "throws": 36}
+    assert counts(result) == {"optional": 36, "flags": 2, "flagged": 36, "sides": 6, "throws": 36,
+                              "egg": 36, "hen": 36}
     assert {entry["table"][7:]: entry["constraint"] for entry in result["unfilled"]} == {
         "never": "impossible", "child": "needs_never", "flags": "flags_pkey", "bare": None,
         "ying": "needs_yang", "yang": "yang_never_id_fkey", "sides": "sides_pkey"}

@@ -40,6 +40,8 @@ static bool fill_tables(struct generator *g)
 {
 	g->lists = task_object(g->t);
 	for (size_t i = 0; i < g->order_count; i++) {
+		/* Every time, since a rollback keeps the SET CONSTRAINTS of released savepoints. */
+		cycles_defer(g, g->order[i]);
 		g->order[i]->inserted = 0;
 		g->order[i]->shortfall = g->order[i]->unfillable;
 	}
@@ -102,9 +104,7 @@ static bool run(struct generator *g)
 	}
 	if (!generator_read_tables(g) || !order_tables(g))
 		return false;
-	for (size_t i = 0; i < g->order_count; i++)
-		cycles_defer(g, g->order[i]);
-	if (generator_failed(g) || !pg_command(g->t, conn, "SAVEPOINT empty"))
+	if (!pg_command(g->t, conn, "SAVEPOINT empty"))
 		return false;
 	while (!fill_tables(g) && !generator_failed(g))
 		if (!pg_command(g->t, conn, "ROLLBACK TO empty"))
