@@ -146,7 +146,7 @@ CREATE TABLE flagged (flag bool NOT NULL REFERENCES flags);
 CREATE TABLE bare (n int) PARTITION BY LIST (n);
 CREATE TABLE ying (id serial PRIMARY KEY, yang_id int NOT NULL);
 CREATE TABLE yang (id serial PRIMARY KEY, ying_id int NOT NULL REFERENCES ying,
-                   never_id int NOT NULL REFERENCES never);
+                   n int NOT NULL CONSTRAINT hopeless CHECK (n <> n));
 ALTER TABLE ying ADD CONSTRAINT needs_yang FOREIGN KEY (yang_id) REFERENCES yang;
 CREATE TABLE sides (side int PRIMARY KEY CHECK (side BETWEEN 1 AND 6));
 CREATE TABLE throws (a int REFERENCES sides, b int REFERENCES sides, PRIMARY KEY (a, b));

@@ -137,9 +137,10 @@ def test_a_table_that_cannot_be_filled_stops_only_its_dependants(db):
                               "egg": 36, "hen": 36}
     assert {entry["table"][7:]: entry["constraint"] for entry in result["unfilled"]} == {
         "never": "impossible", "child": "needs_never", "flags": "flags_pkey", "bare": None,
-        "ying": "needs_yang", "yang": "yang_never_id_fkey", "sides": "sides_pkey"}
+        "ying": "needs_yang", "yang": "hopeless", "sides": "sides_pkey"}
     reasons = {entry["table"][7:]: entry["reason"] for entry in result["unfilled"]}
     assert "public.never" in reasons["child"] and "only 2 of 36" in reasons["flags"]
+    assert reasons["ying"] == "its parent public.yang has no rows"
     assert db.value("SELECT count(*) FROM ying") == "0" and schema(db) == before
 
 

@@ -8,6 +8,7 @@
 #include "workers/sql/generate/fill.h"
 #include "workers/sql/generate/like.h"
 #include "workers/sql/generate/order.h"
+#include "workers/sql/generate/parents.h"
 #include "workers/sql/generate/queries.h"
 #include "workers/sql/generate/tables.h"
 #include "workers/sql/session/verbs.h"
@@ -23,10 +24,16 @@ static bool close_cycles(struct generator *g, size_t place)
 			struct refusal refusal = { 0 };
 			const size_t due = key->parent->place > n ? key->parent->place : n;
 
-			if (key->late && due == place && !cycles_close(g, table, key, &refusal)) {
-				table->unfillable = refusal;
-				return false;
+			if (!key->late || due != place || cycles_close(g, table, key, &refusal))
+				continue;
+			/* The next try would hide the cause: the parent would only lack this table.
+			 */
+			if (key->parent->existing + key->parent->inserted == 0) {
+				key->parent->unfillable = key->parent->shortfall;
+				refusal = parents_missing(g->t, key);
 			}
+			table->unfillable = refusal;
+			return false;
 		}
 	}
 	return true;

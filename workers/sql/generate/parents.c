@@ -161,3 +161,9 @@ const char *parents_value(const struct writer *w, const struct foreign_key *key,
 			   key->plan.list ? task_printf(w->t, "[%zu]", part + 1) : "",
 			   key->columns[part]->type->sql);
 }
+
+struct refusal parents_missing(struct task *t, const struct foreign_key *key)
+{
+	return (struct refusal){ key->name,
+				 task_printf(t, "its parent %s has no rows", key->parent->label) };
+}

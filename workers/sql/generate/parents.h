@@ -24,4 +24,7 @@ const char *parents_value(const struct writer *w, const struct foreign_key *key,
 const char *parents_by_age(struct task *t, const struct foreign_key *key,
 			   const char *alias) NEVER_NULL;
 
+/* Says that the key has no parent to point at. */
+struct refusal parents_missing(struct task *t, const struct foreign_key *key);
+
 #endif

@@ -68,10 +68,7 @@ static bool plan_foreign_keys(const struct writer *w)
 			return false;
 		if (key->required && !key->late && key->plan.parents.size == 0 &&
 		    key->parent->existing + key->parent->inserted == 0) {
-			table->shortfall =
-				(struct refusal){ key->name,
-						  task_printf(w->g->t, "its parent %s has no rows",
-							      key->parent->label) };
+			table->shortfall = parents_missing(w->g->t, key);
 			return false;
 		}
 	}
