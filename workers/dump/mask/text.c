@@ -127,13 +127,14 @@ static bool is_reserved(const struct masker *m, const char *run, size_t len)
 void masker_reserve_value(struct masker *m, const char *constant)
 {
 	size_t len = strlen(constant);
-	char bare[RESERVED_MAX_LEN + 1] = "";
 
 	while (len > 0 && constant[len - 1] == ' ')
 		len--;
 	if (len == 0 || len > RESERVED_MAX_LEN)
 		return;
-	put_bool(m->constants, memcpy(bare, constant, len), true);
+	AUTO_FREE char *bare = xstrndup(constant, len);
+
+	put_bool(m->constants, bare, true);
 	m->constant_lengths[(unsigned char)constant[0]] |= (uint64_t)1 << len;
 }
 
