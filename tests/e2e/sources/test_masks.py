@@ -65,7 +65,6 @@ def test_no_original_reaches_a_file_or_a_result(own_home, clone, source_server):
     assert planted_in(source_server.data / "base" / str(oid)) == set(PLANTED)
 
 
-@pytest.mark.slow
 def test_nor_from_a_dedicated_or_a_schema_only_clone(own_home, clone):
     dedicated = own_home.ok("clone_database", source="prod", dedicated=True,
                             includeCredentials=True)
@@ -136,7 +135,6 @@ def test_only_a_constraint_that_no_replacement_could_meet_is_lost_and_it_is_list
                        "ORDER BY 1") == ["notes_body_check", "users_initial_check"]
 
 
-@pytest.mark.slow
 def test_the_key_is_private_and_decides_the_replacements(own_home, clone):
     key = own_home.state / "mask-key"
     text = key.read_text()
@@ -241,7 +239,6 @@ def test_what_is_kept_when_rules_keys_and_lists_meet(home, new_source):
     assert not list(home.path.rglob("postmaster.pid"))
 
 
-@pytest.mark.slow
 def test_replacements_stay_in_their_partition_or_the_error_quotes_no_original(own_home, home,
                                                                               new_source):
     url = new_source(f"""
