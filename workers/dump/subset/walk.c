@@ -254,17 +254,22 @@ static bool follow(struct task *t, struct walk *w, const struct walk_end *from,
 	AUTO_FREE char *reached =
 		xasprintf("LATERAL (SELECT tableoid, ctid FROM %s %s WHERE %s%s) reached",
 			  to->family.from, to->alias, to->condition, by_index ? " OFFSET 0" : "");
-	AUTO_FREE char *sql =
-		is_loop ? xasprintf(
-				  "WITH RECURSIVE found AS (%s UNION SELECT reached.* FROM found, "
-				  "LATERAL (SELECT %s FROM %s own WHERE ctid = found.ctid OFFSET "
-				  "0) "
-				  "%s, %s) TABLE found",
-				  buf_str(&batch), from->columns, from->family.from, from->alias,
-				  reached)
-			: xasprintf("SELECT reached.* FROM (%s) %s, %s", buf_str(&batch),
-				    from->alias, reached);
+	AUTO_FREE char *sql = NULL;
 
+	if (is_loop)
+		sql = xasprintf("WITH RECURSIVE found AS (%s UNION SELECT reached.* FROM found, "
+				"LATERAL (SELECT %s FROM %s own WHERE ctid = found.ctid OFFSET 0) "
+				"%s, %s) TABLE found",
+				buf_str(&batch), from->columns, from->family.from, from->alias,
+				reached);
+	else if (by_index)
+		sql = xasprintf("SELECT reached.* FROM (%s) %s, %s", buf_str(&batch), from->alias,
+				reached);
+	else
+		sql = xasprintf("SELECT tableoid, ctid FROM %s %s WHERE EXISTS (SELECT FROM (%s) "
+				"%s WHERE %s)",
+				to->family.from, to->alias, buf_str(&batch), from->alias,
+				to->condition);
 	return (!by_index || command(t, w, "SET enable_seqscan = off")) &&
 	       walk_add(t, w, sql, PG_NO_PARAMS) && walk_unlock(t, w);
 }

@@ -1,6 +1,7 @@
 -- The foreign keys. `to_parents` and `to_children` are conditions that join a child c to its parent p.
--- `columns` has the key's names, as [child's, parent's] for each. `indexed` says that an index on the
--- child begins with all of them, and can serve `to_children`.
+-- `columns` has the key's names, as [child's, parent's] for each; `childs_columns` and `parents_columns`
+-- have them as SQL. `indexed` says that an index on the child begins with all of them, and can serve
+-- `to_children`.
 SELECT k.conrelid AS child, k.confrelid AS parent,
        string_agg(format('%s %s %s%s', parent_side, operator, child_side, parents_collation), ' AND ') AS to_parents,
        string_agg(format('%s %s %s%s', parent_side, operator, child_side, childs_collation), ' AND ') AS to_children,
