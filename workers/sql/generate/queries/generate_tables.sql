@@ -17,15 +17,17 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.oid::regclass AS quoted,
                                    THEN pg_get_expr(d.adbin, c.oid) END,
                    'sequence', (
                        SELECT json_build_object('quoted', seqrelid::regclass, 'start', seqstart,
-                                  'step', seqincrement, 'mine', (SELECT pg_has_role(relowner, 'USAGE')
-                                                                 FROM pg_class WHERE oid = seqrelid),
+                                  'step', seqincrement,
+                                  'mine', (SELECT pg_has_role(relowner, 'USAGE')
+                                           FROM pg_class WHERE oid = seqrelid),
                                   'end', CASE WHEN seqincrement > 0 THEN seqmax ELSE seqmin END)
                        FROM pg_sequence WHERE seqrelid = ANY (ARRAY(
                            SELECT refobjid FROM pg_depend
                            WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
                            UNION ALL
                            SELECT refobjid FROM pg_depend -- the default of a domain
-                           WHERE classid = 'pg_type'::regclass AND objid = a.atttypid AND d.oid IS NULL
+                           WHERE classid = 'pg_type'::regclass AND objid = a.atttypid
+                             AND d.oid IS NULL
                            UNION ALL
                            -- nextval('name'::text), as old schemas have it, records no dependency.
                            SELECT to_regclass(substring(pg_get_expr(d.adbin, c.oid),
