@@ -60,6 +60,18 @@ static bool create(struct task *t, struct admin *a, const struct sandbox *own,
 	return true;
 }
 
+/*
+ * A database's first session spends milliseconds on building its cache of the catalog. It saves
+ * that in a file, which a copy of the database's directory includes.
+ */
+static void warm_up(const struct sandbox *s)
+{
+	AUTO_TASK struct task optional = task_new();
+
+	if (!server_connect_to(&optional, s->server, s->name, NULL))
+		return; /* then each lease builds it */
+}
+
 /* Closes the origin's database, since a session there would block each copy. */
 static bool seal(struct task *t, struct origin *origin)
 {
@@ -100,8 +112,10 @@ bool origin_make(struct task *t, struct admin *a, const struct copy_args *given,
 		if (!create(t, a, &own, args, origin))
 			return false;
 	}
-	return sandbox_enter(t, &origin->sandbox) &&
-	       credential_set_password(t, &origin->sandbox, origin->password) && seal(t, origin);
+	if (!sandbox_enter(t, &origin->sandbox))
+		return false;
+	warm_up(&origin->sandbox);
+	return credential_set_password(t, &origin->sandbox, origin->password) && seal(t, origin);
 }
 
 bool origin_delete(struct task *t, struct admin *a, const struct origin *origin)
