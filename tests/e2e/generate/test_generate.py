@@ -92,8 +92,12 @@ def test_old_and_domain_sequences_move_and_replies_follow_their_posts(db):
     db.sql("""CREATE SEQUENCE "Old"; CREATE SEQUENCE serials;
         CREATE DOMAIN serial_number AS int DEFAULT nextval('serials');
         CREATE TABLE posts (id uuid PRIMARY KEY, parent_id uuid REFERENCES posts, n serial_number,
-            old int DEFAULT nextval('public."Old"'::text), created_at timestamptz NOT NULL)""")
+            old int DEFAULT nextval('public."Old"'::text), created_at timestamptz NOT NULL);
+        CREATE TABLE animals (id serial PRIMARY KEY); CREATE TABLE cats () INHERITS (animals)""")
     fill(db)
+    # Tables that share a sequence share no value.
+    assert query(db.url(), "SELECT count(DISTINCT id), nextval('animals_id_seq') FROM animals") \
+        == [(200, 201)]
     assert query(db.url(), """
         SELECT nextval('"Old"'), nextval('serials'), bool_and(p.created_at < r.created_at)
         FROM posts p JOIN posts r ON r.parent_id = p.id""") == [(101, 101, True)]

@@ -198,6 +198,7 @@ void fill_table(struct generator *g, struct gen_table *table)
 	while (table->inserted < table->wanted && insert_batch(g, table, &progress))
 		if (progress.filter)
 			cycles_link_inline(&w, false);
+	plan_note_sequences(&w);
 	if (!table->shortfall.reason)
 		table->shortfall = blame_parents(g->t, table);
 }

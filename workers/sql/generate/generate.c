@@ -46,6 +46,7 @@ static bool close_cycles(struct generator *g, size_t place)
 static bool fill_tables(struct generator *g)
 {
 	g->lists = task_object(g->t);
+	g->sequences = task_object(g->t);
 	for (size_t i = 0; i < g->order_count; i++) {
 		/* Every time, since a rollback keeps the SET CONSTRAINTS of released savepoints. */
 		cycles_defer(g, g->order[i]);

@@ -174,9 +174,10 @@ struct generator {
 	const struct gen_type *types;
 	struct gen_table **order; /* the tables to fill, parents first */
 	size_t order_count;
-	size_t visit;	    /* marks the tables that the current walk has seen */
-	json_object *undo;  /* statements that put the schema back, to be run last to first */
-	json_object *lists; /* what parents.c has put in pgsandbox_keys */
+	size_t visit;		/* marks the tables that the current walk has seen */
+	json_object *undo;	/* statements that put the schema back, to be run last to first */
+	json_object *lists;	/* what parents.c has put in pgsandbox_keys */
+	json_object *sequences; /* SQL for the next value of each that has been used, by name */
 };
 
 /* Whether the run must end: it was stopped, or met an error that is not about the rows. */

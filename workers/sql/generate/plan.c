@@ -157,22 +157,34 @@ static void plan_exclusion(struct gen_table *table, const struct gen_key *key)
 		}
 }
 
-/* Starts a unique integer past the table's existing values, and where its sequence starts. */
+/* Returns SQL for the value after the column's last, or NULL if the table is empty. */
+static const char *next_value(struct task *t, const struct gen_table *table,
+			      const struct gen_column *c, int64_t step)
+{
+	return task_printf(t, "(SELECT %s(%s)::bigint + %" PRId64 " FROM %s)",
+			   step > 0 ? "max" : "min", c->quoted, step, table->from);
+}
+
+/*
+ * Starts a unique integer past the table's existing values, where its sequence starts, and past the
+ * values of the last table that was filled from that sequence.
+ */
 static bool find_first(const struct writer *w, struct gen_column *c)
 {
 	const int64_t start = c->sequence ? get_int(c->sequence, "start") : 1,
 		      step = c->sequence ? get_int(c->sequence, "step") : 1;
+	const char *shared =
+		c->sequence ? get_string(w->g->sequences, get_string(c->sequence, "quoted")) : NULL;
 
 	c->plan.first = start;
-	if (w->table->existing == 0)
+	if (w->table->existing == 0 && !shared)
 		return true;
-	const PGresult *row = generator_try(w->g, w->t,
-					    task_printf(w->t,
-							"SELECT %s(%s)::bigint + %" PRId64
-							", %" PRId64 ") AS first FROM %s",
-							step > 0 ? "greatest(max" : "least(min",
-							c->quoted, step, start, w->table->from),
-					    NULL);
+	const PGresult *row = generator_try(
+		w->g, w->t,
+		task_printf(w->t, "SELECT %s(%s, %s, %" PRId64 ") AS first",
+			    step > 0 ? "greatest" : "least", next_value(w->t, w->table, c, step),
+			    shared ? shared : "NULL", start),
+		NULL);
 
 	if (row)
 		c->plan.first = pg_int(row, 0, "first");
@@ -208,6 +220,17 @@ bool plan_table(const struct writer *w)
 			return false;
 	}
 	return true;
+}
+
+void plan_note_sequences(const struct writer *w)
+{
+	for (size_t i = 0; w->table->inserted > 0 && i < w->table->column_count; i++) {
+		const struct gen_column *c = &w->table->columns[i];
+
+		if (c->sequence && !c->plan.key)
+			put_string(w->g->sequences, get_string(c->sequence, "quoted"),
+				   next_value(w->t, w->table, c, get_int(c->sequence, "step")));
+	}
 }
 
 void plan_combinations(struct gen_table *table)
