@@ -158,7 +158,7 @@ static const struct phase phases[] = {
 
 const struct policy dump_policy = {
 	.comm = "pgsb-dump",
-	.holds = "one sandbox role's or one source's credential, and the key of its mask",
+	.holds = "one sandbox's or source's credential, and a mask key",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

@@ -27,6 +27,17 @@ def shared_home():
         yield made
 
 
+@pytest.fixture(scope="session")
+def durable_home():
+    """Like shared_home, but with fsync, as by default, which makes it slower.
+
+    A deleted sandbox is dropped a little later, and with-database makes a cluster of its own.
+    """
+    with Home(PGSANDBOX_DURABLE=None) as made:
+        made.run("local", "start", check=True)
+        yield made
+
+
 @pytest.fixture
 def mcp(shared_home):
     with shared_home.mcp() as client:

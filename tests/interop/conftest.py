@@ -12,6 +12,12 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(scope="session")
+def shared_home(durable_home):
+    """Other people's software meets the default settings."""
+    return durable_home
+
+
 @pytest.fixture(scope="session", params=[13, "default", 18])
 def any_major_home(request):
     """Like shared_home, once for each major. Its `major` says which."""

@@ -89,7 +89,7 @@ def test_one_of_several_processes_adopts_and_all_are_served(adopted):
     assert wal.count("CHECKPOINT_SHUTDOWN") == (2 if os.getuid() == 0 else 1)
 
 
-def test_it_keeps_the_promises_of_a_managed_cluster(adopted, shared_home):
+def test_it_keeps_the_promises_of_a_managed_cluster(adopted, durable_home):
     first, second, _ = adopted.sandboxes
     for database in (second.name, "postgres", "template1", "pgsandbox"):
         with pytest.raises(psycopg2.OperationalError, match="permission denied|hba.conf rejects"):
@@ -103,8 +103,8 @@ def test_it_keeps_the_promises_of_a_managed_cluster(adopted, shared_home):
                 "SELECT datname, datacl::text FROM pg_database WHERE datdba = 10 "
                 "AND datname IN ('template0', 'template1', 'pgsandbox') ORDER BY 1",
                 "SELECT split_part(rolpassword, ':', 1) FROM pg_authid WHERE oid = 10"):
-        assert adopted.home.admin(sql) == shared_home.admin(sql)
-    assert adopted.home.record().keys() == shared_home.record().keys()
+        assert adopted.home.admin(sql) == durable_home.admin(sql)
+    assert adopted.home.record().keys() == durable_home.record().keys()
     assert adopted.home.admin("SELECT 1 FROM pgsandbox_databases "
                               "WHERE role_password !~ '^(v2:|$)'") == []
     for name in ("templates", "schema-snapshots", "postgres/postgres.log", "local-postgres.json"):

@@ -195,11 +195,11 @@ def test_every_route_asks_for_scram(shared_home):
             shared_home.admin("SELECT 1", host=host, password="wrong")
 
 
-def test_settings(shared_home):
+def test_settings(durable_home):
     expected = {"fsync": "on", "listen_addresses": "127.0.0.1", "server_encoding": "UTF8",
                 "password_encryption": "scram-sha-256", "synchronous_commit": "on",
-                "port": str(shared_home.record()["port"])}
-    settings = dict(shared_home.admin("SELECT name, setting FROM pg_settings"))
+                "port": str(durable_home.record()["port"])}
+    settings = dict(durable_home.admin("SELECT name, setting FROM pg_settings"))
     assert {name: settings[name] for name in expected} == expected
     assert settings["server_version_num"][:2] == str(MAJOR)
 

@@ -68,9 +68,9 @@ def from_template(home):
     return home.ok("run_sql", databaseId=made["databaseId"], sql="TABLE kept")["rows"]
 
 
-def test_it_is_on_by_default(shared_home):
-    assert fsync(shared_home) == "on" and shared_home.record()["durable"]
-    assert shared_home.admin("SHOW synchronous_commit") == [("on",)]
+def test_it_is_on_by_default(durable_home):
+    assert fsync(durable_home) == "on" and durable_home.record()["durable"]
+    assert durable_home.admin("SHOW synchronous_commit") == [("on",)]
 
 
 @pytest.mark.sampled(1)

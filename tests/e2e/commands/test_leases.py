@@ -78,7 +78,7 @@ def plain():
 def place(request):
     """A home of each kind, and a function that lists what is left of leases there."""
     if request.param == "dedicated":
-        home = request.getfixturevalue("shared_home")
+        home = request.getfixturevalue("durable_home")
         yield home, lambda: [entry for entry in home.ok("list_databases")["databases"]
                              if "_leases_" in entry["databaseName"]]
     elif request.param == "managed":
@@ -131,9 +131,11 @@ def test_the_endpoint_offers_nothing_else(plain, tmp_path):
         other = LEASES[:-1] + ("0" if LEASES[-1] != "0" else "1")
         root = LEASES.rpartition("/")[0]
         lease = take()
-        for method, url in [("POST", other), ("DELETE", f"{other}/{lease['id']}"), ("POST", root),
-                            ("GET", LEASES), ("DELETE", LEASES), ("POST", LEASES + "/1"),
-                            ("DELETE", LEASES + "/2"), ("DELETE", f"{LEASES}/{2 ** 32 + 1}")]:
+        number = int(lease["id"])
+        for method, url in [("POST", other), ("DELETE", f"{other}/{number}"), ("POST", root),
+                            ("GET", LEASES), ("DELETE", LEASES), ("POST", f"{LEASES}/{number}"),
+                            ("DELETE", f"{LEASES}/{number + 1}"),
+                            ("DELETE", f"{LEASES}/{2 ** 32 + number}")]:
             assert http(method, url)[0] == 404, (method, url)
         address = ("127.0.0.1", urllib.parse.urlsplit(LEASES).port)
         silent = socket.create_connection(address)
@@ -172,8 +174,8 @@ def test_the_limit_is_a_clear_refusal_that_a_return_lifts(plain, tmp_path):
 
 
 @pytest.mark.slow
-def test_parallel_tests_never_share_a_lease(shared_home, tmp_path):
-    run(shared_home, tmp_path, """
+def test_parallel_tests_never_share_a_lease(durable_home, tmp_path):
+    run(durable_home, tmp_path, """
         from concurrent.futures import ThreadPoolExecutor
         def test(_):
             lease = take()
@@ -207,13 +209,13 @@ def test_an_existing_sandbox_is_copied_before_the_command_has_changed_it(plain, 
 
 
 @pytest.mark.slow
-def test_a_superusers_lease_has_its_roles_and_grants(shared_home, tmp_path):
+def test_a_superusers_lease_has_its_roles_and_grants(durable_home, tmp_path):
     (tmp_path / "roles.sql").write_text("""
         CREATE ROLE app; CREATE TABLE t (); GRANT SELECT ON t TO app;
         SELECT format('GRANT CREATE ON DATABASE %I TO app', current_database()) \\gexec
         SELECT format('ALTER ROLE app IN DATABASE %I SET search_path = a, "B c"',
                       current_database()) \\gexec""")
-    run(shared_home, tmp_path, """
+    run(durable_home, tmp_path, """
         assert sql(take()["url"], '''
             SELECT has_table_privilege('app', 't', 'SELECT'),
                    has_database_privilege('app', datname, 'CREATE'), setconfig

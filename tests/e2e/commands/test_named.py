@@ -12,6 +12,12 @@ from support.harness import TIMEOUT, Home, on_terminal, query
 NEVER = "9999-01-01T00:00:00.000000Z"
 
 
+@pytest.fixture(scope="module")
+def shared_home(durable_home):
+    """A named sandbox must be durable, where any other of with-database is not."""
+    return durable_home
+
+
 def run(home, repo, *command, flags=(), name="dev", **options):
     done = home.run("with-database", "--json", "--name", name, *flags, "--",
                     *(command or ["true"]), cwd=repo, **options)

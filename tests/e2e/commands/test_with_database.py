@@ -62,11 +62,11 @@ def finish(process):
 
 
 @pytest.fixture
-def wrapper(shared_home, tmp_path):
-    made = Wrapper(shared_home, tmp_path)
+def wrapper(durable_home, tmp_path):
+    made = Wrapper(durable_home, tmp_path)
     yield made
     for database_id in made.sandboxes():
-        shared_home.ok("delete_database", databaseId=database_id)
+        durable_home.ok("delete_database", databaseId=database_id)
 
 
 def test_output_is_live_and_redacted(wrapper):
