@@ -389,6 +389,7 @@ def test_stale_pid_file(used, bystander, kind):
     assert bystander.poll() is None
 
 
+@pytest.mark.slow
 def test_an_mcp_server_recovers_from_a_killed_postmaster(used):
     with used.mcp() as client, client.sandbox() as sandbox:
         sandbox.sql("CREATE TABLE t AS SELECT 7 AS n")
@@ -398,6 +399,7 @@ def test_an_mcp_server_recovers_from_a_killed_postmaster(used):
     assert_one_healthy_cluster(used)
 
 
+@pytest.mark.slow
 def test_a_busy_backend_of_a_killed_postmaster_is_ended(used):
     with contextlib.closing(psycopg2.connect(used.kept.url())) as conn:
         backend = conn.get_backend_pid()
@@ -414,6 +416,7 @@ def test_a_busy_backend_of_a_killed_postmaster_is_ended(used):
                     os.kill(backend, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_taken_port(used):
     local(used, "stop")
     with socket.create_server(("127.0.0.1", 0)) as listener:

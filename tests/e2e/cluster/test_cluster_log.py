@@ -65,6 +65,7 @@ def test_a_start_that_was_cut_short_stops_logging_at_the_next_call(site):
     wait_until(lambda: site.admin("SHOW log_destination") == [("",)], "it is quiet again")
 
 
+@pytest.mark.slow
 def test_starts_do_not_add_up(site):
     site.run("local", "stop", check=True)
     site.log.write_text("an earlier start\n" * 100000)

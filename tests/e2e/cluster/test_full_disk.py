@@ -32,6 +32,7 @@ def assert_full(envelope):
     assert "Make room" in envelope["errors"][0]["hint"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leave", [0, 4 << 20], ids=["the record", "initdb"])
 def test_first_use(small, leave):
     with small.full(leave):

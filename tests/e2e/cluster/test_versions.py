@@ -232,6 +232,7 @@ def test_setup_installs_what_is_missing_and_uninstall_removes_it(machine):
     assert not home.state.exists() and list(machine.installs.iterdir()) == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name, arguments", [
     ("dnf", "install -y postgresql77-server postgresql77-contrib"),
     ("yum", "install -y postgresql77-server postgresql77-contrib"),

@@ -146,7 +146,7 @@ CASES = {
 }
 
 
-@pytest.mark.sampled(6)
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("case", CASES)
 def test_counts_are_exact(db, case):
     setup, script, expected = CASES[case]

@@ -57,7 +57,7 @@ def repo(tmp_path, sandbox):
     return Repo(tmp_path, sandbox.id)
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("tool, stored, handle, failure", TOOLS)
 def test_stored_command_succeeds(client, repo, sandbox, tool, stored, handle, failure):
     command = ["psql", "-XAtc", "SELECT current_database()"]
@@ -154,6 +154,7 @@ def test_local_container_variables(mcp, repo):
     assert env["PGHOST"] == urlsplit(env["DATABASE_URL"]).hostname == "host.docker.internal"
 
 
+@pytest.mark.slow
 def test_local_container_is_unavailable_with_a_host_address(home, server, tmp_path):
     home.env["PGSANDBOX_ADMIN_DATABASE_URL"] = server.new_admin() + "?hostaddr=127.0.0.1"
     with home.mcp() as mcp, mcp.sandbox() as db:
@@ -225,6 +226,7 @@ def test_a_gigabyte_costs_no_memory(mcp, repo):
     assert max(peaks) < 64 * 1024
 
 
+@pytest.mark.slow
 def test_timeout_sends_term_then_kill(mcp, repo):
     envelope = mcp.call("run_repo_command", **repo.script(
         "signal.signal(signal.SIGTERM, lambda *_: put('TERM')); time.sleep(600)", timeoutSeconds=2))

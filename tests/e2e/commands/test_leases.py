@@ -121,6 +121,7 @@ def test_leases_go_however_the_command_ends(plain, tmp_path, how):
     wait_until(lambda: not plain.admin(FURTHER) + plain.admin(FURTHER_ROLES), "the leases are gone")
 
 
+@pytest.mark.slow
 def test_a_command_that_migrates_by_itself_is_told_why_its_leases_are_empty(plain, tmp_path):
     assert "--migrated" in run(plain, tmp_path, "sql(OWN, 'CREATE TABLE t ()'); take()").stderr
     assert "--migrated" not in run(plain, tmp_path, "take(); sql(OWN, 'SELECT')").stderr
@@ -249,6 +250,7 @@ def test_an_extra_database_needs_a_variable_of_its_own(plain, tmp_path, name):
     assert done.returncode and name in done.stderr and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_nested_call_points_to_the_lease(plain, tmp_path):
     done = plain.run("with-database", "--allow-read", plain.program, "--",
                      plain.program, "create-database", cwd=tmp_path)

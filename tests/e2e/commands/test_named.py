@@ -107,6 +107,7 @@ def test_migrated_applies_what_is_new_and_keeps_the_rows(shared_home, repo, migr
     shared_home.ok("delete_template", templateName=first["template"]["id"])
 
 
+@pytest.mark.slow
 def test_a_lease_has_the_rows_that_earlier_runs_left(shared_home, dev):
     script = ("import json, os, subprocess, urllib.request as u\n"
               "url = json.load(u.urlopen(os.environ['PGSANDBOX_LEASE_URL'], b''))['url']\n"
@@ -266,6 +267,7 @@ def test_only_a_shell_supplies_the_directory(shared_home, dev):
     assert " dev " in on_terminal(shared_home, "list-databases")[1]
 
 
+@pytest.mark.slow
 def test_a_reset_keeps_the_name_and_a_delete_frees_it(shared_home, repo):
     by_name = {"name": "dev", "repoPath": str(repo)}
     first = run(shared_home, repo, *psql("CREATE TABLE t ()"))["sandbox"]

@@ -268,6 +268,7 @@ DOUBTS = {
 }
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("case", DOUBTS)
 def test_doubt_is_named_without_any_value(repo, case):
     files, reason = DOUBTS[case]

@@ -103,7 +103,7 @@ def test_child_has_default_signals(wrapper):
         0, 0]
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT"])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_signals_are_forwarded(wrapper, name, send):
@@ -160,6 +160,7 @@ def test_report_and_cleanup(wrapper, policy, code, status, kept):
     assert wrapper.sandboxes() == [report["sandbox"]["databaseId"]] * kept
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("args, code", [
     (["--repo-path", "missing", "--", "true"], "repo_not_found"),
     (["--", *["true"] * 257], "unclear_command"),
@@ -216,6 +217,7 @@ def test_already_absent(wrapper):
     assert (exited, cleanup["deleted"], cleanup["alreadyAbsent"]) == (0, True, True)
 
 
+@pytest.mark.slow
 def test_cleanup_failed(home, server, tmp_path):
     home.env["PGSANDBOX_ADMIN_DATABASE_URL"] = url = server.new_admin()
     admin = url.rpartition("/")[2]

@@ -154,6 +154,7 @@ def test_what_cannot_be_restored_is_reported(mcp, new_source, case):
         assert envelope["warnings"] and db.value("TABLE t") == 7
 
 
+@pytest.mark.slow
 def test_a_policy_is_kept_unless_its_role_is_absent(mcp, new_source):
     with clone(mcp, new_source(SMALL + """
             CREATE POLICY everyone ON t USING (true); CREATE POLICY built_in ON t TO pg_monitor;
@@ -235,6 +236,7 @@ def test_a_pattern_that_matches_nothing_is_not_passed_over(mcp, new_source):
         assert "mispelt" in json.dumps(envelope["warnings"] + envelope["errors"])
 
 
+@pytest.mark.slow
 def test_a_foreign_key_to_rows_that_are_left_out(mcp, new_source):
     url = new_source("""
         CREATE TABLE people (id int PRIMARY KEY); INSERT INTO people VALUES (1);
@@ -306,6 +308,7 @@ def test_exactly_one_source(mcp, arguments):
     assert error["category"] == "validation" and "sourceDatabaseUrl" in error["message"]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("option", ["passfile", "service", "sslkey", "pass%66ile"])
 def test_a_caller_s_url_names_no_local_credential(target, new_source, option):
     error = failure(target, f"{new_source(SMALL)}?{option}={target.path.name.split()[-1]}")
@@ -320,6 +323,7 @@ def test_a_caller_s_url_names_no_private_file(mcp, new_source, option, tmp_path)
     assert error["code"] == "invalid_arguments" and option in error["message"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("route", ["pgpass", "passfile"])
 def test_only_a_named_source_gets_local_passwords(home, server, new_source, route):
     bare = new_source(SMALL).replace(":" + Server.PASSWORD, "")
@@ -350,6 +354,7 @@ def test_a_password_of_odd_characters(mcp, source_server, new_source):
         assert db.value("TABLE t") == 7
 
 
+@pytest.mark.slow
 def test_a_source_that_refuses(target, new_source):
     url = new_source(SMALL)
     assert failure(target, url.replace(Server.PASSWORD, MARKER))["code"] == "postgres_auth_failed"
@@ -360,6 +365,7 @@ def test_a_source_that_refuses(target, new_source):
     assert failure(target, f"postgresql://u:{MARKER}@[broken")["category"] == "validation"
 
 
+@pytest.mark.slow
 def test_a_failed_restore_gives_its_first_cause(target, new_source):
     error = failure(target, new_source(SMALL + f"""
         CREATE MATERIALIZED VIEW m AS SELECT 1 / (1 - ({ELSEWHERE})::int)"""))

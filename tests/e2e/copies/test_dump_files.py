@@ -116,7 +116,7 @@ def test_a_declared_encoding_is_followed(mcp, owned, tmp_path):
         check_notes(db)
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["-Fc", "--create"])
 def test_the_locale_follows_the_dump(mcp, new_source, tmp_path, flags):
     url = new_source("CREATE TABLE t AS SELECT chr(233) AS c",
@@ -348,6 +348,7 @@ def test_the_admin_installs_an_allowed_extension_from_a_pipe(server, home):
         assert skipped(db) == [("extension", "pageinspect")]
 
 
+@pytest.mark.slow
 def test_an_archives_tables_load_at_once(mcp, new_source, tmp_path):
     """Each table's check waits until the other's has begun, which one session could never do."""
     url = new_source("""
@@ -372,6 +373,7 @@ def test_a_load_that_runs_out_of_time_leaves_nothing(mcp, tmp_path):
     assert error["code"] == "command_timeout"
 
 
+@pytest.mark.slow
 def test_a_dump_from_a_later_major_names_it(mcp, owned, plain, tmp_path):
     archive, ours = dump(owned, "-Fc"), f"{MAJOR}.".encode()
     at = archive.index(ours, archive.index(b"my notes"))
@@ -407,6 +409,7 @@ def test_several_databases_take_a_dedicated_sandbox(mcp, source_server, tmp_path
         assert error["code"] == "invalid_arguments" and "dedicated" in error["hint"]
 
 
+@pytest.mark.slow
 def test_run_sql_points_to_dump_path(db, shared_home, owned, plain, tmp_path):
     for sql in (plain.decode(), dump(owned, "--create").decode(), "SELECT 1;" + " " * (8 << 20)):
         assert "dumpPath" in db.sql_error(sql)["hint"]

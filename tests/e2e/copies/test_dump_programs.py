@@ -103,7 +103,7 @@ def test_pg_dump_reaches_no_unix_socket_but_its_own(home, local_server, tmp_path
             {"refused" if abi >= 9 else "connected"}
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("hosts", [
     "host={path}&port={port}",
     "host={path}/none,{path}/&port={port}",

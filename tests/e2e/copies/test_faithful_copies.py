@@ -76,6 +76,7 @@ def test_a_grant_on_the_public_schema_is_listed_unless_it_is_the_owner_s(mcp, ne
         assert skipped(copy) == [("grant", other)]
 
 
+@pytest.mark.slow
 def test_a_revoke_that_only_an_extension_s_owner_can_make_is_listed(mcp, new_source):
     with clone(mcp, new_source("CREATE EXTENSION pgcrypto; "
                                "REVOKE ALL ON FUNCTION gen_random_bytes FROM PUBLIC")) as copy:
@@ -83,6 +84,7 @@ def test_a_revoke_that_only_an_extension_s_owner_can_make_is_listed(mcp, new_sou
         assert kind == "grant" and "gen_random_bytes" in name
 
 
+@pytest.mark.slow
 def test_a_clone_lacks_the_public_schema_if_its_source_does(mcp, new_source):
     with clone(mcp, new_source("DROP SCHEMA public")) as copy:
         assert copy.value("SELECT to_regnamespace('public')") is None
@@ -107,6 +109,7 @@ def test_a_clone_has_its_source_s_settings(mcp, source_server, new_source):
         copy.sql("CREATE TABLE written ()")
 
 
+@pytest.mark.slow
 def test_a_clone_lists_its_login_s_custom_settings(mcp, source_server, new_source):
     url = new_source("CREATE TABLE t ()")
     name = urlsplit(url).path[1:]
@@ -180,6 +183,7 @@ def test_a_clone_searches_the_schema_of_its_source_s_role(mcp, new_source, path)
         assert skipped(copy) == []
 
 
+@pytest.mark.slow
 def test_a_materialized_view_of_one_that_stays_empty_is_listed_too(mcp, new_source):
     url = new_source("""
         CREATE TABLE t AS SELECT 1 AS n;
@@ -206,6 +210,7 @@ def test_every_copy_has_statistics(mcp, db):
             assert estimate(url, "TABLE unused") > 1
 
 
+@pytest.mark.slow
 def test_a_clone_is_vacuumed_for_index_only_scans(mcp, new_source):
     with clone(mcp, new_source(SKEWED)) as copy:
         wait_until(lambda: copy.value("SELECT pg_stat_get_vacuum_count('t'::regclass) = 1"),
@@ -223,6 +228,7 @@ def test_a_table_that_cannot_be_analyzed_is_listed(mcp, db):
         assert estimate(fork.url(), "TABLE t") == 5000
 
 
+@pytest.mark.slow
 def test_analyzing_keeps_to_the_copy_s_time_limit(mcp, db):
     db.sql("""CREATE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 1';
               CREATE TABLE t AS SELECT 1 AS n; CREATE INDEX ON t (f(n));

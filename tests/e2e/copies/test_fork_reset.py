@@ -120,6 +120,7 @@ def test_a_failed_reset_changes_nothing(site):
         assert client.fetchall() == [(50,)]
 
 
+@pytest.mark.slow
 def test_a_call_that_a_reset_cuts_short_says_so(site):
     with site.mcp.sandbox() as box:
         url = box.url()
@@ -207,6 +208,7 @@ def test_a_fork_that_waits_does_not_hold_up_its_source(site):
     assert site.inventory() == before
 
 
+@pytest.mark.slow
 def test_a_delete_outlasts_the_end_of_a_fork_s_membership(site):
     """A fork's role is lent its source's, and the loan may end just as the source is deleted."""
     before = site.inventory()
@@ -233,7 +235,7 @@ def test_a_reset_takes_the_template_s_extensions(mcp):
             assert copy.created["installedExtensions"] == ["pg_trgm"]
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["CREATE SCHEMA app", "CREATE SCHEMA public"])
 def test_a_restore_follows_what_became_of_public(mcp, db, then):
     db.sql(f"DROP SCHEMA public; {then}")

@@ -246,6 +246,7 @@ def test_too_many_rows_are_refused(mcp, new_source):
     assert error["code"] == "result_too_large"
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("change", ["DELETE FROM child", "TRUNCATE child",
                                     "ALTER TABLE child DETACH PARTITION part"])
 def test_rows_are_of_one_snapshot_or_the_clone_fails(mcp, new_source, change):

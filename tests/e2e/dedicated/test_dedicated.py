@@ -82,12 +82,14 @@ def test_a_superusers_migration_is_watched(mcp, tmp_path, migration):
         assert box.value("SELECT to_regrole('app') IS NULL")
 
 
+@pytest.mark.slow
 def test_a_query_that_times_out_is_ended(mcp):
     with mcp.sandbox(superuser=True) as box:
         box.sql_error("SET statement_timeout = 0; SELECT pg_sleep(60)", timeoutSeconds=1)
         assert query(box.url(), "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("settings, code, cause", [
     ({"port": 5432}, "invalid_arguments", "cannot have port"),
     ({"include": "/etc/passwd"}, "invalid_arguments", "cannot have include"),

@@ -99,6 +99,7 @@ def test_a_plain_roles_other_databases_are_listed_when_lost(mcp):
         assert skipped(box.ok("reset_database")) == set()
 
 
+@pytest.mark.slow
 def test_an_ordinary_sandbox_forks_into_a_superusers(mcp, db):
     db.sql("CREATE TABLE t AS SELECT 1 AS n; ALTER TABLE t ENABLE ROW LEVEL SECURITY, "
            f"FORCE ROW LEVEL SECURITY; ALTER DATABASE {db.name} SET work_mem = '5MB'")

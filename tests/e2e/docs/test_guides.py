@@ -71,6 +71,7 @@ def test_the_configuration(home):
     follow(home, "docs/reference/configuration.md")
 
 
+@pytest.mark.slow
 def test_the_guide_to_servers(home, server):
     follow(home, "docs/guides/servers.md", url=server.new_admin())
 

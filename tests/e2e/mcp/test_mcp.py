@@ -292,6 +292,7 @@ def test_more_calls_than_threads_are_all_answered(mcp):
     assert all(mcp.finish(call)["ok"] for call in calls)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers' own memory would be measured")
 @pytest.mark.parametrize("form", [list, json.dumps], ids=["array", "array in a string"])
 def test_calls_that_wait_hold_bounded_memory(mcp, box, form):
@@ -364,6 +365,7 @@ DEATHS = {
 }
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("death", DEATHS)
 def test_a_client_that_dies_leaves_no_process_or_backend(shared_home, box, death):
     if "SIGKILL" in death and MAJOR < 14:

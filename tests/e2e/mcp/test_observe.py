@@ -65,6 +65,7 @@ def silent_url():
         yield f"postgresql://admin:secret@127.0.0.1:{listener.getsockname()[1]}/postgres"
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("value, events", [
     ("1", ["tool_call"]), ("true", ["tool_call"]), ("json", ["tool_call"]),
     (" INFO ", ["tool_call"]), ("debug", ["start", "tool_call"]), ("warn", []), ("error", []),
@@ -228,6 +229,7 @@ def test_a_probe_makes_a_fresh_home_ready_and_a_scrape_starts_nothing(home):
         wait_until(lambda: readiness(web) == (200, None), "it is ready again")
 
 
+@pytest.mark.slow
 def test_readiness_follows_an_external_server(home):
     with Server() as server, home.serve(PGSANDBOX_ADMIN_DATABASE_URL=server.url()) as web:
         assert readiness(web) == (200, None)

@@ -112,6 +112,7 @@ def test_no_choice_offers_writes_without_a_source_that_allows_them(home):
             assert not tools_named(advice(mcp)) & WRITES
 
 
+@pytest.mark.slow
 def test_advice_names_only_tools_that_are_offered(writable):
     def named(choice):
         with choosing(writable, choice) as mcp:

@@ -71,7 +71,7 @@ def read_available(fd):
     return text
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", [over_http, over_stdio])
 def test_calls_are_answered_and_the_loss_is_counted(home, ends, transport):
     reader, writer = ends

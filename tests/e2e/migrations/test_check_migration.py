@@ -27,7 +27,7 @@ def from_shop(site, *flags, **options):
     return site.home.run("check-migration", "--template-name", "shop", *flags, **options)
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("start", ["databaseId", "databaseName", "templateName"])
 def test_every_starting_point_is_left_as_it_was(site, shop, tools, start):
     value = {"databaseId": shop.id, "databaseName": shop.name, "templateName": "shop"}[start]
@@ -44,6 +44,7 @@ def test_every_starting_point_is_left_as_it_was(site, shop, tools, start):
             assert site.contents(copy) == contents
 
 
+@pytest.mark.slow
 def test_a_sandbox_in_use_keeps_its_session(site, shop):
     contents, before = site.contents(shop), site.inventory()
     with attached(shop) as client:
@@ -119,6 +120,7 @@ def test_scripts_from_files(site, shop, tmp_path):
         assert named in error["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blank", ["", "null"])
 def test_blank_scripts_beside_a_command_are_absent(shop, migration, blank):
     result = check(shop, sql=blank, downSql=blank, **migration("command", LOCK_2S + ADD))
@@ -172,6 +174,7 @@ def test_an_empty_table_prevents_a_pass_unless_ignored(site):
         assert result["verdict"] == "pass"
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name, passed_over", [
     ("history", True), ("public.history", True), ("other.history", False)])
 def test_bookkeeping_tables(shop, name, passed_over):
@@ -180,7 +183,7 @@ def test_bookkeeping_tables(shop, name, passed_over):
     assert result["bookkeepingTables"] == (["public.history"] if passed_over else [])
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("zone, found", [("UTC", []), ("Europe/Paris", ["table_rewrite"])])
 def test_the_time_zone_decides_a_rewrite(shop, migration, route, zone, found):
@@ -295,6 +298,7 @@ def test_a_script_may_end_the_migrator_s_transaction(shop):
     assert (result["verdict"], codes(result["notChecked"])) == ("pass", ["rollback"])
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("up, down, code", [
     ("SELECT 1 / 0", None, "migration_failed"), (ADD, "SELECT 1 / 0", "rollback_failed"),
     (ADD + "; INSERT INTO orders VALUES (0)", UNDO_ADD, "reapply_failed")])
@@ -336,7 +340,7 @@ def test_the_observer_is_not_in_the_diff(site, shop, migration, route):
     assert (result["schemaDiff"]["changes"], codes(result["findings"])) == ([], ["no_change"])
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("up, down, code", [
     ("SELECT 1 / 0", None, "migration_failed"), (STALL, None, "migration_failed"),

@@ -11,7 +11,7 @@ def checker(shared_home):
         yield made
 
 
-@pytest.mark.sampled(8)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("name, way", RUNS)
 def test_case(checker, name, way, tmp_path):
     checker.run(name, way, tmp_path)

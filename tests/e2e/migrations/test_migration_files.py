@@ -107,6 +107,7 @@ def test_what_only_looks_like_a_marker(shop, text):
     assert (result["verdict"], result["rollback"]) == ("pass", None)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("inputs, named", [
     ({"sql": f"-- +goose Up\n{BEGIN}{UP}-- +goose Down\n"}, "line 2 has a StatementBegin"),
     ({"sql": "-- migrate:up\nSELECT '\n-- migrate:down\n'"}, "line 3 has a marker inside"),

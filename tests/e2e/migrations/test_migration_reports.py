@@ -48,6 +48,7 @@ def test_the_guide_s_first_steps(home):
     assert done.returncode == 1 and f"```text\n{report}```" in GUIDE, done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["report", "markdown"])
 def test_an_error_stays_out_of_a_piped_report(site, form):
     flags = ("check-migration", "--template-name", "absent", "--sql", ADD, "--format", form)
@@ -57,6 +58,7 @@ def test_an_error_stays_out_of_a_piped_report(site, form):
     assert codes(envelope["errors"]) == ["template_not_found"]
 
 
+@pytest.mark.slow
 def test_the_output_of_a_failed_way_back_is_shown(shop, migration):
     result = check(shop, format="markdown", **migration("command", ADD, "\\echo undoing\nOOPS"))
     assert "last output:\n\n```text\nundoing\n" in result["markdown"]

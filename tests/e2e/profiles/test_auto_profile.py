@@ -200,6 +200,7 @@ def test_the_cap_holds_for_a_named_profile(home, urls, pool):
         assert first.error("extend_ttl", ttlMinutes=5)["code"] == "no_capacity"
 
 
+@pytest.mark.slow
 def test_a_reset_in_progress_takes_no_place(home, servers, urls):
     configure(home, capped(urls, a=2))
     with home.mcp() as mcp:

@@ -41,6 +41,7 @@ def test_the_next_host_is_tried_after_one_that_does_not_answer(home, server, acc
         home.ok("list_tables", source="app")
 
 
+@pytest.mark.slow
 def test_an_address_that_drops_packets_is_named_as_a_timeout(home):
     with dead_port(accepts=False) as port:
         home.env[URL] = f"postgresql://admin:secret@127.0.0.1:{port}/postgres?connect_timeout=2"

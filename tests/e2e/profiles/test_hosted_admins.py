@@ -11,7 +11,7 @@ def hosted():
         yield made
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_on_the_installed_major(home, hosted, case):
     case(home, hosted)

@@ -59,6 +59,7 @@ def test_variables(home, server):
     assert home.error("create_database", ttlMinutes=31)["code"] == "invalid_ttl"
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("rest, host", [
     ("db.invalid/db", "db.invalid"), ("localhost,db.invalid/db", "db.invalid"),
     ("localhost/db?host=db.invalid", "db.invalid"), ("/db?%68ost=db.invalid", "db.invalid"),
@@ -92,6 +93,7 @@ def test_a_database_name_is_not_read_as_more_settings(home, server):
     assert '"dbname=postgres" does not exist' in home.error("list_databases")["message"]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("source", ["query", "service", "pgpass", "PGPASSWORD", "socket"])
 def test_the_admins_credentials_never_reach_a_sandbox_url(home, server, source):
     admin = urlsplit(server.new_admin()).username

@@ -120,6 +120,7 @@ def test_no_dialect_lets_a_caller_name_a_private_file(shared_home, tmp_path):
         assert error["code"] == "invalid_arguments" and "private file" in error["message"]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("form", [FORMS[1], FORMS[3], *FORMS[-3:]])
 def test_a_file_that_configures_such_a_url_is_hidden_from_commands(shared_home, tmp_path, form):
     url = form.format(login="u:hunter2", place="localhost:1/db")

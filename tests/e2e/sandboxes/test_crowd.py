@@ -85,6 +85,7 @@ def test_waiting_is_bounded_and_can_be_cancelled(small):
         assert cancelled not in client.unclaimed
 
 
+@pytest.mark.slow
 def test_a_session_waits_too(small):
     """A superuser admin gets in by a reserved slot, so it is the session that is refused."""
     with small.mcp(env=small.as_superuser) as client, client.sandbox() as db, taken(small) as held:

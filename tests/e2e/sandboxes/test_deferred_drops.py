@@ -83,6 +83,7 @@ def test_cleanup_finishes_it_and_does_not_report_it(home, mcp):
         assert (cleaned["deleted"], cleaned["failures"]) == ([], []) and not exists(home, db.name)
 
 
+@pytest.mark.slow
 def test_a_drop_that_a_stop_cuts_short_is_done_after_the_next_start(home):
     db = home.sandbox()
     with contextlib.closing(psycopg2.connect(home.record()["adminUrl"])) as blocker:
@@ -96,6 +97,7 @@ def test_a_drop_that_a_stop_cuts_short_is_done_after_the_next_start(home):
     assert not exists(home, db.name)
 
 
+@pytest.mark.slow
 def test_one_that_resists_is_audited_and_reported_by_cleanup(home, mcp):
     db = mcp.sandbox()
     home.admin("CREATE SUBSCRIPTION stays CONNECTION '' PUBLICATION p "
@@ -120,6 +122,7 @@ def test_only_so_many_wait(home, mcp):
     home.await_drops()
 
 
+@pytest.mark.slow
 def test_a_creator_is_dropped_at_once_even_before_its_old_contents(home, mcp):
     with refills_held_up(home):
         db = mcp.sandbox(allowCreateDatabase=True)

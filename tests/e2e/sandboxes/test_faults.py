@@ -277,6 +277,7 @@ def test_a_killed_exec_worker_leaves_no_tmpdir(world, box):
     wait_until(lambda: not os.listdir(world.tmp), "TMPDIR has gone")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["stop and start", "crash of a backend"])
 def test_a_running_server_recovers_when_its_cluster_is_restarted(world, box, how):
     """The fault test has the postmaster's own death."""

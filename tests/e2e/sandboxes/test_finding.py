@@ -82,7 +82,7 @@ def relay():
         yield made
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("tool, arguments", [
     ("run_sql", {"sql": "SELECT 1"}), ("describe_schema", {}), ("get_connection_string", {}),
     ("list_extensions", {}), ("fork_database", {})])

@@ -176,6 +176,7 @@ def test_cleanup_filters(client, shared_home, owner):
         assert events(shared_home, hit)[-1] == ("cleanup_expired", {"expiresAt": row["expires_at"]})
 
 
+@pytest.mark.slow
 def test_cleanup_takes_any_number_and_passes_a_stuck_one(mcp, shared_home, owner):
     stuck, *rest = add_rows(shared_home, owner, 105)
     listing = mcp.ok("list_databases", owner=owner, includeExpired=True)

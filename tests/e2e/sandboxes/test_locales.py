@@ -36,6 +36,7 @@ def test_every_copy_keeps_it(mcp):
                 assert order(copy) == SWEDISH and copy.created.get("skipped", []) == []
 
 
+@pytest.mark.slow
 def test_a_template_keeps_it_without_its_cache(shared_home, mcp):
     with mcp.sandbox(locale="sv-SE") as box:
         box.sql(WORDS)

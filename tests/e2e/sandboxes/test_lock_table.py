@@ -90,7 +90,7 @@ def test_the_offender_is_named_and_only_its_deletion_ends_its_session(tools, key
         assert innocent.value("SELECT 1") == 1
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 def test_the_holder_is_named_and_not_whoever_took_the_last_entry(tools):
     with tools.sandbox() as innocent, tools.sandbox() as offender, \
             session(innocent.url()) as bystander, session(offender.url()) as culprit:
@@ -149,6 +149,7 @@ def test_another_server_that_admits_nobody_says_so(external):
         wait_until(lambda: external.call("list_databases")["ok"], "the locks are gone")
 
 
+@pytest.mark.slow
 def test_there_is_one_monitor_after_a_start_and_after_a_crash(managed):
     managed.run("local", "stop", check=True)
     for _ in range(2):
@@ -162,6 +163,7 @@ def test_there_is_one_monitor_after_a_start_and_after_a_crash(managed):
     assert monitor(managed) != first
 
 
+@pytest.mark.slow
 def test_the_monitor_does_not_hold_up_a_smart_shutdown(managed):
     managed.ok("list_databases")
     monitor(managed)

@@ -392,6 +392,7 @@ def test_machines_share_spares_only_if_they_can_read_their_passwords(server):
         assert server.sql(f"SELECT 1 {POOLED}", dbname=admin) == []
 
 
+@pytest.mark.slow
 def test_a_stuck_refill_holds_up_nothing_and_a_killed_one_is_tidied(managed):
     warm(managed)
     managed.home.run("cleanup-expired", env={"PGSANDBOX_POOL_SIZE": 1}, check=True)

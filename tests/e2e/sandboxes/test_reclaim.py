@@ -226,6 +226,7 @@ def test_the_next_call_reclaims_the_sandbox_of_a_killed_run(site, everything):
     site.await_reclaimed(id)
 
 
+@pytest.mark.slow
 def test_a_server_that_is_already_running_reclaims_it_too(hosted):
     with hosted.home.mcp() as mcp, hosted.running() as (process, id):
         mcp.ok("list_databases")
@@ -314,6 +315,7 @@ def test_one_that_resists_is_tried_again_only_later(managed):
     assert "powers" in message and managed.live() == [db.id]
 
 
+@pytest.mark.slow
 def test_only_the_owner_can_extend_older_metadata(server):
     url = server.new_admin()
     name = url.rpartition("/")[2]

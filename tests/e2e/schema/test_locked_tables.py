@@ -10,6 +10,7 @@ WAITING = ("SELECT pid FROM pg_stat_activity WHERE datname = current_database() 
            "AND wait_event = 'relation' AND now() - query_start > %s::interval")
 
 
+@pytest.mark.slow
 def test_a_locked_table_holds_up_nothing_else(db):
     check_locked_table(db, MAJOR)
 

@@ -56,6 +56,7 @@ def test_data_and_sequence_values_make_no_difference(db, digest):
     assert_same(db, digest)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("target", ["ROLE {0.role}", "DATABASE {0.name}"])
 def test_settings_make_no_difference(shared_home, db, digest, target):
     settings = ["search_path = app", "DateStyle = 'German'", "TimeZone = 'Asia/Tokyo'",
@@ -102,6 +103,7 @@ def test_a_body_in_quotes_counts_as_it_was_written(db, other):
     assert checksum(db) != checksum(other)
 
 
+@pytest.mark.slow
 def test_the_schema_of_pg_stat_statements_counts_once_it_holds_more(shared_home, db):
     before = db.ok("schema_digest")
     shared_home.admin(f'CREATE SCHEMA pgsandbox AUTHORIZATION "{db.role}";'

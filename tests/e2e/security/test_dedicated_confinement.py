@@ -231,6 +231,7 @@ def test_it_reaches_no_file_outside(hostile, stock, outside):
     assert all(file_reads(hostile, "./PG_VERSION").values())
 
 
+@pytest.mark.sampled(3)
 def test_it_reaches_neither_another_cluster_nor_the_state(any_way, hostile):
     """The control is the managed cluster's Postgres, which has the same uid and gid."""
     home = any_way.home
@@ -440,6 +441,7 @@ def test_a_forged_pid_file_steers_no_restart(doomed, neighbour):
     assert neighbour.poll() is None
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("ruin, code", [(lock_out_the_admin, "postgres_auth_failed"),
                                         (demand_endless_rounds, "postgres_connection_failed")])
 def test_a_changed_admin_holds_up_no_call(doomed, ruin, code):

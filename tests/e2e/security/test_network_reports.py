@@ -32,6 +32,7 @@ def was_migrated(server):
     return found
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("route", ["tcp", "unix"])
 @ways(NAMESPACES, also=USUAL)
 def test_another_postgres_is_not_migrated(net, shared_database, route):

@@ -56,6 +56,7 @@ def method(request, bench):
     return request.param
 
 
+@pytest.mark.sampled(2)
 def test_every_kind_of_change_is_gone(bench, method):
     for name in FILES:
         os.utime(plant(bench.repo / name, f"a {name!a}\n"), (10**9, 10**9))
@@ -87,6 +88,7 @@ def copies(replaced):
             for path in top.rglob("*") if not path.is_dir()}
 
 
+@pytest.mark.sampled(2)
 def test_an_edit_of_a_file_that_the_command_also_changed_is_not_lost(bench, method):
     names = ["db/schema.rb", "saved-by-rename", "deleted", "new"]
     for name in (*names[:3], "same", "touched"):
@@ -123,6 +125,7 @@ def ending(path):
         return file.seek(-4, os.SEEK_END) + 4, file.read()
 
 
+@pytest.mark.sampled(1)
 @JOURNALS
 def test_an_edit_of_a_large_file_is_not_lost(bench, method):
     """Under `namespaces` no file can be moved out of the repository, so they are copied."""
@@ -142,6 +145,7 @@ def test_an_edit_of_a_large_file_is_not_lost(bench, method):
     shutil.rmtree(replaced["directory"])
 
 
+@pytest.mark.sampled(1)
 @JOURNALS
 def test_a_file_too_large_to_copy_is_moved_or_else_left(bench, method):
     """The files are sparse. One with a second name is never moved."""

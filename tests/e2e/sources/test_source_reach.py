@@ -86,6 +86,7 @@ def test_a_plan_runs_no_such_function(agent, staging):
     assert staging.marks() == before
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("sql, outlet", [
     (FOREIGN.format("", ""), "the foreign table public.far"),
     (FOREIGN.format("OPTIONS (updatable 'false')", "OPTIONS (updatable 'true')"), "public.far"),

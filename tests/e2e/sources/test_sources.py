@@ -225,6 +225,7 @@ def test_a_name_or_a_text_is_not_taken_for_a_write(agent, sql):
     assert agent.ok("run_sql", source="staging", sql=sql)["rows"]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name, powers", [
     ("chief", "SUPERUSER"), ("deputy", "NOINHERIT IN ROLE postgres"),
     ("runner", "IN ROLE pg_execute_server_program"), ("filer", "IN ROLE pg_write_server_files")])
@@ -253,6 +254,7 @@ def test_the_server_is_given_the_time_that_is_left(tools):
     assert limit_ms("SET statement_timeout = '1min';", timeoutSeconds=600) == 60000
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("sql", [f"SET statement_timeout = 0; {SLEEP}", PERSIST])
 def test_a_timeout_stops_the_statement(agent, staging, sql):
     error = agent.error("run_sql", source="staging", sql=sql, timeoutSeconds=1)
@@ -260,6 +262,7 @@ def test_a_timeout_stops_the_statement(agent, staging, sql):
     wait_for_none(staging)
 
 
+@pytest.mark.slow
 def test_a_schema_tool_gives_up_on_a_lock(agent, staging):
     with subprocess.Popen(["psql", "-Xq", staging.url(database="app")], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:

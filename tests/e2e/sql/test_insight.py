@@ -138,6 +138,7 @@ def test_a_long_text_is_cut_after_it_is_redacted(mcp):
     assert (len(long["query"]), long["queryTruncated"]) == (2000, True)
 
 
+@pytest.mark.slow
 def test_pages_of_suggestions_and_tables(db):
     db.sql("CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t); CREATE TABLE u ();" + "".join(
         f"CREATE INDEX i{n} ON t (id) WHERE id = {n};" for n in range(260)))
@@ -172,6 +173,7 @@ def test_the_hint_for_a_missing_extension_works(mcp, db):
         mcp.ok("delete_database", databaseId=fork)
 
 
+@pytest.mark.slow
 def test_a_sandbox_that_was_reset_has_run_nothing(mcp):
     with mcp.sandbox(extensions=STATEMENTS) as box:
         box.sql("CREATE TABLE t AS SELECT 1 AS n")
@@ -252,6 +254,7 @@ def test_statements_of_a_source(home, staging):
     assert not home.state.joinpath("local-postgres.json").exists()
 
 
+@pytest.mark.slow
 def test_tables_of_a_source_that_its_role_cannot_read(home, staging):
     admin = as_source(home, staging, "tables")
     admin("CREATE SCHEMA s; CREATE TABLE s.t WITH (autovacuum_enabled = off) AS "

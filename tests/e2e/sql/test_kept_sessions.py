@@ -118,6 +118,7 @@ def test_an_idle_session_that_dies_is_replaced(shared_home, mcp, box, victim):
     assert box.value("SELECT count(*)::int FROM t") == 1
 
 
+@pytest.mark.slow
 def test_it_is_in_no_other_process_s_way(shared_home, box, tmp_path):
     box.value(PID)
     fork = shared_home.ok("fork_database", databaseId=box.id)

@@ -119,7 +119,7 @@ def test_a_huge_cell_is_a_clear_error(mcp, db, sql):
     assert db.value("select 1") == 1
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @needs_memory_limit
 @pytest.mark.parametrize("sql, limits", [
     ("select repeat(repeat('x', 1000000), 20) from generate_series(1, 15)", {}),
@@ -133,6 +133,7 @@ def test_large_results_are_cut_in_bounded_memory(mcp, db, sql, limits):
     assert envelope["result"]["truncated"] and envelope["result"]["rows"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("sql", [
     "set statement_timeout = 0; select pg_sleep(600)",
     "select 1; do $$begin loop begin perform pg_sleep(600); "

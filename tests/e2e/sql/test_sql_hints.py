@@ -87,6 +87,7 @@ def test_parameters(box, sql, params, hint):
     assert hint in box.sql_error(sql, **({} if params is None else {"params": params}))["hint"]
 
 
+@pytest.mark.slow
 def test_a_bad_byte_in_a_sql_ascii_source(home):
     with Server() as server:
         server.sql("CREATE ROLE reader LOGIN PASSWORD 'secret'")
