@@ -201,7 +201,14 @@ bool postmaster_start(struct task *t, const struct cluster_dir *cluster, const c
 				    "no port from %d to %d is free", CLUSTER_FIRST_PORT, LAST_PORT);
 		if (!settings_write(t, cluster, addresses, port, preload))
 			return false;
-		if (try_start(t, cluster, bin_dir, port)) {
+		const bool started = try_start(t, cluster, bin_dir, port);
+		const char *log = cluster_dir_log_since(t, cluster, log_start);
+		const bool lost_port = strstr(log, "Address already in use");
+
+		/* Of several addresses, Postgres is content to listen on any one. */
+		if (started && lost_port && !postmaster_stop(t, cluster))
+			return false;
+		if (started && !lost_port) {
 			AUTO_FD int data = cluster_dir_open_data(cluster);
 
 			end_logging(cluster);
@@ -210,12 +217,10 @@ bool postmaster_start(struct task *t, const struct cluster_dir *cluster, const c
 			fsync(data);
 			return true;
 		}
-		const char *log = cluster_dir_log_since(t, cluster, log_start);
-
 		/* Only a failed start shows on every distribution that the module is missing. */
-		if (preload && strstr(log, "pg_stat_statements"))
+		if (!started && preload && strstr(log, "pg_stat_statements"))
 			preload = false;
-		else if (attempts_left == 0 || !strstr(log, "Address already in use"))
+		else if (attempts_left == 0 || !lost_port)
 			return failure_report(t, cluster, "Postgres did not start", log,
 					      CLUSTER_ROOM_TO_RUN);
 	}

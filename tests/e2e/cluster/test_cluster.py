@@ -21,7 +21,8 @@ import psycopg2
 import pytest
 
 from support.cluster_files import reachable_by_nobody
-from support.harness import BIN_DIR, IS_ROOT, MAJOR, Home, descendants, is_alive, query, wait_until
+from support.harness import (BIN_DIR, IS_ROOT, MAJOR, TIMEOUT, Home, descendants, is_alive, query,
+                             wait_until)
 
 RECORD = "local-postgres.json"
 FAKE_MAJOR = "77"
@@ -430,6 +431,31 @@ def test_taken_port(used):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):  # nobody offered it a password
             listener.accept()
+
+
+def test_a_port_that_is_lost_on_one_address_during_the_start(home, public_dir):
+    programs = public_dir / "bin"
+    programs.mkdir()
+    for program in BIN_DIR.iterdir():
+        if program.name != "postgres":
+            (programs / program.name).symlink_to(program)
+    said, go = public_dir / "port", public_dir / "go"
+    said.touch()
+    said.chmod(0o666)
+    (programs / "postgres").write_text(f"""#!/bin/sh
+        [ "$3" = -p ] && echo "$4" >'{said}' && until [ -e '{go}' ]; do /bin/sleep 0.01; done
+        exec '{BIN_DIR}/postgres' "$@"
+        """)
+    (programs / "postgres").chmod(0o755)
+    env = {"PGSANDBOX_POSTGRES_BIN_DIR": programs, "PGSANDBOX_LISTEN_ADDRESSES": "127.0.0.2"}
+    with home.start("local", "start", env=env) as process, contextlib.ExitStack() as stack:
+        port = int(wait_until(said.read_text, "a port has been chosen"))
+        stack.enter_context(socket.create_server(("127.0.0.2", port)))
+        go.touch()
+        errors = process.communicate(timeout=TIMEOUT)[1]
+    assert process.returncode == 0, errors
+    assert home.record()["port"] != port and home.admin("SELECT 1") == [(1,)]
+    socket.create_connection(("127.0.0.2", home.record()["port"])).close()
 
 
 @pytest.mark.slow
