@@ -170,7 +170,8 @@ def test_the_limit_is_a_clear_refusal_that_a_return_lifts(plain, tmp_path):
         leases = [take() for _ in range(64)]
         status, error = http("POST")
         assert (status, error["code"]) == (429, "too_many_leases") and "64" in error["message"]
-        assert give_back(leases[0]) == 200 and take()["id"] == "65"
+        assert give_back(leases[0]) == 200
+        assert len({lease["id"] for lease in [*leases, take()]}) == 65
     """)
 
 
