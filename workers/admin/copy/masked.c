@@ -7,32 +7,15 @@
 #include "ipc/base/state_layout.h"
 #include "ipc/base/text.h"
 #include "workers/admin/copy/dumper.h"
-#include "workers/admin/core/password.h"
 #include "workers/admin/core/source.h"
 
 enum {
 	KEY_DIGITS = 64
 };
 
-/* Works under a lock, so that clones that start together agree on one key. */
-static bool make_key_if_absent(struct task *t, const struct state *state)
-{
-	AUTO_BUF struct buf text = { .wipe = true };
-	AUTO_FD int lock = -1;
-
-	if (!state_lock(t, state, STATE_MASK_KEY STATE_LOCK, &lock))
-		return false;
-	if (state_has(state, STATE_MASK_KEY))
-		return true;
-	buf_add_str(&text, STATE_MASK_KEY_PROOF);
-	buf_add_str(&text, secret_reveal(password_new(t)));
-	buf_add_char(&text, '\n');
-	return state_write(t, state, STATE_MASK_KEY, &text);
-}
-
 const struct secret *masked_key(struct task *t, const struct state *state)
 {
-	if (!make_key_if_absent(t, state))
+	if (!state_ensure_secret(t, state, STATE_MASK_KEY, STATE_MASK_KEY_PROOF))
 		return NULL;
 	AUTO_FD int fd = openat(state->dir, STATE_MASK_KEY, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	AUTO_BUF struct buf text = { .wipe = true };

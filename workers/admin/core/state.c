@@ -19,6 +19,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "ipc/base/utf8.h"
+#include "workers/admin/core/password.h"
 
 #define MAX_FILE_BYTES MIB(48)
 
@@ -220,4 +221,20 @@ bool state_await_refills(const struct state *state)
 		if (now_ms() > deadline_ms)
 			return false;
 	return true;
+}
+
+bool state_ensure_secret(struct task *t, const struct state *state, const char *name,
+			 const char *prefix)
+{
+	AUTO_BUF struct buf text = { .wipe = true };
+	AUTO_FD int lock = -1;
+
+	if (!state_lock(t, state, task_printf(t, "%s" STATE_LOCK, name), &lock))
+		return false;
+	if (state_has(state, name))
+		return true;
+	buf_add_str(&text, prefix);
+	buf_add_str(&text, secret_reveal(password_new(t)));
+	buf_add_char(&text, '\n');
+	return state_write(t, state, name, &text);
 }

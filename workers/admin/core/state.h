@@ -45,6 +45,12 @@ MUST_USE bool state_remove_folder(struct task *t, const struct state *state, con
 /* Opens an unlinked temporary file, whose descriptor the task owns. Returns -1 on failure. */
 MUST_USE int state_scratch(struct task *t, const struct state *state);
 bool state_has(const struct state *state, const char *name);
+/*
+ * Unless the file exists, writes `prefix` and a random secret to it. A lock makes processes that
+ * start together agree on one. The prefix lets a scanner recognise a secret that has leaked.
+ */
+MUST_USE bool state_ensure_secret(struct task *t, const struct state *state, const char *name,
+				  const char *prefix);
 /* Formats seconds since the epoch as our files hold a time: RFC 3339, in UTC. The task owns it. */
 const char *state_time(struct task *t, int64_t seconds) NEVER_NULL;
 

@@ -11,7 +11,6 @@
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
-#include "workers/admin/core/password.h"
 #include "workers/admin/core/verbs.h"
 
 enum {
@@ -58,22 +57,6 @@ static bool put_digest(struct task *t, const char *text, const char *place)
 	return true;
 }
 
-/* Creates the token file under a lock, so that servers that start together agree on one token. */
-static bool generate_if_absent(struct task *t, const struct state *state)
-{
-	AUTO_BUF struct buf text = { .wipe = true };
-	AUTO_FD int lock = -1;
-
-	if (!state_lock(t, state, STATE_TOKEN STATE_LOCK, &lock))
-		return false;
-	if (state_has(state, STATE_TOKEN))
-		return true;
-	buf_add_str(&text, "pgsb_"); /* for scanners that look for leaked secrets */
-	buf_add_str(&text, secret_reveal(password_new(t)));
-	buf_add_char(&text, '\n');
-	return state_write(t, state, STATE_TOKEN, &text);
-}
-
 static bool put_stored(struct task *t, const struct state *state)
 {
 	const char *path = task_printf(t, "%s/" STATE_TOKEN, state->path);
@@ -96,5 +79,5 @@ bool verb_token_digest(struct task *t, struct admin *a, const void *args)
 		return fail(t, E_CANNOT_SERVE, "only `pgsandbox serve` has a token");
 	if (a->token.value)
 		return put_digest(t, secret_reveal(a->token.value), a->token.variable);
-	return generate_if_absent(t, &a->state) && put_stored(t, &a->state);
+	return state_ensure_secret(t, &a->state, STATE_TOKEN, "pgsb_") && put_stored(t, &a->state);
 }
