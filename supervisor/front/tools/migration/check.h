@@ -1,0 +1,31 @@
+/* The state of one check_migration call, and the steps that its files share. */
+#ifndef SUPERVISOR_FRONT_TOOLS_MIGRATION_CHECK_H
+#define SUPERVISOR_FRONT_TOOLS_MIGRATION_CHECK_H
+
+#include "supervisor/front/client/project.h"
+#include "supervisor/front/client/sql_session.h"
+#include "supervisor/front/tools/migration_report.h"
+
+struct migration_check {
+	struct call *c;
+	struct migration_args args; /* its selector becomes the copy's */
+	struct project project;	    /* its path is NULL until it has been read */
+	struct sql_session *baseline;
+	struct buf trace; /* passed between the baseline session and the session that runs SQL */
+	struct evidence evidence;
+	/* With `base`, the repository as it was there: a temporary tree that commands can run in.
+	 */
+	const struct project *base_project;
+};
+
+/*
+ * Sends a request along with the trace, and adds the reply's findings and gaps to the evidence.
+ * Returns the reply's result, which the call owns.
+ */
+MUST_USE json_object *migration_ask(struct migration_check *check, struct sql_session *session,
+				    enum verb verb, json_object *body);
+/* Names the failed step in the error, and replaces hints that assume the caller's own SQL. */
+void migration_explain_step(const struct migration_check *check, const char *doing,
+			    const char *what);
+
+#endif
