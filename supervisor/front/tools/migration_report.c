@@ -14,31 +14,46 @@ static void push_capped(json_object *list, json_object *entry)
 		push(list, json_object_get(entry));
 }
 
-/* Adds the findings and their counts, ordered by code and then as they were found. */
-static void put_findings(json_object *result, const struct evidence *evidence,
-			 const json_object *ignore)
+/* Lists the findings of one severity, by code and then as they were found. Returns their number. */
+static int64_t list_findings(json_object *result, const struct evidence *evidence,
+			     const json_object *ignore, const char *severity)
 {
-	const json_object *found = evidence->findings;
-	json_object *listed = put_array(result, "findings"),
-		    *counts = put_object(result, "findingCounts");
-	json_object *ignored = put_array(result, "ignoredFindings");
-	size_t errors = 0, warnings = 0;
+	int64_t count = 0;
 
 	for (enum finding_code code = 0; code < F_COUNT; code++) {
 		const bool counted = !json_has_string(ignore, finding_codes[code]);
-		size_t count = (size_t)get_int(get(evidence->up, "unlisted"), finding_codes[code]);
 
-		for (size_t i = 0; i < json_count(found); i++) {
-			if (!finding_is(json_at(found, i), code))
+		if (counted && text_equal(finding_code_severity(code), severity))
+			count += get_int(get(evidence->up, "unlisted"), finding_codes[code]);
+		for (size_t i = 0; i < json_count(evidence->findings); i++) {
+			json_object *finding = json_at(evidence->findings, i);
+
+			if (!finding_is(finding, code) ||
+			    !text_equal(phrase_severity(finding), severity))
 				continue;
-			push_capped(counted ? listed : ignored, json_at(found, i));
-			count++;
+			push_capped(get(result, counted ? "findings" : "ignoredFindings"), finding);
+			count += counted;
 		}
-		*(code < F_FIRST_WARNING ? &errors : &warnings) += counted ? count : 0;
 	}
-	put_int(counts, "error", (int64_t)errors);
-	put_int(counts, "warning", (int64_t)warnings);
-	put_bool(result, "findingsTruncated", json_count(listed) < errors + warnings);
+	return count;
+}
+
+static void put_findings(json_object *result, const struct evidence *evidence,
+			 const json_object *ignore)
+{
+	static const char *const severities[] = { "error", "warning", "note" };
+	const json_object *listed = put_array(result, "findings");
+	json_object *counts = put_object(result, "findingCounts");
+	int64_t total = 0;
+
+	put_array(result, "ignoredFindings");
+	for (size_t i = 0; i < COUNT_OF(severities); i++) {
+		const int64_t count = list_findings(result, evidence, ignore, severities[i]);
+
+		put_int(counts, severities[i], count);
+		total += count;
+	}
+	put_bool(result, "findingsTruncated", (int64_t)json_count(listed) < total);
 }
 
 static bool has_finding_for(const json_object *findings, int64_t index)

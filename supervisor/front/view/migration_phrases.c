@@ -58,7 +58,11 @@ const char *phrase_counts(struct task *t, const json_object *result)
 
 const char *phrase_severity(const json_object *finding)
 {
-	return text_equal(get_string(finding, "severity"), "warning") ? "warning" : "error";
+	const char *severity = get_string(finding, "severity");
+
+	return text_equal(severity, "note")	 ? "note"
+	       : text_equal(severity, "warning") ? "warning"
+						 : "error";
 }
 
 const char *phrase_origin(struct task *t, const json_object *finding)
