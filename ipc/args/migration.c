@@ -24,6 +24,8 @@ const struct params check_migration_params = PARAM_TABLE(migration_args,
 	  .help = "A template to start from, in place of a sandbox." },
 	{ PARAM("migrated", migration_args, run.migrated),
 	  .help = "Or start from repoPath's migrations and seed." },
+	{ PARAM("base", migration_args, base),
+	  .help = "Or start from this Git ref's migrations, and check those added since." },
 	SQL_PARAM,
 	{ PARAM("command", migration_args, run.command), .item_flag = "command",
 	  .range_code = E_UNCLEAR_COMMAND,
@@ -39,6 +41,16 @@ const struct params check_migration_params = PARAM_TABLE(migration_args,
 	  .help = "Whether your migrator runs a script in one transaction. If absent it does, "
 		  "except for statements that refuse one." },
 	BASELINE_PARAMS,
+	{ PARAM("lockTimeout", migration_args, lock_timeout), .max = 32,
+	  .help = "The lock_timeout that your migrator sets, such as 5s." },
+	{ PARAM("fill", migration_args, fill), .preset = true, .off_flag = "no-fill",
+	  .help = "Generate rows for empty tables." },
+	{ PARAM("source", migration_args, source),
+	  .help = "Production, read for its sizes, counts and queries." },
+	{ PARAM("appCommand", migration_args, app_command), .range_code = E_UNCLEAR_COMMAND,
+	  .help = "Runs the application's queries, as its test suite does." },
+	{ PARAM("accept", migration_args, accept),
+	  .help = "Findings that are meant, each as {code, table, reason}." },
 	{ PARAM("failOn", migration_args, fail_on), .choices = fail_on_choices,
 	  .help = "The severity that makes the call fail." },
 	{ PARAM("ignore", migration_args, ignore), .item_flag = "ignore",
@@ -72,7 +84,11 @@ const struct params baseline_params = PARAM_TABLE(migration_args,
 const char *const finding_codes[F_COUNT + 1] = {
 	[F_MIGRATION_FAILED] = "migration_failed",
 	[F_STATEMENT_CUT] = "statement_cut",
+	[F_MERGED_MIGRATION_CHANGED] = "merged_migration_changed",
 	[F_DATA_LOSS] = "data_loss",
+	[F_BREAKS_QUERY] = "breaks_query",
+	[F_BREAKS_DATABASE_CODE] = "breaks_database_code",
+	[F_SEQUENCE_BEHIND] = "sequence_behind",
 	[F_ROW_SECURITY_BYPASSED] = "row_security_bypassed",
 	[F_TABLE_REWRITE] = "table_rewrite",
 	[F_BLOCKING_INDEX_BUILD] = "blocking_index_build",
@@ -83,8 +99,13 @@ const char *const finding_codes[F_COUNT + 1] = {
 	[F_ROLLBACK_DATA_LOSS] = "rollback_data_loss",
 	[F_REAPPLY_FAILED] = "reapply_failed",
 	[F_BREAKS_RUNNING_CODE] = "breaks_running_code",
+	[F_DEPENDS_ON_DATA] = "depends_on_data",
+	[F_ACCESS_CHANGED] = "access_changed",
+	[F_UNBATCHED_UPDATE] = "unbatched_update",
+	[F_BLOCKING_INDEX_DROP] = "blocking_index_drop",
 	[F_MISSING_LOCK_TIMEOUT] = "missing_lock_timeout",
 	[F_NO_CHANGE] = "no_change",
+	[F_UNMATCHED_ACCEPTANCE] = "unmatched_acceptance",
 };
 
 const char *const gap_codes[GAP_COUNT + 1] = {
@@ -103,13 +124,18 @@ const char *const gap_codes[GAP_COUNT + 1] = {
 	[GAP_ROLLBACK] = "rollback",
 };
 
+const char *finding_code_severity(enum finding_code code)
+{
+	return code < F_FIRST_WARNING ? "error" : "warning";
+}
+
 json_object *finding_add(json_object *list, enum finding_code code, const char *table,
 			 int64_t statement, const char *message)
 {
 	json_object *finding = push_object(list);
 
 	put_string(finding, "code", finding_codes[code]);
-	put_string(finding, "severity", code < F_FIRST_WARNING ? "error" : "warning");
+	put_string(finding, "severity", finding_code_severity(code));
 	put_string(finding, "table", table);
 	put(finding, "statementIndex", statement ? json_object_new_int64(statement) : NULL);
 	put_string(finding, "evidence", "observed");

@@ -21,6 +21,12 @@ struct migration_args {
 	struct strings_arg ignore;
 	struct strings_arg bookkeeping;
 	const char *format;
+	const char *base; /* a Git ref */
+	bool fill;
+	const char *source;
+	struct strings_arg app_command;
+	struct array_arg accept;
+	const char *lock_timeout;
 	/* Only in requests to the SQL worker */
 	const char *file_name;	 /* of a plain folder's file */
 	const char *former_name; /* under which it was applied; file_name if it never was */
@@ -37,7 +43,11 @@ extern const struct params check_migration_params;
 enum finding_code {
 	F_MIGRATION_FAILED,
 	F_STATEMENT_CUT,
+	F_MERGED_MIGRATION_CHANGED,
 	F_DATA_LOSS,
+	F_BREAKS_QUERY,
+	F_BREAKS_DATABASE_CODE,
+	F_SEQUENCE_BEHIND,
 	F_ROW_SECURITY_BYPASSED,
 	F_TABLE_REWRITE,
 	F_BLOCKING_INDEX_BUILD,
@@ -49,8 +59,13 @@ enum finding_code {
 	F_REAPPLY_FAILED,
 	F_FIRST_WARNING,
 	F_BREAKS_RUNNING_CODE = F_FIRST_WARNING,
+	F_DEPENDS_ON_DATA,
+	F_ACCESS_CHANGED,
+	F_UNBATCHED_UPDATE,
+	F_BLOCKING_INDEX_DROP,
 	F_MISSING_LOCK_TIMEOUT,
 	F_NO_CHANGE,
+	F_UNMATCHED_ACCEPTANCE,
 	F_COUNT
 };
 
@@ -75,7 +90,12 @@ enum gap_code {
 /* The codes' names. Each array ends with NULL. */
 extern const char *const finding_codes[F_COUNT + 1], *const gap_codes[GAP_COUNT + 1];
 
-/* Appends a finding with the evidence "observed". `table` may be NULL, and `statement` 0. */
+/* Returns the severity with which a code's findings start: "error" or "warning". */
+const char *finding_code_severity(enum finding_code code) NEVER_NULL;
+/*
+ * Appends a finding with the evidence "observed". `table` may be NULL, and `statement` 0. A later
+ * step may change its "severity" to any of error, warning and note.
+ */
 json_object *finding_add(json_object *list, enum finding_code code, const char *table,
 			 int64_t statement, const char *message) NEVER_NULL;
 bool finding_is(const json_object *finding, enum finding_code code);

@@ -153,7 +153,7 @@ def test_fail_on(shop, tools, verdict, fail_on, ok):
 def test_ignored_findings_are_set_aside(shop):
     result = shop.ok("check_migration", sql=REWRITE, ignore=["table_rewrite"])
     assert (result["verdict"], codes(result["findings"])) == ("warn", ["missing_lock_timeout"])
-    assert result["findingCounts"] == {"error": 0, "warning": 1}
+    assert result["findingCounts"] == {"error": 0, "warning": 1, "note": 0}
     assert codes(result["ignoredFindings"]) == ["table_rewrite"]
     result = check(shop, sql=REWRITE, ignore=["table_rewrite", "missing_lock_timeout"],
                    format="markdown")
@@ -236,7 +236,7 @@ def test_many_tables_are_counted_but_not_all_listed(site):
     each = "DO $$ BEGIN FOR n IN 1..60 LOOP EXECUTE format('%s', n); END LOOP; END $$;"
     with site.sandbox(each % "CREATE TABLE t%s AS SELECT 1 AS n") as box:
         result = check(box, sql=LOCK_2S + each % "LOCK t%s" + (each % "UPDATE t%s SET n = 2") * 20)
-    assert result["findingCounts"] == {"error": 1200, "warning": 0}
+    assert result["findingCounts"] == {"error": 1200, "warning": 0, "note": 0}
     assert (len(result["findings"]), result["findingsTruncated"]) == (200, True)
     last = result["statements"][-1]
     assert (len(last["locks"]), len(last["scanned"]), last["tablesTruncated"]) == (50, 50, True)
