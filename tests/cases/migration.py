@@ -1,6 +1,9 @@
 """A seeded schema, migrations of it, and what check_migration must say about each.
 
 The expectations follow from what Postgres does with each statement. They hold on 13 to 18.
+
+Every cases/migration_*.py is a further table. It has CASES, a dict of Case by name, and may have
+its own START. support.migration_checker finds them all.
 """
 import dataclasses
 from collections import namedtuple
@@ -73,12 +76,13 @@ INSERT INTO applied_steps VALUES (1), (2);
 """
 ODD_COLUMN = '''"it's; ""here"" too"'''
 
-Finding = namedtuple("Finding", "code table count", defaults=(None, None))
+# `note` says that the finding was lowered to that severity.
+Finding = namedtuple("Finding", "code table count note", defaults=(None, None, False))
 
 
 def about(code):
-    def finding(table, count=None):
-        return Finding(code, table if "." in table else f"public.{table}", count)
+    def finding(table, count=None, note=False):
+        return Finding(code, table if "." in table else f"public.{table}", count, note)
     return finding
 
 
@@ -99,7 +103,8 @@ DRIFT = Finding("rollback_schema_drift")
 REAPPLY_FAILED = Finding("reapply_failed")
 
 OF_THE_WHOLE = {each.code for each in (FAILED, NO_CHANGE, DOWN_FAILED, DRIFT, REAPPLY_FAILED)}
-WARNINGS = {"breaks_running_code", "missing_lock_timeout", "no_change"}
+WARNINGS = {"access_changed", "blocking_index_drop", "breaks_running_code", "depends_on_data",
+            "missing_lock_timeout", "no_change", "unbatched_update", "unmatched_acceptance"}
 RESTORED = {"schemaRestored": True, "dataRestored": True, "reapplied": True}
 
 
@@ -111,7 +116,10 @@ class Case:
     unseen: list = ()  # notChecked, beyond what the route and a missing way back always add
     blames: str = None  # in the text of the statement that the worst finding names
     sqlstate: str = None
-    recipe: bool = False  # its saferWay runs as it stands
+    says: str = None  # in the worst finding's message
+    safe: object = None  # its safe twin: a Case, or the SQL of one that has no findings
+    recipe: bool = False  # its saferWay runs as it stands, in place of the migration
+    mends: bool = False  # its saferWay runs after the migration, and removes the worst finding
     advises: str = None  # in the worst finding's saferWay
     lock_timeout: bool = True  # whether the script starts by setting one
     transaction: bool = True
@@ -601,8 +609,5 @@ WAYS_BACK = {
         "ALTER TABLE absent ADD a int", [FAILED], sqlstate="42P01", down="SELECT 1"),
 }
 
-CASES = {name.replace(" ", "-").replace("'", ""): case
-         for group in (COLUMNS, TYPES, INDEXES, CONSTRAINTS, TABLES, ROWS, LOCKS, PARTITIONS,
-                       UNUSUAL, WAYS_BACK) for name, case in group.items()}
-RUNS = [(name, way) for name, case in CASES.items()
-        for way in ["sql", "psql"] + ["recipe"] * case.recipe]
+CASES = {**COLUMNS, **TYPES, **INDEXES, **CONSTRAINTS, **TABLES, **ROWS, **LOCKS, **PARTITIONS,
+         **UNUSUAL, **WAYS_BACK}

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from cases.migration import RUNS
-from support.migration_checker import check_dump, check_never_connecting, open_checker
+from support.migration_checker import RUNS, check_dump, check_never_connecting, open_checker
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,33 @@
-"""Runs cases.migration, and compares what check_migration says with each."""
+"""Runs the tables in cases/migration*.py, and compares what check_migration says with each."""
 import contextlib
 import dataclasses
+import importlib
 import uuid
 from collections import Counter
 from pathlib import Path
 
-from cases.migration import CASES, DOWN_FAILED, FAILED, OF_THE_WHOLE, START, WARNINGS, Finding
+from cases.migration import DOWN_FAILED, FAILED, OF_THE_WHOLE, START, WARNINGS, Case, Finding
 from support.harness import BIN_DIR, MAJOR, query
+
+
+def read_tables():
+    """Yields the name, the case and the starting schema of every case and of its safe twin."""
+    for path in sorted((Path(__file__).parents[1] / "cases").glob("migration*.py")):
+        table = importlib.import_module(f"cases.{path.stem}")
+        prefix = path.stem.partition("_")[2]
+        start = getattr(table, "START", START)
+        for title, case in table.CASES.items():
+            name = "-".join(f"{prefix} {title}".replace("'", "").split())
+            yield name, case, start
+            if case.safe:
+                twin = Case(case.safe) if isinstance(case.safe, str) else case.safe
+                yield f"{name}-safely", twin, start
+
+
+CASES = {name: case for name, case, _ in read_tables()}
+STARTS = {name: start for name, _, start in read_tables()}
+RUNS = [(name, way) for name, case in CASES.items()
+        for way in ["sql", "psql"] + ["recipe"] * case.recipe + ["mend"] * case.mends]
 
 
 def findings_of(result):
@@ -14,37 +35,55 @@ def findings_of(result):
     counts = Counter()
     for each in result["findings"]:
         table = None if each["code"] in OF_THE_WHOLE else each["table"]
-        counts[each["code"], table] += each["count"] if each["code"].endswith("data_loss") else 0
-    return {Finding(code, table, count or None) for (code, table), count in counts.items()}
+        counts[each["code"], table, each["severity"] == "note"] += (
+            each["count"] if each["code"].endswith("data_loss") else 0)
+    return {Finding(code, table, count or None, note)
+            for (code, table, note), count in counts.items()}
+
+
+def codes_of(result):
+    return {each["code"] for each in result["findings"]}
 
 
 def verdict_of(findings):
-    codes = {each.code for each in findings}
+    codes = {each.code for each in findings if not each.note}
     return "fail" if codes - WARNINGS else "warn" if codes else "pass"
 
 
 class Checker:
-    """Runs cases against one template of START."""
+    """Runs cases against a template of their table's START, which it makes when first needed."""
 
-    def __init__(self, home, mcp, template):
-        self.mcp, self.template = mcp, template
+    def __init__(self, home, mcp):
+        self.mcp, self.templates, self.start = mcp, {}, START
         self.major = getattr(home, "major", MAJOR)
         self.psql = Path(home.env.get("PGSANDBOX_POSTGRES_BIN_DIR", BIN_DIR)) / "psql"
 
+    def template(self):
+        if self.start not in self.templates:
+            name = f"start-{uuid.uuid4().hex[:8]}"
+            with self.mcp.sandbox() as box:
+                query(box.url(), self.start)
+                box.ok("create_template_from_sandbox", templateName=name)
+            self.templates[self.start] = name
+        return self.templates[self.start]
+
     def check(self, **inputs):
-        envelope = self.mcp.call("check_migration", templateName=self.template, **inputs)
+        envelope = self.mcp.call("check_migration", templateName=self.template(), **inputs)
         assert envelope.get("result"), envelope
         assert envelope["ok"] == (envelope["result"]["verdict"] != "fail"), envelope
         return envelope["result"]
 
     def run(self, name, way, repo):
-        """Runs one entry of cases.migration.RUNS."""
+        """Runs one entry of RUNS."""
+        self.start = STARTS[name]
         if way == "sql":
             self.as_sql(CASES[name])
         elif way == "psql":
             self.through_psql(CASES[name], repo)
-        else:
+        elif way == "recipe":
             self.follow_recipe(CASES[name])
+        else:
+            self.mend(CASES[name])
 
     def as_sql(self, case):
         way_back = {"downSql": case.down} if case.down else {}
@@ -76,21 +115,30 @@ class Checker:
             return sorted((each["kind"], each["change"])
                           for each in result["schemaDiff"]["changes"])
 
-        unsafe = self.check(sql=case.script())
+        unsafe = self.check(sql=case.script(), **case.inputs)
         recipes = {each["saferWay"] for each in unsafe["findings"]} - {None}
         assert recipes and unsafe["findings"][0]["saferWay"], unsafe["findings"]
         for recipe in recipes:
-            safe = self.check(sql=recipe, transaction=False)
+            safe = self.check(sql=recipe, transaction=False, **case.inputs)
             assert safe["findingCounts"]["error"] == 0, (recipe, safe["findings"])
+            assert unsafe["findings"][0]["code"] not in codes_of(safe), recipe
             assert changes(safe) == changes(unsafe), recipe
+
+    def mend(self, case):
+        """With the safer way after it, the migration raises neither that finding nor an error."""
+        worst = self.check(sql=case.script(), **case.inputs)["findings"][0]
+        safe = self.check(sql=f"{case.script()};\n{worst['saferWay']}", **case.inputs)
+        assert safe["findingCounts"]["error"] == 0, (worst["saferWay"], safe["findings"])
+        assert worst["code"] not in codes_of(safe), worst["saferWay"]
 
 
 def compare(case, result, always_unseen=()):
     findings = result["findings"]
     assert findings_of(result) == set(case.findings), findings
     severities = [each["severity"] for each in findings]
-    assert severities == ["warning" if each["code"] in WARNINGS else "error" for each in findings]
-    assert severities == sorted(severities)
+    for each in findings:
+        assert each["severity"] in ("note", "warning" if each["code"] in WARNINGS else "error")
+    assert severities == sorted(severities, key=["error", "warning", "note"].index)
 
     unseen = {*case.unseen, *always_unseen}
     reported = {each["code"] for each in result["notChecked"]}
@@ -108,6 +156,8 @@ def compare(case, result, always_unseen=()):
     if case.blames:
         texts = {each["index"]: each["sql"] for each in result["statements"]}
         assert case.blames in (texts.get(findings[0]["statementIndex"]) or ""), (findings, texts)
+    if case.says:
+        assert case.says in findings[0]["message"]
     if case.advises:
         assert case.advises in findings[0]["saferWay"]
     if case.rollback is None:
@@ -120,15 +170,13 @@ def compare(case, result, always_unseen=()):
 
 @contextlib.contextmanager
 def open_checker(home):
-    name = f"start-{uuid.uuid4().hex[:8]}"
     with home.mcp() as mcp:
-        with mcp.sandbox() as box:
-            query(box.url(), START)
-            box.ok("create_template_from_sandbox", templateName=name)
+        checker = Checker(home, mcp)
         try:
-            yield Checker(home, mcp, name)
+            yield checker
         finally:
-            mcp.ok("delete_template", templateName=name)
+            for name in checker.templates.values():
+                mcp.ok("delete_template", templateName=name)
 
 
 def read_cache(box, repo, name):

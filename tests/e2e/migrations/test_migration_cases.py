@@ -1,8 +1,7 @@
 """check_migration finds what each migration of the table does, and nothing else."""
 import pytest
 
-from cases.migration import RUNS
-from support.migration_checker import open_checker
+from support.migration_checker import RUNS, open_checker
 
 
 @pytest.fixture(scope="module")
