@@ -187,7 +187,8 @@ test-threads:
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' \
 		TESTS='$(TESTS)' ALL=1
 
-# The longest files come first, so that no core is left waiting for one at the end.
+# PART=N runs a quarter of each table. The longest files come first, so that no core is left
+# waiting for one at the end.
 test-interop:
 	@.ci/install-packages build test interop
 	@$(SUBMAKE) test-programs tests/interop/node_modules $(FROM_CONDA:%=$(BUILD)/%) \

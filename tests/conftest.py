@@ -1,12 +1,10 @@
 """Fixtures for every suite, the sampling of long tables, and the closing count."""
-import collections
-import hashlib
-
 import pytest
 
 pytest.register_assert_rewrite("cases", "support")
 
-from support.harness import SEED, Home, Server  # noqa: E402
+from support import sampling  # noqa: E402
+from support.harness import Home, Server  # noqa: E402
 
 
 @pytest.fixture
@@ -68,24 +66,14 @@ def server():
         yield made
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m is applied
-def pytest_collection_modifyitems(items):
-    """Marks as slow all but `count` cases of each test that is marked sampled(count).
-
-    The cases are ranked by a hash of SEED and their names, so a new case displaces at most one.
-    A test that uses the `client` fixture is sampled even without the mark, by half.
-    """
-    tables = collections.defaultdict(list)
-    for item in items:
-        if marker := item.get_closest_marker("sampled"):
-            tables[item.function, marker.args[0]].append(item)
-        elif {"client", "shared_home"} <= set(item.fixturenames):
-            item.add_marker(pytest.mark.sampled(None))
-            tables[item.function, None].append(item)
-    for (_, count), cases in tables.items():
-        cases.sort(key=lambda case: hashlib.sha256(f"{SEED} {case.name}".encode()).digest())
-        for case in cases[count or len(cases) // 2:]:
-            case.add_marker(pytest.mark.slow)
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(config, items):
+    sampling.sample_tables(items)
+    sampling.halve_files(items)
+    yield  # -m and -k are applied
+    if left_out := set(sampling.outside_part(items)):
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_unconfigure(config):

@@ -12,6 +12,8 @@ import pytest
 from support import kernel
 from support.harness import BUILD, MAJOR, Home, Server, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 PROGRAM = str((BUILD / "pgsandbox").resolve())
 NO_LANDLOCK = {"preexec_fn": kernel.failing(errno.ENOSYS, "landlock_create_ruleset")}
 

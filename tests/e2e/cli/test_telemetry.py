@@ -12,6 +12,8 @@ import pytest
 from support.harness import IS_ROOT, PROGRAM, SANITIZED, TIMEOUT, descendants
 from support.https_server import Https
 
+pytestmark = pytest.mark.halved
+
 COMMON = {"app": "pgsandbox", "os": "linux", "arch": platform.machine(),
           "$process_person_profile": False}
 PROFILES = [{"name": name, "managedLocal": True} for name in ("one", "two")]

@@ -11,6 +11,8 @@ from support.harness import BIN_DIR, MAJOR, PROGRAM, Home, is_alive
 from support.https_server import Https
 from support.old_home import OldCluster, OldHome
 
+pytestmark = pytest.mark.halved
+
 URL = "postgresql://admin:secret@127.0.0.1:1/postgres"  # never connected to
 
 

@@ -14,6 +14,8 @@ import pytest
 from support.harness import BIN_DIR, MAJOR, descendants, query, wait_until
 from support.old_home import BASELINE_TABLES, OldCluster, OldHome, blank_cluster, encrypt_v1, run
 
+pytestmark = pytest.mark.halved
+
 CREATED = "2025-01-02T03:04:05.678Z"
 
 

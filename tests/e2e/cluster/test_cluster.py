@@ -24,6 +24,8 @@ from support.cluster_files import reachable_by_nobody
 from support.harness import (BIN_DIR, IS_ROOT, MAJOR, TIMEOUT, Home, descendants, is_alive, query,
                              wait_until)
 
+pytestmark = pytest.mark.halved
+
 RECORD = "local-postgres.json"
 FAKE_MAJOR = "77"
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root runs Postgres as another user")

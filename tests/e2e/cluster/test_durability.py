@@ -10,6 +10,8 @@ import pytest
 
 from support.harness import Home, is_alive, wait_until
 
+pytestmark = pytest.mark.halved
+
 DEFAULT = {"PGSANDBOX_DURABLE": None}  # a test's home opts out
 CACHES = "SELECT database_name FROM pgsandbox_databases WHERE state = 'template'"
 

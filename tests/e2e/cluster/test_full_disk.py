@@ -7,6 +7,8 @@ import pytest
 from support.harness import wait_until
 from support.small_home import SmallHome
 
+pytestmark = pytest.mark.halved
+
 
 @pytest.fixture(scope="module")
 def small():

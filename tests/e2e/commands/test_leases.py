@@ -8,6 +8,8 @@ import pytest
 from support.harness import Home, wait_until
 from support.profiles import URL
 
+pytestmark = pytest.mark.halved
+
 # What each command begins with. The tests' assertions run inside the command.
 PRELUDE = """
 import json, os, socket, sys, time, urllib.error, urllib.parse, urllib.request

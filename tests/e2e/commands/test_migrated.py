@@ -8,6 +8,8 @@ import pytest
 
 from support.harness import TIMEOUT, wait_until
 
+pytestmark = pytest.mark.halved
+
 LIST = "SELECT string_agg(step, ' ' ORDER BY n) FROM log"
 PSQL = ["psql", "-XAtc", LIST]
 APPLY = "echo >>builds; cat db/*.sql | psql -Xq -v ON_ERROR_STOP=1"

@@ -9,6 +9,8 @@ import pytest
 
 from support.harness import TIMEOUT, Home, on_terminal, query
 
+pytestmark = pytest.mark.halved
+
 NEVER = "9999-01-01T00:00:00.000000Z"
 
 

@@ -13,6 +13,8 @@ import pytest
 
 from support.harness import TIMEOUT, check_stderr
 
+pytestmark = pytest.mark.halved
+
 REPORT_KEYS = ["schemaVersion", "status", "sandbox", "requestedExtensions", "command", "cleanup"]
 WAIT = "echo ready; while :; do sleep 0.05; done"
 JSON = ("--result-format", "json")

@@ -11,6 +11,8 @@ import pytest
 
 from support.harness import MAJOR, TIMEOUT, check_stderr, wait_until
 
+pytestmark = pytest.mark.halved
+
 MIGRATE = "echo >>builds; cat db/*.sql | psql -Xq -v ON_ERROR_STOP=1"
 SELECT = ("--", "psql", "-XAtc", "SELECT sum(n) FROM t")
 JSON = ("--result-format", "json")

@@ -18,6 +18,8 @@ from support.harness import (IS_ROOT, MAJOR, SANITIZED, SPARE, Home, Sandbox, Se
                              is_alive, query, wait_until)
 from support.marker import MARKER, pieces
 
+pytestmark = pytest.mark.halved
+
 SMALL = "CREATE TABLE t AS SELECT 7 AS n;"
 # A restore runs checks and views again, and `ELSEWHERE` makes them differ from what the source ran.
 ELSEWHERE = "current_database() !~ '^source_'"

@@ -10,6 +10,8 @@ from cases.faithful import (ANN, APP_PASSWORD, MAPPING_PASSWORD, ROLES, SCHEMA, 
                             notes_seen, schema_of)
 from support.harness import BIN_DIR, MAJOR, Sandbox, Server, query
 
+pytestmark = pytest.mark.halved
+
 
 @pytest.fixture(scope="module")
 def origin():

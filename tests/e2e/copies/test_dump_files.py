@@ -14,6 +14,8 @@ from cases.dump import dump, load, refusal, saved
 from cases.schema import EVERY_KIND
 from support.harness import BIN_DIR, BUILD, IS_ROOT, MAJOR, Sandbox, query
 
+pytestmark = pytest.mark.halved
+
 OWNED = """
 CREATE EXTENSION citext;
 CREATE TABLE notes (id serial PRIMARY KEY, body citext);

@@ -11,6 +11,8 @@ from support.certificates import make_certificate
 from support.harness import BIN_DIR, MAJOR, Sandbox, Server, query
 from support.profiles import URL
 
+pytestmark = pytest.mark.halved
+
 
 # Stands in for a program that needs its store: for its loader, and for a library of its own.
 LAUNCHER = """#include <unistd.h>

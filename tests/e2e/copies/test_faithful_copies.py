@@ -8,6 +8,8 @@ from cases.copy import clone, skipped
 from cases.template import copies_of
 from support.harness import MAJOR, Sandbox, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 PRIVATE = """
 CREATE FUNCTION "to public"() RETURNS int LANGUAGE sql AS 'SELECT 1';
 REVOKE ALL ON FUNCTION "to public" FROM PUBLIC;

@@ -7,6 +7,8 @@ import pytest
 from cases.template import ALTER_AND_DROP_ALL, FORCED, POPULATED, attached, open_site
 from support.harness import Home, Sandbox, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 EXTENSIONS = "SELECT extname FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY 1"
 
 

@@ -14,6 +14,8 @@ from cases.copy import clone
 from support.harness import Home, Server, query
 from support.profiles import URL
 
+pytestmark = pytest.mark.halved
+
 GERMAN = "de_DE.UTF-8"
 
 

@@ -10,6 +10,8 @@ from cases.copy import EVERY_KIND_ROWS, clone, contents, skipped
 from cases.schema import EVERY_KIND
 from support.harness import Sandbox, Server, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 SHOP = """
 CREATE EXTENSION citext;
 CREATE TYPE tier AS ENUM ('gold', 'tin', 'lead');

@@ -8,6 +8,8 @@ import pytest
 from cases.template import ALTER_AND_DROP_ALL, FORCED, POPULATED, attached, open_site
 from support.harness import BIN_DIR, MAJOR, Home, Sandbox, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 META = {"templateName", "profile", "sourceSandboxId", "sourceDatabaseName", "createdAt",
         "createdBy", "owner", "postgresVersion", "sizeBytes", "notes", "privacyWarning"}
 

@@ -8,6 +8,8 @@ import pytest
 
 from support.harness import Home, is_alive, postmasters, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 IS_SUPERUSER = "SELECT rolsuper FROM pg_roles WHERE rolname = current_user"
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from support.harness import Sandbox, query
 
+pytestmark = pytest.mark.halved
+
 SETUP = """
 CREATE ROLE app LOGIN PASSWORD 'app-secret'; CREATE ROLE anon ROLE app;
 ALTER ROLE app SET statement_timeout = '7s';

@@ -6,6 +6,8 @@ import pytest
 
 from support.harness import Home, Sandbox, postmasters, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 FACTS = ["psql", "-Atc", "SELECT current_setting('fsync'), current_setting('is_superuser'), "
          "current_setting('work_mem'), "
          "(SELECT count(*) FROM pg_database WHERE datname = 'pgsandbox')"]

@@ -11,6 +11,8 @@ import pytest
 
 from support.harness import BIN_DIR, BUILD, ROOT, TIMEOUT, check_stderr
 
+pytestmark = pytest.mark.halved
+
 EXAMPLE = re.compile(r"^(?:<!-- (?:(not run): .+|exits with (\d+)) -->\n)?```sh\n((?:.*\n)*?)```\n"
                      r"(?:\n```text\n((?:.*\n)*?)```\n)?", re.MULTILINE)
 END = "end of the example, with status "

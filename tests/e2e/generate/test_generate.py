@@ -8,6 +8,8 @@ import pytest
 from cases import generate as cases
 from support.harness import MAJOR, on_terminal, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 
 def counts(result):
     return {entry["table"].removeprefix("public."): entry["inserted"] for entry in result["tables"]}

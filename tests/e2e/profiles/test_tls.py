@@ -14,6 +14,8 @@ from support.certificates import make_certificate
 from support.harness import Server, wait_until
 from support.profiles import URL, assert_works, configure_sources
 
+pytestmark = pytest.mark.halved
+
 
 def openssl(home, arguments):
     return subprocess.run(["openssl", *arguments.split()], cwd=home.path, check=True,

@@ -9,6 +9,8 @@ import pytest
 from support.crowd import run_crowd
 from support.harness import TIMEOUT, Home, Server, wait_until
 
+pytestmark = pytest.mark.halved
+
 SLOTS = 5
 REFUSED = "remaining connection slots"
 

@@ -18,6 +18,8 @@ from soak.workload import GONE
 from support.harness import (MAJOR, SEED, Server, descendants, is_alive, postmasters, query,
                              wait_until)
 
+pytestmark = pytest.mark.halved
+
 
 @pytest.fixture(scope="module")
 def world(server):

@@ -7,6 +7,8 @@ import pytest
 from support.harness import Home, Server, query
 from support.old_home import BASELINE_TABLES, encrypt_v1
 
+pytestmark = pytest.mark.halved
+
 
 def stored(home, db):
     return home.admin("SELECT role_password FROM pgsandbox_databases WHERE database_id = %s",

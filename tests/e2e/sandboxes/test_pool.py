@@ -15,6 +15,8 @@ from cases.template import POPULATED, Site, open_site
 from support.harness import SPARE, Home, Sandbox, is_alive, query, wait_until
 from support.small_home import SmallHome
 
+pytestmark = pytest.mark.halved
+
 MARK = 10**12 + os.getpid()
 OFF = {"PGSANDBOX_POOL_SIZE": 0}
 POOLED = "FROM pgsandbox_databases WHERE deleted_at IS NULL AND labels ? 'source'"

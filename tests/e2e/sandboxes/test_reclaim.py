@@ -9,6 +9,8 @@ import pytest
 
 from support.harness import TIMEOUT, Home, Server, descendants, is_alive, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 # It has no session until the test lets it go on, and then needs its sandbox.
 WAITER = """#!/bin/sh
 touch "started.$$"

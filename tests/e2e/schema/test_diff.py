@@ -6,6 +6,8 @@ import pytest
 
 from support.harness import on_terminal
 
+pytestmark = pytest.mark.halved
+
 BASE = "CREATE TABLE t (id int, a text); CREATE INDEX i ON t (id)"
 NO_CHANGES = {"added": 0, "removed": 0, "changed": 0}
 

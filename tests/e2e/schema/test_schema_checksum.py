@@ -8,6 +8,8 @@ import pytest
 from cases.schema import EVERY_KIND, assert_same, check_coverage, check_restore
 from support.harness import MAJOR, query
 
+pytestmark = pytest.mark.halved
+
 
 def checksum(box):
     return box.ok("schema_digest")["checksum"]

@@ -10,6 +10,8 @@ from support.harness import BUILD, Home, query
 from support.marker import MARKER
 from support.profiles import configure_sources
 
+pytestmark = pytest.mark.halved
+
 USERS = "SELECT to_jsonb(u) FROM users u ORDER BY id"
 
 

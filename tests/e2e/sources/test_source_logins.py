@@ -8,6 +8,8 @@ from support.certificates import make_certificate
 from support.harness import Sandbox, Server, query
 from support.relay import Relay
 
+pytestmark = pytest.mark.halved
+
 RULES = """local all all trust
 hostssl all tls_only all scram-sha-256
 hostnossl all tls_only all trust

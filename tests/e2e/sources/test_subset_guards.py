@@ -5,6 +5,8 @@ import pytest
 
 from support.harness import Sandbox, Server, wait_until
 
+pytestmark = pytest.mark.halved
+
 SCHEMA = """
 CREATE TABLE people (id int PRIMARY KEY, email text, date text, joined date, nick text,
                      size int GENERATED ALWAYS AS (length(email)) STORED);

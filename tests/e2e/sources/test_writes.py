@@ -14,6 +14,8 @@ import pytest
 
 from support.harness import BUILD, PROGRAM, TIMEOUT, Home, Server, check_stderr, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 PASSWORD = "fixer-secret"
 TOOLS = {"execute_write", "confirm_write", "cancel_write"}
 RAISE = "UPDATE item SET price = price + 1 WHERE id <= 3"

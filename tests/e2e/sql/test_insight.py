@@ -10,6 +10,8 @@ from cases.insight import (check_bloat_of_a_copy, check_index_suggestions, check
                            check_table_bloat, of_kind, view_in)
 from support.harness import MAJOR, Server, on_terminal, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 STATEMENTS = ["pg_stat_statements"]
 
 

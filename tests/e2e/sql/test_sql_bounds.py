@@ -8,6 +8,8 @@ import pytest
 
 from support.harness import SANITIZED, descendants, query, wait_until
 
+pytestmark = pytest.mark.halved
+
 MIB = 1 << 20
 needs_memory_limit = pytest.mark.skipif(SANITIZED, reason="ASan runs without the memory limit")
 

@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.halved
+
 SCALARS = [
     ("null::int", None), ("true", True), ("-1::int2", -1), ("7::oid", 7),
     ("9223372036854775807", "9223372036854775807"), ("1.50", "1.50"), ("1e20", "1" + "0" * 20),
