@@ -50,6 +50,10 @@ const struct params project_params = PARAM_TABLE(project_args,
 	{ PARAM("allowCreateDatabase", project_args, needs.allow_create_database) },
 	{ PARAM("extensions", project_args, needs.extensions) },
 	{ PARAM("extraDatabases", project_args, needs.extra_databases) },
+	{ PARAM("accept", project_args, checks.accept) },
+	{ PARAM("smallTables", project_args, checks.small_tables) },
+	{ PARAM("lockTimeout", project_args, checks.lock_timeout) },
+	{ PARAM("appCommand", project_args, checks.app_command) },
 	{ PARAM("postgresVersion", project_args, postgres_version) },
 	{ PARAM("postgresVersionSource", project_args, version_source) });
 /* clang-format on */

@@ -25,6 +25,14 @@ struct project_needs {
 	struct strings_arg extra_databases; /* variables that each hold a further empty database */
 };
 
+/* What a project tells check_migration. */
+struct project_checks {
+	struct array_arg accept;
+	struct strings_arg small_tables;
+	const char *lock_timeout;
+	struct strings_arg app_command;
+};
+
 struct prepare_args {
 	const char *repo_path;
 	struct selector selector;
@@ -43,6 +51,7 @@ struct hash_args {
 struct project_args {
 	struct project_settings settings;
 	struct project_needs needs;
+	struct project_checks checks;
 	const char *command_directory;
 	struct object_arg env;
 	const char *postgres_version;

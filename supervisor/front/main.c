@@ -67,6 +67,7 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 		return 0;
 	}
 	c.file = flags.file;
+	c.input_paths = flags.paths;
 	/* A shell has a working directory that its user chose, which an MCP server has not. */
 	if (parsed && !text_blank(get_string(flags.input, "name")) &&
 	    param_find(tool->params, "name") && !get(flags.input, "repoPath"))

@@ -62,6 +62,24 @@ static bool is_extensions(struct task *t, json_object *value)
 	return is_array_of(t, value, 25, is_string);
 }
 
+static bool is_tables(struct task *t, json_object *value)
+{
+	return is_array_of(t, value, PARAM_DEFAULT_MAX_ITEMS, is_string);
+}
+
+/* check_migration looks at the entries, so that a misspelt one stops no other tool. */
+static bool is_acceptances(struct task *t, json_object *value)
+{
+	(void)t;
+	return json_object_is_type(value, json_type_array) &&
+	       json_count(value) <= PARAM_DEFAULT_MAX_ITEMS;
+}
+
+static bool is_timeout(struct task *t, json_object *value)
+{
+	return is_string(t, value) || json_object_is_type(value, json_type_int);
+}
+
 static bool is_variable(struct task *t, json_object *value)
 {
 	return plain_string(value) && env_name_check(t, plain_string(value));
@@ -115,6 +133,11 @@ static const struct {
 	  "PGUSER, PGPASSWORD and PGDATABASE" },
 	{ "databaseUrlEnv", is_variable, "a variable's name, other than PATH and libpq's own" },
 	{ "databaseUrlScheme", is_scheme, "a scheme alone, such as postgresql+psycopg2" },
+	{ "accept", is_acceptances,
+	  "an array of up to 256 objects, each with a code, a table and a reason" },
+	{ "smallTables", is_tables, "an array of up to 256 names, such as [\"countries\"]" },
+	{ "lockTimeout", is_timeout, "a time, such as \"5s\"" },
+	{ "appCommand", is_command, COMMAND_FORM },
 	{ "postgresVersion", is_version, "a major version such as 17" },
 };
 

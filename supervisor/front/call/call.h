@@ -17,11 +17,12 @@ enum approval {
 
 struct call {
 	struct task task;
-	int cancel_fd;	     /* becomes readable, and stays so, when the caller gives up */
-	json_object *input;  /* checked against the tool's params before the tool runs */
-	const void *args;    /* the input, decoded by those params */
-	int file;	     /* borrowed: an input's file, to go with a slow request; or -1 */
-	const char *summary; /* one sentence about a success */
+	int cancel_fd;	    /* becomes readable, and stays so, when the caller gives up */
+	json_object *input; /* checked against the tool's params before the tool runs */
+	const void *args;   /* the input, decoded by those params */
+	int file;	    /* borrowed: an input's file, to go with a slow request; or -1 */
+	const json_object *input_paths; /* by key, the file that the shell read an input from */
+	const char *summary;		/* one sentence about a success */
 	/* Receives messages about slow work, and then NULL once the work ends. May be NULL. */
 	void (*on_progress)(void *context, const char *message);
 	/* Asks the client's user to approve something. NULL if the client cannot ask. */

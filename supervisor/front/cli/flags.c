@@ -17,6 +17,7 @@ struct reader {
 	const char *flag;   /* without its dashes */
 	const char *joined; /* the value in --flag=value, or NULL */
 	int *file;
+	json_object *paths, *texts; /* by key, the last file that was read for an input */
 };
 
 const char *flags_spell(struct task *t, const char *name)
@@ -236,6 +237,13 @@ static bool set_key(struct reader *r, const char *key)
 	return true;
 }
 
+static void put_file(const struct reader *r, const char *key, const char *text)
+{
+	put_string(r->input, key, text);
+	put(r->texts, key, json_object_get(get(r->input, key)));
+	put_string(r->paths, key, r->joined ? r->joined : r->console->argv[r->index]);
+}
+
 static bool read_flag(struct reader *r)
 {
 	const char *key = camel_case(r->t, r->flag), *text = NULL;
@@ -253,7 +261,7 @@ static bool read_flag(struct reader *r)
 			return take_open_file(r);
 		if (p->from_file && text_equal(key, task_printf(r->t, "%sFile", p->key))) {
 			if (take_file(r, &text))
-				put_string(r->input, p->key, text);
+				put_file(r, p->key, text);
 			else if (p->size_hint && r->index < r->console->argc &&
 				 r->console->files[r->index] >= 0)
 				task_set_hint(r->t, "%s", p->size_hint);
@@ -339,9 +347,10 @@ static bool json_follows(const struct console *console, int from)
 bool flags_parse(struct task *t, const struct console *console, int first,
 		 const struct params *params, const char *positional, struct flags *flags)
 {
-	struct reader r = { t, console, params, task_object(t), first, NULL, NULL, &flags->file };
+	struct reader r = { t,	  console, params,	 task_object(t), first,
+			    NULL, NULL,	   &flags->file, task_object(t), task_object(t) };
 
-	*flags = (struct flags){ .file = -1, .input = r.input };
+	*flags = (struct flags){ .file = -1, .input = r.input, .paths = r.paths };
 	for (; r.index < console->argc && !flags->help; r.index++) {
 		const int start = r.index;
 
@@ -349,6 +358,10 @@ bool flags_parse(struct task *t, const struct console *console, int first,
 			flags->json |= json_follows(console, start);
 			return false;
 		}
+	}
+	json_object_object_foreach(r.texts, key, text) {
+		if (text != get(r.input, key)) /* a later flag has replaced it */
+			json_object_object_del(r.paths, key);
 	}
 	return true;
 }

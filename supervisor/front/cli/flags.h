@@ -8,6 +8,7 @@
 struct flags {
 	int file;	    /* what an input's file_flag opened, or -1 */
 	json_object *input; /* the task owns it */
+	json_object *paths; /* by key, the file that an input was read from; the task owns it */
 	bool help;
 	bool json;	/* --json was given; set even if parsing fails */
 	bool has_input; /* --input or --set was given, in any of their forms */

@@ -41,6 +41,7 @@ static bool decode_project(struct task *t, json_object *reply, struct project *p
 	project->command_directory = found->command_directory;
 	project->migration_paths = found->settings.migration_paths.items;
 	project->needs = found->needs;
+	project->checks = found->checks;
 	project->env = found->env.object;
 	project->stored = reply;
 	project->url_env = found->settings.url_env;

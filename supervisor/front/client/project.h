@@ -16,6 +16,7 @@ struct project {
 	const char *command_directory; /* where those two run, relative to `path` */
 	json_object *migration_paths;  /* what they read, relative to `path` */
 	struct project_needs needs;
+	struct project_checks checks;
 	json_object *env; /* for every command; see project_env_expand() */
 	const char *url_env;
 	const char *url_scheme;

@@ -9,6 +9,7 @@
 #include "supervisor/front/tools/migrated.h"
 #include "supervisor/front/tools/migration/inputs.h"
 #include "supervisor/front/tools/migration/runs.h"
+#include "supervisor/front/tools/migration/settings.h"
 #include "supervisor/front/tools/tools.h"
 
 static bool make_copy(struct migration_check *check, struct link *owner)
@@ -60,7 +61,8 @@ static bool check_migration_run(struct call *c)
 	struct link owner;
 
 	if (!migration_check_inputs(&c->task, &check.args) || !migration_read_scripts(&check) ||
-	    !migration_prepare_commands(&check) || !make_copy(&check, &owner))
+	    !migration_prepare_commands(&check) || !migration_read_settings(&check) ||
+	    !make_copy(&check, &owner))
 		return false;
 	const bool observed = migration_run_all(&check);
 
