@@ -40,3 +40,11 @@ json_object *migration_ask(struct migration_check *check, struct sql_session *se
 	push_all(check->evidence.gaps, get(result, "notChecked"));
 	return result;
 }
+
+void migration_end_baseline(struct migration_check *check)
+{
+	if (check->baseline)
+		link_close(&check->baseline->link);
+	check->baseline = NULL;
+	buf_free(&check->trace);
+}

@@ -10,11 +10,11 @@ struct migration_check {
 	struct call *c;
 	struct migration_args args; /* its selector becomes the copy's */
 	struct project project;	    /* its path is NULL until it has been read */
+	const char *template; /* the id of the starting point, once a template has been chosen */
 	struct sql_session *baseline;
 	struct buf trace; /* passed between the baseline session and the session that runs SQL */
 	struct evidence evidence;
-	/* With `base`, the repository as it was there: a temporary tree that commands can run in.
-	 */
+	/* With `base`, the repository as it was there: a temporary tree, for commands too. */
 	const struct project *base_project;
 };
 
@@ -24,6 +24,8 @@ struct migration_check {
  */
 MUST_USE json_object *migration_ask(struct migration_check *check, struct sql_session *session,
 				    enum verb verb, json_object *body);
+/* Ends the baseline's session, if there is one, and forgets the trace. */
+void migration_end_baseline(struct migration_check *check);
 /* Names the failed step in the error, and replaces hints that assume the caller's own SQL. */
 void migration_explain_step(const struct migration_check *check, const char *doing,
 			    const char *what);
