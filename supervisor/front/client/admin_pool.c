@@ -18,6 +18,7 @@ static struct {
 	size_t idle_count;
 	size_t busy_count;
 	size_t long_count;
+	size_t side_count; /* apart, since whoever waits for one of these holds a long one */
 } pool = { .lock = PTHREAD_MUTEX_INITIALIZER, .freed = PTHREAD_COND_INITIALIZER };
 
 /* Waits up to 50 ms for a worker to be released, so that the caller can check for cancellation. */
@@ -207,14 +208,14 @@ static json_object *await_long_reply(struct call *c, struct link *link, int *loc
 }
 
 /* Sends a slow request and returns its result. After a success, the caller releases `link`. */
-static json_object *begin_long(struct call *c, enum verb verb, json_object *request,
+static json_object *begin_long(struct call *c, enum verb verb, json_object *request, size_t *busy,
 			       struct link *link, int *lock)
 {
 	json_object *result;
 	bool resend;
 
 	do {
-		if (!acquire(&c->task, c->cancel_fd, &pool.long_count, MAX_LONG, link))
+		if (!acquire(&c->task, c->cancel_fd, busy, MAX_LONG, link))
 			return NULL;
 		link_send(link, &(struct frame){ .verb = verb,
 						 .body = request,
@@ -223,7 +224,7 @@ static json_object *begin_long(struct call *c, enum verb verb, json_object *requ
 		report_progress(c, NULL);
 		retire_if_stale(&c->task, result, resend, link);
 		if (!result)
-			release(link, &pool.long_count);
+			release(link, busy);
 	} while (resend);
 	return result;
 }
@@ -231,7 +232,7 @@ static json_object *begin_long(struct call *c, enum verb verb, json_object *requ
 json_object *admin_ask_for_lock(struct call *c, enum verb verb, json_object *request, int *lock)
 {
 	struct link link;
-	json_object *result = begin_long(c, verb, request, &link, lock);
+	json_object *result = begin_long(c, verb, request, &pool.long_count, &link, lock);
 
 	if (result)
 		release(&link, &pool.long_count);
@@ -243,17 +244,19 @@ json_object *admin_ask_long(struct call *c, enum verb verb, json_object *request
 	return admin_ask_for_lock(c, verb, request, NULL);
 }
 
-json_object *admin_begin_check_copy(struct call *c, json_object *request, struct link *owner)
+json_object *admin_begin_check_copy(struct call *c, json_object *request, bool is_side,
+				    struct link *owner)
 {
-	return begin_long(c, VERB_BEGIN_CHECK_COPY, request, owner, NULL);
+	return begin_long(c, VERB_BEGIN_CHECK_COPY, request,
+			  is_side ? &pool.side_count : &pool.long_count, owner, NULL);
 }
 
-bool admin_end_check_copy(struct task *t, struct link *owner)
+bool admin_end_check_copy(struct task *t, bool is_side, struct link *owner)
 {
 	link_send(owner, &(struct frame){ .verb = VERB_END_CHECK_COPY, .body = task_object(t) });
 	const bool ended = link_await_reply(t, owner, -1, ADMIN_TIMEOUT_MS) != NULL;
 
-	release(owner, &pool.long_count);
+	release(owner, is_side ? &pool.side_count : &pool.long_count);
 	return ended;
 }
 

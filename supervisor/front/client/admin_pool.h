@@ -35,11 +35,12 @@ MUST_USE json_object *admin_ask_for_lock(struct call *c, enum verb verb, json_ob
 /*
  * Makes the copy on which a migration is checked. On success `owner` is the worker that made the
  * copy, and that deletes it even if the front is killed. admin_end_check_copy() must follow.
+ * A side copy is one that a check makes while it has another.
  */
-MUST_USE json_object *admin_begin_check_copy(struct call *c, json_object *request,
+MUST_USE json_object *admin_begin_check_copy(struct call *c, json_object *request, bool is_side,
 					     struct link *owner);
 /* Has `owner` delete its copy, and returns the worker to the pool. */
-MUST_USE bool admin_end_check_copy(struct task *t, struct link *owner);
+MUST_USE bool admin_end_check_copy(struct task *t, bool is_side, struct link *owner);
 /*
  * Deletes a sandbox that the call made for its own use, even if the call has failed or been
  * cancelled, and leaves the task's error alone. Returns NULL if the sandbox is gone, and otherwise
