@@ -165,12 +165,13 @@ def test_ignored_findings_are_set_aside(shop):
 def test_an_empty_table_prevents_a_pass_unless_ignored(site):
     with site.sandbox(SCHEMA) as box:
         sql = LOCK_2S + "ALTER TABLE orders DROP note"
-        result = check(box, sql=sql, ignore=["breaks_running_code"], format="markdown")
+        result = check(box, sql=sql, fill=False, ignore=["breaks_running_code"],
+                       format="markdown")
         assert (result["verdict"], result["findings"]) == ("warn", [])
         assert ("empty_table", "public.orders") in [
             (each["code"], each["table"]) for each in result["notChecked"]]
         assert "not everything could be checked" in result["markdown"]
-        result = check(box, sql=sql, ignore=["breaks_running_code", "empty_table"])
+        result = check(box, sql=sql, fill=False, ignore=["breaks_running_code", "empty_table"])
         assert result["verdict"] == "pass"
 
 

@@ -11,6 +11,7 @@
 #include "workers/sql/generate/parents.h"
 #include "workers/sql/generate/queries.h"
 #include "workers/sql/generate/tables.h"
+#include "workers/sql/schema/model.h"
 #include "workers/sql/session/verbs.h"
 
 /* Sets the late keys that point at the table at `place`. False if a table proves unfillable. */
@@ -137,6 +138,9 @@ static void report_tables(const struct generator *g, json_object *report)
 
 			put_string(entry, "table", table->label);
 			put_int(entry, "inserted", table->inserted);
+			if (g->options->only_empty)
+				put_string(entry, "key",
+					   model_key(g->t, table->schema, NULL, table->name));
 		}
 		if (table->inserted < table->wanted) {
 			json_object *entry = push_object(unfilled);

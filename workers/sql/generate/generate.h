@@ -10,6 +10,9 @@ struct generate_options {
 	int64_t seed;
 	const json_object *like; /* a source's statistics, from like.c; or NULL */
 	double scale;		 /* of the row counts in `like` */
+	/* For a migration check: fill only empty tables, and report each one's `key` too. */
+	bool only_empty;
+	const json_object *except; /* tables to leave alone, as name or schema.name; may be NULL */
 };
 
 /*

@@ -91,11 +91,15 @@ static bool choose_named(struct generator *g)
 static void choose_all(struct generator *g)
 {
 	for (struct gen_table *table = g->tables; table < g->tables + g->table_count; table++) {
-		if (table->left_alone)
+		if (table->left_alone || json_has_string(g->options->except, table->label) ||
+		    json_has_string(g->options->except, table->name))
 			continue;
 		open_table(g, table);
 		/* Django's migrator keeps these in step with the models. */
-		if (table->existing == 0 || !bookkeeping_always_read(table->label))
+		const bool kept_in_step = bookkeeping_always_read(table->label);
+
+		if (g->options->only_empty ? table->existing == 0 && !kept_in_step
+					   : table->existing == 0 || !kept_in_step)
 			table->wanted = usual_rows(g, table);
 	}
 }
