@@ -27,6 +27,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_INDEX_SUGGESTIONS, ROLE_FRONT, "reads statistics and the catalog, as the session's role" },
 	{ VERB_READ_STATISTICS,	ROLE_FRONT, "reads counts of rows, NULLs and distinct values, and never a value" },
 	{ VERB_GENERATE_ROWS,	ROLE_FRONT, "inserts made-up rows, as the sandbox's role" },
+	{ VERB_FILL_TABLES,	ROLE_FRONT, "inserts made-up rows in the empty tables of a check's copy, as its role" },
 	{ VERB_MIGRATE,		ROLE_FRONT, "a caller's script, with a look at its locks after each statement" },
 	{ VERB_APPLY_FILE,	ROLE_FRONT, "a repository's .sql file, unless the sandbox's history lists it" },
 	{ VERB_PLAN_WRITE,	ROLE_FRONT, "a caller's statement, planned read-only and never run" },

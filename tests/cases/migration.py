@@ -105,6 +105,7 @@ REAPPLY_FAILED = Finding("reapply_failed")
 OF_THE_WHOLE = {each.code for each in (FAILED, NO_CHANGE, DOWN_FAILED, DRIFT, REAPPLY_FAILED)}
 WARNINGS = {"access_changed", "blocking_index_drop", "breaks_running_code", "depends_on_data",
             "missing_lock_timeout", "no_change", "unbatched_update", "unmatched_acceptance"}
+UNFILLED = {"fill": False}
 RESTORED = {"schemaRestored": True, "dataRestored": True, "reapplied": True}
 
 
@@ -389,7 +390,7 @@ ROWS = {
         [rewrite("audit"), loss("audit", 30)]),
     "delete from an empty table": Case(
         "DELETE FROM queue WHERE id > 0; CREATE TABLE tags ()", verdict="warn",
-        unseen=["empty_table"], transaction=False),
+        unseen=["empty_table"], inputs=UNFILLED, transaction=False),
     "round in a table with no key": Case(
         "ALTER TABLE audit ALTER cost TYPE int", [rewrite("audit"), loss("audit", 75)]),
     "widen in a table with no key": Case(
@@ -447,7 +448,7 @@ LOCKS = {
         [scan("users")]),
     "backfill of a table with one row": Case(
         "ALTER TABLE config ADD note text; UPDATE config SET note = value WHERE id > 0",
-        verdict="warn", unseen=["empty_table"]),
+        verdict="warn", unseen=["empty_table"], inputs=UNFILLED),
     "backfill under a weak lock": Case(
         "LOCK TABLE users IN SHARE UPDATE EXCLUSIVE MODE; UPDATE users SET nickname = name",
         lock_timeout=False),
@@ -522,16 +523,20 @@ UNUSUAL = {
     "drop odd names": Case(
         f"ALTER TABLE {ODD} DROP {ODD_COLUMN}", [loss(ODD_NAME, 110), breaks(ODD_NAME)]),
     "add a column to an empty table": Case(
-        "ALTER TABLE drafts ADD title text", unseen=["empty_table"]),
+        "ALTER TABLE drafts ADD title text", unseen=["empty_table"], inputs=UNFILLED),
     "add a required column to an empty table": Case(
-        "ALTER TABLE drafts ADD title text NOT NULL", [scan("drafts")], unseen=["empty_table"]),
+        "ALTER TABLE drafts ADD title text NOT NULL", [scan("drafts")], unseen=["empty_table"],
+        inputs=UNFILLED),
     "rewrite an empty table": Case(
-        "ALTER TABLE drafts ALTER id TYPE smallint", [rewrite("drafts")], unseen=["empty_table"]),
+        "ALTER TABLE drafts ALTER id TYPE smallint", [rewrite("drafts")], unseen=["empty_table"],
+        inputs=UNFILLED),
     "validate on an empty table": Case(
         "ALTER TABLE drafts ADD CONSTRAINT c CHECK (id > 0) NOT VALID; "
         "ALTER TABLE drafts VALIDATE CONSTRAINT c", verdict="warn", unseen=["empty_table"],
+        inputs=UNFILLED,
         transaction=False),
-    "drop an empty table": Case("DROP TABLE drafts", [breaks("drafts")], unseen=["empty_table"]),
+    "drop an empty table": Case("DROP TABLE drafts", [breaks("drafts")], unseen=["empty_table"],
+        inputs=UNFILLED),
     "a known bookkeeping table": Case(
         "LOCK TABLE schema_migrations; ALTER TABLE schema_migrations ALTER version TYPE bigint; "
         "CREATE INDEX ON schema_migrations (version); DELETE FROM schema_migrations; "

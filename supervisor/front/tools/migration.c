@@ -5,26 +5,48 @@
  */
 #include "supervisor/front/view/migration.h"
 #include "supervisor/front/tools/migration/copies.h"
+#include "supervisor/front/tools/migration/fill.h"
 #include "supervisor/front/tools/migration/inputs.h"
+#include "supervisor/front/tools/migration/production.h"
 #include "supervisor/front/tools/migration/runs.h"
 #include "supervisor/front/tools/migration/settings.h"
 #include "supervisor/front/tools/tools.h"
+
+/* Runs the check on a new copy; and again from the start, if generated rows may have failed it. */
+static bool run_on_copies(struct migration_check *check)
+{
+	const struct evidence start = check->evidence;
+
+	for (;;) {
+		struct check_copy copy;
+
+		check->evidence = (struct evidence){ task_array(&check->c->task),
+						     task_array(&check->c->task) };
+		push_all(check->evidence.findings, start.findings);
+		push_all(check->evidence.gaps, start.gaps);
+		if (!migration_make_copy(check, &copy))
+			return false;
+		const bool ran = migration_fill(check) && migration_run_all(check);
+		const bool again = ran && migration_refill(check);
+		const bool judged = ran && !again && migration_judge_by_production(check);
+
+		migration_remove_copy(check, &copy);
+		if (!again)
+			return judged;
+	}
+}
 
 static bool check_migration_run(struct call *c)
 {
 	struct migration_check check = { c, *(const struct migration_args *)c->args,
 					 .evidence = { task_array(&c->task),
 						       task_array(&c->task) } };
-	struct check_copy copy;
 
 	if (!migration_check_inputs(&c->task, &check.args) || !migration_read_scripts(&check) ||
-	    !migration_prepare_commands(&check) || !migration_read_settings(&check) ||
-	    !migration_make_copy(&check, &copy))
+	    !migration_prepare_commands(&check) || !migration_read_settings(&check))
 		return false;
-	const bool observed = migration_run_all(&check);
-
-	migration_remove_copy(&check, &copy);
-	const bool passed = observed && migration_report(c, &check.args, &check.evidence);
+	const bool passed =
+		run_on_copies(&check) && migration_report(c, &check.args, &check.evidence);
 	const json_object *replaced = get(c->task.result, "replacedFiles");
 
 	/* Most errors come without the result, which would have said this. */

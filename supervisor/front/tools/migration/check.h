@@ -6,6 +6,15 @@
 #include "supervisor/front/client/sql_session.h"
 #include "supervisor/front/tools/migration_report.h"
 
+/* The rows that were generated for the copy. fill.c keeps this from one copy to the next. */
+struct fill {
+	json_object *tables;   /* those of this copy that have generated rows, as keys */
+	json_object *first;    /* those of the first copy */
+	json_object *except;   /* an array of the tables to leave empty */
+	json_object *failures; /* the findings of the runs that failed on earlier copies */
+	bool off;	       /* this copy gets no rows */
+};
+
 struct migration_check {
 	struct call *c;
 	struct migration_args args; /* its selector becomes the copy's */
@@ -14,6 +23,7 @@ struct migration_check {
 	struct sql_session *baseline;
 	struct buf trace; /* passed between the baseline session and the session that runs SQL */
 	struct evidence evidence;
+	struct fill fill;
 	/* With `base`, the repository as it was there: a temporary tree, for commands too. */
 	const struct project *base_project;
 };
