@@ -14,28 +14,39 @@ static void push_capped(json_object *list, json_object *entry)
 		push(list, json_object_get(entry));
 }
 
-/* Lists the findings of one severity, by code and then as they were found. Returns their number. */
-static int64_t list_findings(json_object *result, const struct evidence *evidence,
-			     const json_object *ignore, const char *severity)
+static void add_to(json_object *object, const char *key, int64_t count)
 {
-	int64_t count = 0;
+	put_int(object, key, get_int(object, key) + count);
+}
 
+/* Lists and counts the findings of one severity, by code and then as they were found. */
+static void list_findings(json_object *result, const struct evidence *evidence,
+			  const json_object *ignore, const char *severity)
+{
 	for (enum finding_code code = 0; code < F_COUNT; code++) {
-		const bool counted = !json_has_string(ignore, finding_codes[code]);
+		const char *name = finding_codes[code];
+		const bool is_ignored = json_has_string(ignore, name);
+		int64_t open = 0, accepted = 0;
 
-		if (counted && text_equal(finding_code_severity(code), severity))
-			count += get_int(get(evidence->up, "unlisted"), finding_codes[code]);
+		if (text_equal(finding_code_severity(code), severity))
+			*(json_has_string(evidence->accepted_codes, name) ? &accepted : &open) =
+				get_int(get(evidence->up, "unlisted"), name);
 		for (size_t i = 0; i < json_count(evidence->findings); i++) {
 			json_object *finding = json_at(evidence->findings, i);
+			const bool is_accepted = get(finding, "acceptedBy") != NULL;
 
 			if (!finding_is(finding, code) ||
 			    !text_equal(phrase_severity(finding), severity))
 				continue;
-			push_capped(get(result, counted ? "findings" : "ignoredFindings"), finding);
-			count += counted;
+			push_capped(get(result, is_ignored    ? "ignoredFindings"
+						: is_accepted ? "acceptedFindings"
+							      : "findings"),
+				    finding);
+			*(is_accepted ? &accepted : &open) += 1;
 		}
+		add_to(get(result, "findingCounts"), severity, is_ignored ? 0 : open);
+		add_to(result, "acceptedCount", is_ignored ? 0 : accepted);
 	}
-	return count;
 }
 
 static void put_findings(json_object *result, const struct evidence *evidence,
@@ -43,23 +54,27 @@ static void put_findings(json_object *result, const struct evidence *evidence,
 {
 	static const char *const severities[] = { "error", "warning", "note" };
 	const json_object *listed = put_array(result, "findings");
-	json_object *counts = put_object(result, "findingCounts");
+	const json_object *counts = put_object(result, "findingCounts");
 	int64_t total = 0;
 
+	put_array(result, "acceptedFindings");
+	put_int(result, "acceptedCount", 0);
 	put_array(result, "ignoredFindings");
 	for (size_t i = 0; i < COUNT_OF(severities); i++) {
-		const int64_t count = list_findings(result, evidence, ignore, severities[i]);
-
-		put_int(counts, severities[i], count);
-		total += count;
+		list_findings(result, evidence, ignore, severities[i]);
+		total += get_int(counts, severities[i]);
 	}
 	put_bool(result, "findingsTruncated", (int64_t)json_count(listed) < total);
 }
 
-static bool has_finding_for(const json_object *findings, int64_t index)
+static bool has_finding_for(const json_object *findings, const json_object *statement)
 {
+	const char *file = get_string(statement, "file");
+
 	for (size_t i = 0; i < json_count(findings); i++)
-		if (get_int(json_at(findings, i), "statementIndex") == index)
+		if (get_int(json_at(findings, i), "statementIndex") ==
+			    get_int(statement, "index") &&
+		    (!file || text_equal(file, get_string(json_at(findings, i), "file"))))
 			return true;
 	return false;
 }
@@ -69,13 +84,11 @@ static void put_statements(json_object *result, const json_object *up)
 	const json_object *kept = get(up, "statements");
 	json_object *listed = put_array(result, "statements");
 
-	for (size_t i = 0; i < json_count(kept); i++) {
-		const int64_t index = get_int(json_at(kept, i), "index");
-
-		if (index <= MAX_LISTED_STATEMENTS ||
-		    has_finding_for(get(result, "findings"), index))
+	for (size_t i = 0; i < json_count(kept); i++)
+		if (i < MAX_LISTED_STATEMENTS ||
+		    has_finding_for(get(result, "findings"), json_at(kept, i)) ||
+		    has_finding_for(get(result, "acceptedFindings"), json_at(kept, i)))
 			push(listed, json_object_get(json_at(kept, i)));
-	}
 	put_int(result, "statementCount", get_int(up, "statementCount"));
 	put_bool(result, "statementsTruncated",
 		 (int64_t)json_count(listed) < get_int(up, "statementCount"));
@@ -135,6 +148,10 @@ bool migration_report(struct call *c, const struct migration_args *args,
 	put_from(result, evidence->start, "timeZone");
 	if (text_equal(args->format, "markdown"))
 		put_string(result, "markdown", migration_view_markdown(t, result));
+	else if (text_equal(args->format, "github"))
+		put_string(result, "github", migration_view_github(t, result));
+	else if (text_equal(args->format, "sarif"))
+		put(result, "sarif", migration_view_sarif(result));
 	c->has_result = true;
 	c->changed_objects = get(get(result, "schemaDiff"), "changedObjects");
 	put_from(call_handle(c, "migration-check"), result, "verdict");

@@ -13,6 +13,7 @@ struct evidence {
 	json_object *rollback;	      /* NULL if no rollback ran */
 	json_object *command;	      /* the migration command's outcome; NULL for SQL */
 	json_object *skipped;	      /* what the copy lacks */
+	json_object *accepted_codes;  /* those accepted wherever they occur; may be NULL */
 };
 
 /* Fills the call's result. Fails, with the result filled, if the verdict is as bad as failOn. */

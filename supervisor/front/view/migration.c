@@ -9,6 +9,7 @@
 
 enum {
 	MAX_FINDINGS = 20,
+	MAX_FILES = 20,
 	MAX_NOT_CHECKED = 10,
 	MAX_STATEMENT_LINES = 6,
 };
@@ -38,19 +39,26 @@ static const char *one_line(struct task *t, const char *text)
 static void print_finding(struct task *t, const json_object *result, const json_object *finding)
 {
 	const char *severity = phrase_severity(finding);
-	const char *table = get_string(finding, "table");
-	const char *safer_way = get_string(finding, "saferWay");
+	const char *table = get_string(finding, "table"), *place = phrase_place(t, finding);
 
-	console_paint(text_equal(severity, "error") ? RED : YELLOW, "%s %s", severity,
-		      one_line(t, get_string(finding, "code")));
+	console_paint(text_equal(severity, "error")	? RED
+		      : text_equal(severity, "warning") ? YELLOW
+							: NO_COLOUR,
+		      "%s %s", severity, one_line(t, get_string(finding, "code")));
 	console_print("%s%s%s\n", table ? " on " : "", one_line(t, table),
 		      phrase_origin(t, finding));
+	if (place)
+		console_print("  at %s\n", one_line(t, place));
 	print_lines("  | ", phrase_statement(t, result, finding), MAX_STATEMENT_LINES);
 	print_lines("  ", get_string(finding, "message"), INT_MAX);
-	if (!text_blank(safer_way)) {
-		console_paint(GREEN, "  Safer:");
+	print_lines("  ", phrase_size(t, finding), INT_MAX);
+	for (const struct finding_block *block = finding_blocks; block->key; block++) {
+		if (text_blank(get_string(finding, block->key)))
+			continue;
+		console_paint(text_equal(block->key, "saferWay") ? GREEN : NO_COLOUR,
+			      "  %s:", block->label);
 		console_print("\n");
-		print_lines("    ", safer_way, INT_MAX);
+		print_lines("    ", get_string(finding, block->key), INT_MAX);
 	}
 	console_print("\n");
 }
@@ -68,17 +76,18 @@ static void print_findings(struct task *t, const json_object *result)
 		console_print("... and %s; see --json.\n\n", more);
 }
 
-static void print_not_checked(struct task *t, const json_object *entries)
+/* Prints a heading, and one line for each of the first entries. */
+static void print_list(struct task *t, const char *heading, const json_object *entries, size_t max,
+		       const char *(*describe)(struct task *, const json_object *))
 {
 	const size_t count = json_count(entries);
 
 	if (count > 0)
-		console_print("Not checked:\n");
-	for (size_t i = 0; i < count && i < MAX_NOT_CHECKED; i++)
-		console_print("  %s: %s\n", one_line(t, get_string(json_at(entries, i), "code")),
-			      one_line(t, get_string(json_at(entries, i), "message")));
-	if (count > MAX_NOT_CHECKED)
-		console_print("  ... and %zu more; see --json.\n", count - MAX_NOT_CHECKED);
+		console_print("%s:\n", heading);
+	for (size_t i = 0; i < count && i < max; i++)
+		console_print("  %s\n", one_line(t, describe(t, json_at(entries, i))));
+	if (count > max)
+		console_print("  ... and %zu more; see --json.\n", count - max);
 }
 
 static void print_fact(struct task *t, const char *label, const char *text)
@@ -99,6 +108,8 @@ static void print_report(struct task *t, const json_object *result)
 		console_print("\n");
 	}
 	print_findings(t, result);
+	print_list(t, "Accepted", get(result, "acceptedFindings"), MAX_FINDINGS, phrase_accepted);
+	print_list(t, "Checked", get(result, "files"), MAX_FILES, phrase_file);
 	print_fact(t, "Schema", phrase_schema(t, result));
 	print_fact(t, "Rollback", phrase_rollback(t, result));
 	print_fact(t, "Ignored", phrase_ignored(t, result));
@@ -107,7 +118,7 @@ static void print_report(struct task *t, const json_object *result)
 			   task_printf(t, "put back as they were; the changed versions are in %s",
 				       get_string(json_at(get(result, "replacedFiles"), i),
 						  "directory")));
-	print_not_checked(t, get(result, "notChecked"));
+	print_list(t, "Not checked", get(result, "notChecked"), MAX_NOT_CHECKED, phrase_gap);
 	console_paint(text_equal(verdict, "PASS")   ? GREEN
 		      : text_equal(verdict, "WARN") ? YELLOW
 						    : RED,
@@ -118,10 +129,13 @@ static void print_report(struct task *t, const json_object *result)
 void migration_view_show(const struct call *c)
 {
 	AUTO_TASK struct task scratch = task_new();
-	const char *markdown = get_string(c->task.result, "markdown");
+	const json_object *result = c->task.result;
+	const char *text = get_string(result, get(result, "github") ? "github" : "markdown");
 
-	if (markdown)
-		console_print("%s", markdown);
+	if (get(result, "sarif"))
+		console_print("%s\n", json_text(get(result, "sarif")));
+	else if (text)
+		console_print("%s", text);
 	else
-		print_report(&scratch, c->task.result);
+		print_report(&scratch, result);
 }

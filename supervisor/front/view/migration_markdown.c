@@ -21,7 +21,9 @@ enum {
 	MAX_LINE_BYTES = 1500,
 	MAX_BLOCK_BYTES = 4000,
 	/* The lists are cut at these offsets, so that the whole fits a comment's 65,536 bytes. */
-	FINDINGS_END = 45000,
+	FINDINGS_END = 40000,
+	ACCEPTED_END = 46000,
+	FILES_END = 49000,
 	NOT_CHECKED_END = 60000,
 };
 
@@ -152,19 +154,22 @@ static void add_finding(struct task *t, struct buf *out, const json_object *resu
 			const json_object *finding)
 {
 	const char *sql = phrase_statement(t, result, finding);
-	const char *safer_way = get_string(finding, "saferWay");
 
 	buf_printf(out, "\n**%s**", phrase_severity(finding));
 	add_name(out, " ", get_string(finding, "code"));
 	add_name(out, " on ", get_string(finding, "table"));
+	add_name(out, " at ", phrase_place(t, finding));
 	buf_printf(out, "%s:", phrase_origin(t, finding));
 	add_prose(out, get_string(finding, "message"));
+	add_prose(out, phrase_size(t, finding));
 	buf_add_char(out, '\n');
 	if (!text_blank(sql))
 		add_block(out, "sql", sql);
-	if (!text_blank(safer_way)) {
-		buf_add_str(out, "\nSafer:\n");
-		add_block(out, "sql", safer_way);
+	for (const struct finding_block *block = finding_blocks; block->key; block++) {
+		if (text_blank(get_string(finding, block->key)))
+			continue;
+		buf_printf(out, "\n%s:\n", block->label);
+		add_block(out, block->language, get_string(finding, block->key));
 	}
 }
 
@@ -195,19 +200,48 @@ static void add_findings(struct task *t, struct buf *out, const json_object *res
 		buf_printf(out, "\n*Cut to fit a comment: %s.*\n", more);
 }
 
-static void add_not_checked(struct buf *out, const json_object *entries)
+static void add_gap(struct task *t, struct buf *out, const json_object *gap)
+{
+	add_name(out, "",
+		 text_blank(get_string(gap, "code")) ? "unknown" : get_string(gap, "code"));
+	add_name(out, " in ", phrase_place(t, gap));
+	buf_add_char(out, ':');
+	add_prose(out, get_string(gap, "message"));
+}
+
+static void add_accepted(struct task *t, struct buf *out, const json_object *finding)
+{
+	add_name(out, "",
+		 text_blank(get_string(finding, "code")) ? "unknown" : get_string(finding, "code"));
+	add_name(out, " on ", get_string(finding, "table"));
+	add_name(out, " at ", phrase_place(t, finding));
+	buf_add_char(out, ':');
+	add_prose(out, get_string(finding, "reason"));
+}
+
+static void add_file(struct task *t, struct buf *out, const json_object *file)
+{
+	const char *done = phrase_file_outcome(t, file);
+
+	add_name(out, "", get_string(file, "file"));
+	buf_add_str(out, done ? ":" : "");
+	add_prose(out, done);
+}
+
+/* Appends a heading and as many items as end by the offset `end`. */
+static void add_list(struct task *t, struct buf *out, const char *heading,
+		     const json_object *entries, size_t end,
+		     void (*add_item)(struct task *, struct buf *, const json_object *))
 {
 	if (json_count(entries) > 0)
-		buf_add_str(out, "\n**Not checked:**\n\n");
+		buf_printf(out, "\n**%s:**\n\n", heading);
 	for (size_t i = 0; i < json_count(entries); i++) {
-		const char *code = get_string(json_at(entries, i), "code");
 		const size_t start = out->len;
 
-		add_name(out, "- ", text_blank(code) ? "unknown" : code);
-		buf_add_char(out, ':');
-		add_prose(out, get_string(json_at(entries, i), "message"));
+		buf_add_str(out, "- ");
+		add_item(t, out, json_at(entries, i));
 		buf_add_char(out, '\n');
-		if (!fits(out, start, NOT_CHECKED_END)) {
+		if (!fits(out, start, end)) {
 			buf_printf(out, "\n*Cut to fit a comment: %zu more.*\n",
 				   json_count(entries) - i);
 			return;
@@ -233,6 +267,8 @@ const char *migration_view_markdown(struct task *t, const json_object *result)
 	add_name(&out, " on Postgres ", get_string(result, "postgresVersion"));
 	buf_printf(&out, ": %s.\n", phrase_counts(t, result));
 	add_findings(t, &out, result);
+	add_list(t, &out, "Accepted", get(result, "acceptedFindings"), ACCEPTED_END, add_accepted);
+	add_list(t, &out, "Checked", get(result, "files"), FILES_END, add_file);
 	if (output) {
 		buf_add_str(&out, "\nThe command's last output:\n");
 		add_block(&out, "text", output);
@@ -240,6 +276,6 @@ const char *migration_view_markdown(struct task *t, const json_object *result)
 	add_fact(&out, "Schema", phrase_schema(t, result));
 	add_fact(&out, "Rollback", phrase_rollback(t, result));
 	add_fact(&out, "Ignored", phrase_ignored(t, result));
-	add_not_checked(&out, get(result, "notChecked"));
+	add_list(t, &out, "Not checked", get(result, "notChecked"), NOT_CHECKED_END, add_gap);
 	return task_printf(t, "%s", buf_str(&out));
 }

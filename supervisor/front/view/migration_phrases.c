@@ -5,10 +5,19 @@
 
 #include "ipc/base/json.h"
 #include "ipc/base/text.h"
+#include "ipc/base/utf8.h"
 #include "supervisor/front/view/diff.h"
 
 enum {
-	OUTPUT_LINES = 12
+	OUTPUT_LINES = 12,
+	MAX_BODY_SQL_BYTES = 500,
+};
+
+const struct finding_block finding_blocks[] = {
+	{ "difference", "Difference", "text" },
+	{ "countSql", "Count the rows in production", "sql" },
+	{ "saferWay", "Safer", "sql" },
+	{ NULL },
 };
 
 static const char *text_or_null(struct task *t, const struct buf *text)
@@ -40,17 +49,28 @@ const char *phrase_counts(struct task *t, const json_object *result)
 {
 	const int64_t errors = count_at(get(result, "findingCounts"), "error");
 	const int64_t warnings = count_at(get(result, "findingCounts"), "warning");
+	const int64_t notes = count_at(get(result, "findingCounts"), "note");
 	const int64_t statements = count_at(result, "statementCount");
+	const int64_t accepted = count_at(result, "acceptedCount");
+	const json_object *files = get_typed(result, "files", json_type_array);
 	AUTO_BUF struct buf text = { 0 };
 
 	if (errors > 0)
 		buf_add_str(&text, pluralise(t, errors, "error"));
 	if (warnings > 0)
-		buf_join(&text, " and ", pluralise(t, warnings, "warning"));
+		buf_join(&text, notes > 0 ? ", " : " and ", pluralise(t, warnings, "warning"));
+	if (notes > 0)
+		buf_join(&text, " and ", pluralise(t, notes, "note"));
 	if (text.len == 0)
-		buf_add_str(&text, "no findings");
+		buf_add_str(&text, accepted > 0 ? "no open findings" : "no findings");
 	if (statements > 0)
 		buf_join(&text, " in ", pluralise(t, statements, "statement"));
+	if (json_count(files) > 1)
+		buf_printf(&text, " of %zu files", json_count(files));
+	else if (files && json_count(files) == 0 && statements == 0 && !get(result, "command"))
+		buf_add_str(&text, ", and no new migration");
+	if (accepted > 0)
+		buf_printf(&text, " (%" PRId64 " accepted)", accepted);
 	if (errors + warnings == 0 && text_equal(get_string(result, "verdict"), "warn"))
 		buf_add_str(&text, ", but not everything could be checked");
 	return task_printf(t, "%s", buf_str(&text));
@@ -113,7 +133,8 @@ const char *phrase_schema(struct task *t, const json_object *result)
 const char *phrase_more_findings(struct task *t, const json_object *result, size_t shown)
 {
 	const json_object *counts = get(result, "findingCounts");
-	const int64_t total = count_at(counts, "error") + count_at(counts, "warning");
+	const int64_t total =
+		count_at(counts, "error") + count_at(counts, "warning") + count_at(counts, "note");
 	const int64_t listed = (int64_t)json_count(get(result, "findings"));
 	const int64_t more = (total > listed ? total : listed) - (int64_t)shown;
 
@@ -128,8 +149,10 @@ const char *phrase_statement(struct task *t, const json_object *result, const js
 	for (size_t i = 0; index > 0 && i < json_count(statements); i++) {
 		const json_object *statement = json_at(statements, i);
 		const char *sql = get_string(statement, "sql");
+		const char *file = get_string(statement, "file");
 
-		if (sql && get_int(statement, "index") == index)
+		if (sql && get_int(statement, "index") == index &&
+		    (!file || text_equal(file, get_string(finding, "file"))))
 			return get_bool(statement, "sqlTruncated") ? task_printf(t, "%s ...", sql)
 								   : sql;
 	}
@@ -192,4 +215,147 @@ const char *phrase_output(struct task *t, const json_object *result)
 			buf_join(&text, "\n", last_lines(text_trim(task_strdup(t, output))));
 	}
 	return text_or_null(t, &text);
+}
+
+static const char *with_commas(struct task *t, int64_t number)
+{
+	return number < 1000 ? task_decimal(t, number)
+			     : task_printf(t, "%s,%03d", with_commas(t, number / 1000),
+					   (int)(number % 1000));
+}
+
+static const char *in_bytes(struct task *t, int64_t size)
+{
+	static const char *const units[] = { "bytes", "kB", "MB", "GB", "TB" };
+	size_t unit = 0;
+
+	for (; size >= 10 * 1024 && unit + 1 < COUNT_OF(units); unit++)
+		size = size / 1024 + (size % 1024 >= 512);
+	return task_printf(t, "%" PRId64 " %s", size, units[unit]);
+}
+
+static const char *in_time(struct task *t, double seconds)
+{
+	return seconds < 10	 ? task_printf(t, "%.1f s", seconds)
+	       : seconds < 600	 ? task_printf(t, "%.0f s", seconds)
+	       : seconds < 36000 ? task_printf(t, "%.0f min", seconds / 60)
+				 : task_printf(t, "%.0f h", seconds / 3600);
+}
+
+static bool has_count(const json_object *object, const char *key)
+{
+	return get_typed(object, key, json_type_int) && get_int(object, key) >= 0;
+}
+
+const char *phrase_size(struct task *t, const json_object *finding)
+{
+	const json_object *range = get(finding, "estimatedSeconds");
+	const double least = json_object_get_double(get(range, "min")),
+		     most = json_object_get_double(get(range, "max"));
+	const int64_t rows = get_int(finding, "tableRows"), calls = get_int(finding, "calls");
+	AUTO_BUF struct buf text = { 0 };
+
+	if (has_count(finding, "tableRows"))
+		buf_printf(&text, "%s row%s", with_commas(t, rows), rows == 1 ? "" : "s");
+	if (has_count(finding, "tableBytes"))
+		buf_join(&text, ", ", in_bytes(t, get_int(finding, "tableBytes")));
+	if (get(range, "max"))
+		buf_join(&text, ", ",
+			 most < 1 ? "estimated at under a second"
+				  : task_printf(t, "estimated at %s to %s", in_time(t, least),
+						in_time(t, most)));
+	return text.len > 0 ? task_printf(t, "In production: %s.", text.data)
+	       : calls > 0  ? task_printf(t, "Calls: %s.", with_commas(t, calls))
+			    : NULL;
+}
+
+int64_t phrase_line(const json_object *finding)
+{
+	return count_at(finding, "line") > 0 ? count_at(finding, "line") : 1;
+}
+
+const char *phrase_place(struct task *t, const json_object *finding)
+{
+	const char *file = get_string(finding, "file");
+
+	if (text_blank(file))
+		return NULL;
+	return count_at(finding, "line") > 0
+		       ? task_printf(t, "%s:%" PRId64, file, phrase_line(finding))
+		       : file;
+}
+
+static const char *text_at(const json_object *object, const char *key)
+{
+	return get_string(object, key) ? get_string(object, key) : "";
+}
+
+const char *phrase_title(struct task *t, const json_object *finding)
+{
+	return task_printf(t, "%s%s%s%s", get(finding, "acceptedBy") ? "accepted " : "",
+			   text_at(finding, "code"), get_string(finding, "table") ? " on " : "",
+			   text_at(finding, "table"));
+}
+
+const char *phrase_body(struct task *t, const json_object *result, const json_object *finding)
+{
+	const char *size = phrase_size(t, finding), *sql = phrase_statement(t, result, finding);
+	const bool is_accepted = get(finding, "acceptedBy") != NULL;
+	AUTO_BUF struct buf text = { 0 };
+
+	buf_add_str(&text, text_at(finding, "message"));
+	if (size)
+		buf_join(&text, "\n", size);
+	if (is_accepted)
+		buf_printf(&text, "\nReason: %s", text_at(finding, "reason"));
+	/* Whoever is shown a line of a file sees its statement. */
+	if (!text_blank(sql) && !(get(finding, "line") && get(finding, "statementIndex"))) {
+		const size_t kept = utf8_cut(sql, strlen(sql), MAX_BODY_SQL_BYTES);
+
+		buf_printf(&text, "\nStatement:\n%.*s%s", (int)kept, sql, sql[kept] ? " ..." : "");
+	}
+	for (const struct finding_block *block = finding_blocks; !is_accepted && block->key;
+	     block++)
+		if (!text_blank(get_string(finding, block->key)))
+			buf_printf(&text, "\n%s:\n%s", block->label,
+				   get_string(finding, block->key));
+	return task_printf(t, "%s", buf_str(&text));
+}
+
+const char *phrase_accepted(struct task *t, const json_object *finding)
+{
+	const char *place = phrase_place(t, finding);
+
+	return task_printf(t, "%s%s%s%s%s: %s", text_at(finding, "code"),
+			   get_string(finding, "table") ? " on " : "", text_at(finding, "table"),
+			   place ? " at " : "", place ? place : "", text_at(finding, "reason"));
+}
+
+const char *phrase_gap(struct task *t, const json_object *gap)
+{
+	const char *file = phrase_place(t, gap);
+
+	return task_printf(t, "%s%s%s: %s", text_at(gap, "code"), file ? " in " : "",
+			   file ? file : "", text_at(gap, "message"));
+}
+
+const char *phrase_file_outcome(struct task *t, const json_object *file)
+{
+	const char *schema = phrase_schema(t, file), *rollback = phrase_rollback(t, file);
+	AUTO_BUF struct buf text = { 0 };
+
+	if (get(file, "statementCount"))
+		buf_add_str(&text, pluralise(t, count_at(file, "statementCount"), "statement"));
+	if (schema)
+		buf_join(&text, "; ", task_printf(t, "schema: %s", schema));
+	if (rollback)
+		buf_join(&text, "; ", task_printf(t, "rollback: %s", rollback));
+	return text_or_null(t, &text);
+}
+
+const char *phrase_file(struct task *t, const json_object *file)
+{
+	const char *done = phrase_file_outcome(t, file);
+
+	return task_printf(t, "%s%s%s", text_at(file, "file"), done ? ": " : "", done ? done : "");
 }
