@@ -15,7 +15,7 @@
 	  .help = "The migrator's history tables, if they have unusual names." }
 
 static const char *const fail_on_choices[] = { "error", "warning", "never", NULL };
-static const char *const formats[] = { "report", "markdown", NULL };
+static const char *const formats[] = { "report", "markdown", "github", "sarif", NULL };
 
 const struct params check_migration_params = PARAM_TABLE(migration_args,
 	SELECTOR_IN_REPO_PARAMS(migration_args, run.selector),
@@ -56,7 +56,7 @@ const struct params check_migration_params = PARAM_TABLE(migration_args,
 	{ PARAM("ignore", migration_args, ignore), .item_flag = "ignore",
 	  .help = "Codes that do not count towards the verdict." },
 	{ PARAM("format", migration_args, format), .choices = formats,
-	  .help = "markdown gives a block for a pull request." },
+	  .help = "markdown is for a pull request, github for annotations." },
 	{ PARAM("timeoutSeconds", migration_args, run.timeout_seconds), .preset = 300,
 	  .max = MAX_TIMEOUT_S, .clamp = true,
 	  .help = "Time for the copy, and for each run and comparison." },

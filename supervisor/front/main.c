@@ -13,6 +13,7 @@
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/front/http/server.h"
 #include "supervisor/front/tools/tools.h"
+#include "supervisor/front/view/migration.h"
 
 /* Every command that is not a tool, in the order in which help lists them. */
 /* clang-format off */
@@ -80,6 +81,8 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	if (parsed && wants_report(console, tool, &flags)) {
 		if (ok || c.has_result)
 			tool->show(&c);
+		if (text_equal(get_string(flags.input, "format"), "github"))
+			return migration_view_github_problems(&c.task) || c.exit_status;
 		return console_report(&c.task) || c.exit_status;
 	}
 	if (!ok && !c.has_result && console->is_terminal && !flags.json)

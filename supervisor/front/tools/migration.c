@@ -4,6 +4,7 @@
  * each run.
  */
 #include "supervisor/front/view/migration.h"
+#include "supervisor/front/tools/migration/acceptances.h"
 #include "supervisor/front/tools/migration/copies.h"
 #include "supervisor/front/tools/migration/fill.h"
 #include "supervisor/front/tools/migration/inputs.h"
@@ -43,10 +44,11 @@ static bool check_migration_run(struct call *c)
 						       task_array(&c->task) } };
 
 	if (!migration_check_inputs(&c->task, &check.args) || !migration_read_scripts(&check) ||
-	    !migration_prepare_commands(&check) || !migration_read_settings(&check))
+	    !migration_prepare_commands(&check) || !migration_read_settings(&check) ||
+	    !migration_check_acceptances(&check))
 		return false;
-	const bool passed =
-		run_on_copies(&check) && migration_report(c, &check.args, &check.evidence);
+	const bool passed = run_on_copies(&check) && migration_accept(&check) &&
+			    migration_report(c, &check.args, &check.evidence);
 	const json_object *replaced = get(c->task.result, "replacedFiles");
 
 	/* Most errors come without the result, which would have said this. */

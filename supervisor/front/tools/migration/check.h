@@ -26,6 +26,9 @@ struct migration_check {
 	struct fill fill;
 	/* With `base`, the repository as it was there: a temporary tree, for commands too. */
 	const struct project *base_project;
+	/* With `base`, the text of each file that the branch adds, by name; null if it is not SQL.
+	 */
+	json_object *new_files;
 };
 
 /*
