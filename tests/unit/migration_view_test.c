@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "ipc/base/json.h"
+#include "ipc/base/text.h"
 #include "supervisor/front/view/migration.h"
 
 /* Every key that a report reads, with ? in place of the values at one depth. */
@@ -11,7 +12,13 @@ static const char *const shapes[] = {
 	"?",
 	"{'verdict':?,'findings':?,'findingCounts':?,'ignoredFindings':?,'statements':?,"
 	"'statementCount':?,'schemaDiff':?,'rollback':?,'notChecked':?,'command':?,"
-	"'postgresVersion':?}",
+	"'postgresVersion':?,'files':?,'acceptedFindings':?,'acceptedCount':?}",
+	"{'findings':[{'file':?,'line':?,'tableRows':?,'tableBytes':?,'estimatedSeconds':{'min':?,'"
+	"max':?},"
+	"'calls':?,'countSql':?,'difference':?}],'acceptedFindings':[?,{'acceptedBy':?,'reason':?}]"
+	","
+	"'files':[?,{'file':?,'statementCount':?,'rollback':?}],'notChecked':[{'file':?,'"
+	"preventsPass':true}]}",
 	"{'findings':[?,{'statementIndex':1}],'statements':[?],'ignoredFindings':[?],"
 	"'notChecked':[?],'findingCounts':{'error':?,'warning':?},'schemaDiff':{'changeCounts':?},"
 	"'rollback':{'schemaRestored':?,'extraRows':?},'command':{'exitCode':?,'stderr':?}}",
@@ -46,8 +53,11 @@ static void check_shape(const char *shape, const char *value)
 	AUTO_JSON json_object *result = json_tokener_parse_verbose(buf_str(&text), &error);
 
 	assert_int_equal(error, json_tokener_success);
-	const char *reports[] = { migration_view_markdown(&t, result), shown(&t, result) };
+	const char *reports[] = { migration_view_markdown(&t, result), shown(&t, result),
+				  migration_view_github(&t, result) };
+	AUTO_JSON json_object *sarif = migration_view_sarif(result);
 
+	assert_null(strstr(json_text(sarif), "(null)"));
 	for (size_t i = 0; i < COUNT_OF(reports); i++) {
 		assert_non_null(strstr(reports[i], "FAIL"));
 		assert_null(strstr(reports[i], "(null)"));
@@ -67,8 +77,10 @@ TEST(a_malformed_result_is_shown_as_a_failure)
 
 TEST(the_largest_result_fits_in_a_comment)
 {
-	static const char *const lists[] = { "findings", "ignoredFindings", "notChecked" };
-	static const char *const keys[] = { "code", "table", "message", "sql", "saferWay" };
+	static const char *const lists[] = { "findings", "acceptedFindings", "ignoredFindings",
+					     "files", "notChecked" };
+	static const char *const keys[] = { "code", "table",  "message",  "sql",       "saferWay",
+					    "file", "reason", "countSql", "difference" };
 	AUTO_TASK struct task t = task_new();
 	AUTO_BUF struct buf text = { 0 };
 	json_object *entry = task_object(&t);
@@ -92,5 +104,46 @@ TEST(the_largest_result_fits_in_a_comment)
 	assert_non_null(strstr(markdown, " more.*\n"));
 }
 
-TEST_MAIN(cmocka_unit_test(a_malformed_result_is_shown_as_a_failure),
+TEST(notes_sizes_files_and_acceptances_are_shown)
+{
+	AUTO_TASK struct task t = task_new();
+	AUTO_JSON json_object *result = json_tokener_parse(
+		"{'verdict':'pass','findingCounts':{'note':1},'acceptedCount':1,'statementCount':2,"
+		"'findings':[{'code':'table_rewrite','severity':'note','table':'public.t','file':'"
+		"b.sql',"
+		"'line':3,'statementIndex':1,'message':'Rewrote it.','tableRows':1002003,"
+		"'tableBytes':52428800,'estimatedSeconds':{'min':0.5,'max':1200}}],"
+		"'acceptedFindings':[{'code':'data_loss','table':'public.u','file':'a.sql','line':"
+		"2,"
+		"'acceptedBy':'comment','reason':'archived'}],"
+		"'statements':[{'file':'a.sql','index':1,'sql':'DROP'},{'file':'b.sql','index':1,'"
+		"sql':'ALTER'}],"
+		"'files':[{'file':'a.sql','statementCount':1,'rollback':{'dataRestored':false}},"
+		"{'file':'b.sql','statementCount':1}]}");
+	const char *markdown = migration_view_markdown(&t, result);
+
+	assert_string_equal(
+		shown(&t, result),
+		"note table_rewrite on public.t (statement 1)\n"
+		"  at b.sql:3\n"
+		"  | ALTER\n"
+		"  Rewrote it.\n"
+		"  In production: 1,002,003 rows, 50 MB, estimated at 0.5 s to 20 min.\n"
+		"\n"
+		"Accepted:\n"
+		"  data_loss on public.u at a.sql:2: archived\n"
+		"Checked:\n"
+		"  a.sql: 1 statement; rollback: data NOT restored\n"
+		"  b.sql: 1 statement\n"
+		"PASS: 1 note in 2 statements of 2 files (1 accepted)\n");
+	assert_non_null(strstr(markdown, "**note** `table_rewrite` on `public.t` at `b.sql:3`"));
+	assert_non_null(strstr(markdown, " 50 MB, "));
+	assert_non_null(strstr(markdown, "\n- `data_loss` on `public.u` at `a.sql:2`: archived\n"));
+	assert_non_null(strstr(markdown, "\n- `b.sql`: 1 statement\n"));
+	assert_true(text_starts(migration_view_github(&t, result),
+				"::notice file=b.sql,line=3,title="));
+}
+
+TEST_MAIN(cmocka_unit_test(notes_sizes_files_and_acceptances_are_shown),
+	  cmocka_unit_test(a_malformed_result_is_shown_as_a_failure),
 	  cmocka_unit_test(the_largest_result_fits_in_a_comment))
