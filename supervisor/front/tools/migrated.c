@@ -2,7 +2,6 @@
 
 #include "ipc/args/admin.h"
 #include "supervisor/front/client/admin_pool.h"
-#include "supervisor/front/tools/template_build.h"
 #include "supervisor/front/tools/template_choice.h"
 
 static bool read_project(struct call *c, struct project *project)
@@ -69,30 +68,35 @@ static const json_object *request_like(struct call *c, const struct selector *wh
 	return admin_ask(&c->task, c->cancel_fd, VERB_DESCRIBE_SPEC, request);
 }
 
-const char *migrated_template(struct call *c, struct selector *where)
+const char *migrated_build(struct call *c, const struct project *project,
+			   const struct template_recipe *recipe, struct selector *where)
 {
-	struct task *t = &c->task;
-	struct project project;
-	struct template_recipe recipe;
-	struct built_template template;
-
-	if (!get_bool(c->input, "migrated"))
-		return template_choose(c, where, get_string(c->input, "templateName"),
-				       get_string(c->input, "repoPath"));
-	if (!read_project(c, &project) || !template_recipe_of_project(t, &project, &recipe))
-		return NULL;
 	const json_object *like = request_like(c, where);
+	struct built_template template;
 
 	if (!like)
 		return NULL;
-	if (!template_build(&(struct migrator){ c, &project }, &recipe,
-			    request_of(t, like, &project), &template)) {
-		project_explain_refusal(t, &project);
+	if (!template_build(&(struct migrator){ c, project }, recipe,
+			    request_of(&c->task, like, project), &template)) {
+		project_explain_refusal(&c->task, project);
 		return NULL;
 	}
 	if (!selector_names_sandbox(where))
 		where->target = (struct target){ template.profile };
 	return template.id;
+}
+
+const char *migrated_template(struct call *c, struct selector *where)
+{
+	struct project project;
+	struct template_recipe recipe;
+
+	if (!get_bool(c->input, "migrated"))
+		return template_choose(c, where, get_string(c->input, "templateName"),
+				       get_string(c->input, "repoPath"));
+	return read_project(c, &project) && template_recipe_of_project(&c->task, &project, &recipe)
+		       ? migrated_build(c, &project, &recipe, where)
+		       : NULL;
 }
 
 const json_object *migrated_create_for_command(struct call *c, const struct project *project,

@@ -5,11 +5,12 @@
  */
 #include "supervisor/front/view/migration.h"
 #include "supervisor/front/tools/migration/acceptances.h"
+#include "supervisor/front/tools/migration/base.h"
+#include "supervisor/front/tools/migration/branch.h"
 #include "supervisor/front/tools/migration/copies.h"
 #include "supervisor/front/tools/migration/fill.h"
 #include "supervisor/front/tools/migration/inputs.h"
 #include "supervisor/front/tools/migration/production.h"
-#include "supervisor/front/tools/migration/runs.h"
 #include "supervisor/front/tools/migration/settings.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -18,6 +19,8 @@ static bool run_on_copies(struct migration_check *check)
 {
 	const struct evidence start = check->evidence;
 
+	if (check->branch.files && json_count(check->branch.files) == 0)
+		return migration_run_branch(check); /* with nothing to run, it needs no copy */
 	for (;;) {
 		struct check_copy copy;
 
@@ -27,7 +30,7 @@ static bool run_on_copies(struct migration_check *check)
 		push_all(check->evidence.gaps, start.gaps);
 		if (!migration_make_copy(check, &copy))
 			return false;
-		const bool ran = migration_fill(check) && migration_run_all(check);
+		const bool ran = migration_fill(check) && migration_run_branch(check);
 		const bool again = ran && migration_refill(check);
 		const bool judged = ran && !again && migration_judge_by_production(check);
 
@@ -43,9 +46,10 @@ static bool check_migration_run(struct call *c)
 					 .evidence = { task_array(&c->task),
 						       task_array(&c->task) } };
 
-	if (!migration_check_inputs(&c->task, &check.args) || !migration_read_scripts(&check) ||
-	    !migration_prepare_commands(&check) || !migration_read_settings(&check) ||
-	    !migration_check_acceptances(&check))
+	check.args.transaction_given = get(c->input, "transaction") != NULL;
+	if (!migration_check_inputs(&c->task, &check.args) || !migration_open_base(&check) ||
+	    !migration_read_scripts(&check) || !migration_prepare_commands(&check) ||
+	    !migration_read_settings(&check) || !migration_check_acceptances(&check))
 		return false;
 	const bool passed = run_on_copies(&check) && migration_accept(&check) &&
 			    migration_report(c, &check.args, &check.evidence);

@@ -26,6 +26,15 @@ struct build {
 	struct built_template *template;
 };
 
+bool template_refuse_without_paths(struct task *t, const char *input, const struct project *project)
+{
+	return fail(t, E_MISSING_SCHEMA_CHANGE_COMMAND,
+		    "%s needs migrationPaths in %s/" PROJECT_PATH, input, project->path) ||
+	       with_hint(t, "If the project's top is another folder, run from there or give it as "
+			    "repoPath. Otherwise run `pgsandbox init`, or call prepare_for_repo "
+			    "with detect.");
+}
+
 bool template_recipe_of_project(struct task *t, const struct project *project,
 				struct template_recipe *recipe)
 {
@@ -33,11 +42,12 @@ bool template_recipe_of_project(struct task *t, const struct project *project,
 					    migrator_mentioned_paths(t, project),
 					    project->migration_command, project->seed_command };
 	return json_count(recipe->paths) > 0 ||
-	       fail(t, E_MISSING_SCHEMA_CHANGE_COMMAND,
-		    "migrated needs migrationPaths in %s/" PROJECT_PATH, project->path) ||
-	       with_hint(t, "If the project's top is another folder, run from there or give it as "
-			    "repoPath. Otherwise run `pgsandbox init`, or call prepare_for_repo "
-			    "with detect.");
+	       template_refuse_without_paths(t, "migrated", project);
+}
+
+static const char *checkout_of(const struct build *b)
+{
+	return b->recipe->checkout ? b->recipe->checkout : b->migrator->project->path;
 }
 
 static json_object *copy_of(struct task *t, const json_object *object)
@@ -114,6 +124,8 @@ static bool fill(const struct build *b, const struct selector *scratch)
 	const struct template_recipe *r = b->recipe;
 	const char *what = r->command == m->project->migration_command ? "migration" : "template";
 
+	if (!r->paths)
+		return true;
 	return (r->command ? migrator_run(m, scratch, r->command, what, true)
 			   : migrator_apply_folder(m, scratch, true)) &&
 	       (!r->seed_command || migrator_run(m, scratch, r->seed_command, "seed", true));
@@ -126,7 +138,7 @@ static bool save(const struct build *b, const struct selector *scratch)
 
 	put_string(request, "templateName", b->recipe->name);
 	put_string(request, "key", b->snapshot.hash);
-	put_string(from, "repoPath", b->migrator->project->path);
+	put_string(from, "repoPath", checkout_of(b));
 	push_all(put_array(from, "paths"), b->recipe->paths);
 	push_all(put_array(from, "mentioned"), b->recipe->mentioned);
 	put_string(from, "locale", get_string(b->request, "locale"));
@@ -214,7 +226,7 @@ static const json_object *look_up(struct build *b, int *lock)
 
 	put_string(request, "templateName", b->recipe->name);
 	put_string(request, "key", b->snapshot.hash);
-	put_string(request, "repoPath", b->migrator->project->path);
+	put_string(request, "repoPath", checkout_of(b));
 	const json_object *found = admin_ask_for_lock(c, VERB_LOCK_TEMPLATE, request, lock);
 
 	if (get(found, "selection")) {

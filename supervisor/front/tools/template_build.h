@@ -7,13 +7,17 @@
 
 #include "supervisor/front/tools/migrator.h"
 
-/* What a template is built from, besides the extensions, locale and settings of the request. */
+/*
+ * What a template is built from, besides the extensions, locale and settings of the request. With
+ * no paths it is empty.
+ */
 struct template_recipe {
 	const char *name;
 	const json_object *paths;
 	const json_object *mentioned; /* hashed too, if they are files */
 	json_object *command;	      /* NULL applies the project's plain folder */
 	json_object *seed_command;    /* may be NULL */
+	const char *checkout;	      /* to be recorded, if the project's path is a temporary one */
 };
 
 /* The call owns the members, and keeps the template from being evicted until it ends. */
@@ -25,6 +29,9 @@ struct built_template {
 	json_object *request;	/* the request for the sandbox, changed to copy this template */
 };
 
+/* Fails, since the input named needs migrationPaths. */
+bool template_refuse_without_paths(struct task *t, const char *input,
+				   const struct project *project);
 /* Fills the recipe of `migrated`. Fails if the project does not say where its migrations are. */
 MUST_USE bool template_recipe_of_project(struct task *t, const struct project *project,
 					 struct template_recipe *recipe);

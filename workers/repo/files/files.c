@@ -18,6 +18,7 @@
 #include "ipc/base/timeouts.h"
 #include "ipc/base/utf8.h"
 #include "ipc/wire/launch_limits.h"
+#include "policy/enforce/base_trees.h"
 #include "policy/enforce/places.h"
 #include "policy/enforce/privilege.h"
 
@@ -141,6 +142,10 @@ bool repo_open(struct task *t, const char *given, bool writable, struct repo *re
 
 void repo_open_early(struct task *t, struct repo *repo, const char *const *names)
 {
+	/* A base tree is ours, so its links would be followed with more than its author's rights.
+	 */
+	if (base_trees_find(t, repo->path).top)
+		return;
 	for (; *names; names++) {
 		struct repo_file *file = task_alloc(t, 1, sizeof(*file));
 

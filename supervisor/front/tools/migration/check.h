@@ -15,6 +15,15 @@ struct fill {
 	bool off;	       /* this copy gets no rows */
 };
 
+/* What `base` has found to check. */
+struct branch {
+	/* The `added` of changes.h, to be run in turn; NULL if there is one script or command. */
+	const json_object *files;
+	const char *file;   /* the one that is being checked */
+	bool base_is_empty; /* it has no migration */
+	bool may_be_idle;   /* the command runs although no new migration was found */
+};
+
 struct migration_check {
 	struct call *c;
 	struct migration_args args; /* its selector becomes the copy's */
@@ -26,8 +35,8 @@ struct migration_check {
 	struct fill fill;
 	/* With `base`, the repository as it was there: a temporary tree, for commands too. */
 	const struct project *base_project;
-	/* With `base`, the text of each file that the branch adds, by name; null if it is not SQL.
-	 */
+	struct branch branch;
+	/* With `base`, the texts of the new files, or null, by their paths in the checkout. */
 	json_object *new_files;
 };
 

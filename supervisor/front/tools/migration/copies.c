@@ -3,6 +3,7 @@
 #include "ipc/args/template.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/tools/migrated.h"
+#include "supervisor/front/tools/migration/base.h"
 
 /* Copies the template, or if that is NULL the sandbox that the selector names. */
 static const json_object *begin(struct migration_check *check, const char *template,
@@ -11,7 +12,7 @@ static const json_object *begin(struct migration_check *check, const char *templ
 	json_object *request = selector_to_json(&check->c->task, &check->args.run.selector);
 
 	put_string(request, "templateName", template);
-	put_bool(request, "observed", !check->args.sql);
+	put_bool(request, "observed", check->args.run.command.items != NULL);
 	put_int(request, "timeoutSeconds", check->args.run.timeout_seconds);
 	const json_object *made =
 		admin_begin_check_copy(check->c, request, copy->is_side, &copy->owner);
@@ -29,7 +30,9 @@ bool migration_make_copy(struct migration_check *check, struct check_copy *copy)
 	struct task *t = &check->c->task;
 
 	if (!check->template && !selector_names_sandbox(&check->args.run.selector) &&
-	    !(check->template = migrated_template(check->c, &check->args.run.selector)))
+	    !(check->template = check->base_project && !check->args.template_name
+					? migration_base_template(check)
+					: migrated_template(check->c, &check->args.run.selector)))
 		return false;
 	if (check->template && template_id_is_built(check->template))
 		put_string(t->result, "templateId", check->template);

@@ -26,6 +26,26 @@ static bool check_codes(struct task *t, const json_object *ignore)
 	return true;
 }
 
+/* Beside a sandbox or a template, `base` only says which migrations are the branch's own. */
+static bool check_start(struct task *t, const struct migration_args *args)
+{
+	const int given = selector_names_sandbox(&args->run.selector) + !!args->template_name +
+			  args->run.migrated;
+
+	if (given > 1 || (args->base ? args->run.migrated : given == 0))
+		return fail(t, E_INVALID_ARGUMENTS,
+			    "give one starting point: databaseId, databaseName, templateName, "
+			    "migrated or base") ||
+		       with_hint(t, "It is a sandbox or a template with the schema as it is before "
+				    "the migration, and some rows.");
+	if (args->base && !args->run.repo_path)
+		return fail(t, E_INVALID_ARGUMENTS, "base needs repoPath") ||
+		       with_hint(t, "Pass the repository that has the migrations.");
+	return !args->base || !args->down_sql || args->sql || args->run.command.items ||
+	       fail(t, E_INVALID_ARGUMENTS, "with base, downSql needs sql or command") ||
+	       with_hint(t, "Leave it out: each new file's own way back is found.");
+}
+
 bool migration_check_inputs(struct task *t, struct migration_args *args)
 {
 	const json_object *command = args->run.command.items, *down = args->down_command.items;
@@ -33,21 +53,15 @@ bool migration_check_inputs(struct task *t, struct migration_args *args)
 	/* Blank SQL is absent only beside a command, or an empty file would run the stored one. */
 	if (command && (text_blank(args->sql) || text_equal(args->sql, "null")))
 		args->sql = NULL;
-	if (selector_names_sandbox(&args->run.selector) + !!args->template_name +
-		    args->run.migrated !=
-	    1)
-		return fail(t, E_INVALID_ARGUMENTS,
-			    "give one starting point: databaseId, databaseName, templateName or "
-			    "migrated") ||
-		       with_hint(t, "It is a sandbox or a template with the schema as it is before "
-				    "the migration, and some rows.");
+	if (!check_start(t, args))
+		return false;
 	if (args->run.migrated && !args->sql && !command)
 		return fail(t, E_INVALID_ARGUMENTS,
 			    "with migrated the stored migrations have already run, so none is left "
 			    "to check") ||
 		       with_hint(t,
 				 "Pass the new migration as sql. If it is among the repository's "
-				 "files, pass a worktree of the base branch as repoPath.");
+				 "files, pass base in place of migrated.");
 	if (args->sql ? command != NULL : !command && !args->run.repo_path)
 		return fail(t, E_INVALID_ARGUMENTS, "give either sql, or command with repoPath");
 	if (args->sql && text_blank(args->sql))
@@ -94,8 +108,9 @@ bool migration_read_scripts(struct migration_check *check)
 	struct task *t = &check->c->task;
 	struct migration_file up, down;
 
-	if (!read_script(check, "sql", args->sql, &up) ||
-	    !read_script(check, "downSql", args->down_sql, &down))
+	if (!read_script(check, check->branch.file ? "the file" : "sql", args->sql, &up) ||
+	    !read_script(check, check->branch.file ? "its down file" : "downSql", args->down_sql,
+			 &down))
 		return false;
 	if (down.migrator && down.down_line == 0)
 		return fail(t, E_MIGRATION_FILE,
@@ -119,6 +134,7 @@ bool migration_prepare_commands(struct migration_check *check)
 	down.command = check->args.down_command;
 	return (!down.command.items ||
 		commands_prepare(check->c, &down, PURPOSE_MIGRATE, &check->project)) &&
-	       (check->args.sql || (run->command.items = commands_prepare(
-					    check->c, run, PURPOSE_MIGRATE, &check->project)));
+	       (check->args.sql || check->branch.files ||
+		(run->command.items =
+			 commands_prepare(check->c, run, PURPOSE_MIGRATE, &check->project)));
 }

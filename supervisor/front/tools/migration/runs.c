@@ -39,7 +39,7 @@ static bool run_sql(struct migration_check *check, struct run *run)
 		return false;
 	put_string(request, "sql", run->sql);
 	put_bool(request, "transaction", check->args.transaction);
-	put_bool(request, "transactionGiven", get(check->c->input, "transaction") != NULL);
+	put_bool(request, "transactionGiven", check->args.transaction_given);
 	put_bool(request, "wayBack", run->compare_verb == VERB_BASELINE_DOWN);
 	const json_object *result = migration_ask(check, session, VERB_MIGRATE, request);
 
@@ -187,6 +187,7 @@ static bool open_baseline(struct migration_check *check)
 	json_object *request = task_object(&check->c->task);
 
 	put_string(request, "timeZone", check->args.time_zone);
+	put(request, "newTables", json_object_get(check->args.new_tables.object));
 	put(request, "bookkeepingTables", json_object_get(check->args.bookkeeping.items));
 	put_bool(request, "observed", check->args.observed);
 	put_bool(request, "hasCommand", !check->args.sql || check->args.down_command.items);
@@ -222,6 +223,21 @@ bool migration_run_all(struct migration_check *check)
 	if (args->down_sql || args->down_command.items)
 		return roll_back_and_reapply(check);
 	gap_add(check->evidence.gaps, GAP_ROLLBACK, NULL, false,
-		"No way back was given. Pass downSql or downCommand.");
+		check->branch.file ? "The file has no way back."
+				   : "No way back was given. Pass downSql or downCommand.");
 	return true;
+}
+
+bool migration_apply(struct migration_check *check)
+{
+	struct run up = { check->args.sql, .compare_verb = VERB_BASELINE_AGAIN, F_MIGRATION_FAILED,
+			  "The migration", "the migration" };
+
+	if (!run_sql(check, &up)) {
+		migration_explain_step(check, "during", up.name);
+		return false;
+	}
+	if (up.failure)
+		add_failure(check, &up, NULL);
+	return call_check_not_cancelled(check->c);
 }

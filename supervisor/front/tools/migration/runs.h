@@ -9,5 +9,7 @@
  * that fails is a finding, and no error.
  */
 MUST_USE bool migration_run_all(struct migration_check *check);
+/* Only runs check->args.sql, with no baseline. It reports nothing but a failure. */
+MUST_USE bool migration_apply(struct migration_check *check);
 
 #endif
