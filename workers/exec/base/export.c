@@ -153,7 +153,7 @@ static bool export(struct task *t, const struct plan *plan, const struct git *gi
 	if (!text_equal(commit, tip))
 		put_beneath(t, "addedSince",
 			    git_run(git, '\0',
-				    GIT_ARGS("diff-tree", "-rz", "--name-only", "--diff-filter=A",
+				    GIT_ARGS("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A",
 					     commit, tip)),
 			    prefix);
 	return t->error.code == E_NONE && untracked_lend(git, writer.tree, submodules, shared);
