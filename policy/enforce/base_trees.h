@@ -22,5 +22,7 @@ struct base_tree {
  * its origin. The task owns the strings.
  */
 struct base_tree base_trees_find(struct task *t, const char *real);
+/* Returns the folders in BASE_SHARED, which a command in the tree may read. The task owns them. */
+json_object *base_trees_find_lent(struct task *t, const struct base_tree *tree) NEVER_NULL;
 
 #endif

@@ -13,7 +13,6 @@
 #include "policy/enforce/exec_lists.h"
 
 #define MAX_SETTINGS_BYTES MIB(64)
-#define MAX_LIST_BYTES MIB(4)
 
 static bool is_listed(const struct list_rule *rule, const char *path)
 {
@@ -97,27 +96,4 @@ bool untracked_lend(const struct git *git, const char *tree, const json_object *
 	return ignored && (write_all(shared, list.data, list.len) ||
 			   fail(t, error_of_errno(errno, E_BASE_UNAVAILABLE),
 				"cannot list the dependencies: %s", strerror(errno)));
-}
-
-json_object *untracked_find_lent(struct task *t, const struct base_tree *tree)
-{
-	json_object *folders = task_array(t);
-	AUTO_BUF struct buf list = { 0 };
-
-	if (!tree->top)
-		return folders;
-	AUTO_FD int fd = open(path_join(t, path_parent(t, tree->top), BASE_SHARED),
-			      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-
-	if (fd < 0 || !buf_read(&list, fd, MAX_LIST_BYTES))
-		return folders;
-	/* The names came from Git, and a link among them could lead anywhere. */
-	for (size_t at = 0; at < list.len; at += strlen(list.data + at) + 1) {
-		const char *path = list.data + at;
-
-		if (path[0] == '/' && text_equal(path_resolve(t, path), path) &&
-		    path_within(path, tree->origin) && !text_equal(path, tree->origin))
-			path_append(folders, path);
-	}
-	return folders;
 }

@@ -2,7 +2,6 @@
 #ifndef WORKERS_EXEC_BASE_UNTRACKED_H
 #define WORKERS_EXEC_BASE_UNTRACKED_H
 
-#include "policy/enforce/base_trees.h"
 #include "workers/exec/base/git_run.h"
 
 /*
@@ -11,7 +10,5 @@
  */
 MUST_USE bool untracked_lend(const struct git *git, const char *tree, const json_object *submodules,
 			     int shared);
-/* Returns the folders of that list, which a command in the tree may read. The task owns them. */
-json_object *untracked_find_lent(struct task *t, const struct base_tree *tree) NEVER_NULL;
 
 #endif

@@ -3,7 +3,6 @@
  * migration again. A separate SQL session, the baseline, reads the copy first and compares it after
  * each run.
  */
-#include "supervisor/front/view/migration.h"
 #include "supervisor/front/tools/migration/acceptances.h"
 #include "supervisor/front/tools/migration/base.h"
 #include "supervisor/front/tools/migration/branch.h"
@@ -13,6 +12,7 @@
 #include "supervisor/front/tools/migration/production.h"
 #include "supervisor/front/tools/migration/settings.h"
 #include "supervisor/front/tools/tools.h"
+#include "supervisor/front/view/migration.h"
 
 /* Runs the check on a new copy; and again from the start, if generated rows may have failed it. */
 static bool run_on_copies(struct migration_check *check)
