@@ -29,6 +29,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LAUNCH,		ROLE_FRONT, "the repository's path; read before the tier is built" },
 	{ VERB_LAUNCH_TO_CHECK,	ROLE_FRONT, "the path of a repository that the command is to leave as it was" },
 	{ VERB_LAUNCH_TO_OPEN,	ROLE_FRONT, "a dump's path, to be opened if a command in that repository could read it; runs no command" },
+	{ VERB_LAUNCH_TO_EXPORT,	ROLE_FRONT, "the path of a checkout that Git is to read; it gets no credential, and cannot write there" },
+	{ VERB_EXPORT_BASE,	ROLE_FRONT, "a Git ref, whose files are written to a temporary directory" },
 	{ VERB_GUARD_PATHS,	ROLE_ADMIN, "paths to hide or to show, and the server's address; read before the tier is built" },
 	{ VERB_CREDENTIAL,	ROLE_ADMIN, "the one sandbox that the command may use" },
 	{ VERB_LEASES_COPIED,	ROLE_ADMIN, "the port of the dedicated cluster that has the command's leases, which it may then reach" },
@@ -111,6 +113,14 @@ static const struct syscall_rule tier_syscalls[] = {
 	{ "chmod fchmod",		DENY,	ARG_HAS(1, S_ISUID), "Landlock would let root make any program set-uid" },
 	{ "fchmodat",			DENY,	ARG_HAS(2, S_ISUID), "Landlock would let root make any program set-uid" },
 	{ "fchmodat2",			ABSENT,	ALWAYS, "libc falls back to fchmodat, which cannot set the set-uid bit here" },
+	{ 0 }
+};
+
+static const struct syscall_rule git_syscalls[] = {
+	{ "socket",			DENY,	ALWAYS, "reading a commit takes no connection" },
+	{ "socketpair",			REFUSE,	KIND_IS(AF_UNIX, SOCK_DGRAM), "it could send to any program's socket, without connect()" },
+	{ "socketpair",			REFUSE,	KIND_IS(AF_UNIX, SOCK_RAW), "Linux takes it for SOCK_DGRAM, which needs no connect()" },
+	{ "pidfd_getfd",		DENY,	ALWAYS, "other processes' descriptors" },
 	{ 0 }
 };
 
@@ -204,6 +214,8 @@ static const struct phase phases[] = {
 	  wait_syscalls, NULL, false },
 	{ "tier", "in the inner process of every tier, before the credential or the command is read",
 	  tier_syscalls, NULL, true },
+	{ "git", "in Git, and in any program that its configuration names, while it writes a check's base",
+	  git_syscalls, NULL, true },
 	{ "command", "in the command, in every tier",
 	  command_syscalls, NULL, true, .ordered = true },
 	{ "no-datagrams", "with \"network\", in the landlock tier below ABI 9, and the namespaces tier below ABI 6",

@@ -358,6 +358,26 @@ const struct list_rule exec_repository_marks[] = {
 	{ 0 }
 };
 
+const struct list_rule exec_base_dependencies[] = {
+	{ "*/node_modules",	"npm, pnpm, Yarn and Bun install there" },
+	{ "*/.yarn",		"Yarn's packages" },
+	{ "*/.yarn/*",		"Yarn's packages, where the rest of that folder is committed" },
+	{ "*/vendor",		"Composer, Bundler and Go install there" },
+	{ "*/vendor/bundle",	"Bundler installs there" },
+	{ "*/.bundle",		"Bundler's settings" },
+	{ "*/deps",		"Mix installs there" },
+	{ 0 }
+};
+
+const struct list_rule exec_base_settings[] = {
+	{ "*/.env*",		"variables that the project loads" },
+	{ "*.env",		"variables that the project loads" },
+	{ "*/.pnp.*",		"Yarn's map of its packages" },
+	{ "*config*",		"such as config/database.yml" },
+	{ "*settings*",		"such as local_settings.py" },
+	{ 0 }
+};
+
 const struct list_rule exec_outer_capabilities[] = {
 	{ "cap_dac_override",	"removing temporary files that the command gave to another user" },
 	{ "cap_fowner",		"removing temporary files that the command gave to another user" },
@@ -463,6 +483,8 @@ const struct rule_list exec_lists[] = {
 	{ "No repository, nor is anything beneath", exec_system_trees },
 	{ "No repository, though what is beneath may be one", exec_shared_folders },
 	{ "Marks of a project, whose directories on PATH are writable", exec_project_marks },
+	{ "Readable from the tree of a check's base, with virtualenvs and submodules, if Git does not track them", exec_base_dependencies },
+	{ "Copied into the tree of a check's base, if Git ignores them", exec_base_settings },
 	{ "Capabilities that root keeps in the outer process", exec_outer_capabilities },
 	{ "Capabilities that root keeps where another user owns the repository", exec_root_capabilities },
 	{ "Capabilities that root keeps in the landlock tier, where another user owns the repository", exec_root_capabilities_landlock },

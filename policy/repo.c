@@ -17,6 +17,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_WRITE_PROJECT,	ROLE_FRONT, "stores values in project.json" },
 	{ VERB_HASH_FILES,	ROLE_FRONT, "hashes a template's key files; only hashes go back" },
 	{ VERB_LIST_MIGRATIONS,	ROLE_FRONT, "returns the names of the .sql files that a plain folder applies" },
+	{ VERB_LIST_INVENTORY,	ROLE_FRONT, "returns the names and hashes of the files in migrationPaths" },
 	{ VERB_READ_MIGRATION,	ROLE_FRONT, "returns one file of the repository, whose real name must end in .sql" },
 	{ 0 }
 };
@@ -24,6 +25,7 @@ static const struct verb_rule verbs[] = {
 static const struct environment_rule environment[] = {
 	{ "HOME",	"to expand ~, and to recognise the home directory, which is never written" },
 	{ "PATH",	"to recognise a directory of programs, which is never written" },
+	{ "TMPDIR",	"to recognise the tree of a migration check's base" },
 	{ "COMPOSE_FILE",		"Compose: which files make up the project" },
 	{ "COMPOSE_PATH_SEPARATOR",	"Compose: the separator in COMPOSE_FILE" },
 	{ "COMPOSE_PROFILES",		"Compose: which services start" },

@@ -28,8 +28,9 @@ struct migration_args {
 	struct array_arg accept;
 	const char *lock_timeout;
 	/* Only in requests to the SQL worker */
-	const char *file_name;	 /* of a plain folder's file */
-	const char *former_name; /* under which it was applied; file_name if it never was */
+	const char *file_name;	      /* of a plain folder's file */
+	const char *former_name;      /* under which it was applied; file_name if it never was */
+	struct object_arg new_tables; /* as keys, those that a branch's earlier files have made */
 	bool transaction_given;
 	bool way_back;	  /* run the Down half of a migrator's file */
 	bool has_command; /* one of the runs is a command */

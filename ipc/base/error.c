@@ -220,6 +220,9 @@ const struct error_kind error_kinds[E_COUNT] = {
 				  "Pass a directory beneath the server's --repo-root, or a path "
 				  "relative to that.",
 				  .workflow = true, .firm = true },
+	[E_BASE_UNAVAILABLE] = { "base_unavailable", "validation",
+				 "Git cannot give the commit at which the branch left its base.",
+				 "Fetch the base branch and its history.", .workflow = true },
 	[E_NOT_ALLOWED_OVER_HTTP] = { "not_allowed_over_http", "validation",
 				      "`pgsandbox serve` does not do that for its callers.",
 				      "Commands and repositories need a server that was started "

@@ -72,6 +72,7 @@ enum error_code {
 	/* Repositories and their commands */
 	E_REPO_NOT_FOUND,
 	E_REPO_OUTSIDE_ROOT,
+	E_BASE_UNAVAILABLE,
 	E_NOT_ALLOWED_OVER_HTTP,
 	E_INVALID_PROJECT_CONFIG,
 	E_MIGRATOR_NOT_FOUND,

@@ -21,6 +21,8 @@ extern const struct list_rule exec_system[], exec_toolchains[], exec_docker_file
 extern const struct list_rule exec_version_files[], exec_protected[], exec_protected_in_git[],
 	exec_setting_files[], exec_project_marks[], exec_beside_path[], exec_distrusted_folders[],
 	exec_repository_marks[];
+/* Patterns for fnmatch(), of paths that have a / before their place in the checkout. */
+extern const struct list_rule exec_base_dependencies[], exec_base_settings[];
 extern const struct list_rule exec_outer_capabilities[], exec_root_capabilities[],
 	exec_root_capabilities_landlock[];
 /* Names of variables; a final * matches anything. */

@@ -11,6 +11,7 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
+#include "policy/enforce/base_trees.h"
 #include "policy/enforce/exec_lists.h"
 
 /* Makes a repoPath absolute. Over HTTP, a relative path starts at --repo-root. */
@@ -31,7 +32,8 @@ const char *places_find_repo(struct task *t, const char *given)
 
 	/* This error reveals neither whether the path exists nor where a link leads. */
 	if (path && launch_limits.over_http &&
-	    !launch_limits_cover(real ? real : path_resolve(t, path))) {
+	    !launch_limits_cover(real ? real : path_resolve(t, path)) &&
+	    !(real && base_trees_find(t, real).top)) {
 		task_set_error(t, E_REPO_OUTSIDE_ROOT, "%s is not beneath %s", given,
 			       launch_limits.repo_root);
 		return NULL;

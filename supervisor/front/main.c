@@ -70,8 +70,9 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	c.file = flags.file;
 	c.input_paths = flags.paths;
 	/* A shell has a working directory that its user chose, which an MCP server has not. */
-	if (parsed && !text_blank(get_string(flags.input, "name")) &&
-	    param_find(tool->params, "name") && !get(flags.input, "repoPath"))
+	if (parsed && !get(flags.input, "repoPath") &&
+	    ((!text_blank(get_string(flags.input, "name")) && param_find(tool->params, "name")) ||
+	     (!text_blank(get_string(flags.input, "base")) && param_find(tool->params, "base"))))
 		put_string(flags.input, "repoPath", ".");
 	if (!parsed)
 		observe_call(tool, &c, NEVER_STARTED);

@@ -34,11 +34,12 @@ workers/sql/session workers/sql/run workers/sql/schema workers/sql/insight worke
 workers/sql/migration workers/sql/production workers/sql/write workers/sql
 
 workers/exec/io workers/exec/confine workers/exec/undo workers/exec/resolver workers/exec/network
-workers/exec
+workers/exec/base workers/exec
 
 supervisor/cluster supervisor/dedicated supervisor/install
 
 supervisor/front/call supervisor/front/client supervisor/front/view supervisor/front/tools
+supervisor/front/tools/migration
 supervisor/front/mcp supervisor/front/http supervisor/front/cli supervisor/front/cli/help
 supervisor/front/cli/with_database supervisor/front
 

@@ -58,6 +58,24 @@ static void export_lasting_caches(struct task *t, const struct plan *plan)
 	}
 }
 
+/*
+ * A base tree borrows its virtualenv, in which the project is installed from the checkout. Python
+ * is to import the base's own code, and uv is not to install that in its place.
+ */
+static void export_for_base(struct task *t, const struct plan *plan)
+{
+	const char *src = path_join(t, plan->repo, "src"), *given = getenv("PYTHONPATH");
+
+	setenv("PYTHONPATH",
+	       task_printf(t, "%s%s%s",
+			   path_exists(src) && !path_exists(path_join(t, src, "__init__.py"))
+				   ? src
+				   : plan->repo,
+			   given ? ":" : "", given ? given : ""),
+	       1);
+	setenv("UV_NO_SYNC", "1", 0);
+}
+
 void directories_export(struct task *t, const struct plan *plan, enum tier tier)
 {
 	setenv("PWD", plan->repo, 1);
@@ -66,6 +84,8 @@ void directories_export(struct task *t, const struct plan *plan, enum tier tier)
 		if (getenv(*name))
 			setenv(*name, plan->tmp, 1);
 	export_for_java(t, plan);
+	if (plan->base.top)
+		export_for_base(t, plan);
 	if (tier == TIER_HOST)
 		return;
 	export_for_git(t, plan);

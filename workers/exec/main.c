@@ -26,6 +26,7 @@
 #include "policy/enforce/places.h"
 #include "policy/enforce/policy.h"
 #include "policy/enforce/privilege.h"
+#include "workers/exec/base/export.h"
 #include "workers/exec/confine/caches.h"
 #include "workers/exec/confine/descendants.h"
 #include "workers/exec/confine/hidden.h"
@@ -272,7 +273,8 @@ static bool receive_launch(int front, struct frame *launch)
 	return frame_receive_blob(front, launch) &&
 	       policy_accepts(ROLE_EXEC, ROLE_FRONT, launch->verb) &&
 	       (launch->verb == VERB_LAUNCH || launch->verb == VERB_LAUNCH_TO_CHECK ||
-		launch->verb == VERB_TRY_TIER || launch->verb == VERB_LAUNCH_TO_OPEN);
+		launch->verb == VERB_TRY_TIER || launch->verb == VERB_LAUNCH_TO_OPEN ||
+		launch->verb == VERB_LAUNCH_TO_EXPORT);
 }
 
 /* Leaves the outer process only what it needs to wait for the inner one, and to clean up. */
@@ -326,6 +328,30 @@ static json_object *run_inner(struct task *t, int front, int admin, int leases, 
 	return expired;
 }
 
+/* Has an inner process write the tree of a check's base, and removes it once that has ended. */
+static void run_export(struct task *t, int front, struct plan *plan)
+{
+	enum tier tier = TIER_NAMESPACES;
+	int shared = -1;
+
+	caches_plan(t, plan, false);
+	const pid_t inner = export_prepare(t, plan, &shared) ? tier_fork(t, plan, &tier) : -1;
+
+	if (inner <= 0)
+		frame_reply(front, t, NULL);
+	if (inner == 0) {
+		environment_filter(t, false);
+		export_serve(front, plan, shared);
+		_exit(0);
+	}
+	if (inner > 0) {
+		confine_outer(t, inner);
+		waitpid(inner, NULL, 0);
+	}
+	descendants_kill();
+	file_remove_tree(AT_FDCWD, plan->run_dir);
+}
+
 bool exec_check_destinations(struct task *t)
 {
 	struct destinations allowed;
@@ -360,10 +386,14 @@ int exec_main(int front, int admin, int leases, bool inherit)
 		frame_reply(front, &t, NULL);
 		return 1;
 	}
-	plan.keeps_repo = launch.verb == VERB_LAUNCH_TO_CHECK;
-	caches_plan(&t, &plan, true);
 	/* If the command kills the inner process, its orphans become our children. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
+	if (launch.verb == VERB_LAUNCH_TO_EXPORT) {
+		run_export(&t, front, &plan);
+		return 0;
+	}
+	plan.keeps_repo = launch.verb == VERB_LAUNCH_TO_CHECK;
+	caches_plan(&t, &plan, true);
 	const json_object *expired = run_inner(&t, front, admin, leases, &plan, &allowed, inherit);
 
 	file_remove_tree(AT_FDCWD, plan.run_dir);

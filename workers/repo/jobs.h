@@ -28,6 +28,13 @@ MUST_USE bool sql_folder_list(struct task *t, const struct repo *repo,
 /* Puts the text of one such file into the task's result, as `sql`. */
 MUST_USE bool sql_folder_read(struct task *t, const struct repo *repo, const char *name);
 
+/*
+ * Puts into the task's result the `paths` that exist, their `files` as sql_folder_list() does, and
+ * under `all` each file of any kind: its `hash`, whether it is `inFolder` or was named by itself,
+ * whether it `isUndo`, and whether a marker outside its SQL says `noTransaction`.
+ */
+MUST_USE bool inventory_list(struct task *t, const struct repo *repo, const struct hash_args *args);
+
 /* Opens the usual files, which may be links to anywhere. Call it before entering the policy. */
 void infer_prepare(struct task *t, struct repo *repo);
 /* Adds the Postgres version and its source to the task's result. Any problem is only a warning. */

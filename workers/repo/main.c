@@ -61,6 +61,8 @@ static bool serve_files(struct task *t, const struct repo *repo, const struct fr
 {
 	struct hash_args *args = params_decode(t, &hash_params, request->body);
 
+	if (args && request->verb == VERB_LIST_INVENTORY)
+		return inventory_list(t, repo, args);
 	if (!args || (request->verb != VERB_READ_MIGRATION &&
 		      !(args->paths.items = tree_expand(t, repo, args->paths.items))))
 		return false;

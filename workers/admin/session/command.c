@@ -44,8 +44,7 @@ static void list_server(struct task *t, const struct pg_options *sandbox, struct
 		add_guard(guards, GUARD_SHOW, pg_option(sandbox, tls_files[i]));
 }
 
-static void list_guards(struct task *t, const struct admin *a, const struct pg_options *sandbox,
-			struct buf *guards)
+static void list_guards(struct task *t, const struct admin *a, struct buf *guards)
 {
 	for (size_t i = 0; i < a->config.count; i++) {
 		add_guard(guards, GUARD_HIDE,
@@ -61,7 +60,6 @@ static void list_guards(struct task *t, const struct admin *a, const struct pg_o
 
 	for (size_t i = 0; i < json_count(bin_dirs); i++)
 		add_guard(guards, GUARD_INSTALLATION, json_string_at(bin_dirs, i));
-	list_server(t, sandbox, guards);
 }
 
 static void add_secret(struct buf *secrets, const char *text)
@@ -79,7 +77,8 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 	AUTO_BUF struct buf secrets = { .wipe = true };
 	json_object *sent = put_object(credential.body, "options");
 
-	list_guards(t, a, &options, &guards.blob);
+	list_guards(t, a, &guards.blob);
+	list_server(t, &options, &guards.blob);
 	put(credential.body, "extras", json_object_get(extras));
 	session_put_rights(credential.body, s);
 	put_string(credential.body, "clients",
@@ -92,6 +91,22 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 	credential.secret = secret_new(secrets.data, secrets.len);
 	/* If the worker has given up already, it tells the front why. */
 	return frame_send(channel, &guards) && frame_send(channel, &credential);
+}
+
+bool verb_guard_worker(struct task *t, struct admin *a, const void *input)
+{
+	const struct grant_session_args *args = input;
+	const struct control_request claim = { VERB_CLAIM_WORKER,
+					       .worker = (uint32_t)args->worker };
+	AUTO_FRAME struct frame guards = { .verb = VERB_GUARD_PATHS };
+	struct worker worker;
+
+	if (!control_call(t, a->control, claim, &worker))
+		return false;
+	list_guards(t, a, &guards.blob);
+	put_bool(t->result, "delivered", frame_send(worker.channel, &guards));
+	close_at(&worker.channel);
+	return true;
 }
 
 bool verb_grant_command(struct task *t, struct admin *a, const void *input)

@@ -57,7 +57,8 @@ static const char *make_replaced_folder(struct task *t, const char *lasting)
 
 void caches_plan(struct task *t, struct plan *plan, bool lasts)
 {
-	const char *lasting = lasts ? lasting_folder(t, plan->top) : NULL;
+	const char *lasting =
+		lasts ? lasting_folder(t, plan->base.top ? plan->base.origin : plan->top) : NULL;
 
 	plan->caches = lasting ? lasting : plan->run_dir;
 	plan->replaced = lasting && plan->keeps_repo ? make_replaced_folder(t, lasting) : NULL;

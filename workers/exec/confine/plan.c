@@ -116,7 +116,9 @@ static void choose_top(struct task *t, struct plan *plan, const json_object *pro
 		why = "it is part of the Postgres installation";
 	if (!why && protected_holds(t, plan->repo))
 		why = "a later, unconfined step could run what is written there";
-	if (!why)
+	if (plan->base.top)
+		plan->top = plan->base.top;
+	else if (!why)
 		plan->top = find_top(t, plan->repo);
 	else if (path_within_any(plan->repo, resolve_setting(t, NULL, write_paths)))
 		plan->top = plan->repo;
@@ -220,6 +222,7 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 
 	*plan = empty_plan(t, repo_path);
 	plan->root_only = root_only;
+	plan->base = base_trees_find(t, repo_path);
 	if (!settings_read_paths(t, "PGSANDBOX_EXEC_SOCKETS", NULL, plan->sockets) ||
 	    !settings_read_paths(t, "PGSANDBOX_EXEC_WRITE_PATHS", NULL, write_paths) ||
 	    !settings_read_allowed(t, read_paths) || !hidden_plan(t, plan))
@@ -240,13 +243,17 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 	if (t->error.code != E_NONE)
 		return false;
 	push_all(shown, programs);
+	const json_object *lent = base_trees_find_lent(t, &plan->base);
+
+	push_all(read_paths, lent);
 	readable_plan(t, plan, read_paths, shown);
 	const json_object *folders = protected_find_folders(t, plan);
 
 	if (!folders)
 		return false;
 	protected_plan(t, plan, folders, opened);
-	if (!hidden_add_config_files(t, plan, folders))
+	if (!hidden_add_config_files(t, plan, folders) ||
+	    (json_count(lent) > 0 && !hidden_add_config_files(t, plan, lent)))
 		return false;
 	hidden_finish(t, plan);
 	return make_run_dir(t, plan);

@@ -7,17 +7,19 @@
 
 #include <time.h>
 
+#include "policy/enforce/base_trees.h"
 #include "policy/enforce/policy.h"
 
 /* Every path is absolute, and without links unless it says otherwise. The task owns it all. */
 struct plan {
 	const char *repo; /* where the command runs */
 	const char *top;  /* the Git top level above that, or itself; NULL if it is no repository */
-	bool repo_is_foreign; /* we are root, and another user owns the repository */
-	bool keeps_repo;      /* the command's changes to `top` are to be thrown away */
-	const char *git_dir;  /* that of a linked worktree or a submodule, outside `top`; or NULL */
-	const char *home;     /* the user's */
-	const char *run_dir;  /* removed afterwards; holds `tmp`, and what the tier needs */
+	struct base_tree base; /* if `top` is the tree of a migration check's base */
+	bool repo_is_foreign;  /* we are root, and another user owns the repository */
+	bool keeps_repo;       /* the command's changes to `top` are to be thrown away */
+	const char *git_dir; /* that of a linked worktree or a submodule, outside `top`; or NULL */
+	const char *home;    /* the user's */
+	const char *run_dir; /* removed afterwards; holds `tmp`, and what the tier needs */
 	const char *tmp;
 	int originals;	      /* shared by the commands of one repository; see undo/originals.h */
 	const char *caches;   /* holds the repository's own caches, in a folder for each tier */

@@ -105,6 +105,7 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	    !tables_read(scope, base->conn, base->bookkeeping, &base->start) ||
 	    !(base->other_state = baseline_hash_other_state(scope, base, &base->start)))
 		return task_inherit(t, scope);
+	new_tables_pass_over(&base->start, args->new_tables.object);
 	for (struct table *table = base->start.all; table < base->start.end; table++)
 		if (table->kind == 'r' && !table->bookkeeping)
 			rows_save(&cmp, table);

@@ -56,6 +56,11 @@ MUST_USE json_object *statistics_read(struct comparison *cmp);
 /* Reports in notChecked the scans of a table that no probe accounts for. */
 void statistics_find_unseen(const struct comparison *cmp, const struct table *old);
 
+/* Marks the tables that are keys of `names`, so that they get no findings. */
+void new_tables_pass_over(struct tables *start, const json_object *names);
+/* Adds `newTables` to the result: the names that the next file's baseline is to pass over. */
+void new_tables_put(const struct comparison *cmp);
+
 /* Adds data_loss findings: rows and values that are in the baseline, and no longer in the copy. */
 MUST_USE bool loss_find(struct comparison *cmp);
 /* Adds findings for tables and columns that were dropped, renamed or replaced by a view. */

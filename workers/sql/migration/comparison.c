@@ -178,7 +178,8 @@ static void put_bookkeeping(const struct comparison *cmp)
 
 	for (size_t i = 0; i < COUNT_OF(states); i++)
 		for (const struct table *table = states[i]->all; table < states[i]->end; table++)
-			if (table->bookkeeping && !json_has_string(names, table->key))
+			if (table->bookkeeping && !table->is_new &&
+			    !json_has_string(names, table->key))
 				push_string(names, table->key);
 }
 
@@ -261,6 +262,7 @@ bool verb_baseline_up(struct task *t, struct request *r)
 	put_int(t->result, "statementCount", get_int(cmp.trace, "statementCount"));
 	diff_put_by_object(t, &base->before, &base->after, put_object(t->result, "schemaDiff"));
 	put_bookkeeping(&cmp);
+	new_tables_put(&cmp);
 	return args->failed || find_no_change(&cmp);
 }
 

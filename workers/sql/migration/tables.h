@@ -25,6 +25,7 @@ struct table {
 	bool forced;	    /* it has FORCE ROW LEVEL SECURITY */
 	bool has_children;  /* partitions, or tables that inherit */
 	bool bookkeeping;
+	bool is_new; /* an earlier file of the branch made it; passed over as bookkeeping is */
 	struct column *columns, *columns_end;
 	bool saved;	 /* the baseline has a copy of its rows */
 	int64_t rows;	 /* how many were saved; for a partitioned root, in all partitions */
