@@ -90,7 +90,7 @@ def test_a_good_migration_passes(checkout):
     checkout.add("good")
     result = checkout.check(checkout.project.one_back)
     assert result["findings"] == []
-    assert [each["code"] for each in result["notChecked"]] == ["command_statements"]
+    assert result["notChecked"] == []
     assert (result["verdict"], way_back(result)) == ("pass", RESTORED)
     assert checkout.project.history in result["bookkeepingTables"]
     assert "public.shop_item.stock" in [each["key"] for each in result["schemaDiff"]["changes"]]

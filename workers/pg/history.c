@@ -8,6 +8,7 @@ static const char *const known[] = {
 	"django_migrations",					/* Django */
 	"alembic_version",					/* Alembic */
 	"_yoyo_migration", "_yoyo_log", "_yoyo_version", "yoyo_lock",
+	"aerich",						/* Aerich */
 	"pgmigrations",						/* node-pg-migrate */
 	"knex_migrations", "knex_migrations_lock",
 	"kysely_migration", "kysely_migration_lock",
@@ -28,13 +29,19 @@ static const char *const known[] = {
 	"seaql_migrations",					/* SeaORM */
 	"refinery_schema_history",
 	"__EFMigrationsHistory",				/* Entity Framework */
+	"schemaversions", "SchemaVersions",			/* DbUp */
+	"VersionInfo",						/* FluentMigrator */
 	"doctrine_migration_versions",
 	"phinxlog",
 	NULL
 };
+/* These count only in Sqitch's own schema. */
+static const char *const of_sqitch[] = {
+	"changes", "dependencies", "events", "projects", "releases", "tags", NULL
+};
 /* clang-format on */
 
-bool history_table(const char *name)
+bool history_table(const char *schema, const char *name)
 {
-	return text_in(name, known);
+	return text_in(name, known) || (text_equal(schema, "sqitch") && text_in(name, of_sqitch));
 }

@@ -4,6 +4,6 @@
 
 #include "ipc/base/base.h"
 
-bool history_table(const char *name);
+bool history_table(const char *schema, const char *name);
 
 #endif

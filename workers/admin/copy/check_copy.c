@@ -3,28 +3,13 @@
 #include "ipc/args/admin.h"
 #include "ipc/args/copy.h"
 #include "workers/admin/copy/copy.h"
-#include "workers/admin/copy/queries.h"
 #include "workers/admin/copy/template.h"
 #include "workers/admin/core/admin.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/holds.h"
-#include "workers/pg/queries.h"
 
-static bool install_observer(struct task *t, const struct sandbox *s)
-{
-	return server_query_in(
-		t, s->server, s->name,
-		task_printf(
-			t,
-			"CREATE FUNCTION information_schema.pgsandbox_probe(oid[], xid, boolean) "
-			"RETURNS json LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan "
-			"AS $$ BEGIN RETURN (\n%s); END $$;\n%s",
-			sql_migration_probe, sql_observer));
-}
-
-/* Holds the copy, installs the observer if it was asked for, and marks the copy ready. */
-static bool finish(struct task *t, struct admin *a, const struct copy_args *args,
-		   struct new_sandbox *fresh)
+/* Holds the copy, and marks it ready. */
+static bool finish(struct task *t, struct admin *a, struct new_sandbox *fresh)
 {
 	AUTO_FD int lock = -1;
 	const bool held =
@@ -33,8 +18,6 @@ static bool finish(struct task *t, struct admin *a, const struct copy_args *args
 
 	if (held)
 		sandbox_audit(t, &fresh->sandbox, "check_migration", task_object(t));
-	if (held && args->observed && fresh->sandbox.server->superuser)
-		put_bool(t->result, "observed", install_observer(t, &fresh->sandbox));
 	if (!create_finish(t, fresh))
 		return false;
 	a->check_copy.lock = take_fd(&lock);
@@ -49,7 +32,7 @@ static bool begin_from_template(struct task *t, struct admin *a, const struct pr
 	struct new_sandbox fresh;
 
 	template_fill(t, a, profile, input, &fresh);
-	return finish(t, a, input, &fresh);
+	return finish(t, a, &fresh);
 }
 
 bool verb_begin_check_copy(struct task *t, struct admin *a, const void *input)
@@ -63,7 +46,7 @@ bool verb_begin_check_copy(struct task *t, struct admin *a, const void *input)
 		return false;
 	if (args.template_name)
 		return template_place(t, a, &args, begin_from_template);
-	return fork_fill(t, a, &args, &fresh, &source) && finish(t, a, &args, &fresh);
+	return fork_fill(t, a, &args, &fresh, &source) && finish(t, a, &fresh);
 }
 
 bool verb_end_check_copy(struct task *t, struct admin *a, const void *input)

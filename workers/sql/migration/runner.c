@@ -53,8 +53,7 @@ static bool ends_transaction(const struct statement *statement)
 	       !text_equal(statement->words[2], "to");
 }
 
-/* These need no probe, and a probe before SET TRANSACTION would make it fail. */
-static bool touches_no_table(const struct statement *statement)
+bool runner_touches_no_table(const struct statement *statement)
 {
 	static const char *const starts[] = { "set",	 "reset",    "show", "savepoint",
 					      "release", "rollback", NULL };
@@ -67,7 +66,7 @@ static bool touches_no_table(const struct statement *statement)
 static bool needs_own_transaction(const struct statement *statement)
 {
 	return begins_with_any(statement, (const char *const[]){ "lock", "declare", NULL }) ||
-	       touches_no_table(statement);
+	       runner_touches_no_table(statement);
 }
 
 /* Whether a statement may refuse to run in a transaction, and so is tried under a savepoint. */
@@ -91,6 +90,13 @@ static bool may_leave_transaction(const struct runner *r)
 static bool runs_code(const struct statement *statement)
 {
 	return begins_with_any(statement, (const char *const[]){ "do", "call", "select", NULL });
+}
+
+struct step runner_step(enum step_kind kind, const struct statement *statement)
+{
+	return (struct step){ kind, statement->text, statement->len,
+			      statement_mentions(statement, "concurrently") > 0,
+			      runs_code(statement) };
 }
 
 static bool is_idle(const struct runner *r)
@@ -120,14 +126,10 @@ static json_object *probe(struct task *t, const struct runner *r)
 
 static void list_statement(struct runner *r, json_object *after)
 {
-	const struct statement *statement = &r->statement;
+	const struct step step = runner_step(r->kind, &r->statement);
 
 	if (r->timeline.trace)
-		timeline_add(&r->timeline,
-			     &(struct step){ r->kind, statement->text, statement->len,
-					     statement_mentions(statement, "concurrently") > 0,
-					     runs_code(statement) },
-			     after);
+		timeline_add(&r->timeline, &step, after);
 	r->listed = true;
 }
 
@@ -218,7 +220,7 @@ static bool run_statement(struct task *t, struct runner *r)
 	if (is_idle(r) && !opens && !ends && (grouped || !needs_own_transaction(statement)) &&
 	    !pg_command(t, r->session->conn, "BEGIN"))
 		return false;
-	if (opens || ends || touches_no_table(statement) || is_idle(r)) {
+	if (opens || ends || runner_touches_no_table(statement) || is_idle(r)) {
 		if (!execute(t, r, NULL))
 			return false;
 		list_statement(r, NULL);
