@@ -39,7 +39,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_SAVE_BUILT_TEMPLATE,	ROLE_FRONT, "saves a sandbox under a hash, and evicts old builds; only where commands may run" },
 	{ VERB_DESCRIBE_SPEC,		ROLE_FRONT, "returns the extensions, locale and settings that one sandbox was made with" },
 	{ VERB_FIND_TEMPLATE,		ROLE_FRONT, "lists the builds that a template's name stands for, or keeps one from eviction" },
-	{ VERB_BEGIN_CHECK_COPY,		ROLE_FRONT, "makes a copy to check a migration on, perhaps with observer.sql in it" },
+	{ VERB_BEGIN_CHECK_COPY,		ROLE_FRONT, "makes a copy to check a migration on" },
 	{ VERB_END_CHECK_COPY,		ROLE_FRONT, "drops the copy on which a migration was checked" },
 	{ VERB_STORE_SNAPSHOT,		ROLE_FRONT, "writes a schema snapshot, under a checked name in one sandbox's folder" },
 	{ VERB_LOAD_SNAPSHOT,		ROLE_FRONT, "reads one of a sandbox's schema snapshots" },

@@ -18,6 +18,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_REPLY, ROLE_REPO,	"the outcome of a request" },
 	{ VERB_REPLY, ROLE_EXEC,	"the outcome of a request" },
 	{ VERB_LEASES_WANTED, ROLE_EXEC, "its command wants copies of its database, which takes an admin worker" },
+	{ VERB_OBSERVER_LISTENER, ROLE_EXEC, "the socket at which a checked command will connect, to be passed on to its observer" },
+	{ VERB_REPLY, ROLE_OBSERVER,	"what a checked command did" },
 	{ VERB_REPLY, ROLE_INSPECT,	"the outcome of a request" },
 	{ 0 }
 };

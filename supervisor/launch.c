@@ -95,6 +95,8 @@ static int run_child(const struct intake *intake, const struct child *ends, unsi
 		return admin_main(ends->requests, ends->control, sealed);
 	case ROLE_SQL:
 		return sql_main(ends->requests, ends->credential);
+	case ROLE_OBSERVER:
+		return observer_main(ends->requests, ends->credential);
 	case ROLE_REPO:
 		return repo_main(ends->requests);
 	case ROLE_EXEC:
@@ -147,8 +149,8 @@ bool launch(const struct intake *intake, enum role role, unsigned cluster, struc
 	if (make_channel(role == intake->leader || role == ROLE_ADMIN, SOCK_SEQPACKET,
 			 &child->control, &ends.control) &&
 	    make_channel(role != intake->leader, SOCK_STREAM, &child->requests, &ends.requests) &&
-	    make_channel(role == ROLE_SQL || role == ROLE_EXEC, SOCK_STREAM, &child->credential,
-			 &ends.credential) &&
+	    make_channel(role == ROLE_SQL || role == ROLE_EXEC || role == ROLE_OBSERVER,
+			 SOCK_STREAM, &child->credential, &ends.credential) &&
 	    make_channel(role == ROLE_EXEC, SOCK_STREAM, &child->leases, &ends.leases))
 		child->pid = fork();
 	if (child->pid == 0) {

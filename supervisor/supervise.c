@@ -181,6 +181,8 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 		return start_worker(s, ROLE_INSPECT, 0, channel);
 	case VERB_START_LEASE:
 		return start_worker(s, ROLE_LEASE, 0, channel);
+	case VERB_START_OBSERVER:
+		return start_worker(s, ROLE_OBSERVER, 0, channel);
 	case VERB_CLAIM_WORKER:
 	case VERB_CLAIM_LEASES:
 		if (worker)

@@ -60,6 +60,7 @@ struct exec_args {
 	bool local_container;
 	struct output_options output;
 	bool live;
+	bool observed;			/* the command connects through an observer */
 	bool leases;			/* the command gets PGSANDBOX_LEASE_URL */
 	bool leases_first;		/* and its database is copied before it starts */
 	struct strings_arg extra_names; /* the variables for its extra databases */

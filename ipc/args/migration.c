@@ -76,9 +76,7 @@ const struct params apply_file_params = PARAM_TABLE(migration_args,
 
 const struct params baseline_params = PARAM_TABLE(migration_args,
 	BASELINE_PARAMS,
-	{ PARAM("observed", migration_args, observed) },
 	{ PARAM("newTables", migration_args, new_tables), .max = MIB(4) },
-	{ PARAM("hasCommand", migration_args, has_command) },
 	{ PARAM("failed", migration_args, failed) });
 /* clang-format on */
 

@@ -32,10 +32,8 @@ struct migration_args {
 	const char *former_name;      /* under which it was applied; file_name if it never was */
 	struct object_arg new_tables; /* as keys, those that a branch's earlier files have made */
 	bool transaction_given;
-	bool way_back;	  /* run the Down half of a migrator's file */
-	bool has_command; /* one of the runs is a command */
-	bool observed;	  /* the copy has, or is to get, the event triggers that watch a command */
-	bool failed;	  /* the run that is being compared has failed */
+	bool way_back; /* run the Down half of a migrator's file */
+	bool failed;   /* the run that is being compared has failed */
 };
 
 extern const struct params check_migration_params;
@@ -73,11 +71,11 @@ enum finding_code {
 /* The reasons for which something is listed under notChecked. */
 enum gap_code {
 	GAP_NOT_REACHED,
-	GAP_NO_SUPERUSER,
+	GAP_NO_SUPERUSER, /* never given, but `ignore` may name it */
 	GAP_NO_STATISTICS,
 	GAP_UNREADABLE_TABLE,
 	GAP_UNATTRIBUTED_CHANGE,
-	GAP_UNSEEN_SCAN,
+	GAP_UNSEEN_SCAN, /* never given, but `ignore` may name it */
 	GAP_INNER_COMMITS,
 	GAP_HIDDEN_ROWS,
 	GAP_EMPTY_TABLE,

@@ -8,7 +8,7 @@ bool launch_limits_allow(enum role role)
 {
 	if (!launch_limits.over_http)
 		return true;
-	if (role == ROLE_EXEC || role == ROLE_REPO)
+	if (role == ROLE_EXEC || role == ROLE_REPO || role == ROLE_OBSERVER)
 		return launch_limits.repo_root[0] != '\0';
 	return role != ROLE_INSTALL;
 }

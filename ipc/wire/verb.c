@@ -20,6 +20,7 @@ const char *const role_names[ROLE_COUNT] = {
 	[ROLE_RESOLVER] = "resolver",
 	[ROLE_DEDICATED] = "dedicated",
 	[ROLE_LEASE] = "lease",
+	[ROLE_OBSERVER] = "observer",
 };
 
 static const char *const verb_names[VERB_COUNT] = {

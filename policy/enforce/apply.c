@@ -27,6 +27,7 @@ const struct policy *const policies[ROLE_COUNT] = {
 	[ROLE_RESOLVER] = &resolver_policy,
 	[ROLE_DEDICATED] = &dedicated_policy,
 	[ROLE_LEASE] = &lease_policy,
+	[ROLE_OBSERVER] = &observer_policy,
 };
 
 static bool kill_unlisted;

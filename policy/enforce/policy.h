@@ -128,7 +128,7 @@ struct policy {
 
 extern const struct policy supervisor_policy, front_policy, admin_policy, sql_policy, repo_policy,
 	exec_policy, dump_policy, cluster_policy, setup_policy, install_policy, net_policy,
-	inspect_policy, resolver_policy, dedicated_policy, lease_policy;
+	inspect_policy, resolver_policy, dedicated_policy, lease_policy, observer_policy;
 extern const struct policy *const policies[ROLE_COUNT];
 
 /* Calls that the sanitizers' runtime makes. Empty in any other build. */

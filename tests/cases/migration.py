@@ -128,15 +128,10 @@ class Case:
     down: str = None
     rollback: dict = None
     inputs: dict = dataclasses.field(default_factory=dict)
-    command: dict = dataclasses.field(default_factory=dict)  # what differs on that route
-    command_until: int = 99  # the first major on which nothing does
 
     def script(self):
         return ("SET lock_timeout = '5s';\n" if self.lock_timeout else "") + self.up
 
-
-UNATTRIBUTED = {"unseen": ["unattributed_change"], "blames": None}
-UNSEEN_SCAN = {"unseen": ["unseen_scan"], "findings": [], "verdict": "warn"}
 
 COLUMNS = {
     "add a nullable column": Case("ALTER TABLE users ADD bio text"),
@@ -261,12 +256,11 @@ INDEXES = {
     "drop an index concurrently": Case(
         "DROP INDEX CONCURRENTLY users_email", lock_timeout=False, transaction=False),
     "rename an index": Case("ALTER INDEX users_email RENAME TO by_email", lock_timeout=False),
-    # Event triggers fire for REINDEX from 17 on.
     "reindex": Case(
-        "REINDEX INDEX users_email", [build("users")], command=UNATTRIBUTED, command_until=17),
+        "REINDEX INDEX users_email", [build("users")]),
     "reindex concurrently": Case(
         "COMMENT ON SCHEMA \"Back Office\" IS 'tidy'; REINDEX INDEX CONCURRENTLY users_email",
-        transaction=False, command={**UNATTRIBUTED, "verdict": "warn"}, command_until=17),
+        transaction=False),
 }
 
 CONSTRAINTS = {
@@ -350,8 +344,8 @@ TABLES = {
         'ALTER TABLE audit SET SCHEMA "Back Office"', [breaks("audit")]),
     "set unlogged": Case("ALTER TABLE audit SET UNLOGGED", [rewrite("audit")]),
     "vacuum full": Case(
-        "VACUUM FULL users", [rewrite("users")], refuses_transaction=True, command=UNATTRIBUTED),
-    "cluster": Case("CLUSTER users USING users_email", [rewrite("users")], command=UNATTRIBUTED),
+        "VACUUM FULL users", [rewrite("users")], refuses_transaction=True),
+    "cluster": Case("CLUSTER users USING users_email", [rewrite("users")]),
     "refresh a view concurrently": Case("REFRESH MATERIALIZED VIEW CONCURRENTLY answers"),
     "move a sequence that was never used": Case("SELECT setval('tickets', 100, false)"),
     "drop a table and roll back": Case(
@@ -400,11 +394,11 @@ ROWS = {
 LOCKS = {
     "backfill under the lock": Case(
         "ALTER TABLE users ADD bio text; UPDATE users SET bio = name", [scan("users")],
-        blames="UPDATE users", command={"blames": None}),
+        blames="UPDATE users"),
     "backfill between two alters": Case(
         "ALTER TABLE users ADD bio text; UPDATE users SET bio = name; "
         "ALTER TABLE users ALTER bio SET DEFAULT ''", [scan("users")],
-        blames="UPDATE users", command={"blames": None}),
+        blames="UPDATE users"),
     "backfill in a do block": Case(
         "DO $$ BEGIN ALTER TABLE users ADD bio text; UPDATE users SET bio = name; END $$",
         [scan("users")]),
@@ -434,13 +428,13 @@ LOCKS = {
         [waits("users")], lock_timeout=False),
     "count under lock table": Case(
         "BEGIN; LOCK users; SELECT count(*) FROM users; COMMIT; ALTER TABLE users ADD bio text",
-        [scan("users")], transaction=False, command=UNSEEN_SCAN),
+        [scan("users")], transaction=False),
     "read through an index under lock table": Case(
         "BEGIN; LOCK users; SELECT max(age) FROM users WHERE id > 0; COMMIT; CREATE TABLE tags ()",
-        [scan("users")], transaction=False, command=UNSEEN_SCAN),
+        [scan("users")], transaction=False),
     "backfill under a lock that is rolled back": Case(
         "BEGIN; LOCK users; UPDATE users SET age = 1; ROLLBACK; CREATE TABLE tags ()",
-        [scan("users")], transaction=False, command=UNSEEN_SCAN),
+        [scan("users")], transaction=False),
     "look up one row in a transaction of its own": Case(
         "SELECT age FROM users WHERE id = 1; CREATE TABLE tags ()", transaction=False),
     "backfill under lock table before any ddl": Case(
@@ -548,7 +542,7 @@ UNUSUAL = {
     "a bookkeeping table that is not named": Case(
         "DELETE FROM applied_steps", [loss("applied_steps", 2)]),
     "only a query": Case(
-        "SELECT count(*) FROM users", [NO_CHANGE], command={"unseen": ["unseen_scan"]}),
+        "SELECT count(*) FROM users", [NO_CHANGE]),
     "only what exists already": Case(
         "CREATE TABLE IF NOT EXISTS users (); DROP TABLE IF EXISTS absent; "
         "DELETE FROM users WHERE id < 0", [NO_CHANGE]),

@@ -1,9 +1,9 @@
 """The table of migrations on other majors than the installed one, which tests/e2e covers."""
-from pathlib import Path
-
 import pytest
 
-from support.migration_checker import RUNS, check_dump, check_never_connecting, open_checker
+from cases.shop import SCHEMA, SEED
+from support.migration_checker import RUNS, check_never_connecting, open_checker
+from support.observer_checks import check_every_statement_is_seen, check_same_answers
 
 
 @pytest.fixture(scope="module")
@@ -27,10 +27,8 @@ def test_case_on_the_newest(other_major, name, way, tmp_path):
 
 @pytest.mark.parametrize("any_major_home", [13, 17, 18], indirect=True)
 def test_commands(any_major_home, tmp_path):
-    if any_major_home.major == 13:  # it counts no sessions, so autovacuum can pass for one
-        any_major_home.admin("ALTER SYSTEM SET autovacuum = off")
-        any_major_home.admin("SELECT pg_reload_conf()")
     with any_major_home.mcp() as mcp, mcp.sandbox() as box:
-        box.sql("CREATE TABLE t (id int)")
+        box.sql(SCHEMA + SEED)
         check_never_connecting(box, tmp_path)
-        check_dump(box, tmp_path, Path(any_major_home.env["PGSANDBOX_POSTGRES_BIN_DIR"]))
+        check_same_answers(box, tmp_path)
+        check_every_statement_is_seen(box, tmp_path)

@@ -104,9 +104,7 @@ class Checker:
         way_back = {"downCommand": command("down.sql", case.down)} if case.down else {}
         result = self.check(repoPath=str(repo), command=command("up.sql", case.script()),
                             **way_back, **case.inputs)
-        if self.major < case.command_until:
-            case = dataclasses.replace(case, **case.command)
-        compare(case, result, always_unseen={"command_statements"})
+        compare(case, result)
         assert (result["command"]["exitCode"] != 0) == (FAILED in case.findings)
 
     def follow_recipe(self, case):
@@ -204,12 +202,3 @@ def check_never_connecting(box, repo):
         assert read_cache(box, repo, f"runs-{connecting}") == "x" * (connecting + 1)
     error = box.error("check_migration", repoPath=str(repo), sql="SELECT 1", downCommand=["true"])
     assert error["code"] == "command_not_connected", error
-
-
-def check_dump(box, repo, bin_dir):
-    """Rails and dbmate dump the schema into the repository after they migrate."""
-    result = box.ok("check_migration", repoPath=str(repo),
-                    command=[str(bin_dir / "pg_dump"), "--schema-only", "--no-owner"])
-    dump = result["command"]["stdout"]
-    assert "CREATE TABLE" in dump and not result["command"]["stdoutTruncated"]
-    assert "TRIGGER" not in dump and "information_schema" not in dump, dump

@@ -448,6 +448,12 @@ TEST(lease_worker_only_reads_requests)
 		PROBES(NOBODY_MAY, read_file, read_state, open_socket, connect_socket, map_code));
 }
 
+TEST(observer_only_connects)
+{
+	assert_denied(ROLE_OBSERVER, NULL, PROBES(NOBODY_MAY));
+	assert_int_equal(attempt(ROLE_OBSERVER, NULL, connect_socket), 0);
+}
+
 TEST(resolver_only_asks_name_servers)
 {
 	assert_denied(ROLE_RESOLVER, NULL,

@@ -34,6 +34,7 @@
 #include "workers/exec/confine/tmpdir.h"
 #include "workers/exec/directories.h"
 #include "workers/exec/environment.h"
+#include "workers/exec/observed.h"
 #include "workers/exec/open_dump.h"
 #include "workers/exec/resolver/resolver.h"
 #include "workers/exec/run.h"
@@ -151,23 +152,27 @@ static bool export_project_env(struct task *t, const json_object *env)
  * Sets the variables through which the command connects: DATABASE_URL and libpq's. `secrets` is
  * filled with what output must not show; it borrows from the frame and the task.
  */
-static bool connection_export(struct task *t, const struct frame *credential,
+static bool connection_export(struct task *t, int front, struct watch *watch,
+			      const struct frame *credential,
 			      const struct command_credential *granted,
 			      const struct exec_args *args, struct secrets *secrets)
 {
 	const char *url = credential->secret
 				  ? secret_part(credential->secret, args->local_container ? 2 : 1)
 				  : NULL;
+	json_object *options = granted->options.object;
 
 	if (!url || !strchr(url, ':'))
 		return fail(t, E_LOCAL_CONTAINER_UNAVAILABLE,
 			    "the sandbox's server is not on this machine's loopback");
+	if (args->observed && !(url = observed_divert(t, front, watch, args, url, &options)))
+		return false;
 	const char *app_url =
 		args->url_scheme ? task_printf(t, "%s%s", args->url_scheme, strchr(url, ':')) : url;
 
 	*secrets = (struct secrets){ { url, app_url == url ? NULL : app_url },
 				     secret_part(credential->secret, 0) };
-	export_options(t, granted->options.object);
+	export_options(t, options);
 	if (args->local_container)
 		export("PGHOST", "host.docker.internal");
 	prepend_to_path(t, granted->clients);
@@ -219,7 +224,7 @@ static void serve(struct task *launch, int front, int admin, struct watch *watch
 	directories_export(&t, watch->plan, watch->tier);
 	if (args && grant && command_check_bounds(&t, args->command.items) &&
 	    url_scheme_check(&t, args->url_scheme) &&
-	    connection_export(&t, &credential, grant, args, &secrets)) {
+	    connection_export(&t, front, watch, &credential, grant, args, &secrets)) {
 		if (!streams_open(&t, &streams, args, &request.fds, &secrets) ||
 		    !run_command(&t, front, args, &streams, watch, &grant->rights))
 			descendants_kill();

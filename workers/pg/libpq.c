@@ -15,6 +15,7 @@
 #define FUNCTIONS(X, V) \
 	X(int, PQbackendPID, (const PGconn *c), (c)) \
 	X(int, PQbinaryTuples, (const PGresult *r), (r)) \
+	X(int, PQcancel, (PGcancel *cancel, char *error, int size), (cancel, error, size)) \
 	V(PQclear, (PGresult *r), (r)) \
 	X(char *, PQcmdStatus, (PGresult *r), (r)) \
 	X(char *, PQcmdTuples, (PGresult *r), (r)) \
@@ -44,8 +45,10 @@
 	V(PQfinish, (PGconn *c), (c)) \
 	X(char *, PQfname, (const PGresult *r, int col), (r, col)) \
 	X(int, PQfnumber, (const PGresult *r, const char *name), (r, name)) \
+	V(PQfreeCancel, (PGcancel *cancel), (cancel)) \
 	V(PQfreemem, (void *ptr), (ptr)) \
 	X(Oid, PQftype, (const PGresult *r, int col), (r, col)) \
+	X(PGcancel *, PQgetCancel, (PGconn *c), (c)) \
 	X(int, PQgetCopyData, (PGconn *c, char **buffer, int async), (c, buffer, async)) \
 	X(int, PQgetisnull, (const PGresult *r, int row, int col), (r, row, col)) \
 	X(int, PQgetlength, (const PGresult *r, int row, int col), (r, row, col)) \
@@ -83,6 +86,7 @@
 	X(int, PQsetSingleRowMode, (PGconn *c), (c)) \
 	X(int, PQsocket, (const PGconn *c), (c)) \
 	X(int, PQsslInUse, (PGconn *c), (c)) \
+	X(void *, PQsslStruct, (PGconn *c, const char *name), (c, name)) \
 	X(ConnStatusType, PQstatus, (const PGconn *c), (c)) \
 	X(PGTransactionStatusType, PQtransactionStatus, (const PGconn *c), (c)) \
 	X(unsigned char *, PQunescapeBytea, (const unsigned char *text, size_t *len), (text, len)) \

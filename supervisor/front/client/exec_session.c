@@ -113,6 +113,7 @@ json_object *exec_session_request(struct task *t, const struct exec_session *ses
 	put(request, "command", json_object_get(command));
 	if (command == project->migration_command || command == project->seed_command)
 		put_string(request, "directory", project->command_directory);
+	put_bool(request, "observed", session->observer != NULL);
 	put_bool(request, "leases", session->lease != NULL);
 	put_bool(request, "leasesFirst", session->lease && session->lease->first);
 	put(request, "extraNames", json_object_get(session->extra_names));
@@ -165,6 +166,11 @@ bool exec_session_step(struct call *c, struct exec_session *session)
 {
 	if (!link_read(&session->link, &session->reply))
 		session->reply.verb = VERB_NONE;
+	if (session->reply.verb == VERB_OBSERVER_LISTENER && session->observer) {
+		link_send(session->observer, &session->reply);
+		frame_free(&session->reply);
+		return false;
+	}
 	if (session->reply.verb != VERB_LEASES_WANTED || !session->lease ||
 	    session->leases.worker.channel >= 0)
 		return true;

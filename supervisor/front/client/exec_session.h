@@ -13,6 +13,7 @@ struct exec_session {
 	const struct lease_options *lease; /* NULL for a command that gets no further databases */
 	const json_object
 		*origin; /* the request that made the sandbox, if that was for this command */
+	const struct link *observer; /* through which the command connects, or NULL */
 	/* From the grant: */
 	json_object *extra_names;
 	const char *profile;

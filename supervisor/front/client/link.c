@@ -41,9 +41,10 @@ bool link_listen(struct task *t, const struct listen_request *request, struct li
 bool link_open(struct task *t, enum role role, struct link *link)
 {
 	static const enum verb starts[ROLE_COUNT] = {
-		[ROLE_ADMIN] = VERB_START_ADMIN, [ROLE_SQL] = VERB_START_SQL,
-		[ROLE_REPO] = VERB_START_REPO,	 [ROLE_EXEC] = VERB_START_EXEC,
-		[ROLE_NET] = VERB_START_NET,	 [ROLE_INSPECT] = VERB_START_INSPECT,
+		[ROLE_ADMIN] = VERB_START_ADMIN,       [ROLE_SQL] = VERB_START_SQL,
+		[ROLE_REPO] = VERB_START_REPO,	       [ROLE_EXEC] = VERB_START_EXEC,
+		[ROLE_NET] = VERB_START_NET,	       [ROLE_INSPECT] = VERB_START_INSPECT,
+		[ROLE_OBSERVER] = VERB_START_OBSERVER,
 	};
 
 	link->role = role;

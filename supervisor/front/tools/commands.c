@@ -135,12 +135,22 @@ static json_object *run_in_session(struct call *c, struct exec_session *session,
 	return outcome;
 }
 
-json_object *commands_run(struct call *c, const struct command_args *args,
-			  const struct project *project, json_object *command, const char **advice)
+json_object *commands_run_observed(struct call *c, const struct command_args *args,
+				   const struct project *project, json_object *command,
+				   const char **advice, const struct link *observer)
 {
 	struct exec_session *session = exec_session_new(c);
 
-	return session ? run_in_session(c, session, args, project, command, advice) : NULL;
+	if (!session)
+		return NULL;
+	session->observer = observer;
+	return run_in_session(c, session, args, project, command, advice);
+}
+
+json_object *commands_run(struct call *c, const struct command_args *args,
+			  const struct project *project, json_object *command, const char **advice)
+{
+	return commands_run_observed(c, args, project, command, advice, NULL);
 }
 
 bool commands_passed(const json_object *outcome)

@@ -3,6 +3,7 @@
 #define SUPERVISOR_FRONT_TOOLS_COMMANDS_H
 
 #include "ipc/args/exec.h"
+#include "supervisor/front/client/link.h"
 #include "supervisor/front/client/project.h"
 
 /* Chooses the stored command that is the default, and the error codes. */
@@ -25,6 +26,10 @@ MUST_USE json_object *commands_prepare(struct call *c, const struct command_args
 MUST_USE json_object *commands_run(struct call *c, const struct command_args *args,
 				   const struct project *project, json_object *command,
 				   const char **advice);
+/* The same, for a command that connects through `observer`, unless that is NULL. */
+MUST_USE json_object *commands_run_observed(struct call *c, const struct command_args *args,
+					    const struct project *project, json_object *command,
+					    const char **advice, const struct link *observer);
 /* Returns whether the command exited with 0 within its time limit, and changed no protected file.
  */
 bool commands_passed(const json_object *outcome);

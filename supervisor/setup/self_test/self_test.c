@@ -60,6 +60,8 @@ static const struct promise promises[] = {
 	  FILES | TRY(REACH_UNIX) | TRY(LISTEN) | PROCESSES, ROLE_NET, .needs_landlock = true },
 	{ ROLE_CANNOT("the lease worker", "open a file or socket, fork, exec, signal or map code"),
 	  ANYTHING, ROLE_LEASE },
+	{ ROLE_CANNOT("the observer", "open the state or your files, listen, fork or exec"),
+	  FILES | TRY(LISTEN) | PROCESSES, ROLE_OBSERVER, .needs_landlock = true },
 	{ ROLE_CANNOT("the inspect worker", "open a file or socket, fork or exec, once it reads"),
 	  ANYTHING, ROLE_INSPECT },
 	{ ROLE_CANNOT("a dedicated Postgres", "open the state or your files, reach a listener or trace"),

@@ -9,8 +9,8 @@ import pytest
 
 from cases.shop import ADD, INDEX, LOCK_2S, ROUTES, SCHEMA, SEED, UNDO_ADD, check, codes
 from cases.template import attached, open_site
-from support.harness import BIN_DIR, MAJOR, ROOT, TIMEOUT, check_stderr, query, wait_until
-from support.migration_checker import check_dump, check_never_connecting, read_cache
+from support.harness import MAJOR, ROOT, TIMEOUT, check_stderr, query, wait_until
+from support.migration_checker import check_never_connecting, read_cache
 
 REWRITE = "ALTER TABLE orders ALTER total TYPE bigint"
 STALL = ADD + "; SELECT pg_sleep(600)"
@@ -134,7 +134,7 @@ def test_the_stored_command(shop, migration, tmp_path):
     result = check(shop, repoPath=str(tmp_path))
     assert codes(result["findings"]) == ["table_rewrite"]
     assert (result["command"]["exitCode"], result["command"]["stdout"]) == (0, "done\n")
-    assert codes(result["notChecked"]).count("command_statements") == 1
+    assert codes(result["notChecked"]) == ["rollback"]
 
 
 @pytest.mark.sampled(2)
@@ -315,10 +315,6 @@ def test_a_command_that_never_connects_is_an_error(site, shop, tmp_path):
     assert site.inventory() == before
 
 
-def test_a_command_s_schema_dump_has_nothing_of_the_observer(shop, tmp_path):
-    check_dump(shop, tmp_path, BIN_DIR)
-
-
 def test_concurrently_fails_inside_the_script_s_own_transaction(shop):
     result = check(shop, sql="BEGIN; CREATE INDEX CONCURRENTLY ON orders (total); COMMIT")
     (finding,) = result["findings"]
@@ -390,23 +386,6 @@ def test_a_starting_point_that_takes_too_long_to_read(site):
         assert error["code"] == "statement_timeout" and "timeoutSeconds" in error["hint"]
         assert error["message"].startswith("reading the starting point's copy: ")
         assert site.inventory() == before
-
-
-@pytest.mark.sampled(1)
-@pytest.mark.parametrize("probe", [
-    "NULL", "'[]'", "'3'", "json_build_object('tables', json_build_object(oid, NULL))",
-    """json_build_object('tables', json_build_object(oid, '{"locks": -1, "scans": 9e99, "parts":
-        {"": 1, "f": null, "ix": [], "k1 or": "c:true", "yx": "z", "c1": {}}}'::json))"""],
-    ids=["null", "array", "number", "no entry", "odd parts"])
-def test_nonsense_in_the_observer_s_log(site, shop, migration, probe):
-    before = site.inventory()
-    envelope = shop.call("check_migration", failOn="never", **migration("command", f"""
-        INSERT INTO information_schema.pgsandbox_log (event, tag, query, probe)
-        SELECT event, tag, tag, {probe}
-        FROM pg_class, (VALUES ('end', ''), ('end', NULL), (NULL, NULL)) odd (event, tag)
-        WHERE relname = 'orders'"""))
-    assert codes(envelope["errors"]) == (["worker_failed"] if probe == "NULL" else [])
-    assert "left()" not in json.dumps(envelope) and site.inventory() == before
 
 
 def wait_for_sleep(site):
@@ -585,11 +564,10 @@ def test_an_admin_that_is_no_superuser(home, server, migration):
     with open_site("ordinary", home, server) as site, site.sandbox(SCHEMA + SEED) as box:
         before = site.inventory()
         result = check(box, **migration("command", LOCK_2S + ADD))
-        assert (result["verdict"], result["findings"]) == ("warn", [])
-        assert "no_superuser" in codes(result["notChecked"])
+        assert (result["verdict"], codes(result["notChecked"])) == ("pass", ["rollback"])
         result = check(box, **migration("command", REWRITE + "; DELETE FROM history"))
         assert {(each["code"], each["evidence"]) for each in result["findings"]} >= {
-            ("table_rewrite", "inferred"), ("data_loss", "observed")}
+            ("table_rewrite", "observed"), ("data_loss", "observed")}
         result = check(box, sql=LOCK_2S + ADD)
         assert (result["verdict"], codes(result["notChecked"])) == ("pass", ["rollback"])
         assert site.inventory() == before

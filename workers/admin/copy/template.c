@@ -153,12 +153,11 @@ bool template_copy(struct task *t, const struct job *job, struct new_sandbox *fr
 	       (template->archive.globals || copy_settings(t, fresh, template->archive.settings));
 }
 
-static bool begin_copy(struct task *t, const struct job *job, const struct copy_args *args,
-		       struct new_sandbox *fresh, const struct template *template)
+static bool begin_copy(struct task *t, const struct job *job, struct new_sandbox *fresh,
+		       const struct template *template)
 {
-	const bool complete =
-		!args->observed && (!template->archive.settings ||
-				    json_object_object_length(template->archive.settings) == 0);
+	const bool complete = !template->archive.settings ||
+			      json_object_object_length(template->archive.settings) == 0;
 
 	fresh->template_name = template->name;
 	push_all(fresh->inherited, get_typed(template->metadata, "extensions", json_type_array));
@@ -203,7 +202,7 @@ void template_fill(struct task *t, struct admin *a, const struct profile *profil
 	if (create_prepare(t, a, profile, spec_for(t, a, profile, args),
 			   "create_sandbox_from_template", fresh) &&
 	    template_open(t, &job, &fresh->sandbox, args->template_name, &template) &&
-	    begin_copy(t, &job, args, fresh, &template) && template_copy(t, &job, fresh, &template))
+	    begin_copy(t, &job, fresh, &template) && template_copy(t, &job, fresh, &template))
 		fresh->inherited = get_typed(template.metadata, "extensions", json_type_array);
 }
 

@@ -35,16 +35,22 @@ static void warn_of_history(struct task *t, const struct plan *plan)
 		const char *name = c->table->name;
 		size_t namesakes = 0;
 
-		if (!c->masked || c->rule || !c->has_rows || !history_table(name) ||
-		    get(warned, name))
+		if (!c->masked || c->rule || !c->has_rows ||
+		    !history_table(c->table->schema, name) || get(warned, name))
 			continue;
 		for (size_t i = 0; i < plan->rows->table_count; i++)
 			namesakes += text_equal(plan->rows->tables[i].name, name);
+		/* Sqitch's names are common ones, which no rule may keep in every schema. */
+		const char *schema = !history_table(NULL, name)
+					     ? task_printf(t, "%s.", c->table->schema)
+				     : namesakes > 1 ? "*."
+						     : "";
+
 		put_bool(warned, name, true);
 		task_warn(t,
 			  "%s.%s is masked, so a migrator will not know which migrations the clone "
 			  "has. Add \"%s%s.*\" to keep in the source's mask.",
-			  c->table->schema, name, namesakes > 1 ? "*." : "", name);
+			  c->table->schema, name, schema, name);
 	}
 }
 

@@ -93,8 +93,7 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	struct baseline *base = task_alloc(scope, 1, sizeof(*base));
 	struct comparison cmp = { t, r->session, base, .gaps = put_array(t->result, "notChecked") };
 
-	*base = (struct baseline){ r->session->conn, task_array(scope), args->time_zone != NULL,
-				   args->observed };
+	*base = (struct baseline){ r->session->conn, task_array(scope), args->time_zone != NULL };
 	push_all(base->bookkeeping, args->bookkeeping.items);
 	put_string(t->result, "postgresVersion", PQparameterStatus(base->conn, "server_version"));
 	if (!pg_command(t, base->conn, "SET default_transaction_read_only = off") ||
@@ -113,13 +112,6 @@ bool verb_baseline_start(struct task *t, struct request *r)
 		table->hides_rows = rows_are_hidden(&cmp, table);
 	if (t->error.code != E_NONE || !begin_trace(t, scope, base))
 		return false;
-	if (args->has_command && get_bool(base->trace, "counts")) {
-		if (!(base->statistics = json_object_get(statistics_read(&cmp))))
-			return false;
-		task_own_json(scope, base->statistics);
-		base->sessions = get_int(base->statistics, "sessions");
-	}
 	r->session->baseline = base;
-	return base->observed ? observer_start(t, base->conn, base->trace)
-			      : timeline_write(t, base->trace, &r->reply_blob);
+	return timeline_write(t, base->trace, &r->reply_blob);
 }

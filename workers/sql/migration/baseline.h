@@ -15,13 +15,10 @@ struct baseline {
 	PGconn *conn;
 	json_object *bookkeeping; /* further bookkeeping tables that the caller named */
 	bool zone_given;
-	bool observed; /* the copy has the event triggers */
 	struct tables start;
 	struct model before, after;
 	const char *other_state; /* baseline_hash_other_state(), at the start */
 	json_object *trace;
-	json_object *statistics; /* at the start, if one of the runs is a command */
-	int64_t sessions;	 /* how many had connected by the end of the last run */
 };
 
 /* One comparison of the copy with the baseline. */
@@ -33,7 +30,6 @@ struct comparison {
 	json_object *findings, *gaps; /* of the result */
 	json_object *trace;	      /* of the first run */
 	bool changed;		      /* the run changed rows or files */
-	json_object *statistics;      /* as they are now, if the baseline has statistics */
 	bool statistics_settled;
 	const char *unknown_reason; /* why the last rows_*() call returned -1 */
 };
@@ -42,19 +38,8 @@ struct comparison {
 MUST_USE const char *baseline_hash_other_state(struct task *t, const struct baseline *base,
 					       const struct tables *tables);
 
-/* Fills the trace from the event triggers' log, and stops the recording. */
-MUST_USE bool observer_read(struct task *t, PGconn *conn, json_object *trace);
-/* Makes the event triggers start recording. */
-MUST_USE bool observer_start(struct task *t, PGconn *conn, const json_object *trace);
-/* Adds `unfinished` to the result: the start of a DDL statement that did not end, if any. */
-MUST_USE bool observer_put_unfinished(struct task *t, PGconn *conn);
-
 /* Waits, once in a comparison, until the server's statistics are up to date. */
 void statistics_settle(struct comparison *cmp);
-/* Returns the result of statistics.sql, which the task owns. */
-MUST_USE json_object *statistics_read(struct comparison *cmp);
-/* Reports in notChecked the scans of a table that no probe accounts for. */
-void statistics_find_unseen(const struct comparison *cmp, const struct table *old);
 
 /* Marks the tables that are keys of `names`, so that they get no findings. */
 void new_tables_pass_over(struct tables *start, const json_object *names);

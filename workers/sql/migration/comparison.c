@@ -52,16 +52,6 @@ static bool end_other_sessions(struct task *t, struct session *session)
 	}
 }
 
-static bool count_sessions(struct comparison *cmp, struct baseline *base)
-{
-	if (!(cmp->statistics = statistics_read(cmp)))
-		return false;
-	put_bool(cmp->t->result, "nobodyConnected",
-		 get_int(cmp->statistics, "sessions") == base->sessions);
-	base->sessions = get_int(cmp->statistics, "sessions");
-	return true;
-}
-
 static bool begin_comparison(struct task *t, struct session *session, struct comparison *cmp)
 {
 	struct baseline *base = session->baseline;
@@ -70,18 +60,17 @@ static bool begin_comparison(struct task *t, struct session *session, struct com
 				    .gaps = put_array(t->result, "notChecked") };
 	if (!base)
 		return fail(t, E_WORKER_FAILED, "this session is not watching a migration");
-	return end_other_sessions(t, session) && (!base->statistics || count_sessions(cmp, base)) &&
-	       (!base->observed || observer_put_unfinished(t, base->conn)) &&
+	return end_other_sessions(t, session) &&
 	       tables_read(t, base->conn, base->bookkeeping, &cmp->now);
 }
 
-/* Takes the trace from the runner or the event triggers' log, and ends it with a last probe. */
-static bool complete_trace(struct comparison *cmp, const struct buf *from_runner, bool failed)
+/* Takes the trace from the runner or the observer, and ends it with a last probe. */
+static bool complete_trace(struct comparison *cmp, const struct buf *from_runner)
 {
 	const struct baseline *base = cmp->base;
 
 	cmp->trace = from_runner->len > 0 ? timeline_parse(cmp->t, from_runner->data) : base->trace;
-	if (!cmp->trace || (base->observed && !observer_read(cmp->t, base->conn, cmp->trace)))
+	if (!cmp->trace)
 		return false;
 	json_object *probe = timeline_probe(cmp->t, base->conn, cmp->trace, true);
 	struct timeline timeline = { cmp->trace };
@@ -95,8 +84,6 @@ static bool complete_trace(struct comparison *cmp, const struct buf *from_runner
 
 		cmp->changed |= get_bool(traced, "refreshed") ||
 				!json_object_equal(get(traced, "parts"), get(traced, "firstParts"));
-		if (base->observed && !failed)
-			statistics_find_unseen(cmp, old);
 	}
 	return probe != NULL;
 }
@@ -247,9 +234,8 @@ bool verb_baseline_up(struct task *t, struct request *r)
 	struct baseline *base = r->session->baseline;
 	struct comparison cmp;
 
-	if (!begin_comparison(t, r->session, &cmp) ||
-	    !complete_trace(&cmp, r->blob, args->failed) || !recipes_add(&cmp) ||
-	    !loss_find(&cmp) || !find_invalid_indexes(&cmp))
+	if (!begin_comparison(t, r->session, &cmp) || !complete_trace(&cmp, r->blob) ||
+	    !recipes_add(&cmp) || !loss_find(&cmp) || !find_invalid_indexes(&cmp))
 		return false;
 	if (!catalog_read(r->session->scope, r->session, CANONICAL, &base->after))
 		return task_inherit(t, r->session->scope);

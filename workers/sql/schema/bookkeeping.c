@@ -9,7 +9,7 @@ bool bookkeeping_table(const json_object *extra_names, const char *schema, const
 {
 	AUTO_FREE char *full = xasprintf("%s.%s", schema ? schema : "", name);
 
-	return history_table(name) || json_has_string(extra_names, name) ||
+	return history_table(schema, name) || json_has_string(extra_names, name) ||
 	       json_has_string(extra_names, full);
 }
 

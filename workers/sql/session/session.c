@@ -12,17 +12,26 @@
 
 #define QUERY_CANCELED "57014"
 
-static bool set_file(struct task *t, struct pg_options *options, const json_object *files,
-		     const char *key, int *fd)
+/* Gives libpq the TLS files, as memory files that the task owns. */
+static bool set_files(struct task *t, struct pg_options *options, const json_object *files)
 {
-	const char *text = get_string(files, key);
+	static const char *const keys[] = { "sslrootcert", "sslcrl", "sslcert" };
 
-	if (text &&
-	    ((*fd = memfd_create(key, MFD_CLOEXEC)) < 0 || !write_all(*fd, text, strlen(text))))
-		return fail(t, E_WORKER_FAILED, "cannot hold %s in memory: %s", key,
-			    strerror(errno));
-	if (text)
-		pg_option_set(options, key, task_printf(t, "/proc/self/fd/%d", *fd));
+	pg_option_set(options, "sslcrl", NULL); /* every list is among the files */
+	pg_option_set(options, "sslcrldir", NULL);
+	setenv("HOME", PG_NO_FILE, 1); /* libpq finds no file of the user's, and looks up no user */
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const char *text = get_string(files, keys[i]);
+
+		if (!text)
+			continue;
+		const int fd = memfd_create(keys[i], MFD_CLOEXEC);
+
+		if (fd < 0 || !write_all(task_own_fd(t, fd), text, strlen(text)))
+			return fail(t, E_WORKER_FAILED, "cannot hold %s in memory: %s", keys[i],
+				    strerror(errno));
+		pg_option_set(options, keys[i], task_printf(t, "/proc/self/fd/%d", fd));
+	}
 	return true;
 }
 
@@ -77,6 +86,17 @@ static bool source_options(struct task *t, const struct secret *secret, int key_
 	return true;
 }
 
+bool session_sandbox_options(struct task *t, const struct frame *credential,
+			     struct pg_options *options)
+{
+	const struct sandbox_credential *sandbox =
+		params_decode(t, &sandbox_credential_params, credential->body);
+
+	return sandbox &&
+	       sandbox_options(t, sandbox->options.object, credential->secret, options) &&
+	       set_files(t, options, sandbox->files.object);
+}
+
 bool session_connect(struct task *scope, struct session *s, const struct frame *credential,
 		     int key_file)
 {
@@ -92,9 +112,7 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 	const json_object *files = source ? source->files.object : sandbox->files.object;
 	const struct pg_timeout timeout = { source ? 0 : sandbox->wait_s, s->front };
 	struct pg_options options = { .timeout = &timeout };
-	AUTO_FD int authorities = -1;
-	AUTO_FD int revoked = -1;
-	AUTO_FD int certificate = -1;
+	AUTO_TASK struct task login = task_new();
 
 	if (source) {
 		s->source = source->name;
@@ -110,13 +128,8 @@ bool session_connect(struct task *scope, struct session *s, const struct frame *
 		     : sandbox_options(scope, sandbox->options.object, credential->secret,
 				       &options)))
 		return false;
-	pg_option_set(&options, "sslcrl", NULL); /* every list is among the files */
-	pg_option_set(&options, "sslcrldir", NULL);
-	setenv("HOME", PG_NO_FILE, 1); /* libpq finds no file of the user's, and looks up no user */
-	if (!set_file(scope, &options, files, "sslrootcert", &authorities) ||
-	    !set_file(scope, &options, files, "sslcrl", &revoked) ||
-	    !set_file(scope, &options, files, "sslcert", &certificate))
-		return false;
+	if (!set_files(&login, &options, files))
+		return task_inherit(scope, &login);
 	s->conn = pg_connect(scope, &options);
 	if (source)
 		return s->conn && source_enter(scope, s, source->allow_superuser);

@@ -39,6 +39,10 @@ int session_key_file(void);
 /* Connects with the admin worker's credential frame. `scope` owns the session's strings. */
 MUST_USE bool session_connect(struct task *scope, struct session *s, const struct frame *credential,
 			      int key_file);
+/* Reads a sandbox's credential, for a caller that connects by itself. `options` borrows from both.
+ */
+MUST_USE bool session_sandbox_options(struct task *t, const struct frame *credential,
+				      struct pg_options *options);
 /* Whether the front has asked to stop, or has gone, or a source's time is up. Does not wait. */
 bool session_stopped(struct session *s);
 /* After session_stopped(): sets the error that says why, and returns false. */

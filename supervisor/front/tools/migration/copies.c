@@ -12,7 +12,6 @@ static const json_object *begin(struct migration_check *check, const char *templ
 	json_object *request = selector_to_json(&check->c->task, &check->args.run.selector);
 
 	put_string(request, "templateName", template);
-	put_bool(request, "observed", check->args.run.command.items != NULL);
 	put_int(request, "timeoutSeconds", check->args.run.timeout_seconds);
 	const json_object *made =
 		admin_begin_check_copy(check->c, request, copy->is_side, &copy->owner);
@@ -20,7 +19,6 @@ static const json_object *begin(struct migration_check *check, const char *templ
 	if (!made)
 		return NULL;
 	copy->before = check->args.run.selector;
-	check->args.observed = get_bool(made, "observed");
 	check->args.run.selector = admin_sandbox_selector(made);
 	return made;
 }

@@ -6,6 +6,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
 #include "supervisor/front/tools/commands.h"
+#include "supervisor/front/tools/migration/observed.h"
 
 enum {
 	MAX_CAUSE_BYTES = 500
@@ -22,6 +23,7 @@ struct run {
 	/* The outcome: */
 	json_object *failure; /* or NULL */
 	json_object *output;  /* of a command */
+	bool connected;	      /* a command did, to the copy */
 };
 
 static const char *out_of_time(const struct migration_check *check)
@@ -87,13 +89,13 @@ static void collect_replaced(struct task *t, json_object *output)
 static bool run_command(struct migration_check *check, struct run *run)
 {
 	struct task *t = &check->c->task;
-	const char *advice = NULL;
-	json_object *output =
-		commands_run(check->c, &check->args.run, &check->project, run->command, &advice);
+	struct observation seen;
 
-	if (!output)
+	if (!migration_observe(check, run->command, &seen))
 		return false;
-	run->output = output;
+	json_object *output = run->output = seen.output;
+
+	run->connected = seen.connected;
 	collect_replaced(t, output);
 	json_object_object_del(output, "databaseId");
 	json_object_object_del(output, "databaseName");
@@ -101,8 +103,9 @@ static bool run_command(struct migration_check *check, struct run *run)
 		return true;
 	if (get(output, "revertedFiles") ||
 	    (!get_bool(output, "timedOut") && call_cancelled(check->c)))
-		return commands_fail(check->c, &check->args.run, PURPOSE_MIGRATE, output, advice);
-	run->failure = task_object(t);
+		return commands_fail(check->c, &check->args.run, PURPOSE_MIGRATE, output,
+				     seen.advice);
+	run->failure = seen.failure ? seen.failure : task_object(t);
 	put_string(run->failure, "message",
 		   get_bool(output, "timedOut")
 			   ? out_of_time(check)
@@ -111,8 +114,7 @@ static bool run_command(struct migration_check *check, struct run *run)
 	return true;
 }
 
-static void add_failure(const struct migration_check *check, const struct run *run,
-			const json_object *comparison)
+static void add_failure(const struct migration_check *check, const struct run *run)
 {
 	const bool is_first = run->code == F_MIGRATION_FAILED;
 	const char *sql = get_string(run->failure, "sql"),
@@ -122,7 +124,7 @@ static void add_failure(const struct migration_check *check, const struct run *r
 		is_first ? get_int(run->failure, "statementIndex") : 0,
 		task_printf(&check->c->task, "%s failed: %s", run->subject, cause ? cause : ""));
 
-	put_string(finding, "sql", sql ? sql : get_string(comparison, "unfinished"));
+	put_string(finding, "sql", sql);
 	put_string(finding, "sqlstate", get_string(run->failure, "sqlstate"));
 	if (run->output && !is_first)
 		put(finding, "command", json_object_get(run->output));
@@ -150,8 +152,8 @@ static const json_object *run_and_compare(struct migration_check *check, struct 
 	if (!comparison) {
 		migration_explain_step(check, "comparing after", run->name);
 	} else if (run->failure) {
-		add_failure(check, run, comparison);
-	} else if (!run->sql && get_bool(comparison, "nobodyConnected")) {
+		add_failure(check, run);
+	} else if (!run->sql && !run->connected) {
 		/* The command may have migrated another database, so run no further one. */
 		task_set_error(&check->c->task, E_COMMAND_NOT_CONNECTED,
 			       "the command of %s succeeded, but never connected to the copy; its "
@@ -189,23 +191,12 @@ static bool open_baseline(struct migration_check *check)
 	put_string(request, "timeZone", check->args.time_zone);
 	put(request, "newTables", json_object_get(check->args.new_tables.object));
 	put(request, "bookkeepingTables", json_object_get(check->args.bookkeeping.items));
-	put_bool(request, "observed", check->args.observed);
-	put_bool(request, "hasCommand", !check->args.sql || check->args.down_command.items);
 	if (!(check->baseline = sql_session_open(check->c, &check->args.run.selector)) ||
 	    !(check->evidence.start =
 		      migration_ask(check, check->baseline, VERB_BASELINE_START, request))) {
 		migration_explain_step(check, "reading", "the starting point's copy");
 		return false;
 	}
-	if (check->args.observed)
-		gap_add(check->evidence.gaps, GAP_COMMAND_STATEMENTS, NULL, false,
-			"Of a command's statements only DDL has its text, and a lock shows only in "
-			"a transaction that writes and commits.");
-	else if (!check->args.sql)
-		gap_add(check->evidence.gaps, GAP_NO_SUPERUSER, NULL, true,
-			"Watching a command takes a superuser admin, so its statements, locks and "
-			"scans were not seen. Pass the migration as sql, or use the managed "
-			"cluster.");
 	return true;
 }
 
@@ -238,6 +229,6 @@ bool migration_apply(struct migration_check *check)
 		return false;
 	}
 	if (up.failure)
-		add_failure(check, &up, NULL);
+		add_failure(check, &up);
 	return call_check_not_cancelled(check->c);
 }
