@@ -93,6 +93,8 @@ loss = about("data_loss")
 bypassed = about("row_security_bypassed")
 invalid = about("invalid_index")
 breaks = about("breaks_running_code")
+index_drop = about("blocking_index_drop")
+unbatched = about("unbatched_update")
 waits = about("missing_lock_timeout")
 not_restored = about("rollback_data_loss")
 
@@ -113,6 +115,7 @@ RESTORED = {"schemaRestored": True, "dataRestored": True, "reapplied": True}
 class Case:
     up: str
     findings: list = ()
+    count: int = None  # how many findings are listed, where those of one cause are folded
     verdict: str = None  # only where it does not follow from the findings
     unseen: list = ()  # notChecked, beyond what the route and a missing way back always add
     blames: str = None  # in the text of the statement that the worst finding names
@@ -223,8 +226,8 @@ TYPES = {
         "ALTER TABLE users ALTER city TYPE text[] USING ARRAY[city]", [rewrite("users")],
         unseen=["unreadable_table"], advises="SET city_new = ARRAY[city]"),
     "a conversion to null after an update": Case(
-        "UPDATE users SET age = 1; ALTER TABLE users ALTER name TYPE int USING NULL",
-        [rewrite("users")], unseen=["unreadable_table"]),
+        "UPDATE users SET age = age + 1; ALTER TABLE users ALTER name TYPE int USING NULL",
+        [rewrite("users"), unbatched("users")], unseen=["unreadable_table"]),
     "delete nulls and then round": Case(
         "DELETE FROM users WHERE name IS NULL; "
         "ALTER TABLE users ALTER name TYPE varchar(5) USING name::varchar(5)",
@@ -252,7 +255,8 @@ INDEXES = {
     "a concurrent build that fails": Case(
         "CREATE UNIQUE INDEX CONCURRENTLY ON users (age)", [FAILED, invalid("users")],
         sqlstate="23505", transaction=False),
-    "drop an index": Case("DROP INDEX users_email", [waits("users")], lock_timeout=False),
+    "drop an index": Case(
+        "DROP INDEX users_email", [index_drop("users"), waits("users")], lock_timeout=False),
     "drop an index concurrently": Case(
         "DROP INDEX CONCURRENTLY users_email", lock_timeout=False, transaction=False),
     "rename an index": Case("ALTER INDEX users_email RENAME TO by_email", lock_timeout=False),
@@ -356,9 +360,12 @@ TABLES = {
 
 ROWS = {
     "insert": Case("INSERT INTO users (id, email) VALUES (201, 'new')", lock_timeout=False),
-    "update every row": Case("UPDATE users SET age = age + 1", lock_timeout=False),
-    "update keys": Case("UPDATE orders SET id = id + 1000", lock_timeout=False),
-    "update a table with no key": Case("UPDATE audit SET level = level + 1", lock_timeout=False),
+    "update every row": Case(
+        "UPDATE users SET age = age + 1", [unbatched("users")], lock_timeout=False),
+    "update keys": Case(
+        "UPDATE orders SET id = id + 1000", [unbatched("orders")], lock_timeout=False),
+    "update a table with no key": Case(
+        "UPDATE audit SET level = level + 1", [unbatched("audit")], lock_timeout=False),
     "delete": Case("DELETE FROM orders WHERE id <= 30", [loss("orders", 30)], lock_timeout=False),
     "delete with a cascade": Case(
         "DELETE FROM users WHERE id <= 5", [loss("users", 5), loss("orders", 10)]),
@@ -403,11 +410,12 @@ LOCKS = {
         "DO $$ BEGIN ALTER TABLE users ADD bio text; UPDATE users SET bio = name; END $$",
         [scan("users")]),
     "backfill in its own transaction": Case(
-        "ALTER TABLE users ADD bio text; UPDATE users SET bio = name", transaction=False),
+        "ALTER TABLE users ADD bio text; UPDATE users SET bio = name", [unbatched("users")],
+        transaction=False),
     "backfill before the lock": Case(
-        "UPDATE users SET nickname = name; ALTER TABLE users ADD bio text"),
+        "UPDATE users SET nickname = name; ALTER TABLE users ADD bio text", [unbatched("users")]),
     "backfill of another table": Case(
-        "ALTER TABLE users ADD bio text; UPDATE audit SET level = 0"),
+        "ALTER TABLE users ADD bio text; UPDATE audit SET level = level + 1", [scan("users")]),
     "one row under the lock": Case(
         "ALTER TABLE users ADD bio text; UPDATE users SET bio = 'first' WHERE id = 1"),
     "count under the lock": Case(
@@ -445,10 +453,10 @@ LOCKS = {
         verdict="warn", unseen=["empty_table"], inputs=UNFILLED),
     "backfill under a weak lock": Case(
         "LOCK TABLE users IN SHARE UPDATE EXCLUSIVE MODE; UPDATE users SET nickname = name",
-        lock_timeout=False),
+        [unbatched("users")], lock_timeout=False),
     "no lock timeout": Case(
         "ALTER TABLE users ADD a int; ALTER TABLE users ADD b int; ALTER TABLE audit ADD a int",
-        [waits("users"), waits("audit")], lock_timeout=False),
+        [waits("users")], lock_timeout=False),
     "no lock timeout for a referenced table": Case(
         "CREATE TABLE notes (user_id int REFERENCES users)", [waits("users")], lock_timeout=False),
     "no lock timeout for an index": Case(
@@ -504,7 +512,7 @@ UNUSUAL = {
     "delete under row security": Case(
         "DELETE FROM secrets", [loss("secrets", 10)], unseen=["hidden_rows"]),
     "backfill under row security": Case(
-        "UPDATE secrets SET token = NULL", verdict="warn", unseen=["hidden_rows"]),
+        "UPDATE secrets SET token = upper(token)", verdict="warn", unseen=["hidden_rows"]),
     "add a column under row security": Case("ALTER TABLE secrets ADD note text"),
     "rename behind a view that passes by row security": Case(
         "ALTER TABLE secrets RENAME TO vault; CREATE VIEW secrets AS SELECT * FROM vault",
@@ -540,7 +548,7 @@ UNUSUAL = {
         "CREATE TABLE tags ()", lock_timeout=False,
         inputs={"bookkeepingTables": ["applied_steps"]}),
     "a bookkeeping table that is not named": Case(
-        "DELETE FROM applied_steps", [loss("applied_steps", 2)]),
+        "DELETE FROM applied_steps", [loss("applied_steps", 2), unbatched("applied_steps")]),
     "only a query": Case(
         "SELECT count(*) FROM users", [NO_CHANGE]),
     "only what exists already": Case(
@@ -563,7 +571,8 @@ WAYS_BACK = {
         "ALTER TABLE users ALTER email TYPE text",
         down="ALTER TABLE users ALTER email TYPE varchar(50)", rollback=RESTORED),
     "back from an update": Case(
-        "UPDATE users SET age = age + 1", down="UPDATE users SET age = age - 1", rollback=RESTORED),
+        "UPDATE users SET age = age + 1", [unbatched("users")],
+        down="UPDATE users SET age = age - 1", rollback=RESTORED),
     "back from a dropped column of nulls": Case(
         "ALTER TABLE users DROP nickname", [breaks("users")],
         down="ALTER TABLE users ADD nickname text",
@@ -577,11 +586,11 @@ WAYS_BACK = {
         rollback={**RESTORED, "extraRows": [{"table": "public.audit", "count": 2}]}),
     "back without the column's values": Case(
         "ALTER TABLE users DROP name",
-        [loss("users", 150), breaks("users"), not_restored("users", 150)],
+        [loss("users", 150), breaks("users")],
         down="ALTER TABLE users ADD name text", rollback={**RESTORED, "dataRestored": False}),
     "back without the cents": Case(
         "ALTER TABLE users ALTER balance TYPE int",
-        [rewrite("users"), loss("users", 180), not_restored("users", 180)],
+        [rewrite("users"), loss("users", 180)],
         down="ALTER TABLE users ALTER balance TYPE numeric(10, 2)",
         rollback={**RESTORED, "dataRestored": False}),
     "back by deleting too much": Case(

@@ -33,7 +33,8 @@ RUNS = [(name, way) for name, case in CASES.items()
 def findings_of(result):
     """A result's findings as a set of Finding. Counts of one code on one table are added up."""
     counts = Counter()
-    for each in result["findings"]:
+    for each in [{**head, **one} for head in result["findings"]
+                 for one in [head, *head.get("related", [])]]:
         table = None if each["code"] in OF_THE_WHOLE else each["table"]
         counts[each["code"], table, each["severity"] == "note"] += (
             each["count"] if each["code"].endswith("data_loss") else 0)
@@ -154,6 +155,8 @@ def compare(case, result, always_unseen=()):
     if case.blames:
         texts = {each["index"]: each["sql"] for each in result["statements"]}
         assert case.blames in (texts.get(findings[0]["statementIndex"]) or ""), (findings, texts)
+    if case.count:
+        assert len(findings) == sum(result["findingCounts"].values()) == case.count, findings
     if case.says:
         assert case.says in findings[0]["message"]
     if case.advises:

@@ -28,7 +28,7 @@ WITH held AS MATERIALIZED (
     LEFT JOIN held h USING (oid) LEFT JOIN indexes i USING (oid) LEFT JOIN renewed r USING (oid)
 )
 SELECT json_build_object(
-    'lockTimeout', current_setting('lock_timeout') <> '0',
+    'lockTimeoutMs', (1000 * date_part('epoch', current_setting('lock_timeout')::interval))::int8,
     'tables', json_object_agg(t.oid, json_build_object(
         'locks', locks, 'scans', scans, 'indexScans', index_scans, 'entries', entries,
         'inserted', inserted, 'updated', updated, 'deleted', deleted,

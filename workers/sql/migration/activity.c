@@ -1,5 +1,7 @@
 #include "workers/sql/migration/activity.h"
 
+#include <string.h>
+
 #include "ipc/base/text.h"
 
 /* The copy is smaller than production, so work through an index has to be judged by proportion. */
@@ -29,7 +31,7 @@ const char *activity_lock_name(enum lock_mode mode)
 	return names[mode];
 }
 
-static enum lock_mode strongest(const json_object *entry)
+enum lock_mode activity_strongest_lock(const json_object *entry)
 {
 	enum lock_mode mode = LOCK_ACCESS_EXCLUSIVE;
 
@@ -45,6 +47,7 @@ static json_object *add_change(struct activity *a, const char *part, const char 
 	put_string(change, "table", a->oid);
 	put_string(change, "part", part);
 	put_string(change, "was", was);
+	a->changed_columns |= part[0] && strchr("tcyn", part[0]);
 	return change;
 }
 
@@ -112,24 +115,31 @@ void activity_read(struct task *t, json_object *trace, const json_object *before
 	const int64_t entries = growth(base, after, "entries");
 	const int64_t inserted = growth(base, after, "inserted");
 	const int64_t deleted = growth(base, after, "deleted");
-	const int64_t altered = deleted + growth(base, after, "updated");
+	const int64_t updated = growth(base, after, "updated"), altered = deleted + updated;
 	json_object *parts = get_typed(after, "parts", json_type_object);
 
 	a->changes = task_array(t);
 	const struct part_changes new =
 		parts ? read_parts(get(trace, "files"), parts, a) : (struct part_changes){ 0 };
 
-	a->mode = strongest(after);
-	a->held = strongest(before);
+	a->mode = activity_strongest_lock(after);
+	a->held = activity_strongest_lock(before);
 	a->used = (get_int(after, "locks") & ~get_int(before, "locks")) ||
 		  json_count(a->changes) > 0 || scans + lookups + inserted + altered > 0;
 	a->removed_rows = deleted > 0;
 	a->searched = lookups > 0;
+	a->read_whole = scans > 0;
+	a->may_write = get_int(after, "locks") & (1 << LOCK_ROW_EXCLUSIVE);
+	a->inserted = inserted;
+	a->updated = updated;
+	a->deleted = deleted;
 	/* Row security can spare a query its scan, so all but a plain INSERT counts as one. */
 	if (get_int(after, "locks") & ((1 << LOCK_SHARE_UPDATE_EXCLUSIVE) - 1) && a->used &&
 	    json_count(a->changes) == 0 && (inserted == 0 || scans + lookups > 0))
 		put_bool(a->table, "queried", true);
 	add_seen(a, "inserted", inserted);
+	add_seen(a, "updated", updated);
+	add_seen(a, "deleted", deleted);
 	add_seen(a, "indexScans", lookups);
 	add_seen(a, "entries", entries);
 	/* A concurrent build reads the table twice, between two transactions that are seen. */
@@ -177,5 +187,9 @@ void activity_fold(struct activity *partition, struct activity *root)
 	root->indexed |= partition->indexed;
 	root->scanned |= partition->scanned;
 	root->searched |= partition->searched;
+	root->read_whole |= partition->read_whole;
+	root->inserted += partition->inserted;
+	root->updated += partition->updated;
+	root->deleted += partition->deleted;
 	partition->used = false;
 }

@@ -7,7 +7,8 @@
 /* Table lock modes, numbered as in Postgres's lockdefs.h. */
 enum lock_mode {
 	LOCK_NONE,
-	LOCK_SHARE_UPDATE_EXCLUSIVE = 4, /* the weaker ones are those of queries */
+	LOCK_ROW_EXCLUSIVE = 3,
+	LOCK_SHARE_UPDATE_EXCLUSIVE, /* the weaker ones are those of queries */
 	LOCK_SHARE,
 	LOCK_EXCLUSIVE = 7,
 	LOCK_ACCESS_EXCLUSIVE,
@@ -25,6 +26,10 @@ struct activity {
 	bool new_file;	/* from a rewrite or a TRUNCATE; the probes cannot tell which */
 	bool removed_rows;
 	bool searched; /* through an index */
+	bool read_whole; /* by a sequential scan */
+	bool may_write; /* it took the lock that a write takes */
+	bool changed_columns; /* or dropped or renamed the table, which takes the same lock */
+	int64_t inserted, updated, deleted;
 };
 
 /*
@@ -40,6 +45,8 @@ void activity_infer_lock(struct activity *a, const struct step *step);
 void activity_fold(struct activity *partition, struct activity *root);
 /* Whether work on `count` of a table's `rows` would grow with the table, given a minimum count. */
 bool activity_is_bulk(int64_t count, int64_t at_least, int64_t rows);
+/* Returns the strongest lock in a table's entry of a probe. */
+enum lock_mode activity_strongest_lock(const json_object *entry);
 const char *activity_lock_name(enum lock_mode mode) NEVER_NULL;
 
 #endif

@@ -3,7 +3,8 @@
 #include <sys/param.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/migration/pairing.h"
+#include "workers/sql/migration/matching.h"
+#include "workers/sql/migration/overwritten.h"
 #include "workers/sql/session/type_oids.h"
 
 /* Returns "1 row", "2 rows" and so on. */
@@ -82,6 +83,30 @@ static size_t list_comparisons(const struct table_change *change, const struct c
 	return count;
 }
 
+/* Returns the SQL condition that a saved value is gone, under whichever cast it is compared. */
+static const char *altered_condition(const struct table_change *change, const struct column *column)
+{
+	struct task *t = change->cmp->t;
+	const struct column *later = successor_of(change, column);
+	const char *value = rows_value(t, change->old, column);
+	struct pairing comparisons[4];
+	AUTO_BUF struct buf all = { 0 };
+
+	if (!later || column->generated)
+		return "false";
+	buf_printf(&all, "%s IS NOT NULL", value);
+	if (matching_is_direct(column, later) || !column_retyped(column, later))
+		return task_printf(t, "%s AND %s", all.data, matching_differs(change, column, later));
+	/* Most values are settled by this, which spares printing them. */
+	if (rows_keep_type(column))
+		buf_printf(&all, " AND %s IS DISTINCT FROM t.%s::%s", value, later->quoted,
+			   column->type);
+	for (size_t i = 0, count = list_comparisons(change, column, later, comparisons); i < count; i++)
+		buf_printf(&all, " AND (%s)::text IS DISTINCT FROM (%s)::text COLLATE \"C\"",
+			   comparisons[i].saved, comparisons[i].now);
+	return task_strdup(t, all.data);
+}
+
 /* Counts the saved values that the new type cannot hold, or -1 if no cast leads there and back. */
 static int64_t count_unfit(const struct table_change *change, const struct column *column,
 			   const struct column *later)
@@ -110,7 +135,7 @@ static bool has_cast(const struct table_change *change, const struct column *col
 {
 	return rows_saved_where(change->cmp, change->old,
 				task_printf(change->cmp->t, "%s::%s::%s IS NULL",
-					    rows_cell(change->cmp->t, change->old, column),
+					    rows_value(change->cmp->t, change->old, column),
 					    column->type, later->type)) >= 0;
 }
 
@@ -151,7 +176,8 @@ static int64_t count_different(const struct table_change *change, const struct c
 static int64_t count_altered(const struct table_change *change, const struct column *column,
 			     const struct column *later)
 {
-	const int64_t different = count_different(change, column, later);
+	const int64_t different = change->altered ? change->altered[column - change->old->columns]
+						  : count_different(change, column, later);
 
 	if (different <= 0)
 		return different;
@@ -173,6 +199,7 @@ enum loss_kind {
 	ROWS_REMOVED,
 	COLUMN_DROPPED,
 	VALUES_ALTERED,
+	VALUES_OVERWRITTEN,
 };
 
 static void add_loss(const struct table_change *change, enum loss_kind kind,
@@ -186,6 +213,12 @@ static void add_loss(const struct table_change *change, enum loss_kind kind,
 
 	if (count <= 0)
 		return;
+	struct table *start = tables_find(&change->cmp->base->start, change->old->oid);
+
+	if (column)
+		start->columns[column - start->columns].lost = true;
+	else
+		start->lost_rows = count;
 	json_object *loss =
 		get(change->losses, id) ? get(change->losses, id) : put_object(change->losses, id);
 
@@ -206,7 +239,12 @@ static int64_t subtract_moved_rows(const struct table_change *change, int64_t lo
 	tree.now = old->root ? tables_find(&cmp->now, old->root->oid) : NULL;
 	if (lost <= 0 || !change->same || !tree.now || change->now->root != tree.now)
 		return lost;
-	const int64_t elsewhere = rows_written(cmp, tree.now) - rows_written(cmp, change->now);
+	int64_t in_tree = 0, here = 0;
+
+	if (rows_count_written(cmp, tree.now, &in_tree) < 0 ||
+	    rows_count_written(cmp, change->now, &here) < 0)
+		return -1;
+	const int64_t elsewhere = in_tree - here;
 
 	if (elsewhere <= 0)
 		return lost;
@@ -227,12 +265,12 @@ static bool was_truncated(const struct table_change *change, int64_t count, int6
 }
 
 /* Counts the lost rows. One that is not found may have been updated, so deletes set the limit. */
-static int64_t count_lost_rows(const struct table_change *change, int64_t count)
+static int64_t count_lost_rows(const struct table_change *change, int64_t count, int64_t unmatched)
 {
 	const int64_t shortfall = MAX(change->old->rows - count, 0);
 	struct pairing key;
 	const bool keyed = pair_key(change, &key);
-	int64_t missing = count_missing(change, keyed ? key : pair_unaltered(change, true));
+	int64_t missing = unmatched >= 0 ? unmatched : count_missing(change, keyed ? key : pair_unaltered(change, true));
 
 	if (missing < 0 || !change->same)
 		return missing;
@@ -255,8 +293,35 @@ static int64_t count_lost_rows(const struct table_change *change, int64_t count)
 	return truncated ? missing : MAX(shortfall, MIN(missing, deleted));
 }
 
+/* Compares all columns in one pass, where a key allows it, and counts the lost rows. */
+static void compare_rows(struct table_change *change, int64_t count)
+{
+	json_object *conditions = task_array(change->cmp->t);
+
+	for (const struct column *c = change->old->columns; c < change->old->columns_end; c++)
+		push_string(conditions, altered_condition(change, c));
+	const int64_t *counts = matching_count(change, conditions);
+	const int64_t unmatched = counts ? counts[json_count(conditions)] : -1;
+
+	change->lost = count_lost_rows(change, count, unmatched);
+	/* Otherwise keys have changed, and the matches are not the same rows. */
+	change->altered = unmatched == change->lost ? counts : NULL;
+}
+
+static bool find_overwritten(const struct table_change *change, const struct column *column)
+{
+	int64_t statement = 0;
+
+	if (change->altered && change->altered[column - change->old->columns] == 0)
+		return true;
+	const int64_t count = overwritten_count(change, column, change->altered != NULL, &statement);
+
+	add_loss(change, VALUES_OVERWRITTEN, column, count, statement);
+	return count >= 0;
+}
+
 static bool find_column_loss(const struct table_change *change, const struct column *column,
-			     bool any_may_differ)
+			     bool any_may_differ, bool was_written)
 {
 	struct comparison *cmp = change->cmp;
 	const struct table *old = change->old;
@@ -269,14 +334,14 @@ static bool find_column_loss(const struct table_change *change, const struct col
 	if (!later)
 		count = rows_saved_where(
 			cmp, old,
-			task_printf(cmp->t, "%s IS NOT NULL", rows_cell(cmp->t, old, column)));
+			task_printf(cmp->t, "%s IS NOT NULL", rows_value(cmp->t, old, column)));
 	else if (dropped || any_may_differ || (change->new_file && column_retyped(column, later)))
 		count = count_altered(change, column, later);
 	const int64_t statement = trace_column_changed_by(cmp, old, dropped ? 'c' : 'y', column);
 
 	add_loss(change, dropped ? COLUMN_DROPPED : VALUES_ALTERED, column, count,
 		 statement || dropped ? statement : trace_changed_by(cmp, old, "f"));
-	return count >= 0;
+	return count == 0 && !dropped && change->same && was_written ? find_overwritten(change, column) : count >= 0;
 }
 
 static void note_columns(const struct table_change *change)
@@ -304,16 +369,19 @@ static bool find_table_loss(struct table_change *change)
 {
 	struct comparison *cmp = change->cmp;
 	const struct table *old = change->old;
-	const int64_t count = rows_count(cmp, change->now);
-	const int64_t written = change->new_file ? count : rows_written(cmp, change->now);
+	int64_t written = 0;
+	const int64_t count = change->new_file ? (written = rows_count(cmp, change->now))
+					       : rows_count_written(cmp, change->now, &written);
 
-	if (count < 0 || written < 0)
+	if (count < 0)
 		return false;
 	cmp->changed |= change->new_file || written > 0 || count != old->rows;
 	note_columns(change);
 	if (old->rows == 0)
 		return true;
-	change->lost = written == 0 ? MAX(old->rows - count, 0) : count_lost_rows(change, count);
+	change->lost = MAX(old->rows - count, 0);
+	if (written > 0)
+		compare_rows(change, count);
 	const int64_t lost = subtract_moved_rows(change, change->lost);
 
 	add_loss(change, change->same ? ROWS_REMOVED : TABLE_DROPPED, NULL, lost,
@@ -325,11 +393,11 @@ static bool find_table_loss(struct table_change *change)
 	/* USING can alter the values of a column that keeps its type. */
 	const bool any_may_differ =
 		change->same && change->new_file &&
-		count_missing(change, pair_unaltered(change, true)) > change->lost;
+		(change->altered || count_missing(change, pair_unaltered(change, true)) > change->lost);
 	bool known = true;
 
 	for (const struct column *c = old->columns; c < old->columns_end; c++)
-		known &= find_column_loss(change, c, any_may_differ);
+		known &= find_column_loss(change, c, any_may_differ, written > 0);
 	return known;
 }
 
@@ -342,6 +410,9 @@ static void report(const struct comparison *cmp, const json_object *loss)
 		kind == TABLE_DROPPED
 			? task_printf(cmp->t, "%s was dropped, which lost %s.", table, what)
 		: kind == ROWS_REMOVED ? task_printf(cmp->t, "%s lost %s.", table, what)
+		: kind == VALUES_OVERWRITTEN
+			? task_printf(cmp->t, "An update of column %s of %s erased or overwrote %s.",
+				      column, table, what)
 		: kind == COLUMN_DROPPED
 			? task_printf(cmp->t, "Column %s of %s was dropped, which lost %s.", column,
 				      table, what)
@@ -353,6 +424,20 @@ static void report(const struct comparison *cmp, const json_object *loss)
 	put_int(finding, "count", count);
 	if (column)
 		put_string(finding, "column", column);
+}
+
+static void find_unlinked(struct comparison *cmp)
+{
+	const int64_t count = rows_unlinked(cmp);
+
+	if (count <= 0)
+		return;
+	cmp->changed = true;
+	cmp->session->baseline->start.lost_large_objects = count;
+	put_int(finding_add(cmp->findings, F_DATA_LOSS, NULL, get_int(cmp->trace, "unlinkedBy"),
+			    task_printf(cmp->t, "The database lost %s.",
+					count_phrase(cmp->t, count, "large object"))),
+		"count", count);
 }
 
 bool loss_find(struct comparison *cmp)
@@ -376,58 +461,6 @@ bool loss_find(struct comparison *cmp)
 		(void)id;
 		report(cmp, loss);
 	}
-	return cmp->t->error.code == E_NONE;
-}
-
-/* Counts the saved rows for which the table has no row that prints the same in every column. */
-static int64_t count_unrestored(const struct table_change *change, int64_t count)
-{
-	struct pairing pairs = NO_PAIRS;
-	bool intact = !change->new_file;
-
-	for (const struct column *c = change->old->columns; c < change->old->columns_end; c++) {
-		const struct column *later = table_column_named(change->now, c->name);
-
-		later = later ? later : successor_of(change, c);
-		intact &= later && later->number == c->number;
-		pairs = pair_columns(change->cmp->t, pairs, change->old, c, later);
-	}
-	return intact && count == change->old->rows && rows_written(change->cmp, change->now) == 0
-		       ? 0
-		       : count_missing(change, pairs);
-}
-
-bool rollback_compare_rows(struct comparison *cmp)
-{
-	json_object *extra = task_array(cmp->t);
-	bool restored = true;
-
-	for (const struct table *old = cmp->base->start.all; old < cmp->base->start.end; old++) {
-		struct table_change change = table_change_of(cmp, old, NULL);
-		const int64_t count = change.now && old->saved ? rows_count(cmp, change.now) : 0;
-		const int64_t missing = change.now && old->saved ? count_unrestored(&change, count)
-					: old->saved		 ? old->rows
-								 : 0;
-
-		restored &= missing == 0 && (old->saved || old->kind != 'r' || old->bookkeeping);
-		if (missing < 0 || count < 0)
-			rows_report_unknown(cmp, old);
-		if (missing > 0)
-			put_int(finding_add(
-					cmp->findings, F_ROLLBACK_DATA_LOSS, old->key, 0,
-					task_printf(
-						cmp->t,
-						"After the way back, %s lacks %s as it had them.",
-						old->key, count_phrase(cmp->t, missing, "row"))),
-				"count", missing);
-		if (change.now && count > old->rows && change.now->kind == 'r') {
-			json_object *entry = push_object(extra);
-
-			put_string(entry, "table", old->key);
-			put_int(entry, "count", count - old->rows);
-		}
-	}
-	put_bool(cmp->t->result, "dataRestored", restored);
-	put(cmp->t->result, "extraRows", json_object_get(extra));
+	find_unlinked(cmp);
 	return cmp->t->error.code == E_NONE;
 }

@@ -5,6 +5,7 @@
 #include "ipc/base/text.h"
 #include "ipc/sql/split.h"
 #include "workers/sql/migration/baseline.h"
+#include "workers/sql/migration/batches.h"
 #include "workers/sql/migration/queries.h"
 
 /* One finding's recipe, as it is being written. */
@@ -38,7 +39,7 @@ static bool changes_part(const json_object *changes, const char *table, const ch
 	return false;
 }
 
-static const char *statement_text(const struct comparison *cmp, int64_t index)
+const char *trace_statement_text(const struct comparison *cmp, int64_t index)
 {
 	const json_object *statements = get(cmp->trace, "statements");
 
@@ -102,11 +103,7 @@ static const char *read_using(struct task *t, struct splitter *action, const str
 	return column->quoted;
 }
 
-/*
- * Returns the USING expression of the column's type change, or the column's name if there is none.
- * Returns NULL if the statement does not change that column's type. The task owns the text.
- */
-static const char *conversion_find(struct task *t, const char *sql, const struct column *column)
+const char *conversion_find(struct task *t, const char *sql, const struct column *column)
 {
 	char *list = task_strdup(t, sql);
 
@@ -124,15 +121,46 @@ static const char *conversion_find(struct task *t, const char *sql, const struct
 	return NULL;
 }
 
-static bool add_backfill(struct recipe *r, const char *number, const char *value)
+/* Sets *batches to the write in batches, or to NULL if the table has no key for that. */
+static bool write_in_batches(const struct comparison *cmp, const struct table *table,
+			     const struct bulk_write *write, const char **batches)
 {
-	const struct table *table = r->table;
 	const int64_t last =
 		table->columns_end > table->columns ? table->columns_end[-1].number : 0;
+	const PGresult *rows = pg_query(
+		cmp->t, cmp->base->conn, sql_recipe_batches,
+		PG_PARAMS(table->oid, write->command, write->condition,
+			  write->qualifier ? task_printf(cmp->t, "%s.", write->qualifier) : "",
+			  task_decimal(cmp->t, last),
+			  write->assigned ? json_text(write->assigned) : "[]"));
 
-	return add_step(
-		r, sql_recipe_backfill,
-		PG_PARAMS(table->oid, number, value, task_printf(r->cmp->t, "%" PRId64, last)));
+	*batches = PQntuples(rows) > 0 ? PQgetvalue(rows, 0, 0) : NULL;
+	return rows != NULL;
+}
+
+static bool add_backfill(struct recipe *r, const char *number, const char *value)
+{
+	struct task *t = r->cmp->t;
+	const PGresult *row = pg_query(t, r->cmp->base->conn, sql_recipe_backfill,
+				       PG_PARAMS(r->table->oid, number, value));
+
+	if (PQntuples(row) == 0)
+		return row != NULL;
+	const struct bulk_write write = { .command = pg_text(row, 0, "command"),
+					  .condition = pg_text(row, 0, "condition") };
+	const char *update = NULL;
+
+	if (!write_in_batches(r->cmp, r->table, &write, &update))
+		return false;
+	if (!update)
+		update = task_printf(t,
+				     "-- The table has no key to make batches by, so this keeps its "
+				     "rows locked until it ends.\n%s%s%s;",
+				     write.command, write.condition ? " WHERE " : "",
+				     write.condition ? write.condition : "");
+	buf_join(&r->steps, "\n",
+		 task_printf(t, "%s%s%s", pg_text(row, 0, "before"), update, pg_text(row, 0, "after")));
+	return true;
 }
 
 static bool add_new_type(struct recipe *r, int64_t id, const char *number)
@@ -140,7 +168,7 @@ static bool add_new_type(struct recipe *r, int64_t id, const char *number)
 	const struct table *now = tables_find(&r->cmp->now, r->table->oid);
 	const struct column *column =
 		now ? table_same_column(now, &(struct column){ .number = id }) : NULL;
-	const char *sql = statement_text(r->cmp, get_int(r->finding, "statementIndex"));
+	const char *sql = trace_statement_text(r->cmp, get_int(r->finding, "statementIndex"));
 	/* The USING expression has the names from the time of its statement. */
 	const char *value = column && sql && !is_renamed_later(r)
 				    ? conversion_find(r->cmp->t, sql, column)
@@ -213,15 +241,69 @@ static bool add_for_change(struct recipe *r, const json_object *change)
 	return true;
 }
 
-/* The recipe for a scan that blocks only because an earlier statement took the lock. */
-static const char *after_commit(const struct comparison *cmp, const json_object *finding)
+/* Returns the table of the baseline that a statement wrote to under that name, or NULL. */
+static const struct table *find_target(const struct comparison *cmp, const struct bulk_write *write,
+				       int64_t statement)
 {
-	const char *sql = statement_text(cmp, get_int(finding, "statementIndex"));
+	const struct table *found = NULL;
 
-	return sql ? task_printf(cmp->t,
-				 "COMMIT; -- releases the lock from statement %" PRId64 "\n%s%s;",
-				 get_int(finding, "heldSince"), sql, strstr(sql, "--") ? "\n" : "")
-		   : NULL;
+	for (const struct table *old = cmp->base->start.all; old < cmp->base->start.end; old++) {
+		const int64_t written = trace_changed_by(cmp, old, "written");
+
+		if (written == 0 || written > statement || !text_equal(old->name, write->table) ||
+		    (write->schema && !text_equal(old->schema, write->schema)))
+			continue;
+		if (found)
+			return NULL;
+		found = old;
+	}
+	return found;
+}
+
+/* Sets *batches to the finding's UPDATE or DELETE in batches, or to NULL if it cannot be split. */
+static bool statement_in_batches(const struct comparison *cmp, const json_object *finding,
+				 const char **batches)
+{
+	const int64_t index = get_int(finding, "statementIndex");
+	const char *sql = trace_statement_text(cmp, index);
+	struct bulk_write write;
+	const struct recipe target = { cmp, finding,
+				       sql && batch_read(cmp->t, sql, &write)
+					       ? find_target(cmp, &write, index)
+					       : NULL };
+
+	*batches = NULL;
+	return !target.table || is_renamed_later(&target) ||
+	       write_in_batches(cmp, target.table, &write, batches);
+}
+
+static bool add_batches(const struct comparison *cmp, json_object *finding)
+{
+	const char *batches = NULL;
+
+	if (!statement_in_batches(cmp, finding, &batches))
+		return false;
+	if (batches)
+		put_string(finding, "saferWay",
+			   task_printf(cmp->t, "-- Outside a transaction:\n%s", batches));
+	return true;
+}
+
+/* The recipe for a scan that blocks only because an earlier statement took the lock. */
+static bool add_commit(const struct comparison *cmp, json_object *finding)
+{
+	const char *sql = trace_statement_text(cmp, get_int(finding, "statementIndex"));
+	const char *batches = NULL;
+
+	if (!statement_in_batches(cmp, finding, &batches))
+		return false;
+	if (sql)
+		put_string(finding, "saferWay",
+			   task_printf(cmp->t,
+				       "COMMIT; -- releases the lock from statement %" PRId64 "\n%s%s",
+				       get_int(finding, "heldSince"), batches ? batches : sql,
+				       batches ? "" : strstr(sql, "--") ? "\n;" : ";"));
+	return true;
 }
 
 /* Returns the comment before the steps. Postgres gives a rebuilt index or check its old name. */
@@ -270,10 +352,12 @@ static bool add_recipe(const struct comparison *cmp, json_object *finding)
 
 	if (finding_is(finding, F_MISSING_LOCK_TIMEOUT))
 		put_string(finding, "saferWay", "SET lock_timeout = '5s';");
+	else if (finding_is(finding, F_UNBATCHED_UPDATE))
+		written = add_batches(cmp, finding);
 	else if (r.table && json_count(get(finding, "changes")) > 0)
 		written = add_steps(&r, finding);
 	else if (finding_is(finding, F_BLOCKING_SCAN) && get_int(finding, "heldSince") > 0)
-		put_string(finding, "saferWay", after_commit(cmp, finding));
+		written = add_commit(cmp, finding);
 	json_object_object_del(finding, "changes");
 	json_object_object_del(finding, "heldSince");
 	buf_free(&r.steps);

@@ -13,6 +13,8 @@ static struct table read_table(struct task *t, const PGresult *rows, int row,
 	const char *schema = pg_text(rows, row, "schema"), *name = pg_text(rows, row, "name");
 
 	return (struct table){ .oid = pg_text(rows, row, "oid"),
+			       .schema = schema,
+			       .name = name,
 			       .key = model_key(t, schema, NULL, name),
 			       .quoted = pg_text(rows, row, "quoted"),
 			       .file = pg_text(rows, row, "file"),
@@ -78,7 +80,7 @@ const char *tables_oids(struct task *t, const struct tables *tables, bool bookke
 	AUTO_BUF struct buf list = { 0 };
 
 	for (const struct table *table = tables->all; table < tables->end; table++)
-		if (table->bookkeeping == bookkeeping && strchr("rpm", table->kind))
+		if (table->bookkeeping == bookkeeping && strchr("rpmv", table->kind))
 			buf_join(&list, ",", table->oid);
 	return task_printf(t, "{%s}", buf_str(&list));
 }
@@ -107,4 +109,14 @@ bool column_retyped(const struct column *earlier, const struct column *later)
 bool column_is_timestamp(const struct column *column)
 {
 	return column->type_oid == OID_TIMESTAMP || column->type_oid == OID_TIMESTAMPTZ;
+}
+
+bool column_is_stamp(const struct column *column)
+{
+	static const char *const stems[] = { "update", "modif", "change", "edit", "touch" };
+
+	for (size_t i = 0; i < COUNT_OF(stems); i++)
+		if (column_is_timestamp(column) && strcasestr(column->name, stems[i]))
+			return true;
+	return false;
 }

@@ -13,10 +13,12 @@ struct column {
 	bool is_text, generated;
 	bool in_key;
 	bool in_partition_key;
+	bool lost; /* data_loss has reported values of it */
 };
 
 struct table {
 	const char *oid;
+	const char *schema, *name;
 	const char *key;    /* schema.name, for results */
 	const char *quoted; /* for SQL */
 	const char *file;
@@ -30,11 +32,15 @@ struct table {
 	bool saved;	 /* the baseline has a copy of its rows */
 	int64_t rows;	 /* how many were saved; for a partitioned root, in all partitions */
 	bool hides_rows; /* row security hid rows from the owner at the start */
+	bool saved_apart; /* its rows are saved in a table of their own */
+	int64_t updated, deleted; /* the server's counts at the start */
+	int64_t lost_rows; /* how many data_loss has reported */
 };
 
 struct tables {
 	struct table *all, *end;
 	json_object *index_of; /* positions in `all`, by OID and by key */
+	int64_t lost_large_objects; /* how many data_loss has reported */
 };
 
 /* Reads the user's tables and views from the catalog. The task owns the memory. */
@@ -51,5 +57,7 @@ const struct column *table_column_named(const struct table *table, const char *n
 const struct column *table_same_column(const struct table *later, const struct column *column);
 bool column_retyped(const struct column *earlier, const struct column *later);
 bool column_is_timestamp(const struct column *column);
+/* Whether a column is, by its type and name, the time of its row's last change. */
+bool column_is_stamp(const struct column *column);
 
 #endif

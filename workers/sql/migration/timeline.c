@@ -7,28 +7,16 @@
 #include "ipc/base/json_parse.h"
 #include "ipc/base/utf8.h"
 #include "ipc/wire/frame.h"
-#include "workers/pg/queries.h"
-#include "workers/sql/migration/activity.h"
+#include "workers/sql/migration/analysis.h"
+#include "workers/sql/migration/probe.h"
+#include "workers/sql/migration/queries.h"
 
 enum {
 	MAX_SQL_BYTES = 2000,
 	MAX_KEPT_STATEMENTS = 1000,
 	MAX_TABLES_OF_STATEMENT = 50,
-	MAX_FINDINGS_OF_CODE = 1000,
+	MAX_UPDATES_OF_TABLE = 50,
 	MAX_RECIPE_CHANGES = 64,
-};
-
-/* The analysis of one step. */
-struct analysis {
-	struct task *t;
-	struct timeline *timeline;
-	const struct step *step;
-	bool lock_timeout;
-	struct activity *activities;
-	size_t count, described;
-	int64_t index;
-	json_object *changes; /* to all tables */
-	bool is_referenced;   /* by a finding, or in changedBy */
 };
 
 json_object *timeline_parse(struct task *t, const char *text)
@@ -58,18 +46,29 @@ bool timeline_write(struct task *t, json_object *trace, struct buf *out)
 	       with_hint(t, "Check fewer migrations at once, or start from fewer tables.");
 }
 
-json_object *timeline_probe(struct task *t, PGconn *conn, const json_object *trace, bool all_tables)
+json_object *timeline_probe(struct task *t, PGconn *conn, json_object *trace, bool all_tables)
 {
-	const PGresult *rows =
-		pg_query(t, conn, sql_migration_probe,
-			 PG_PARAMS(get_string(trace, "oids"), NULL, all_tables ? "t" : "f"));
+	struct pg_params params;
+	const char *sql = probe_query(t, &(struct timeline){ trace }, NULL, all_tables, &params);
+	const PGresult *rows = pg_query(t, conn, sql, params);
 
 	return rows ? timeline_parse(t, PQgetvalue(rows, 0, 0)) : NULL;
+}
+
+bool timeline_read_indexes(struct task *t, PGconn *conn, json_object *trace)
+{
+	const PGresult *rows = pg_query(t, conn, sql_lone_indexes, PG_NO_PARAMS);
+	json_object *names = put_object(trace, "loneIndexes");
+
+	for (int row = 0; row < PQntuples(rows); row++)
+		put_string(names, pg_text(rows, row, "oid"), pg_text(rows, row, "name"));
+	return rows != NULL;
 }
 
 void timeline_end_transaction(struct timeline *timeline)
 {
 	json_free_at(&timeline->previous);
+	json_free_at(&timeline->last_probe);
 	timeline->transaction = 0;
 }
 
@@ -77,37 +76,57 @@ void timeline_rebase(struct timeline *timeline, json_object *probe)
 {
 	json_object *tables = get_typed(probe, "tables", json_type_object);
 
-	json_free_at(&timeline->previous);
-	timeline->previous = tables ? json_object_get(tables) : json_new_object();
+	if (!timeline->previous || !get_bool(probe, "partial")) {
+		json_free_at(&timeline->previous);
+		timeline->previous = json_new_object();
+	}
+	if (tables)
+		put_all(timeline->previous, tables);
+	json_free_at(&timeline->last_probe);
+	timeline->last_probe = json_object_get(probe);
 }
 
-static bool locks_are_gone(const struct step *step)
+bool step_locks_are_gone(const struct step *step)
 {
 	return step->kind == STEP_OUTSIDE || step->kind == STEP_INNER_COMMITS;
 }
 
-static void read_activities(struct analysis *an, json_object *probe)
+static void read_activity(struct analysis *an, const char *oid, const json_object *entry)
 {
-	const json_object *tables = get_typed(probe, "tables", json_type_object);
 	json_object *trace = an->timeline->trace;
 	const json_object *previous = an->timeline->previous;
+	struct activity *a = &an->activities[an->count];
 
-	an->lock_timeout = get_bool(probe, "lockTimeout");
+	*a = (struct activity){ oid, get(get(trace, "tables"), oid) };
+	if (!a->table)
+		return;
+	activity_read(an->t, trace, get(previous, oid), entry, previous != NULL, a);
+	if (step_locks_are_gone(an->step))
+		activity_infer_lock(a, an->step);
+	an->count++;
+}
+
+static void read_activities(struct analysis *an)
+{
+	const json_object *tables = get_typed(an->probe, "tables", json_type_object);
+	json_object *roots = task_object(an->t);
+
 	an->changes = task_array(an->t);
 	if (!tables)
 		return;
-	an->activities = task_alloc(an->t, (size_t)json_object_object_length(tables),
+	an->activities = task_alloc(an->t, 2 * (size_t)json_object_object_length(tables),
 				    sizeof(*an->activities));
 	json_object_object_foreach(tables, oid, entry) {
-		struct activity *a = &an->activities[an->count];
+		const char *root = get_string(get(get(an->timeline->trace, "tables"), oid), "root");
+		const json_object *unchanged = root ? get(an->timeline->previous, root) : NULL;
 
-		*a = (struct activity){ oid, get(get(trace, "tables"), oid) };
-		if (!a->table)
-			continue;
-		activity_read(an->t, trace, get(previous, oid), entry, previous != NULL, a);
-		if (locks_are_gone(an->step))
-			activity_infer_lock(a, an->step);
-		an->count++;
+		read_activity(an, oid, entry);
+		/* A partition counts for its locked root, which a partial probe may leave out. */
+		if (unchanged && get_bool(an->probe, "partial") && !get(tables, root) &&
+		    !get(roots, root)) {
+			put_bool(roots, root, true);
+			read_activity(an, root, unchanged);
+		}
 	}
 }
 
@@ -169,68 +188,42 @@ static void note_changes(struct analysis *an, const struct activity *a)
 	}
 }
 
-static json_object *add_finding(struct analysis *an, const struct activity *a,
-				enum finding_code code, const char *message)
+/* Notes which statements wrote rows, and whether the values may have come from another table. */
+static void note_writes(struct analysis *an)
 {
 	json_object *trace = an->timeline->trace;
-	const char *name = finding_codes[code];
-	const bool room = get_int(get(trace, "listed"), name) < MAX_FINDINGS_OF_CODE;
-	json_object *tally = get(trace, room ? "listed" : "unlisted");
-	json_object *finding = finding_add(room ? get(trace, "findings") : task_array(an->t), code,
-					   get_string(a->table, "name"), an->index, message);
+	const struct activity *const end = an->activities + an->count;
+	size_t sources = 0;
 
-	put_int(tally, name, get_int(tally, name) + 1);
-	if (locks_are_gone(an->step))
-		put_string(finding, "evidence", "inferred");
-	an->is_referenced = true;
-	return finding;
-}
+	for (const struct activity *a = an->activities; a < end; a++)
+		sources += (a->scanned || a->searched) && a->updated + a->deleted == 0;
+	for (const struct activity *a = an->activities; a < end; a++) {
+		const char *root = get_string(a->table, "root");
+		json_object *writes[] = { get(a->table, "changedBy"),
+					  root ? get(get(get(trace, "tables"), root), "changedBy")
+					       : NULL };
 
-static const char *blocked_by(const struct activity *a)
-{
-	return a->mode == LOCK_ACCESS_EXCLUSIVE ? "reads and writes" : "writes";
-}
+		for (size_t i = 0; a->may_write && i < COUNT_OF(writes); i++)
+			if (writes[i] && !get(writes[i], "written"))
+				put_int(writes[i], "written", an->index);
+		if (a->updated == 0)
+			continue;
+		json_object *updates = get(a->table, "updatedBy") ? get(a->table, "updatedBy")
+								  : put_array(a->table, "updatedBy");
 
-static void add_blocking_work(struct analysis *an, const struct activity *a, enum finding_code code,
-			      const char *action)
-{
-	const int64_t since = a->held >= a->mode ? get_int(a->table, "heldSince") : 0;
-	const char *from = since ? task_printf(an->t, " from statement %" PRId64, since) : "";
-	json_object *finding =
-		add_finding(an, a, code,
-			    task_printf(an->t, "%s %s under %s%s, which blocks %s.", action,
-					get_string(a->table, "name"), activity_lock_name(a->mode),
-					from, blocked_by(a)));
+		if (json_count(updates) < MAX_UPDATES_OF_TABLE) {
+			json_object *update = push_object(updates);
 
-	/* Code may have done the work before it took the lock. */
-	if (an->step->runs_code && a->held < LOCK_SHARE && code == F_BLOCKING_SCAN)
-		put_string(finding, "evidence", "inferred");
-	put_int(finding, "heldSince", since);
-	put(finding, "changes", json_object_get(an->changes));
-}
-
-static void add_findings(struct analysis *an, const struct activity *a)
-{
-	const bool is_view = get_bool(a->table, "isView");
-
-	if (a->mode < LOCK_SHARE)
-		return;
-	if (a->rewrote)
-		add_blocking_work(an, a, F_TABLE_REWRITE, "Rewrote");
-	else if (a->indexed && !is_view)
-		add_blocking_work(an, a, F_BLOCKING_INDEX_BUILD, "Built an index on");
-	else if (a->scanned && !is_view)
-		add_blocking_work(an, a, F_BLOCKING_SCAN, "Scanned or backfilled");
-	if (a->mode <= a->held)
-		return;
-	put_int(a->table, "heldSince", an->index);
-	if (an->lock_timeout || is_view || get_bool(a->table, "warned"))
-		return;
-	put_bool(a->table, "warned", true);
-	add_finding(an, a, F_MISSING_LOCK_TIMEOUT,
-		    task_printf(an->t,
-				"Took %s with no lock_timeout. While it waits, %s queue behind it.",
-				activity_lock_name(a->mode), blocked_by(a)));
+			put_int(update, "index", an->index);
+			put_bool(update, "joined", sources > 0);
+			an->is_referenced = true;
+		}
+	}
+	if (an->timeline->previous && !get(trace, "unlinkedBy") &&
+	    get_int(an->probe, "unlinked") > get_int(an->timeline->last_probe, "unlinked")) {
+		put_int(trace, "unlinkedBy", an->index);
+		an->is_referenced = true;
+	}
 }
 
 static void describe(struct analysis *an, const struct activity *a, json_object *statement)
@@ -262,7 +255,7 @@ static void describe(struct analysis *an, const struct activity *a, json_object 
 	put_string(lock, "mode", activity_lock_name(a->mode));
 	put_bool(lock, "blocksWrites", a->mode >= LOCK_SHARE);
 	put_bool(lock, "alreadyHeld", a->held >= a->mode);
-	put_string(lock, "evidence", locks_are_gone(an->step) ? "inferred" : "observed");
+	put_string(lock, "evidence", step_locks_are_gone(an->step) ? "inferred" : "observed");
 }
 
 static json_object *new_statement(struct analysis *an)
@@ -275,15 +268,15 @@ static json_object *new_statement(struct analysis *an)
 
 	an->index = get_int(timeline->trace, "statementCount") + 1;
 	put_int(timeline->trace, "statementCount", an->index);
-	if (!locks_are_gone(step) && timeline->transaction == 0)
+	if (!step_locks_are_gone(step) && timeline->transaction == 0)
 		timeline->transaction = ++timeline->transaction_count;
 	put_int(statement, "index", an->index);
 	put(statement, "sql", step->sql ? json_new_string_len(step->sql, kept) : NULL);
 	if (kept < step->len)
 		put_bool(statement, "sqlTruncated", true);
 	put(statement, "transaction",
-	    locks_are_gone(step) ? NULL : json_object_new_int64(timeline->transaction));
-	put_bool(statement, "outsideTransaction", locks_are_gone(step));
+	    step_locks_are_gone(step) ? NULL : json_object_new_int64(timeline->transaction));
+	put_bool(statement, "outsideTransaction", step_locks_are_gone(step));
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		put_array(statement, lists[i]);
 	return statement;
@@ -304,23 +297,24 @@ static void record(struct analysis *an)
 
 	for (struct activity *a = an->activities; a < end; a++)
 		note_changes(an, a);
+	note_writes(an);
 	fold_partitions(an);
 	for (const struct activity *a = an->activities; a < end; a++)
 		if (a->used &&
 		    json_count(an->changes) + json_count(a->changes) <= MAX_RECIPE_CHANGES)
 			push_all(an->changes, a->changes);
-	for (const struct activity *a = an->activities; a < end; a++) {
-		if (!a->used)
-			continue;
-		describe(an, a, statement);
-		add_findings(an, a);
-	}
-	if (an->step->kind == STEP_INNER_COMMITS)
+	for (const struct activity *a = an->activities; a < end; a++)
+		if (a->used)
+			describe(an, a, statement);
+	lock_findings_add(an);
+	if (an->step->kind == STEP_INNER_COMMITS) {
+		put_bool(an->timeline->trace, "uncounted", true);
 		gap_add(get(an->timeline->trace, "gaps"), GAP_INNER_COMMITS, NULL, true,
 			task_printf(an->t,
 				    "Statement %" PRId64
 				    " commits by itself, so its locks and scans were not seen.",
 				    an->index));
+	}
 	if (an->index <= MAX_LISTED_STATEMENTS ||
 	    (an->is_referenced &&
 	     json_count(get(an->timeline->trace, "statements")) < MAX_KEPT_STATEMENTS))
@@ -330,12 +324,12 @@ static void record(struct analysis *an)
 void timeline_add(struct timeline *timeline, const struct step *step, json_object *probe)
 {
 	AUTO_TASK struct task t = task_new();
-	struct analysis an = { &t, timeline, step };
+	struct analysis an = { &t, timeline, step, probe };
 	bool happened = step->kind != STEP_UNSEEN;
 
-	if (locks_are_gone(step))
+	if (step_locks_are_gone(step))
 		timeline_end_transaction(timeline);
-	read_activities(&an, probe);
+	read_activities(&an);
 	for (size_t i = 0; step->kind == STEP_UNSEEN && i < an.count; i++) {
 		if (an.activities[i].mode < LOCK_SHARE_UPDATE_EXCLUSIVE && !timeline->previous)
 			add_unattributed(&an, &an.activities[i]);
@@ -343,6 +337,6 @@ void timeline_add(struct timeline *timeline, const struct step *step, json_objec
 	}
 	if (happened)
 		record(&an);
-	if (probe && !locks_are_gone(step))
+	if (probe && !step_locks_are_gone(step))
 		timeline_rebase(timeline, probe);
 }

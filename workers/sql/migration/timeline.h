@@ -7,6 +7,10 @@
 
 #include "workers/pg/pg.h"
 
+enum {
+	MAX_LOCK_TIMEOUT_MS = 60 * 1000 /* a longer one protects nobody */
+};
+
 enum step_kind {
 	STEP_STATEMENT,
 	STEP_UNSEEN,	    /* whatever a command did since the last probe */
@@ -25,7 +29,8 @@ struct step {
 /* Start with `trace` set, and the rest zero. */
 struct timeline {
 	json_object *trace;    /* borrowed */
-	json_object *previous; /* the tables of the last probe in this transaction, or NULL */
+	json_object *previous; /* the tables as this transaction's probes last saw them, or NULL */
+	json_object *last_probe; /* counts only while there is a `previous` */
 	int64_t transaction;   /* its number; 0 until it has a statement */
 	int64_t transaction_count;
 };
@@ -35,8 +40,10 @@ MUST_USE json_object *timeline_parse(struct task *t, const char *text);
 /* Writes a trace as JSON text. Fails if it is too large for a frame. */
 MUST_USE bool timeline_write(struct task *t, json_object *trace, struct buf *out);
 /* Takes a probe, which the task owns. The caller has pinned the search path. */
-MUST_USE json_object *timeline_probe(struct task *t, PGconn *conn, const json_object *trace,
+MUST_USE json_object *timeline_probe(struct task *t, PGconn *conn, json_object *trace,
 				     bool all_tables);
+/* Reads the trace's `loneIndexes`, before the migration has run. */
+MUST_USE bool timeline_read_indexes(struct task *t, PGconn *conn, json_object *trace);
 /* Makes `probe` the state that the next step is compared with. */
 void timeline_rebase(struct timeline *timeline, json_object *probe);
 /* Records a step and its findings, from the probe that followed it, which may be NULL. */

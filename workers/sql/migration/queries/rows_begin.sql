@@ -12,6 +12,7 @@ SET statement_timeout = 0;
 SET lock_timeout = 0;
 SET idle_in_transaction_session_timeout = 0;
 SET jit = off;
+SET enable_seqscan = on;
 SET work_mem = '64MB';
 CREATE TEMPORARY TABLE saved_rows (source oid, cells text[]);
 CREATE INDEX ON saved_rows (source);
