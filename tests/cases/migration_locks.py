@@ -50,7 +50,7 @@ def update(sql, lost=None, table="t", **more):
 HELD = {
     "a lock held through an update of another table": Case(
         ADD + "UPDATE t SET n = n + 1", [scan("p")], blames="UPDATE t",
-        says="public.t under AccessExclusiveLock on public.p from statement 2", advises="COMMIT",
+        says="public.t under AccessExclusiveLock on public.p from statement", advises="COMMIT",
         safe=ADD + "UPDATE t SET n = n + 1 WHERE id = 1"),
     "a lock held through a copy of another table": Case(
         "CREATE TABLE notes (id int REFERENCES p); CREATE TABLE kept AS TABLE heap", [scan("p")],

@@ -96,12 +96,14 @@ static const char *altered_condition(const struct table_change *change, const st
 		return "false";
 	buf_printf(&all, "%s IS NOT NULL", value);
 	if (matching_is_direct(column, later) || !column_retyped(column, later))
-		return task_printf(t, "%s AND %s", all.data, matching_differs(change, column, later));
+		return task_printf(t, "%s AND %s", all.data,
+				   matching_differs(change, column, later));
 	/* Most values are settled by this, which spares printing them. */
 	if (rows_keep_type(column))
 		buf_printf(&all, " AND %s IS DISTINCT FROM t.%s::%s", value, later->quoted,
 			   column->type);
-	for (size_t i = 0, count = list_comparisons(change, column, later, comparisons); i < count; i++)
+	for (size_t i = 0, count = list_comparisons(change, column, later, comparisons); i < count;
+	     i++)
 		buf_printf(&all, " AND (%s)::text IS DISTINCT FROM (%s)::text COLLATE \"C\"",
 			   comparisons[i].saved, comparisons[i].now);
 	return task_strdup(t, all.data);
@@ -270,7 +272,9 @@ static int64_t count_lost_rows(const struct table_change *change, int64_t count,
 	const int64_t shortfall = MAX(change->old->rows - count, 0);
 	struct pairing key;
 	const bool keyed = pair_key(change, &key);
-	int64_t missing = unmatched >= 0 ? unmatched : count_missing(change, keyed ? key : pair_unaltered(change, true));
+	int64_t missing =
+		unmatched >= 0 ? unmatched
+			       : count_missing(change, keyed ? key : pair_unaltered(change, true));
 
 	if (missing < 0 || !change->same)
 		return missing;
@@ -314,7 +318,8 @@ static bool find_overwritten(const struct table_change *change, const struct col
 
 	if (change->altered && change->altered[column - change->old->columns] == 0)
 		return true;
-	const int64_t count = overwritten_count(change, column, change->altered != NULL, &statement);
+	const int64_t count =
+		overwritten_count(change, column, change->altered != NULL, &statement);
 
 	add_loss(change, VALUES_OVERWRITTEN, column, count, statement);
 	return count >= 0;
@@ -341,7 +346,9 @@ static bool find_column_loss(const struct table_change *change, const struct col
 
 	add_loss(change, dropped ? COLUMN_DROPPED : VALUES_ALTERED, column, count,
 		 statement || dropped ? statement : trace_changed_by(cmp, old, "f"));
-	return count == 0 && !dropped && change->same && was_written ? find_overwritten(change, column) : count >= 0;
+	return count == 0 && !dropped && change->same && was_written
+		       ? find_overwritten(change, column)
+		       : count >= 0;
 }
 
 static void note_columns(const struct table_change *change)
@@ -364,6 +371,18 @@ static void note_columns(const struct table_change *change)
 	}
 }
 
+/* Notes if rows were written where no probe saw it, as by a trigger that runs at the commit. */
+static void check_counted(const struct table_change *change, int64_t count, int64_t written)
+{
+	const json_object *traced = trace_entry(change->cmp, change->old);
+
+	if (!change->new_file &&
+	    (written > get_int(traced, "inserted") + get_int(traced, "updated") ||
+	     count - written <
+		     change->old->rows - get_int(traced, "deleted") - get_int(traced, "updated")))
+		put_bool(change->cmp->trace, "uncounted", true);
+}
+
 /* Adds the losses of one table. Returns false if some could not be counted. */
 static bool find_table_loss(struct table_change *change)
 {
@@ -377,6 +396,7 @@ static bool find_table_loss(struct table_change *change)
 		return false;
 	cmp->changed |= change->new_file || written > 0 || count != old->rows;
 	note_columns(change);
+	check_counted(change, count, written);
 	if (old->rows == 0)
 		return true;
 	change->lost = MAX(old->rows - count, 0);
@@ -393,7 +413,8 @@ static bool find_table_loss(struct table_change *change)
 	/* USING can alter the values of a column that keeps its type. */
 	const bool any_may_differ =
 		change->same && change->new_file &&
-		(change->altered || count_missing(change, pair_unaltered(change, true)) > change->lost);
+		(change->altered ||
+		 count_missing(change, pair_unaltered(change, true)) > change->lost);
 	bool known = true;
 
 	for (const struct column *c = old->columns; c < old->columns_end; c++)
@@ -411,7 +432,8 @@ static void report(const struct comparison *cmp, const json_object *loss)
 			? task_printf(cmp->t, "%s was dropped, which lost %s.", table, what)
 		: kind == ROWS_REMOVED ? task_printf(cmp->t, "%s lost %s.", table, what)
 		: kind == VALUES_OVERWRITTEN
-			? task_printf(cmp->t, "An update of column %s of %s erased or overwrote %s.",
+			? task_printf(cmp->t,
+				      "An update of column %s of %s erased or overwrote %s.",
 				      column, table, what)
 		: kind == COLUMN_DROPPED
 			? task_printf(cmp->t, "Column %s of %s was dropped, which lost %s.", column,

@@ -92,8 +92,9 @@ void rows_report_unknown(struct comparison *cmp, const struct table *old)
 
 bool rows_keep_type(const struct column *column)
 {
-	static const int64_t types[] = { OID_BOOL, OID_BYTEA, OID_INT2, OID_INT4, OID_INT8, OID_FLOAT8, OID_NUMERIC,
-					 OID_DATE, OID_TIMESTAMP, OID_TIMESTAMPTZ, OID_UUID, OID_JSONB };
+	static const int64_t types[] = { OID_BOOL,	OID_BYTEA,	 OID_INT2,    OID_INT4,
+					 OID_INT8,	OID_FLOAT8,	 OID_NUMERIC, OID_DATE,
+					 OID_TIMESTAMP, OID_TIMESTAMPTZ, OID_UUID,    OID_JSONB };
 
 	for (size_t i = 0; i < COUNT_OF(types); i++)
 		if (column->type_oid == types[i])
@@ -116,9 +117,13 @@ static int64_t save_apart(struct comparison *cmp, const struct table *table)
 
 void rows_save(struct comparison *cmp, struct table *table)
 {
-	const int64_t count = table->saved_apart ? save_apart(cmp, table) : query_count(
-		cmp, table, "INSERT INTO pg_temp.saved_rows SELECT %s, ARRAY[%s]::text[] FROM %s t",
-		table->oid, cell_list(cmp->t, table), rows_from(cmp->t, table));
+	const int64_t count = table->saved_apart
+				      ? save_apart(cmp, table)
+				      : query_count(cmp, table,
+						    "INSERT INTO pg_temp.saved_rows SELECT %s, "
+						    "ARRAY[%s]::text[] FROM %s t",
+						    table->oid, cell_list(cmp->t, table),
+						    rows_from(cmp->t, table));
 
 	table->saved = count >= 0;
 	table->rows = table->saved ? count : 0;
@@ -142,17 +147,20 @@ bool rows_save_all(struct comparison *cmp, struct tables *tables)
 		if (table->kind == 'r')
 			rows_save(cmp, table);
 	}
-	return cmp->t->error.code == E_NONE && pg_command(cmp->t, cmp->base->conn, "INSERT INTO pg_temp.saved_rows SELECT tableoid, "
-				     "ARRAY[oid::text] FROM pg_largeobject_metadata");
+	return cmp->t->error.code == E_NONE &&
+	       pg_command(cmp->t, cmp->base->conn,
+			  "INSERT INTO pg_temp.saved_rows SELECT tableoid, "
+			  "ARRAY[oid::text] FROM pg_largeobject_metadata");
 }
 
 int64_t rows_unlinked(struct comparison *cmp)
 {
-	const PGresult *row = pg_query(cmp->t, cmp->base->conn,
-				       "SELECT count(*) FROM pg_temp.saved_rows "
-				       "WHERE source = 'pg_largeobject_metadata'::regclass::oid AND NOT EXISTS "
-				       "(SELECT FROM pg_largeobject_metadata WHERE oid = cells[1]::oid)",
-				       PG_NO_PARAMS);
+	const PGresult *row =
+		pg_query(cmp->t, cmp->base->conn,
+			 "SELECT count(*) FROM pg_temp.saved_rows "
+			 "WHERE source = 'pg_largeobject_metadata'::regclass::oid AND NOT EXISTS "
+			 "(SELECT FROM pg_largeobject_metadata WHERE oid = cells[1]::oid)",
+			 PG_NO_PARAMS);
 
 	return row ? pg_int(row, 0, "count") : -1;
 }
@@ -183,7 +191,9 @@ const char *rows_saved_from(struct task *t, const struct table *old)
 {
 	/* OFFSET keeps a cast from meeting another table's cells. */
 	return old->saved_apart ? task_printf(t, "pg_temp.saved_%s s", old->oid)
-				: task_printf(t, "(SELECT cells FROM pg_temp.saved_rows WHERE source = %s::oid OFFSET 0) s",
+				: task_printf(t,
+					      "(SELECT cells FROM pg_temp.saved_rows WHERE source "
+					      "= %s::oid OFFSET 0) s",
 					      old->oid);
 }
 
@@ -204,8 +214,11 @@ static const PGresult *query_kept(struct comparison *cmp, const struct table *no
 const PGresult *rows_query(struct comparison *cmp, const struct table *now, const char *sql)
 {
 	/* Saved rows have no statistics, and a nested loop over them could take hours. */
-	return query_kept(cmp, now,
-			  task_printf(cmp->t, "SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; %s", sql));
+	return query_kept(
+		cmp, now,
+		task_printf(cmp->t,
+			    "SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; %s",
+			    sql));
 }
 
 int64_t rows_count(struct comparison *cmp, const struct table *now)
@@ -253,25 +266,29 @@ const PGresult *rows_compare(struct comparison *cmp, const struct table *old,
 {
 	struct task *t = cmp->t;
 
-	return query_kept(cmp, now, task_printf(
-		t,
-		"WITH earlier (key, compared, cells) AS (SELECT ARRAY[%s]::text[], "
-		"ARRAY[%s]::text[], cells FROM pg_temp.saved_rows s WHERE source = %s::oid), "
-		"later (key, compared, cells) AS (SELECT ARRAY[%s]::text[], ARRAY[%s]::text[], "
-		"ARRAY[%s]::text[] FROM %s t)\n%s",
-		key.saved, values.saved, old ? old->oid : "0", key.now, values.now,
-		now ? cell_list(t, now) : "", now ? rows_from(t, now) : "(SELECT LIMIT 0)",
-		sql_row_changes));
+	return query_kept(
+		cmp, now,
+		task_printf(t,
+			    "WITH earlier (key, compared, cells) AS (SELECT ARRAY[%s]::text[], "
+			    "ARRAY[%s]::text[], cells FROM pg_temp.saved_rows s WHERE source = "
+			    "%s::oid), "
+			    "later (key, compared, cells) AS (SELECT ARRAY[%s]::text[], "
+			    "ARRAY[%s]::text[], "
+			    "ARRAY[%s]::text[] FROM %s t)\n%s",
+			    key.saved, values.saved, old ? old->oid : "0", key.now, values.now,
+			    now ? cell_list(t, now) : "",
+			    now ? rows_from(t, now) : "(SELECT LIMIT 0)", sql_row_changes));
 }
 
 int64_t rows_statistic(struct comparison *cmp, const struct table *old, const char *counter)
 {
-	/* The probes have seen all of a script, unless it commits by itself. A command may evade them. */
-	if (!cmp->base->statistics && !get_bool(cmp->trace, "uncounted"))
+	/* The server's counts come late before Postgres 15, so the probes' come first. */
+	if (get_int(cmp->trace, "statementCount") > 0 && !get_bool(cmp->trace, "uncounted"))
 		return get_int(trace_entry(cmp, old), counter);
 	statistics_settle(cmp);
-	return query_count(cmp, NULL, "SELECT greatest(pg_stat_get_tuples_%s(%s) - %" PRId64 ", 0)", counter,
-			   old->oid, text_equal(counter, "updated") ? old->updated : old->deleted);
+	return query_count(cmp, NULL, "SELECT greatest(pg_stat_get_tuples_%s(%s) - %" PRId64 ", 0)",
+			   counter, old->oid,
+			   text_equal(counter, "updated") ? old->updated : old->deleted);
 }
 
 int64_t rows_saved_distinct(struct comparison *cmp, const struct table *old,
