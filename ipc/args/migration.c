@@ -76,6 +76,7 @@ const struct params apply_file_params = PARAM_TABLE(migration_args,
 
 const struct params baseline_params = PARAM_TABLE(migration_args,
 	BASELINE_PARAMS,
+	{ PARAM("lockTimeout", migration_args, lock_timeout), .max = 32 },
 	{ PARAM("newTables", migration_args, new_tables), .max = MIB(4) },
 	{ PARAM("failed", migration_args, failed) });
 /* clang-format on */

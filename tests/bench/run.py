@@ -17,6 +17,7 @@ import generate
 import leases
 import lifecycle
 import masks
+import migration
 import peers
 import release
 import scale
@@ -47,6 +48,8 @@ ROWS = {
     "command": command.start_up,
     "pgbench": command.queries,
     "generate": generate.million_rows,
+    "check-tables": migration.many_tables,
+    "check-rows": migration.million_rows,
     "schema": schema.growth,
     "subset": subset.growth,
     "scale": scale.crowded,

@@ -75,6 +75,7 @@ def none(up, code, **more):
 
 
 BUILD, SCAN, REWRITE = "blocking_index_build", "blocking_scan", "table_rewrite"
+UNBATCHED, INDEX_DROP = "unbatched_update", "blocking_index_drop"
 ADD_CHECK = "ALTER TABLE p ADD CONSTRAINT c CHECK (n > 0) NOT VALID"
 VIEW = "ALTER TABLE {0} RENAME TO {0}2; CREATE VIEW {0} AS SELECT * FROM {0}2"
 LOOSE = """CREATE TABLE loose (id int NOT NULL CHECK (id >= 9000 AND id < 9999), n int);
@@ -170,7 +171,17 @@ RECIPES = {name.replace(" ", "-"): recipe for name, recipe in {
         setup="CREATE TYPE pair AS (a int, b int); ALTER TABLE heap ADD r pair DEFAULT '(1,)'"),
     "a backfill under the lock": Recipe(
         "ALTER TABLE p ADD x int; UPDATE p SET x = n", SCAN,
-        before="BEGIN; ALTER TABLE p ADD x int"),
+        before="BEGIN; ALTER TABLE p ADD x int", batches="p"),
+    "a backfill under another lock": Recipe(
+        "ALTER TABLE heap ADD x int; UPDATE parted SET n = -n", SCAN,
+        before="BEGIN; ALTER TABLE heap ADD x int", batches="parted"),
+    "an update with a join": Recipe(
+        "UPDATE public.q AS r SET p_id = (SELECT max(n) FROM heap WHERE n <= r.a) + p.n -- both\n"
+        "FROM p WHERE p.id = r.p_id OR p.id = -r.a -- all", UNBATCHED, batches="q"),
+    "a delete": Recipe("DELETE FROM p WHERE n > 100 OR s = '' AND n <> 7", UNBATCHED),
+    "an update of the key": none("UPDATE p SET id = -id", UNBATCHED),
+    "an update that reads its table": none("UPDATE p SET n = n - (SELECT min(n) FROM p)", UNBATCHED),
+    "an index drop": Recipe("DROP INDEX heap_n", INDEX_DROP),
     "a lock timeout": Recipe("ALTER TABLE p ADD x int", "missing_lock_timeout",
                              after="ALTER TABLE p ADD x int"),
 }.items()}
@@ -248,7 +259,7 @@ class RecipeRunner:
     def compare_with_migration(self, box, case):
         """Where the recipe keeps an old name in use, the rows are compared with the start's."""
         with self.start(case.setup) as plain:
-            if case.code in (BUILD, SCAN, REWRITE, "missing_lock_timeout"):
+            if case.code in (BUILD, SCAN, REWRITE, UNBATCHED, INDEX_DROP, "missing_lock_timeout"):
                 self.apply(plain, case.up)
             assert self.rows(box, case.same_rows) == self.rows(plain, case.same_rows)
             if case.same_schema:

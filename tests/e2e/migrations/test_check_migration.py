@@ -202,7 +202,7 @@ def test_a_time_zone_that_was_not_given_is_noted(shop):
 
 def test_statements(shop):
     script = [LOCK_2S.rstrip("; "), "CREATE TABLE fresh (n int)", INDEX,
-              "UPDATE orders SET total = 0", "ALTER TABLE history ALTER version TYPE bigint",
+              "UPDATE orders SET total = -total", "ALTER TABLE history ALTER version TYPE bigint",
               f"SELECT '{'é' * 1500}'"]
     result = check(shop, sql=";\n".join(script))
     _, fresh, index, update, rewrite, long = statements = result["statements"]
@@ -248,7 +248,8 @@ def test_a_command_may_turn_its_transaction_read_only(shop, migration):
     assert (result["verdict"], result["command"]["exitCode"]) == ("pass", 0)
 
 
-@pytest.mark.parametrize("transaction, found", [(None, ["blocking_scan"]), (False, [])])
+@pytest.mark.parametrize("transaction, found", [(None, ["blocking_scan"]),
+                                                (False, ["unbatched_update"])])
 def test_transactions(shop, transaction, found):
     result = check(shop, transaction=transaction, sql=(
         f"{LOCK_2S}{ADD}; UPDATE orders SET paid = true; "

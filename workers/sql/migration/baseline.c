@@ -33,6 +33,25 @@ static bool set_time_zone(struct task *t, PGconn *conn, const char *zone)
 	return !zone || pg_command(t, conn, "ALTER ROLE SESSION_USER SET TimeZone FROM CURRENT");
 }
 
+/* Gives the migration's sessions a lock_timeout that is judged as the migrator's would be. */
+static bool set_lock_timeout(struct task *t, PGconn *conn, const char *timeout)
+{
+	if (!timeout)
+		return true;
+	const PGresult *row =
+		pg_try(t, conn, "SELECT set_config('lock_timeout', $1, false)", PG_PARAMS(timeout));
+
+	if (!row)
+		return fail(t, E_INVALID_ARGUMENTS, "lockTimeout: \"%s\" is not a time such as 5s",
+			    text_shown_name(timeout));
+	/* A short one could fail the migration while it waits for the copy's autovacuum. */
+	return pg_command(t, conn,
+			  "SELECT set_config(name, '%d', false) FROM pg_settings "
+			  "WHERE name = 'lock_timeout' AND setting::bigint BETWEEN 1 AND %d; "
+			  "ALTER ROLE SESSION_USER SET lock_timeout FROM CURRENT",
+			  MAX_LOCK_TIMEOUT_MS, MAX_LOCK_TIMEOUT_MS);
+}
+
 static void add_to_trace(json_object *trace, const struct table *table, json_object *parts)
 {
 	json_object *entry = put_object(get(trace, "tables"), table->oid);
@@ -41,6 +60,7 @@ static void add_to_trace(json_object *trace, const struct table *table, json_obj
 	put_string(entry, "root", table->root ? table->root->oid : NULL);
 	put_int(entry, "rows", table->rows);
 	put_bool(entry, "isView", table->kind == 'm');
+	put_bool(entry, "isPlainView", table->kind == 'v');
 	put(entry, "parts", json_object_get(parts));
 	put(entry, "firstParts", json_object_get(parts));
 	put_object(entry, "changedBy");
@@ -83,7 +103,7 @@ static bool begin_trace(struct task *t, struct task *scope, struct baseline *bas
 		gap_add(get(t->result, "notChecked"), GAP_NO_STATISTICS, NULL, true,
 			"The server has track_counts off, so scans, backfills and some deletes "
 			"were not seen.");
-	return probe != NULL;
+	return probe && timeline_read_indexes(t, base->conn, trace);
 }
 
 bool verb_baseline_start(struct task *t, struct request *r)
@@ -97,7 +117,8 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	push_all(base->bookkeeping, args->bookkeeping.items);
 	put_string(t->result, "postgresVersion", PQparameterStatus(base->conn, "server_version"));
 	if (!pg_command(t, base->conn, "SET default_transaction_read_only = off") ||
-	    !set_time_zone(t, base->conn, args->time_zone) || !rows_begin(t, base->conn) ||
+	    !set_time_zone(t, base->conn, args->time_zone) ||
+	    !set_lock_timeout(t, base->conn, args->lock_timeout) || !rows_begin(t, base->conn) ||
 	    !pg_query(t, base->conn, sql_baseline_begin, PG_NO_PARAMS))
 		return false;
 	if (!catalog_read(scope, r->session, CANONICAL, &base->before) ||
@@ -105,9 +126,8 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	    !(base->other_state = baseline_hash_other_state(scope, base, &base->start)))
 		return task_inherit(t, scope);
 	new_tables_pass_over(&base->start, args->new_tables.object);
-	for (struct table *table = base->start.all; table < base->start.end; table++)
-		if (table->kind == 'r' && !table->bookkeeping)
-			rows_save(&cmp, table);
+	if (!rows_save_all(&cmp, &base->start))
+		return false;
 	for (struct table *table = base->start.all; table < base->start.end; table++)
 		table->hides_rows = rows_are_hidden(&cmp, table);
 	if (t->error.code != E_NONE || !begin_trace(t, scope, base))

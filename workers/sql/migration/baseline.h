@@ -59,6 +59,13 @@ MUST_USE bool recipes_add(struct comparison *cmp);
 int64_t trace_changed_by(const struct comparison *cmp, const struct table *table, const char *part);
 int64_t trace_column_changed_by(const struct comparison *cmp, const struct table *table,
 				char aspect, const struct column *column);
+/* Returns the whole text of a statement, or NULL if the trace does not have it. */
+const char *trace_statement_text(const struct comparison *cmp, int64_t index);
+/*
+ * Returns the USING expression of the column's type change, or the column's name if there is none.
+ * Returns NULL if the statement does not change that column's type. The task owns the text.
+ */
+const char *conversion_find(struct task *t, const char *sql, const struct column *column);
 /* Returns a table's entry in the trace, or NULL. */
 json_object *trace_entry(const struct comparison *cmp, const struct table *table);
 /* Notes that the migration depends on a table's rows, which matters if the table was empty. */

@@ -12,7 +12,8 @@ struct table_change {
 	const struct table *now; /* NULL if it is gone */
 	bool same;		 /* `now` has the OID of `old`, and not only its name */
 	bool new_file;
-	int64_t lost; /* the number of rows lost; negative if unknown */
+	int64_t lost;		/* the number of rows lost; negative if unknown */
+	const int64_t *altered; /* by column, how many values differ; NULL if no key could tell */
 };
 
 /* Finds what became of a table, by its OID or else by its name. `losses` may be NULL. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
-#include "workers/sql/migration/pairing.h"
+#include "workers/sql/migration/matching.h"
 #include "workers/sql/migration/queries.h"
 #include "workers/sql/session/verbs.h"
 
@@ -160,23 +160,6 @@ static void add_sample(struct report *report, json_object *samples,
 	report->sample_bytes += strlen(json_text(sample));
 }
 
-/* Whether the columns of the old primary key are still the primary key, and so still unique. */
-static bool keeps_key(const struct table_change *change)
-{
-	int64_t further = 0;
-
-	for (const struct column *c = change->now->columns; c < change->now->columns_end; c++)
-		further += c->in_key;
-	for (const struct column *c = change->old->columns; c < change->old->columns_end; c++) {
-		const struct column *later = c->in_key ? successor_of(change, c) : NULL;
-
-		further -= later && later->in_key;
-		if (c->in_key && !(later && later->in_key))
-			return false;
-	}
-	return further == 0;
-}
-
 /* Reports a table as `named` if its rows have changed. One of `old` and `now` may be NULL. */
 static void compare_table(struct report *report, const struct table_change *change,
 			  const struct table *named)
@@ -189,7 +172,7 @@ static void compare_table(struct report *report, const struct table_change *chan
 			if (successor_of(change, c))
 				values = pair_columns(change->cmp->t, values, old, c,
 						      successor_of(change, c));
-		if (!keeps_key(change) || !pair_key(change, &key))
+		if (!matching_keeps_key(change) || !pair_key(change, &key))
 			key = values;
 	}
 	const PGresult *rows = rows_compare(change->cmp, old, now, key, values);

@@ -7,7 +7,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
 #include "ipc/sql/migration_file.h"
-#include "workers/sql/migration/timeline.h"
+#include "workers/sql/migration/probe.h"
 #include "workers/sql/run/fetch.h"
 #include "workers/sql/run/script.h"
 #include "workers/sql/session/hint.h"
@@ -104,26 +104,6 @@ static bool is_idle(const struct runner *r)
 	return PQtransactionStatus(r->session->conn) == PQTRANS_IDLE;
 }
 
-/* Takes a probe, and leaves the script's settings and transaction as they were. */
-static json_object *probe(struct task *t, const struct runner *r)
-{
-	PGconn *conn = r->session->conn;
-	const bool idle = is_idle(r);
-	json_object *found =
-		pg_command(t, conn,
-			   "%s; SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; "
-			   "SET LOCAL statement_timeout = 0",
-			   idle ? "BEGIN" : "SAVEPOINT pgsandbox_probe")
-			? timeline_probe(t, conn, r->timeline.trace, idle)
-			: NULL;
-
-	return found && pg_command(t, conn, "%s",
-				   idle ? "ROLLBACK"
-					: "ROLLBACK TO pgsandbox_probe; RELEASE pgsandbox_probe")
-		       ? found
-		       : NULL;
-}
-
 static void list_statement(struct runner *r, json_object *after)
 {
 	const struct step step = runner_step(r->kind, &r->statement);
@@ -137,7 +117,7 @@ static bool probe_before(struct task *t, struct runner *r)
 {
 	if (!r->timeline.trace || r->timeline.previous)
 		return true;
-	json_object *before = probe(t, r);
+	json_object *before = probe_take(t, r->session->conn, &r->timeline, NULL);
 
 	timeline_rebase(&r->timeline, before);
 	return before != NULL;
@@ -145,7 +125,9 @@ static bool probe_before(struct task *t, struct runner *r)
 
 static bool probe_after(struct task *t, struct runner *r)
 {
-	json_object *after = r->timeline.trace ? probe(t, r) : NULL;
+	const struct step step = runner_step(r->kind, &r->statement);
+	json_object *after =
+		r->timeline.trace ? probe_take(t, r->session->conn, &r->timeline, &step) : NULL;
 
 	list_statement(r, after);
 	return after || !r->timeline.trace;

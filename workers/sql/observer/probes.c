@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "ipc/base/text.h"
-#include "workers/pg/queries.h"
+#include "workers/sql/migration/probe.h"
 #include "workers/sql/observer/exchange.h"
 #include "workers/sql/observer/queries.h"
 
@@ -63,7 +63,8 @@ bool probes_mark(struct connection *c)
 	return exchange_flush(c, FOR_US, "2");
 }
 
-static json_object *probe(struct task *t, struct connection *c, bool all_tables, bool *committed)
+static json_object *probe(struct task *t, struct connection *c, const struct step *just_run,
+			  bool all_tables, bool *committed)
 {
 	if (!run(c, sql_probe_enter, PG_PARAMS(MARK, PROBE)))
 		return NULL;
@@ -71,12 +72,13 @@ static json_object *probe(struct task *t, struct connection *c, bool all_tables,
 
 	if (committed)
 		all_tables = *committed = !text_equal(entered[PINNED_SETTINGS], "t");
+	struct pg_params params;
+	const char *sql = probe_query(t, &c->timeline, just_run, all_tables, &params);
+
 	if (!text_equal(entered[PINNED_SETTINGS + 1], "t"))
-		prepare(c, PROBE, sql_migration_probe);
+		prepare(c, PROBE, sql);
 	wire_put_about(&c->server.out, 'C', 'P', MARK);
-	if (!execute(
-		    c, PROBE,
-		    PG_PARAMS(get_string(c->timeline.trace, "oids"), NULL, all_tables ? "t" : "f")))
+	if (!execute(c, PROBE, params))
 		return NULL;
 	json_object *found = timeline_parse(t, read_row(t, c, 1)[0]);
 
@@ -88,9 +90,10 @@ static json_object *probe(struct task *t, struct connection *c, bool all_tables,
 		       : NULL;
 }
 
-json_object *probes_take(struct task *t, struct connection *c, bool *committed)
+json_object *probes_take(struct task *t, struct connection *c, const struct step *just_run,
+			 bool *committed)
 {
-	return probe(t, c, false, committed);
+	return probe(t, c, just_run, false, committed);
 }
 
 /*
@@ -102,7 +105,8 @@ json_object *probes_take_between(struct task *t, struct connection *c, bool all_
 	if (!exchange_sync(c))
 		return NULL;
 	c->own_block = true;
-	json_object *found = run(c, "BEGIN", PG_NO_PARAMS) ? probe(t, c, all_tables, NULL) : NULL;
+	json_object *found =
+		run(c, "BEGIN", PG_NO_PARAMS) ? probe(t, c, NULL, all_tables, NULL) : NULL;
 
 	if (!found || !run(c, "COMMIT", PG_NO_PARAMS))
 		return NULL;

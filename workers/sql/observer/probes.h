@@ -10,10 +10,12 @@
 /* Leaves a mark that lasts as long as the open transaction, and does not count as a statement. */
 MUST_USE bool probes_mark(struct connection *c);
 /*
- * Probes in the open transaction. The task owns the result. If `committed` is given, it is set to
- * whether the transaction of the last mark has ended, and all tables are then described.
+ * Probes in the open transaction, after `just_run` or NULL. The task owns the result. If
+ * `committed` is given, it is set to whether the transaction of the last mark has ended, and all
+ * tables are then described.
  */
-MUST_USE json_object *probes_take(struct task *t, struct connection *c, bool *committed);
+MUST_USE json_object *probes_take(struct task *t, struct connection *c, const struct step *just_run,
+				  bool *committed);
 /*
  * Probes in a transaction of its own, while the client has none. The server will not hand in and
  * reset the session's counters before the client's next transaction ends.

@@ -52,7 +52,7 @@ bool step_prepare(struct connection *c, const char *sql)
 		if (!idle && runner_touches_no_table(&statement))
 			return true;
 		json_object *probe =
-			idle ? probes_take_between(&t, c, false) : probes_take(&t, c, NULL);
+			idle ? probes_take_between(&t, c, false) : probes_take(&t, c, NULL, NULL);
 
 		if (!probe)
 			return false;
@@ -92,7 +92,8 @@ static bool end_probed(struct connection *c, const struct statement *statement)
 	const bool is_code = text_equal(c->tag, "DO") || text_equal(c->tag, "CALL");
 	const bool marked = c->state == STATE_IMPLICIT && !text_equal(c->tag, "CLOSE CURSOR ALL");
 	bool committed = false;
-	json_object *probe = probes_take(&t, c, marked ? &committed : NULL);
+	const struct step step = runner_step(STEP_STATEMENT, statement);
+	json_object *probe = probes_take(&t, c, &step, marked ? &committed : NULL);
 
 	if (!probe)
 		return false;

@@ -190,6 +190,7 @@ static bool open_baseline(struct migration_check *check)
 
 	put_string(request, "timeZone", check->args.time_zone);
 	put(request, "newTables", json_object_get(check->args.new_tables.object));
+	put_string(request, "lockTimeout", check->args.lock_timeout);
 	put(request, "bookkeepingTables", json_object_get(check->args.bookkeeping.items));
 	if (!(check->baseline = sql_session_open(check->c, &check->args.run.selector)) ||
 	    !(check->evidence.start =

@@ -6,6 +6,7 @@
 #include "supervisor/front/tools/migration/acceptances.h"
 #include "supervisor/front/tools/migration/base.h"
 #include "supervisor/front/tools/migration/branch.h"
+#include "supervisor/front/tools/migration/causes.h"
 #include "supervisor/front/tools/migration/copies.h"
 #include "supervisor/front/tools/migration/fill.h"
 #include "supervisor/front/tools/migration/inputs.h"
@@ -40,6 +41,15 @@ static bool run_on_copies(struct migration_check *check)
 	}
 }
 
+static bool report(struct migration_check *check)
+{
+	struct evidence *evidence = &check->evidence;
+
+	evidence->findings = migration_merge_findings(&check->c->task, evidence->findings,
+						      get(evidence->up, "statements"));
+	return migration_report(check->c, &check->args, evidence);
+}
+
 static bool check_migration_run(struct call *c)
 {
 	struct migration_check check = { c, *(const struct migration_args *)c->args,
@@ -51,8 +61,7 @@ static bool check_migration_run(struct call *c)
 	    !migration_read_scripts(&check) || !migration_prepare_commands(&check) ||
 	    !migration_read_settings(&check) || !migration_check_acceptances(&check))
 		return false;
-	const bool passed = run_on_copies(&check) && migration_accept(&check) &&
-			    migration_report(c, &check.args, &check.evidence);
+	const bool passed = run_on_copies(&check) && migration_accept(&check) && report(&check);
 	const json_object *replaced = get(c->task.result, "replacedFiles");
 
 	/* Most errors come without the result, which would have said this. */
