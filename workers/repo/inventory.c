@@ -60,14 +60,19 @@ static bool turns_off(const struct repo *repo, const char *name, const char *key
 	return false;
 }
 
-/* Reads the markers of sqlx, Diesel and Flyway. migration_file.c reads those within a script. */
-static bool refuses_transaction(struct task *t, const struct repo *repo, const char *name,
-				const char *sql)
+/*
+ * Reads the markers of sqlx, Diesel and Flyway; migration_file.c reads those of other migrators.
+ * The first two then still send the script as one message, which Postgres runs in a transaction.
+ */
+static const char *read_marker(struct task *t, const struct repo *repo, const char *name,
+			       const char *sql)
 {
-	return text_starts(sql, "-- no-transaction") ||
-	       turns_off(repo, repo_join(t, repo_folder(t, name), "metadata.toml"),
-			 "run_in_transaction") ||
-	       turns_off(repo, task_printf(t, "%s.conf", name), "executeInTransaction");
+	if (text_starts(sql, "-- no-transaction") ||
+	    turns_off(repo, repo_join(t, repo_folder(t, name), "metadata.toml"),
+		      "run_in_transaction"))
+		return "message";
+	return turns_off(repo, task_printf(t, "%s.conf", name), "executeInTransaction") ? "none"
+											: NULL;
 }
 
 static bool add_file(const struct inventory *v, const char *name, const char *real, bool in_folder,
@@ -84,9 +89,8 @@ static bool add_file(const struct inventory *v, const char *name, const char *re
 
 	put_bool(file, "inFolder", in_folder);
 	put_bool(file, "isUndo", is_undo);
-	put_bool(file, "noTransaction",
-		 file_order_is_sql(name) &&
-			 refuses_transaction(&scope, v->repo, name, buf_str(&text)));
+	if (file_order_is_sql(name))
+		put_string(file, "transaction", read_marker(&scope, v->repo, name, buf_str(&text)));
 	put_string(file, "hash", hash_text(&text).hex);
 	return json_object_object_length(v->files) <= MAX_FILE_ENTRIES ||
 	       refuse(v->t, name, task_printf(v->t, "there are over %d files", MAX_FILE_ENTRIES));

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import venv
 from pathlib import Path
 
 import pytest
@@ -181,6 +182,20 @@ def test_a_lock_file_may_bring_migrations_so_the_command_runs(coded):
     assert (result["verdict"], result["findings"], result["command"]["exitCode"]) == ("pass", [], 0)
 
 
+@pytest.mark.slow
+def test_an_installed_project_does_not_bring_the_branch_into_the_base(repo):
+    """The virtualenv's .pth file leads to the checkout, as after `pip install -e .`."""
+    main = MIGRATOR.replace('pathlib.Path("db")', 'pathlib.Path(__file__).with_name("db")')
+    app = repo({"src/app/db/1_orders.py": f"SQL = {ORDERS!r}", "src/app/__main__.py": main,
+                "src/app/__init__.py": "", ".gitignore": "node_modules\n.env\n.venv\n",
+                ".env": "_migrations", "node_modules/lib/history.py": "TABLE = 'schema'"},
+               migrationCommand=[".venv/bin/python", "-m", "app"], migrationPaths=["src/app/db"])
+    venv.create(app.path / ".venv", system_site_packages=True, symlinks=True)
+    plant(next(app.path.glob(".venv/lib/*/site-packages")) / "app.pth", f"{app.path}/src\n")
+    app.write({"src/app/db/2_index.py": f"SQL = {INDEX!r}"})
+    assert [code for code, _ in found(app.check())] == [BLOCKING]
+
+
 CONCURRENTLY = "CREATE INDEX CONCURRENTLY by_total ON orders (total);\n"
 FORMATS = {
     "goose": {"db/2_a.sql": f"-- +goose Up\n{ADD}-- +goose Down\n{UNDO_ADD}",
@@ -207,21 +222,27 @@ def test_a_migrators_files_are_judged_without_running_it_again(repo, name):
     assert "public.orders.paid" in [each["key"] for each in first["schemaDiff"]["changes"]]
 
 
-SCAN = WAIT + "ALTER TABLE orders ADD paid int;\nUPDATE orders SET paid = 1 WHERE id % 3 = 0;\n"
+BACKFILL = "UPDATE orders SET paid = 1 WHERE id % 3 = 0;\n"
+SCAN = ADD + BACKFILL
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("files, blocks", [
-    ({"db/2_a.sql": SCAN}, True),
-    ({"db/2_a.sql": "-- no-transaction\n" + SCAN}, False),
-    ({"db/2_a/up.sql": SCAN, "db/2_a/down.sql": "-- nothing yet",
-      "db/2_a/metadata.toml": "run_in_transaction = false\n"}, False),
-    ({"db/V2__a.sql": SCAN, "db/V2__a.sql.conf": "executeInTransaction=false"}, False),
-    ({"db/2_a.sql": ADD, "db/3_b.sql": SCAN.splitlines()[-1]}, False)])
-def test_each_file_has_one_transaction_unless_it_is_marked(repo, files, blocks):
-    app = repo()
+@pytest.mark.parametrize("word, files, codes", [
+    ("any", {"db/2_a.sql": SCAN}, ["blocking_scan"]),
+    ("any", {"db/2_a.sql": ADD, "db/3_b.sql": BACKFILL}, []),
+    ("any", {"db/V2__a.sql": SCAN, "db/V2__a.sql.conf": "executeInTransaction=false"}, []),
+    ("sqlx", {"db/2_a.sql": CONCURRENTLY}, ["migration_failed"]),
+    ("sqlx", {"db/2_a.sql": "-- no-transaction\n" + CONCURRENTLY}, []),
+    ("diesel", {"db/2_a/up.sql": CONCURRENTLY, "db/2_a/down.sql": "-- nothing yet",
+                "db/2_a/metadata.toml": "run_in_transaction = false\n"}, []),
+    ("-database", {"db/2_a.up.sql": WAIT + CONCURRENTLY}, ["migration_failed"])])
+def test_each_file_gets_the_transaction_that_its_migrator_gives_it(repo, word, files, codes):
+    """`word` stands in the stored command, as it would in the real migrator's."""
+    app = repo({"db/1_orders.sql": ORDERS}, migrationCommand=["./migrate", word])
+    program(app.path / "migrate", "exec psql -Xq -f db/1_orders.sql")
+    app.commit()
     app.write(files)
-    assert [code for code, _ in found(app.check())] == ["blocking_scan"] * blocks
+    assert [code for code, _ in found(app.check(base="HEAD"))] == codes
 
 
 @pytest.mark.slow
@@ -307,6 +328,17 @@ def test_a_program_in_gits_configuration_is_confined(repo, tmp_path, tier):
     git(app.top, "config", "filter.mine.smudge", app.top / "filter")
     app.write({"db/2_add.sql": ADD})
     assert "read_yes_outside_no_write_no_socket_no" in app.refusal(**need(tier))["message"]
+
+
+@pytest.mark.slow
+def test_git_that_hangs_is_ended_and_leaves_nothing(repo, tmp_path):
+    app = repo({"db/1_orders.sql": ORDERS, ".gitattributes": "*.sql filter=mine\n"})
+    tmp = tmp_path / "tmp"
+    tmp.mkdir()
+    git(app.top, "config", "filter.mine.smudge", "sleep 600")
+    error = app.refusal("--timeout-seconds", "1", TMPDIR=tmp)
+    assert error["code"] == "command_timeout" and "Git took over 1 s" in error["message"]
+    wait_until(lambda: not list(tmp.iterdir()), "the base's tree is gone")
 
 
 @pytest.mark.slow

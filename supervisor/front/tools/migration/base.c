@@ -296,6 +296,10 @@ const char *migration_base_template(struct migration_check *check)
 	recipe.checkout = check->project.path;
 	const char *id = migrated_build(check->c, base, &recipe, &check->args.run.selector);
 
+	if (t->error.code == E_SPAWN_FAILED && check->branch.files)
+		task_default_hint(
+			t, "Install the migrator. Or remove migrationCommand from " PROJECT_PATH
+			   ", and pgsandbox applies the .sql files itself.");
 	if (!id && t->error.code != E_CANCELLED)
 		task_add_context(t, "building the template of %s", check->args.base);
 	return id;

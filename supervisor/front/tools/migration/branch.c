@@ -108,6 +108,31 @@ static const char *read_way_back(const struct migration_check *check, const json
 	return split_next(&splitter, true, &first) == SPLIT_END ? NULL : sql;
 }
 
+/* Returns how the stored migrator runs a file without markers, if its command shows which it is. */
+static const char *usual_transaction(const json_object *command)
+{
+	static const char *const always[] = { "diesel", "sqlx", "drizzle-kit", NULL };
+
+	for (size_t i = 0; i < json_count(command); i++)
+		if (text_in(basename(json_string_at(command, i)), always))
+			return "one";
+	/* golang-migrate */
+	return json_has_string(command, "-database") ? "message" : NULL;
+}
+
+/* A file's marker comes first, then the caller's input, and then the migrator's habit. */
+static void choose_transaction(struct migration_check *check, const struct migration_args *given,
+			       const json_object *file)
+{
+	const char *mode = get_string(file, "transaction");
+
+	if (!mode && !given->transaction_given)
+		mode = usual_transaction(check->project.migration_command);
+	check->args.transaction = mode ? text_equal(mode, "one") : given->transaction;
+	check->args.transaction_given = mode || given->transaction_given;
+	check->args.one_message = text_equal(mode, "message");
+}
+
 /*
  * A way back may fail, or leave other rows than production will have. So if another file follows,
  * it is tried on a side copy, and the copy itself gets only the migration.
@@ -136,15 +161,13 @@ static bool check_files(struct migration_check *check, struct total *total)
 
 	for (size_t i = 0; i < count; i++) {
 		const json_object *file = json_at(check->branch.files, i);
-		const bool is_marked = get_bool(file, "noTransaction");
 
 		migration_end_baseline(check);
 		check->evidence = (struct evidence){ task_array(t), task_array(t) };
 		check->branch.file = get_string(file, "file");
 		args->sql = get_string(check->new_files, check->branch.file);
 		args->down_sql = read_way_back(check, file);
-		args->transaction = given.transaction && !is_marked;
-		args->transaction_given = given.transaction_given || is_marked;
+		choose_transaction(check, &given, file);
 		if (!migration_read_scripts(check) || !check_file(check, i + 1 == count)) {
 			task_add_context(t, "%s", check->branch.file);
 			return false;

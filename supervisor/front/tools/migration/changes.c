@@ -24,18 +24,6 @@ static bool matches(const char *text, const char *const *patterns)
 	return false;
 }
 
-/* Seeds are listed in migrationPaths too, but never reach production. */
-static bool is_seed(const char *name)
-{
-	static const char *const patterns[] = { "*/seed/*",    "*/seeds/*",
-						"*/seeders/*", "*/fixtures/*",
-						"*/seed.*",    "*/seeds.*",
-						NULL };
-	AUTO_FREE char *path = xasprintf("/%s", name);
-
-	return matches(path, patterns);
-}
-
 /* Returns false for what migrators keep beside their migrations: notes, snapshots and checksums. */
 static bool is_code(const char *name)
 {
@@ -45,7 +33,7 @@ static bool is_code(const char *name)
 						"readme", "*.designer.cs", "*~",
 						"*.orig", "*.bak",	   NULL };
 
-	return !matches(basename(name), patterns) && !is_seed(name);
+	return !matches(basename(name), patterns);
 }
 
 static bool starts_with_version(const char *name)
@@ -62,6 +50,15 @@ static const char *last_folder(const char *name)
 	return at;
 }
 
+/* Seeds are listed in migrationPaths too, and are meant to be edited. */
+static bool is_seed(const char *name)
+{
+	static const char *const folders[] = { "seed/*", "seeds/*", "seeders/*", "fixtures/*", NULL };
+	static const char *const files[] = { "seed.*", "seeds.*", NULL };
+
+	return matches(last_folder(name), folders) || matches(basename(name), files);
+}
+
 /* Returns the end of a path that its migrator knows it by: 1_a.sql, or 1_a/up.sql. */
 static const char *identity(const char *name)
 {
@@ -75,7 +72,7 @@ bool changes_looks_like_migration(const char *name)
 	const char *file = basename(name);
 
 	/* Flyway's repeatable migrations are meant to be edited. Alembic's names are random. */
-	return is_code(name) && !text_starts(file, "R__") &&
+	return is_code(name) && !is_seed(name) && !text_starts(file, "R__") &&
 	       (starts_with_version(file_order_is_sql(name) ? identity(name) : file) ||
 		fnmatch("*" SIX_DIGITS "*", file, 0) == 0 ||
 		text_starts(last_folder(name), "versions/"));
@@ -105,7 +102,7 @@ static struct side read_side(struct task *t, const json_object *inventory, bool 
 		json_object_array_sort(names, by_version);
 	}
 	for (size_t i = 0; i < json_count(names); i++)
-		if (json_string_at(names, i) && !is_seed(json_string_at(names, i)))
+		if (json_string_at(names, i))
 			put_bool(side.migrations, json_string_at(names, i), true);
 	return side;
 }
@@ -183,8 +180,8 @@ static void find_altered(const struct side *before, const struct side *after,
 		const char *renamed = get_string(pairs, name);
 
 		(void)unused;
-		if (renamed ? text_equal(identity(name), identity(renamed))
-			    : text_equal(hash_of(before, name), hash_of(after, name)))
+		if (is_seed(name) || (renamed ? text_equal(identity(name), identity(renamed))
+			    : text_equal(hash_of(before, name), hash_of(after, name))))
 			continue;
 		json_object *entry = push_object(altered);
 
@@ -198,7 +195,7 @@ static void find_altered(const struct side *before, const struct side *after,
 static bool differs_besides(const struct side *one, const struct side *other, bool only_code)
 {
 	json_object_object_foreach(one->all, name, file) {
-		if (!get(one->migrations, name) && !get_bool(file, "isUndo") && !is_seed(name) &&
+		if (!get(one->migrations, name) && !get_bool(file, "isUndo") &&
 		    (!only_code || (get_bool(file, "inFolder") && is_code(name))) &&
 		    !text_equal(hash_of(one, name), hash_of(other, name)))
 			return true;
@@ -229,7 +226,7 @@ struct changes changes_find(struct task *t, const json_object *before, const jso
 
 		put_string(entry, "file", name);
 		put_string(entry, "downFile", get_string(ways_back, stem_of(t, name)));
-		put_bool(entry, "noTransaction", get_bool(get(new.all, name), "noTransaction"));
+		put_string(entry, "transaction", get_string(get(new.all, name), "transaction"));
 		changes.needs_migrator |= !file_order_is_sql(name);
 	}
 	/* A schema file or a lock file that changes along with new SQL files does not count. */

@@ -6,7 +6,7 @@
 
 /* The task owns the members. Names are relative to the repository. */
 struct changes {
-	json_object *added; /* an array of {file, downFile, noTransaction}, in the order to apply */
+	json_object *added;   /* an array of {file, downFile, transaction}, in the order to apply */
 	json_object *altered; /* merged migrations, as an array of {file, removed, renamedTo} */
 	bool has_merged;      /* the base has a migration, or a file that may be one */
 	/*

@@ -42,6 +42,7 @@ static bool run_sql(struct migration_check *check, struct run *run)
 	put_string(request, "sql", run->sql);
 	put_bool(request, "transaction", check->args.transaction);
 	put_bool(request, "transactionGiven", check->args.transaction_given);
+	put_bool(request, "oneMessage", check->args.one_message);
 	put_bool(request, "wayBack", run->compare_verb == VERB_BASELINE_DOWN);
 	const json_object *result = migration_ask(check, session, VERB_MIGRATE, request);
 
