@@ -66,6 +66,7 @@ const struct params migrate_params = PARAM_TABLE(migration_args,
 	SQL_PARAM,
 	{ PARAM("transaction", migration_args, transaction) },
 	{ PARAM("transactionGiven", migration_args, transaction_given) },
+	{ PARAM("oneMessage", migration_args, one_message) },
 	{ PARAM("wayBack", migration_args, way_back) });
 
 const struct params apply_file_params = PARAM_TABLE(migration_args,

@@ -32,8 +32,9 @@ struct migration_args {
 	const char *former_name;      /* under which it was applied; file_name if it never was */
 	struct object_arg new_tables; /* as keys, those that a branch's earlier files have made */
 	bool transaction_given;
-	bool way_back; /* run the Down half of a migrator's file */
-	bool failed;   /* the run that is being compared has failed */
+	bool way_back;	  /* run the Down half of a migrator's file */
+	bool failed;	  /* the run that is being compared has failed */
+	bool one_message; /* the migrator sends a script whole, and opens no transaction */
 };
 
 extern const struct params check_migration_params;

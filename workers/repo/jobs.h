@@ -31,7 +31,7 @@ MUST_USE bool sql_folder_read(struct task *t, const struct repo *repo, const cha
 /*
  * Puts into the task's result the `paths` that exist, their `files` as sql_folder_list() does, and
  * under `all` each file of any kind: its `hash`, whether it is `inFolder` or was named by itself,
- * whether it `isUndo`, and whether a marker outside its SQL says `noTransaction`.
+ * whether it `isUndo`, and a `transaction` of "none" or "message" if it is marked so.
  */
 MUST_USE bool inventory_list(struct task *t, const struct repo *repo, const struct hash_args *args);
 

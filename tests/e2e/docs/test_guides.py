@@ -22,7 +22,7 @@ VARYING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d
 
 ON_THE_MANAGED_CLUSTER = ["docs/first-steps/tutorial.md", "docs/guides/agents.md",
                           "docs/guides/copies.md", "docs/guides/test-suites.md",
-                          "docs/guides/generate.md",
+                          "docs/guides/generate.md", "docs/guides/branches.md",
                           "docs/guides/dedicated.md", "docs/guides/dumps.md",
                           "docs/guides/leases.md", "docs/guides/troubleshooting.md",
                           "docs/guides/capture.md", "docs/guides/worktrees.md",

@@ -323,9 +323,22 @@ static bool run_part(struct task *t, struct runner *r, const struct migration_pa
 	}
 }
 
+static bool has_several_statements(const struct migration_part *part)
+{
+	struct splitter splitter = split_begin(part->sql, part->len);
+	struct statement statement;
+	size_t count = 0;
+
+	while (count < 2 && split_next(&splitter, true, &statement) != SPLIT_END)
+		count++;
+	return count > 1;
+}
+
 static enum transaction_mode mode_of(const struct migration_part *part,
 				     const struct migration_args *args)
 {
+	if (part->mode == TRANSACTION_UNSTATED && args->one_message)
+		return has_several_statements(part) ? TRANSACTION_MESSAGE : TRANSACTION_NONE;
 	if (part->mode != TRANSACTION_UNSTATED || !args->transaction_given)
 		return part->mode;
 	return args->transaction ? TRANSACTION_ONE : TRANSACTION_NONE;
