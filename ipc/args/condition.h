@@ -19,8 +19,11 @@ struct condition {
 	const char *kind;
 	const char *table; /* as in a finding */
 	bool only;	   /* without the tables that inherit from it */
-	/* The columns that are read, their names in the SQL below, and a new type or "" for each */
-	struct strings_arg columns, aliases, types;
+	/*
+	 * For each column that is read: its name, or "" if it is new; its name in the SQL below; and
+	 * SQL for the value that the migration gives it, or "" if that stays.
+	 */
+	struct strings_arg columns, aliases, values;
 	const char *where;	 /* SQL, or NULL for every row */
 	struct strings_arg keys; /* SQL */
 	const char *parent;

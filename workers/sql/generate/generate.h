@@ -13,6 +13,8 @@ struct generate_options {
 	/* For a migration check: fill only empty tables, and report each one's `key` too. */
 	bool only_empty;
 	const json_object *except; /* tables to leave alone, as name or schema.name; may be NULL */
+	/* If this is set: only the tables that it names, those with triggers, and their parents. */
+	const char *named_in;
 };
 
 /*

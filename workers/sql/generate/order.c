@@ -1,6 +1,7 @@
 #include "workers/sql/generate/order.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "ipc/args/generate.h"
 #include "ipc/base/text.h"
@@ -88,11 +89,17 @@ static bool choose_named(struct generator *g)
 	return true;
 }
 
+static bool is_excepted(const struct generator *g, const struct gen_table *table)
+{
+	return table->left_alone || json_has_string(g->options->except, table->label) ||
+	       json_has_string(g->options->except, table->name);
+}
+
 static void choose_all(struct generator *g)
 {
 	for (struct gen_table *table = g->tables; table < g->tables + g->table_count; table++) {
-		if (table->left_alone || json_has_string(g->options->except, table->label) ||
-		    json_has_string(g->options->except, table->name))
+		if (is_excepted(g, table) || (g->options->named_in && !table->suspend &&
+					      !strcasestr(g->options->named_in, table->name)))
 			continue;
 		open_table(g, table);
 		/* Django's migrator keeps these in step with the models. */
@@ -144,7 +151,8 @@ static bool add_parents(struct generator *g, struct gen_table *table)
 		struct gen_table *parent = key->parent;
 
 		open_table(g, parent);
-		if (!g->options->tables || parent->named || parent->left_alone)
+		if (!(g->options->tables || (g->options->named_in && parent->existing == 0)) ||
+		    parent->named || is_excepted(g, parent))
 			continue;
 		int64_t rows = parents_needed(table, key) - parent->existing;
 

@@ -1,5 +1,6 @@
 /* Takes the baseline, before the migration has run. */
 #include "ipc/base/text.h"
+#include "workers/sql/migration/conditions.h"
 #include "workers/sql/migration/queries.h"
 #include "workers/sql/migration/rows.h"
 #include "workers/sql/migration/timeline.h"
@@ -119,7 +120,8 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	if (!pg_command(t, base->conn, "SET default_transaction_read_only = off") ||
 	    !set_time_zone(t, base->conn, args->time_zone) ||
 	    !set_lock_timeout(t, base->conn, args->lock_timeout) || !rows_begin(t, base->conn) ||
-	    !pg_query(t, base->conn, sql_baseline_begin, PG_NO_PARAMS))
+	    !pg_query(t, base->conn, sql_baseline_begin, PG_NO_PARAMS) ||
+	    !conditions_begin(t, base->conn))
 		return false;
 	if (!catalog_read(scope, r->session, CANONICAL, &base->before) ||
 	    !tables_read(scope, base->conn, base->bookkeeping, &base->start) ||

@@ -14,6 +14,8 @@ struct draft {
 	const struct table *old, *now;
 	json_object *entry, *request;
 	size_t new_columns; /* among those that it reads */
+	bool unknown_values; /* one of those has values that production cannot tell */
+	bool has_nulls; /* one of those is NULL in every row */
 	bool retyped;	    /* it reads a column whose values may now compare differently */
 };
 
@@ -70,11 +72,11 @@ static const PGresult *judge_type(const struct draft *d, const struct column *fi
 {
 	struct task *t = d->cmp->t;
 
-	return pg_query(t, d->cmp->base->conn, sql_conditions_of_type,
-			PG_PARAMS(task_decimal(t, first->type_oid), task_decimal(t, first->modifier),
-				  task_decimal(t, later->type_oid), task_decimal(t, later->modifier),
-				  conversion,
-				  is_plain_cast(conversion, later) ? later->quoted : NULL));
+	return pg_query(
+		t, d->cmp->base->conn, sql_conditions_of_type,
+		PG_PARAMS(task_decimal(t, first->type_oid), task_decimal(t, first->modifier),
+			  task_decimal(t, later->type_oid), task_decimal(t, later->modifier),
+			  conversion, is_plain_cast(conversion, later) ? later->quoted : NULL));
 }
 
 static struct draft begin_draft(struct comparison *cmp, const struct table *old, const char *name,
@@ -90,7 +92,7 @@ static struct draft begin_draft(struct comparison *cmp, const struct table *old,
 	put_string(d.request, "table", old->key);
 	put_array(d.request, "columns");
 	put_array(d.request, "aliases");
-	put_array(d.request, "types");
+	put_array(d.request, "values");
 	return d;
 }
 
@@ -102,12 +104,32 @@ static void describe(const struct draft *d, const char *kind, const char *sqlsta
 	put_string(d->entry, "offence", offence);
 }
 
-static void add_column(const struct draft *d, const struct column *first,
-		       const struct column *later, bool cast)
+static void add_column(const struct draft *d, const char *name, const char *alias, const char *value)
 {
-	push_string(get(d->request, "columns"), first->name);
-	push_string(get(d->request, "aliases"), later->name);
-	push_string(get(d->request, "types"), cast ? later->type : "");
+	push_string(get(d->request, "columns"), name);
+	push_string(get(d->request, "aliases"), alias);
+	push_string(get(d->request, "values"), value);
+}
+
+/* Unless a rewrite or a backfill has filled it, a new column has one value in all rows. */
+static bool add_new_column(struct draft *d, const struct column *later)
+{
+	struct task *t = d->cmp->t;
+
+	d->new_columns++;
+	if (!later || later->generated || d->old->kind == 'p' || get_bool(d->entry, "moot") ||
+	    !text_equal(d->old->file, d->now->file)) {
+		d->unknown_values = true;
+		return true;
+	}
+	const PGresult *row = pg_query(t, d->cmp->base->conn, sql_missing_value,
+				       PG_PARAMS(d->old->oid, task_decimal(t, later->number)));
+
+	if (PQntuples(row) == 0)
+		return row != NULL;
+	d->has_nulls |= pg_bool(row, 0, "is_null");
+	add_column(d, "", later->name, pg_text(row, 0, "value"));
+	return true;
 }
 
 /* Adds a column that a constraint reads. `by_value` is false if only its NULLs matter. */
@@ -116,10 +138,8 @@ static bool read_column(struct draft *d, int64_t number, bool by_value)
 	const struct column *first = column_numbered(d->old, number),
 			    *later = column_numbered(d->now, number);
 
-	if (!first || !later) {
-		d->new_columns++;
-		return true;
-	}
+	if (!first || !later)
+		return add_new_column(d, later);
 	const char *conversion = conversion_of(d, later);
 	bool cast = by_value && column_retyped(first, later);
 
@@ -134,13 +154,15 @@ static bool read_column(struct draft *d, int64_t number, bool by_value)
 		/* A value that always fits equals what it equalled, but may lack operators. */
 		cast = d->retyped || text_equal(get_string(d->entry, "sqlstate"), "23514");
 	}
-	add_column(d, first, later, cast);
+	add_column(d, first->name, later->name,
+		   cast ? task_printf(d->cmp->t, "%s::%s", first->quoted, later->type) : "");
 	return true;
 }
 
 static const char *from_clause(struct task *t, const struct table *table, bool only)
 {
-	return task_printf(t, "%s%s", only && table->has_children && table->kind == 'r' ? "ONLY " : "",
+	return task_printf(t, "%s%s",
+			   only && table->has_children && table->kind == 'r' ? "ONLY " : "",
 			   table->quoted);
 }
 
@@ -167,7 +189,8 @@ static bool finish_draft(const struct draft *d, const struct table *parent, cons
 /* Adds the other side of a foreign key. Returns it, or NULL if the baseline lacks some of it. */
 static const struct table *add_parent(const struct draft *d, const PGresult *rows, int row)
 {
-	const struct table *parent = tables_find(&d->cmp->base->start, pg_text(rows, row, "parent"));
+	const struct table *parent =
+		tables_find(&d->cmp->base->start, pg_text(rows, row, "parent"));
 	const json_object *numbers = pg_json(d->cmp->t, rows, row, "parent_columns");
 	json_object *names = put_array(d->request, "parentColumns");
 
@@ -193,6 +216,9 @@ static bool add_required_column(const struct draft *d, bool has_default)
 	if (has_default || d->old->rows > 0 || get_bool(d->entry, "moot"))
 		return true;
 	json_object_object_del(d->request, "where");
+	put_array(d->request, "columns");
+	put_array(d->request, "aliases");
+	put_array(d->request, "values");
 	put_bool(d->entry, "ifFailed", true);
 	put_string(d->entry, "offence",
 		   task_printf(d->cmp->t, "no value for the new column %s",
@@ -206,8 +232,11 @@ static void describe_rule(const struct draft *d, const char *kind, const char *n
 
 	if (text_equal(kind, "null"))
 		describe(d, "rows", "23502", task_printf(t, "a NULL %s", name));
-	else if (text_equal(kind, "check"))
-		describe(d, "rows", "23514", task_printf(t, "values that break the check %s", name));
+	else if (text_equal(kind, "check") || text_equal(kind, "unvalidated"))
+		describe(d, "rows", "23514",
+			 task_printf(t, "values that break the check %s", name));
+	else if (text_equal(kind, "bound") || text_equal(kind, "hash"))
+		describe(d, "rows", "23514", "a key outside the bounds of its partition");
 	else if (text_equal(kind, "foreign"))
 		describe(d, "orphans", "23503",
 			 task_printf(t, "no parent for the foreign key %s", name));
@@ -227,6 +256,7 @@ static bool add_rule(struct comparison *cmp, const PGresult *rows, int row)
 	const bool is_null = text_equal(kind, "null"), is_foreign = text_equal(kind, "foreign");
 
 	describe_rule(&d, kind, name);
+	put_bool(d.entry, "notValid", text_equal(kind, "unvalidated"));
 	put_bool(d.request, "only", pg_bool(rows, row, "only"));
 	if (pg_text(rows, row, "where"))
 		put_string(d.request, "where", pg_text(rows, row, "where"));
@@ -239,16 +269,21 @@ static bool add_rule(struct comparison *cmp, const PGresult *rows, int row)
 		return true;
 	if (is_null && d.new_columns > 0)
 		return add_required_column(&d, pg_bool(rows, row, "has_default"));
-	/* Then all rows are alike, and the copy's have shown the outcome. */
-	if (d.new_columns > 0 && d.new_columns == json_count(numbers) && !get_bool(d.entry, "moot"))
+	if (d.has_nulls && pg_bool(rows, row, "spares_nulls"))
 		return true;
+	/* Then all rows are alike, and the copy's have shown the outcome. */
+	put_bool(d.entry, "ifFailed",
+		 d.new_columns > 0 && d.new_columns == json_count(numbers) && !get_bool(d.entry, "moot"));
 	const struct table *parent = is_foreign ? add_parent(&d, rows, row) : NULL;
 
+	if (d.unknown_values)
+		return finish_draft(&d, NULL, "it reads a column that the migration fills");
+	if (is_foreign && !parent)
+		return finish_draft(&d, NULL, "what it refers to is new");
 	return finish_draft(&d, parent,
-			    d.new_columns > 0		    ? "it reads a new column"
-			    : is_foreign && !parent	    ? "what it refers to is new"
-			    : text_equal(kind, "exclusion") ? "it is an exclusion constraint"
-							    : NULL);
+			    text_equal(kind, "exclusion") || text_equal(kind, "hash")
+				    ? "there is no query for this kind of constraint"
+				    : NULL);
 }
 
 static bool add_new_type(struct comparison *cmp, const struct table *old,
@@ -258,7 +293,8 @@ static bool add_new_type(struct comparison *cmp, const struct table *old,
 	const struct draft d =
 		begin_draft(cmp, old, later->name, trace_column_changed_by(cmp, old, 'y', later));
 	const char *conversion = conversion_of(&d, later);
-	const PGresult *type = judge_type(&d, first, later, conversion ? conversion : later->quoted);
+	const PGresult *type =
+		judge_type(&d, first, later, conversion ? conversion : later->quoted);
 
 	if (!type || pg_bool(type, 0, "always_fits"))
 		return type != NULL;
@@ -266,7 +302,7 @@ static bool add_new_type(struct comparison *cmp, const struct table *old,
 		 task_printf(t, "a value of %s that cannot become %s", first->name, later->type));
 	if (!conversion)
 		return finish_draft(&d, NULL, "the statement that converts it was not seen");
-	add_column(&d, first, later, false);
+	add_column(&d, first->name, later->name, "");
 	if (pg_text(type, 0, "where"))
 		put_string(d.request, "where", pg_text(type, 0, "where"));
 	else
@@ -292,7 +328,8 @@ static void add_dropped(const struct comparison *cmp, const struct table *old,
 static bool read_table(struct comparison *cmp, const struct table *old)
 {
 	const struct table_change change = table_change_of(cmp, old, NULL);
-	bool changed = is_written_by(cmp, old, 0) || (change.now && !change.same) || change.new_file;
+	bool changed =
+		is_written_by(cmp, old, 0) || (change.now && !change.same) || change.new_file;
 
 	if (!change.now)
 		add_dropped(cmp, old, NULL);
@@ -303,7 +340,8 @@ static bool read_table(struct comparison *cmp, const struct table *old)
 			add_dropped(cmp, old, c);
 		else if (!later)
 			changed = true;
-		else if (column_retyped(c, later) && !old->root && !add_new_type(cmp, old, c, later))
+		else if (column_retyped(c, later) && !old->root &&
+			 !add_new_type(cmp, old, c, later))
 			return false;
 	}
 	if (changed)

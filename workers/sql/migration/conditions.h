@@ -16,7 +16,8 @@ MUST_USE bool conditions_begin(struct task *t, PGconn *conn);
  *               column, the start of the `sqlstate` that breaking it gives, and what an offending
  *               row does, in `offence`. If it can be counted, it has `countSql`, and in `request` a
  *               struct condition; otherwise `reason`. `moot` says that the migration changed the
- *               rows first, and `ifFailed` that it holds only if a run failed on it.
+ *               rows first, `notValid` that only a later UPDATE of a row would fail, and
+ *               `ifFailed` that it holds only if a run failed on it.
  *   changed     as keys, the tables whose rows or types the migration changed
  *   dropped     the columns and whole tables that it dropped while they had no rows
  */

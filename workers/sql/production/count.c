@@ -30,10 +30,9 @@ static const char *find_table(struct task *t, const struct session *s, const cha
 		return NULL;
 	if (PQntuples(row) == 0 || pg_text(row, 0, "lacks")) {
 		put_bool(t->result, "absent", true);
-		return give_up(t, PQntuples(row) == 0
-					  ? task_printf(t, "it has no table %s", key)
-					  : task_printf(t, "its %s has no column %s", key,
-							pg_text(row, 0, "lacks")));
+		return give_up(t, PQntuples(row) == 0 ? task_printf(t, "it has no table %s", key)
+						      : task_printf(t, "its %s has no column %s",
+								    key, pg_text(row, 0, "lacks")));
 	}
 	if (s->masked && pg_bool(row, 0, "derived"))
 		return give_up(t, "it is masked, and a partition, a materialized view or a "
@@ -77,9 +76,17 @@ static bool is_about_a_row(const struct condition *c, const char *sqlstate)
 	bool converts = false;
 
 	/* Such a column gets its type by a plain cast, where the migration may do better. */
-	for (size_t i = 0; i < json_count(c->types.items); i++)
-		converts |= !text_blank(json_string_at(c->types.items, i));
+	for (size_t i = 0; i < json_count(c->values.items); i++)
+		converts |= !text_blank(json_string_at(c->values.items, i));
 	return !converts && (text_starts(sqlstate, "22") || text_starts(sqlstate, "23"));
+}
+
+/* Uses the extended protocol, in which the server takes only one statement. */
+static const PGresult *execute(struct task *t, const struct session *s, const char *prefix,
+			       const char *sql)
+{
+	return pg_own(t, PQexecParams(s->conn, task_printf(t, "%s%s " PG_OWN_MARK, prefix, sql), 0,
+				      NULL, NULL, NULL, NULL, 0));
 }
 
 static bool run(struct task *t, const struct session *s, const struct condition *c, const char *sql)
@@ -91,9 +98,10 @@ static bool run(struct task *t, const struct session *s, const struct condition 
 						 : checks.error.message);
 		return true;
 	}
-	/* The extended protocol takes only one statement. */
-	const PGresult *row = pg_own(t, PQexecParams(s->conn, task_printf(t, "%s " PG_OWN_MARK, sql),
-						     0, NULL, NULL, NULL, NULL, 0));
+	/* A query that cannot even be planned, as for a label that an enum lacks, says nothing. */
+	const PGresult *plan = execute(t, s, "EXPLAIN ", sql);
+	const bool planned = PQresultStatus(plan) == PGRES_TUPLES_OK;
+	const PGresult *row = planned ? execute(t, s, "", sql) : plan;
 	const char *sqlstate = PQresultErrorField(row, PG_DIAG_SQLSTATE);
 	int64_t count = 0;
 
@@ -106,7 +114,7 @@ static bool run(struct task *t, const struct session *s, const struct condition 
 	}
 	if (!sqlstate || PQstatus(s->conn) != CONNECTION_OK)
 		return fail(t, E_CONNECTION_FAILED, "the connection to the source was lost");
-	if (is_about_a_row(c, sqlstate))
+	if (planned && is_about_a_row(c, sqlstate))
 		put_bool(t->result, "some", true);
 	else
 		give_up(t, describe_state(t, sqlstate));
@@ -123,6 +131,10 @@ static bool count(struct task *t, const struct session *s, struct condition c)
 		parent = find_table(t, s, c.parent ? c.parent : "", true, c.parent_columns.items);
 	if (!table || !parent)
 		return t->error.code == E_NONE;
+	/* A conversion is in the migration's own words, whose names need not have a schema. */
+	if (!s->masked && !pg_command(t, s->conn, "SET LOCAL search_path TO %s",
+				      s->search_path ? s->search_path : "DEFAULT"))
+		return false;
 	return run(t, s, &c, count_query(t, s->conn, &c, table, parent));
 }
 
@@ -133,7 +145,8 @@ bool verb_count_offenders(struct task *t, struct request *r)
 	/* With row_security off, a policy gives an error and not a low count. */
 	const bool counted =
 		catalog_begin(t, s, LOCK_WAIT_LONG) &&
-		pg_command(t, s->conn, "SET LOCAL row_security = off; SET LOCAL enable_seqscan = on") &&
+		pg_command(t, s->conn,
+			   "SET LOCAL row_security = off; SET LOCAL enable_seqscan = on") &&
 		count(t, s, *(const struct condition *)r->args);
 
 	PQclear(PQexec(s->conn, "ROLLBACK"));

@@ -2,7 +2,7 @@
 
 #include "ipc/base/text.h"
 
-/* Returns the table, with its columns named and typed as the condition's SQL expects them. */
+/* Returns the table, with its columns named and converted as the condition's SQL expects them. */
 static const char *row_source(struct task *t, PGconn *conn, const struct condition *c,
 			      const char *table)
 {
@@ -12,14 +12,13 @@ static const char *row_source(struct task *t, PGconn *conn, const struct conditi
 	for (size_t i = 0; i < json_count(c->columns.items); i++) {
 		const char *name = json_string_at(c->columns.items, i),
 			   *alias = json_string_at(c->aliases.items, i),
-			   *type = json_string_at(c->types.items, i);
+			   *value = json_string_at(c->values.items, i);
+		const bool same = text_blank(value) && (!alias || text_equal(alias, name));
 
-		buf_join(&list, ", ", pg_name(t, conn, name));
-		if (!text_blank(type))
-			buf_printf(&list, "::%s", type);
-		if (alias && !text_equal(alias, name))
-			buf_printf(&list, " AS %s", pg_name(t, conn, alias));
-		differs |= !text_blank(type) || (alias && !text_equal(alias, name));
+		buf_join(&list, ", ", text_blank(value) ? pg_name(t, conn, name) : value);
+		if (!same)
+			buf_printf(&list, " AS %s", pg_name(t, conn, alias ? alias : name));
+		differs |= !same;
 	}
 	return differs ? task_printf(t, "(SELECT %s FROM %s) t", list.data, table)
 		       : task_printf(t, "%s t", table);

@@ -96,8 +96,8 @@ bool masked_count_rewrite(struct task *t, struct condition *c)
 	if ((!text_equal(c->kind, "rows") && !text_equal(c->kind, "duplicates")) ||
 	    json_count(c->aliases.items) != json_count(c->columns.items))
 		return false;
-	for (size_t i = 0; i < json_count(c->types.items); i++)
-		if (!text_blank(json_string_at(c->types.items, i)))
+	for (size_t i = 0; i < json_count(c->values.items); i++)
+		if (!text_blank(json_string_at(c->values.items, i)))
 			return false;
 	for (size_t i = 0; i < json_count(c->keys.items); i++) {
 		const char *text = json_string_at(c->keys.items, i);

@@ -6,7 +6,7 @@
 #include "workers/sql/session/verbs.h"
 
 enum {
-	TRIALS = 3
+	TRIALS = 3 /* so that the median is what the least and the most leave */
 };
 
 static const struct {
@@ -31,10 +31,10 @@ static int64_t now_ns(void)
 	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-/* Adds the picoseconds that each unit took, in the quickest and in the slowest trial. */
+/* Adds the picoseconds that each unit took, in the quickest and in the median trial. */
 static bool measure(struct task *t, PGconn *conn, const char *sql, int64_t units, json_object *rate)
 {
-	int64_t least = INT64_MAX, most = 0;
+	int64_t least = INT64_MAX, most = 0, sum = 0;
 
 	for (int trial = 0; trial < TRIALS; trial++) {
 		const int64_t before_ns = now_ns();
@@ -46,14 +46,16 @@ static bool measure(struct task *t, PGconn *conn, const char *sql, int64_t units
 		if (!pg_command(t, conn, "%s", sql))
 			return false;
 		const int64_t whole_ns = now_ns() - start_ns;
+		const int64_t work_ns = MAX(whole_ns - round_trip_ns, whole_ns / 2);
 
-		least = MIN(least, MAX(whole_ns - round_trip_ns, whole_ns / 4));
-		most = MAX(most, whole_ns);
+		least = MIN(least, work_ns);
+		most = MAX(most, work_ns);
+		sum += work_ns;
 		if (!pg_command(t, conn, "ROLLBACK TO trial"))
 			return false;
 	}
 	put_int(rate, "least", least * 1000 / MAX(units, 1));
-	put_int(rate, "most", most * 1000 / MAX(units, 1));
+	put_int(rate, "median", (sum - least - most) * 1000 / MAX(units, 1));
 	return true;
 }
 

@@ -41,25 +41,28 @@ static double at_least(const json_object *rates, const json_object *size, const 
 	return text_equal(work, "index") ? index : seconds_for(rates, "scanRow", "least", rows);
 }
 
-/* The most: keys of random text, a scan that joins for a foreign key, and a write to every row. */
+/* The most: keys of random text, a check that costs as much as the scan, and a write to every row.
+ */
 static double at_most(const json_object *rates, const json_object *size, const char *work)
 {
 	const int64_t rows = get_int(size, "rows"), bytes = get_int(size, "dataBytes");
 	const double indexes = (double)get_int(size, "indexes");
-	const double scan = seconds_for(rates, "scanRow", "most", rows) +
-			    seconds_for(rates, "scanByte", "most", bytes);
-	const double index = scan + seconds_for(rates, "textIndexRow", "most", rows) *
+	const double scan = seconds_for(rates, "scanRow", "median", rows) +
+			    seconds_for(rates, "scanByte", "median", bytes);
+	const double index = scan + seconds_for(rates, "textIndexRow", "median", rows) *
 					    MAX(1, bits_of(rows) / bits_of(get_int(rates, "rows")));
-	const double written = seconds_for(rates, "rewriteByte", "most", bytes);
+	const double written = seconds_for(rates, "rewriteByte", "median", bytes);
 
 	if (text_equal(work, "scan"))
-		return scan + seconds_for(rates, "orderedIndexRow", "most", rows);
+		return 2 * scan;
+	if (text_equal(work, "join"))
+		return scan + seconds_for(rates, "orderedIndexRow", "median", rows);
 	if (text_equal(work, "index"))
 		return index;
 	if (text_equal(work, "rewrite"))
-		return seconds_for(rates, "rewriteRow", "most", rows) + written + indexes * index;
+		return seconds_for(rates, "rewriteRow", "median", rows) + written + indexes * index;
 	/* Adding to an index row by row costs more than building it. */
-	return seconds_for(rates, "updateRow", "most", rows) + written + 2 * indexes * index;
+	return seconds_for(rates, "updateRow", "median", rows) + written + 2 * indexes * index;
 }
 
 struct seconds estimate_seconds(const json_object *rates, const json_object *size, const char *work)

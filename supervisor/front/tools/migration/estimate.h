@@ -8,8 +8,9 @@ struct seconds {
 	double min, max;
 };
 
-/* `work` is rewrite, index or scan; anything else counts as a write to some or all of the rows. */
-struct seconds estimate_seconds(const json_object *rates, const json_object *size, const char *work);
+/* `work` is rewrite, index, scan or join; anything else is a write to some or all rows. */
+struct seconds estimate_seconds(const json_object *rates, const json_object *size,
+				const char *work);
 /* Returns {min, max}, rounded outwards to two digits or to a millisecond. The caller owns it. */
 json_object *estimate_to_json(struct seconds range) NEVER_NULL;
 

@@ -5,25 +5,69 @@
 
 #include "ipc/base/text.h"
 
+#define MAX_SEARCHED_BYTES MIB(1)
+
 enum {
 	/* After so many failures, the next copy gets no generated rows at all. */
 	MAX_FAILURES = 4
 };
+
+/* Returns all of the migration's SQL; or NULL if some of it is a command's, or it is very long. */
+static const char *whole_text(const struct migration_check *check)
+{
+	const struct migration_args *args = &check->args;
+	AUTO_BUF struct buf text = { 0 };
+
+	if (args->down_command.items || !(args->sql || (check->branch.files && check->new_files)))
+		return NULL;
+	buf_printf(&text, "%s\n%s", args->sql ? args->sql : "", args->down_sql ? args->down_sql : "");
+	if (check->new_files) {
+		json_object_object_foreach(check->new_files, name, file) {
+			if (name && file)
+				buf_join(&text, "\n", json_object_get_string(file));
+		}
+	}
+	return text.len <= MAX_SEARCHED_BYTES ? task_strdup(&check->c->task, text.data) : NULL;
+}
+
+/* Notes the tables that got rows, and their partitions, each with its table's schema.name. */
+static void note_filled(struct fill *fill, const json_object *report)
+{
+	for (size_t i = 0; i < json_count(get(report, "tables")); i++) {
+		const json_object *table = json_at(get(report, "tables"), i);
+
+		if (get_string(table, "key") && get_string(table, "table"))
+			put_string(fill->tables, get_string(table, "key"),
+				   get_string(table, "table"));
+	}
+	for (size_t i = 0; i < json_count(get(report, "partitions")); i++) {
+		const json_object *partition = json_at(get(report, "partitions"), i);
+		const char *key = get_string(partition, "key"),
+			   *root = get_string(partition, "root");
+
+		if (key && root && get(fill->tables, root))
+			put_string(fill->tables, key, get_string(fill->tables, root));
+	}
+	put_all(fill->ever, fill->tables);
+}
 
 bool migration_fill(struct migration_check *check)
 {
 	struct task *t = &check->c->task;
 	struct fill *fill = &check->fill;
 
+	check->demands = task_array(t);
 	fill->tables = task_object(t);
-	if (!fill->first)
-		*fill = (struct fill){ fill->tables, fill->tables, task_array(t), task_array(t),
+	fill->report = NULL;
+	if (!fill->ever)
+		*fill = (struct fill){ fill->tables, task_object(t), task_array(t), task_array(t),
 				       !check->args.fill };
 	if (fill->off)
 		return true;
 	struct sql_session *session = sql_session_open(check->c, &check->args.run.selector);
 	json_object *request = task_object(t), *except = put_array(request, "except");
 
+	put_string(request, "sql", fill->all ? NULL : whole_text(check));
 	push_all(except, fill->except);
 	push_all(except, check->args.bookkeeping.items);
 	const json_object *report =
@@ -33,13 +77,8 @@ bool migration_fill(struct migration_check *check)
 		link_close(&session->link);
 	if (!report)
 		migration_explain_step(check, "filling", "the copy's empty tables");
-	for (size_t i = 0; i < json_count(get(report, "tables")); i++) {
-		const json_object *table = json_at(get(report, "tables"), i);
-
-		if (get_string(table, "key") && get_string(table, "table"))
-			put_string(fill->tables, get_string(table, "key"),
-				   get_string(table, "table"));
-	}
+	note_filled(fill, report);
+	fill->report = report;
 	return report != NULL;
 }
 
@@ -63,7 +102,7 @@ static bool is_in_name(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-static bool has_word(const char *text, const char *word)
+bool name_occurs(const char *text, const char *word)
 {
 	for (const char *at = text; at && word && word[0] && (at = strcasestr(at, word)); at++)
 		if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(word)]))
@@ -71,10 +110,12 @@ static bool has_word(const char *text, const char *word)
 	return false;
 }
 
-bool failure_names(const json_object *failure, const char *name)
+bool failure_names_table(const json_object *failure, const char *table)
 {
-	return has_word(get_string(failure, "message"), name) ||
-	       has_word(get_string(failure, "sql"), name);
+	const char *dot = strchr(table, '.'), *name = dot ? dot + 1 : table;
+
+	return name_occurs(get_string(failure, "message"), name) ||
+	       name_occurs(get_string(failure, "sql"), name);
 }
 
 /* Whether no rows could have made a difference: a hundred of them do not use up the time. */
@@ -102,13 +143,34 @@ static bool except_named(struct fill *fill, const json_object *failure)
 	const size_t before = json_count(fill->except);
 
 	json_object_object_foreach(fill->tables, key, value) {
-		const char *label = json_object_get_string(value), *dot = strchr(label, '.');
+		const char *label = json_object_get_string(value);
 
 		(void)key;
-		if (dot && failure_names(failure, dot + 1))
+		if (failure_names_table(failure, label))
 			push_string(fill->except, label);
 	}
 	return json_count(fill->except) > before;
+}
+
+/* Whether the migration used the rows of a table that was not filled since it did not name it. */
+static bool reached_further(const struct migration_check *check)
+{
+	const json_object *unfilled = get(check->fill.report, "unfilled");
+	json_object *tried = task_object(&check->c->task);
+
+	put_all(tried, check->fill.ever);
+	for (size_t i = 0; i < json_count(unfilled); i++)
+		if (get_string(json_at(unfilled, i), "table"))
+			put_bool(tried, get_string(json_at(unfilled, i), "table"), true);
+	for (size_t i = 0; i < json_count(check->evidence.gaps); i++) {
+		const json_object *gap = json_at(check->evidence.gaps, i);
+
+		if (text_equal(get_string(gap, "code"), gap_codes[GAP_EMPTY_TABLE]) &&
+		    get_bool(gap, "preventsPass") && get_string(gap, "table") &&
+		    !get(tried, get_string(gap, "table")))
+			return true;
+	}
+	return false;
 }
 
 bool migration_refill(struct migration_check *check)
@@ -119,6 +181,8 @@ bool migration_refill(struct migration_check *check)
 	const bool repeats = failure && count > 0 &&
 			     is_same_failure(failure, json_at(fill->failures, count - 1));
 
+	if (!failure && get_bool(fill->report, "partial") && reached_further(check))
+		return fill->all = true;
 	if (repeats)
 		json_object_array_del_idx(fill->failures, count - 1, 1);
 	if (!failure || json_object_object_length(fill->tables) == 0 || is_beyond_rows(failure))

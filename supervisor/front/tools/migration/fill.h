@@ -14,7 +14,9 @@ MUST_USE bool migration_fill(struct migration_check *check);
  * Otherwise check->fill.failures are now those that only generated rows caused.
  */
 bool migration_refill(struct migration_check *check);
-/* Whether a failure's message or statement has this name as a whole word, in any case. */
-bool failure_names(const json_object *failure, const char *name);
+/* Whether a text has a name as a whole word, in any case. Either may be NULL. */
+bool name_occurs(const char *text, const char *word);
+/* Whether a failure's message or statement has the name of a table, given as schema.name. */
+bool failure_names_table(const json_object *failure, const char *table);
 
 #endif

@@ -1,4 +1,5 @@
-/* depends_on_data: whether production's rows meet the conditions that the migration puts on them. */
+/* depends_on_data: whether production's rows meet the conditions that the migration puts on them.
+ */
 #include <inttypes.h>
 
 #include "ipc/base/text.h"
@@ -40,9 +41,11 @@ static int rate_match(const json_object *failure, const json_object *condition)
 	const int64_t statement = get_int(failure, "statementIndex");
 	const char *sqlstate = get_string(failure, "sqlstate");
 	const bool here = statement > 0 && statement == get_int(condition, "statementIndex");
-	const bool named = text_has_word(get_string(failure, "message"), get_string(condition, "name"));
+	const bool named =
+		name_occurs(get_string(failure, "message"), get_string(condition, "name"));
 
 	if (!finding_is(failure, F_MIGRATION_FAILED) || get(condition, "failure") ||
+	    get_bool(condition, "notValid") ||
 	    !json_object_equal(get(failure, "file"), get(condition, "file")) ||
 	    (sqlstate && !text_starts(sqlstate, text_or_empty(condition, "sqlstate"))))
 		return 0;
@@ -105,8 +108,9 @@ static void report_uncounted(const struct production *p, const json_object *cond
 	else if (get_bool(condition, "moot"))
 		return;
 	else if (production_left_empty(p, table))
-		add_finding(p, condition, "warning",
-			    task_printf(&p->check->c->task, "%s. It was tried with no rows.", lead));
+		add_finding(
+			p, condition, "warning",
+			task_printf(&p->check->c->task, "%s. It was tried with no rows.", lead));
 	else if (get(p->check->fill.tables, table) && get(condition, "request"))
 		put_bool(add_finding(p, condition, "note",
 				     task_printf(&p->check->c->task,
@@ -116,21 +120,27 @@ static void report_uncounted(const struct production *p, const json_object *cond
 			 "generatedRows", true);
 }
 
-/* Reports the offending rows that production has. `count` is 0 if it is only known that some do. */
-static void report_offenders(const struct production *p, const json_object *condition,
-			     int64_t count)
+static const char *phrase_offenders(struct task *t, const json_object *condition, int64_t count)
 {
-	struct task *t = &p->check->c->task;
-	const char *rows = task_printf(
+	return task_printf(
 		t, "%s of %s %s %s",
 		count == 0 ? "at least one row"
 			   : task_printf(t, "%" PRId64 " row%s", count, count == 1 ? "" : "s"),
 		get_string(condition, "table"), count > 1 ? "have" : "has",
 		text_or_empty(condition, "offence"));
+}
+
+/* Reports the offending rows that production has. `count` is 0 if it is only known that some do. */
+static void report_offenders(const struct production *p, const json_object *condition,
+			     int64_t count)
+{
+	struct task *t = &p->check->c->task;
+	const char *rows = phrase_offenders(t, condition, count);
 	json_object *finding;
 
 	if (!get_bool(condition, "moot"))
-		finding = add_finding(p, condition, "error", task_printf(t, "Would fail: %s.", rows));
+		finding =
+			add_finding(p, condition, "error", task_printf(t, "Would fail: %s.", rows));
 	else if (get(condition, "failure"))
 		finding = add_finding(p, condition, "warning",
 				      task_printf(t,
@@ -150,12 +160,14 @@ static void add_gap(const struct production *p, const json_object *condition,
 		    const json_object *answer)
 {
 	json_object *gaps = p->check->evidence.gaps;
-	/* What production lacks has no rows, and what was never countable is no fault of the source. */
-	const bool prevents_pass =
-		answer && !get_bool(answer, "absent") && !get_bool(condition, "moot");
+	/* What production lacks has no rows, and what was never countable is no fault of the
+	 * source. */
+	const bool prevents_pass = answer && !get_bool(answer, "absent") &&
+				   !get_bool(condition, "moot") && !get_bool(condition, "notValid");
 
 	gap_add(gaps, GAP_NOT_COUNTED, get_string(condition, "table"), prevents_pass,
-		task_printf(&p->check->c->task, "The rows of %s that have %s were not counted%s: %s.",
+		task_printf(&p->check->c->task,
+			    "The rows of %s that have %s were not counted%s: %s.",
 			    get_string(condition, "table"), text_or_empty(condition, "offence"),
 			    answer ? " in the source" : "",
 			    text_or_empty(answer ? answer : condition, "reason")));
@@ -164,7 +176,67 @@ static void add_gap(const struct production *p, const json_object *condition,
 
 static bool is_empty_in_production(const struct production *p, const char *table)
 {
-	return get_bool(get(p->sizes, table), "exact") && get_int(get(p->sizes, table), "rows") == 0;
+	return get_bool(get(p->sizes, table), "exact") &&
+	       get_int(get(p->sizes, table), "rows") == 0;
+}
+
+/* Returns the place of the breaks_running_code that the copy's offending rows gave, or SIZE_MAX. */
+static size_t find_breakage(const json_object *findings, const json_object *condition)
+{
+	for (size_t i = 0; i < json_count(findings); i++) {
+		const json_object *finding = json_at(findings, i);
+
+		if (finding_is(finding, F_BREAKS_RUNNING_CODE) && get(finding, "countSql") &&
+		    json_object_equal(get(finding, "table"), get(condition, "table")) &&
+		    json_object_equal(get(finding, "file"), get(condition, "file")) &&
+		    (get(finding, "column")
+			     ? json_object_equal(get(finding, "column"), get(condition, "name"))
+			     : name_occurs(get_string(finding, "message"),
+					   get_string(condition, "name"))))
+			return i;
+	}
+	return SIZE_MAX;
+}
+
+/*
+ * Offending rows can also break the application and not the migration: a NOT VALID check refuses
+ * their next UPDATE, and NULLs show that it writes them. Production's count replaces the copy's.
+ */
+static void judge_breakage(const struct production *p, const json_object *condition,
+			   const json_object *answer)
+{
+	json_object *findings = p->check->evidence.findings;
+	const size_t place = find_breakage(findings, condition);
+	json_object *finding = place == SIZE_MAX ? NULL : json_at(findings, place);
+	const int64_t count = get_int(answer, "count");
+	const bool is_guess = get_bool(finding, "generatedRows");
+
+	if (count > 0 && get_bool(condition, "notValid") && !get_bool(condition, "moot")) {
+		const char *message =
+			task_printf(&p->check->c->task,
+				    "In production, %s. It is NOT VALID, but any UPDATE of such a "
+				    "row will fail.",
+				    phrase_offenders(&p->check->c->task, condition, count));
+
+		finding = finding ? finding : add_finding(p, condition, "warning", message);
+		put_string(finding, "code", finding_codes[F_BREAKS_RUNNING_CODE]);
+		put_string(finding, "message", message);
+	}
+	if (finding && count > 0 &&
+	    !(get_bool(condition, "notValid") && get_bool(condition, "moot"))) {
+		put_int(finding, "count", count);
+		if (is_guess && !get_bool(condition, "notValid"))
+			put_string(finding, "message",
+				   task_printf(
+					   &p->check->c->task, "%s In production, %s.",
+					   get_string(finding, "message"),
+					   phrase_offenders(&p->check->c->task, condition, count)));
+		json_object_object_del(finding, "generatedRows");
+	} else if (is_guess && get(answer, "count") && count == 0) {
+		json_object_array_del_idx(findings, place, 1);
+	} else if (is_guess) {
+		put_string(finding, "code", finding_codes[F_DEPENDS_ON_DATA]);
+	}
 }
 
 static bool judge_condition(struct production *p, const json_object *condition)
@@ -177,7 +249,11 @@ static bool judge_condition(struct production *p, const json_object *condition)
 		return true;
 	if (p->session && request && !(answer = production_ask(p, VERB_COUNT_OFFENDERS, request)))
 		return false;
-	if (get_int(answer, "count") > 0 || get_bool(answer, "some")) {
+	judge_breakage(p, condition, answer);
+	if (get_bool(condition, "notValid")) {
+		if (p->session && !get(answer, "count"))
+			add_gap(p, condition, answer);
+	} else if (get_int(answer, "count") > 0 || get_bool(answer, "some")) {
 		report_offenders(p, condition, get_int(answer, "count"));
 	} else if (get(answer, "count")) {
 		/* The migration's own changes may have made the rows that offended. */
@@ -198,7 +274,7 @@ static void report_failure(const struct production *p, const json_object *failur
 	const char *table = NULL;
 	bool cleared = true;
 
-	json_object_object_foreach(p->check->fill.first, key, label) {
+	json_object_object_foreach(p->check->fill.ever, key, label) {
 		if (!production_left_empty(p, key))
 			continue;
 		cleared &= is_empty_in_production(p, key);

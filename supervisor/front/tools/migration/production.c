@@ -58,7 +58,7 @@ bool production_left_empty(const struct production *p, const char *table)
 {
 	const struct fill *fill = &p->check->fill;
 
-	return table && get(fill->first, table) && !get(fill->tables, table);
+	return table && get(fill->ever, table) && !get(fill->tables, table);
 }
 
 /* Says of the findings that count or compare rows, if those were made up. */

@@ -24,7 +24,7 @@ MUST_USE bool migration_judge_by_production(struct migration_check *check);
  */
 MUST_USE const json_object *production_ask(struct production *p, enum verb verb,
 					   json_object *request);
-/* Whether a table had generated rows on the first copy, and none on the last. */
+/* Whether a table had generated rows on an earlier copy, and none on the last. */
 bool production_left_empty(const struct production *p, const char *table);
 
 /* offenders.c: adds depends_on_data, for the rows that break or may break a new constraint. */

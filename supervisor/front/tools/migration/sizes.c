@@ -80,7 +80,7 @@ static json_object *tables_of_interest(const struct production *p)
 		for (size_t k = 0; k < json_count(conditions); k++)
 			add_key(set, get_string(json_at(conditions, k), "table"));
 	}
-	json_object_object_foreach(check->fill.first, key, label) {
+	json_object_object_foreach(check->fill.ever, key, label) {
 		if (label && production_left_empty(p, key))
 			add_key(set, key);
 	}
@@ -162,12 +162,15 @@ static const json_object *measure_rates(struct migration_check *check)
 static void put_estimate(const struct production *p, const json_object *rates, json_object *finding)
 {
 	const json_object *others = tables_worked_on(p, finding);
-	struct seconds range =
-		estimate_seconds(rates, get(p->sizes, work_table(finding)), work_of(finding));
+	/* A scan of several tables, as for a foreign key, also has to match their rows. */
+	const bool joins =
+		text_equal(work_of(finding), "scan") && json_object_object_length(others) > 1;
+	struct seconds range = estimate_seconds(rates, get(p->sizes, work_table(finding)),
+						joins ? "join" : work_of(finding));
 
 	json_object_object_foreach(others, key, value) {
 		if (value && get(p->sizes, key) && !text_equal(key, work_table(finding)))
-			range.max += estimate_seconds(rates, get(p->sizes, key), "scan").max;
+			range.max += estimate_seconds(rates, get(p->sizes, key), "join").max;
 	}
 	put(finding, "estimatedSeconds", estimate_to_json(range));
 }

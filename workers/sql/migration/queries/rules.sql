@@ -1,14 +1,19 @@
 -- What the tables demand of their rows. A view, so that the baseline can keep its first rows, and
--- conditions.sql can tell which are new. `part` is as in a probe. `definition` has no name in it.
+-- conditions.sql can tell which are new. `part` is as in a probe, but has v for a check that is NOT
+-- VALID. `definition` has no name in it.
 CREATE TEMPORARY VIEW rules AS
 SELECT * FROM (
     SELECT attrelid AS "table", 'n' || attnum AS part, NULL AS definition
     FROM pg_attribute WHERE attnotnull AND attnum > 0 AND NOT attisdropped
   UNION ALL
-    SELECT conrelid, 'k' || oid,
-           concat_ws(' ', conkey, confrelid, confkey, confmatchtype,
+    SELECT oid, 'p', NULL FROM pg_class WHERE relispartition AND relkind IN ('r', 'p')
+  UNION ALL
+    SELECT conrelid, CASE WHEN convalidated THEN 'k' ELSE 'v' END || oid,
+           concat_ws(' ', convalidated, conkey, confrelid, confkey, confmatchtype,
                      regexp_replace(conbin::text, ' :location -?\d+', '', 'g'))
-    FROM pg_constraint WHERE contype IN ('c', 'f') AND convalidated AND conrelid <> 0
+    FROM pg_constraint k
+    WHERE contype = 'f' AND convalidated OR
+          contype = 'c' AND (convalidated OR to_jsonb(k) ->> 'conenforced' IS DISTINCT FROM 'false')
   UNION ALL
     SELECT indrelid, 'i' || indexrelid,
            concat_ws(' ', indisunique, indnkeyatts, indkey, indcollation,
