@@ -100,7 +100,6 @@ LATERAL (
                  'ENABLE ' || CASE state WHEN 'A' THEN 'ALWAYS ' ELSE '' END || what
           FROM (SELECT tgrelid, format('TRIGGER %I', tgname), tgenabled FROM pg_trigger g
                 WHERE tgrelid = ANY (tree.oids)
-                  AND tgname <> 'pgsandbox_write' -- a migration check's, which only watches
                   AND (NOT tgisinternal OR tgconstraint = 0 OR
                        (SELECT contype = 't' FROM pg_constraint WHERE oid = g.tgconstraint))
                 UNION ALL
