@@ -31,7 +31,8 @@ INSERT INTO events VALUES (1, 1), (2, 2);
 PRODUCTION = f'''
 INSERT INTO teams VALUES (1), (2);
 INSERT INTO users
-    SELECT n, CASE WHEN n > 312 THEN n END, greatest(n, 4), CASE WHEN n <= 5 THEN 9 WHEN n > 9 THEN 1 END,
+    SELECT n, CASE WHEN n > 312 THEN n END, greatest(n, 4),
+           CASE WHEN n <= 5 THEN 9 WHEN n > 9 THEN 1 END,
            CASE WHEN n <= 6 THEN -40000 ELSE 30 END, CASE WHEN n <= 7 THEN '{SECRET}' ELSE '1' END,
            CASE WHEN n <= 8 THEN 99.995 ELSE 99.994 END, CASE WHEN n <= 9 THEN 'bad' ELSE 'ok' END,
            CASE WHEN n = 1 THEN current_date END, n
@@ -99,7 +100,8 @@ def seeded(agent):
 
 
 def found(result, code="depends_on_data"):
-    return [each for each in result["findings"] if each["code"] == code]
+    return [{**first, **each} for first in result["findings"] if first["code"] == code
+            for each in [first, *first.get("related", [])]]
 
 
 def uncounted(result):
@@ -276,7 +278,8 @@ def test_small_tables_of_the_project_count_unless_the_source_differs(seeded, tmp
     (tmp_path / ".pgsandbox/project.json").write_text('{"smallTables": ["users", "public.teams"]}')
 
     def severities(sql, **inputs):
-        result = check(seeded, repoPath=str(tmp_path), transaction=False, sql=LOCK_2S + sql, **inputs)
+        result = check(seeded, repoPath=str(tmp_path), transaction=False, sql=LOCK_2S + sql,
+                       **inputs)
         return {each["table"]: each["severity"] for each in result["findings"]}
 
     assert severities("CREATE INDEX ON users (age); CREATE INDEX ON teams (id);"
