@@ -119,6 +119,7 @@ const char *const gap_codes[GAP_COUNT + 1] = {
 	[GAP_INNER_COMMITS] = "inner_commits",
 	[GAP_HIDDEN_ROWS] = "hidden_rows",
 	[GAP_EMPTY_TABLE] = "empty_table",
+	[GAP_NOT_COUNTED] = "not_counted",
 	[GAP_TIME_ZONE] = "time_zone",
 	[GAP_TRANSACTION] = "transaction",
 	[GAP_COMMAND_STATEMENTS] = "command_statements",

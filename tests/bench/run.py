@@ -13,6 +13,7 @@ import traceback
 
 import command
 import dedicated
+import estimates
 import generate
 import leases
 import lifecycle
@@ -50,6 +51,7 @@ ROWS = {
     "generate": generate.million_rows,
     "check-tables": migration.many_tables,
     "check-rows": migration.million_rows,
+    "estimates": estimates.hold,
     "schema": schema.growth,
     "subset": subset.growth,
     "scale": scale.crowded,

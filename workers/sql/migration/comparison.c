@@ -4,6 +4,7 @@
 
 #include "ipc/base/text.h"
 #include "workers/sql/migration/baseline.h"
+#include "workers/sql/migration/conditions.h"
 #include "workers/sql/migration/queries.h"
 #include "workers/sql/migration/timeline.h"
 #include "workers/sql/schema/bookkeeping.h"
@@ -248,6 +249,8 @@ bool verb_baseline_up(struct task *t, struct request *r)
 	put_int(t->result, "statementCount", get_int(cmp.trace, "statementCount"));
 	diff_put_by_object(t, &base->before, &base->after, put_object(t->result, "schemaDiff"));
 	put_bookkeeping(&cmp);
+	if (!conditions_find(&cmp))
+		return false;
 	new_tables_put(&cmp);
 	return args->failed || find_no_change(&cmp);
 }

@@ -23,7 +23,8 @@ static bool shows_no_value(enum verb verb)
 	return verb == VERB_DESCRIBE_SCHEMA || verb == VERB_DESCRIBE_TABLE ||
 	       verb == VERB_LIST_TABLES || verb == VERB_LIST_DATABASES || verb == VERB_DIGEST ||
 	       verb == VERB_TABLE_BLOAT || verb == VERB_INDEX_SUGGESTIONS ||
-	       verb == VERB_READ_STATISTICS;
+	       verb == VERB_READ_STATISTICS || verb == VERB_READ_SIZES ||
+	       verb == VERB_COUNT_OFFENDERS;
 }
 
 bool source_admit_verb(struct task *t, const struct session *s, enum verb verb)

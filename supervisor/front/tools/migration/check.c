@@ -38,6 +38,10 @@ json_object *migration_ask(struct migration_check *check, struct sql_session *se
 	call_release_reply(check->c);
 	push_all(check->evidence.findings, get(result, "findings"));
 	push_all(check->evidence.gaps, get(result, "notChecked"));
+	if (get_typed(result, "demands", json_type_object)) {
+		put_string(get(result, "demands"), "file", check->branch.file);
+		push(check->demands, json_object_get(get(result, "demands")));
+	}
 	return result;
 }
 

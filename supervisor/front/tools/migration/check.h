@@ -9,10 +9,12 @@
 /* The rows that were generated for the copy. fill.c keeps this from one copy to the next. */
 struct fill {
 	json_object *tables;   /* those of this copy that have generated rows, as keys */
-	json_object *first;    /* those of the first copy */
+	json_object *ever;     /* those of this copy and of earlier ones */
 	json_object *except;   /* an array of the tables to leave empty */
 	json_object *failures; /* the findings of the runs that failed on earlier copies */
 	bool off;	       /* this copy gets no rows */
+	bool all; /* it gets rows also in the tables that the migration does not name */
+	const json_object *report; /* the SQL worker's, for this copy */
 };
 
 /* What `base` has found to check. */
@@ -33,6 +35,8 @@ struct migration_check {
 	struct buf trace; /* passed between the baseline session and the session that runs SQL */
 	struct evidence evidence;
 	struct fill fill;
+	/* For each migration on this copy, its `file` and the result of conditions_find(). */
+	json_object *demands;
 	/* With `base`, the repository as it was there: a temporary tree, for commands too. */
 	const struct project *base_project;
 	struct branch branch;

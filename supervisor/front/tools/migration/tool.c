@@ -22,6 +22,8 @@ static bool run_on_copies(struct migration_check *check)
 
 	if (check->branch.files && json_count(check->branch.files) == 0)
 		return migration_run_branch(check); /* with nothing to run, it needs no copy */
+	if (!migration_try_source(check))
+		return false;
 	for (;;) {
 		struct check_copy copy;
 
