@@ -29,10 +29,24 @@ static size_t line_at(struct cursor *cursor, const char *place)
 	return cursor->line;
 }
 
-/* Returns what follows "pgsandbox:" at the start of a comment, or NULL. */
-static const char *after_address(const char *comment)
+/* Returns a comment's text, with plain spaces for the no-break ones that some editors insert. */
+static char *comment_text(const char *comment)
 {
-	const char *at = comment + strspn(comment, "- \t");
+	struct buf text = { 0 };
+
+	for (const char *at = comment; *at && *at != '\r' && *at != '\n'; at++) {
+		const bool is_space = at[0] == '\xc2' && at[1] == '\xa0';
+
+		buf_add_char(&text, (char)(is_space ? ' ' : *at));
+		at += is_space;
+	}
+	return buf_take(&text);
+}
+
+/* Returns what follows "pgsandbox:" at the start of a comment's text, or NULL. */
+static char *after_address(char *text)
+{
+	char *at = text + strspn(text, "- \t");
 
 	if (strncasecmp(at, ADDRESS, strlen(ADDRESS)) != 0)
 		return NULL;
@@ -47,10 +61,10 @@ static void find_directives(struct reader *r, const char *from, const char *end)
 	struct splitter s = { from, end, end, NULL };
 
 	for (const char *comment; from < end && (comment = split_next_comment(&s, true));) {
-		const struct directive found = { after_address(comment),
-						 line_at(&r->comment_place, comment) };
+		const struct directive found = { comment, line_at(&r->comment_place, comment) };
+		AUTO_FREE char *text = comment_text(comment);
 
-		if (found.text)
+		if (after_address(text))
 			buf_add(&r->directives, &found, sizeof(found));
 	}
 }
@@ -103,7 +117,7 @@ static void attach_directives(struct task *t, const struct outline *outline)
 				       ? next - 1
 			       : next < end ? next
 					    : NULL;
-		d->text = text_trim(task_printf(t, "%.*s", (int)strcspn(d->text, "\r\n"), d->text));
+		d->text = text_trim(after_address(task_own(t, comment_text(d->text), free)));
 	}
 }
 

@@ -229,7 +229,7 @@ static const char *in_bytes(struct task *t, int64_t size)
 	static const char *const units[] = { "bytes", "kB", "MB", "GB", "TB" };
 	size_t unit = 0;
 
-	for (; size >= 10 * 1024 && unit + 1 < COUNT_OF(units); unit++)
+	for (; size >= (int64_t)KIB(10) && unit + 1 < COUNT_OF(units); unit++)
 		size = size / 1024 + (size % 1024 >= 512);
 	return task_printf(t, "%" PRId64 " %s", size, units[unit]);
 }

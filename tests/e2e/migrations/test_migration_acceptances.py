@@ -36,7 +36,7 @@ def store(repo, **settings):
 def test_a_comment_accepts_the_findings_of_its_own_statement(shop):
     result = check(shop, sql=f"""{LOCK_2S}
         -- pgsandbox: accept data_loss notes moved to the archive
-        --PGSandbox : Accept  breaks_running_code: no code reads it
+        --\xa0PGSandbox : Accept\xa0 breaks_running_code: no code reads it
         {DROP};
         {INDEX}; -- pgsandbox: accept blocking_index_build orders is small
         CREATE INDEX ON history (version);
@@ -119,7 +119,8 @@ def test_rewriting_the_project_keeps_its_settings_for_checks(site, tmp_path):
                 "smallTables": ["a"], "lockTimeout": "5s", "appCommand": ["make", "test"]}
     store(tmp_path, **settings)
     site.mcp.ok("prepare_for_repo", repoPath=str(tmp_path), migrationCommand=["make"])
-    assert json.loads((tmp_path / ".pgsandbox/project.json").read_text()).items() >= settings.items()
+    rewritten = json.loads((tmp_path / ".pgsandbox/project.json").read_text())
+    assert rewritten.items() >= settings.items() and rewritten["migrationCommand"] == ["make"]
 
 
 @pytest.mark.slow
