@@ -95,6 +95,12 @@ const char *phrase_origin(struct task *t, const json_object *finding)
 	return task_printf(t, " (statement %" PRId64 "%s)", index, inferred ? ", inferred" : "");
 }
 
+/* Returns a member of a result, unless the result lists files, each of which has its own. */
+static const json_object *own_part(const json_object *result, const char *key)
+{
+	return json_count(get(result, "files")) > 0 ? NULL : get(result, key);
+}
+
 const char *phrase_rollback(struct task *t, const json_object *result)
 {
 	static const struct {
@@ -105,7 +111,7 @@ const char *phrase_rollback(struct task *t, const json_object *result)
 		{ "reapplied", "applied again", "NOT applied again" },
 		{ "columnOrderChanged", "columns in another order", NULL },
 	};
-	const json_object *rollback = get(result, "rollback");
+	const json_object *rollback = own_part(result, "rollback");
 	const size_t with_extra_rows = json_count(get(rollback, "extraRows"));
 	AUTO_BUF struct buf text = { 0 };
 
@@ -124,7 +130,7 @@ const char *phrase_rollback(struct task *t, const json_object *result)
 
 const char *phrase_schema(struct task *t, const json_object *result)
 {
-	const json_object *diff = get(result, "schemaDiff");
+	const json_object *diff = own_part(result, "schemaDiff");
 	const char *counts = diff_view_counts(t, diff);
 
 	return !counts && get_typed(diff, "changeCounts", json_type_object) ? "unchanged" : counts;

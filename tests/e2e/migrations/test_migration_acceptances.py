@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from cases.shop import ADD, INDEX, LOCK_2S, check, codes
+from cases.shop import ADD, INDEX, LOCK_2S, SCHEMA, SEED, check, codes
+from support.confinement import checkout, plant
 
 DROP = "ALTER TABLE orders DROP note"
 
@@ -175,3 +176,23 @@ def test_findings_past_the_listed_ones_are_accepted_too(shop):
     result = check(shop, sql=lock + scan * 1005, accept=["blocking_scan it is small"],
                    ignore=["no_change"])
     assert (result["verdict"], result["acceptedCount"]) == ("pass", 1005)
+
+
+@pytest.mark.slow
+def test_a_branch_that_its_own_migrator_runs(site, tmp_path):
+    """The new migration is code, which runs a file of SQL too."""
+    plant(tmp_path / "db/1.psql", SCHEMA + SEED)
+    plant(tmp_path / "Makefile", "all:\n\tpsql -Xq1 -f $(lastword $(sort $(wildcard db/*.psql)))")
+    store(tmp_path, migrationPaths=["db"], migrationCommand=["make"], lockTimeout="2s", accept=[
+        {"code": "data_loss", "file": "db/2.psql", "table": "history", "reason": "unused"},
+        {"code": "data_loss", "file": "db/1.psql", "reason": "merged long ago"}])
+    checkout(tmp_path)
+    plant(tmp_path / "db/2.psql", "\\i db/2.up.sql\nTRUNCATE history; TRUNCATE orders;")
+    plant(tmp_path / "db/2.up.sql", f"-- pgsandbox: accept blocking_index_build small\n{INDEX};")
+    plant(tmp_path / "db/3.down.sql", INDEX)
+    result = site.home.envelope("check-migration", "--base", "main", cwd=tmp_path)["result"]
+    assert reasons(result) == [("data_loss", "public.history", "project", "unused"),
+                               ("blocking_index_build", "public.orders", "comment", "small")]
+    assert result["acceptedFindings"][1]["file"] == "db/2.up.sql"
+    assert [(each["code"], each["table"]) for each in result["findings"]] == [
+        ("data_loss", "public.orders")]

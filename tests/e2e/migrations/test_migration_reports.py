@@ -2,12 +2,12 @@
 import json
 import re
 import subprocess
-import textwrap
 from xml.etree import ElementTree
 
 import pytest
 
-from cases.shop import ADD, INDEX, LOCK_2S, ROUTES, SCHEMA, SEED, UNDO_ADD, check, codes
+from cases.shop import ADD, INDEX, LOCK_2S, ROUTES, SCHEMA, SEED, check, codes
+from support.confinement import plant
 from support.harness import BIN_DIR, BUILD, ROOT, TIMEOUT, check_stderr, on_terminal
 
 GUIDE = (ROOT / "docs/guides/migrations.md").read_text()
@@ -40,7 +40,7 @@ def test_other_forms_on_a_terminal(site, shop):
 
 @pytest.mark.slow
 def test_the_guide_s_first_steps(home):
-    script = re.search(r"```sh\n(.*?)```", GUIDE, re.DOTALL)[1].rstrip() + " --format report"
+    script = re.search(r"```sh\n(id=.*?)```", GUIDE, re.DOTALL)[1].rstrip() + " --format report"
     done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, timeout=TIMEOUT,
                           env=home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin"}))
     check_stderr(done.stderr)
@@ -143,46 +143,32 @@ def test_long_reports_say_what_they_cut(site):
     assert "... and 5 more findings" in shown
 
 
-MAKEFILE = """
-PSQL = psql -Xq -v ON_ERROR_STOP=1
-migrate:
-\t$(PSQL) -c 'CREATE TABLE IF NOT EXISTS schema_migrations (version text)'
-\tfor f in migrations/*.up; do \\
-\t\t$(PSQL) -Atc 'TABLE schema_migrations' | grep -qx $$f || \\
-\t\t$(PSQL) -1 -f $$f -c "INSERT INTO schema_migrations VALUES ('$$f')" || exit; done
-seed:
-\t$(PSQL) -f seed.sql
-rollback:
-\t$(PSQL) -1 -f migrations/2.down -c "DELETE FROM schema_migrations WHERE version ~ '2'"
-"""
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("up, down, status, said", [
-    (ADD, UNDO_ADD, 0, "PASS"), (INDEX, "DROP INDEX orders_total", 1, "`blocking_index_build`")])
-def test_the_guide_s_ci_job(site, tmp_path, up, down, status, said):
-    repo, summary = tmp_path / "repo", tmp_path / "summary.md"
-    (repo / "migrations").mkdir(parents=True)
-    env = site.home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin",
-                                 "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": summary})
+def test_the_guide_s_ci_job(site, tmp_path):
+    """The line of the job, and the guide's two ways to accept what it finds."""
+    env = site.home.environment({"PATH": f"{BUILD}:{BIN_DIR}:/usr/bin:/bin"})
+    line = re.search(r"- run: (.*)", GUIDE)[1]
+    accepted = re.search(r"```sql\n(.*?)```", GUIDE, re.DOTALL)[1]
+    settings = json.loads(re.search(r"```json\n(.*?)```", GUIDE, re.DOTALL)[1])
 
-    def step(script):
-        done = subprocess.run(["bash", "-ec", script], cwd=repo, env=env, capture_output=True,
+    def step(script, files):
+        for name, text in files.items():
+            plant(tmp_path / name, text)
+        done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=env, capture_output=True,
                               text=True, timeout=TIMEOUT, stdin=subprocess.DEVNULL)
         check_stderr(done.stderr)
-        return done.returncode, done.stderr
+        return done.returncode, done.stdout
 
-    for files in ({"Makefile": MAKEFILE, "seed.sql": SEED, "migrations/1.up": SCHEMA},
-                  {"migrations/2.up": LOCK_2S + up, "migrations/2.down": down}):
-        for name, text in files.items():
-            (repo / name).write_text(text)
-        assert step("git init -q; git add .; "
-                    "git -c user.name=a -c user.email=a@example.org commit -qm a") == (0, "")
-    build, run = map(textwrap.dedent, re.findall(r"run: \|\n((?: {10}.*\n)+)", GUIDE))
-    built, errors = step(build)
-    assert built == 0, errors
-    checked, errors = step(run)
-    site.mcp.ok("delete_template", templateName="base")
-    assert checked == status, errors + summary.read_text()
-    assert summary.read_text().startswith("### Migration check: ") and said in summary.read_text()
-    assert "**Rollback:** schema restored, data restored, applied again\n" in summary.read_text()
+    assert step("git init -q; pgsandbox init; git add .; "
+                "git -c user.name=a -c user.email=a@example.org commit -qm a; "
+                "git update-ref refs/remotes/origin/main HEAD",
+                {"migrations/1_shop.sql": SCHEMA + SEED})[0] == 0
+    stored = json.loads((tmp_path / ".pgsandbox/project.json").read_text())
+    assert step(line, {}) == (0, "PASS: no findings, and no new migration\n")
+    status, log = step(line, {"migrations/2_note.sql": "\n" + accepted.splitlines()[-1],
+                              ".pgsandbox/project.json": json.dumps({**stored, **settings})})
+    assert status == 1 and log.startswith("::error file=migrations/2_note.sql,line=2,title=data_l")
+    status, log = step(line, {"migrations/2_note.sql": accepted})
+    assert status == 0 and log.endswith("\nPASS: no open findings in 1 statement (2 accepted)\n")
+    status, log = step(line, {"migrations/3_empty.sql": "TRUNCATE orders"})
+    assert status == 1 and log.startswith("::error file=migrations/3_empty.sql,line=1,")

@@ -259,7 +259,8 @@ static bool is_complete(const struct migration_check *check)
 		if (text_equal(get_string(json_at(gaps, i), "code"), gap_codes[GAP_NOT_REACHED]))
 			return false;
 	/* A branch with no migration is not the one to tidy project.json. */
-	return !check->new_files || json_object_object_length(check->new_files) > 0;
+	return !check->new_files || check->args.sql ||
+	       json_object_object_length(check->new_files) > 0;
 }
 
 bool migration_accept(struct migration_check *check)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "ipc/sql/file_order.h"
 #include "supervisor/front/tools/migration/command_files.h"
 
 struct locator {
@@ -79,12 +80,24 @@ static void add_files(const struct locator *l, const json_object *files)
 	}
 }
 
+/* Returns whether a script holds only a way back, whose statements a migration may well repeat. */
+static bool is_way_back(const struct locator *l, const struct script *script)
+{
+	static const char *const no_siblings[] = { NULL };
+	const char *slash = strrchr(script->name, '/');
+
+	return script == l->given_down ||
+	       file_order_is_undo(slash ? slash + 1 : script->name, no_siblings);
+}
+
 static void index_by_text(const struct locator *l)
 {
 	for (size_t i = 0; i < l->scripts->count; i++) {
 		const struct script *script = &l->scripts->all[i];
 
-		for (size_t n = 0; script != l->given_down && n < script->outline.up_count; n++) {
+		if (is_way_back(l, script))
+			continue;
+		for (size_t n = 0; n < script->outline.up_count; n++) {
 			const struct outline_statement *statement = script->outline.up[n];
 			const char *key = statement_key(l->t, statement->text, statement->len);
 			const bool is_first = !get(l->by_key, key);
