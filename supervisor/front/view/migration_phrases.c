@@ -255,6 +255,8 @@ static bool has_count(const json_object *object, const char *key)
 
 const char *phrase_size(struct task *t, const json_object *finding)
 {
+	const char *other = get_string(finding, "workTable");
+	const bool is_other = other && !text_equal(other, get_string(finding, "table"));
 	const json_object *range = get(finding, "estimatedSeconds");
 	const double least = json_object_get_double(get(range, "min")),
 		     most = json_object_get_double(get(range, "max"));
@@ -270,7 +272,8 @@ const char *phrase_size(struct task *t, const json_object *finding)
 			 most < 1 ? "estimated at under a second"
 				  : task_printf(t, "estimated at %s to %s", in_time(t, least),
 						in_time(t, most)));
-	return text.len > 0 ? task_printf(t, "In production: %s.", text.data)
+	return text.len > 0 ? task_printf(t, "In production%s: %s.",
+					  is_other ? task_printf(t, ", %s", other) : "", text.data)
 	       : calls > 0  ? task_printf(t, "Calls: %s.", with_commas(t, calls))
 			    : NULL;
 }

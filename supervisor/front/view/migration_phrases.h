@@ -17,9 +17,6 @@ const char *phrase_schema(struct task *t, const json_object *result);
 const char *phrase_file_outcome(struct task *t, const json_object *file);
 /* Says how many findings there are beyond the first `shown`; NULL if there are none. */
 const char *phrase_more_findings(struct task *t, const json_object *result, size_t shown);
-/* Gives the size of a finding's table, how long the work takes, or how often a query runs; or NULL.
- */
-const char *phrase_size(struct task *t, const json_object *finding);
 /* Returns the line on which to show a finding: the first, if it has none. */
 int64_t phrase_line(const json_object *finding);
 
@@ -35,6 +32,8 @@ const char *phrase_statement(struct task *t, const json_object *result, const js
 const char *phrase_ignored(struct task *t, const json_object *result);
 /* Returns the last lines of the output of a command that failed. */
 const char *phrase_output(struct task *t, const json_object *result);
+/* Gives the size of a finding's table and how long the work takes, or how often a query runs. */
+const char *phrase_size(struct task *t, const json_object *finding);
 /* Returns "FILE:LINE" or "FILE", for a finding or a gap. */
 const char *phrase_place(struct task *t, const json_object *finding);
 
