@@ -327,8 +327,9 @@ const struct error_kind error_kinds[E_COUNT] = {
 				      .workflow = true },
 	[E_MIGRATION_CHECK_FAILED] = { "migration_check_failed", "workflow",
 				       "The verdict of check_migration is one that failOn refuses.",
-				       "Read the findings in the result. Pass a code in ignore to "
-				       "accept it.",
+				       "Read the findings in the result. If one is meant, accept "
+				       "it "
+				       "with a reason.",
 				       .workflow = true },
 	[E_CONNECTION_FAILED] = { "postgres_connection_failed", "postgres",
 				  "The server cannot be reached, or the connection was lost.",

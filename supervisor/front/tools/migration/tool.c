@@ -82,7 +82,7 @@ const struct tool tool_check_migration = {
 		"changed.",
 	.result = "`verdict`, `findings`, `notChecked`, `rollback`, `statements`, `schemaDiff` and "
 		  "more, also when the verdict fails the call; see "
-		  "[Result](../guides/migrations.md#result).",
+		  "[Result](migration-check.md#result).",
 	.effect = EFFECT_RUNS,
 	.workflow = true,
 	.params = &check_migration_params,
