@@ -106,8 +106,8 @@ def checked(result):
 
 
 def snapshot(top):
-    """Reading a file does not change these, and anything else does."""
-    return {path: (path.lstat().st_ctime_ns, path.lstat().st_ino) for path in [top, *top.rglob("*")]}
+    """Any change to a file or a folder shows in its ctime."""
+    return {path: path.lstat().st_ctime_ns for path in [top, *top.rglob("*")]}
 
 
 def need(tier):
@@ -339,6 +339,19 @@ def test_git_that_hangs_is_ended_and_leaves_nothing(repo, tmp_path):
     error = app.refusal("--timeout-seconds", "1", TMPDIR=tmp)
     assert error["code"] == "command_timeout" and "Git took over 1 s" in error["message"]
     wait_until(lambda: not list(tmp.iterdir()), "the base's tree is gone")
+
+
+@pytest.mark.slow
+def test_links_are_followed_and_other_files_are_not_needed(repo, tmp_path):
+    app, clone = repo({"db/0_first.sql": "SELECT", "lib/orders.sql": ORDERS}), tmp_path / "clone"
+    app.commit({"tracked": "two", "db/2_b.sql": "CREATE TABLE b ()"})
+    git(app.top, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--filter=blob:none", f"file://{app.top}", clone)
+    assert checked(app.check(base="origin/main", cwd=clone)) == ["db/2_b.sql"]
+    (app.path / "db/1_orders.sql").symlink_to("../lib/orders.sql")
+    app.commit()
+    app.write({"db/3_index.sql": INDEX})
+    assert found(app.check(base="HEAD")) == [(BLOCKING, "db/3_index.sql")]
 
 
 @pytest.mark.slow

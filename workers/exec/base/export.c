@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/base/file.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/frame.h"
@@ -118,13 +119,66 @@ static void put_beneath(struct task *t, const char *key, const json_object *path
 			push_string(list, beneath(json_string_at(paths, i), prefix));
 }
 
-/* Fills the result, and sets `path` to the place of plan->repo in the tree. */
-static bool export(struct task *t, const struct plan *plan, const struct git *git, const char *ref,
-		   int shared, struct buf *path)
+/* A tree that is being written. */
+struct export
 {
-	const char *inside = plan->repo + strlen(plan->top);
+	const struct plan *plan;
+	struct git reader, writer;
+	int shared;
+	const char *commit;
+	bool is_whole;
+};
+
+static bool write_rest(struct export *e)
+{
+	const bool was_whole = e->is_whole;
+
+	e->is_whole = true;
+	return was_whole ||
+	       (git_run(&e->writer, '\n', GIT_ARGS("checkout-index", "--all", "--force")) &&
+		untracked_lend(&e->reader, e->writer.tree, list_submodules(&e->reader, e->commit),
+			       e->shared));
+}
+
+/* Writes the files at and beneath `paths`; or all, if one of those is a link to somewhere else. */
+static bool write_paths(struct export *e, const char *prefix, const json_object *paths)
+{
+	struct task *t = e->writer.t;
+	const char **args = task_alloc(t, json_count(paths) + 5, sizeof(*args));
+	struct git writer = e->writer;
+	AUTO_BUF struct buf names = { 0 };
+	size_t count = 0;
+
+	for (const char *const *word = GIT_ARGS("ls-files", "-z", "--stage", "--"); *word; word++)
+		args[count++] = *word;
+	for (size_t i = 0; i < json_count(paths) && json_string_at(paths, i); i++)
+		args[count++] = task_printf(t, "./%s%s", prefix, json_string_at(paths, i));
+	const json_object *entries = git_run(&writer, '\0', args);
+
+	for (size_t i = 0; i < json_count(entries); i++) {
+		const char *entry = json_string_at(entries, i), *tab = strchr(entry, '\t');
+
+		if (!tab || text_starts(entry, "120000 "))
+			return write_rest(e);
+		buf_add(&names, tab + 1, strlen(tab));
+	}
+	writer.input = path_join(t, writer.tmp, "names");
+	return entries &&
+	       (file_replace(AT_FDCWD, writer.input, path_join(t, writer.tmp, "draft"), 0600,
+			     buf_str(&names), names.len) ||
+		fail(t, error_of_errno(errno, E_BASE_UNAVAILABLE), "cannot write %s: %s",
+		     writer.input, strerror(errno))) &&
+	       git_run(&writer, '\n', GIT_ARGS("checkout-index", "-z", "--stdin"));
+}
+
+/* Fills the result, and sets `path` to the place of plan->repo in the tree. */
+static bool begin(struct export *e, const json_object *request, struct buf *path)
+{
+	const struct plan *plan = e->plan;
+	const struct git *git = &e->reader;
+	struct task *t = git->t;
+	const char *ref = get_string(request, "ref"), *inside = plan->repo + strlen(plan->top);
 	const char *prefix = inside[0] ? task_printf(t, "%s/", inside + 1) : "";
-	struct git writer = *git;
 
 	if (text_blank(ref) || ref[0] == '-' || ref[0] == '^')
 		return fail(t, E_INVALID_ARGUMENTS, "base must name a Git branch, tag or commit");
@@ -137,11 +191,11 @@ static bool export(struct task *t, const struct plan *plan, const struct git *gi
 			with_hint(t, "Check the name, or fetch that branch. " FETCH_HINT));
 	const char *commit = find_fork_point(git, ref, tip);
 
-	writer.tree = path_join(t, plan->run_dir, BASE_TREE);
-	if (!commit || !git_run(&writer, '\n', GIT_ARGS("read-tree", commit)) ||
-	    !git_run(&writer, '\n', GIT_ARGS("checkout-index", "--all")))
+	e->commit = commit;
+	if (!commit || !git_run(&e->writer, '\n', GIT_ARGS("read-tree", commit)) ||
+	    !write_paths(e, prefix, get(request, "paths")))
 		return false;
-	buf_printf(path, "%s%s", writer.tree, inside);
+	buf_printf(path, "%s%s", e->writer.tree, inside);
 	AUTO_FD int made = path_make_exact(path->data); /* the branch may have added the project */
 	const json_object *submodules = list_submodules(git, commit);
 
@@ -153,26 +207,37 @@ static bool export(struct task *t, const struct plan *plan, const struct git *gi
 	if (!text_equal(commit, tip))
 		put_beneath(t, "addedSince",
 			    git_run(git, '\0',
-				    GIT_ARGS("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A",
-					     commit, tip)),
+				    GIT_ARGS("diff-tree", "-r", "-z", "--name-only",
+					     "--diff-filter=A", commit, tip)),
 			    prefix);
-	return t->error.code == E_NONE && untracked_lend(git, writer.tree, submodules, shared);
+	return t->error.code == E_NONE;
+}
+
+static bool receive(int front, enum verb verb, struct frame *request)
+{
+	return frame_receive(front, request) && request->verb == verb &&
+	       policy_accepts(ROLE_EXEC, ROLE_FRONT, verb);
 }
 
 void export_serve(int front, const struct plan *plan, int shared)
 {
 	AUTO_TASK struct task t = task_new();
-	AUTO_FRAME struct frame request = { 0 };
+	AUTO_FRAME struct frame first = { 0 };
+	AUTO_FRAME struct frame second = { 0 };
 	AUTO_BUF struct buf path = { 0 };
+	const struct git git = { &t, front, plan->top, plan->tmp };
+	struct export e = { plan, git, git, shared };
 
-	if (!frame_receive(front, &request) || request.verb != VERB_EXPORT_BASE ||
-	    !policy_accepts(ROLE_EXEC, ROLE_FRONT, request.verb))
+	e.writer.tree = path_join(&t, plan->run_dir, BASE_TREE);
+	if (!receive(front, VERB_EXPORT_BASE, &first))
 		return;
-	const bool exported = export(&t, plan, &(struct git){ &t, front, plan->top, plan->tmp },
-				     get_string(request.body, "ref"), shared, &path);
+	const bool began = begin(&e, first.body, &path);
 
 	/* The path goes back as a blob, since it need not be UTF-8. */
 	frame_reply(front, &t, &path);
-	if (exported)
-		fd_readable(front, NO_DEADLINE);
+	if (!began || !receive(front, VERB_EXPORT_REST, &second))
+		return;
+	write_rest(&e);
+	frame_reply(front, &t, NULL);
+	fd_readable(front, NO_DEADLINE);
 }

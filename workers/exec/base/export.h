@@ -10,8 +10,8 @@
  */
 MUST_USE bool export_prepare(struct task *t, struct plan *plan, int *shared);
 /*
- * Runs in the inner process. Serves one VERB_EXPORT_BASE, and returns once the front has closed
- * its channel, which says that the tree may go.
+ * Runs in the inner process. Serves VERB_EXPORT_BASE, and perhaps VERB_EXPORT_REST. Returns once
+ * the front has closed its channel, which says that the tree may go.
  */
 void export_serve(int front, const struct plan *plan, int shared);
 

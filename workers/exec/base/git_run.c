@@ -71,6 +71,7 @@ static char *const *make_environment(const struct git *git)
 	if (git->tree)
 		path_append(entries, task_printf(t, "GIT_INDEX_FILE=%s/index", git->tmp));
 	path_append(entries, "GIT_OPTIONAL_LOCKS=0");
+	path_append(entries, "GIT_LITERAL_PATHSPECS=1");
 	path_append(entries, "GIT_ALLOW_PROTOCOL="); /* a partial clone is not to fetch */
 	return as_vector(t, entries);
 }
@@ -78,9 +79,9 @@ static char *const *make_environment(const struct git *git)
 _Noreturn static void exec_git(const struct git *git, const char *const *args, int out, int err)
 {
 	struct task *t = git->t;
-	const int nothing = open("/dev/null", O_RDONLY);
+	const int in = open(git->input ? git->input : "/dev/null", O_RDONLY);
 
-	if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(out, STDOUT_FILENO) >= 0 &&
+	if (dup2(in, STDIN_FILENO) >= 0 && dup2(out, STDOUT_FILENO) >= 0 &&
 	    dup2(err, STDERR_FILENO) >= 0 && setsid() >= 0 &&
 	    chdir(git->tree ? git->tree : git->top) == 0) {
 		descriptors_keep_only(NULL, 0);

@@ -13,6 +13,7 @@ struct git {
 	const char *tmp; /* where Git may write */
 	const char
 		*tree; /* if not NULL, the work tree in place of `top`, with an index of its own */
+	const char *input; /* a file for its stdin, or NULL */
 };
 
 /*

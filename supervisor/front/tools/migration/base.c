@@ -53,7 +53,7 @@ static bool read_base(struct survey *s)
 	if (!(s->before = list_inventory(c, base)))
 		return false;
 	if (json_count(get(s->before, "paths")) < json_count(base->migration_paths)) {
-		if (!project_read(c, base->path, &own))
+		if (!base_export_rest(c, &s->export) || !project_read(c, base->path, &own))
 			return false;
 		if (json_count(own.migration_paths) > 0) {
 			base->migration_paths = own.migration_paths;
@@ -61,8 +61,8 @@ static bool read_base(struct survey *s)
 			base->seed_command = own.seed_command;
 			base->command_directory = own.command_directory;
 			base->env = own.env;
-			s->before = list_inventory(c, base);
 		}
+		s->before = list_inventory(c, base);
 	}
 	base->migration_paths = get_typed(s->before, "paths", json_type_array);
 	return s->before != NULL;
@@ -244,6 +244,15 @@ static bool choose_work(struct survey *s)
 	return true;
 }
 
+static bool may_run_in_base(const struct survey *s)
+{
+	const struct migration_check *check = s->check;
+
+	return (!check->branch.files || json_count(check->branch.files) > 0) &&
+	       (s->base->migration_command || s->base->seed_command ||
+		check->args.app_command.items || check->project.checks.app_command.items);
+}
+
 bool migration_open_base(struct migration_check *check)
 {
 	const struct migration_args *args = &check->args;
@@ -258,8 +267,7 @@ bool migration_open_base(struct migration_check *check)
 		return false;
 	if (json_count(check->project.migration_paths) == 0)
 		return template_refuse_without_paths(t, "base", &check->project);
-	if (!base_export(c, check->project.path, args->base, args->run.timeout_seconds,
-			 &s.export) ||
+	if (!base_export(c, &check->project, args->base, args->run.timeout_seconds, &s.export) ||
 	    !(s.after = list_inventory(c, &check->project)))
 		return false;
 	if (!get_typed(s.after, "all", json_type_object))
@@ -282,7 +290,8 @@ bool migration_open_base(struct migration_check *check)
 		(!s.changes.has_merged &&
 		 !(s.base->migration_command &&
 		   (s.changes.needs_migrator || json_count(s.changes.added) == 0)));
-	return check_paths(&s) && (args->sql || choose_work(&s));
+	return check_paths(&s) && (args->sql || choose_work(&s)) &&
+	       (!may_run_in_base(&s) || base_export_rest(c, &s.export));
 }
 
 const char *migration_base_template(struct migration_check *check)
