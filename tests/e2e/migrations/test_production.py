@@ -5,9 +5,9 @@ import psycopg2
 import pytest
 
 from cases.shop import LOCK_2S, ROUTES, check, codes
-from support.harness import BUILD, MAJOR, Home, query
+from support.confinement import checkout, plant
+from support.harness import BUILD, MAJOR, query
 from support.marker import MARKER
-from support.profiles import configure_sources
 
 SECRET = "hunter2"
 SCHEMA = '''
@@ -73,15 +73,16 @@ def prod(source_server):
 
 
 @pytest.fixture(scope="module")
-def own_home(prod):
-    with Home() as home:
-        configure_sources(home, {"prod": prod, "masked": {"url": prod, "mask": {}}})
-        yield home
+def sources(prod, tmp_path_factory):
+    """The environment that names production, with a mask and without."""
+    path = tmp_path_factory.mktemp("sources") / "config.json"
+    path.write_text(json.dumps({"sources": {"prod": prod, "masked": {"url": prod, "mask": {}}}}))
+    return {"PGSANDBOX_CONFIG": path}
 
 
 @pytest.fixture(scope="module")
-def agent(own_home):
-    with own_home.mcp() as client:
+def agent(shared_home, sources):
+    with shared_home.mcp(env=sources) as client:
         yield client
 
 
@@ -259,6 +260,21 @@ def test_what_cannot_be_counted_is_a_gap(empty, source_server):
     assert empty.error("check_migration", source="nope", sql="SELECT")["code"] == "unknown_source"
 
 
+@pytest.mark.slow
+def test_a_backfill_in_an_earlier_file_counts(agent, tmp_path):
+    plant(tmp_path / "db/1_start.sql", SCHEMA.replace("schema_migrations", "versions"))
+    plant(tmp_path / ".pgsandbox/project.json", '{"migrationPaths": ["db"]}')
+    checkout(tmp_path)
+    plant(tmp_path / "db/2_kind.sql", "ALTER TABLE events ALTER kind SET NOT NULL")
+    plant(tmp_path / "db/3_fill.sql", "UPDATE users SET email = '' WHERE email IS NULL")
+    plant(tmp_path / "db/4_email.sql", "\n" + USERS + "ALTER email SET NOT NULL")
+    result = agent.ok("check_migration", repoPath=str(tmp_path), base="HEAD", source="prod",
+                      failOn="never")
+    assert [(each["severity"], each["count"], each["file"], each["line"])
+            for each in found(result)] == [("error", 2, "db/2_kind.sql", 1),
+                                           ("note", 312, "db/4_email.sql", 2)]
+
+
 def test_blocking_work_is_weighed_by_size(seeded, prod):
     result = check(seeded, source="prod", transaction=False, sql=LOCK_2S + (
         "CREATE INDEX ON users (age); CREATE INDEX ON events (id); CREATE INDEX ON fresh (id)"))
@@ -288,12 +304,12 @@ def test_small_tables_of_the_project_count_unless_the_source_differs(seeded, tmp
     assert severities("CREATE INDEX ON users (age)", source="prod") == {"public.users": "error"}
 
 
-def test_a_masked_source_counts_no_value_whatever_the_front_sends(own_home):
+def test_a_masked_source_counts_no_value_whatever_the_front_sends(shared_home, sources):
     def count(source, **body):
         request = {"verb": "count_offenders", "source": source, "body": {
             "table": "public.users", "columns": ["zip"], "aliases": ["zip"], **body}}
-        envelope = own_home.envelope(stdin=json.dumps(request),
-                                     executable=BUILD / "tests/unit/raw_front")
+        envelope = shared_home.envelope(stdin=json.dumps(request), env=sources,
+                                        executable=BUILD / "tests/unit/raw_front")
         assert SECRET not in json.dumps(envelope)
         return envelope["result"]
 

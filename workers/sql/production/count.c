@@ -142,12 +142,16 @@ static bool count(struct task *t, const struct session *s, struct condition c)
 bool verb_count_offenders(struct task *t, struct request *r)
 {
 	const struct session *s = r->session;
-	/* With row_security off, a policy gives an error and not a low count. */
+	/*
+	 * With row_security off, a policy gives an error and not a low count. A count may scan a
+	 * large table, so the role's own time limit holds too.
+	 */
 	const bool counted =
 		catalog_begin(t, s, LOCK_WAIT_LONG) &&
 		pg_command(t, s->conn,
-			   "SET LOCAL row_security = off; SET LOCAL enable_seqscan = on") &&
-		count(t, s, *(const struct condition *)r->args);
+			   "SET LOCAL row_security = off; SET LOCAL enable_seqscan = on; "
+			   "SET LOCAL statement_timeout TO DEFAULT") &&
+		source_limit(t, s) && count(t, s, *(const struct condition *)r->args);
 
 	PQclear(PQexec(s->conn, "ROLLBACK"));
 	return counted;

@@ -34,32 +34,42 @@ static bool put_partitions(struct task *t, const struct session *session)
 	return rows != NULL;
 }
 
+static bool generate(struct task *t, struct session *session, const struct generate_options *options)
+{
+	AUTO_TASK struct task work = task_new();
+
+	put_bool(t->result, "partial", options->named_in != NULL);
+	if (generate_rows(&work, session, options, t->result))
+		return json_count(get(t->result, "tables")) == 0 || put_partitions(t, session);
+	if (session_stopped(session) || PQstatus(session->conn) != CONNECTION_OK)
+		return task_inherit(t, &work);
+	task_warn(t, "Empty tables were not filled: %s", work.error.message);
+	return true;
+}
+
 bool verb_fill_tables(struct task *t, struct request *r)
 {
 	const struct fill_args *args = r->args;
 	PGconn *conn = r->session->conn;
-	const PGresult *tables = catalog_query(
-		t, r->session,
-		task_printf(t, "%s SELECT count(*) FROM keyed WHERE NOT relispartition", sql_keyed_tables), NULL);
+	const PGresult *all = catalog_query(t, r->session, sql_tables_with_rows, NULL);
 
-	if (!tables)
+	if (!all)
 		return false;
+	/* This only saves work: the generator counts the rows of every table that is left. */
+	const PGresult *with_rows = pg_try(t, conn, pg_text(all, 0, "query"), PG_NO_PARAMS);
+	json_object *except = task_array(t);
 	const struct generate_options options = {
 		.rows = ROWS_FOR_EACH_TABLE,
 		.scale = 1,
 		.only_empty = true,
-		.except = args->except.items,
-		.named_in = pg_int(tables, 0, "count") > MANY_TABLES ? args->sql : NULL,
+		.except = except,
+		.named_in = pg_int(all, 0, "tables") > MANY_TABLES ? args->sql : NULL,
 	};
-	AUTO_TASK struct task work = task_new();
 
-	put_bool(t->result, "partial", options.named_in != NULL);
-	if (!generate_rows(&work, r->session, &options, t->result)) {
-		if (session_stopped(r->session) || PQstatus(conn) != CONNECTION_OK)
-			return task_inherit(t, &work);
-		task_warn(t, "Empty tables were not filled: %s", work.error.message);
-	}
-	if (json_count(get(t->result, "tables")) > 0 && !put_partitions(t, r->session))
+	push_all(except, args->except.items);
+	for (int i = 0; i < PQntuples(with_rows); i++)
+		push_string(except, pg_text(with_rows, i, "name"));
+	if (PQntuples(with_rows) < pg_int(all, 0, "tables") && !generate(t, r->session, &options))
 		return false;
 	/* Statistics that came in only when this session ends would count as the migration's. */
 	return pg_major(conn) < 15 ||
