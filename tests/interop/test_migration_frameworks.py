@@ -7,7 +7,8 @@ import pytest
 
 from cases.migration import (DRIFT, NO_CHANGE, REAPPLY_FAILED, RESTORED, breaks, build, loss,
                              not_restored, rewrite, scan, waits)
-from sample_projects import ALEMBIC, DJANGO, HERE, MIGRATE, TOOLCHAINS, copy_of
+from cases.shop import ADD, SCHEMA, SEED, check
+from sample_projects import ALEMBIC, DJANGO, HERE, JDBC_DRIVER, MIGRATE, TOOLCHAINS, copy_of
 from support.migration_checker import findings_of
 
 NODE = ["npm", "run", "migrate", "--"]
@@ -111,3 +112,29 @@ def test_nothing_left_to_migrate_is_a_warning(checkout):
     checkout.deploy()
     result = checkout.check()
     assert (findings_of(result), result["verdict"]) == ({NO_CHANGE}, "warn")
+
+
+def test_a_jdbc_batch_is_seen_statement_by_statement(shared_home, tmp_path):
+    """The driver sends a batch as one pipeline, which is one implicit transaction."""
+    (tmp_path / "Batch.java").write_text("""
+        import java.sql.*;
+        public class Batch {
+            public static void main(String[] statements) throws SQLException {
+                var env = System.getenv();
+                try (var db = DriverManager.getConnection(
+                        "jdbc:postgresql://" + env.get("PGHOST") + ":" + env.get("PGPORT") + "/"
+                        + env.get("PGDATABASE"), env.get("PGUSER"), env.get("PGPASSWORD"))) {
+                    var batch = db.createStatement();
+                    for (var sql : statements) batch.addBatch(sql);
+                    batch.executeBatch();
+                }
+            }
+        }""")
+    script = ["SET lock_timeout = '2s'", ADD, "UPDATE orders SET paid = true WHERE total < 50"]
+    with shared_home.mcp(env=TOOLCHAINS) as mcp, mcp.sandbox() as box:
+        box.sql(SCHEMA + SEED)
+        result = check(box, repoPath=str(tmp_path),
+                       command=["java", "-cp", JDBC_DRIVER, "Batch.java", *script])
+    assert findings_of(result) == {scan("orders")}, result["command"]
+    assert [each["sql"] for each in result["statements"]][-3:] == script
+    assert result["findings"][0]["statementIndex"] == result["statementCount"]

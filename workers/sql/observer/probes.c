@@ -13,7 +13,7 @@
 #define MARK "pgsandbox_mark"
 
 enum {
-	PINNED_SETTINGS = 5 /* in probe_enter.sql */
+	PINNED_SETTINGS = 7 /* in probe_enter.sql */
 };
 
 /* Runs a prepared statement. An error may have left the portal of an earlier one behind. */
