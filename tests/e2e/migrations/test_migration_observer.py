@@ -54,6 +54,24 @@ c.ask(simple({LOCK_2S + ADD!r}))""")
 
 
 @pytest.mark.slow
+def test_too_many_connections_are_refused(box, tmp_path):
+    result = run_client(box, tmp_path, f"""
+others = [socket.create_connection(c.address) for _ in range(400)]
+print(b'C53300' in others[-1].recv(200))
+c.ask(simple({LOCK_2S + ADD!r}))""")
+    assert (result["command"]["stdout"], result["verdict"]) == ("True\n", "pass")
+
+
+@pytest.mark.slow
+def test_a_container_s_url_leads_to_the_observer(box, tmp_path):
+    """Docker Desktop brings that name to this machine's loopback, as -h does here."""
+    result = check(box, repoPath=str(tmp_path), connectionMode="localContainer", command=[
+        "psql", "-Xq", "-h", "127.0.0.1", "-c", LOCK_2S + INDEX, "-c", "\\! printenv PGHOST"])
+    assert result["command"]["stdout"] == "host.docker.internal\n"
+    assert codes(result["findings"]) == ["blocking_index_build"]
+
+
+@pytest.mark.slow
 def test_another_database_is_reached_but_not_judged(mcp, tmp_path):
     with mcp.sandbox(superuser=True) as box:
         query(box.url(), SCHEMA + SEED)

@@ -45,6 +45,15 @@ static void *serve_connection(void *context)
 	return NULL;
 }
 
+static void refuse_connection(int fd)
+{
+	AUTO_BUF struct buf error = { 0 };
+
+	wire_put_fatal(&error, PG_TOO_MANY_CONNECTIONS,
+		       "pgsandbox: a checked command has too many connections");
+	send(fd, error.data, error.len, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 static void accept_connection(struct observer *o, int listener)
 {
 	struct connection **place = o->connections;
@@ -54,8 +63,12 @@ static void accept_connection(struct observer *o, int listener)
 
 	while (place < o->connections + MAX_CONNECTIONS && *place)
 		place++;
-	if (fd < 0 || place == o->connections + MAX_CONNECTIONS)
+	if (fd < 0)
 		return;
+	if (place == o->connections + MAX_CONNECTIONS) {
+		refuse_connection(fd);
+		return;
+	}
 	put_bool(o->t->result, "reached", true);
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	*place = xcalloc(1, sizeof(**place));
