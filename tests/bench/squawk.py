@@ -1,4 +1,4 @@
-"""Runs squawk and check_migration on the tables of cases, and prints docs/internals/squawk.md's table.
+"""Runs squawk and check_migration on the tables of cases, for docs/internals/squawk.md.
 
     make all tests/bench/node_modules
     PYTHONPATH=tests /usr/bin/python3 tests/bench/squawk.py [--cases]
@@ -22,7 +22,7 @@ TOOLS = ["pgsandbox", "squawk, without its advice", "squawk, by default"]
 
 
 def kind_of(case):
-    """A case that needs a way back, an input, or a run to tell that it fails, is no linter's job."""
+    """A case about a way back, an input or a failing run is no linter's job."""
     codes = {each.code for each in case.findings}
     if case.down or codes & OF_THE_WHOLE or set(case.inputs) - {"fill"}:
         return None

@@ -30,7 +30,8 @@ def check_every_statement_is_seen(box, repo):
     """However a statement is sent, it has its text, its transaction and its own scans."""
     lock, scan = "LOCK orders IN SHARE MODE", "SELECT sum(total) FROM orders"
     index, lookup = "CREATE INDEX ON orders (note)", "SELECT total FROM orders WHERE id = 1"
-    commits, unique = "DO $$ BEGIN COMMIT; END $$", "CREATE UNIQUE INDEX CONCURRENTLY ON orders ((1))"
+    commits = "DO $$ BEGIN COMMIT; END $$"
+    unique = "CREATE UNIQUE INDEX CONCURRENTLY ON orders ((1))"
     result = run_client(box, repo, f"""
 c.ask(simple({scan!r})).ask(simple('''{lock}; {lookup}''')).ask(simple('''{lock}; {scan}'''))
 c.ask(parse({scan!r}, 's') + SYNC).ask(extended({index!r}) + bind('s') + execute() + SYNC)
