@@ -1,6 +1,5 @@
 """Runs the tables in cases/migration*.py, and compares what check_migration says with each."""
 import contextlib
-import dataclasses
 import importlib
 import uuid
 from collections import Counter

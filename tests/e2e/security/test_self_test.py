@@ -124,7 +124,7 @@ def test_the_host_tier_fails_and_is_told_what_got_through(home):
     pytest.param("landlock", 2, ["a command cannot signal"], marks=pytest.mark.slow),
     pytest.param("namespaces", 0, ["the admin worker", "a connecting SQL worker", "the dump worker",
                                    "the repo worker", "the resolver", "the net worker",
-                                   "a dedicated Postgres"],
+                                   "the observer", "a dedicated Postgres"],
                  marks=pytest.mark.slow),
 ])
 def test_a_stated_limit_of_an_older_kernel_is_not_shown_as_held(home, tier, abi, limited):
