@@ -1,18 +1,15 @@
 /* Compares the copy with the baseline after each run: the migration, its rollback, its repeat. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "ipc/base/text.h"
 #include "workers/sql/migration/baseline.h"
 #include "workers/sql/migration/conditions.h"
+#include "workers/sql/migration/drift.h"
 #include "workers/sql/migration/queries.h"
 #include "workers/sql/migration/timeline.h"
-#include "workers/sql/schema/bookkeeping.h"
 #include "workers/sql/schema/catalog.h"
 #include "workers/sql/schema/compare.h"
 #include "workers/sql/session/verbs.h"
-
-#define MAX_NAMED 8
 
 json_object *trace_entry(const struct comparison *cmp, const struct table *table)
 {
@@ -39,7 +36,7 @@ void trace_note_read(const struct comparison *cmp, const struct table *table)
 		put_bool(traced, "read", true);
 }
 
-static bool end_other_sessions(struct task *t, struct session *session)
+bool baseline_end_other_sessions(struct task *t, struct session *session)
 {
 	for (;; sleep_ms(1)) {
 		AUTO_TASK struct task attempt = task_new();
@@ -61,7 +58,7 @@ static bool begin_comparison(struct task *t, struct session *session, struct com
 				    .gaps = put_array(t->result, "notChecked") };
 	if (!base)
 		return fail(t, E_WORKER_FAILED, "this session is not watching a migration");
-	return end_other_sessions(t, session) &&
+	return baseline_end_other_sessions(t, session) &&
 	       tables_read(t, base->conn, base->bookkeeping, &cmp->now);
 }
 
@@ -171,53 +168,12 @@ static void put_bookkeeping(const struct comparison *cmp)
 				push_string(names, table->key);
 }
 
-struct schema_differences {
-	struct buf text; /* the first few, in words */
-	size_t count;
-};
-
-/* Leaves out bookkeeping, and the parts of a relation that is missing or extra as a whole. */
-static void add_difference(const struct comparison *cmp, struct schema_differences *found,
-			   const struct object *o, const char *how)
-{
-	const bool follows = !o->match && object_is_relation(o->parent) && !o->parent->match;
-
-	if (!follows && !bookkeeping_object(cmp->base->bookkeeping, o) &&
-	    found->count++ < MAX_NAMED)
-		buf_join(&found->text, "; ", task_printf(cmp->t, "%s %s %s", o->kind, o->key, how));
-}
-
-/* Compares two schemas by name. Returns their differences in words, or NULL if there are none. */
-static const char *describe_differences(const struct comparison *cmp, const struct model *wanted,
-					const struct model *actual, bool *columns_moved)
-{
-	struct schema_differences found = { 0 };
-
-	compare_match(wanted, actual, false);
-	for (size_t i = 0; i < wanted->count; i++)
-		if (!wanted->by_key[i]->match)
-			add_difference(cmp, &found, wanted->by_key[i], "is missing");
-	for (size_t i = 0; i < actual->count; i++) {
-		const struct object *o = actual->by_key[i];
-		const bool is_table = object_is(o, "table") || object_is(o, "partitioned_table");
-
-		if (!o->match)
-			add_difference(cmp, &found, o, "is extra");
-		else if (compare_differs(o, is_table ? "columnOrder" : NULL))
-			add_difference(cmp, &found, o, "differs");
-		*columns_moved |= o->match && is_table && compare_attribute(o, "columnOrder");
-	}
-	if (found.count > MAX_NAMED)
-		buf_printf(&found.text, "; and %zu more", found.count - MAX_NAMED);
-	return found.count > 0 ? task_own(cmp->t, buf_take(&found.text), free) : NULL;
-}
-
 static bool find_no_change(const struct comparison *cmp)
 {
 	const struct baseline *base = cmp->base;
 
 	if (cmp->changed ||
-	    describe_differences(cmp, &base->before, &base->after, &(bool){ false }))
+	    drift_find(cmp->t, base->bookkeeping, &base->before, &base->after).summary)
 		return true;
 	const char *other_state = baseline_hash_other_state(cmp->t, base, &cmp->now);
 
@@ -240,7 +196,7 @@ bool verb_baseline_up(struct task *t, struct request *r)
 		return false;
 	if (!catalog_read(r->session->scope, r->session, CANONICAL, &base->after))
 		return task_inherit(t, r->session->scope);
-	if (!breaking_changes_find(&cmp))
+	if (!breaks_find(&cmp))
 		return false;
 	for (const struct table *old = base->start.all; old < base->start.end; old++)
 		report_table(&cmp, old);
@@ -260,17 +216,17 @@ static bool compare_schema(const struct comparison *cmp, const struct model *wan
 			   const char *key, enum finding_code code, const char *lead)
 {
 	struct model found;
-	bool columns_moved = false;
 
 	if (!catalog_read(cmp->t, cmp->session, CANONICAL, &found))
 		return false;
-	const char *differences = describe_differences(cmp, wanted, &found, &columns_moved);
+	const struct drift drift = drift_find(cmp->t, cmp->base->bookkeeping, wanted, &found);
 
-	put_bool(cmp->t->result, key, !differences);
-	put_bool(cmp->t->result, "columnOrderChanged", columns_moved);
-	if (differences)
-		finding_add(cmp->findings, code, NULL, 0,
-			    task_printf(cmp->t, "%s: %s.", lead, differences));
+	put_bool(cmp->t->result, key, !drift.summary);
+	put_bool(cmp->t->result, "columnOrderChanged", drift.columns_moved);
+	if (drift.summary)
+		put_string(finding_add(cmp->findings, code, NULL, 0,
+				       task_printf(cmp->t, "%s: %s.", lead, drift.summary)),
+			   "difference", drift.details);
 	return true;
 }
 

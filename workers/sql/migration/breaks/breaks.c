@@ -1,0 +1,85 @@
+#include "workers/sql/migration/breaks/breaks.h"
+
+#include <string.h>
+
+#include "ipc/base/text.h"
+#include "workers/sql/migration/breaks/queries.h"
+#include "workers/sql/migration/breaks/trial.h"
+#include "workers/sql/migration/timeline.h"
+
+#define PG_CLASS_OID "1259"
+
+/* A new database's catalogs have no statistics, and a nested loop over them would be quadratic. */
+static const PGresult *read_interface(struct task *t, PGconn *conn)
+{
+	return pg_query(t, conn,
+			task_printf(t, "SET LOCAL enable_nestloop = off;\n%s", sql_interface),
+			PG_NO_PARAMS);
+}
+
+bool breaks_begin(struct task *scope, struct baseline *base, const struct buf *outcomes)
+{
+	struct breaks_start *start = task_alloc(scope, 1, sizeof(*start));
+
+	base->breaks = start;
+	return (start->outcomes = timeline_parse(scope, outcomes->data)) &&
+	       (start->interface = read_interface(scope, base->conn)) &&
+	       (start->positions = sequences_read(scope, base->conn));
+}
+
+const PGresult *breaks_query_values(const struct breaks *b, const char *sql,
+				    struct pg_params params)
+{
+	PGconn *conn = b->cmp->base->conn;
+	/* The planner cannot know how many rows there are, and would choose nested loops. */
+	const PGresult *rows = pg_command(b->t, conn, "SET enable_nestloop = off")
+				       ? pg_query(b->t, conn, sql, params)
+				       : NULL;
+
+	return rows && pg_command(b->t, conn, "RESET enable_nestloop") ? rows : NULL;
+}
+
+int64_t breaks_statement_naming(const struct breaks *b, const char *name, const char *word)
+{
+	const json_object *statements = get(b->cmp->trace, "statements");
+	int64_t found = 0;
+
+	for (size_t i = json_count(statements); name && i-- > 0;) {
+		const char *sql = get_string(json_at(statements, i), "sql");
+
+		if (!sql || !pg_mentions(sql, name, strcasestr))
+			continue;
+		if (!word || pg_mentions(sql, word, strcasestr))
+			return get_int(json_at(statements, i), "index");
+		if (!found)
+			found = get_int(json_at(statements, i), "index");
+	}
+	return found;
+}
+
+const struct object *breaks_table_object(const struct breaks *b, const struct table *old)
+{
+	return model_by_id(&b->cmp->base->before, task_printf(b->t, PG_CLASS_OID ":%s", old->oid));
+}
+
+static bool try_again(struct breaks *b)
+{
+	struct trial trial = { b->t, b->cmp->session };
+	const bool tried = trial_begin(&trial) && queries_try_after(&trial, b) &&
+			   routines_try_after(&trial, b) && writes_try_after(&trial, b) &&
+			   trial_end(&trial);
+
+	causes_finish(b);
+	return tried;
+}
+
+bool breaks_find(struct comparison *cmp)
+{
+	const struct baseline *base = cmp->base;
+	struct breaks b = { cmp, cmp->t, base->breaks, .gone = task_object(cmp->t),
+			    .by_cause = task_object(cmp->t) };
+
+	return (b.interface = read_interface(b.t, base->conn)) && names_find_gone(&b) &&
+	       interface_compare(&b) && sequences_find_behind(&b) &&
+	       (text_equal(base->before.checksum, base->after.checksum) || try_again(&b));
+}

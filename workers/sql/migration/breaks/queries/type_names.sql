@@ -1,0 +1,1 @@
+SELECT json_object_agg(oid, format_type(oid, NULL)) AS types FROM pg_type
