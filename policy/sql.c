@@ -38,6 +38,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_COMMIT,		ROLE_ADMIN, "commits the approved write" },
 	{ VERB_SAVE_ROWS,	ROLE_FRONT, "copies a sandbox's rows to a temporary table, as the sandbox's role" },
 	{ VERB_ROW_CHANGES,	ROLE_FRONT, "compares a sandbox's rows with the saved ones, as the sandbox's role" },
+	{ VERB_READ_QUERIES,	ROLE_FRONT, "reads the queries in pg_stat_statements, and returns none of their constants or comments" },
+	{ VERB_TRY_CODE,	ROLE_FRONT, "prepares queries, plans functions' statements and fires triggers, as the sandbox's role; all rolled back" },
 	{ VERB_BASELINE_START,	ROLE_FRONT, "notes the schema and the rows before a migration, as the sandbox's role" },
 	{ VERB_BASELINE_UP,	ROLE_FRONT, "compares the schema and the rows with the baseline, after the migration" },
 	{ VERB_BASELINE_DOWN,	ROLE_FRONT, "compares the schema and the rows, after the migration's rollback" },

@@ -7,6 +7,7 @@
 struct count_queries_args {
 	struct selector selector;
 	const char *since; /* the `counters` of an earlier reply; NULL asks for them */
+	bool shapes;	   /* give every query, as ipc/sql/query_list.h does */
 };
 
 extern const char *const capture_kinds[], *const capture_rows_only[];

@@ -97,3 +97,23 @@ bool token_is(struct token token, const char *text)
 {
 	return strlen(text) == token.len && memcmp(token.text, text, token.len) == 0;
 }
+
+struct token token_after(struct token token)
+{
+	do
+		token = token_at(token.text + token.len);
+	while (token.kind == TOKEN_SPACE || token.kind == TOKEN_COMMENT);
+	return token;
+}
+
+bool token_among(struct token token, const char *keywords)
+{
+	while (token.kind == TOKEN_WORD && *keywords) {
+		const size_t len = strcspn(keywords, " ");
+
+		if (len == token.len && strncasecmp(token.text, keywords, len) == 0)
+			return true;
+		keywords += len + (keywords[len] == ' ');
+	}
+	return false;
+}

@@ -22,6 +22,10 @@ struct token {
 
 /* Returns the first token of `text`. A quote or comment that is never closed takes the rest. */
 struct token token_at(const char *text);
+/* Returns the next token that is no space or comment. */
+struct token token_after(struct token token);
 bool token_is(struct token token, const char *text);
+/* Whether the token is one of these keywords, which have one space between them, in any case. */
+bool token_among(struct token token, const char *keywords);
 
 #endif

@@ -275,7 +275,7 @@ CONSTRAINTS = {
         "ALTER TABLE users ADD CHECK (age >= 18)", [scan("users")], recipe=True),
     "add a check that rows break": Case(
         "ALTER TABLE users ADD CHECK (age >= 30)", [FAILED], sqlstate="23514"),
-    "add a check not valid": Case("ALTER TABLE users ADD CHECK (age >= 30) NOT VALID"),
+    "add a check not valid": Case("ALTER TABLE users ADD CHECK (age >= 18) NOT VALID"),
     "validate an older check": Case(
         "ALTER TABLE orders VALIDATE CONSTRAINT total_positive", lock_timeout=False),
     "validate in the same transaction": Case(
@@ -527,8 +527,8 @@ UNUSUAL = {
     "add a column to an empty table": Case(
         "ALTER TABLE drafts ADD title text", unseen=["empty_table"], inputs=UNFILLED),
     "add a required column to an empty table": Case(
-        "ALTER TABLE drafts ADD title text NOT NULL", [scan("drafts")], unseen=["empty_table"],
-        inputs=UNFILLED),
+        "ALTER TABLE drafts ADD title text NOT NULL", [scan("drafts"), breaks("drafts")],
+        unseen=["empty_table"], inputs=UNFILLED),
     "rewrite an empty table": Case(
         "ALTER TABLE drafts ALTER id TYPE smallint", [rewrite("drafts")], unseen=["empty_table"],
         inputs=UNFILLED),

@@ -31,7 +31,8 @@ workers/admin/cleanup workers/admin/placement workers/admin/copy workers/admin/l
 workers/admin/write workers/admin/status workers/admin
 
 workers/sql/session workers/sql/run workers/sql/schema workers/sql/insight workers/sql/generate
-workers/sql/production workers/sql/migration workers/sql/write workers/sql workers/sql/observer
+workers/sql/production workers/sql/migration workers/sql/migration/breaks
+workers/sql/write workers/sql workers/sql/observer
 
 workers/exec/io workers/exec/confine workers/exec/undo workers/exec/resolver workers/exec/network
 workers/exec/base workers/exec

@@ -8,6 +8,7 @@
 #include "ipc/args/capture.h"
 #include "ipc/base/redact.h"
 #include "ipc/base/utf8.h"
+#include "ipc/sql/query_list.h"
 #include "ipc/sql/redact.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/sandbox/sandbox.h"
@@ -58,8 +59,10 @@ static const char *find_extension(struct task *t, PGconn *conn)
 	return NULL;
 }
 
-static const PGresult *read_counts(struct task *t, const struct sandbox *s, const char *since)
+static const PGresult *read_counts(struct task *t, const struct sandbox *s,
+				   const struct count_queries_args *args)
 {
+	const char *since = args->since;
 	PGconn *conn = s->server->conn;
 	const char *schema = pg_command(t, conn, "BEGIN") ? find_extension(t, conn) : NULL;
 
@@ -76,7 +79,7 @@ static const PGresult *read_counts(struct task *t, const struct sandbox *s, cons
 				    "info (state) AS (SELECT %s)\n%s",
 				    schema, since ? "true" : "false", info, sql_statements_counted),
 			PG_PARAMS(s->role, s->name, s->dedicated ? "true" : "false", PG_OWN_MARK,
-				  since, task_decimal(t, MAX_QUERIES)));
+				  since, args->shapes ? NULL : task_decimal(t, MAX_QUERIES)));
 }
 
 /* Postgres leaves the constants in a statement such as ALTER ROLE, and one may be a password. */
@@ -94,16 +97,31 @@ static void put_sql(json_object *entry, const char *sql)
 		put_bool(entry, "truncated", true);
 }
 
-static bool put_growth(struct task *t, const PGresult *row)
+static void put_shapes(struct task *t, const json_object *queries)
+{
+	struct query_list list = query_list_new(t, t->result);
+
+	for (size_t i = 0; i < json_count(queries); i++) {
+		const json_object *query = json_at(queries, i);
+
+		query_list_add(&list, get_string(query, "sql"), NULL, get_int(query, "calls"),
+			       get_int(query, "rows"));
+	}
+}
+
+static bool put_growth(struct task *t, const PGresult *row, bool shapes)
 {
 	json_object *queries = pg_json(t, row, 0, "queries");
 
 	if (!queries)
 		return fail(t, E_WORKER_FAILED, "the server's list of statements cannot be read");
-	for (size_t i = 0; i < json_count(queries); i++)
+	for (size_t i = 0; !shapes && i < json_count(queries); i++)
 		if (json_object_is_type(json_at(queries, i), json_type_object))
 			put_sql(json_at(queries, i), get_string(json_at(queries, i), "sql"));
-	put(t->result, "queries", json_object_get(queries));
+	if (shapes)
+		put_shapes(t, queries);
+	else
+		put(t->result, "queries", json_object_get(queries));
 	put_int(t->result, "queryCount", pg_int(row, 0, "statements"));
 	put_int(t->result, "queryCalls", pg_int(row, 0, "calls"));
 	put_bool(t->result, "queriesComplete", !pg_bool(row, 0, "incomplete"));
@@ -122,12 +140,12 @@ bool verb_count_queries(struct task *t, struct admin *a, const void *input)
 	if (!sandbox_find(t, a, &args->selector, &s) || !sandbox_enter(t, &s) ||
 	    !check_tracking(t, &s))
 		return false;
-	const PGresult *row = read_counts(t, &s, args->since);
+	const PGresult *row = read_counts(t, &s, args);
 
 	if (!pg_command(t, s.server->conn, "ROLLBACK") || !row)
 		return false;
 	if (args->since)
-		return put_growth(t, row);
+		return put_growth(t, row, args->shapes);
 	put_string(t->result, "counters", pg_text(row, 0, "counters"));
 	return true;
 }

@@ -121,9 +121,10 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	    !set_time_zone(t, base->conn, args->time_zone) ||
 	    !set_lock_timeout(t, base->conn, args->lock_timeout) || !rows_begin(t, base->conn) ||
 	    !pg_query(t, base->conn, sql_baseline_begin, PG_NO_PARAMS) ||
-	    !conditions_begin(t, base->conn))
+	    !conditions_begin(t, base->conn) || !baseline_end_other_sessions(t, r->session))
 		return false;
 	if (!catalog_read(scope, r->session, CANONICAL, &base->before) ||
+	    !breaks_begin(scope, base, r->blob) ||
 	    !tables_read(scope, base->conn, base->bookkeeping, &base->start) ||
 	    !(base->other_state = baseline_hash_other_state(scope, base, &base->start)))
 		return task_inherit(t, scope);

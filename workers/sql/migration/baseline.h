@@ -18,6 +18,7 @@ struct baseline {
 	struct tables start;
 	struct model before, after;
 	const char *other_state; /* baseline_hash_other_state(), at the start */
+	const struct breaks_start *breaks;
 	json_object *trace;
 };
 
@@ -34,6 +35,8 @@ struct comparison {
 	const char *unknown_reason; /* why the last rows_*() call returned -1 */
 };
 
+/* Ends the role's other sessions, and waits until they have handed in their statistics. */
+MUST_USE bool baseline_end_other_sessions(struct task *t, struct session *session);
 /* Hashes what can change besides schema and rows: sequences, settings and large objects. */
 MUST_USE const char *baseline_hash_other_state(struct task *t, const struct baseline *base,
 					       const struct tables *tables);
@@ -48,8 +51,10 @@ void new_tables_put(const struct comparison *cmp);
 
 /* Adds data_loss findings: rows and values that are in the baseline, and no longer in the copy. */
 MUST_USE bool loss_find(struct comparison *cmp);
-/* Adds findings for tables and columns that were dropped, renamed or replaced by a view. */
-MUST_USE bool breaking_changes_find(struct comparison *cmp);
+/* Notes what code can rely on, and the outcomes of VERB_TRY_CODE. Sets the error of `scope`. */
+MUST_USE bool breaks_begin(struct task *scope, struct baseline *base, const struct buf *outcomes);
+/* Adds findings for the code, the queries and the access that the migration has broken. */
+MUST_USE bool breaks_find(struct comparison *cmp);
 /* Adds findings for rows that a rollback did not restore, and dataRestored and extraRows. */
 MUST_USE bool rollback_compare_rows(struct comparison *cmp);
 /* Gives each finding its saferWay, and removes its working keys `changes` and `heldSince`. */

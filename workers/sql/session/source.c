@@ -17,14 +17,14 @@ bool source_enter(struct task *t, struct session *s, bool allow_superuser)
 	return s->pooled || pg_command(t, s->conn, "%s", session_settings(s->conn));
 }
 
-/* These run only SQL of ours, which reads the catalog, sizes and counts. */
+/* These run only SQL of ours, which reads the catalog, sizes, counts and the shapes of queries. */
 static bool shows_no_value(enum verb verb)
 {
 	return verb == VERB_DESCRIBE_SCHEMA || verb == VERB_DESCRIBE_TABLE ||
 	       verb == VERB_LIST_TABLES || verb == VERB_LIST_DATABASES || verb == VERB_DIGEST ||
 	       verb == VERB_TABLE_BLOAT || verb == VERB_INDEX_SUGGESTIONS ||
 	       verb == VERB_READ_STATISTICS || verb == VERB_READ_SIZES ||
-	       verb == VERB_COUNT_OFFENDERS;
+	       verb == VERB_COUNT_OFFENDERS || verb == VERB_READ_QUERIES;
 }
 
 bool source_admit_verb(struct task *t, const struct session *s, enum verb verb)

@@ -37,6 +37,7 @@ struct migration_check {
 	struct fill fill;
 	/* For each migration on this copy, its `file` and the result of conditions_find(). */
 	json_object *demands;
+	json_object *app_queries; /* as ipc/sql/query_list.h makes them, with `tried`; or NULL */
 	/* With `base`, the repository as it was there: a temporary tree, for commands too. */
 	const struct project *base_project;
 	struct branch branch;

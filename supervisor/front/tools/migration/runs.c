@@ -6,6 +6,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
 #include "supervisor/front/tools/commands.h"
+#include "supervisor/front/tools/migration/app_queries.h"
 #include "supervisor/front/tools/migration/observed.h"
 
 enum {
@@ -193,7 +194,8 @@ static bool open_baseline(struct migration_check *check)
 	put(request, "newTables", json_object_get(check->args.new_tables.object));
 	put_string(request, "lockTimeout", check->args.lock_timeout);
 	put(request, "bookkeepingTables", json_object_get(check->args.bookkeeping.items));
-	if (!(check->baseline = sql_session_open(check->c, &check->args.run.selector)) ||
+	if (!migration_try_code(check) ||
+	    !(check->baseline = sql_session_open(check->c, &check->args.run.selector)) ||
 	    !(check->evidence.start =
 		      migration_ask(check, check->baseline, VERB_BASELINE_START, request))) {
 		migration_explain_step(check, "reading", "the starting point's copy");

@@ -4,6 +4,7 @@
  * each run.
  */
 #include "supervisor/front/tools/migration/acceptances.h"
+#include "supervisor/front/tools/migration/app_queries.h"
 #include "supervisor/front/tools/migration/base.h"
 #include "supervisor/front/tools/migration/branch.h"
 #include "supervisor/front/tools/migration/causes.h"
@@ -63,7 +64,9 @@ static bool check_migration_run(struct call *c)
 	    !migration_read_scripts(&check) || !migration_prepare_commands(&check) ||
 	    !migration_read_settings(&check) || !migration_check_acceptances(&check))
 		return false;
-	const bool passed = run_on_copies(&check) && migration_accept(&check) && report(&check);
+	const bool passed = migration_collect_queries(&check) && run_on_copies(&check) &&
+			    migration_count_queries(&check) && migration_accept(&check) &&
+			    report(&check);
 	const json_object *replaced = get(c->task.result, "replacedFiles");
 
 	/* Most errors come without the result, which would have said this. */

@@ -1,7 +1,7 @@
 -- Counts a sandbox's statements. It follows "WITH statements AS (the extension's rows), info AS
 -- (its count of evictions and time of reset, as JSON; NULL before Postgres 14)".
 -- $1 the role, $2 its database, $3 whether the cluster is its own, $4 the mark of our statements,
--- $5 an earlier result's `counters` or NULL, $6 how many statements to list.
+-- $5 an earlier result's `counters` or NULL, $6 how many statements to list, or NULL for all.
 , own AS (
     SELECT concat_ws(' ', s.userid, s.dbid, s.queryid) AS key, s.query, s.calls, s.rows,
            s.total_plan_time + s.total_exec_time AS ms
