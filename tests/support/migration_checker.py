@@ -157,7 +157,7 @@ def compare(case, result, always_unseen=()):
     if case.count:
         assert len(findings) == sum(result["findingCounts"].values()) == case.count, findings
     if case.says:
-        assert case.says in findings[0]["message"], result["statements"]
+        assert case.says in findings[0]["message"]
     if case.advises:
         assert case.advises in findings[0]["saferWay"]
     if case.rollback is None:

@@ -297,13 +297,24 @@ static int64_t count_lost_rows(const struct table_change *change, int64_t count,
 	return truncated ? missing : MAX(shortfall, MIN(missing, deleted));
 }
 
+/* Whether a rewrite carried the column over as it was, and no statement wrote any row. */
+static bool was_only_copied(const struct table_change *change, const struct column *column)
+{
+	const json_object *trace = change->cmp->trace;
+	const struct column *later = change->same ? table_same_column(change->now, column) : NULL;
+
+	return later && text_equal(later->version, column->version) &&
+	       trace_changed_by(change->cmp, change->old, "f") && !get_bool(trace, "uncounted") &&
+	       !trace_changed_by(change->cmp, change->old, "written");
+}
+
 /* Compares all columns in one pass, where a key allows it, and counts the lost rows. */
 static void compare_rows(struct table_change *change, int64_t count)
 {
 	json_object *conditions = task_array(change->cmp->t);
 
 	for (const struct column *c = change->old->columns; c < change->old->columns_end; c++)
-		push_string(conditions, altered_condition(change, c));
+		push_string(conditions, was_only_copied(change, c) ? "false" : altered_condition(change, c));
 	const int64_t *counts = matching_count(change, conditions);
 	const int64_t unmatched = counts ? counts[json_count(conditions)] : -1;
 

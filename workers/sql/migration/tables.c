@@ -30,6 +30,7 @@ static struct column read_column(const PGresult *rows, int row)
 				.name = pg_text(rows, row, "column"),
 				.quoted = pg_text(rows, row, "quoted_column"),
 				.type = pg_text(rows, row, "type"),
+				.version = pg_text(rows, row, "version"),
 				.type_oid = pg_int(rows, row, "type_oid"),
 				.modifier = pg_int(rows, row, "modifier"),
 				.is_text = pg_bool(rows, row, "is_text"),

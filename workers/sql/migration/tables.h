@@ -9,6 +9,7 @@ struct column {
 	const char *name;
 	const char *quoted;
 	const char *type; /* as SQL */
+	const char *version; /* of its row in pg_attribute, which any ALTER TYPE replaces */
 	int64_t type_oid, modifier;
 	bool is_text, generated;
 	bool in_key;

@@ -12,14 +12,23 @@ enum {
 };
 
 /* What the findings of one cause share. */
-static const char *const shared_keys[] = { "code",	 "severity", "file",   "statementIndex",
-					   "line",	 "saferWay", "reason", "acceptedBy",
-					   NULL };
+static const char *const shared_keys[] = { "code",	     "severity",   "file",
+					   "statementIndex", "line",	   "saferWay",
+					   "reason",	     "acceptedBy", NULL };
 
-static const char *place_of(struct task *t, const json_object *entry, const char *index)
+static const char *place_of(struct task *t, int64_t index, const char *file)
 {
-	return task_printf(t, "%" PRId64 " %s", get_int(entry, index),
-			   get_string(entry, "file") ? get_string(entry, "file") : "");
+	return task_printf(t, "%" PRId64 " %s", index, file ? file : "");
+}
+
+/* A command's statements have no file, even where its findings do. */
+static const char *text_of(struct task *t, const json_object *texts, const json_object *finding)
+{
+	const int64_t index = get_int(finding, "statementIndex");
+	const char *sql = get_string(texts, place_of(t, index, get_string(finding, "file")));
+
+	sql = sql ? sql : get_string(texts, place_of(t, index, NULL));
+	return sql ? sql : "";
 }
 
 /* Returns what a finding's cause is known by, or NULL if it has no statement or no table. */
@@ -98,7 +107,9 @@ json_object *migration_merge_findings(struct task *t, const json_object *finding
 	json_object *by_cause = task_object(t), *texts = task_object(t);
 
 	for (size_t i = 0; i < json_count(statements); i++)
-		put_string(texts, place_of(t, json_at(statements, i), "index"),
+		put_string(texts,
+			   place_of(t, get_int(json_at(statements, i), "index"),
+				    get_string(json_at(statements, i), "file")),
 			   get_string(json_at(statements, i), "sql"));
 	for (size_t i = 0; i < json_count(findings); i++) {
 		const char *cause = cause_of(t, json_at(findings, i));
@@ -112,9 +123,11 @@ json_object *migration_merge_findings(struct task *t, const json_object *finding
 	}
 	for (size_t i = 0; i < json_count(groups); i++) {
 		const json_object *group = json_at(groups, i);
-		const char *sql = get_string(texts, place_of(t, json_at(group, 0), "statementIndex"));
 		json_object *one =
-			json_count(group) > 1 ? fold(t, group, find_head(group, sql ? sql : "")) : NULL;
+			json_count(group) > 1
+				? fold(t, group,
+				       find_head(group, text_of(t, texts, json_at(group, 0))))
+				: NULL;
 
 		if (one)
 			push(merged, json_object_get(one));
