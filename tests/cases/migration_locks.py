@@ -108,6 +108,19 @@ LOSSES = {
     "redact some": Case(
         "UPDATE t SET s = 'removed' WHERE n <= 50", [loss("t", 50)],
         safe="UPDATE t SET s = lower(btrim(s)), updated_at = now() WHERE n <= 50"),
+    "redact through a subquery": Case(
+        "UPDATE t SET s = 'removed' WHERE p_id IN (SELECT id FROM p WHERE rank > 100)",
+        [loss("t", 20)],
+        safe=update("UPDATE t SET n = w.place FROM (SELECT id, row_number() OVER (PARTITION BY s) "
+                    "AS place FROM t) w WHERE w.id = t.id")),
+    "set to null at the commit": Case(
+        "CREATE FUNCTION wipe() RETURNS trigger LANGUAGE plpgsql AS "
+        "'BEGIN UPDATE t SET s = NULL WHERE id < 4; RETURN NULL; END'; CREATE TABLE jobs (); "
+        "CREATE CONSTRAINT TRIGGER wipe AFTER INSERT ON jobs INITIALLY DEFERRED FOR EACH ROW "
+        "EXECUTE FUNCTION wipe(); INSERT INTO jobs DEFAULT VALUES", [loss("t", 3)]),
+    "erase in a rewrite that keeps the type": Case(
+        "ALTER TABLE wide ALTER s TYPE text USING CASE WHEN id > 7 THEN s END",
+        [loss("wide", 7), rewrite("wide")]),
     "cut off": update(
         "UPDATE t SET s = left(s, 20)", 200,
         safe=update("UPDATE t SET n = (SELECT count(*) FROM p WHERE p.id = p_id)")),

@@ -14,3 +14,9 @@ def checker(shared_home):
 @pytest.mark.parametrize("name, way", RUNS)
 def test_case(checker, name, way, tmp_path):
     checker.run(name, way, tmp_path)
+
+
+def test_a_lock_timeout_that_is_no_time_is_refused(checker):
+    error = checker.mcp.error("check_migration", templateName=checker.template(), sql="SELECT 1",
+                              lockTimeout="soon")
+    assert error["code"] == "invalid_arguments" and "lockTimeout" in error["message"]

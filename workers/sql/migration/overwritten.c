@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "ipc/base/text.h"
+#include "ipc/sql/split.h"
 #include "workers/sql/migration/matching.h"
 #include "workers/sql/migration/queries.h"
 
@@ -21,6 +23,34 @@ static const json_object *find_update(const struct table_change *change,
 			return json_at(updates, i);
 	}
 	return json_at(updates, 0);
+}
+
+/* Whether the statement has "column = literal". */
+static bool assigns_literal(const char *sql, const struct column *column)
+{
+	struct splitter words = split_begin(sql, strlen(sql));
+
+	for (struct word word; split_next_word(&words, true, &word);) {
+		if (word.after_dot || *words.next != '=' || !text_equal(word.text, column->name))
+			continue;
+		const char *value = words.next + 1 + strspn(words.next + 1, WHITESPACE);
+
+		return strspn(value, "'-" DIGITS) > 0 || strncasecmp(value, "true", 4) == 0 ||
+		       strncasecmp(value, "false", 5) == 0;
+	}
+	return false;
+}
+
+/* Whether the values come from other rows or the clock, and so may be all alike only in this copy. */
+static bool is_computed(const struct table_change *change, const json_object *update,
+			const struct column *later)
+{
+	const char *sql = trace_statement_text(change->cmp, get_int(update, "index"));
+
+	if (sql && assigns_literal(sql, later))
+		return false;
+	return get_bool(update, "joined") || column_is_stamp(later) ||
+	       (sql && pg_mentions(sql, "select", strcasestr));
 }
 
 /* With no key, values that are still there are paired with themselves, and the rest at random. */
@@ -56,8 +86,7 @@ int64_t overwritten_count(const struct table_change *change, const struct column
 	const char *pairs = by_key ? task_printf(t, "SELECT %s, %s FROM %s", before, after,
 						 matching_join(change))
 				   : pairs_by_value(change, before, after);
-	/* What comes from another table, or from the clock, is constant only in this copy. */
-	const bool computed = get_bool(update, "joined") || column_is_stamp(column);
+	const bool computed = is_computed(change, update, later);
 	const PGresult *row = rows_query(
 		cmp, change->now,
 		task_printf(t,
