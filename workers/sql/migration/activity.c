@@ -96,7 +96,8 @@ static int64_t growth(const json_object *before, const json_object *after, const
 	return from < 0 || to <= from ? 0 : to - from > INT32_MAX ? INT32_MAX : to - from;
 }
 
-bool activity_is_bulk(int64_t count, int64_t at_least, int64_t rows)
+/* Whether work on `count` of a table's `rows` would grow with the table, given a minimum count. */
+static bool is_bulk(int64_t count, int64_t at_least, int64_t rows)
 {
 	return count >= MANY_ROWS || (count >= at_least && count * 2 >= rows);
 }
@@ -140,17 +141,13 @@ void activity_read(struct task *t, json_object *trace, const json_object *before
 	add_seen(a, "inserted", inserted);
 	add_seen(a, "updated", updated);
 	add_seen(a, "deleted", deleted);
-	add_seen(a, "indexScans", lookups);
-	add_seen(a, "entries", entries);
-	/* A concurrent build reads the table twice, between two transactions that are seen. */
-	add_seen(a, "scans", counted ? scans : 2 * new.built);
 	if (!new.new_file) {
 		/* Each index build is a scan too. */
 		a->indexed = new.built > 0;
-		a->scanned = scans > new.built || activity_is_bulk(altered, 2, rows) ||
-			     inserted >= MANY_INSERTS ||
-			     (lookups > 0 &&
-			      (new.validated_key || activity_is_bulk(entries, 2 * lookups, rows)));
+		a->scanned =
+			scans > new.built || is_bulk(altered, 2, rows) ||
+			inserted >= MANY_INSERTS ||
+			(lookups > 0 && (new.validated_key || is_bulk(entries, 2 * lookups, rows)));
 	} else if (new.moved || get_bool(a->table, "isView") || scans > new.built || lookups > 0) {
 		a->rewrote = true;
 	} else if (counted && get_bool(trace, "counts")) {

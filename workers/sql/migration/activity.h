@@ -25,9 +25,9 @@ struct activity {
 	bool reindexed; /* an index kept its OID, as only a blocking REINDEX does */
 	bool new_file;	/* from a rewrite or a TRUNCATE; the probes cannot tell which */
 	bool removed_rows;
-	bool searched; /* through an index */
-	bool read_whole; /* by a sequential scan */
-	bool may_write; /* it took the lock that a write takes */
+	bool searched;	      /* through an index */
+	bool read_whole;      /* by a sequential scan */
+	bool may_write;	      /* it took the lock that a write takes */
 	bool changed_columns; /* or dropped or renamed the table, which takes the same lock */
 	int64_t inserted, updated, deleted;
 };
@@ -43,8 +43,6 @@ void activity_read(struct task *t, json_object *trace, const json_object *before
 void activity_infer_lock(struct activity *a, const struct step *step);
 /* Counts a partition's activity for its root table instead, if the root's lock covers it. */
 void activity_fold(struct activity *partition, struct activity *root);
-/* Whether work on `count` of a table's `rows` would grow with the table, given a minimum count. */
-bool activity_is_bulk(int64_t count, int64_t at_least, int64_t rows);
 /* Returns the strongest lock in a table's entry of a probe. */
 enum lock_mode activity_strongest_lock(const json_object *entry);
 const char *activity_lock_name(enum lock_mode mode) NEVER_NULL;

@@ -161,14 +161,12 @@ static void add_unattributed(const struct analysis *an, struct activity *a)
 					    "does under a lock that blocks writes.",
 					    name)),
 			"evidence", "inferred");
-	if (a->new_file || a->rewrote || a->indexed) {
-		put_bool(a->table, "unattributed", true);
+	if (a->new_file || a->rewrote || a->indexed)
 		gap_add(get(an->timeline->trace, "gaps"), GAP_UNATTRIBUTED_CHANGE, name, true,
 			task_printf(an->t,
 				    "%s got new %s from a statement that was not seen, so its "
 				    "locks are unknown.",
 				    name, a->indexed ? "indexes" : "storage"));
-	}
 	a->used = a->removed_rows = false;
 	a->changes = NULL;
 }
@@ -208,8 +206,9 @@ static void note_writes(struct analysis *an)
 				put_int(writes[i], "written", an->index);
 		if (a->updated == 0)
 			continue;
-		json_object *updates = get(a->table, "updatedBy") ? get(a->table, "updatedBy")
-								  : put_array(a->table, "updatedBy");
+		json_object *updates = get(a->table, "updatedBy")
+					       ? get(a->table, "updatedBy")
+					       : put_array(a->table, "updatedBy");
 
 		if (json_count(updates) < MAX_UPDATES_OF_TABLE) {
 			json_object *update = push_object(updates);
