@@ -16,7 +16,8 @@ struct draft {
 	size_t new_columns; /* among those that it reads */
 	bool unknown_values; /* one of those has values that production cannot tell */
 	bool has_nulls; /* one of those is NULL in every row */
-	bool retyped;	    /* it reads a column whose values may now compare differently */
+	bool retyped; /* it reads a column that has a new type */
+	bool converted; /* and whose values may now compare differently */
 };
 
 bool conditions_begin(struct task *t, PGconn *conn)
@@ -145,14 +146,15 @@ static bool read_column(struct draft *d, int64_t number, bool by_value)
 
 	if (conversion && !is_plain_cast(conversion, later))
 		put_bool(d->entry, "moot", true);
+	d->retyped |= cast;
 	if (cast) {
 		const PGresult *type = judge_type(d, first, later, later->quoted);
 
 		if (!type)
 			return false;
-		d->retyped |= !pg_bool(type, 0, "always_fits");
+		d->converted |= !pg_bool(type, 0, "always_fits");
 		/* A value that always fits equals what it equalled, but may lack operators. */
-		cast = d->retyped || text_equal(get_string(d->entry, "sqlstate"), "23514");
+		cast = d->converted || text_equal(get_string(d->entry, "sqlstate"), "23514");
 	}
 	add_column(d, first->name, later->name,
 		   cast ? task_printf(d->cmp->t, "%s::%s", first->quoted, later->type) : "");
@@ -265,7 +267,9 @@ static bool add_rule(struct comparison *cmp, const PGresult *rows, int row)
 	for (size_t i = 0; d.now && i < json_count(numbers); i++)
 		if (!read_column(&d, json_object_get_int64(json_at(numbers, i)), !is_null))
 			return false;
-	if (!d.now || (pg_bool(rows, row, "rebuilt") && !d.retyped))
+	const bool is_old = pg_bool(rows, row, "rebuilt") || (d.retyped && pg_bool(rows, row, "reworded"));
+
+	if (!d.now || (is_old && !d.converted))
 		return true;
 	if (is_null && d.new_columns > 0)
 		return add_required_column(&d, pg_bool(rows, row, "has_default"));
