@@ -1,6 +1,7 @@
 /* depends_on_data: whether production's rows meet the conditions that the migration puts on them.
  */
 #include <inttypes.h>
+#include <string.h>
 
 #include "ipc/base/text.h"
 #include "supervisor/front/tools/migration/fill.h"
@@ -180,6 +181,15 @@ static bool is_empty_in_production(const struct production *p, const char *table
 	       get_int(get(p->sizes, table), "rows") == 0;
 }
 
+static bool names_constraint(const json_object *finding, const char *name)
+{
+	AUTO_FREE char *bare = xasprintf("constraint %s.", name);
+	AUTO_FREE char *quoted = xasprintf("constraint \"%s\".", name);
+	const char *message = text_or_empty(finding, "message");
+
+	return strstr(message, bare) || strstr(message, quoted);
+}
+
 /* Returns the place of the breaks_running_code that the copy's offending rows gave, or SIZE_MAX. */
 static size_t find_breakage(const json_object *findings, const json_object *condition)
 {
@@ -191,8 +201,7 @@ static size_t find_breakage(const json_object *findings, const json_object *cond
 		    json_object_equal(get(finding, "file"), get(condition, "file")) &&
 		    (get(finding, "column")
 			     ? json_object_equal(get(finding, "column"), get(condition, "name"))
-			     : name_occurs(get_string(finding, "message"),
-					   get_string(condition, "name"))))
+			     : names_constraint(finding, text_or_empty(condition, "name"))))
 			return i;
 	}
 	return SIZE_MAX;
