@@ -535,10 +535,9 @@ UNUSUAL = {
     "validate on an empty table": Case(
         "ALTER TABLE drafts ADD CONSTRAINT c CHECK (id > 0) NOT VALID; "
         "ALTER TABLE drafts VALIDATE CONSTRAINT c", verdict="warn", unseen=["empty_table"],
-        inputs=UNFILLED,
-        transaction=False),
-    "drop an empty table": Case("DROP TABLE drafts", [breaks("drafts")], unseen=["empty_table"],
-        inputs=UNFILLED),
+        inputs=UNFILLED, transaction=False),
+    "drop an empty table": Case(
+        "DROP TABLE drafts", [breaks("drafts")], unseen=["empty_table"], inputs=UNFILLED),
     "a known bookkeeping table": Case(
         "LOCK TABLE schema_migrations; ALTER TABLE schema_migrations ALTER version TYPE bigint; "
         "CREATE INDEX ON schema_migrations (version); DELETE FROM schema_migrations; "
