@@ -15,7 +15,8 @@ static const char *const shapes[] = {
 	"'postgresVersion':?,'files':?,'acceptedFindings':?,'acceptedCount':?}",
 	"{'findings':[{'file':?,'line':?,'tableRows':?,'tableBytes':?,'estimatedSeconds':{'min':?,'"
 	"max':?},"
-	"'calls':?,'countSql':?,'difference':?}],'acceptedFindings':[?,{'acceptedBy':?,'reason':?}]"
+	"'broken':[?,{'sql':?,'calls':?}],'countSql':?,'difference':?}],'acceptedFindings':[?,{'"
+	"acceptedBy':?,'reason':?}]"
 	","
 	"'files':[?,{'file':?,'statementCount':?,'rollback':?}],'notChecked':[{'file':?,'"
 	"preventsPass':true}]}",
@@ -112,7 +113,9 @@ TEST(notes_sizes_files_and_acceptances_are_shown)
 		"'findings':[{'code':'table_rewrite','severity':'note','table':'public.t','file':'"
 		"b.sql',"
 		"'line':3,'statementIndex':1,'message':'Rewrote it.','tableRows':1002003,"
-		"'tableBytes':52428800,'estimatedSeconds':{'min':0.5,'max':1200}}],"
+		"'tableBytes':52428800,'estimatedSeconds':{'min':0.5,'max':1200},"
+		"'broken':[{'name':'f()','error':'a'},{'sql':'SELECT "
+		"b','calls':7,'error':'c'}]}],'appQueries':{'tried':3,'untried':1},"
 		"'acceptedFindings':[{'code':'data_loss','table':'public.u','file':'a.sql','line':"
 		"2,"
 		"'acceptedBy':'comment','reason':'archived'}],"
@@ -129,12 +132,16 @@ TEST(notes_sizes_files_and_acceptances_are_shown)
 		"  | ALTER\n"
 		"  Rewrote it.\n"
 		"  In production: 1,002,003 rows, 50 MB, estimated at 0.5 s to 20 min.\n"
+		"  Broken:\n"
+		"    f(): a\n"
+		"    SELECT b (7 calls): c\n"
 		"\n"
 		"Accepted:\n"
 		"  data_loss on public.u at a.sql:2: archived\n"
 		"Checked:\n"
 		"  a.sql: 1 statement; rollback: data NOT restored\n"
 		"  b.sql: 1 statement\n"
+		"Queries: 3 tried, 1 not tried\n"
 		"PASS: 1 note in 2 statements of 2 files (1 accepted)\n");
 	assert_non_null(strstr(markdown, "**note** `table_rewrite` on `public.t` at `b.sql:3`"));
 	assert_non_null(strstr(markdown, " 50 MB, "));

@@ -53,12 +53,14 @@ static void print_finding(struct task *t, const json_object *result, const json_
 	print_lines("  ", get_string(finding, "message"), INT_MAX);
 	print_lines("  ", phrase_size(t, finding), INT_MAX);
 	for (const struct finding_block *block = finding_blocks; block->key; block++) {
-		if (text_blank(get_string(finding, block->key)))
+		const char *lines = phrase_block(t, finding, block);
+
+		if (!lines)
 			continue;
 		console_paint(text_equal(block->key, "saferWay") ? GREEN : NO_COLOUR,
 			      "  %s:", block->label);
 		console_print("\n");
-		print_lines("    ", get_string(finding, block->key), INT_MAX);
+		print_lines("    ", lines, INT_MAX);
 	}
 	console_print("\n");
 }
@@ -112,6 +114,7 @@ static void print_report(struct task *t, const json_object *result)
 	print_list(t, "Checked", get(result, "files"), MAX_FILES, phrase_file);
 	print_fact(t, "Schema", phrase_schema(t, result));
 	print_fact(t, "Rollback", phrase_rollback(t, result));
+	print_fact(t, "Queries", phrase_queries(t, result));
 	print_fact(t, "Ignored", phrase_ignored(t, result));
 	for (size_t i = 0; i < json_count(get(result, "replacedFiles")); i++)
 		print_fact(t, "Files",

@@ -147,6 +147,7 @@ const char *migration_view_github(struct task *t, const json_object *result)
 		add_log_line(&a.out, "Checked", phrase_file(a.t, json_at(get(result, "files"), i)));
 	add_log_line(&a.out, "Schema", phrase_schema(a.t, result));
 	add_log_line(&a.out, "Rollback", phrase_rollback(a.t, result));
+	add_log_line(&a.out, "Queries", phrase_queries(a.t, result));
 	add_log_line(&a.out, "Ignored", phrase_ignored(a.t, result));
 	add_log_line(&a.out, phrase_verdict(result), phrase_counts(a.t, result));
 	const char *text = task_printf(t, "%s", buf_str(&a.out));

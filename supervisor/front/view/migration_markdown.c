@@ -166,10 +166,12 @@ static void add_finding(struct task *t, struct buf *out, const json_object *resu
 	if (!text_blank(sql))
 		add_block(out, "sql", sql);
 	for (const struct finding_block *block = finding_blocks; block->key; block++) {
-		if (text_blank(get_string(finding, block->key)))
+		const char *lines = phrase_block(t, finding, block);
+
+		if (!lines)
 			continue;
 		buf_printf(out, "\n%s:\n", block->label);
-		add_block(out, block->language, get_string(finding, block->key));
+		add_block(out, block->language, lines);
 	}
 }
 
@@ -275,6 +277,7 @@ const char *migration_view_markdown(struct task *t, const json_object *result)
 	}
 	add_fact(&out, "Schema", phrase_schema(t, result));
 	add_fact(&out, "Rollback", phrase_rollback(t, result));
+	add_fact(&out, "Queries", phrase_queries(t, result));
 	add_fact(&out, "Ignored", phrase_ignored(t, result));
 	add_list(t, &out, "Not checked", get(result, "notChecked"), NOT_CHECKED_END, add_gap);
 	return task_printf(t, "%s", buf_str(&out));

@@ -10,10 +10,12 @@
 
 enum {
 	OUTPUT_LINES = 12,
+	MAX_BROKEN_SQL_BYTES = 200,
 	MAX_BODY_SQL_BYTES = 500,
 };
 
 const struct finding_block finding_blocks[] = {
+	{ "broken", "Broken", "text" },
 	{ "difference", "Difference", "text" },
 	{ "countSql", "Count the rows in production", "sql" },
 	{ "saferWay", "Safer", "sql" },
@@ -194,7 +196,8 @@ static const char *last_lines(const char *text)
 
 /*
  * Returns the outcome of the last command that ran. For a rollback or a second run, that is in the
- * finding that reports its failure.
+ * finding that reports its failure. appCommand is in the result only if something was wrong with
+ * it.
  */
 static const json_object *last_command(const json_object *result)
 {
@@ -203,6 +206,9 @@ static const json_object *last_command(const json_object *result)
 	for (size_t i = 0; i < json_count(findings); i++)
 		if (get(json_at(findings, i), "command"))
 			return get(json_at(findings, i), "command");
+	if (get(result, "appCommand") && get_int(get(result, "command"), "exitCode") == 0 &&
+	    !get_bool(get(result, "command"), "timedOut"))
+		return get(result, "appCommand");
 	return get(result, "command");
 }
 
@@ -260,7 +266,7 @@ const char *phrase_size(struct task *t, const json_object *finding)
 	const json_object *range = get(finding, "estimatedSeconds");
 	const double least = json_object_get_double(get(range, "min")),
 		     most = json_object_get_double(get(range, "max"));
-	const int64_t rows = get_int(finding, "tableRows"), calls = get_int(finding, "calls");
+	const int64_t rows = get_int(finding, "tableRows");
 	AUTO_BUF struct buf text = { 0 };
 
 	if (has_count(finding, "tableRows"))
@@ -272,10 +278,10 @@ const char *phrase_size(struct task *t, const json_object *finding)
 			 most < 1 ? "estimated at under a second"
 				  : task_printf(t, "estimated at %s to %s", in_time(t, least),
 						in_time(t, most)));
-	return text.len > 0 ? task_printf(t, "In production%s: %s.",
-					  is_other ? task_printf(t, ", %s", other) : "", text.data)
-	       : calls > 0  ? task_printf(t, "Calls: %s.", with_commas(t, calls))
-			    : NULL;
+	if (text.len == 0)
+		return NULL;
+	return task_printf(t, "In production%s%s: %s.", is_other ? ", " : "", is_other ? other : "",
+			   text.data);
 }
 
 int64_t phrase_line(const json_object *finding)
@@ -297,6 +303,44 @@ const char *phrase_place(struct task *t, const json_object *finding)
 static const char *text_at(const json_object *object, const char *key)
 {
 	return get_string(object, key) ? get_string(object, key) : "";
+}
+
+/* Lists the functions or queries that a finding breaks, unless its message names the only one. */
+static const char *list_broken(struct task *t, const json_object *broken)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (size_t i = 0; json_count(broken) > 1 && i < json_count(broken); i++) {
+		const json_object *entry = json_at(broken, i);
+		const char *what = text_at(entry, get_string(entry, "name") ? "name" : "sql");
+		const size_t kept = utf8_cut(what, strlen(what), MAX_BROKEN_SQL_BYTES);
+
+		buf_join(&text, "\n",
+			 task_printf(t, "%.*s%s", (int)kept, what, what[kept] ? " ..." : ""));
+		if (count_at(entry, "calls") > 0)
+			buf_printf(&text, " (%s)", pluralise(t, get_int(entry, "calls"), "call"));
+		buf_printf(&text, ": %s", text_at(entry, "error"));
+	}
+	return text_or_null(t, &text);
+}
+
+const char *phrase_block(struct task *t, const json_object *finding,
+			 const struct finding_block *block)
+{
+	const char *text = text_equal(block->key, "broken")
+				   ? list_broken(t, get(finding, block->key))
+				   : get_string(finding, block->key);
+
+	return text_blank(text) ? NULL : text;
+}
+
+const char *phrase_queries(struct task *t, const json_object *result)
+{
+	const json_object *queries = get(result, "appQueries");
+
+	return queries ? task_printf(t, "%" PRId64 " tried, %" PRId64 " not tried",
+				     count_at(queries, "tried"), count_at(queries, "untried"))
+		       : NULL;
 }
 
 const char *phrase_title(struct task *t, const json_object *finding)
@@ -324,10 +368,12 @@ const char *phrase_body(struct task *t, const json_object *result, const json_ob
 		buf_printf(&text, "\nStatement:\n%.*s%s", (int)kept, sql, sql[kept] ? " ..." : "");
 	}
 	for (const struct finding_block *block = finding_blocks; !is_accepted && block->key;
-	     block++)
-		if (!text_blank(get_string(finding, block->key)))
-			buf_printf(&text, "\n%s:\n%s", block->label,
-				   get_string(finding, block->key));
+	     block++) {
+		const char *lines = phrase_block(t, finding, block);
+
+		if (lines)
+			buf_printf(&text, "\n%s:\n%s", block->label, lines);
+	}
 	return task_printf(t, "%s", buf_str(&text));
 }
 

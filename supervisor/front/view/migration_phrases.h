@@ -15,6 +15,8 @@ const char *phrase_rollback(struct task *t, const json_object *result);
 const char *phrase_schema(struct task *t, const json_object *result);
 /* Says what an entry of `files` did; NULL if it does not tell. */
 const char *phrase_file_outcome(struct task *t, const json_object *file);
+/* Says how many of the application's queries were tried; NULL if none was asked for. */
+const char *phrase_queries(struct task *t, const json_object *result);
 /* Says how many findings there are beyond the first `shown`; NULL if there are none. */
 const char *phrase_more_findings(struct task *t, const json_object *result, size_t shown);
 /* Returns the line on which to show a finding: the first, if it has none. */
@@ -32,7 +34,9 @@ const char *phrase_statement(struct task *t, const json_object *result, const js
 const char *phrase_ignored(struct task *t, const json_object *result);
 /* Returns the last lines of the output of a command that failed. */
 const char *phrase_output(struct task *t, const json_object *result);
-/* Gives the size of a finding's table and how long the work takes, or how often a query runs. */
+const char *phrase_block(struct task *t, const json_object *finding,
+			 const struct finding_block *block);
+/* Gives the size of a finding's table, and how long the work takes. */
 const char *phrase_size(struct task *t, const json_object *finding);
 /* Returns "FILE:LINE" or "FILE", for a finding or a gap. */
 const char *phrase_place(struct task *t, const json_object *finding);
