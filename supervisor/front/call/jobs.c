@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "ipc/base/text.h"
+#include "supervisor/front/call/caller.h"
 
 #define MAX_PENDING_BYTES MIB(52)
 #define SMALL_JOB_BYTES KIB(8) /* a job this small is admitted whatever the others hold */
@@ -26,6 +27,7 @@ struct job {
 	size_t bytes;
 	job_function *run;
 	void *context;
+	struct caller caller;
 	int cancel_fd; /* -1 until the job starts */
 	bool cancelled;
 	bool abandoned;
@@ -74,6 +76,7 @@ static _Noreturn void *thread_main(void *unused)
 		jobs.running += !job->urgent;
 		job->cancel_fd = new_eventfd(job->cancelled);
 		pthread_mutex_unlock(&jobs.lock);
+		caller_become(&job->caller);
 		job->run(job->context, job->cancel_fd);
 		pthread_mutex_lock(&jobs.lock);
 		TAILQ_REMOVE(&jobs.all, job, link);
@@ -163,6 +166,7 @@ static void add(const char *key, struct job wanted)
 
 	*job = wanted;
 	job->key = xstrdup(key);
+	job->caller = *caller_current();
 	job->cancel_fd = -1;
 	pthread_mutex_lock(&jobs.lock);
 	enqueue(job);

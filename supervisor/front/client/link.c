@@ -6,6 +6,7 @@
 
 #include "ipc/wire/param.h"
 #include "policy/enforce/policy.h"
+#include "supervisor/front/call/caller.h"
 
 static pthread_mutex_t supervisor_lock = PTHREAD_MUTEX_INITIALIZER;
 static int supervisor = -1;
@@ -60,7 +61,13 @@ bool link_open_settings(struct task *t, struct link *link)
 
 void link_send(const struct link *link, const struct frame *frame)
 {
-	if (!frame_send(link->worker.channel, frame))
+	const char *proof = link->role == ROLE_ADMIN ? caller_current()->proof.hex : "";
+	AUTO_SECRET struct secret *secret = *proof ? secret_from_str(proof) : NULL;
+	struct frame sent = *frame;
+
+	if (secret)
+		sent.secret = secret;
+	if (!frame_send(link->worker.channel, &sent))
 		return;
 }
 

@@ -7,6 +7,7 @@
 
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
+#include "supervisor/front/call/caller.h"
 #include "supervisor/front/client/admin_pool.h"
 
 #define CANNOT_CONNECT_NOW "57P03"
@@ -291,7 +292,7 @@ json_object *sql_session_run_sql(struct call *c, int64_t default_timeout_s, stru
 	const struct frame *request = &(struct frame){ .verb = VERB_RUN_SQL, .body = c->input };
 	const int64_t timeout_s = choose_timeout(c, default_timeout_s);
 	json_object *target = selector_to_json(&c->task, &selector);
-	const char *key = task_strdup(&c->task, json_text(target));
+	const char *key = task_printf(&c->task, "%s %s", caller_current()->name, json_text(target));
 	struct sql_session *session = take_idle(&c->task, key);
 	json_object *result = NULL;
 
