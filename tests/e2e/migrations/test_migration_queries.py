@@ -4,6 +4,7 @@ import json
 import psycopg2
 import pytest
 
+from support.confinement import checkout, git, plant
 from support.harness import BIN_DIR, MAJOR, query
 from support.marker import MARKER
 
@@ -52,7 +53,8 @@ def check(db, new_source, source_server, shared_home, tmp_path):
     config.write_text(json.dumps({"sources": {"prod": {"url": reader, "mask": {}}}}))
     with shared_home.mcp(env={"PGSANDBOX_CONFIG": config}) as agent:
         def run(sql):
-            envelope = agent.call("check_migration", databaseId=db.id, sql=WAIT + sql, source="prod")
+            envelope = agent.call("check_migration", databaseId=db.id, sql=WAIT + sql,
+                                  source="prod")
             assert SECRET not in json.dumps(envelope) and SECRET_NUMBER not in json.dumps(envelope)
             return envelope["result"]
         yield run
@@ -68,10 +70,11 @@ def untried(result):
 
 
 def test_a_sources_queries(check):
-    result = check("ALTER TABLE users RENAME name TO full_name; ALTER TABLE users DROP joined; "
-                   "ALTER TABLE users DROP legacy; ALTER TABLE users DROP CONSTRAINT users_email_key; "
-                   "ALTER TABLE shop.orders ALTER total TYPE bigint; ALTER TABLE users DROP unused; "
-                   "ALTER TABLE users RENAME email TO address")
+    result = check(
+        "ALTER TABLE users RENAME name TO full_name; ALTER TABLE users DROP joined; "
+        "ALTER TABLE users DROP legacy; ALTER TABLE users DROP CONSTRAINT users_email_key; "
+        "ALTER TABLE shop.orders ALTER total TYPE bigint; ALTER TABLE users DROP unused; "
+        "ALTER TABLE users RENAME email TO address")
     found = broken(result)
     assert {column: (each["severity"], each["statementIndex"], each["brokenCount"], each["calls"])
             for column, each in found.items()} == {
@@ -129,14 +132,42 @@ def test_a_commands_queries(db, tmp_path):
     result = check("ALTER TABLE users ADD bio text", suite + ["-c", "SELECT absent"])
     assert result["verdict"] == "warn" and "absent" in result["appCommand"]["stderr"]
     assert "exited with 1" in untried(result)[0]["message"]
-    assert db.error("check_migration", sql="SELECT 1", appCommand=suite)["code"] == "invalid_arguments"
+    error = db.error("check_migration", sql="SELECT 1", appCommand=suite)
+    assert error["code"] == "invalid_arguments"
+
+
+def test_the_command_runs_in_the_bases_tree(shared_home, tmp_path):
+    plant(tmp_path / ".pgsandbox/project.json", json.dumps({"migrationPaths": ["db"]}))
+    plant(tmp_path / "db/1.sql", SCHEMA)
+    plant(tmp_path / "suite.sql", "SELECT age FROM users")
+    checkout(tmp_path)
+    git(tmp_path, "switch", "-c", "work")
+    plant(tmp_path / "db/2.sql", WAIT + "ALTER TABLE users RENAME age TO years")
+    plant(tmp_path / "suite.sql", "SELECT years FROM users")
+    suite = json.dumps([str(BIN_DIR / "psql"), "-Xf", "suite.sql"])
+    result = shared_home.envelope("check-migration", "--base", "main", "--app-command", suite,
+                                  cwd=tmp_path)["result"]
+    assert [(each["file"], each["line"]) for each in broken(result).values()] == [("db/2.sql", 1)]
+
+
+def test_no_trigger_is_fired_where_it_could_act_outside(mcp):
+    with mcp.sandbox(superuser=True) as box:
+        box.sql("""CREATE EXTENSION dblink; CREATE TABLE t (id int); INSERT INTO t VALUES (1), (2);
+            CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql
+                AS $$ BEGIN EXECUTE 'SELECT id FROM t'; RETURN NULL; END $$;
+            CREATE TRIGGER f AFTER UPDATE ON t EXECUTE FUNCTION f()""")
+        result = box.ok("check_migration", sql=WAIT + "ALTER TABLE t RENAME id TO key")
+    assert [each["code"] for each in result["findings"]] == ["breaks_running_code"]
+    (gap,) = [each for each in result["notChecked"] if each["code"] == "untried_code"]
+    assert "dblink" in gap["message"]
 
 
 def test_findings_show_the_difference_and_mend_a_view(db):
     db.sql("CREATE TABLE notes (id int); INSERT INTO notes VALUES (1), (2); "
            "ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON notes USING (id = 1)")
     view = "CREATE VIEW every AS TABLE notes; "
-    drift, bypass = db.call("check_migration", sql=WAIT + view + "ALTER POLICY p ON notes USING (true)",
+    sql = WAIT + view + "ALTER POLICY p ON notes USING (true)"
+    drift, bypass = db.call("check_migration", sql=sql,
                             downSql="DROP VIEW every")["result"]["findings"]
     assert drift["difference"].splitlines() == ["- policy public.notes.p, using: id = 1",
                                                 "+ policy public.notes.p, using: true"]

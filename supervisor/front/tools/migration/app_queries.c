@@ -98,7 +98,9 @@ static bool capture_command(struct migration_check *check)
 
 bool migration_collect_queries(struct migration_check *check)
 {
-	if (!check->args.source && !check->args.app_command.items)
+	const bool has_no_migration = check->branch.files && json_count(check->branch.files) == 0;
+
+	if (has_no_migration || (!check->args.source && !check->args.app_command.items))
 		return true;
 	check->app_queries = task_object(&check->c->task);
 	put_array(check->app_queries, "queries");

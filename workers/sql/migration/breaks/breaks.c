@@ -5,6 +5,7 @@
 #include "ipc/base/text.h"
 #include "workers/sql/migration/breaks/queries.h"
 #include "workers/sql/migration/breaks/trial.h"
+#include "workers/sql/migration/rows.h"
 #include "workers/sql/migration/timeline.h"
 
 #define PG_CLASS_OID "1259"
@@ -37,6 +38,28 @@ const PGresult *breaks_query_values(const struct breaks *b, const char *sql,
 				       : NULL;
 
 	return rows && pg_command(b->t, conn, "RESET enable_nestloop") ? rows : NULL;
+}
+
+int64_t breaks_count_saved(const struct breaks *b, const struct table *old, const char *column,
+			   const char *test)
+{
+	const struct tables *tables = &b->cmp->base->start;
+	const struct table *end = old->kind == 'p' ? tables->end : old + 1;
+	int64_t total = 0;
+
+	for (const struct table *part = old->kind == 'p' ? tables->all : old; part < end; part++) {
+		const struct column *own = part->saved && (part == old || part->root == old)
+						   ? table_column_named(part, column)
+						   : NULL;
+		const int64_t count =
+			own ? rows_saved_where(
+				      b->cmp, part,
+				      task_printf(b->t, "(%s)%s", rows_cell(b->t, part, own), test))
+			    : 0;
+
+		total += count > 0 ? count : 0;
+	}
+	return total;
 }
 
 int64_t breaks_statement_naming(const struct breaks *b, const char *name, const char *word)

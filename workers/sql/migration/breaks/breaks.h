@@ -40,6 +40,10 @@ MUST_USE bool sequences_find_behind(const struct breaks *b);
 /* Runs a query whose parameters hold many rows, as JSON. */
 MUST_USE const PGresult *breaks_query_values(const struct breaks *b, const char *sql,
 					     struct pg_params params);
+/* Counts the saved rows of a table or its partitions for which SQL `test`, after a column, holds.
+ */
+int64_t breaks_count_saved(const struct breaks *b, const struct table *old, const char *column,
+			   const char *test);
 /* Returns the last statement that has a name and, if any has, also `word`; or 0. */
 int64_t breaks_statement_naming(const struct breaks *b, const char *name, const char *word);
 /* Returns a table of the baseline as the schema model has it, or NULL. */

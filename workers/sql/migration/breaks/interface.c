@@ -91,41 +91,33 @@ static bool a_call_fails(const struct change *c)
 static bool is_filled(const struct change *c)
 {
 	struct trial trial = { c->b->t, c->b->cmp->session };
+
+	if (!trial_begin(&trial))
+		return false;
 	const PGresult *result =
-		trial_begin(&trial) ? trial_write(&trial, field(c, "insert")) : NULL;
+		trial_find_outlet(&trial) ? NULL : trial_write(&trial, field(c, "insert"));
 	const char *state = trial_state(result);
 
-	if (!result || !trial_end(&trial))
+	if (!trial_end(&trial))
 		return false;
 	if (text_equal(state, "23502") && !PQresultErrorField(result, PG_DIAG_CONTEXT) &&
 	    text_equal(PQresultErrorField(result, PG_DIAG_COLUMN_NAME), field(c, "column")))
 		return false;
 	/* Unique keys are checked after NOT NULL. Any other error leaves the question open. */
-	return !state || text_equal(state, "23505") || pg_bool(c->rows, c->row, "trigger_names_it");
+	return (result && !state) || text_equal(state, "23505") ||
+	       pg_bool(c->rows, c->row, "trigger_names_it");
 }
 
 static bool had_nulls(struct change *c)
 {
-	const struct table *old = c->old, *end = c->b->cmp->base->start.end;
-	const char *name = field(c, "if_it_had_nulls");
+	const struct column *column =
+		c->old ? table_column_named(c->old, field(c, "if_it_had_nulls")) : NULL;
 
-	/* A partitioned table's rows are saved with its partitions. */
-	for (const struct table *part = old->kind == 'p' ? c->b->cmp->base->start.all : old;
-	     part < (old->kind == 'p' ? end : old + 1); part++) {
-		const struct column *column = table_column_named(part, name);
-
-		if (part->saved && column && (part == old || part->root == old)) {
-			const int64_t count =
-				rows_saved_where(c->b->cmp, part,
-						 task_printf(c->b->t, "%s IS NULL",
-							     rows_cell(c->b->t, part, column)));
-
-			c->count += count > 0 ? count : 0;
-		}
-	}
-	c->count_sql =
-		task_printf(c->b->t, "SELECT count(*) FROM %s WHERE %s IS NOT DISTINCT FROM NULL",
-			    old->quoted, table_column_named(old, name)->quoted);
+	if (!column)
+		return false;
+	c->count = breaks_count_saved(c->b, c->old, column->name, " IS NULL");
+	c->count_sql = task_printf(c->b->t, "SELECT count(*) FROM %s WHERE %s IS NULL",
+				   c->old->quoted, column->quoted);
 	return c->count > 0;
 }
 
@@ -133,6 +125,8 @@ static bool rows_break_it(struct change *c)
 {
 	struct comparison *cmp = c->b->cmp;
 
+	if (!c->old)
+		return false;
 	c->count = rows_count_where(cmp, successor(c->b, c->old), field(c, "broken_if"));
 	c->count_sql = field(c, "count");
 	trace_note_read(cmp, c->old);

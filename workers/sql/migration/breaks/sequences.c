@@ -18,25 +18,15 @@ const char *sequences_read(struct task *t, PGconn *conn)
 static bool was_behind(const struct breaks *b, const struct table *old, const PGresult *rows,
 		       int row)
 {
-	const struct tables *tables = &b->cmp->base->start;
 	const struct column *column =
 		old ? table_same_column(old,
 					&(struct column){ .number = pg_int(rows, row, "attnum") })
 		    : NULL;
 
-	for (const struct table *part = tables->all;
-	     column && pg_text(rows, row, "earlier_range") && part < tables->end; part++) {
-		const struct column *own = part == old || part->root == old
-						   ? table_column_named(part, column->name)
-						   : NULL;
-
-		if (own && part->saved &&
-		    rows_saved_where(b->cmp, part,
-				     task_printf(b->t, "%s::numeric %s", rows_cell(b->t, part, own),
-						 pg_text(rows, row, "earlier_range"))) > 0)
-			return true;
-	}
-	return false;
+	return column && pg_text(rows, row, "earlier_range") &&
+	       breaks_count_saved(b, old, column->name,
+				  task_printf(b->t, "::text::numeric %s",
+					      pg_text(rows, row, "earlier_range"))) > 0;
 }
 
 /* Whether neither the sequence went back nor the table was used, which spares a query. */

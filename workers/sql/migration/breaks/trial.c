@@ -1,6 +1,7 @@
 #include "workers/sql/migration/breaks/trial.h"
 
 #include "ipc/base/text.h"
+#include "workers/pg/queries.h"
 #include "workers/sql/migration/breaks/queries.h"
 #include "workers/sql/migration/timeline.h"
 #include "workers/sql/session/verbs.h"
@@ -57,6 +58,13 @@ const PGresult *trial_undo(struct trial *trial, PGresult *result)
 {
 	pg_own(trial->t, result);
 	return return_to_savepoint(trial) ? result : NULL;
+}
+
+const char *trial_find_outlet(struct trial *trial)
+{
+	const PGresult *rows = trial_query(trial, sql_source_outlets, PG_NO_PARAMS);
+
+	return PQntuples(rows) > 0 ? pg_text(rows, 0, "outlet") : NULL;
 }
 
 const PGresult *trial_write(struct trial *trial, const char *sql)

@@ -26,6 +26,11 @@ MUST_USE bool trial_set_path(struct trial *trial, const char *path);
  * error; or NULL if the call must end.
  */
 MUST_USE const PGresult *trial_undo(struct trial *trial, PGresult *result);
+/*
+ * Returns a way in which the database's code could act outside a transaction, such as dblink; no
+ * write may be tried then. Returns NULL if there is none, or on failure.
+ */
+const char *trial_find_outlet(struct trial *trial);
 /* Runs a statement that writes, and returns as trial_undo() does. */
 MUST_USE const PGresult *trial_write(struct trial *trial, const char *sql);
 /* Returns a result's SQLSTATE, or NULL if it is no error. */

@@ -44,6 +44,8 @@ bool writes_try_before(struct trial *trial, json_object *outcomes)
 	const PGresult *rows = trial_query(trial, sql_trial_writes, PG_NO_PARAMS);
 	json_object *failed = put_object(outcomes, "writes");
 
+	if (PQntuples(rows) > 0 && trial_find_outlet(trial))
+		return true;
 	for (int row = 0; row < PQntuples(rows); row++) {
 		bool excused;
 
@@ -79,7 +81,16 @@ bool writes_try_after(struct trial *trial, struct breaks *b)
 	const PGresult *rows = trial_query(trial, sql_trial_writes, PG_NO_PARAMS);
 	const json_object *failed = get(b->start->outcomes, "writes");
 	const char *done = NULL; /* the last table to fail; one failure of each is enough */
+	const char *outlet = PQntuples(rows) > 0 ? trial_find_outlet(trial) : NULL;
 
+	if (outlet) {
+		gap_add(b->cmp->gaps, GAP_UNTRIED_CODE, NULL, false,
+			task_printf(b->t,
+				    "Triggers were planned but not fired, since through %s they "
+				    "could do what no rollback undoes.",
+				    outlet));
+		return true;
+	}
 	for (int row = 0; row < PQntuples(rows); row++) {
 		const char *name = pg_text(rows, row, "name");
 		bool failed_now;
