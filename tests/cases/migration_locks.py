@@ -1,11 +1,11 @@
-"""Locks that are held or awaited for long, updates that destroy values, and findings of one cause."""
+"""Locks held or awaited for long, updates that destroy values, and findings of one cause."""
 from cases.migration import (RESTORED, Case, Finding, breaks, index_drop, loss, not_restored,
                              rewrite, scan, unbatched, waits)
 
 MANY = 24  # more locked tables than a probe describes in full
 
 # Half of the notes are null, and a tenth blank. `wide` is large enough to be saved apart.
-START = f"""
+START = """
 CREATE TABLE p (id int PRIMARY KEY, label text UNIQUE, rank int);
 INSERT INTO p SELECT n, n, n FROM generate_series(1, 120) n;
 CREATE INDEX p_rank ON p (rank);
@@ -16,7 +16,8 @@ CREATE TABLE t (id int PRIMARY KEY, p_id int REFERENCES p ON DELETE CASCADE, n i
                 note text, state text, updated_at timestamptz);
 INSERT INTO t SELECT n, n % 120 + 1, n, ' Word ' || md5(n::text),
     CASE WHEN n % 10 = 1 THEN '' WHEN n % 2 = 1 THEN 'note ' || n END,
-    (ARRAY['new', 'done', 'failed', 'unknown'])[n % 4 + 1], timestamptz '2020-01-01' + n * interval '1 day'
+    (ARRAY['new', 'done', 'failed', 'unknown'])[n % 4 + 1],
+    timestamptz '2020-01-01' + n * interval '1 day'
     FROM generate_series(1, 200) n;
 CREATE INDEX ON t (p_id);
 CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM t;
@@ -25,7 +26,8 @@ CREATE TABLE heap (n int, s text);
 INSERT INTO heap SELECT n % 30, CASE WHEN n > 20 THEN n END FROM generate_series(1, 120) n;
 CREATE TYPE mood AS ENUM ('calm', 'wild');
 CREATE TABLE wide (id int PRIMARY KEY, price numeric(8, 2), s text, mood mood, at timestamp);
-INSERT INTO wide SELECT n, n / 4.0, md5(n::text), 'calm', timestamp '2020-01-01' + n * interval '1 hour'
+INSERT INTO wide SELECT n, n / 4.0, md5(n::text), 'calm',
+    timestamp '2020-01-01' + n * interval '1 hour'
     FROM generate_series(1, 2000) n;
 
 CREATE TABLE parted (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
@@ -67,8 +69,8 @@ HELD = {
         LOCK_MANY + "TRUNCATE m1; DEALLOCATE ALL; ALTER TABLE m3 DROP b; ALTER TABLE m3 ADD d int",
         [loss("m1", 1), loss("m3", 1), breaks("m3")], blames="TRUNCATE m1"),
     "a column dropped from one of many": Case(
-        LOCK_MANY + "ALTER TABLE M3 DROP b; ALTER TABLE m3 ADD d int", [loss("m3", 1), breaks("m3")],
-        blames="DROP b"),
+        LOCK_MANY + "ALTER TABLE M3 DROP b; ALTER TABLE m3 ADD d int",
+        [loss("m3", 1), breaks("m3")], blames="DROP b"),
 }
 
 BATCHES = {
@@ -181,7 +183,8 @@ CAUSES = {
     "a way back that loses more": Case(
         "ALTER TABLE t DROP s; DELETE FROM t WHERE id = 9",
         [loss("t", 201), breaks("t"), not_restored("t", 2)],
-        down="ALTER TABLE t ADD s text; UPDATE t SET state = 'x' WHERE id <= 2", rollback=UNRESTORED,
+        down="ALTER TABLE t ADD s text; UPDATE t SET state = 'x' WHERE id <= 2",
+        rollback=UNRESTORED,
         safe=Case("UPDATE t SET note = 'none', updated_at = now() WHERE note IS NULL",
                   down="SELECT 1", rollback=RESTORED)),
     "a way back that loses more with no key": Case(

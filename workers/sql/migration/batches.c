@@ -41,7 +41,7 @@ static bool is_outermost(struct task *t, const char *sql, const struct word *wor
 	struct statement first;
 
 	return split_next(&splitter, true, &first) == SPLIT_STATEMENT &&
-	       split_next(&splitter, true, &first) == SPLIT_STATEMENT;
+	       first.text + first.len < cut + strlen(cut);
 }
 
 /* Returns a piece of SQL that more can follow, also if it ends with a comment. */
@@ -59,8 +59,8 @@ static bool read_target(struct task *t, struct splitter *words, struct bulk_writ
 
 	if (!split_next_word(words, true, &word) || !IS(&word, "update", "delete"))
 		return false;
-	for (struct splitter ahead = *words;
-	     split_next_word(&ahead, true, &word) && !IS(&word, "set", "where", "using", "returning");
+	for (struct splitter ahead = *words; split_next_word(&ahead, true, &word) &&
+					     !IS(&word, "set", "where", "using", "returning");
 	     *words = ahead) {
 		if (IS(&word, "from", "only", "as"))
 			continue;
@@ -91,7 +91,8 @@ bool batch_read(struct task *t, const char *sql, struct bulk_write *write)
 			return false;
 		if (IS(&word, "where") && is_outermost(t, sql, &word)) {
 			write->command = piece(t, sql, word.start);
-			write->condition = task_printf(t, "(%s)", piece(t, word.start + word.len, end));
+			write->condition =
+				task_printf(t, "(%s)", piece(t, word.start + word.len, end));
 		}
 		if (write->condition)
 			continue;

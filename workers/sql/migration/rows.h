@@ -31,7 +31,7 @@ const char *rows_cell(struct task *t, const struct table *old, const struct colu
 const char *rows_value(struct task *t, const struct table *old, const struct column *column);
 /* These return an item for FROM: the saved rows, with the alias `s`; and the table. */
 const char *rows_saved_from(struct task *t, const struct table *old);
-const char *rows_from(struct task *t, const struct table *now);
+const char *rows_from(struct task *t, const struct table *table);
 /* Runs a query that joins saved rows with `now`. The task owns the result, which may be NULL. */
 const PGresult *rows_query(struct comparison *cmp, const struct table *now, const char *sql);
 
@@ -50,8 +50,9 @@ int64_t rows_saved_where(struct comparison *cmp, const struct table *old, const 
 int64_t rows_missing(struct comparison *cmp, const struct table *old, const char *condition,
 		     const struct table *now, struct pairing pairs);
 /*
- * Matches what rows_save() saved with the table's rows by `key`, and compares them in `values`. Returns the result
- * of row_changes.sql, which the task owns, or NULL as a count gives -1. Either table may be NULL.
+ * Matches what rows_save() saved with the table's rows by `key`, and compares them in `values`.
+ * Returns the result of row_changes.sql, which the task owns, or NULL as a count gives -1. Either
+ * table may be NULL.
  */
 const PGresult *rows_compare(struct comparison *cmp, const struct table *old,
 			     const struct table *now, struct pairing key, struct pairing values);
