@@ -180,7 +180,8 @@ RECIPES = {name.replace(" ", "-"): recipe for name, recipe in {
         "FROM p WHERE p.id = r.p_id OR p.id = -r.a -- all", UNBATCHED, batches="q"),
     "a delete": Recipe("DELETE FROM p WHERE n > 100 OR s = '' AND n <> 7", UNBATCHED),
     "an update of the key": none("UPDATE p SET id = -id", UNBATCHED),
-    "an update that reads its table": none("UPDATE p SET n = n - (SELECT min(n) FROM p)", UNBATCHED),
+    "an update that reads its table": none(
+        "UPDATE p SET n = n - (SELECT min(n) FROM p)", UNBATCHED),
     "an index drop": Recipe("DROP INDEX heap_n", INDEX_DROP),
     "a lock timeout": Recipe("ALTER TABLE p ADD x int", "missing_lock_timeout",
                              after="ALTER TABLE p ADD x int"),
