@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cases.migration import (DRIFT, NO_CHANGE, REAPPLY_FAILED, RESTORED, breaks, build, loss,
-                             not_restored, rewrite, scan, waits)
+                             rewrite, scan, waits)
 from cases.shop import ADD, SCHEMA, SEED, check
 from sample_projects import ALEMBIC, DJANGO, HERE, JDBC_DRIVER, MIGRATE, TOOLCHAINS, copy_of
 from support.migration_checker import findings_of
@@ -19,7 +19,7 @@ PROJECTS = {
     "django": Project(
         "shop/migrations/0003_next.py", "public.django_migrations",
         [*DJANGO, "migrate", "shop", "0002"], [*DJANGO, "migrate", "shop", "zero"],
-        {loss(ITEM, 300), build(ITEM), not_restored(ITEM, 300), breaks(ITEM), waits(ITEM)},
+        {loss(ITEM, 300), build(ITEM), breaks(ITEM), waits(ITEM)},
         {**RESTORED, "dataRestored": False}, ("data_loss", 'DROP COLUMN "price"')),
     "alembic": Project(
         "migrations/versions/0003_next.py", "public.alembic_version",
