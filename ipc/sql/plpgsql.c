@@ -41,13 +41,13 @@ static bool has_tokens(struct span span)
 	return span.first.text < span.end.text;
 }
 
-/* Returns a span's text with a space for each comment, so that more can be put after it. */
+/* Returns a span's text, up to any semicolon and without comments, so that more can follow it. */
 static const char *text_of(const struct reader *r, struct span span)
 {
 	AUTO_BUF struct buf text = { 0 };
 	const char *copied = span.first.text;
 
-	for (struct token token = span.first; token.text < span.end.text;
+	for (struct token token = span.first; token.text < span.end.text && !token_is(token, ";");
 	     token = token_after(token)) {
 		if (token.text > copied)
 			buf_add_char(&text, ' ');
@@ -88,6 +88,8 @@ static void add_select(struct reader *r, const char *lead, struct token first, s
 
 static void declare(struct reader *r, struct token name, const char *type)
 {
+	if (name.kind != TOKEN_WORD && name.kind != TOKEN_QUOTED_NAME)
+		return;
 	add(r, PIECE_DECLARATION, task_printf(r->t, "%.*s %s", (int)name.len, name.text, type));
 	put_bool(r->records, folded(r, name), strcasecmp(type, "record") == 0);
 }

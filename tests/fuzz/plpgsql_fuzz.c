@@ -13,6 +13,6 @@ void fuzz(struct task *t, struct input *in)
 		CHECK(body <= piece->start && piece->start <= piece->end &&
 		      piece->end <= body + strlen(body));
 		for (struct token k = token_at(piece->sql); k.len > 0; k = token_after(k))
-			CHECK(piece->kind == PIECE_OPTION || !token_is(k, ";"));
+			CHECK(!token_is(k, ";"));
 	}
 }

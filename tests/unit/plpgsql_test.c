@@ -53,6 +53,7 @@ TEST(passes_over_what_cannot_be_planned)
 	      "CALL p(1); TRUNCATE TABLE a, b CASCADE; REFRESH MATERIALIZED VIEW CONCURRENTLY v; "
 	      "END",
 	      "[SELECT p(1)][SELECT FROM a, b][SELECT FROM v]");
+	check("a.; = 1", "[SELECT a.]");
 }
 
 TEST_MAIN(cmocka_unit_test(reads_declarations), cmocka_unit_test(takes_out_into),

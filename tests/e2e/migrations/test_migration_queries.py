@@ -136,6 +136,7 @@ def test_a_commands_queries(db, tmp_path):
     assert error["code"] == "invalid_arguments"
 
 
+@pytest.mark.slow
 def test_the_command_runs_in_the_bases_tree(shared_home, tmp_path):
     plant(tmp_path / ".pgsandbox/project.json", json.dumps({"migrationPaths": ["db"]}))
     plant(tmp_path / "db/1.sql", SCHEMA)
