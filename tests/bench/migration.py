@@ -1,5 +1,9 @@
 """check_migration, against the same migration on a sandbox from the same template."""
+import contextlib
+import time
 from collections.abc import Iterator
+
+import psycopg2
 
 from managed import Managed
 from measure import Result, at_most, interleaved
@@ -35,9 +39,13 @@ def checked(ours: Managed, template: str, sql: str, expected: list[tuple]) -> fl
 
 
 def bare(ours: Managed, template: str, sql: str) -> tuple[float, float]:
-    """The time to make and remove a copy, and that of the migration on it."""
+    """The time to make and remove a copy, and that of the migration on it, in one transaction."""
     copy_ms, sandbox = ours.call("create_sandbox_from_template", templateName=template)
-    run_ms, _ = ours.call("run_sql", databaseId=sandbox["databaseId"], sql=sql, timeoutSeconds=600)
+    url, start = ours.url(sandbox), time.perf_counter()
+    with contextlib.closing(psycopg2.connect(url)) as conn, conn, conn.cursor() as cursor:
+        for statement in sql.splitlines():
+            cursor.execute(statement)
+    run_ms = 1000 * (time.perf_counter() - start)
     return copy_ms + ours.delete(sandbox), run_ms
 
 
