@@ -1,4 +1,6 @@
 /* The front's entry point: applies its policy, then runs the tool or command that argv names. */
+#include "supervisor/front/cli/remote.h"
+#include "supervisor/front/client/remote.h"
 #include "supervisor/front/front.h"
 
 #include <string.h>
@@ -115,7 +117,8 @@ static int run_command(const struct console *console, const struct command *comm
 
 	c.input = flags.input;
 	const struct invocation invocation = { &c, console, flags.json, args, commands };
-	const bool ok = args && command->run(&invocation);
+	const bool ok = args && (launch_limits.is_client ? remote_command_run(command, &invocation)
+							 : command->run(&invocation));
 
 	if (flags.json && command->has_envelope)
 		console_print_json(console, call_envelope(&c));
@@ -151,6 +154,8 @@ int front_main(enum role role, int argc, char **argv, int control, int sealed)
 
 	if (launch_limits.over_http)
 		http_prepare();
+	if (launch_limits.is_client)
+		remote_prepare();
 	console_open(&console, argc, argv, control, sealed);
 	link_use_supervisor(role, control);
 	return policy_enter(&t, role, NULL) ? telemetry_finish(dispatch(&console))

@@ -1,4 +1,4 @@
-/* HTTPS through libcurl, which is loaded with dlopen() so that no other process maps it. */
+/* Downloads and telemetry, over HTTPS. libcurl_start_confined() comes first. */
 #ifndef WORKERS_NET_HTTP_H
 #define WORKERS_NET_HTTP_H
 
@@ -12,8 +12,6 @@ struct http_request {
 	int stop_fd; /* ends the transfer by becoming readable; may be -1 */
 };
 
-/* Loads libcurl and enters the net worker's policy. `scope` must outlive every request. */
-MUST_USE bool http_start_confined(struct task *scope);
 /* Performs the request. A failure is download_failed, with a message that quotes no URL. */
 MUST_USE bool http_perform(struct task *t, const struct http_request *request);
 

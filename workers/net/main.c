@@ -19,10 +19,13 @@
 #include "ipc/base/timeouts.h"
 #include "ipc/base/utf8.h"
 #include "ipc/wire/frame.h"
+#include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
 #include "policy/enforce/descriptors.h"
 #include "policy/enforce/policy.h"
 #include "workers/net/http.h"
+#include "workers/net/libcurl.h"
+#include "workers/net/remote.h"
 
 #ifndef PGSANDBOX_DEFAULT_RELEASE_URL
 #define PGSANDBOX_DEFAULT_RELEASE_URL ""
@@ -262,7 +265,7 @@ static void serve(int peer, enum role from, const struct reporter *reporter)
 	int64_t deadline_ms = NO_DEADLINE;
 
 	while (now_ms() < deadline_ms && frame_receive(peer, &request) &&
-	       policy_accepts(ROLE_NET, from, request.verb)) {
+	       request.verb != VERB_POST && policy_accepts(ROLE_NET, from, request.verb)) {
 		AUTO_TASK struct task t = task_new();
 
 		if (deadline_ms == NO_DEADLINE && has_gone(peer))
@@ -283,6 +286,10 @@ int net_main(int peer, enum role from, int sealed)
 	AUTO_TASK struct task scope = task_new();
 	struct reporter reporter = { 0 };
 
+	if (launch_limits.is_client) {
+		remote_serve(peer, from, sealed);
+		return 0;
+	}
 	if (!telemetry_why_off()) {
 		detach();
 		reporter.profile_count = consent_count_profiles(sealed);
@@ -292,7 +299,7 @@ int net_main(int peer, enum role from, int sealed)
 		reporter.id = identity_load(&scope);
 	else if (!policy_accepts(ROLE_NET, from, VERB_FETCH))
 		return 0;
-	if (http_start_confined(&scope))
+	if (libcurl_start_confined(&scope, E_DOWNLOAD_FAILED))
 		serve(peer, from, &reporter);
 	else
 		frame_reply(peer, &scope, NULL);

@@ -1,0 +1,10 @@
+/* A command's call of a tool on the server that PGSANDBOX_URL names. */
+#ifndef SUPERVISOR_FRONT_CLIENT_REMOTE_TOOL_H
+#define SUPERVISOR_FRONT_CLIENT_REMOTE_TOOL_H
+
+#include "supervisor/front/call/call.h"
+
+/* Has the server run c->tool on c->input, and fills in the call as the tool itself would have. */
+MUST_USE bool remote_tool_run(struct call *c);
+
+#endif
