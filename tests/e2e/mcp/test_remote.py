@@ -41,7 +41,8 @@ def far(web):
 @pytest.fixture(scope="module")
 def box(web):
     with web.sandbox() as made:
-        made.sql("CREATE TABLE item (id int PRIMARY KEY, note text); INSERT INTO item VALUES (1, 'a')")
+        made.sql("CREATE TABLE item (id int PRIMARY KEY, note text);"
+                 "INSERT INTO item VALUES (1, 'a')")
         yield made
 
 
@@ -69,7 +70,8 @@ class Canned:
         answer = head and self.answers and self.answers.pop(0)
         if answer:
             status, body = answer
-            client.sendall(f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+            client.sendall(
+                f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
         return answer
 
     def __enter__(self):
@@ -99,7 +101,8 @@ def test_commands_print_and_exit_as_they_do_here(shared_home, far, box):
 @pytest.mark.slow
 def test_a_finding_names_the_file_that_the_shell_read(shared_home, far, box, tmp_path):
     (tmp_path / "up.sql").write_text("SELECT 1;\nALTER TABLE item DROP note;\n")
-    args = ("check-migration", "--database-id", box.id, "--sql-file", "up.sql", "--format", "github")
+    args = ("check-migration", "--database-id", box.id, "--sql-file", "up.sql",
+            "--format", "github")
     here, there = (home.run(*args, cwd=tmp_path) for home in (shared_home, far))
     assert "file=up.sql,line=2" in there.stdout
     assert (there.returncode, there.stdout, there.stderr) == (1, here.stdout, here.stderr)
@@ -149,7 +152,8 @@ def test_both_eras_get_what_the_server_gives(far, web, box):
             mcp.send(message)
             assert mcp.next_message() == web.post(message, headers).json()
     with far.mcp(env={"PGSANDBOX_TOOLS": "run_sql"}) as mcp:
-        assert [tool["name"] for tool in mcp.request("tools/list")["result"]["tools"]] == ["run_sql"]
+        listed = mcp.request("tools/list")["result"]["tools"]
+        assert [tool["name"] for tool in listed] == ["run_sql"]
         assert "not offered" in mcp.request("tools/call", asks[-1][1])["error"]["message"]
 
 
@@ -178,8 +182,8 @@ def test_bad_settings_are_refused_before_anything_is_sent(far):
                     {"PGSANDBOX_URL": f"http://localhost:{TOKEN}@127.0.0.1:{port}"},
                     {"PGSANDBOX_URL": f"127.0.0.1:{port}"}, {"PGSANDBOX_TOKEN": None},
                     {"PGSANDBOX_TOKEN": f"{TOKEN}\r\nX: y"}):
-            done = far.run("list-profiles", env={"PGSANDBOX_URL": server.url, "http_proxy": server.url,
-                                                 "ALL_PROXY": server.url, **env})
+            done = far.run("list-profiles", env={"PGSANDBOX_URL": server.url, **env,
+                                                 "http_proxy": server.url, "ALL_PROXY": server.url})
             assert "invalid_config" in done.stdout and TOKEN not in done.stdout + done.stderr
         assert not server.requests
 
@@ -221,7 +225,7 @@ def test_it_works_inside_a_confined_command(shared_home, web, box, tmp_path, tie
     (tmp_path / "run").write_text(f"""test -z "$PGSANDBOX_TOKEN" || exit 9
         PGSANDBOX_URL={web.url} PGSANDBOX_TOKEN=$(cat token) {PROGRAM} run-sql \\
             --database-id {box.id} --sql "SELECT note FROM item" """)
-    done = shared_home.run("with-database", "--allow-network", "%s:%d" % web.address, "--allow-read",
-                           PROGRAM, "--", "sh", "run", cwd=tmp_path,
+    done = shared_home.run("with-database", "--allow-network", "%s:%d" % web.address,
+                           "--allow-read", PROGRAM, "--", "sh", "run", cwd=tmp_path,
                            env={"PGSANDBOX_TOKEN": TOKEN, "PGSANDBOX_ISOLATION": tier})
     assert '"rows":[{"note":"a"}]' in done.stdout, done.stderr
