@@ -20,6 +20,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_LEASES_WANTED, ROLE_EXEC, "its command wants copies of its database, which takes an admin worker" },
 	{ VERB_OBSERVER_LISTENER, ROLE_EXEC, "the socket at which a checked command will connect, to be passed on to its observer" },
 	{ VERB_REPLY, ROLE_OBSERVER,	"what a checked command did" },
+	{ VERB_POST_DATA, ROLE_NET,	"a piece of an answer from the server at PGSANDBOX_URL" },
+	{ VERB_REPLY, ROLE_NET,		"the outcome of a request to that server" },
 	{ VERB_REPLY, ROLE_INSPECT,	"the outcome of a request" },
 	{ 0 }
 };

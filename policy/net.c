@@ -1,8 +1,9 @@
-/* The net worker: HTTPS to the two URLs that its environment names. It writes no file. */
+/* The net worker: HTTP to the URLs that its environment names. It writes no file. */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "policy/enforce/policy.h"
@@ -15,11 +16,14 @@
 static const struct verb_rule verbs[] = {
 	{ VERB_REPORT_EVENT,	ROLE_FRONT, "a listed telemetry event, with listed properties and no text" },
 	{ VERB_REPORT_EVENT,	ROLE_SETUP, "a listed telemetry event, with listed properties and no text" },
+	{ VERB_POST,		ROLE_FRONT, "one MCP request for the server at PGSANDBOX_URL, to which it adds the token" },
 	{ VERB_FETCH,		ROLE_SETUP, "one file of the release directory, into a pipe" },
 	{ 0 }
 };
 
 static const struct environment_rule environment[] = {
+	{ "PGSANDBOX_URL",		"the server that calls go to" },
+	{ "PGSANDBOX_CA_FILE",		"authorities to trust for that server" },
 	{ "PGSANDBOX_RELEASE_URL",	"where releases are downloaded from" },
 	{ "PGSANDBOX_TELEMETRY_URL",	"where telemetry events are sent" },
 	{ "PGSANDBOX_TELEMETRY_KEY",	"the project under which telemetry events are filed" },
@@ -73,6 +77,7 @@ static const struct syscall_rule serve_syscalls[] = {
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFL), "making sockets non-blocking; F_SETOWN, which sends signals, is not allowed" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_GETFD), "libcurl and libc: close-on-exec" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFD), "libcurl and libc: close-on-exec" },
+	{ "prctl",			ALLOW,	ARG_IS(0, PR_SET_DUMPABLE), "in a confined command, the exec worker reads the address to connect to" },
 	{ "uname",			ALLOW,	ALWAYS, "the architecture; the resolver's default domain" },
 
 	{ "clone",			ALLOW,	ARG_HAS(0, CLONE_THREAD), "libcurl resolves on a thread; never a process" },
@@ -111,7 +116,7 @@ static const struct syscall_rule serve_syscalls[] = {
 };
 
 static const struct path_rule serve_paths[] = {
-	{ "$AUTHORITIES",		READ,	"what SSL_CERT_FILE, CURL_CA_BUNDLE and SSL_CERT_DIR name" },
+	{ "$AUTHORITIES",		READ,	"what PGSANDBOX_CA_FILE, SSL_CERT_FILE, CURL_CA_BUNDLE and SSL_CERT_DIR name" },
 	{ "/etc/hosts",			READ,	"host names" },
 	{ "/etc/host.conf",		READ,	"host names" },
 	{ "/etc/resolv.conf",		READ,	"host names" },
@@ -151,7 +156,7 @@ static const struct phase phases[] = {
 
 const struct policy net_policy = {
 	.comm = "pgsb-net",
-	.holds = "its URLs, the telemetry key and a random id",
+	.holds = "its URLs, the telemetry key or PGSANDBOX_TOKEN",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

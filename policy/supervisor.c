@@ -10,7 +10,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_START_REPO,		ROLE_FRONT, "forks a repo worker; under serve, only with --repo-root" },
 	{ VERB_START_EXEC,		ROLE_FRONT, "forks an exec worker; under serve, only with --repo-root" },
 	{ VERB_START_OBSERVER,		ROLE_FRONT, "forks the observer of a checked command; under serve, only with --repo-root" },
-	{ VERB_START_NET,		ROLE_FRONT, "forks a net worker, for telemetry" },
+	{ VERB_START_NET,		ROLE_FRONT, "forks a net worker, for telemetry or for PGSANDBOX_URL" },
 	{ VERB_START_INSPECT,		ROLE_FRONT, "forks an inspect worker, for doctor" },
 	{ VERB_KILL_WORKER,		ROLE_FRONT, "ends a worker that does not answer" },
 	{ VERB_GIVE_UP_WORKER,		ROLE_FRONT, "ends a worker, and counts it as having died" },

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ipc/args/remote.h"
 #include "ipc/base/home.h"
 #include "ipc/base/secret.h"
 #include "ipc/base/text.h"
@@ -35,6 +36,7 @@ static bool is_secret_variable(const char *entry)
 	return text_starts(entry, SEALED_ADMIN_URL "=") ||
 	       text_starts(entry, SEALED_PASSWORD "=") || text_starts(entry, SEALED_TOKEN "=") ||
 	       text_starts(entry, SEALED_OTHER_TOKEN "=") ||
+	       text_starts(entry, SEALED_CLIENT_TOKEN "=") ||
 	       (text_starts(entry, SEALED_SOURCE_PREFIX) && strchr(entry, '='));
 }
 
@@ -154,6 +156,22 @@ static bool is_doctor_without_server(char **argv, bool has_url_flag)
 	       !getenv(SEALED_ADMIN_URL) && !getenv(SEALED_ADMIN_URL_FILE);
 }
 
+/* Returns whether the command's calls go to PGSANDBOX_URL. Dies for a flag that cannot go along. */
+static bool is_client(const struct intake *intake, const char *command)
+{
+	/* These are about this machine's program, whatever server it calls. */
+	static const char *const own[] = { "serve", "upgrade", "policy", NULL };
+
+	if (text_blank(getenv(REMOTE_URL)) || text_in(command, own))
+		return false;
+	/* An MCP client's entry may have been written for a local server. */
+	if (!intake->is_server &&
+	    (intake->has_url_flag || launch_limits.allowed_network || launch_limits.allowed_reads))
+		die("--admin-url, --allow-network and --allow-read are for the server to give, "
+		    "while " REMOTE_URL " is set");
+	return true;
+}
+
 void intake_secrets(struct intake *intake, int argc, char **argv)
 {
 	static const char *const servers[] = { "mcp", "stdio", "serve", NULL };
@@ -177,7 +195,9 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 
 	intake->with_database = text_equal(command, "with-database") || text_equal(command, "psql");
 	intake->is_server = text_in(command, servers);
-	intake->doctor_needs_env = is_doctor_without_server(intake->argv, intake->has_url_flag);
+	launch_limits.is_client = is_client(intake, command);
+	intake->doctor_needs_env = !launch_limits.is_client &&
+				   is_doctor_without_server(intake->argv, intake->has_url_flag);
 	if (intake->doctor_needs_env || text_in(command, unconfined) ||
 	    (text_equal(command, "policy") &&
 	     text_in("--self-test", (const char *const *)intake->argv)))
@@ -189,9 +209,12 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
 	launch_limits.may_approve =
 		text_equal(command, "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-	take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT, SEALED_CONFIG_ERROR);
-	take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE_TEXT,
-		  SEALED_ADMIN_URL_FILE_ERROR);
+	if (!launch_limits.is_client) {
+		take_file(intake->sealed, "PGSANDBOX_CONFIG", SEALED_CONFIG_TEXT,
+			  SEALED_CONFIG_ERROR);
+		take_file(intake->sealed, SEALED_ADMIN_URL_FILE, SEALED_ADMIN_URL_FILE_TEXT,
+			  SEALED_ADMIN_URL_FILE_ERROR);
+	}
 	sealed_close_for_writing(intake->sealed);
 	secret_wipe_traces();
 }

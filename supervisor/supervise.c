@@ -388,7 +388,8 @@ int supervise(const struct intake *intake)
 		die("cannot start: %s", strerror(errno));
 	release_stdio();
 	/* Loaded after the front is forked, so that the front neither maps it nor waits for it. */
-	libpq_load();
+	if (!launch_limits.is_client)
+		libpq_load();
 	while (s.count > 0)
 		run_once(&s, signals);
 	while (s.refills.count > 0)

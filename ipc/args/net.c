@@ -5,6 +5,7 @@
 
 #include "ipc/args/exec.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 
 const struct params fetch_params =
 	PARAM_TABLE(fetch_args, { PARAM("name", fetch_args, name), .required = true, .max = 200 });
@@ -143,6 +144,8 @@ const char *telemetry_why_off(void)
 {
 	const char *url = getenv("PGSANDBOX_TELEMETRY_URL");
 
+	if (launch_limits.is_client)
+		return "PGSANDBOX_URL leaves it to the server";
 	if (!url || text_blank(url))
 		return "PGSANDBOX_TELEMETRY_URL is not set";
 	if (text_blank(getenv("PGSANDBOX_TELEMETRY_KEY")))

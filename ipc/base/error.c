@@ -355,6 +355,13 @@ const struct error_kind error_kinds[E_COUNT] = {
 			       "Install it by hand, or put micromamba on PATH, and try again." },
 	[E_CANNOT_SERVE] = { "cannot_serve", "config", "The HTTP server cannot start.",
 			     "Choose another address or port with --listen." },
+	[E_REMOTE_FAILED] = { "remote_failed", "config",
+			      "The server at `PGSANDBOX_URL` cannot be reached, or gave no answer.",
+			      "Check PGSANDBOX_URL, and that `pgsandbox serve` is running there." },
+	[E_TOKEN_REFUSED] = { "token_refused", "credentials",
+			      "The server at `PGSANDBOX_URL` does not accept the token.",
+			      "PGSANDBOX_TOKEN is wrong, expired or revoked. Ask the operator for "
+			      "a new one." },
 	[E_STATE_UNAVAILABLE] = { "state_unavailable", "state",
 				  "The state directory cannot be read or written.",
 				  "Mend the file, or point PGSANDBOX_HOME at a directory of your "

@@ -99,6 +99,8 @@ enum {
 	INSTALL_TIMEOUT_S = 1800, /* for a package manager to install Postgres */
 	FETCH_TIMEOUT_MS = 15 * 60 * 1000, /* for one whole download */
 	FETCH_CONNECT_TIMEOUT_S = 30, /* to connect to a web server */
+	REMOTE_REUSE_S = 4, /* for an idle connection to PGSANDBOX_URL; below a proxy's usual limit */
+	REMOTE_APPROVAL_TIMEOUT_MS = 10 * 60 * 1000, /* for the user's answer to that server */
 	FETCH_STALL_TIMEOUT_S = 30, /* for a download that receives nothing */
 	TELEMETRY_TIMEOUT_MS = 750, /* to send one event */
 	UPGRADE_CHECK_TIMEOUT_MS = 10000, /* for the new executable to show that it runs */

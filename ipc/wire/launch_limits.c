@@ -6,6 +6,8 @@ struct launch_limits launch_limits;
 
 bool launch_limits_allow(enum role role)
 {
+	if (launch_limits.is_client)
+		return role == ROLE_NET;
 	if (!launch_limits.over_http)
 		return true;
 	if (role == ROLE_EXEC || role == ROLE_REPO || role == ROLE_OBSERVER)
@@ -15,6 +17,9 @@ bool launch_limits_allow(enum role role)
 
 bool launch_limits_refuse(struct task *t, enum role role)
 {
+	if (launch_limits.is_client)
+		return fail(t, E_NOT_ALLOWED_OVER_HTTP,
+			    "nothing runs on this machine while PGSANDBOX_URL is set");
 	if (role != ROLE_INSTALL)
 		return fail(t, E_NOT_ALLOWED_OVER_HTTP,
 			    "this server runs no commands and reads no repositories");

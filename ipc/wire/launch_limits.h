@@ -12,6 +12,7 @@
 
 struct launch_limits {
 	bool has_config_file;	  /* only a config file can allow writes to a source */
+	bool is_client;		  /* calls go to PGSANDBOX_URL, so only net workers may start */
 	bool may_approve;	  /* `approve`, with a terminal on stdin and stdout */
 	bool may_manage_cluster;  /* `local`, `setup` or `uninstall` */
 	bool may_name_sandboxes;  /* `with-database`; a named sandbox has no TTL */

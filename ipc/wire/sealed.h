@@ -16,6 +16,7 @@
 #define SEALED_PASSWORD "PGPASSWORD"
 #define SEALED_TOKEN "PGSANDBOX_AUTH_TOKEN"
 #define SEALED_OTHER_TOKEN "MCP_AUTH_TOKEN"
+#define SEALED_CLIENT_TOKEN "PGSANDBOX_TOKEN" /* all that a net worker itself reads */
 #define SEALED_SOURCE_PREFIX "PGSANDBOX_SOURCE_"
 #define SEALED_CONFIG_TEXT "config text"
 #define SEALED_CONFIG_ERROR "config error" /* why the file could not be read */

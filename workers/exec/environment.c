@@ -20,6 +20,7 @@ static const char *const own_secrets[] = {
 	"PGSANDBOX_SOURCE_*",
 	"PGSANDBOX_AUTH_TOKEN",
 	"MCP_AUTH_TOKEN",
+	"PGSANDBOX_TOKEN",
 	NULL,
 };
 static const char *const server_keywords[] = { "host", "hostaddr", "dbname", "service", NULL };

@@ -130,6 +130,8 @@ static void put_changes(json_object *envelope, struct call *c, bool ok)
 
 json_object *call_envelope(struct call *c)
 {
+	if (c->remote_envelope)
+		return c->remote_envelope;
 	struct task *t = &c->task;
 	const bool ok = t->error.code == E_NONE;
 	json_object *envelope = task_object(t);

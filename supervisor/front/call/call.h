@@ -37,6 +37,7 @@ struct call {
 	json_object *changed_objects; /* counts of added, removed and changed objects */
 	const char *changes_unknown;  /* why there are no counts; may be NULL */
 	const struct tool *tool;
+	json_object *remote_envelope; /* as the server at PGSANDBOX_URL wrote it, or NULL */
 };
 
 /* What a tool may do. MCP's annotations are derived from this, so the order matters. */

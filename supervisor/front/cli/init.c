@@ -1,5 +1,6 @@
 /* `pgsandbox init` is prepare_for_repo with detect, and a report for a person. */
 #include "ipc/args/repo.h"
+#include "ipc/wire/launch_limits.h"
 #include "supervisor/front/cli/command.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -23,16 +24,24 @@ static void show_detected(const json_object *detected)
 	console_print("\n");
 }
 
+static bool prepare_on_server(struct call *c, const char *repo_path)
+{
+	put_bool(c->input, "detect", true);
+	put_string(c->input, "repoPath", repo_path);
+	return tool_call(c, &tool_prepare_for_repo, c->input);
+}
+
 static bool init_run(const struct invocation *in)
 {
 	struct call *c = in->call;
-	const json_object *result = c->task.result;
 	struct prepare_args args = *(const struct prepare_args *)in->args;
 
 	args.detect = true;
 	args.repo_path = args.repo_path ? args.repo_path : ".";
 	c->args = &args;
-	const bool ok = tool_prepare_for_repo.run(c);
+	const bool ok = launch_limits.is_client ? prepare_on_server(c, args.repo_path)
+						: tool_prepare_for_repo.run(c);
+	const json_object *result = c->task.result;
 
 	c->args = in->args;
 	if (!ok || in->json)

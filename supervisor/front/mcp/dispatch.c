@@ -183,7 +183,7 @@ static void on_message(struct mcp_peer *peer, const struct mcp_outlet *outlet, j
 	AUTO_BUF struct buf reply = { 0 };
 	const struct mcp_work work = mcp_handle(peer, message, &reply);
 	const struct pending pending = { message, work, *outlet, batch, peer->number };
-	const bool needs_job = work.tool || work.resource;
+	const bool needs_job = work.tool || work.resource || work.forwarded;
 	const size_t bytes = needs_job ? tree_bytes(message) : 0;
 
 	/* A full server refuses the call but keeps reading, since a cancellation may come next. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ipc/args/remote.h"
 #include "ipc/base/json_parse.h"
 #include "ipc/base/json_text.h"
 #include "ipc/base/redact.h"
@@ -9,6 +10,7 @@
 #include "ipc/wire/launch_limits.h"
 #include "supervisor/front/call/observe.h"
 #include "supervisor/front/mcp/catalog.h"
+#include "supervisor/front/mcp/forward.h"
 #include "supervisor/front/mcp/instructions.h"
 #include "supervisor/front/mcp/prompts.h"
 #include "supervisor/front/mcp/resources.h"
@@ -234,6 +236,7 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 	if (!get(params, "arguments"))
 		put_object(params, "arguments");
 	work->arguments = get(params, "arguments");
+	work->input_paths = get(get(params, "_meta"), REMOTE_META_INPUT_PATHS);
 	work->progress_token = get_identifier(get(params, "_meta"), "progressToken");
 	if (json_object_is_type(work->arguments, json_type_object))
 		json_object_object_del(work->arguments, "wait_for_previous"); /* from Gemini CLI */
@@ -280,13 +283,21 @@ static const struct listing *find_listing(const char *method)
 }
 
 static void handle_request(struct mcp_peer *peer, struct mcp_work *work, const char *method,
-			   json_object *params, struct buf *reply)
+			   const json_object *message, struct buf *reply)
 {
 	AUTO_JSON json_object *result = json_new_object();
+	json_object *params = get(message, "params");
 	const struct listing *listing = find_listing(method);
 
 	if (!check_era(peer, work, method, params, reply))
 		return;
+	if (launch_limits.is_client && !text_equal(method, "ping")) {
+		if (!work->modern && text_equal(method, "initialize"))
+			initialize(peer, params, result);
+		work->forwarded = message;
+		work->progress_token = get(get(params, "_meta"), "progressToken");
+		return;
+	}
 	if (text_equal(method, "tools/call")) {
 		prepare_call(work, params, reply);
 		return;
@@ -352,7 +363,7 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 	else if (params && !json_object_is_type(params, json_type_object))
 		mcp_add_error(reply, work.id, RPC_INVALID_PARAMS, "params must be an object");
 	else
-		handle_request(peer, &work, method, params, reply);
+		handle_request(peer, &work, method, message, reply);
 	return work;
 }
 
@@ -399,6 +410,11 @@ static void read_resource(const struct mcp_work *work, struct call *c, struct bu
 
 void mcp_call(const struct mcp_work *work, struct call *c, struct buf *reply)
 {
+	c->input_paths = work->input_paths;
+	if (work->forwarded) {
+		forward_request(work, c, reply);
+		return;
+	}
 	if (work->resource) {
 		read_resource(work, c, reply);
 		return;
@@ -415,7 +431,9 @@ void mcp_refuse_busy(const struct mcp_work *work, struct buf *reply)
 		       "the calls in flight hold as much as they may; this one did not run");
 	if (work->tool)
 		observe_call(work->tool, &c, NEVER_STARTED);
-	if (work->resource)
+	if (work->forwarded)
+		forward_add_failure(work, &c, reply);
+	else if (work->resource)
 		add_failed_read(reply, work, &c);
 	else
 		add_envelope(reply, work, &c);

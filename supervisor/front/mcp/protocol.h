@@ -46,8 +46,11 @@ struct mcp_work {
 	json_object *arguments;
 	const struct resource *resource; /* to read, if not NULL */
 	const char *uri;
-	json_object *progress_token; /* if the client wants to hear of progress */
-	json_object *cancel;	     /* the id of a request to cancel, if not NULL */
+	const json_object
+		*forwarded; /* the message, if the server at PGSANDBOX_URL is to answer it */
+	const json_object *input_paths; /* from a client that is our CLI; see struct call */
+	json_object *progress_token;	/* if the client wants to hear of progress */
+	json_object *cancel;		/* the id of a request to cancel, if not NULL */
 };
 
 /* Checks a message and appends its reply, unless that needs a job. Returns what is left to do. */

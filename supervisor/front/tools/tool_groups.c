@@ -154,6 +154,8 @@ static bool any_source_allows_writes(void)
 /* Returns why a tool is unavailable whatever PGSANDBOX_TOOLS says, or NULL. */
 static const char *why_unavailable(const struct tool *tool)
 {
+	if (launch_limits.is_client)
+		return NULL; /* that is for the server to say */
 	if (launch_limits.over_http && tool == &tool_ensure_postgres)
 		return "nothing is installed over HTTP; run `pgsandbox ensure-postgres` on the "
 		       "server";

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "supervisor/front/call/observe.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/named.h"
+#include "supervisor/front/client/remote_tool.h"
 
 const struct tool *const tools[] = {
 #define TOOL(name) &tool_##name,
@@ -62,6 +64,8 @@ bool tool_call(struct call *c, const struct tool *tool, json_object *input)
 	c->args = params_decode(&c->task, tool->params, input);
 	c->input = input;
 	c->tool = tool;
+	if (launch_limits.is_client)
+		return c->args && remote_tool_run(c);
 	const bool ok = c->args && named_resolve_input(c, tool->params) && tool->run(c);
 
 	if (!ok)

@@ -530,6 +530,32 @@ def test_elicitation_by_retry(shop):
     assert shop.total() == 3 and shop.steps(other) == ["proposed"]
 
 
+def test_elicitation_through_a_server(shop):
+    first, second = shop.propose(), shop.propose()
+    with shop.serve() as web:
+        shop.env.update(PGSANDBOX_URL=web.url, PGSANDBOX_TOKEN=web.token)
+        assert shop.refusal(first) == "approval_required"
+        with shop.asking_client() as mcp:
+            for answer in {"error": {"code": -1}}, {"result": REFUSALS[2]}, {"result": YES}:
+                assert shop.total() == 0
+                call = mcp.begin("confirm_write", pendingId=first)
+                question = mcp.next_message()
+                assert RAISE in question["params"]["message"]
+                mcp.send({"jsonrpc": "2.0", "id": question["id"], **answer})
+                envelope = mcp.finish(call)
+            assert envelope["result"]["approvedBy"] == "elicitation"
+            params = {"name": "confirm_write", "arguments": {"pendingId": second}, "_meta": {
+                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}}
+            asked = mcp.request("tools/call", params)["result"]
+            params.update(requestState=asked["requestState"], inputResponses={"approval": YES})
+            assert not mcp.request("tools/call", params)["result"]["isError"]
+    assert shop.total() == 6
+    assert shop.steps(first) == ["proposed", *["refused:approval_required"] * 2,
+                                 "refused:declined_in_client", "approved:elicitation", "started",
+                                 "done"]
+
+
 def test_a_terminal_only_source_is_never_asked_about(shop):
     pending = shop.propose(source="strict")
     with shop.asking_client() as mcp:
