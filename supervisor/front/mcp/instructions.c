@@ -51,31 +51,50 @@ static const struct passage instructions[] = {
 	{ "Disposable Postgres databases." },
 	{ "Call create_database, keep its databaseId for the other tools, and call delete_database "
 	  "when you are done." },
+	{ "An input that several tools share is described once. A databaseId is all that a sandbox "
+	  "needs: leave out databaseName, name, profile and postgresVersion. A source is an existing "
+	  "database, which is only read." },
+	{ "With an absolute repoPath, migrated starts from that repository's migrations and seed.",
+	  .needs_repository = true },
+	{ "To run tests, call run_repo_command with migrated and no sandbox." },
+	{ "Use list_tables and describe_table to look around." },
+	{ "generate_rows fills empty tables." },
 	{ "Each run_sql call is a new session, so a transaction must begin and commit in one call. "
 	  "Use params for values." },
-	{ "Use list_tables and describe_table to look around." },
-	{ "To see what a migration changes, call validate_schema_change." },
 	{ "To learn whether a migration is safe for production, call check_migration." },
+	{ "Give check_migration a base, such as main, for all that a branch adds.",
+	  .needs_repository = true },
 	{ "Every result is a JSON envelope: if ok is false, act on errors[0].hint; read warnings "
-	  "either way." },
+	  "either way. A key that is empty or has its usual value may be left out." },
 	{ "Ask get_connection_string for credentials only when a program needs the URL." },
+	{ 0 }
+};
+
+static const struct passage one_call[] = {
+	{ "`run_repo_command` with `migrated` and no sandbox runs tests on a migrated, seeded "
+	  "database, in `DATABASE_URL`, and deletes it. Each test can take a copy of its own, a lease, "
+	  "with a POST to `PGSANDBOX_LEASE_URL`." },
+	{ "`check_migration` with `base` and `repoPath` checks the migrations that a branch adds.",
+	  .needs_repository = true },
+	{ "If a repository is not set up for `migrated` or `base`, call `prepare_for_repo` with "
+	  "`detect`." },
 	{ 0 }
 };
 
 static const struct passage new_sandbox[] = {
 	{ "`create_database` makes an empty sandbox. Give it a `nameHint`, an `owner` and "
 	  "`ttlMinutes`, and keep the `databaseId`." },
+	{ "With `migrated` and `repoPath`, `create_database` gives the repository's schema and seed.",
+	  .needs_repository = true },
 	{ "Give `create_database` `superuser` if the project makes roles or extensions, or expects "
 	  "Docker's Postgres. The sandbox then has a cluster of its own." },
-	{ "With several servers, `create_database` with `profile: \"auto\"` takes the one with most "
-	  "room. If none can take it, the error gives each one's reason." },
-	{ "`clone_database` copies a named `source` into a new sandbox, and only reads it. Pass "
-	  "`schemaOnly` unless you need the rows. A masked source shows rows only in a clone." },
-	{ "`run_repo_command` runs a repository's migrations or tests, with `DATABASE_URL` set." },
-	{ "`seed_database` runs its seed command." },
+	{ "`generate_rows` fills its tables. Empty tables hide bugs, and their plans mean nothing." },
+	{ "`clone_database` copies a named `source`, and only reads it. Take little: `schemaOnly`, or "
+	  "a `subset` of rows, which brings the related ones. A masked source shows rows only in a "
+	  "clone, with made-up values." },
+	{ "`fork_database` copies a sandbox, so that a risky step leaves the original as it is." },
 	{ "`create_template_from_sandbox` saves a prepared sandbox, and "
 	  "`create_sandbox_from_template` is then much quicker than preparing another." },
-	{ "`fork_database` copies a sandbox, so that a risky step leaves the original as it is." },
 	{ 0 }
 };
 
@@ -84,18 +103,24 @@ static const struct passage proving[] = {
 	{ "`run_sql` takes a statement or a script. Each call is a new session, so begin and commit "
 	  "in one call. Pass `params` for values, and `readonly` for a check. A `truncated` result "
 	  "proves nothing about the rows left out: count those that break the rule, and expect 0." },
-	{ "`explain_query` gives a plan; with `analyze` it runs the statement and rolls it back." },
-	{ "`create_schema_snapshot` before a change and `diff_schema_snapshot` after it say what "
-	  "it did to the schema." },
+	{ "`explain_query` gives a plan; with `analyze` it runs the statement and rolls it back. "
+	  "`setupSql` tries an index first." },
+	{ "`run_repo_command` runs a repository's program on a sandbox; `capture` reports its queries "
+	  "or the rows that it changed." },
+	{ "`check_migration` runs a migration on a throwaway copy, and reports locks, rewrites, lost "
+	  "rows, broken queries and whether the way back works. It fills empty tables itself. Read "
+	  "`notChecked` too, and never `accept` a finding just to pass." },
 	{ "`validate_schema_change` runs a repository's migration command, and says what changed." },
-	{ "`check_migration` runs a migration on a throwaway copy, and reports locks, rewrites, "
-	  "lost rows and whether the way back works. Start from a sandbox that has rows." },
+	{ "`create_schema_snapshot` before any other change, and `diff_schema_snapshot` after it, say "
+	  "what it did to the schema." },
 	{ "`get_connection_string` gives the URL. Pass `includeCredentials` only when a program "
 	  "needs it, and keep the password out of your report." },
 	{ 0 }
 };
 
 static const struct passage comparing[] = {
+	{ "`list_profiles` names the sources. With several servers, `profile: \"auto\"` puts a new "
+	  "sandbox on the one with most room." },
 	{ "`run_sql` with a `source` in place of a `databaseId` reads an existing database, and "
 	  "cannot change it." },
 	{ "`schema_digest` of a `source`, given to `schema_diff` on a sandbox, says how the two "
@@ -119,7 +144,7 @@ static const struct passage finishing[] = {
 void instructions_add(struct buf *out)
 {
 	for (const struct passage *p = instructions; p->text; p++)
-		if (can_be_followed(p->text))
+		if (choose(p, NULL))
 			buf_join(out, " ", p->text);
 }
 
@@ -148,6 +173,7 @@ void instructions_add_workflow(struct buf *out)
 		    "Every result is a JSON envelope. If `ok` is false, act on `errors[0].hint`; "
 		    "read `warnings` either way. pgsandbox://capabilities has this server's "
 		    "versions and limits, and says what it lacks.\n");
+	add_section(out, "One call is often enough", one_call);
 	add_section(out, "Make a sandbox", new_sandbox);
 	add_section(out, "Prove the claim", proving);
 	add_section(out, "Existing databases", comparing);

@@ -27,11 +27,16 @@ static const struct param migration_rows[] = {
 static const struct passage migration_steps[] = {
 	{ "Start from the sandbox whose databaseId is below. It is not yours: do not change or "
 	  "delete it.", .with = "databaseId" },
-	{ "Call create_database, and build the schema as it is before the migration, with "
-	  "run_repo_command or run_sql.",
+	{ "If the migration is committed or saved in a repository, call check_migration with repoPath, "
+	  "and as base the branch that it is to be merged into. That needs no sandbox: go on to its "
+	  "findings.", .without = "databaseId", .needs_repository = true },
+	{ "For a sandbox to start from, call create_database, and build the schema as it is before the "
+	  "migration: with migrated and repoPath, or with run_sql.",
 	  "Call create_database, and build the schema as it is before the migration, with run_sql.",
-	  .without = "databaseId" },
-	{ "Insert rows like production's into each table that the migration touches, with NULLs, "
+	  .without = "databaseId", .needs_repository = true },
+	{ "Call generate_rows. Then insert what production may hold and the migration may trip on, "
+	  "such as NULLs, duplicates and long values.",
+	  "Insert rows like production's into each table that the migration touches, with NULLs, "
 	  "duplicates and long values wherever they are allowed. An empty table hides most faults.",
 	  .without = "databaseId" },
 	{ "Call check_migration with that databaseId and the migration as sql. It works on a "
@@ -41,11 +46,13 @@ static const struct passage migration_steps[] = {
 	  "and after. This does not show locks or table rewrites; say so in your report." },
 	{ "If a migrator applies it, give check_migration command and repoPath in place of sql.",
 	  .needs_repository = true },
+	{ "If list_profiles names production as a source, give check_migration that source, for real "
+	  "sizes and the rows that would fail." },
 	{ "Give check_migration the rollback too, as downSql.",
 	  "Run the rollback with run_sql, and check that the schema and the rows are as they were.",
 	  .with = "rollback" },
 	{ "If it fails, loses data or blocks other sessions, write a safer version and check that "
-	  "in the same way." },
+	  "in the same way. Accept a finding only if the user has said that it is meant." },
 	{ "Call delete_database on each sandbox that you made, also after a failure." },
 	{ "Report whether it is safe, what you ran and saw, and what was not checked." },
 	{ 0 }
@@ -60,17 +67,22 @@ static const struct param bug_rows[] = {
 };
 
 static const struct passage bug_steps[] = {
-	{ "Call clone_database with the source below and schemaOnly.",
+	{ "Call clone_database with the source below, and a subset that names the rows that show the "
+	  "bug; or schemaOnly, if you do not know them. A masked source gives made-up values, which "
+	  "may hide a bug that depends on one.",
 	  "Call create_database. Read the definitions that matter with run_sql on the source below, "
 	  "and build the same in the sandbox.", .with = "source" },
-	{ "Call create_database, with the postgresVersion where it happens if you know that. Build "
-	  "the schema with run_repo_command or run_sql.",
+	{ "Call create_database, with the postgresVersion where it happens if you know that. Get the "
+	  "schema with migrated and repoPath, or build it with run_sql.",
 	  "Call create_database, with the postgresVersion where it happens if you know that. Build "
-	  "the schema with run_sql.", .without = "source" },
-	{ "Insert made-up rows, and run the failing statements, with run_sql. Each call is a new "
+	  "the schema with run_sql.", .without = "source", .needs_repository = true },
+	{ "Insert any further rows, and run the failing statements, with run_sql. Each call is a new "
 	  "session, so keep a transaction within one call." },
-	{ "If the trouble is speed, insert enough rows, run ANALYZE, and call explain_query with "
-	  "analyze." },
+	{ "If it takes the application to show the bug, call run_repo_command with capture, which "
+	  "reports its queries and the rows that it changed." },
+	{ "If the trouble is speed, call generate_rows for enough rows, and explain_query with "
+	  "analyze. Try an index in its setupSql.",
+	  "If the trouble is speed, insert enough rows, and run ANALYZE and EXPLAIN ANALYZE." },
 	{ "Take away rows, columns and statements until nothing more can go without losing the "
 	  "symptom. If it does not appear, say so, and do not guess at a fix." },
 	{ "Call fork_database, apply the fix to the copy, and show that the same statements now "

@@ -20,12 +20,28 @@ static const char *const group_names[GROUP_COUNT] = {
 	[GROUP_INSIGHT] = "insight", [GROUP_WRITES] = "writes",
 };
 
+/* The tools of other groups that `core` has too, so that it alone does the whole job. */
+static const struct tool *const also_core[] = {
+	&tool_run_repo_command,
+	&tool_generate_rows,
+	&tool_explain_query,
+	&tool_check_migration,
+};
+
 /* The tools that PGSANDBOX_TOOLS leaves out, indexed like tools[]. */
 static bool left_out[TOOL_COUNT];
 
 const char *tool_group_name(const struct tool *tool)
 {
 	return group_names[tool->group];
+}
+
+bool tool_is_in_group(const struct tool *tool, const char *group)
+{
+	for (size_t i = 0; i < COUNT_OF(also_core); i++)
+		if (tool == also_core[i] && !strcasecmp(group, group_names[GROUP_CORE]))
+			return true;
+	return !strcasecmp(group, tool_group_name(tool));
 }
 
 /* Includes the tool or group called `name`. Returns false if there is none. */
@@ -36,7 +52,7 @@ static bool include_by_name(const char *name)
 
 	for (size_t i = 0; i < TOOL_COUNT; i++) {
 		if (tools[i] == named || !strcasecmp(name, EVERY_GROUP) ||
-		    !strcasecmp(name, tool_group_name(tools[i]))) {
+		    tool_is_in_group(tools[i], name)) {
 			left_out[i] = false;
 			known = true;
 		}

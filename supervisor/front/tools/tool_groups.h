@@ -19,6 +19,9 @@ bool tool_may_use_repositories(void);
 /* Returns false for an input that would always be refused, and so is not listed. */
 bool tool_input_is_offered(const struct param *p);
 
+/* Returns the name of a tool's own group. */
 const char *tool_group_name(const struct tool *tool);
+/* Returns whether that is the tool's own group, or is `core` and has the tool too. */
+bool tool_is_in_group(const struct tool *tool, const char *group);
 
 #endif
