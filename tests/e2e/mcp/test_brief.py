@@ -67,13 +67,14 @@ def test_rows_are_untouched(brief, db):
 
 
 def test_what_was_cut_or_warned_of_stays(brief, db):
-    short, _ = both(brief, db, "run_sql", resultFormat="compact", rowLimit=2, maxCellBytes=3, sql="""
+    short, _ = both(brief, db, "run_sql", resultFormat="compact", rowLimit=2, maxCellBytes=3,
+                    sql="""
         SELECT 1 WHERE false; BEGIN; DO $$BEGIN RAISE WARNING 'mind'; END$$;
         SELECT 'longer' FROM generate_series(1, 5)""")
     empty, begin, warned, cut = short["resultSets"]
     assert empty["rows"] == [] and begin == {"statementIndex": 2, "commandTag": "BEGIN"}
     assert warned["notices"][0]["message"] == "mind"
-    assert (cut["truncated"], cut["totalRowCountKnown"], cut["returnedRowCount"]) == (True, False, 2)
+    assert cut["truncated"] and not cut["totalRowCountKnown"] and cut["returnedRowCount"] == 2
     failed, _ = both(brief, db, "run_sql", sql="SELECT 1; SELECT 1/0")
     assert failed["errors"][0].keys() >= {"code", "hint", "sqlstate", "committedRanges"}
     assert brief.error("run_sql", sq="x")["code"] == "invalid_arguments"
@@ -85,7 +86,8 @@ def test_descriptions_and_diffs_say_each_thing_once(brief, db):
     db.sql("""CREATE TABLE t (id int PRIMARY KEY, n int); CREATE VIEW v AS SELECT 1 AS one;
               ALTER TABLE t ADD CHECK (n > 0) NOT VALID, ENABLE ROW LEVEL SECURITY""")
     table, _ = both(brief, db, "describe_table", table="t")
-    assert table["rowSecurity"] and [c.get("validated") for c in table["constraints"]] == [False, None]
+    assert table["rowSecurity"]
+    assert [c.get("validated") for c in table["constraints"]] == [False, None]
     schema, full = both(brief, db, "describe_schema")
     assert "views" not in schema and schema["relations"] == full["tables"] + full["views"]
     assert both(brief, db, "describe_schema", maxBytes=1024)[0]["truncated"]
