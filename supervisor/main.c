@@ -60,6 +60,14 @@ static void prepare_libraries(void)
 	mallopt(M_TRIM_THRESHOLD, (int)MIB(1));
 }
 
+static bool asks_for_help(char *const *argv)
+{
+	for (; *argv && !text_equal(*argv, "--"); argv++)
+		if (text_equal(*argv, "--help") || text_equal(*argv, "-h"))
+			return true;
+	return false;
+}
+
 /*
  * Ends a program that would otherwise report a bad destination only at its first command. That
  * includes setup, which stores the flag. A single tool call reports it in its envelope.
@@ -68,6 +76,8 @@ static void check_destinations(const struct intake *intake)
 {
 	AUTO_TASK struct task t = task_new();
 
+	if (asks_for_help(intake->argv))
+		return;
 	if ((intake->is_server || intake->with_database ||
 	     (text_equal(intake->argv[1], "setup") && launch_limits.allowed_network)) &&
 	    !exec_check_destinations(&t))

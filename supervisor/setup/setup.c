@@ -275,11 +275,14 @@ static bool set_up(struct setup *s)
 /* Rewrites the client's guide if it exists. `seen` lists those done, since clients share some. */
 static void refresh_skill(struct setup *s, const struct client_file *file, json_object *seen)
 {
-	const char *path = file->skills ? skill_file(s->t, file).path : NULL;
-
-	if (!path || !path_exists(path) || json_has_string(seen, path))
+	if (!file->skills)
 		return;
-	push_string(seen, path);
+	const struct user_file skill = skill_file(s->t, file);
+
+	if ((!path_exists(skill.path) && !skill_second_copy(s->t, &skill).path) ||
+	    json_has_string(seen, skill.path))
+		return;
+	push_string(seen, skill.path);
 	write_skill(s, file);
 }
 

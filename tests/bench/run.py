@@ -21,6 +21,7 @@ import masks
 import migration
 import peers
 import release
+import replies
 import scale
 import schema
 import subset
@@ -46,6 +47,7 @@ ROWS = {
     "rows": peers.select_rows,
     "spawn": peers.spawn,
     "memory": peers.memory,
+    "brief": replies.brief,
     "command": command.start_up,
     "pgbench": command.queries,
     "generate": generate.million_rows,

@@ -10,6 +10,7 @@
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/front/http/mhd.h"
 #include "supervisor/front/http/server.h"
+#include "supervisor/front/mcp/brief.h"
 #include "supervisor/front/mcp/stdio.h"
 #include "supervisor/front/tools/tool_groups.h"
 
@@ -134,8 +135,23 @@ const struct command command_serve = {
 	.run = serve_run,
 };
 
+struct mcp_args {
+	bool brief;
+};
+
+static const struct param mcp_rows[] = {
+	{ PARAM("brief", mcp_args, brief),
+	  .help = "Say nothing twice in a reply, give rows as arrays and plans as text, and strip "
+		  "colours." },
+	{ 0 }
+};
+
 static bool mcp_run(const struct invocation *in)
 {
+	const struct mcp_args *args = in->args;
+
+	if (args->brief)
+		brief_make_default();
 	if (!tool_groups_choose(&in->call->task))
 		return false;
 	sql_sessions_allow_idle();
@@ -146,6 +162,6 @@ static bool mcp_run(const struct invocation *in)
 const struct command command_mcp = {
 	.name = "mcp",
 	.help = "Serve MCP on stdin and stdout. This is also what no arguments mean.",
-	.params = &no_params,
+	.params = &(const struct params){ mcp_rows, sizeof(struct mcp_args) },
 	.run = mcp_run,
 };

@@ -9,6 +9,7 @@
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "supervisor/front/call/observe.h"
+#include "supervisor/front/mcp/brief.h"
 #include "supervisor/front/mcp/catalog.h"
 #include "supervisor/front/mcp/forward.h"
 #include "supervisor/front/mcp/instructions.h"
@@ -237,6 +238,9 @@ static void prepare_call(struct mcp_work *work, json_object *params, struct buf 
 		put_object(params, "arguments");
 	work->arguments = get(params, "arguments");
 	work->input_paths = get(get(params, "_meta"), REMOTE_META_INPUT_PATHS);
+	work->brief = get_bool(get(params, "_meta"), BRIEF_META);
+	if (work->brief)
+		brief_preset(work->tool, work->arguments);
 	work->progress_token = get_identifier(get(params, "_meta"), "progressToken");
 	if (json_object_is_type(work->arguments, json_type_object))
 		json_object_object_del(work->arguments, "wait_for_previous"); /* from Gemini CLI */
@@ -348,6 +352,8 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
 		!has(message, "method") && (has(message, "result") || has(message, "error"));
 	if (work.is_response)
 		return work;
+	if (text_equal(method, "tools/call"))
+		brief_mark(params);
 	if (!method || !text_equal(get_string(message, "jsonrpc"), "2.0") ||
 	    (has(message, "id") && !work.id))
 		work.refusal = RPC_INVALID_REQUEST;
@@ -375,7 +381,12 @@ static void add_envelope(struct buf *reply, const struct mcp_work *work, struct 
 {
 	const bool is_error = c->task.error.code != E_NONE;
 	const char *text = json_text(call_envelope(c));
+	AUTO_BUF struct buf brief = { 0 };
 
+	if (work->brief) {
+		brief_add_envelope(&brief, text, work->arguments);
+		text = buf_str(&brief);
+	}
 	/* The text is quoted straight into the reply, since copying a large result is slow. */
 	begin_reply(reply, work->id);
 	buf_add_str(reply, "\"result\":{\"content\":[{\"type\":\"text\",\"text\":");

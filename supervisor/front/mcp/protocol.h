@@ -41,6 +41,7 @@ struct mcp_work {
 	bool modern;
 	bool can_elicit;
 	bool is_response;
+	bool brief;
 	enum rpc_error refusal;	 /* an error that HTTP must show in its status too */
 	const struct tool *tool; /* to call, if not NULL */
 	json_object *arguments;

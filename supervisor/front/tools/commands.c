@@ -291,9 +291,8 @@ static bool run_repo_command_run(struct call *c)
 const struct tool tool_run_repo_command = {
 	.name = "run_repo_command",
 	.group = GROUP_REPO,
-	.help = "Run a repository's command, such as its migrations or tests, against a sandbox. "
-		"It gets DATABASE_URL and the PG variables, runs without a shell, and is confined: "
-		"it reaches only its sandbox and its repository.",
+	.help = "Run a repository's command, such as its tests, with DATABASE_URL set to a "
+		"sandbox. It reaches only that sandbox and its repository.",
 	.result = RESULT_KEYS " In a sandbox of its own, also `deleted`, `templateName`, "
 			      "`templateId`, `templateBuilt`. With `capture`, [`queries` or "
 			      "`rowChanges`](../guides/capture.md).",

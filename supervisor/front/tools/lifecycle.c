@@ -65,8 +65,8 @@ static bool create_run(struct call *c)
 const struct tool tool_create_database = {
 	.name = "create_database",
 	.group = GROUP_CORE,
-	.help = "Create an empty, disposable Postgres database with a role of its own. Returns the "
-		"databaseId that other tools take. Delete it when you are done.",
+	.help = "Create a disposable Postgres database. Returns the databaseId that other tools "
+		"take. Delete it when you are done.",
 	.result = "`databaseId`, `databaseName`, `profile`, `resolvedProfile`, "
 		  "`resolvedPostgresVersion`, `roleName`, `expiresAt`, `connectionStringRedacted`, "
 		  "`connectionStringsRedacted{direct, localContainer}`, `connectionUsage`, "

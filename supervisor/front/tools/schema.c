@@ -138,8 +138,8 @@ static bool describe_table_run(struct call *c)
 const struct tool tool_describe_table = {
 	.name = "describe_table",
 	.group = GROUP_CORE,
-	.help = "Describe one table or view in full. Gives its columns, constraints, indexes, "
-		"triggers and policies, and the foreign keys that point at it.",
+	.help = "Describe a table or view: its columns, constraints, indexes, triggers, policies, "
+		"and the foreign keys to it.",
 	.result = "`databaseId` or `source`, `databaseName`, `schema`, `name`, `kind`, the table's "
 		  "own attributes, `columns`, `constraints`, `indexes`, `triggers`, `policies`, "
 		  "`rules`, `referencedBy`; see [Results](results.md#descriptions).",

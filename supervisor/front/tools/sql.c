@@ -49,12 +49,9 @@ static bool run_sql_run(struct call *c)
 const struct tool tool_run_sql = {
 	.name = "run_sql",
 	.group = GROUP_CORE,
-	.help = "Run SQL in a sandbox, as its owner or a role, or read-only on a source. Takes one "
-		"statement "
-		"or a whole script, including COPY FROM stdin with its data. Each call is a new "
-		"session, and each statement commits unless you BEGIN. The first error ends the "
-		"call and says what had been committed. bigint and numeric values come back as "
-		"strings.",
+	.help = "Run a statement or a script in a sandbox, or read-only on a source. Each call is "
+		"a new session, and each statement commits unless you BEGIN. The first error ends "
+		"the call. bigint and numeric come back as strings.",
 	.result = "see [Results](results.md#run_sql).",
 	.effect = EFFECT_ANY,
 	.params = &run_sql_params,

@@ -10,6 +10,7 @@
 #include "policy/enforce/programs.h"
 #include "supervisor/setup/clients/url_store.h"
 
+#define BRIEF_FLAG "--brief"
 #define VERSION_VARIABLE "PGSANDBOX_POSTGRES_VERSION"
 
 /* One edit of a client's file. */
@@ -71,6 +72,7 @@ static struct client_entry compose(struct task *t, const struct client_entry_req
 	const struct client_entry entry = { request->command, task_array(t), task_object(t) };
 
 	push_string(entry.args, "mcp");
+	push_string(entry.args, BRIEF_FLAG);
 	put_all(entry.env, old_env);
 	set_variable(entry.env, SEALED_ADMIN_URL, NULL);
 	set_variable(entry.env, SEALED_ADMIN_URL_FILE, request->url_file);
@@ -117,8 +119,10 @@ static void warn_of_losses(struct task *t, const struct edit *edit)
 	if (!request->postgres_version && get(edit->old.env, VERSION_VARIABLE))
 		task_warn(t, "%s %s names a Postgres version; --postgres-version sets one.", path,
 			  no_longer);
+	const size_t usual_args = 1 + json_has_string(edit->old.args, BRIEF_FLAG);
+
 	if (!edit->moved_url_file &&
-	    (json_count(edit->old.args) > 1 || !entry_args_are_ours(edit->old.args)))
+	    (json_count(edit->old.args) > usual_args || !entry_args_are_ours(edit->old.args)))
 		task_warn(t, "%s %s has its own command and arguments in that entry.", path,
 			  no_longer);
 	if (get(edit->old.env, "PGSANDBOX_CONFIG"))

@@ -153,15 +153,15 @@ static void plan_entry(struct plan *p, const struct client_file *file, const cha
 		push_string(p->t->warnings, warning);
 }
 
-static void plan_skill(struct plan *p, const struct client_file *file)
+static void plan_skill(struct plan *p, const struct user_file *skill)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_BUF struct buf bytes = { 0 };
-	const struct user_file skill = skill_file(p->t, file);
-	const char *resolved = path_resolve(p->t, skill.path);
 
-	if (!user_file_read(&t, &skill, &bytes) || !skill_is_untouched(&bytes))
+	if (!skill->path || !user_file_read(&t, skill, &bytes) || !skill_is_untouched(&bytes))
 		return;
+	const char *resolved = path_resolve(p->t, skill->path);
+
 	add_removal(p, resolved);
 	add_pruning(p, path_parent(p->t, resolved));
 }
@@ -176,8 +176,13 @@ static void plan_clients(struct plan *p)
 		for (size_t i = 0; i < COUNT_OF(names); i++)
 			if (!text_blank(names[i]))
 				plan_entry(p, file, names[i]);
-		if (file->skills)
-			plan_skill(p, file);
+		if (!file->skills)
+			continue;
+		const struct user_file skill = skill_file(p->t, file);
+		const struct user_file second = skill_second_copy(p->t, &skill);
+
+		plan_skill(p, &skill);
+		plan_skill(p, &second);
 	}
 }
 

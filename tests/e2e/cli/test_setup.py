@@ -15,6 +15,7 @@ URL = "postgresql://admin:new-secret@127.0.0.1:1/postgres"
 OLD_URL = "postgres://admin:old-secret@127.0.0.1:1/postgres"
 URL_FILE = "PGSANDBOX_ADMIN_DATABASE_URL_FILE"
 SELF = os.path.realpath(PROGRAM)
+ARGS = ["mcp", "--brief"]
 CLIENTS = {
     "codex": ("mcp_servers", ".codex/config.toml", ".codex/config.toml"),
     "claude-desktop": ("mcpServers", ".config/Claude/claude_desktop_config.json", None),
@@ -53,11 +54,11 @@ def test_each_client_gets_its_entry_in_each_scope_once(home, client):
     section, user, project = CLIENTS[client]
     repo = home.path / "repo"
     repo.mkdir()
-    wanted = {"command": SELF, "args": ["mcp"], "env": our_env(home)}
+    wanted = {"command": SELF, "args": ARGS, "env": our_env(home)}
     if client == "vscode":
         wanted["type"] = "stdio"
     if client == "opencode":
-        wanted = {"type": "local", "command": [SELF, "mcp"], "environment": our_env(home)}
+        wanted = {"type": "local", "command": [SELF, *ARGS], "environment": our_env(home)}
     for scope, path in ("user", home.path / user), ("project", project and repo / project):
         done = setup_client(home, client, "-s", scope, cwd=repo)
         if not path:
@@ -103,7 +104,7 @@ def test_toml_in_its_real_spellings(home, text):
     path = write(home.path / ".codex/config.toml", text)
     wanted = load(path)
     entry = wanted.setdefault("mcp_servers", {}).setdefault("pgsandbox", {})
-    entry.update(command='/a "b"\\c', args=["mcp"], env={**entry.get("env", {}), **our_env(home)})
+    entry.update(command='/a "b"\\c', args=ARGS, env={**entry.get("env", {}), **our_env(home)})
     setup_client(home, "codex", "--command", '/a "b"\\c', check=True)
     assert load(path) == wanted
     assert path.read_bytes().count(b"# c") == text.count("# c")
@@ -159,8 +160,9 @@ def test_the_entry_reaches_the_server_and_then_the_managed_cluster(home, server)
     def profile():
         entry = load(home.path / ".cursor/mcp.json")["mcpServers"]["pgsandbox"]
         with home.mcp(args=entry["args"], env={"PGSANDBOX_HOME": None, **entry["env"]}) as mcp:
-            with mcp.sandbox() as made:
-                return made.created["profile"]
+            made = mcp.call("create_database")["result"]
+            assert mcp.call("delete_database", databaseId=made["databaseId"])["ok"]
+            return made["profile"]
 
     url = server.new_admin()
     home.run("setup", "-c", "cursor", "--admin-url", url, check=True)
@@ -170,6 +172,7 @@ def test_the_entry_reaches_the_server_and_then_the_managed_cluster(home, server)
     assert profile() == "default" and not (home.state / "postgres").exists()
     done = home.run("setup", "-c", "cursor", check=True)
     assert "Local Postgres: running" in done.stdout and str(stored) in done.stderr
+    assert "its own command and arguments" not in done.stderr
     assert profile() == "local"
 
 
@@ -281,6 +284,33 @@ def test_refresh_renews_the_guide_of_an_earlier_release_and_adds_none(home):
     write(path, f"{earlier}<!-- pgsandbox setup --skill: {stamp:016x} -->\n")
     home.run("setup", "--refresh", check=True)
     assert path.read_text() == current and not (home.path / ".cursor/skills").exists()
+
+
+def test_gemini_finds_one_guide(home):
+    """It reads .agents/skills and .gemini/skills, where 0.6.0 put its copy."""
+    shared, own = (home.path / top / "skills/pgsandbox/SKILL.md" for top in (".agents", ".gemini"))
+    for folder in ".codex", ".gemini":
+        (home.path / folder).mkdir()
+    setup_client(home, "all", "--skill", check=True)
+    guide = shared.read_text()
+    assert not own.exists()
+
+    write(own, guide)
+    setup_client(home, "gemini", "--skill", "--dry-run", check=True)
+    assert f"remove {own}" in home.run("uninstall", "--dry-run", check=True).stdout
+    shared.unlink()
+    home.run("setup", "--refresh", check=True)
+    assert shared.read_text() == guide and not own.parent.exists()
+
+    write(own, guide + "Mine.\n")
+    assert f"{own} has been edited" in setup_client(home, "codex", "--skill").stderr
+    assert own.read_text().endswith("Mine.\n")
+
+    own.unlink()
+    own.parent.rmdir()
+    own.parent.symlink_to(shared.parent)
+    assert setup_client(home, "gemini", "--skill", check=True).stderr == ""
+    assert shared.read_text() == guide
 
 
 def test_a_command_cannot_read_the_url_file(home, server):

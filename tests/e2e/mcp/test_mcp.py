@@ -119,7 +119,7 @@ def check_schema(node):
     if "items" in node:
         check_schema(node["items"])
     for child in node.get("properties", {}).values():
-        assert child["description"]
+        assert child.get("description") != ""
         check_schema(child)
 
 

@@ -215,8 +215,8 @@ def test_bad_prompts(reader):
         assert error["code"] == -32602 and cause in error["message"], error
 
 
-def test_prompts_make_do_with_core_and_need_that_much(home):
-    with home.mcp(env={"PGSANDBOX_TOOLS": "core"}) as mcp:
+def test_prompts_make_do_with_three_tools_and_need_that_much(home):
+    with home.mcp(env={"PGSANDBOX_TOOLS": "create_database,run_sql,delete_database"}) as mcp:
         assert "does not show locks" in Reader(mcp).prompt("validate_migration", migration="x")
     with home.mcp(env={"PGSANDBOX_TOOLS": "run_sql,schema"}) as mcp:
         assert Reader(mcp).result("prompts/list") == {"prompts": []}

@@ -62,15 +62,38 @@ def tools_named(text):
     return {word for word in re.findall(r"\b[a-z_]+\b", text) if "_" in word or word in ALL}
 
 
-def test_every_tool_is_in_one_group_and_there_are_at_most_40(writable):
+def test_the_groups_are_as_the_manual_says(writable):
     reference = (ROOT / "docs/reference/tools.md").read_text().split("\n## Other commands")[0]
-    declared = re.findall(r"^### (\w+)\n\n.*\n\nGroup: `(.*)`\.$", reference, re.MULTILINE)
-    assert len(declared) == reference.count("\n### ") <= 40
-    assert sorted(declared) == sorted((tool, group) for group in GROUPS for tool in GROUPS[group])
-    assert len(GROUPS["core"]) <= 8
+    declared = re.findall(r"^### (\w+)\n\n.*\n\nGroup: (.*)\.$", reference, re.MULTILINE)
+    assert len(declared) == reference.count("\n### ")
+    assert {tool: set(re.findall(r"\w+", groups)) for tool, groups in declared} == {
+        tool: {group for group in GROUPS if tool in GROUPS[group]} for tool in ALL}
     for choice, expected in [*GROUPS.items(), ("all", ALL), (None, ALL), (" , ", ALL)]:
         with choosing(writable, choice) as mcp:
             assert set(listed(mcp)) == expected, choice
+
+
+def test_the_list_is_short_and_explains_each_input(writable):
+    """Clients take 40 tools, and a model reads the list on every turn."""
+    def size(tools):
+        return len(json.dumps({"tools": list(tools.values())}, separators=(",", ":")))
+
+    with writable.mcp() as every, choosing(writable, "core") as core, \
+            writable.mcp(env={"PGSANDBOX_CONFIG": None}) as usual:
+        assert size(listed(every)) <= 36_000 and size(listed(core)) <= 14_000
+        assert len(listed(usual)) <= 40 and len(listed(core)) <= 13
+        for server in every, core:
+            schemas = [tool["inputSchema"] for tool in listed(server).values()]
+            assert all(schema["properties"][key]["description"]
+                       for schema in schemas for key in schema.get("required", []))
+            described = {key for schema in schemas
+                         for key, input in schema["properties"].items() if "description" in input}
+            assert described >= {"databaseId", "name", "source", "migrated", "base", "params"}
+        reference = (ROOT / "docs/reference/tools.md").read_text()
+        for name, tool in listed(every).items():
+            entry = reference.split(f"\n### {name}\n")[1].split("\n##")[0]
+            assert set(tool["inputSchema"]["properties"]) == set(
+                re.findall(r"^\| `(\w+)`", entry, re.MULTILINE))
 
 
 def test_groups_and_tools_mix_and_keep_their_order(home):
@@ -155,7 +178,7 @@ def test_a_repo_root_allows_repositories_but_no_installing(home, tmp_path):
 
 def test_the_choice_holds_over_http(home):
     with home.serve(PGSANDBOX_TOOLS="core,repo") as web:
-        assert set(listed(web)) == GROUPS["core"]
+        assert set(listed(web)) == GROUPS["core"] - OF_REPOSITORIES
         assert "PGSANDBOX_TOOLS" in refusal(web, "doctor")
 
 

@@ -130,6 +130,13 @@ def test_a_bad_destination_is_refused_at_the_start(home, args):
     assert list(home.path.iterdir()) == []
 
 
+@pytest.mark.parametrize("args", [["mcp", "--help"], ["serve", "-h"], ["with-database", "--help"]],
+                         ids=lambda args: args[0])
+def test_help_needs_no_good_destination(home, args):
+    done = home.run(*args, env={"PGSANDBOX_EXEC_NETWORK": "localhost"}, check=True)
+    assert done.stdout.startswith(f"Usage: pgsandbox {args[0]}")
+
+
 def test_a_server_checks_the_variable_at_the_start_too(home):
     done = home.run("mcp", env={"PGSANDBOX_EXEC_NETWORK": "user:secret@host.test:443"})
     assert done.returncode == 1 and 'PGSANDBOX_EXEC_NETWORK holds "****"' in done.stderr

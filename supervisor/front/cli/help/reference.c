@@ -34,7 +34,10 @@ void reference_print(struct task *t, const struct command *const *commands)
 		      "## Tools\n");
 	for (const struct tool *const *tool = tools; *tool; tool++) {
 		console_print("\n### %s\n\n%s\n", (*tool)->name, (*tool)->help);
-		console_print("\nGroup: `%s`.\n", tool_group_name(*tool));
+		console_print("\nGroup: `%s`%s.\n", tool_group_name(*tool),
+			      (*tool)->group != GROUP_CORE && tool_is_in_group(*tool, "core")
+				      ? ", `core`"
+				      : "");
 		print_params(t, (*tool)->params);
 		console_print("\nResult: %s\n", (*tool)->result);
 	}

@@ -79,10 +79,9 @@ static bool check_migration_run(struct call *c)
 const struct tool tool_check_migration = {
 	.name = "check_migration",
 	.group = GROUP_MIGRATIONS,
-	.help = "Find out what a migration would do to production, by running it on a throwaway "
-		"copy. Reports blocking locks, rewrites, lost data and whether the way back works, "
-		"with safer SQL. Start from a sandbox or template that has rows; it is never "
-		"changed.",
+	.help = "Run a migration on a throwaway copy, to see what it would do to production. "
+		"Reports locks, rewrites, lost data and whether the way back works, with safer "
+		"SQL. Its starting point is never changed.",
 	.result = "`verdict`, `findings`, `notChecked`, `rollback`, `statements`, `schemaDiff` and "
 		  "more, also when the verdict fails the call; see "
 		  "[Result](migration-check.md#result).",
