@@ -180,7 +180,7 @@ def test_an_empty_table_prevents_a_pass_unless_ignored(site):
     ("history", True), ("public.history", True), ("other.history", False)])
 def test_bookkeeping_tables(shop, name, passed_over):
     result = check(shop, sql=LOCK_2S + ADD + "; DELETE FROM history", bookkeepingTables=[name])
-    assert codes(result["findings"]) == ([] if passed_over else ["data_loss"])
+    assert codes(result["findings"]) == ([] if passed_over else ["data_loss", "blocking_scan"])
     assert result["bookkeepingTables"] == (["public.history"] if passed_over else [])
 
 
@@ -236,8 +236,10 @@ def test_a_long_script_keeps_the_statements_that_findings_name(shop):
 def test_many_tables_are_counted_but_not_all_listed(site):
     each = "DO $$ BEGIN FOR n IN 1..60 LOOP EXECUTE format('%s', n); END LOOP; END $$;"
     with site.sandbox(each % "CREATE TABLE t%s AS SELECT 1 AS n") as box:
-        result = check(box, sql=LOCK_2S + each % "LOCK t%s" + (each % "UPDATE t%s SET n = 2") * 20)
-    assert result["findingCounts"] == {"error": 1200, "warning": 0, "note": 0}
+        result = check(box, sql=LOCK_2S + each % "LOCK t%s" + "UPDATE t1 SET n = 2;" * 220 +
+                       (each % "UPDATE t%s SET n = 2") * 20)
+    # The first 1,000 are 220 statements and 13 blocks. The other 420 are only counted.
+    assert result["findingCounts"] == {"error": 220 + 13 + 420, "warning": 0, "note": 0}
     assert (len(result["findings"]), result["findingsTruncated"]) == (200, True)
     last = result["statements"][-1]
     assert (len(last["locks"]), len(last["scanned"]), last["tablesTruncated"]) == (50, 50, True)

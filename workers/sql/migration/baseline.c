@@ -128,6 +128,8 @@ bool verb_baseline_start(struct task *t, struct request *r)
 	    !tables_read(scope, base->conn, base->bookkeeping, &base->start) ||
 	    !(base->other_state = baseline_hash_other_state(scope, base, &base->start)))
 		return task_inherit(t, scope);
+	base->new_objects = task_object(scope);
+	put_all(base->new_objects, get_typed(args->new_tables.object, "", json_type_object));
 	new_tables_pass_over(&base->start, args->new_tables.object);
 	if (!rows_save_all(&cmp, &base->start))
 		return false;

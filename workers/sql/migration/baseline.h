@@ -20,6 +20,7 @@ struct baseline {
 	const char *other_state; /* baseline_hash_other_state(), at the start */
 	const struct breaks_start *breaks;
 	json_object *trace;
+	json_object *new_objects; /* as keys, those that earlier files made, tables apart */
 };
 
 /* One comparison of the copy with the baseline. */
@@ -44,7 +45,7 @@ MUST_USE const char *baseline_hash_other_state(struct task *t, const struct base
 /* Waits, once in a comparison, until the server's statistics are up to date. */
 void statistics_settle(struct comparison *cmp);
 
-/* Marks the tables that are keys of `names`, so that they get no findings. */
+/* Marks the tables and columns that `names` lists, so that their loss is no finding. */
 void new_tables_pass_over(struct tables *start, const json_object *names);
 /* Adds `newTables` to the result: the names that the next file's baseline is to pass over. */
 void new_tables_put(const struct comparison *cmp);
@@ -64,6 +65,8 @@ MUST_USE bool recipes_add(struct comparison *cmp);
 int64_t trace_changed_by(const struct comparison *cmp, const struct table *table, const char *part);
 int64_t trace_column_changed_by(const struct comparison *cmp, const struct table *table,
 				char aspect, const struct column *column);
+/* Returns the last statement that has a name and, if any has, also `word`; or 0. */
+int64_t trace_statement_naming(const struct comparison *cmp, const char *name, const char *word);
 /* Returns the whole text of a statement, or NULL if the trace does not have it. */
 const char *trace_statement_text(const struct comparison *cmp, int64_t index);
 /*

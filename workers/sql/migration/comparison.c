@@ -1,5 +1,6 @@
 /* Compares the copy with the baseline after each run: the migration, its rollback, its repeat. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "ipc/base/text.h"
 #include "workers/sql/migration/baseline.h"
@@ -26,6 +27,24 @@ int64_t trace_column_changed_by(const struct comparison *cmp, const struct table
 {
 	return trace_changed_by(cmp, table,
 				task_printf(cmp->t, "%c%" PRId64, aspect, column->number));
+}
+
+int64_t trace_statement_naming(const struct comparison *cmp, const char *name, const char *word)
+{
+	const json_object *statements = get(cmp->trace, "statements");
+	int64_t found = 0;
+
+	for (size_t i = json_count(statements); name && i-- > 0;) {
+		const char *sql = get_string(json_at(statements, i), "sql");
+
+		if (!sql || !pg_mentions(sql, name, strcasestr))
+			continue;
+		if (!word || pg_mentions(sql, word, strcasestr))
+			return get_int(json_at(statements, i), "index");
+		if (!found)
+			found = get_int(json_at(statements, i), "index");
+	}
+	return found;
 }
 
 void trace_note_read(const struct comparison *cmp, const struct table *table)
@@ -196,6 +215,7 @@ bool verb_baseline_up(struct task *t, struct request *r)
 		return false;
 	if (!catalog_read(r->session->scope, r->session, CANONICAL, &base->after))
 		return task_inherit(t, r->session->scope);
+	put_object(t->result, "newTables");
 	if (!breaks_find(&cmp))
 		return false;
 	for (const struct table *old = base->start.all; old < base->start.end; old++)

@@ -13,11 +13,11 @@ struct draft {
 	struct comparison *cmp;
 	const struct table *old, *now;
 	json_object *entry, *request;
-	size_t new_columns; /* among those that it reads */
+	size_t new_columns;  /* among those that it reads */
 	bool unknown_values; /* one of those has values that production cannot tell */
-	bool has_nulls; /* one of those is NULL in every row */
-	bool retyped; /* it reads a column that has a new type */
-	bool converted; /* and whose values may now compare differently */
+	bool has_nulls;	     /* one of those is NULL in every row */
+	bool retyped;	     /* it reads a column that has a new type */
+	bool converted;	     /* and whose values may now compare differently */
 };
 
 bool conditions_begin(struct task *t, PGconn *conn)
@@ -105,7 +105,8 @@ static void describe(const struct draft *d, const char *kind, const char *sqlsta
 	put_string(d->entry, "offence", offence);
 }
 
-static void add_column(const struct draft *d, const char *name, const char *alias, const char *value)
+static void add_column(const struct draft *d, const char *name, const char *alias,
+		       const char *value)
 {
 	push_string(get(d->request, "columns"), name);
 	push_string(get(d->request, "aliases"), alias);
@@ -139,7 +140,7 @@ static bool read_column(struct draft *d, int64_t number, bool by_value)
 	const struct column *first = column_numbered(d->old, number),
 			    *later = column_numbered(d->now, number);
 
-	if (!first || !later)
+	if (!first || first->is_new || !later)
 		return add_new_column(d, later);
 	const char *conversion = conversion_of(d, later);
 	bool cast = by_value && column_retyped(first, later);
@@ -267,7 +268,8 @@ static bool add_rule(struct comparison *cmp, const PGresult *rows, int row)
 	for (size_t i = 0; d.now && i < json_count(numbers); i++)
 		if (!read_column(&d, json_object_get_int64(json_at(numbers, i)), !is_null))
 			return false;
-	const bool is_old = pg_bool(rows, row, "rebuilt") || (d.retyped && pg_bool(rows, row, "reworded"));
+	const bool is_old =
+		pg_bool(rows, row, "rebuilt") || (d.retyped && pg_bool(rows, row, "reworded"));
 
 	if (!d.now || (is_old && !d.converted))
 		return true;
@@ -277,7 +279,8 @@ static bool add_rule(struct comparison *cmp, const PGresult *rows, int row)
 		return true;
 	/* Then all rows are alike, and the copy's have shown the outcome. */
 	put_bool(d.entry, "ifFailed",
-		 d.new_columns > 0 && d.new_columns == json_count(numbers) && !get_bool(d.entry, "moot"));
+		 d.new_columns > 0 && d.new_columns == json_count(numbers) &&
+			 !get_bool(d.entry, "moot"));
 	const struct table *parent = is_foreign ? add_parent(&d, rows, row) : NULL;
 
 	if (d.unknown_values)
@@ -288,6 +291,29 @@ static bool add_rule(struct comparison *cmp, const PGresult *rows, int row)
 			    text_equal(kind, "exclusion") || text_equal(kind, "hash")
 				    ? "there is no query for this kind of constraint"
 				    : NULL);
+}
+
+/* Adds the condition for one row of conditions_of_domain.sql. */
+static bool add_domain_rule(struct comparison *cmp, const PGresult *rows, int row)
+{
+	const struct table *old = tables_find(&cmp->base->start, pg_text(rows, row, "table"));
+	const struct column *first = column_numbered(old, pg_int(rows, row, "number"));
+	const char *check = pg_text(rows, row, "check"), *domain = pg_text(rows, row, "domain");
+
+	/* A column that has only now got this type is judged by its conversion. */
+	if (!first || first->is_new || first->type_oid != pg_int(rows, row, "type_oid"))
+		return true;
+	const struct draft d = begin_draft(
+		cmp, old, first->name, trace_statement_naming(cmp, domain, check ? check : "null"));
+
+	describe(&d, "rows", check ? "23514" : "23502",
+		 check ? task_printf(cmp->t, "a value of %s that breaks the check %s of its domain",
+				     first->name, check)
+		       : task_printf(cmp->t, "a NULL %s", first->name));
+	put_string(d.request, "where", pg_text(rows, row, "where"));
+	/* A domain's check calls what it tests VALUE. */
+	add_column(&d, first->name, "value", "");
+	return finish_draft(&d, NULL, NULL);
 }
 
 static bool add_new_type(struct comparison *cmp, const struct table *old,
@@ -318,7 +344,7 @@ static bool add_new_type(struct comparison *cmp, const struct table *old,
 static void add_dropped(const struct comparison *cmp, const struct table *old,
 			const struct column *column)
 {
-	if (old->rows > 0 || old->root || (column && column->generated))
+	if (old->rows > 0 || old->root || (column && (column->generated || column->is_new)))
 		return;
 	json_object *entry = push_object(get(get(cmp->t->result, "demands"), "dropped"));
 
@@ -344,7 +370,7 @@ static bool read_table(struct comparison *cmp, const struct table *old)
 			add_dropped(cmp, old, c);
 		else if (!later)
 			changed = true;
-		else if (column_retyped(c, later) && !old->root &&
+		else if (column_retyped(c, later) && !old->root && !c->is_new &&
 			 !add_new_type(cmp, old, c, later))
 			return false;
 	}
@@ -357,8 +383,8 @@ bool conditions_find(struct comparison *cmp)
 {
 	const struct tables *start = &cmp->base->start;
 	json_object *demands = put_object(cmp->t->result, "demands");
-	const PGresult *rows = pg_query(cmp->t, cmp->base->conn, sql_conditions,
-					PG_PARAMS(tables_oids(cmp->t, start, false)));
+	const char *oids = tables_oids(cmp->t, start, false);
+	const PGresult *rows = pg_query(cmp->t, cmp->base->conn, sql_conditions, PG_PARAMS(oids));
 
 	put_array(demands, "conditions");
 	put_object(demands, "changed");
@@ -368,6 +394,11 @@ bool conditions_find(struct comparison *cmp)
 			return false;
 	for (int row = 0; row < PQntuples(rows); row++)
 		if (!add_rule(cmp, rows, row))
+			return false;
+	rows = rows ? pg_query(cmp->t, cmp->base->conn, sql_conditions_of_domain, PG_PARAMS(oids))
+		    : NULL;
+	for (int row = 0; row < PQntuples(rows); row++)
+		if (!add_domain_rule(cmp, rows, row))
 			return false;
 	return rows != NULL;
 }

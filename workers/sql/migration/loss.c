@@ -196,6 +196,15 @@ static int64_t count_altered(const struct table_change *change, const struct col
 	return different;
 }
 
+static int64_t count_values(const struct table_change *change, const struct column *column)
+{
+	struct task *t = change->cmp->t;
+
+	return rows_saved_where(
+		change->cmp, change->old,
+		task_printf(t, "%s IS NOT NULL", rows_value(t, change->old, column)));
+}
+
 enum loss_kind {
 	TABLE_DROPPED,
 	ROWS_REMOVED,
@@ -229,6 +238,8 @@ static void add_loss(const struct table_change *change, enum loss_kind kind,
 	put_string(loss, "column", column ? column->name : NULL);
 	put_int(loss, "count", get_int(loss, "count") + count);
 	put_int(loss, "statement", MAX(get_int(loss, "statement"), statement));
+	if (kind == VALUES_OVERWRITTEN && column)
+		put_int(loss, "of", get_int(loss, "of") + count_values(change, column));
 }
 
 /* Subtracts the rows that an UPDATE of the partition key moved to another partition. */
@@ -314,7 +325,8 @@ static void compare_rows(struct table_change *change, int64_t count)
 	json_object *conditions = task_array(change->cmp->t);
 
 	for (const struct column *c = change->old->columns; c < change->old->columns_end; c++)
-		push_string(conditions, was_only_copied(change, c) ? "false" : altered_condition(change, c));
+		push_string(conditions,
+			    was_only_copied(change, c) ? "false" : altered_condition(change, c));
 	const int64_t *counts = matching_count(change, conditions);
 	const int64_t unmatched = counts ? counts[json_count(conditions)] : -1;
 
@@ -345,12 +357,10 @@ static bool find_column_loss(const struct table_change *change, const struct col
 	const bool dropped = !later || was_replaced(change, column);
 	int64_t count = 0;
 
-	if (column->generated)
+	if (column->generated || column->is_new)
 		return true;
 	if (!later)
-		count = rows_saved_where(
-			cmp, old,
-			task_printf(cmp->t, "%s IS NOT NULL", rows_value(cmp->t, old, column)));
+		count = count_values(change, column);
 	else if (dropped || any_may_differ || (change->new_file && column_retyped(column, later)))
 		count = count_altered(change, column, later);
 	const int64_t statement = trace_column_changed_by(cmp, old, dropped ? 'c' : 'y', column);
@@ -457,6 +467,9 @@ static void report(const struct comparison *cmp, const json_object *loss)
 	put_int(finding, "count", count);
 	if (column)
 		put_string(finding, "column", column);
+	/* A working key, which the front removes. */
+	if (count * 2 <= get_int(loss, "of"))
+		put_bool(finding, "sparesMost", true);
 }
 
 static void find_unlinked(struct comparison *cmp)

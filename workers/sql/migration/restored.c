@@ -31,11 +31,13 @@ static const char *lacks_value(const struct table_change *change, const struct c
 	struct task *t = change->cmp->t;
 	const struct column *later = restored_column(change, column);
 
-	return task_printf(t, "%s IS NOT NULL AND %s%s", rows_value(t, change->old, column),
-			   matching_differs(change, column, later),
-			   is_stamp(change, column)
-				   ? task_printf(t, " AND (t.%s > now() - interval '1 day') IS NOT TRUE", later->quoted)
-				   : "");
+	return task_printf(
+		t, "%s IS NOT NULL AND %s%s", rows_value(t, change->old, column),
+		matching_differs(change, column, later),
+		is_stamp(change, column)
+			? task_printf(t, " AND (t.%s > now() - interval '1 day') IS NOT TRUE",
+				      later->quoted)
+			: "");
 }
 
 static bool count_by_key(const struct table_change *change, struct unrestored *found)
@@ -47,17 +49,17 @@ static bool count_by_key(const struct table_change *change, struct unrestored *f
 		AUTO_BUF struct buf any = { 0 };
 
 		buf_add_str(&any, "false");
-		for (const struct column *c = change->old->columns; c < change->old->columns_end; c++)
-			if (with_reported || !c->lost)
+		for (const struct column *c = change->old->columns; c < change->old->columns_end;
+		     c++)
+			if (!c->is_new && (with_reported || !c->lost))
 				buf_join(&any, " OR ", lacks_value(change, c));
 		push_string(conditions, any.data);
 	}
 	const int64_t *rows = matching_count(change, conditions);
 
 	if (rows)
-		*found = (struct unrestored){
-			rows[0] + rows[2], rows[1] + MAX(rows[2] - change->old->lost_rows, 0)
-		};
+		*found = (struct unrestored){ rows[0] + rows[2],
+					      rows[1] + MAX(rows[2] - change->old->lost_rows, 0) };
 	return rows != NULL;
 }
 
@@ -69,15 +71,17 @@ static int64_t count_by_value(const struct table_change *change, bool with_repor
 {
 	struct comparison *cmp = change->cmp;
 	const struct table *old = change->old;
-	bool *had_null = task_alloc(cmp->t, (size_t)(old->columns_end - old->columns) + 1, sizeof(bool));
+	bool *had_null =
+		task_alloc(cmp->t, (size_t)(old->columns_end - old->columns) + 1, sizeof(bool));
 	struct pairing pairs = NO_PAIRS;
 
 	for (const struct column *c = old->columns; c < old->columns_end; c++) {
-		if (is_stamp(change, c) || (c->lost && !with_reported))
+		if (c->is_new || is_stamp(change, c) || (c->lost && !with_reported))
 			continue;
 		had_null[c - old->columns] =
-			rows_saved_where(cmp, old, task_printf(cmp->t, "%s IS NULL",
-							       rows_value(cmp->t, old, c))) != 0;
+			rows_saved_where(
+				cmp, old,
+				task_printf(cmp->t, "%s IS NULL", rows_value(cmp->t, old, c))) != 0;
 		if (!had_null[c - old->columns])
 			pairs = pair_columns(cmp->t, pairs, old, c, restored_column(change, c));
 	}
@@ -88,7 +92,8 @@ static int64_t count_by_value(const struct table_change *change, bool with_repor
 			continue;
 		const int64_t missing = rows_missing(
 			cmp, old, task_printf(cmp->t, "%s IS NOT NULL", rows_value(cmp->t, old, c)),
-			change->now, pair_columns(cmp->t, pairs, old, c, restored_column(change, c)));
+			change->now,
+			pair_columns(cmp->t, pairs, old, c, restored_column(change, c)));
 
 		most = missing < 0 ? missing : MAX(most, missing);
 	}
@@ -118,18 +123,18 @@ static struct unrestored count_unrestored(const struct table_change *change, int
 static void report(const struct comparison *cmp, const char *table, int64_t count)
 {
 	const char *plural = count == 1 ? "" : "s";
-	const char *message =
-		table ? task_printf(cmp->t,
-				    "After the way back, %s lacks %" PRId64 " row%s as it had them.",
-				    table, count, plural)
-		      : task_printf(cmp->t,
-				    "After the way back, the database lacks %" PRId64
-				    " large object%s.",
-				    count, plural);
+	const char *message = table ? task_printf(cmp->t,
+						  "After the way back, %s lacks %" PRId64
+						  " row%s as it had them.",
+						  table, count, plural)
+				    : task_printf(cmp->t,
+						  "After the way back, the database lacks %" PRId64
+						  " large object%s.",
+						  count, plural);
 
 	if (count > 0)
-		put_int(finding_add(cmp->findings, F_ROLLBACK_DATA_LOSS, table, 0, message), "count",
-			count);
+		put_int(finding_add(cmp->findings, F_ROLLBACK_DATA_LOSS, table, 0, message),
+			"count", count);
 }
 
 /* Returns whether all of the table's rows are known to be back. */

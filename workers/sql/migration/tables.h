@@ -8,13 +8,14 @@ struct column {
 	int64_t number;
 	const char *name;
 	const char *quoted;
-	const char *type; /* as SQL */
+	const char *type;    /* as SQL */
 	const char *version; /* of its row in pg_attribute, which any ALTER TYPE replaces */
 	int64_t type_oid, modifier;
 	bool is_text, generated;
 	bool in_key;
 	bool in_partition_key;
-	bool lost; /* data_loss has reported values of it */
+	bool is_new; /* an earlier file of the branch added it */
+	bool lost;   /* data_loss has reported values of it */
 };
 
 struct table {
@@ -30,17 +31,17 @@ struct table {
 	bool bookkeeping;
 	bool is_new; /* an earlier file of the branch made it; passed over as bookkeeping is */
 	struct column *columns, *columns_end;
-	bool saved;	 /* the baseline has a copy of its rows */
-	int64_t rows;	 /* how many were saved; for a partitioned root, in all partitions */
-	bool hides_rows; /* row security hid rows from the owner at the start */
+	bool saved;	  /* the baseline has a copy of its rows */
+	int64_t rows;	  /* how many were saved; for a partitioned root, in all partitions */
+	bool hides_rows;  /* row security hid rows from the owner at the start */
 	bool saved_apart; /* its rows are saved in a table of their own */
 	int64_t updated, deleted; /* the server's counts at the start */
-	int64_t lost_rows; /* how many data_loss has reported */
+	int64_t lost_rows;	  /* how many data_loss has reported */
 };
 
 struct tables {
 	struct table *all, *end;
-	json_object *index_of; /* positions in `all`, by OID and by key */
+	json_object *index_of;	    /* positions in `all`, by OID and by key */
 	int64_t lost_large_objects; /* how many data_loss has reported */
 };
 

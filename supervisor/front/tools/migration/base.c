@@ -263,7 +263,8 @@ bool migration_open_base(struct migration_check *check)
 		return true;
 	struct survey s = { check, .base = task_alloc(t, 1, sizeof(*s.base)) };
 
-	if (!project_read(c, args->run.repo_path, &check->project))
+	if (!project_read(c, args->run.repo_path, &check->project) ||
+	    !project_infer_version(c, &check->project))
 		return false;
 	if (json_count(check->project.migration_paths) == 0)
 		return template_refuse_without_paths(t, "base", &check->project);
@@ -297,9 +298,13 @@ bool migration_open_base(struct migration_check *check)
 const char *migration_base_template(struct migration_check *check)
 {
 	struct task *t = &check->c->task;
+	struct target *target = &check->args.run.selector.target;
 	const struct project *base = check->base_project;
 	struct template_recipe recipe = { MIGRATED_TEMPLATE };
+	const bool may_choose = !target->postgres_version && !target->profile;
 
+	if (may_choose)
+		target->postgres_version = check->project.postgres_version;
 	if (!check->branch.base_is_empty && !template_recipe_of_project(t, base, &recipe))
 		return NULL;
 	recipe.checkout = check->project.path;
@@ -309,6 +314,13 @@ const char *migration_base_template(struct migration_check *check)
 		task_default_hint(
 			t, "Install the migrator. Or remove migrationCommand from " PROJECT_PATH
 			   ", and pgsandbox applies the .sql files itself.");
+	if (may_choose && check->project.postgres_version &&
+	    (t->error.code == E_VERSION_UNAVAILABLE || t->error.code == E_VERSION_MISMATCH ||
+	     t->error.code == E_LOCAL_POSTGRES_UNAVAILABLE))
+		task_extend_error(t,
+				  "The repository asks for Postgres %s, in %s. Pass profile or "
+				  "postgresVersion to choose another.",
+				  check->project.postgres_version, check->project.version_source);
 	if (!id && t->error.code != E_CANCELLED)
 		task_add_context(t, "building the template of %s", check->args.base);
 	return id;

@@ -152,6 +152,18 @@ static bool check_file(struct migration_check *check, bool is_last)
 		       migration_apply(check));
 }
 
+/* The other keys are of tables that only have new columns. */
+static bool has_new_table(const json_object *names)
+{
+	if (!names)
+		return false;
+	json_object_object_foreach(names, key, value) {
+		if (key && json_object_is_type(value, json_type_boolean))
+			return true;
+	}
+	return false;
+}
+
 static bool check_files(struct migration_check *check, struct total *total)
 {
 	struct migration_args *args = &check->args;
@@ -173,8 +185,7 @@ static bool check_files(struct migration_check *check, struct total *total)
 			return false;
 		}
 		/* The rows of the branch's own tables are not compared. */
-		if (args->new_tables.object &&
-		    json_object_object_length(args->new_tables.object) > 0)
+		if (has_new_table(args->new_tables.object))
 			drop_no_change(&check->evidence);
 		merge(check, file, total);
 		args->new_tables.object =

@@ -12,7 +12,9 @@ struct fill {
 	json_object *ever;     /* those of this copy and of earlier ones */
 	json_object *except;   /* an array of the tables to leave empty */
 	json_object *failures; /* the findings of the runs that failed on earlier copies */
-	bool off;	       /* this copy gets no rows */
+	/* Names of the empty tables that a command has used; NULL before its first run. */
+	const char *used;
+	bool off; /* this copy gets no rows */
 	bool all; /* it gets rows also in the tables that the migration does not name */
 	const json_object *report; /* the SQL worker's, for this copy */
 };

@@ -29,7 +29,7 @@ static double bits_of(int64_t number)
 	return bits;
 }
 
-/* The least that the work can be: keys that are in order already, and a write that finds no row. */
+/* The least that the work can be: keys that are in order already, and a WHERE that finds no row. */
 static double at_least(const json_object *rates, const json_object *size, const char *work)
 {
 	const int64_t rows = get_int(size, "rows");
@@ -38,6 +38,8 @@ static double at_least(const json_object *rates, const json_object *size, const 
 	if (text_equal(work, "rewrite"))
 		return seconds_for(rates, "rewriteRow", "least", rows) +
 		       (double)get_int(size, "indexes") * index;
+	if (text_equal(work, "backfill"))
+		return seconds_for(rates, "updateRow", "least", rows);
 	return text_equal(work, "index") ? index : seconds_for(rates, "scanRow", "least", rows);
 }
 

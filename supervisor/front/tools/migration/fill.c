@@ -20,7 +20,8 @@ static const char *whole_text(const struct migration_check *check)
 
 	if (args->down_command.items || !(args->sql || (check->branch.files && check->new_files)))
 		return NULL;
-	buf_printf(&text, "%s\n%s", args->sql ? args->sql : "", args->down_sql ? args->down_sql : "");
+	buf_printf(&text, "%s\n%s", args->sql ? args->sql : "",
+		   args->down_sql ? args->down_sql : "");
 	if (check->new_files) {
 		json_object_object_foreach(check->new_files, name, file) {
 			if (name && file)
@@ -61,13 +62,15 @@ bool migration_fill(struct migration_check *check)
 	fill->report = NULL;
 	if (!fill->ever)
 		*fill = (struct fill){ fill->tables, task_object(t), task_array(t), task_array(t),
-				       !check->args.fill };
+				       .off = !check->args.fill };
 	if (fill->off)
 		return true;
 	struct sql_session *session = sql_session_open(check->c, &check->args.run.selector);
 	json_object *request = task_object(t), *except = put_array(request, "except");
+	const char *sql = whole_text(check);
 
-	put_string(request, "sql", fill->all ? NULL : whole_text(check));
+	put_string(request, "sql", fill->all ? NULL : sql ? sql : fill->used ? fill->used : ";");
+	put_bool(request, "costsRun", !sql);
 	push_all(except, fill->except);
 	push_all(except, check->args.bookkeeping.items);
 	const json_object *report =
@@ -173,6 +176,21 @@ static bool reached_further(const struct migration_check *check)
 	return false;
 }
 
+/* Returns the names of the empty tables that a run touched, or NULL if there are none. */
+static const char *list_used(const struct migration_check *check)
+{
+	AUTO_BUF struct buf names = { 0 };
+
+	for (size_t i = 0; i < json_count(check->evidence.gaps); i++) {
+		const json_object *gap = json_at(check->evidence.gaps, i);
+
+		if (text_equal(get_string(gap, "code"), gap_codes[GAP_EMPTY_TABLE]) &&
+		    get_string(gap, "table"))
+			buf_join(&names, " ", get_string(gap, "table"));
+	}
+	return names.len > 0 ? task_strdup(&check->c->task, names.data) : NULL;
+}
+
 bool migration_refill(struct migration_check *check)
 {
 	struct fill *fill = &check->fill;
@@ -181,6 +199,10 @@ bool migration_refill(struct migration_check *check)
 	const bool repeats = failure && count > 0 &&
 			     is_same_failure(failure, json_at(fill->failures, count - 1));
 
+	/* A command's first run shows which tables it needs, as its SQL would have. */
+	if (get_bool(fill->report, "partial") && !fill->used && !whole_text(check) &&
+	    (fill->used = list_used(check)))
+		return true;
 	if (!failure && get_bool(fill->report, "partial") && reached_further(check))
 		return fill->all = true;
 	if (repeats)

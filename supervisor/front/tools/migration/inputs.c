@@ -74,6 +74,24 @@ bool migration_check_inputs(struct task *t, struct migration_args *args)
 	return check_codes(t, args->ignore.items);
 }
 
+/* Only a finding, since some projects run such files with a program of their own. */
+static void add_cut(const struct migration_check *check, const char *key,
+		    const struct migration_file *file)
+{
+	json_object *finding = finding_add(
+		check->evidence.findings, F_STATEMENT_CUT, NULL, 0,
+		task_printf(
+			&check->c->task,
+			"%s would cut a statement in two at the semicolon that ends line %zu of "
+			"%s. Put it between StatementBegin and StatementEnd.",
+			file->migrator, file->cut_line, key));
+
+	put_string(finding, "evidence", "inferred");
+	/* init stores a command wherever it finds that migrator. */
+	if (check->branch.file && !check->project.migration_command)
+		put_string(finding, "severity", "note");
+}
+
 /* Parses `sql`, the input named `key`, as a migration file, and checks its markers. */
 static bool read_script(const struct migration_check *check, const char *key, const char *sql,
 			struct migration_file *file)
@@ -86,15 +104,8 @@ static bool read_script(const struct migration_check *check, const char *key, co
 			    file->flaw) ||
 		       with_hint(t, "Mend the file, or run %s itself, as the command.",
 				 file->migrator);
-	/* Only a finding, since some projects run such files with a program of their own. */
 	if (file->cut_line > 0)
-		put_string(finding_add(check->evidence.findings, F_STATEMENT_CUT, NULL, 0,
-				       task_printf(t,
-						   "%s would cut a statement in two at the "
-						   "semicolon that ends line %zu of %s. Put it "
-						   "between StatementBegin and StatementEnd.",
-						   file->migrator, file->cut_line, key)),
-			   "evidence", "inferred");
+		add_cut(check, key, file);
 	if (get(check->c->input, "transaction") && file->count > 0 &&
 	    file->parts[0].mode != TRANSACTION_UNSTATED)
 		task_warn(t, "transaction does not apply to %s: a %s file's markers decide that.",

@@ -175,12 +175,6 @@ static void add_gap(const struct production *p, const json_object *condition,
 	put_if_known(json_at(gaps, json_count(gaps) - 1), condition, "file");
 }
 
-static bool is_empty_in_production(const struct production *p, const char *table)
-{
-	return get_bool(get(p->sizes, table), "exact") &&
-	       get_int(get(p->sizes, table), "rows") == 0;
-}
-
 static bool names_constraint(const json_object *finding, const char *name)
 {
 	AUTO_FREE char *bare = xasprintf("constraint %s.", name);
@@ -269,7 +263,7 @@ static bool judge_condition(struct production *p, const json_object *condition)
 		if (failed && get_bool(condition, "moot"))
 			report_uncounted(p, condition);
 	} else if (get_bool(condition, "moot") ||
-		   !is_empty_in_production(p, get_string(condition, "table"))) {
+		   !production_is_empty(p, get_string(condition, "table"))) {
 		report_uncounted(p, condition);
 		if (p->session)
 			add_gap(p, condition, answer);
@@ -286,7 +280,7 @@ static void report_failure(const struct production *p, const json_object *failur
 	json_object_object_foreach(p->check->fill.ever, key, label) {
 		if (!production_left_empty(p, key))
 			continue;
-		cleared &= is_empty_in_production(p, key);
+		cleared &= production_is_empty(p, key);
 		if (!table && failure_names_table(failure, json_object_get_string(label)))
 			table = key;
 	}

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "ipc/sql/split.h"
 #include "supervisor/front/tools/migration/estimate.h"
+#include "supervisor/front/tools/migration/fill.h"
 #include "supervisor/front/tools/migration/production.h"
 
 /* A table is small below both of these. The bytes include its indexes. */
@@ -142,6 +144,22 @@ static void lower_if_small(const struct production *p, json_object *finding)
 			       get(p->sizes, table) ? "small in production" : "in smallTables"));
 }
 
+/* Rows that were made up for a table cannot be lost from it, if production has none. */
+static void lower_if_empty(const struct production *p, json_object *finding, const char *table)
+{
+	const bool is_delete = finding_is(finding, F_DEPENDS_ON_DATA) &&
+			       text_equal(get_string(finding, "work"), "delete");
+
+	if (!(finding_is(finding, F_DATA_LOSS) || finding_is(finding, F_ROLLBACK_DATA_LOSS) ||
+	      finding_is(finding, F_SEQUENCE_BEHIND) || is_delete) ||
+	    !get(p->check->fill.ever, table) || !production_is_empty(p, table))
+		return;
+	put_string(finding, "severity", "note");
+	put_string(finding, "message",
+		   task_printf(&p->check->c->task, "%s In production the table is empty.",
+			       get_string(finding, "message")));
+}
+
 /* Times each kind of work on the copy. Returns NULL if that fails, which is only a warning. */
 static const json_object *measure_rates(struct migration_check *check)
 {
@@ -159,6 +177,20 @@ static const json_object *measure_rates(struct migration_check *check)
 	return rates;
 }
 
+static bool updates_every_row(const struct production *p, const json_object *finding)
+{
+	const json_object *statement = statement_of(p, finding);
+	const char *sql = get_string(statement, "sql");
+	struct word word;
+
+	if (!sql || get_bool(statement, "sqlTruncated") || !text_equal(work_of(finding), "update"))
+		return false;
+	struct splitter words = split_begin(sql, strlen(sql));
+
+	return split_next_word(&words, true, &word) && text_equal(word.text, "update") &&
+	       !name_occurs(sql, "where");
+}
+
 static void put_estimate(const struct production *p, const json_object *rates, json_object *finding)
 {
 	const json_object *others = tables_worked_on(p, finding);
@@ -166,7 +198,9 @@ static void put_estimate(const struct production *p, const json_object *rates, j
 	const bool joins =
 		text_equal(work_of(finding), "scan") && json_object_object_length(others) > 1;
 	struct seconds range = estimate_seconds(rates, get(p->sizes, work_table(finding)),
-						joins ? "join" : work_of(finding));
+						joins				? "join"
+						: updates_every_row(p, finding) ? "backfill"
+										: work_of(finding));
 
 	json_object_object_foreach(others, key, value) {
 		if (value && get(p->sizes, key) && !text_equal(key, work_table(finding)))
@@ -188,6 +222,7 @@ bool production_weigh_findings(const struct production *p)
 		if (size) {
 			put_int(finding, "tableRows", get_int(size, "rows"));
 			put_int(finding, "tableBytes", get_int(size, "bytes"));
+			lower_if_empty(p, finding, table);
 		}
 		if (!table || !work_of(finding))
 			continue;

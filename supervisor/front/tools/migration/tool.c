@@ -3,6 +3,7 @@
  * migration again. A separate SQL session, the baseline, reads the copy first and compares it after
  * each run.
  */
+#include "ipc/base/text.h"
 #include "supervisor/front/tools/migration/acceptances.h"
 #include "supervisor/front/tools/migration/app_queries.h"
 #include "supervisor/front/tools/migration/base.h"
@@ -44,10 +45,22 @@ static bool run_on_copies(struct migration_check *check)
 	}
 }
 
+static void warn_if_version_differs(const struct migration_check *check)
+{
+	struct task *t = &check->c->task;
+	const char *wanted = check->project.postgres_version,
+		   *actual = get_string(check->evidence.start, "postgresVersion");
+
+	if (wanted && actual && !text_equal(wanted, project_major(t, actual)))
+		task_warn(t, "The sandbox runs Postgres %s, but the repository asks for %s (%s).",
+			  project_major(t, actual), wanted, check->project.version_source);
+}
+
 static bool report(struct migration_check *check)
 {
 	struct evidence *evidence = &check->evidence;
 
+	warn_if_version_differs(check);
 	evidence->findings = migration_merge_findings(&check->c->task, evidence->findings,
 						      get(evidence->up, "statements"));
 	return migration_report(check->c, &check->args, evidence);

@@ -1,7 +1,5 @@
 #include "workers/sql/migration/breaks/breaks.h"
 
-#include <string.h>
-
 #include "ipc/base/text.h"
 #include "workers/sql/migration/breaks/queries.h"
 #include "workers/sql/migration/breaks/trial.h"
@@ -60,24 +58,6 @@ int64_t breaks_count_saved(const struct breaks *b, const struct table *old, cons
 		total += count > 0 ? count : 0;
 	}
 	return total;
-}
-
-int64_t breaks_statement_naming(const struct breaks *b, const char *name, const char *word)
-{
-	const json_object *statements = get(b->cmp->trace, "statements");
-	int64_t found = 0;
-
-	for (size_t i = json_count(statements); name && i-- > 0;) {
-		const char *sql = get_string(json_at(statements, i), "sql");
-
-		if (!sql || !pg_mentions(sql, name, strcasestr))
-			continue;
-		if (!word || pg_mentions(sql, word, strcasestr))
-			return get_int(json_at(statements, i), "index");
-		if (!found)
-			found = get_int(json_at(statements, i), "index");
-	}
-	return found;
 }
 
 const struct object *breaks_table_object(const struct breaks *b, const struct table *old)

@@ -44,8 +44,6 @@ MUST_USE const PGresult *breaks_query_values(const struct breaks *b, const char 
  */
 int64_t breaks_count_saved(const struct breaks *b, const struct table *old, const char *column,
 			   const char *test);
-/* Returns the last statement that has a name and, if any has, also `word`; or 0. */
-int64_t breaks_statement_naming(const struct breaks *b, const char *name, const char *word);
 /* Returns a table of the baseline as the schema model has it, or NULL. */
 const struct object *breaks_table_object(const struct breaks *b, const struct table *old);
 

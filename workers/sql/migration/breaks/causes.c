@@ -201,7 +201,7 @@ static json_object *new_finding(struct breaks *b, const struct failure *failure,
 	const int64_t statement = !cause ? 0
 				  : cause->statement
 					  ? cause->statement
-					  : breaks_statement_naming(b, cause->name, NULL);
+					  : trace_statement_naming(b->cmp, cause->name, NULL);
 	json_object *finding = finding_add(b->cmp->findings, failure->code, old ? old->key : NULL,
 					   statement, cause ? cause->sentence : NULL);
 

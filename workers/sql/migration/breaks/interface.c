@@ -23,11 +23,12 @@ static const struct subject {
 	const char *name; /* a column of interface.sql */
 	const char *sql;
 	enum finding_code code;
+	const char *key; /* where its objects belong to no table: the member that is their `name` */
 } subjects[] = {
 	{ "columns", sql_changed_columns, F_BREAKS_RUNNING_CODE },
-	{ "types", sql_changed_types, F_BREAKS_RUNNING_CODE },
-	{ "routines", sql_changed_routines, F_BREAKS_RUNNING_CODE },
-	{ "names", sql_changed_names, F_BREAKS_RUNNING_CODE },
+	{ "types", sql_changed_types, F_BREAKS_RUNNING_CODE, "typname" },
+	{ "routines", sql_changed_routines, F_BREAKS_RUNNING_CODE, "proname" },
+	{ "names", sql_changed_names, F_BREAKS_RUNNING_CODE, "bare" },
 	{ "keys", sql_changed_keys, F_BREAKS_RUNNING_CODE },
 	{ "checks", sql_changed_checks, F_BREAKS_RUNNING_CODE },
 	{ "row_security", sql_changed_row_security, F_ACCESS_CHANGED },
@@ -113,8 +114,9 @@ static bool had_nulls(struct change *c)
 	const struct column *column =
 		c->old ? table_column_named(c->old, field(c, "if_it_had_nulls")) : NULL;
 
-	if (!column)
-		return false;
+	/* Running code leaves out a column that it does not know. */
+	if (!column || column->is_new)
+		return column != NULL;
 	c->count = breaks_count_saved(c->b, c->old, column->name, " IS NULL");
 	c->count_sql = task_printf(c->b->t, "SELECT count(*) FROM %s WHERE %s IS NULL",
 				   c->old->quoted, column->quoted);
@@ -178,7 +180,7 @@ static void report(const struct change *c, enum finding_code code)
 	finding = finding_add(
 		c->b->cmp->findings, code, c->old ? c->old->key : NULL,
 		statement ? statement
-			  : breaks_statement_naming(c->b, field(c, "name"), field(c, "word")),
+			  : trace_statement_naming(c->b->cmp, field(c, "name"), field(c, "word")),
 		field(c, "message"));
 	put_string(finding, "saferWay", field(c, "recipe"));
 	if (field(c, "column"))
@@ -191,6 +193,38 @@ static void report(const struct change *c, enum finding_code code)
 	}
 }
 
+static const char *object_id(struct task *t, const struct subject *subject, const char *name)
+{
+	return task_printf(t, "%s %s", subject->name, name ? name : "");
+}
+
+static json_object *list_objects(const struct breaks *b, const struct subject *subject,
+				 const PGresult *interface)
+{
+	const json_object *all = pg_text(interface, 0, subject->name)
+					 ? pg_json(b->t, interface, 0, subject->name)
+					 : NULL;
+	json_object *ids = task_object(b->t);
+
+	for (size_t i = 0; i < json_count(all); i++)
+		put_bool(ids, object_id(b->t, subject, get_string(json_at(all, i), subject->key)),
+			 true);
+	return ids;
+}
+
+/* Notes, for a branch's next file, the names that no object had before this one. */
+static void note_new_objects(const struct breaks *b, const struct subject *subject,
+			     json_object *new_objects)
+{
+	const json_object *before = list_objects(b, subject, b->start->interface),
+			  *after = list_objects(b, subject, b->interface);
+
+	json_object_object_foreach(after, id, value) {
+		if (value && !get(before, id))
+			put_bool(new_objects, id, true);
+	}
+}
+
 static bool compare_subject(struct breaks *b, const struct subject *subject, const char *pairs)
 {
 	const char *was = pg_text(b->start->interface, 0, subject->name),
@@ -198,6 +232,8 @@ static bool compare_subject(struct breaks *b, const struct subject *subject, con
 
 	if (was == now || text_equal(was, now))
 		return true;
+	if (subject->key)
+		note_new_objects(b, subject, get(get(b->t->result, "newTables"), ""));
 	const PGresult *rows =
 		breaks_query_values(b, task_printf(b->t, "%s%s", sql_changed_begin, subject->sql),
 				    PG_PARAMS(was ? was : "[]", now ? now : "[]", pairs));
@@ -206,6 +242,9 @@ static bool compare_subject(struct breaks *b, const struct subject *subject, con
 		struct change c = { b, rows, row };
 
 		c.old = tables_find(&b->cmp->base->start, field(&c, "relid"));
+		if (subject->key &&
+		    get(b->cmp->base->new_objects, object_id(b->t, subject, field(&c, "name"))))
+			continue;
 		if (is_finding(&c))
 			report(&c, subject->code);
 	}
@@ -216,6 +255,7 @@ bool interface_compare(struct breaks *b)
 {
 	const char *pairs = list_pairs(b);
 
+	put_all(put_object(get(b->t->result, "newTables"), ""), b->cmp->base->new_objects);
 	for (size_t i = 0; i < COUNT_OF(subjects); i++)
 		if (!compare_subject(b, &subjects[i], pairs))
 			return false;

@@ -51,7 +51,7 @@ json_object *names_schema_finding(struct breaks *b, const char *schema)
 	if (!get(b->gone, id)) {
 		json_object *finding = finding_add(
 			b->cmp->findings, F_BREAKS_RUNNING_CODE, NULL,
-			breaks_statement_naming(b, schema, "schema"),
+			trace_statement_naming(b->cmp, schema, "schema"),
 			task_printf(b->t, "Schema %s was %s%s. Code that still uses it will fail.",
 				    key, now ? "renamed to " : "dropped", now ? now->key : ""));
 
@@ -190,6 +190,8 @@ static void check_columns(const struct breaks *b, const struct table *old, const
 	for (const struct column *column = old->columns; column < old->columns_end; column++) {
 		const struct column *later = same ? table_same_column(same, column) : NULL;
 
+		if (column->is_new)
+			continue;
 		if (!table_column_named(namesake, column->name) || (same == namesake && !later))
 			add_column(b, old, needs, column,
 				   later && !text_equal(later->name, column->name) ? later : NULL);

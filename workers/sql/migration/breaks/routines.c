@@ -313,7 +313,7 @@ static bool report(struct breaks *b, const struct routine *r, const struct failu
 		return false;
 	push_string(get(finding, "mended"), recipe);
 	if (!get(finding, "statementIndex") && !cause) {
-		const int64_t statement = breaks_statement_naming(b, field(r, "proname"), NULL);
+		const int64_t statement = trace_statement_naming(b->cmp, field(r, "proname"), NULL);
 
 		put(finding, "statementIndex", statement ? json_object_new_int64(statement) : NULL);
 	}

@@ -53,10 +53,11 @@ static void check_column(const struct breaks *b, const PGresult *rows, int row)
 		return;
 	const struct object *table = model_by_key(
 		&b->cmp->base->after, now->kind == 'p' ? "partitioned_table" : "table", now->key);
-	const int64_t statement = breaks_statement_naming(b, pg_text(rows, row, "relname"), NULL);
+	const int64_t statement =
+		trace_statement_naming(b->cmp, pg_text(rows, row, "relname"), NULL);
 	json_object *finding = finding_add(
 		b->cmp->findings, F_SEQUENCE_BEHIND, (old ? old : now)->key,
-		statement || !table ? statement : breaks_statement_naming(b, table->name, NULL),
+		statement || !table ? statement : trace_statement_naming(b->cmp, table->name, NULL),
 		task_printf(
 			b->t,
 			"Sequence %s gives %s next, and %" PRId64 " of the values to come %s in "

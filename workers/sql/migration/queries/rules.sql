@@ -1,6 +1,7 @@
 -- What the tables demand of their rows. A view, so that the baseline can keep its first rows, and
 -- conditions.sql can tell which are new. `part` is as in a probe, but has v for a check that is NOT
 -- VALID. `definition` has no name in it; a check's `wording` has no type, and so outlasts a new one.
+-- For a domain, "table" is its OID, and `part` is e if it is NOT NULL, or d and the OID of a check.
 CREATE TEMPORARY VIEW rules AS
 SELECT * FROM (
     SELECT attrelid AS "table", 'n' || attnum AS part, NULL AS definition, NULL AS wording
@@ -16,6 +17,11 @@ SELECT * FROM (
     FROM pg_constraint k
     WHERE contype = 'f' AND convalidated OR
           contype = 'c' AND (convalidated OR to_jsonb(k) ->> 'conenforced' IS DISTINCT FROM 'false')
+  UNION ALL
+    SELECT oid, 'e', NULL, NULL FROM pg_type WHERE typnotnull
+  UNION ALL
+    SELECT contypid, 'd' || oid, NULL, NULL FROM pg_constraint
+    WHERE contypid <> 0 AND contype = 'c' AND convalidated
   UNION ALL
     SELECT indrelid, 'i' || indexrelid,
            concat_ws(' ', indisunique, indnkeyatts, indkey, indcollation,
