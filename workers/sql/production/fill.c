@@ -8,17 +8,21 @@ enum {
 	ROWS_FOR_EACH_TABLE = 100,
 	/* With more tables than this, those that the migration does not name are left for later. */
 	MANY_TABLES = 50,
+	/* The same, where it takes a further run of the migration to learn which it names. */
+	VERY_MANY_TABLES = 200,
 	MAX_EXCEPTED = 100000,
 };
 
 struct fill_args {
 	struct strings_arg except;
 	const char *sql; /* all of the migration, or NULL */
+	bool costs_run;
 };
 
 /* clang-format off */
 const struct params fill_tables_params = PARAM_TABLE(fill_args,
 	{ PARAM("except", fill_args, except), .max = MAX_EXCEPTED, .verbatim = true },
+	{ PARAM("costsRun", fill_args, costs_run) },
 	{ PARAM("sql", fill_args, sql), .max = FRAME_MAX_BODY, .verbatim = true });
 /* clang-format on */
 
@@ -34,7 +38,8 @@ static bool put_partitions(struct task *t, const struct session *session)
 	return rows != NULL;
 }
 
-static bool generate(struct task *t, struct session *session, const struct generate_options *options)
+static bool generate(struct task *t, struct session *session,
+		     const struct generate_options *options)
 {
 	AUTO_TASK struct task work = task_new();
 
@@ -63,7 +68,10 @@ bool verb_fill_tables(struct task *t, struct request *r)
 		.scale = 1,
 		.only_empty = true,
 		.except = except,
-		.named_in = pg_int(all, 0, "tables") > MANY_TABLES ? args->sql : NULL,
+		.named_in = pg_int(all, 0, "tables") >
+					    (args->costs_run ? VERY_MANY_TABLES : MANY_TABLES)
+				    ? args->sql
+				    : NULL,
 	};
 
 	push_all(except, args->except.items);
