@@ -53,8 +53,8 @@ static const struct syscall_rule syscalls[] = {
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFD), "libpq and libc: close-on-exec" },
 
 	{ "memfd_create",		ALLOW,	ALWAYS, "libpq wants certificates as files" },
-	{ "write",			ALLOW,	ALWAYS, "certificates, into a memfd; and stderr" },
-	{ "openat open read lseek",	ALLOW,	ALWAYS, "reading the paths that this phase lists" },
+	{ "write",			ALLOW,	ALWAYS, "TLS records; certificates, into a memfd; and stderr" },
+	{ "openat open read lseek",	ALLOW,	ALWAYS, "TLS records, and the paths that this phase lists" },
 	{ "pread64",			ALLOW,	ALWAYS, "name service modules" },
 	{ "newfstatat fstat stat access faccessat",
 					ALLOW,	ALWAYS, "libraries probe for optional files" },

@@ -9,6 +9,7 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
+#include "policy/enforce/places.h"
 
 #define MAX_LIST_BYTES MIB(4)
 
@@ -44,7 +45,8 @@ json_object *base_trees_find_lent(struct task *t, const struct base_tree *tree)
 	json_object *folders = task_array(t);
 	AUTO_BUF struct buf list = { 0 };
 
-	if (!tree->top)
+	/* A caller can forge a tree, so it gets only what it would by naming the origin itself. */
+	if (!tree->top || places_why_readonly(t, tree->origin))
 		return folders;
 	AUTO_FD int fd = open(path_join(t, path_parent(t, tree->top), BASE_SHARED),
 			      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);

@@ -14,6 +14,7 @@ struct observer {
 	struct pg_options options; /* with which the copy's role logs in to the copy */
 	json_object *trace;	   /* NULL in a run that is not probed */
 	int64_t transaction_count;
+	bool knows_tls, has_tls; /* whether our connections to the server use TLS */
 	struct connection *connections[MAX_CONNECTIONS]; /* with NULL in the free places */
 };
 

@@ -12,6 +12,7 @@
 #include "ipc/base/random.h"
 #include "ipc/base/text.h"
 #include "workers/sql/observer/exchange.h"
+#include "workers/sql/observer/tls.h"
 
 #define CONNECTION_FAILURE "08006"
 #define FEATURE_NOT_SUPPORTED "0A000"
@@ -131,19 +132,55 @@ static void put_authentication(struct buf *out, uint32_t code)
 	wire_end(out, start);
 }
 
+static PGconn *connect_to_server(struct task *t, const struct pg_options *options)
+{
+	turn_give();
+	PGconn *conn = pg_connect(t, options);
+
+	turn_take();
+	return conn;
+}
+
+/* A client that merely prefers TLS may still verify certificates, so we offer no more than this. */
+static bool server_has_tls(struct observer *o)
+{
+	if (!o->knows_tls) {
+		AUTO_TASK struct task t = task_new();
+		PGconn *conn = connect_to_server(&t, &o->options);
+
+		o->knows_tls = conn != NULL;
+		o->has_tls = conn && PQsslStruct(conn, "OpenSSL");
+		PQfinish(conn);
+	}
+	return o->has_tls;
+}
+
+/* The answer is not buffered, since the next bytes to arrive are the TLS library's to read. */
+static bool answer_encryption(struct connection *c, uint32_t request)
+{
+	struct peer *client = &c->client;
+
+	if (client->tls || client->in.len > client->taken)
+		return false;
+	if (request == SSL_REQUEST && server_has_tls(c->observer))
+		client->tls = tls_accept(client->fd);
+	return send(client->fd, client->tls ? "S" : "N", 1, MSG_NOSIGNAL) == 1;
+}
+
 /* Reads up to the client's password, and returns that. The task owns it. */
 static const struct secret *greet(struct task *t, struct connection *c, struct startup *s)
 {
 	uint32_t version = 0;
 	struct message m;
 
-	for (int refusals = 0;; refusals++) {
-		if (refusals > 2 || !receive(c, &m))
+	for (int requests = 0;; requests++) {
+		if (requests > 2 || !receive(c, &m))
 			return NULL;
 		version = wire_read_int(&m, 4);
 		if (version != SSL_REQUEST && version != GSSENC_REQUEST)
 			break;
-		buf_add_char(&c->client.out, 'N');
+		if (!answer_encryption(c, version))
+			return NULL;
 	}
 	if (version == CANCEL_REQUEST) {
 		cancel(c->observer, m);
@@ -204,18 +241,29 @@ static bool set_encoding(struct task *t, PGconn *conn, const char *wanted)
 	       pg_command(t, conn, "SET client_encoding = %s", pg_literal(t, conn, wanted));
 }
 
+/*
+ * A server that trusts this process must not let in whoever finds our port. The trial leaves out
+ * the client's settings, with which a superuser's session would load a library as it starts.
+ */
+static bool is_unchecked(struct task *t, const struct observer *o, struct pg_options options)
+{
+	if (is_copys_login(&o->options, &options))
+		return false;
+	pg_option_set(&options, "options", pg_option(&o->options, "options"));
+	PGconn *conn = connect_to_server(t, &options);
+	const bool unchecked = conn && !PQconnectionUsedPassword(conn);
+
+	PQfinish(conn);
+	return unchecked;
+}
+
 static bool log_in(struct task *t, struct connection *c, const struct startup *s)
 {
-	turn_give();
-	PGconn *conn = pg_connect(t, &s->options);
-
-	turn_take();
-	c->conn = conn;
-	/* A server that trusts this process must not let in whoever finds our port. */
-	if (conn && !PQconnectionUsedPassword(conn) &&
-	    !is_copys_login(&c->observer->options, &s->options))
+	if (is_unchecked(t, c->observer, s->options))
 		return refuse(c, INVALID_PASSWORD, "password authentication failed");
-	if (conn && set_encoding(t, conn, s->encoding))
+	if (t->error.code == E_NONE)
+		c->conn = connect_to_server(t, &s->options);
+	if (c->conn && set_encoding(t, c->conn, s->encoding))
 		return true;
 	const char *from_server = strstr(t->error.message, ":  "), *sqlstate = t->error.sqlstate;
 

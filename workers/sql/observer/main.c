@@ -11,6 +11,7 @@
 
 #include "policy/enforce/policy.h"
 #include "workers/sql/observer/steps.h"
+#include "workers/sql/observer/tls.h"
 #include "workers/sql/session/session.h"
 
 #define STACK_BYTES KIB(512)
@@ -21,6 +22,7 @@ static void connection_free(struct connection **place)
 
 	*place = NULL;
 	PQfinish(c->conn);
+	tls_free(c->client.tls);
 	close(c->client.fd);
 	timeline_end_transaction(&c->timeline);
 	buf_free(&c->error);
@@ -57,7 +59,7 @@ static void refuse_connection(int fd)
 static void accept_connection(struct observer *o, int listener)
 {
 	struct connection **place = o->connections;
-	AUTO_FD int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	AUTO_FD int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	pthread_attr_t attributes;
 	pthread_t thread;
 
@@ -126,7 +128,7 @@ int observer_main(int front, int admin)
 	struct buf trace = { 0 };
 
 	turn_take();
-	if ((peer_find_tls() || fail(&t, E_WORKER_FAILED, "libpq was built without OpenSSL")) &&
+	if ((tls_load() || fail(&t, E_WORKER_FAILED, "libpq was built without OpenSSL")) &&
 	    policy_enter(&t, ROLE_OBSERVER, NULL) &&
 	    expect(&t, admin, ROLE_ADMIN, VERB_CREDENTIAL, &credential) &&
 	    session_sandbox_options(&t, &credential, &o.options) &&

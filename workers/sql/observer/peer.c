@@ -1,36 +1,18 @@
 #include "workers/sql/observer/peer.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "ipc/base/library.h"
+#include "workers/sql/observer/tls.h"
 
 #define CHUNK_BYTES KIB(16) /* one TLS record, so that a read leaves nothing in the library */
 #define FULL_BYTES MIB(1)
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-
-static struct {
-	int (*read)(SSL *, void *, int);
-	int (*write)(SSL *, const void *, int);
-	int (*get_error)(const SSL *, int);
-} tls;
-
-bool peer_find_tls(void)
-{
-	void *libpq = dlopen("libpq.so.5", RTLD_NOW | RTLD_NOLOAD);
-
-	return libpq && library_find(libpq, "SSL_read", &tls.read) &&
-	       library_find(libpq, "SSL_write", &tls.write) &&
-	       library_find(libpq, "SSL_get_error", &tls.get_error);
-}
 
 void turn_take(void)
 {
@@ -70,14 +52,9 @@ static bool wants_input(const struct peer *p)
 }
 
 /* Whether a transfer that returned `result` failed for good, and not for want of data or room. */
-static bool is_final(const struct peer *p, ssize_t result)
+static bool is_final(ssize_t result)
 {
-	if (!p->tls)
-		return result == 0 || (errno != EAGAIN && errno != EINTR);
-	const int error = tls.get_error(p->tls, (int)result);
-
-	ERR_clear_error();
-	return error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE;
+	return result == 0 || (errno != EAGAIN && errno != EINTR);
 }
 
 /* Drops the first *done bytes of a buffer, once that is at least as many as must be moved. */
@@ -94,10 +71,10 @@ static void receive(struct peer *p)
 {
 	compact(&p->in, &p->taken);
 	char *room = buf_reserve(&p->in, CHUNK_BYTES);
-	const ssize_t got = p->tls ? tls.read(p->tls, room, CHUNK_BYTES)
+	const ssize_t got = p->tls ? tls_read(p->tls, room, CHUNK_BYTES)
 				   : recv(p->fd, room, CHUNK_BYTES, MSG_DONTWAIT);
 
-	p->ended = got <= 0 && is_final(p, got);
+	p->ended = got <= 0 && is_final(got);
 	buf_resize(&p->in, p->in.len + (size_t)MAX(got, 0));
 }
 
@@ -109,11 +86,11 @@ static bool transmit(struct peer *p)
 	while (!p->deaf && p->sent < p->out.len) {
 		const char *data = p->out.data + p->sent;
 		const size_t len = p->out.len - p->sent;
-		const ssize_t put = p->tls ? tls.write(p->tls, data, (int)MIN(len, CHUNK_BYTES))
+		const ssize_t put = p->tls ? tls_write(p->tls, data, MIN(len, CHUNK_BYTES))
 					   : send(p->fd, data, len, MSG_DONTWAIT | MSG_NOSIGNAL);
 
 		if (put <= 0) {
-			p->deaf = is_final(p, put);
+			p->deaf = is_final(put);
 			break;
 		}
 		p->sent += (size_t)put;

@@ -10,7 +10,7 @@
 /* Start with `fd` set, and the rest zero. */
 struct peer {
 	int fd;
-	struct ssl_st *tls; /* libpq's, or NULL */
+	struct ssl_st *tls; /* or NULL; the server's belongs to libpq */
 	struct buf in, out;
 	size_t taken, sent; /* how much of each buffer is done with */
 	bool typed;	    /* the start-up is over */
@@ -19,8 +19,6 @@ struct peer {
 	bool invalid;	    /* it ended because of a message's length */
 };
 
-/* Finds the functions of the TLS library that libpq uses. Call it before any policy. */
-MUST_USE bool peer_find_tls(void);
 void turn_take(void);
 void turn_give(void);
 
