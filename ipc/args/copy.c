@@ -109,6 +109,7 @@ const struct params template_params = PARAM_TABLE(copy_args,
 const struct params check_copy_params = PARAM_TABLE(copy_args,
 	SELECTOR_PARAMS(copy_args, selector),
 	{ PARAM("templateName", copy_args, template_name) },
+	{ PARAM("allowCreateDatabase", copy_args, spec.allow_create_database) },
 	TIMEOUT_PARAM(600));
 
 const struct params dump_params = PARAM_TABLE(dump_args,

@@ -29,7 +29,6 @@ struct copy_args {
 	bool migrated; /* the front turns this into a template's id */
 	/* Of a reset */
 	bool empty;
-	/* Of the copy on which a migration is checked */
 	/* Of the origin of a command's leases */
 	int64_t worker; /* the command's */
 	bool fresh;	/* the sandbox was made for the command, by `spec` and `template_name` */

@@ -7,6 +7,8 @@
 #include "workers/admin/core/admin.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/holds.h"
+#include "workers/admin/metadata/metadata.h"
+#include "workers/admin/sandbox/queries.h"
 
 /* Holds the copy, and marks it ready. */
 static bool finish(struct task *t, struct admin *a, struct new_sandbox *fresh)
@@ -29,24 +31,41 @@ static bool finish(struct task *t, struct admin *a, struct new_sandbox *fresh)
 static bool begin_from_template(struct task *t, struct admin *a, const struct profile *profile,
 				const void *input)
 {
+	struct copy_args args = *(const struct copy_args *)input;
 	struct new_sandbox fresh;
 
-	template_fill(t, a, profile, input, &fresh);
+	args.spec.allow_create_database &= profile->allow_create_database;
+	template_fill(t, a, profile, &args, &fresh);
 	return finish(t, a, &fresh);
 }
 
-bool verb_begin_check_copy(struct task *t, struct admin *a, const void *input)
+static bool begin_from_sandbox(struct task *t, struct admin *a, struct copy_args *args)
 {
-	struct copy_args args = *(const struct copy_args *)input;
 	struct sandbox source;
 	struct new_sandbox fresh;
 
-	args.spec = (struct sandbox_spec){ .name_hint = "migration check", .is_scratch = true };
-	if (!verb_end_check_copy(t, a, NULL))
+	if (!sandbox_find(t, a, &args->selector, &source))
 		return false;
-	if (args.template_name)
-		return template_place(t, a, &args, begin_from_template);
-	return fork_fill(t, a, &args, &fresh, &source) && finish(t, a, &fresh);
+	const PGresult *rights =
+		metadata_query(t, source.server, sql_sandbox_rights, PG_PARAMS(source.id));
+
+	if (!rights)
+		return false;
+	args->spec.allow_create_database |= !source.dedicated && pg_bool(rights, 0, "creates");
+	args->spec.allow_create_database &= source.server->profile->allow_create_database;
+	return fork_fill(t, a, args, &fresh, &source) && finish(t, a, &fresh);
+}
+
+/* The copy may create databases if the project or the sandbox does, and the profile allows it. */
+bool verb_begin_check_copy(struct task *t, struct admin *a, const void *input)
+{
+	struct copy_args args = *(const struct copy_args *)input;
+
+	args.spec.name_hint = "migration check";
+	args.spec.is_scratch = true;
+	return verb_end_check_copy(t, a, NULL) &&
+	       (args.template_name ? template_place(t, a, &args, begin_from_template)
+				   : begin_from_sandbox(t, a, &args));
 }
 
 bool verb_end_check_copy(struct task *t, struct admin *a, const void *input)

@@ -12,6 +12,7 @@ static const json_object *begin(struct migration_check *check, const char *templ
 	json_object *request = selector_to_json(&check->c->task, &check->args.run.selector);
 
 	put_string(request, "templateName", template);
+	put_bool(request, "allowCreateDatabase", check->project.needs.allow_create_database);
 	put_int(request, "timeoutSeconds", check->args.run.timeout_seconds);
 	const json_object *made =
 		admin_begin_check_copy(check->c, request, copy->is_side, &copy->owner);
