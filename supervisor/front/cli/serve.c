@@ -1,4 +1,5 @@
 /* The two servers: `pgsandbox serve` for HTTP, and `pgsandbox mcp` for stdin and stdout. */
+#include <errno.h>
 #include <string.h>
 
 #include "ipc/base/log.h"
@@ -10,6 +11,7 @@
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/front/http/mhd.h"
 #include "supervisor/front/http/server.h"
+#include "supervisor/front/http/tls.h"
 #include "supervisor/front/mcp/brief.h"
 #include "supervisor/front/mcp/stdio.h"
 #include "supervisor/front/tools/tool_groups.h"
@@ -23,6 +25,8 @@ struct serve_args {
 	struct strings_arg hosts;
 	struct strings_arg origins;
 	const char *repo_root;
+	const char *tls_cert;
+	const char *tls_key;
 };
 
 static const struct param serve_rows[] = {
@@ -30,7 +34,11 @@ static const struct param serve_rows[] = {
 	  .help = "ADDRESS:PORT, or a port alone; by default " DEFAULT_LISTEN
 		  ". Port 0 takes a free one." },
 	{ PARAM("allowRemote", serve_args, allow_remote),
-	  .help = "Allow an address beyond loopback. There is no TLS, so prefer a reverse proxy." },
+	  .help = "Allow an address beyond loopback without TLS." },
+	{ PARAM("tlsCert", serve_args, tls_cert), .verbatim = true, .max = PATH_MAX - 1,
+	  .help = "Serve HTTPS, with the certificate chain in this PEM file." },
+	{ PARAM("tlsKey", serve_args, tls_key), .verbatim = true, .max = PATH_MAX - 1,
+	  .help = "The PEM file of that certificate's key." },
 	{ PARAM("allowedHosts", serve_args, hosts), .item_flag = "allowed-host",
 	  .help = "Further names that clients may reach the server by." },
 	{ PARAM("allowedOrigins", serve_args, origins), .item_flag = "allowed-origin",
@@ -54,12 +62,44 @@ static bool choose_address(struct task *t, const struct serve_args *args, struct
 			       t,
 			       "Give --listen a numeric address and a port, such as " DEFAULT_LISTEN
 			       " or [::1]:3000.");
-	return address_is_loopback(&where->address) || args->allow_remote ||
+	return address_is_loopback(&where->address) || args->allow_remote || args->tls_cert ||
 	       fail(t, E_INVALID_ARGUMENTS,
 		    "%s can be reached from other machines, and the token would travel unencrypted",
 		    text) ||
-	       with_hint(t, "Put a TLS reverse proxy in front of a loopback address, or add "
-			    "--allow-remote.");
+	       with_hint(t, "Add --tls-cert and --tls-key, put a TLS reverse proxy in front of a "
+			    "loopback address, or add --allow-remote.");
+}
+
+/* Reads the file that a --tls flag names, which console_open() has opened. */
+static bool read_pem(struct task *t, const struct console *console, struct pem_file *file)
+{
+	for (int i = console->argc - 1; i > 1; i--) {
+		const char *argument = console->argv[i];
+		const char *equals = text_starts(argument, "--tls") ? strchr(argument, '=') : NULL;
+
+		if (console->files[i] != -EBADF &&
+		    text_equal(equals ? equals + 1 : argument, file->path)) {
+			file->text = console_read_file(t, console, i, file->path);
+			return file->text ||
+			       with_hint(t, "Name a PEM file that this user can read.");
+		}
+	}
+	return fail(t, E_INVALID_ARGUMENTS, "give the files as --tls-cert FILE --tls-key FILE");
+}
+
+static bool choose_tls(struct task *t, const struct console *console, const struct serve_args *args)
+{
+	struct pem_file certificate = { args->tls_cert }, key = { args->tls_key };
+
+	if (!certificate.path && !key.path)
+		return true;
+	if (text_blank(certificate.path) || text_blank(key.path))
+		return fail(t, E_INVALID_ARGUMENTS, "TLS needs both --tls-cert and --tls-key");
+	if (!read_pem(t, console, &certificate))
+		return false;
+	/* One file may hold both, and can be read only once. */
+	key.text = text_equal(key.path, certificate.path) ? certificate.text : NULL;
+	return (key.text || read_pem(t, console, &key)) && tls_use(t, certificate, key);
 }
 
 /* Has the supervisor open the socket, and returns the server's URL, which the task owns. */
@@ -84,7 +124,8 @@ static const char *open_listener(struct task *t, const struct serve_args *args,
 		return NULL;
 	}
 	memcpy(launch_limits.repo_root, reply.repo_root, sizeof(launch_limits.repo_root) - 1);
-	return task_printf(t, "http://%s:%u/mcp", where->name, reply.port);
+	return task_printf(t, "%s://%s:%u/mcp", tls_flag() ? "https" : "http", where->name,
+			   reply.port);
 }
 
 static void announce(struct task *t, const char *url, const json_object *token)
@@ -113,7 +154,7 @@ static bool serve_run(const struct invocation *in)
 	AUTO_FD int listener = -1;
 
 	if (!tool_groups_choose(t) || !choose_address(t, args, &where) ||
-	    !gate_check_lists(t, &gate) || !mhd_check(t))
+	    !gate_check_lists(t, &gate) || !mhd_check(t) || !choose_tls(t, in->console, args))
 		return false;
 	const char *url = open_listener(t, args, &where, &listener);
 	const json_object *token = url ? admin_ask(t, -1, VERB_TOKEN_DIGEST, task_object(t)) : NULL;

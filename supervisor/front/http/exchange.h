@@ -12,7 +12,7 @@
 #include "supervisor/front/http/mhd.h"
 
 enum {
-	HTTP_MAX_CONNECTIONS = 256
+	HTTP_MAX_CONNECTIONS = 512
 };
 
 struct exchange;

@@ -13,9 +13,19 @@
 #include "supervisor/front/http/exchange.h"
 #include "supervisor/front/http/mcp_http.h"
 #include "supervisor/front/http/probes.h"
+#include "supervisor/front/http/tls.h"
 #include "supervisor/front/mcp/dispatch.h"
 
 #define HEADER_BYTES KIB(32) /* libmicrohttpd's memory for each connection */
+
+/*
+ * No client may keep a probe from being answered. So requests to /mcp get only half of the
+ * connections, and the last few are kept free by closing those that have waited longest.
+ */
+enum {
+	MAX_MCP_REQUESTS = HTTP_MAX_CONNECTIONS / 2,
+	FREE_CONNECTIONS = 32,
+};
 
 struct route {
 	const char *path;
@@ -30,7 +40,10 @@ struct client {
 	LIST_ENTRY(client) link;
 	int socket;
 	int64_t deadline_ms;
+	int64_t evictable_ms; /* from when it may be closed to make room */
+	bool shut_down;
 	/* The current request: */
+	bool counted; /* among the requests to /mcp */
 	const struct route *route;
 	size_t received;
 	bool overflowed; /* the limit on all bodies together was reached */
@@ -41,6 +54,10 @@ struct server {
 	struct MHD_Daemon *daemon;
 	const struct gate *gate;
 	LIST_HEAD(, client) clients;
+	size_t connections;
+	size_t open; /* of those, the ones that we have not shut down */
+	size_t mcp_requests;
+	int listener;
 	int wake_fd;
 	int job_ended_fd;
 	bool stopping;
@@ -179,16 +196,19 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 	struct client *client = *slot;
 
 	if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
+		s->connections--;
+		s->open -= !client->shut_down;
 		LIST_REMOVE(client, link);
 		free(client);
-		/* At the limit, libmicrohttpd listens again only when it is next run. */
-		eventfd_write(s->wake_fd, 1);
 		return;
 	}
 	*slot = client = xcalloc(1, sizeof(*client));
 	client->socket =
 		mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 	client->deadline_ms = now_ms() + HTTP_TOKEN_TIMEOUT_MS;
+	client->evictable_ms = now_ms() + HTTP_EVICTION_GRACE_MS;
+	s->connections++;
+	s->open++;
 	LIST_INSERT_HEAD(&s->clients, client, link);
 }
 
@@ -198,8 +218,15 @@ static void refuse_size(struct http_request *request)
 			"the message is longer than 28 MiB");
 }
 
+static void refuse_for_now(struct http_request *request, const char *why)
+{
+	http_add_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+	exchange_refuse(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+			"%s; this request did not run", why);
+}
+
 /* Checks a request's headers. A refusal leaves the body unread, and closes the connection. */
-static enum MHD_Result on_headers(const struct server *s, struct client *client,
+static enum MHD_Result on_headers(struct server *s, struct client *client,
 				  struct http_request *request)
 {
 	const char *length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
@@ -213,10 +240,20 @@ static enum MHD_Result on_headers(const struct server *s, struct client *client,
 		refuse_size(request);
 		client->handled = true;
 	}
-	if (!has_token || client->handled)
-		http_add_header(request, MHD_HTTP_HEADER_CONNECTION, "close");
-	else
+	const bool is_mcp = !client->handled && has_token && text_equal(request->route, "/mcp");
+
+	if (is_mcp && s->mcp_requests == MAX_MCP_REQUESTS) {
+		refuse_for_now(request, "too many requests are in flight");
+		client->handled = true;
+	}
+	client->counted = is_mcp && !client->handled;
+	if (client->counted) {
+		s->mcp_requests++;
+		client->evictable_ms = NO_DEADLINE;
 		client->deadline_ms = now_ms() + HTTP_BODY_TIMEOUT_MS;
+	} else {
+		http_add_header(request, MHD_HTTP_HEADER_CONNECTION, "close");
+	}
 	return client->handled ? exchange_respond(request->exchange) : MHD_YES;
 }
 
@@ -241,14 +278,14 @@ static void on_body(const struct server *s, struct client *client, struct http_r
 {
 	client->handled = true;
 	client->deadline_ms = NO_DEADLINE;
+	if (!client->counted)
+		client->evictable_ms = now_ms() + HTTP_PROBE_GRACE_MS;
 	if (client->received > MCP_MAX_MESSAGE_BYTES) {
 		refuse_size(request);
 	} else if (client->overflowed || s->stopping) {
-		http_add_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-		exchange_refuse(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-				"%s; this request did not run",
-				s->stopping ? "the server is stopping"
-					    : "the requests in flight hold as much as they may");
+		refuse_for_now(request,
+			       s->stopping ? "the server is stopping"
+					   : "the requests in flight hold as much as they may");
 	} else {
 		client->route->handle(request);
 	}
@@ -279,26 +316,52 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 {
 	struct client *client = client_of(connection);
 	const struct http_request *request = *slot;
+	struct server *s = context;
 
-	(void)context;
 	(void)why;
 	if (request)
 		exchange_release(request->exchange, client->handled);
 	*slot = NULL;
+	s->mcp_requests -= client->counted;
+	client->counted = false;
 	client->deadline_ms = now_ms() + HTTP_HEADERS_TIMEOUT_MS;
+	client->evictable_ms = now_ms() + HTTP_EVICTION_GRACE_MS;
+}
+
+static void shut_down(struct server *s, struct client *client)
+{
+	shutdown(client->socket, SHUT_RDWR);
+	s->open -= !client->shut_down;
+	client->shut_down = true;
+	client->deadline_ms = NO_DEADLINE;
+}
+
+/* Keeps connections free for new clients. Returns when to try again, if none may be closed yet. */
+static int64_t make_room(struct server *s)
+{
+	while (s->open > HTTP_MAX_CONNECTIONS - FREE_CONNECTIONS) {
+		struct client *oldest = NULL;
+
+		for (struct client *c = LIST_FIRST(&s->clients); c; c = LIST_NEXT(c, link))
+			if (!c->shut_down && (!oldest || c->evictable_ms <= oldest->evictable_ms))
+				oldest = c;
+		if (!oldest || oldest->evictable_ms > now_ms())
+			return oldest ? oldest->evictable_ms : NO_DEADLINE;
+		shut_down(s, oldest);
+	}
+	return NO_DEADLINE;
 }
 
 /* Shuts down the connections that are past their deadlines, and returns when to check again. */
-static int64_t enforce_deadlines(const struct server *s, int64_t wake_ms)
+static int64_t enforce_deadlines(struct server *s, int64_t wake_ms)
 {
 	MHD_UNSIGNED_LONG_LONG library_ms = 0;
-	const int64_t now = now_ms();
+	const int64_t room_ms = make_room(s), now = now_ms();
 
+	wake_ms = room_ms < wake_ms ? room_ms : wake_ms;
 	for (struct client *c = LIST_FIRST(&s->clients); c; c = LIST_NEXT(c, link)) {
-		if (c->deadline_ms <= now) {
-			shutdown(c->socket, SHUT_RDWR);
-			c->deadline_ms = NO_DEADLINE;
-		}
+		if (c->deadline_ms <= now)
+			shut_down(s, c);
 		wake_ms = c->deadline_ms < wake_ms ? c->deadline_ms : wake_ms;
 	}
 	if (mhd.get_timeout(s->daemon, &library_ms) == MHD_YES &&
@@ -308,32 +371,35 @@ static int64_t enforce_deadlines(const struct server *s, int64_t wake_ms)
 }
 
 /* Handles one round of events. Returns false if `signals`, which may be -1, is readable. */
-static bool run_once(const struct server *s, int signals, int64_t deadline_ms)
+static bool run_once(struct server *s, int signals, int64_t deadline_ms)
 {
 	enum {
-		OWN = 4
+		OWN = 3
 	};
-	struct pollfd fds[OWN + HTTP_MAX_CONNECTIONS] = {
+	struct pollfd fds[OWN + HTTP_MAX_CONNECTIONS + FD_SETSIZE] = {
 		{ signals, POLLIN, 0 },
 		{ s->wake_fd, POLLIN, 0 },
 		{ s->stopping ? s->job_ended_fd : -1, POLLIN, 0 },
-		{ mhd.get_daemon_info(s->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0 },
 	};
 	const size_t suspended = exchanges_watch(fds + OWN);
+	/* At the limit a new client is left to wait, since the library would close it. */
+	const size_t active =
+		mhd_watch(s->daemon, s->connections < HTTP_MAX_CONNECTIONS ? -1 : s->listener,
+			  fds + OWN + suspended);
 	eventfd_t count = 0;
 
-	if (poll(fds, OWN + suspended, ms_until(enforce_deadlines(s, deadline_ms))) < 0 &&
+	if (poll(fds, OWN + suspended + active, ms_until(enforce_deadlines(s, deadline_ms))) < 0 &&
 	    errno != EINTR)
 		die("cannot wait for requests: %s", strerror(errno));
 	for (size_t i = 1; i <= 2; i++)
 		if (fds[i].revents)
 			eventfd_read(fds[i].fd, &count);
 	exchanges_advance(fds + OWN, suspended);
-	mhd.run(s->daemon);
+	mhd_advance(s->daemon, fds + OWN + suspended, active);
 	return fds[0].revents == 0;
 }
 
-static void run_until_idle(const struct server *s, int timeout_ms)
+static void run_until_idle(struct server *s, int timeout_ms)
 {
 	for (const int64_t deadline_ms = now_ms() + timeout_ms;
 	     !(exchanges_idle() && jobs_idle()) && now_ms() < deadline_ms;)
@@ -349,16 +415,18 @@ void http_prepare(void)
 bool http_serve(struct task *t, int listener, const struct gate *gate, int signals)
 {
 	struct server s = { .gate = gate,
+			    .listener = listener,
 			    .wake_fd = exchanges_begin(),
 			    .job_ended_fd = jobs_begin() };
 
-	s.daemon = mhd.start_daemon(
-		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, &s,
-		MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-		(unsigned)HTTP_MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-		(unsigned)HTTP_IDLE_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES,
-		MHD_OPTION_STRICT_FOR_CLIENT, 1, MHD_OPTION_NOTIFY_CONNECTION, on_connection, &s,
-		MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
+	s.daemon = mhd.start_daemon(MHD_ALLOW_SUSPEND_RESUME | tls_flag(), 0, NULL, NULL,
+				    on_request, &s, MHD_OPTION_LISTEN_SOCKET, listener,
+				    MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+				    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_S,
+				    MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES,
+				    MHD_OPTION_STRICT_FOR_CLIENT, 1, MHD_OPTION_NOTIFY_CONNECTION,
+				    on_connection, &s, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+				    &s, MHD_OPTION_ARRAY, tls_options(), MHD_OPTION_END);
 	if (!s.daemon)
 		return fail(t, E_CANNOT_SERVE, "libmicrohttpd did not start: %s", strerror(errno));
 	while (run_once(&s, signals, NO_DEADLINE))

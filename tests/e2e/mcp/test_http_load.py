@@ -65,16 +65,17 @@ def test_bodies_that_are_arriving_share_a_limit(web):
     wait_until(lambda: web.post(large).status == 200, "there is room again")
 
 
-def test_a_connection_past_the_limit_waits(web):
+def test_a_request_past_the_limit_is_refused_and_a_probe_is_not(web):
     with contextlib.ExitStack() as stack:
-        clients = [stack.enter_context(web.connect()) for _ in range(257)]
+        clients = [stack.enter_context(web.connect()) for _ in range(256)]
         for client in clients:
-            client.sendall(whole(web, rpc("ping")))
-        assert all(client.recv(1) for client in clients[:-1])
-        assert not select.select([clients[-1]], [], [], 0.3)[0]
+            client.sendall(head(web, 100, "Expect: 100-continue\r\n"))
+        assert all(client.recv(100).startswith(b"HTTP/1.1 100") for client in clients)
+        refused = web.post(rpc("ping"))
+        assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+        assert [web.get(path).status for path in ("/healthz", "/readyz", "/metrics")] == [200] * 3
         clients[0].close()
-        clients[-1].settimeout(10)  # well before any other connection times out
-        assert clients[-1].recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 200"
+        wait_until(lambda: web.post(rpc("ping")).status == 200, "there is room again")
 
 
 @pytest.mark.slow
