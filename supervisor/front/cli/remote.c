@@ -32,9 +32,13 @@ static bool url_run(const struct invocation *in)
 	    (!may_be_id || call_cancelled(c) || !ask_for_url(c, flags, "databaseId")))
 		return false;
 	const char *url = get_string(c->task.result, "connectionString");
+	const char *name = get_string(c->task.result, "databaseName");
 
-	command_say(in, "%s", url ? url : "");
-	return true;
+	c->remote_envelope = NULL;
+	if (!url || !name)
+		return fail(&c->task, E_REMOTE_FAILED, "the server's answer has no URL");
+	command_say(in, "%s", url);
+	return call_done(c, "Connection string of %s.", name);
 }
 
 bool remote_command_run(const struct command *command, const struct invocation *in)

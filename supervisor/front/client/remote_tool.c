@@ -26,11 +26,7 @@ static size_t item_len(const char *json)
 	return at;
 }
 
-/*
- * Parses an envelope, one member at a time. A member that our parser refuses is kept as text: rows
- * may hold json values with repeated keys, or of any depth. Returns NULL if `text` is no object.
- */
-static json_object *parse_envelope(struct task *t, const char *text)
+json_object *remote_parse_envelope(struct task *t, const char *text)
 {
 	if (!text || *text != '{' || !json_check(text, strlen(text)))
 		return NULL;
@@ -75,7 +71,7 @@ static bool take_error(struct task *t, const json_object *error)
 static bool take_envelope(struct call *c, const char *text)
 {
 	struct task *t = &c->task;
-	const json_object *envelope = parse_envelope(t, text);
+	const json_object *envelope = remote_parse_envelope(t, text);
 	const json_object *warnings = get(envelope, "warnings");
 	json_object *result = get(envelope, "result");
 

@@ -90,7 +90,7 @@ def test_commands_print_and_exit_as_they_do_here(shared_home, far, box):
     sandbox = ("--database-id", box.id)
     for args in (("run-sql", *sandbox, "--sql", ROWS), ("run-sql", *sandbox, "--sql", "SELECT\n x"),
                  ("list-tables", "--database-id", box.id[:8]), ("run-sql", "--sq", "1"),
-                 ("url", box.id[:8]), ("version",)):
+                 ("url", box.id[:8], "--json"), ("version",)):
         here, there = shared_home.run(*args), far.run(*args)
         assert (there.returncode, steady(there.stdout), there.stderr) == \
             (here.returncode, steady(here.stdout), here.stderr)
@@ -197,6 +197,9 @@ def test_the_token_goes_only_to_the_server(far):
             done = far.run("list-profiles", env={**env, "PGSANDBOX_LOG": "debug"})
             assert said in done.stdout and TOKEN not in done.stdout + done.stderr
         assert not other.requests
+        far.run("list-profiles", env={**proxies, "PGSANDBOX_URL": "https://server.invalid"})
+        (tunnel,) = other.requests
+        assert tunnel.startswith("CONNECT server.invalid:443 ") and TOKEN not in tunnel
 
 
 def test_a_call_whose_answer_is_lost_is_not_repeated(far):
