@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "ipc/args/remote.h"
 #include "ipc/base/address.h"
@@ -220,7 +219,6 @@ static bool serve_one(int peer, enum role from, const struct server *server)
 void remote_serve(int peer, enum role from, int sealed)
 {
 	AUTO_TASK struct task scope = task_new();
-	const bool was_filtered = prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) > 0;
 	struct server server = { 0 };
 	const bool configured = read_url(&scope, &server) && read_token(&scope, sealed, &server);
 
@@ -229,12 +227,6 @@ void remote_serve(int peer, enum role from, int sealed)
 		frame_reply(peer, &scope, NULL);
 		return;
 	}
-	/*
-	 * In a confined command, the exec worker makes our connections, and must read each address
-	 * from our memory. Whoever else could then read it has the token in its environment.
-	 */
-	if (was_filtered)
-		prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L);
 	while (serve_one(peer, from, &server))
 		;
 }

@@ -139,7 +139,7 @@ def test_nothing_falls_back_on_this_machine(far, box):
         assert done.returncode == 1 and "PGSANDBOX_URL" in done.stdout + done.stderr, args
 
 
-def test_both_eras_get_what_the_server_gives(far, web, box):
+def test_both_eras_get_what_the_server_gives(shared_home, far, web, box):
     asks = [("tools/list", {}), ("prompts/list", {}), ("resources/read", {"uri": "é x"}),
             ("tools/call", {"name": "absent"}), ("absent", {}),
             ("tools/call", {"name": "list_tables", "arguments": {"databaseId": box.id}})]
@@ -151,6 +151,10 @@ def test_both_eras_get_what_the_server_gives(far, web, box):
             message, headers = modern(rpc(method, params))
             mcp.send(message)
             assert mcp.next_message() == web.post(message, headers).json()
+    with far.mcp(args=("mcp", "--brief")) as there, \
+            shared_home.mcp(args=("mcp", "--brief")) as here:
+        assert there.request(*asks[-1])["result"] == here.request(*asks[-1])["result"] != \
+            web.request(*asks[-1])["result"]
     with far.mcp(env={"PGSANDBOX_TOOLS": "run_sql"}) as mcp:
         listed = mcp.request("tools/list")["result"]["tools"]
         assert [tool["name"] for tool in listed] == ["run_sql"]
