@@ -35,7 +35,7 @@ static const struct environment_rule environment[] = {
 
 static const struct limit_rule limits[] = {
 	{ LIMIT(CORE),		0,		"a core file would hold results" },
-	{ LIMIT(NOFILE),	1024,		"a few channels for each call in flight" },
+	{ LIMIT(NOFILE),	1024,		"HTTP clients, and a few channels for each call in flight; no more than an fd_set holds" },
 	{ LIMIT(DATA),		MIB(1024),	"a backstop, larger than the sum of the caps on inputs and replies" },
 	{ 0 }
 };
@@ -77,8 +77,6 @@ static const struct syscall_rule over_http[] = {
 	{ "getsockname",		ALLOW,	ALWAYS, "libmicrohttpd inspects the listening socket" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_GETFL), "libmicrohttpd checks that the listening socket does not block" },
 	{ "shutdown",			ALLOW,	ALWAYS, "disconnecting HTTP clients that are done, or too slow" },
-	{ "epoll_create1 epoll_ctl epoll_wait epoll_pwait",
-					ALLOW,	ALWAYS, "libmicrohttpd waits for its connections" },
 	{ 0 }
 };
 
@@ -94,7 +92,7 @@ static const struct phase phases[] = {
 
 const struct policy front_policy = {
 	.comm = "pgsb-front",
-	.holds = "no credential but one that the caller asked for",
+	.holds = "only a caller's credentials, and a TLS key",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

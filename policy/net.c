@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "policy/enforce/policy.h"
@@ -77,7 +76,6 @@ static const struct syscall_rule serve_syscalls[] = {
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFL), "making sockets non-blocking; F_SETOWN, which sends signals, is not allowed" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_GETFD), "libcurl and libc: close-on-exec" },
 	{ "fcntl",			ALLOW,	ARG_IS(1, F_SETFD), "libcurl and libc: close-on-exec" },
-	{ "prctl",			ALLOW,	ARG_IS(0, PR_SET_DUMPABLE), "in a confined command, the exec worker reads the address to connect to" },
 	{ "uname",			ALLOW,	ALWAYS, "the architecture; the resolver's default domain" },
 
 	{ "clone",			ALLOW,	ARG_HAS(0, CLONE_THREAD), "libcurl resolves on a thread; never a process" },

@@ -71,6 +71,29 @@ static char *admin_url_flag_end(char *argument)
 	return NULL;
 }
 
+static void append(char ***list, const char *value)
+{
+	size_t count = 0;
+
+	while (*list && (*list)[count])
+		count++;
+	*list = xrealloc(*list, count + 2, sizeof(char *));
+	(*list)[count] = xstrdup(value);
+	(*list)[count + 1] = NULL;
+}
+
+/* If *argv is a --tls flag, notes its file: by its name, and by where a link leads now. */
+static void note_tls_file(char **argv)
+{
+	const char *equals = strchr(*argv, '='), *path = equals ? equals + 1 : argv[1];
+	AUTO_FREE char *real = text_starts(*argv, "--tls") && path ? realpath(path, NULL) : NULL;
+
+	if (real)
+		append(&launch_limits.tls_files, real);
+	if (real && *path == '/')
+		append(&launch_limits.tls_files, path);
+}
+
 /*
  * If **argv is `flag`, adds its value to `list` and steps over it. The front never sees the flags
  * that widen a command's confinement, so it can neither add one nor change one.
@@ -78,7 +101,6 @@ static char *admin_url_flag_end(char *argument)
 static bool take_allowance(char ***argv, const char *flag, char ***list)
 {
 	const char *end = text_starts(**argv, flag) ? **argv + strlen(flag) : NULL;
-	size_t count = 0;
 
 	if (!end || (*end && *end != '='))
 		return false;
@@ -86,11 +108,7 @@ static bool take_allowance(char ***argv, const char *flag, char ***list)
 
 	if (text_blank(value) || text_starts(value, "--"))
 		die("%s needs a value", flag);
-	while (*list && (*list)[count])
-		count++;
-	*list = xrealloc(*list, count + 2, sizeof(char *));
-	(*list)[count] = xstrdup(value);
-	(*list)[count + 1] = NULL;
+	append(list, value);
 	return true;
 }
 
@@ -105,6 +123,8 @@ static void take_from_arguments(struct intake *intake, char **argv)
 		    (take_allowance(&argv, "--allow-network", &launch_limits.allowed_network) ||
 		     take_allowance(&argv, "--allow-read", &launch_limits.allowed_reads)))
 			continue;
+		if (ours)
+			note_tls_file(argv);
 		char *value = ours ? admin_url_flag_end(*argv) : NULL;
 
 		if (!value) {

@@ -51,6 +51,8 @@ enum {
 	HTTP_TOKEN_TIMEOUT_MS = 10000, /* from connecting until the token is shown */
 	HTTP_HEADERS_TIMEOUT_MS = 60000, /* from a response until the next request's headers */
 	HTTP_BODY_TIMEOUT_MS = 120000, /* for a request's whole body */
+	HTTP_EVICTION_GRACE_MS = 250, /* for a request's headers, while connections are scarce */
+	HTTP_PROBE_GRACE_MS = 7000, /* then too, for a probe's two checks and its response */
 	HTTP_DRAIN_MS = 5000, /* from a signal until the calls in flight are cancelled */
 
 	/* Servers */

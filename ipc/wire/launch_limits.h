@@ -23,6 +23,8 @@ struct launch_limits {
 	 */
 	char **allowed_network;
 	char **allowed_reads;
+	char **tls_files; /* such a list of what --tls-cert and --tls-key name, to hide from
+			     commands */
 };
 
 /* Only the supervisor sets the limits. The front updates its own copy to match. */

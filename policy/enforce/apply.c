@@ -1,3 +1,4 @@
+#include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
 
 #include <errno.h>
@@ -108,11 +109,21 @@ static bool apply_paths(struct task *t, const struct path_rule *rule,
 	return landlock_enforce(t, ruleset);
 }
 
+/*
+ * In a confined command, the exec worker makes the connections, and reads each address from the
+ * caller's memory. A client's net worker holds only a token that came from that command.
+ */
+static bool must_be_readable(enum role role)
+{
+	return role == ROLE_NET && launch_limits.is_client &&
+	       prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) > 0;
+}
+
 bool policy_enter(struct task *t, enum role role, const struct path_binding *bindings)
 {
 	const struct policy *policy = policies[role];
 
-	if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) != 0)
+	if (prctl(PR_SET_DUMPABLE, (long)must_be_readable(role), 0L, 0L, 0L) != 0)
 		return fail(t, E_POLICY_FAILED, "cannot forbid tracing: %s", strerror(errno));
 	if (!apply_limits(t, policy->limits))
 		return false;

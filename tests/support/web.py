@@ -91,7 +91,7 @@ class Web(Tools):
                                   **options)
         banner = self.process.stdout.readline().decode()
         assert banner, self.errors()
-        self.url = re.search(r"http://\S+", banner)[0]
+        self.url = re.search(r"https?://\S+", banner)[0]
         self.address = urlsplit(self.url).hostname, urlsplit(self.url).port
         place = self.process.stdout.readline().decode().split(" is in ")[1].strip()
         if place.startswith("/"):

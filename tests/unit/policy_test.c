@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -108,7 +107,7 @@ static bool listen_socket(void)
 
 static bool wait_for_clients(void)
 {
-	return epoll_create1(EPOLL_CLOEXEC) >= 0;
+	return accept4(-1, NULL, NULL, 0) < 0 && errno == EBADF;
 }
 
 static bool fork_process(void)
@@ -602,7 +601,9 @@ TEST(verbs_are_accepted_only_from_their_role)
 	assert_false(policy_accepts(ROLE_RESOLVER, ROLE_FRONT, VERB_CHECK_ADDRESS));
 	assert_true(policy_accepts(ROLE_NET, ROLE_SETUP, VERB_FETCH));
 	assert_false(policy_accepts(ROLE_NET, ROLE_FRONT, VERB_FETCH));
-	assert_false(policy_accepts(ROLE_FRONT, ROLE_NET, VERB_REPLY));
+	assert_true(policy_accepts(ROLE_NET, ROLE_FRONT, VERB_POST));
+	assert_false(policy_accepts(ROLE_NET, ROLE_SETUP, VERB_POST));
+	assert_false(policy_accepts(ROLE_SETUP, ROLE_NET, VERB_POST_DATA));
 }
 
 TEST(variables_are_kept_by_whole_name_or_prefix)

@@ -24,6 +24,8 @@ static bool is_file_flag(const char *argument)
 {
 	const size_t len = strcspn(argument, "=");
 
+	if (text_starts(argument, "--tls"))
+		return true;
 	return text_starts(argument, "--") && len > 6 &&
 	       strncasecmp(argument + len - 4, "file", 4) == 0 &&
 	       (argument[len - 4] == 'F' || strchr("-_", argument[len - 5]));

@@ -20,8 +20,8 @@ struct console {
 };
 
 /*
- * Opens the file that each --*-file flag names, since the front's policy will forbid that. Then
- * closes every other inherited descriptor except stdio, `control` and `sealed`.
+ * Opens the file that each --*-file or --tls-* flag names, since the front's policy will forbid
+ * that. Then closes every other inherited descriptor except stdio, `control` and `sealed`.
  */
 void console_open(struct console *console, int argc, char **argv, int control, int sealed);
 

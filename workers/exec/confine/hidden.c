@@ -11,6 +11,7 @@
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
 #include "policy/enforce/exec_lists.h"
 #include "policy/enforce/places.h"
@@ -100,6 +101,8 @@ bool hidden_plan(struct task *t, struct plan *plan)
 	if (!state || !read_hide_paths(t, plan->repo, paths))
 		return false;
 	path_add(paths, state);
+	for (char **tls = launch_limits.tls_files; tls && *tls; tls++)
+		path_add(paths, *tls);
 	for (size_t i = 0; i < COUNT_OF(named); i++)
 		if (!text_blank(named[i]) && (file = home_expand(t, named[i])))
 			path_add(paths, file);
