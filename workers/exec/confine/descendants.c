@@ -36,7 +36,8 @@ static void kill_children(void)
 		if (pid <= 0 || !is_our_child(entry->d_name))
 			continue;
 		/* Kill its group too, which catches a process that forks and exits in a loop. */
-		if (getpgid(pid) > 1 && getsid(pid) != getsid(0))
+		if (getpgid(pid) > 1 && getpgid(pid) != getpgid(0) &&
+		    (getsid(pid) != getsid(0) || getsid(0) == getpid()))
 			kill(-getpgid(pid), SIGKILL);
 		kill(pid, SIGKILL);
 	}

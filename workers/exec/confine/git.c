@@ -337,6 +337,28 @@ const char *git_dir_of(struct task *t, const char *top)
 	return dir ? dir : path_resolve(t, path_join(t, top, ".git"));
 }
 
+json_object *git_find_worktree_dirs(struct task *t, const char *top)
+{
+	const char *outside = git_outside_dir(t, top);
+	const char *folder =
+		path_join(t, outside ? outside : path_join(t, top, ".git"), "worktrees");
+	json_object *dirs = task_array(t);
+	DIR *entries = opendir(folder);
+
+	for (const struct dirent *entry; (entry = file_next_entry(entries));)
+		path_append(dirs, path_join(t, folder, entry->d_name));
+	if (entries)
+		closedir(entries);
+	return dirs;
+}
+
+const char *git_checkout_of(struct task *t, const char *worktree_dir)
+{
+	const char *pointer = follow_pointer(t, worktree_dir, "gitdir", "");
+
+	return pointer ? path_parent(t, pointer) : NULL;
+}
+
 static size_t hash_len_of(struct task *t, const char *dir)
 {
 	const char *common = follow_pointer(t, dir, "commondir", "");

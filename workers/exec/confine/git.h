@@ -35,4 +35,9 @@ void git_config_values(const char *text, const char *section, const char *key, j
  */
 void git_config_strip_branches(const char *text, size_t len, struct buf *out);
 
+/* Lists the Git directories of the linked worktrees that share a repository with `top`. */
+json_object *git_find_worktree_dirs(struct task *t, const char *top) NEVER_NULL;
+/* Returns where the linked worktree with that Git directory is checked out, or NULL. */
+const char *git_checkout_of(struct task *t, const char *worktree_dir);
+
 #endif

@@ -10,6 +10,7 @@
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
+#include "workers/exec/confine/agent.h"
 
 /* Returns what follows the user's home in `path`, or NULL if it is not beneath it. */
 static const char *within_home(struct task *t, const struct plan *plan, const char *path)
@@ -61,18 +62,12 @@ static void spell_entries(struct task *t, struct plan *plan)
 		closedir(dir);
 }
 
-bool home_build(struct task *t, struct plan *plan, const json_object *caches)
+void home_link(struct task *t, struct plan *plan, const char *home, const json_object *caches)
 {
 	static const char *const variables[] = { "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 						 "XDG_STATE_HOME" };
-	const char *home = path_join(t, plan->run_dir, "home"), *name = NULL;
+	const char *name = NULL;
 
-	/* A user who lets commands write in the whole home means the real one. */
-	if (path_within_any(plan->home, plan->writable))
-		return true;
-	if (mkdir(home, 0700) != 0)
-		return fail(t, E_ISOLATION_UNAVAILABLE, "cannot make %s: %s", home,
-			    strerror(errno));
 	json_object_object_foreach(caches, cache, dir) {
 		make_link(t, path_join(t, home, cache), json_object_get_string(dir));
 		path_append(plan->private_dirs, json_object_get_string(dir));
@@ -87,7 +82,20 @@ bool home_build(struct task *t, struct plan *plan, const json_object *caches)
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if ((name = within_home(t, plan, getenv(variables[i]))))
 			setenv(variables[i], path_join(t, home, name), 1);
-	path_append(plan->readable, home);
+	path_append(plan->agent ? plan->private_dirs : plan->readable, home);
 	setenv("HOME", home, 1);
+}
+
+bool home_build(struct task *t, struct plan *plan, const json_object *caches)
+{
+	const char *home = plan->agent ? plan->agent->home : path_join(t, plan->run_dir, "home");
+
+	/* A user who lets commands write in the whole home means the real one. */
+	if (!plan->agent && path_within_any(plan->home, plan->writable))
+		return true;
+	if (!plan->agent && mkdir(home, 0700) != 0)
+		return fail(t, E_ISOLATION_UNAVAILABLE, "cannot make %s: %s", home,
+			    strerror(errno));
+	home_link(t, plan, home, caches);
 	return true;
 }

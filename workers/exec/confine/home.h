@@ -10,5 +10,7 @@
 
 /* Builds that home, adds it and the `caches` to the plan, and points the environment at it. */
 MUST_USE bool home_build(struct task *t, struct plan *plan, const json_object *caches);
+/* Does the same in a directory that exists. An agent has such a home in both tiers. */
+void home_link(struct task *t, struct plan *plan, const char *home, const json_object *caches);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/args/agent.h"
 #include "ipc/args/exec.h"
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
@@ -15,6 +16,7 @@
 #include "policy/enforce/exec_lists.h"
 #include "policy/enforce/places.h"
 #include "policy/enforce/programs.h"
+#include "workers/exec/confine/agent.h"
 #include "workers/exec/confine/hidden.h"
 #include "workers/exec/confine/protected.h"
 #include "workers/exec/confine/readable.h"
@@ -55,7 +57,9 @@ static void read_guards(struct task *t, const struct buf *guards, struct plan *p
 			json_object *programs, json_object *shown)
 {
 	for (const char *at = NULL; (at = guard_next(guards, at));) {
-		const char *path = at[0] != GUARD_SERVER && at[1] ? home_expand(t, at + 1) : NULL;
+		const char *path = at[0] != GUARD_SERVER && at[0] != GUARD_AGENT && at[1]
+					   ? home_expand(t, at + 1)
+					   : NULL;
 
 		if (path && at[0] == GUARD_HIDE)
 			hidden_add(t, plan, path);
@@ -225,7 +229,8 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 	plan->base = base_trees_find(t, repo_path);
 	if (!settings_read_paths(t, "PGSANDBOX_EXEC_SOCKETS", NULL, plan->sockets) ||
 	    !settings_read_paths(t, "PGSANDBOX_EXEC_WRITE_PATHS", NULL, write_paths) ||
-	    !settings_read_allowed(t, read_paths) || !hidden_plan(t, plan))
+	    !settings_read_allowed(t, read_paths) || !hidden_plan(t, plan) ||
+	    !agent_plan_read(t, guards, plan))
 		return false;
 	plan->sockets_were_allowed = json_count(plan->sockets) > 0;
 	read_guards(t, guards, plan, programs, shown);
@@ -234,8 +239,10 @@ bool plan_make(struct task *t, const char *repo_path, const struct buf *guards,
 		return fail(t, E_REPO_NOT_FOUND, "%s is inside %s, which is hidden from commands",
 			    plan->repo, path_within_any(plan->repo, plan->hidden));
 	choose_top(t, plan, programs, write_paths, read_paths);
-	const json_object *opened = resolve_setting(t, plan->top, write_paths);
+	json_object *opened = resolve_setting(t, plan->top, write_paths);
 
+	if (plan->agent && !agent_plan_paths(t, plan, opened, shown))
+		return false;
 	resolve_setting(t, plan->top, read_paths);
 	plan_writable(t, plan, opened, programs);
 	push_all(plan->spellings, write_paths);

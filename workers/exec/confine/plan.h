@@ -26,6 +26,8 @@ struct plan {
 	const char *replaced; /* for this run's copies, as undo/replaced.h says; or NULL */
 	int replaced_dir;     /* that folder, which the tier does not show */
 
+	struct agent_plan *agent; /* NULL unless the command is the agent of `agent run` */
+
 	json_object *readable;
 	json_object *writable;	/* none is beneath another */
 	json_object *spellings; /* the readable and writable paths as they were named, with links */

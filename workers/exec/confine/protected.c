@@ -12,6 +12,7 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
+#include "workers/exec/confine/agent.h"
 #include "workers/exec/confine/git.h"
 
 enum {
@@ -172,25 +173,52 @@ static void protect_git(struct task *t, struct plan *plan, const char *folder,
 		protect(t, plan, json_string_at(paths, i));
 }
 
+static void protect_name(struct task *t, struct plan *plan, const char *folder, const char *name,
+			 const json_object *opened)
+{
+	const char *path = path_join(t, folder, name);
+	const char *first = strchr(name, '/') ? path_parent(t, path) : path;
+
+	if (path_exists(first)) {
+		freeze_whole(plan, first, opened);
+		protect(t, plan, path);
+		return;
+	}
+	if (errno == ENOENT) {
+		path_put(plan->absent, path, NULL);
+		path_put(plan->absent, first, NULL);
+	}
+	path_append(plan->protected_paths, path);
+	if (first != path)
+		path_append(plan->protected_ways, first);
+}
+
 static void protect_files(struct task *t, struct plan *plan, const char *folder,
 			  const json_object *opened)
 {
-	for (const struct list_rule *rule = exec_protected; rule->name; rule++) {
-		const char *path = path_join(t, folder, rule->name);
-		const char *first = strchr(rule->name, '/') ? path_parent(t, path) : path;
+	const json_object *more = plan->agent ? plan->agent->project_settings : NULL;
 
-		if (path_exists(first)) {
-			freeze_whole(plan, first, opened);
-			protect(t, plan, path);
-			continue;
-		}
-		if (errno == ENOENT) {
-			path_put(plan->absent, path, NULL);
-			path_put(plan->absent, first, NULL);
-		}
-		path_append(plan->protected_paths, path);
-		if (first != path)
-			path_append(plan->protected_ways, first);
+	for (const struct list_rule *rule = exec_protected; rule->name; rule++)
+		protect_name(t, plan, folder, rule->name, opened);
+	for (size_t i = 0; i < json_count(more); i++)
+		protect_name(t, plan, folder, json_string_at(more, i), opened);
+}
+
+/* An agent may write in the Git directory, which the repository's other checkouts share. */
+static void protect_from_agent(struct task *t, struct plan *plan)
+{
+	const char *main = plan->git_dir && text_equal(strrchr(plan->git_dir, '/'), "/.git")
+				   ? path_parent(t, plan->git_dir)
+				   : NULL;
+
+	/* The user's own settings may be links into the repository, as in one of dotfiles. */
+	json_object_object_foreach(plan->agent->settings, name, users) {
+		(void)name;
+		protect(t, plan, json_object_get_string(users));
+	}
+	if (main && !json_has_string(plan->checkouts, main)) {
+		git_find_submodules(t, main, plan->submodules);
+		path_append(plan->checkouts, main);
 	}
 }
 
@@ -239,6 +267,8 @@ void protected_plan(struct task *t, struct plan *plan, const json_object *folder
 	for (const char *dir = plan->top; dir && (dir = path_parent(t, dir));)
 		if (!path_within_any(dir, plan->writable) && path_exists(path_join(t, dir, ".git")))
 			protect_git(t, plan, dir, opened);
+	if (plan->agent)
+		protect_from_agent(t, plan);
 	plan->frozen = outermost(t, plan->frozen);
 }
 

@@ -22,12 +22,8 @@ static void add(struct plan *plan, const char *path, const char *real)
 		path_add(plan->readable, real);
 }
 
-/*
- * Resolves a path that the user did not name for us. Returns NULL if it is missing, is a whole
- * home, or goes through a link that some command could have planted, to be shown its target now. A
- * link that stays in its own directory shows nothing that its maker could not read.
- */
-static const char *resolve_unasked(struct task *t, const struct plan *plan, const char *path)
+/* A link that stays in its own directory shows nothing that its maker could not read. */
+const char *readable_resolve_unasked(struct task *t, const struct plan *plan, const char *path)
 {
 	if (access(path, F_OK) != 0)
 		return NULL;
@@ -49,7 +45,7 @@ static const char *resolve_unasked(struct task *t, const struct plan *plan, cons
 
 static const char *add_unasked(struct task *t, struct plan *plan, const char *path)
 {
-	const char *real = resolve_unasked(t, plan, path);
+	const char *real = readable_resolve_unasked(t, plan, path);
 
 	if (real)
 		add(plan, path, real);
@@ -92,7 +88,7 @@ static void add_linked_programs(struct task *t, struct plan *plan, const char *b
 		    !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
 			continue;
 		const char *link = path_join(t, bin, entry->d_name);
-		const char *real = resolve_unasked(t, plan, link);
+		const char *real = readable_resolve_unasked(t, plan, link);
 
 		if (!real || path_within_any(real, plan->readable))
 			continue;
@@ -150,7 +146,7 @@ static void add_seed(struct task *t, struct plan *plan, const struct list_rule *
 	for (const char *pattern; !path && (pattern = strsep(&rest, " "));)
 		path = places_substitute(t, pattern);
 	path = path ? path : places_substitute(t, rule->name);
-	const char *real = path ? resolve_unasked(t, plan, path) : NULL;
+	const char *real = path ? readable_resolve_unasked(t, plan, path) : NULL;
 
 	if (real && !path_within_any(real, plan->writable) &&
 	    !path_within_any(real, plan->hidden) && plan_repo_has(t, plan, rule->when))

@@ -10,5 +10,10 @@
  */
 void readable_plan(struct task *t, struct plan *plan, const json_object *allowed,
 		   const json_object *needed);
+/*
+ * Resolves a path that the user did not name for us. Returns NULL if it is missing, is a whole
+ * home, or goes through a link that some command could have planted, to be shown its target now.
+ */
+const char *readable_resolve_unasked(struct task *t, const struct plan *plan, const char *path);
 
 #endif

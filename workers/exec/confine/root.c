@@ -13,12 +13,16 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
+#include "workers/exec/confine/agent.h"
+#include "workers/exec/confine/home.h"
 #include "workers/exec/confine/masks.h"
 #include "workers/exec/confine/mount.h"
 #include "workers/exec/confine/overlay.h"
 
 /* Where the user's own downloads are, since the repository's caches take their usual places. */
 #define SEED_PREFIX "/.seeds"
+/* Not the user's own home, so that the agent can rename no directory above another mount. */
+#define AGENT_HOME "/.agent"
 
 enum kind {
 	KIND_WRITE, /* where two rows have one target, the first kind wins */
@@ -130,6 +134,8 @@ static void list_rows(struct task *t, const struct plan *plan, const json_object
 			task_printf(t, "%s%s", plan->seed_prefix, json_object_get_string(seed)),
 			json_object_get_string(seed), KIND_READ);
 	}
+	if (plan->agent)
+		add_row(table, AGENT_HOME, plan->agent->home, KIND_PRIVATE);
 	task_own(t, table->rows, free);
 	sort_rows(table);
 }
@@ -272,6 +278,24 @@ static bool detach_replaced(struct task *t, const struct plan *plan)
 	       cannot(t, "bind", plan->replaced);
 }
 
+/* The caches are mounted in the user's home, with the toolchains that lie in them. */
+static bool link_agent_home(struct task *t, struct plan *plan, const json_object *caches)
+{
+	json_object *mounted = task_object(t);
+
+	if (!path_exists(AGENT_HOME))
+		return fail(t, E_ISOLATION_UNAVAILABLE, "an agent cannot be allowed all of /");
+	json_object_object_foreach(caches, name, dir) {
+		const char *place = path_resolve(t, path_join(t, plan->home, name));
+
+		(void)dir;
+		if (json_has_string(plan->private_dirs, place))
+			path_put(mounted, name, json_object_new_string(place));
+	}
+	home_link(t, plan, AGENT_HOME, mounted);
+	return true;
+}
+
 bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 {
 	const json_object *links = read_links(t, plan, caches);
@@ -302,5 +326,5 @@ bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 		if (row->kind == KIND_PRIVATE)
 			path_append(plan->private_dirs, row->target);
 	}
-	return true;
+	return !plan->agent || link_agent_home(t, plan, caches);
 }

@@ -204,6 +204,12 @@ pid_t tier_fork(struct task *t, struct plan *plan, enum tier *tier)
 
 	if (!read_setting(t, tier, &last))
 		return -1;
+	if (plan->agent && last == TIER_HOST) {
+		task_set_error(t, E_ISOLATION_UNAVAILABLE,
+			       "an agent is not run in the host tier, which confines nothing");
+		task_set_hint(t, "Unset PGSANDBOX_ISOLATION.");
+		return -1;
+	}
 	for (; *tier <= last; ++*tier) {
 		AUTO_BUF struct buf why = { 0 };
 		const pid_t child = *tier != TIER_LANDLOCK || landlock_can_serve(plan, &why)

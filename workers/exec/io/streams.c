@@ -76,7 +76,9 @@ static bool open_input(struct streams *s, const struct exec_args *args, const st
 		relay->source = copy_of(s->terminal.keyboard);
 		relay->sink = copy_of(s->terminal.master);
 		*child = copy_of(s->terminal.slave);
-	} else if (given->count > 0 && !args->stdin_text) {
+	} else if (given->count > 0 && !args->stdin_text &&
+		   !(args->endpoint_port && isatty(given->fd[STDIN_FILENO]))) {
+		/* An agent that held the user's terminal could read it from the background. */
 		*child = copy_of(given->fd[STDIN_FILENO]);
 	} else if (args->stdin_text && args->stdin_text[0]) {
 		buf_add_str(&relay->pending, args->stdin_text);

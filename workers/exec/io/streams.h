@@ -15,12 +15,15 @@ enum {
 struct terminal {
 	int master; /* -1 if there is none */
 	int slave;
-	int screen;   /* the user's terminal, for output; borrowed */
-	int keyboard; /* the user's terminal, for input, in raw mode; or -1 */
+	int screen;	   /* the user's terminal, for output; borrowed */
+	int keyboard;	   /* the user's terminal, for input, in raw mode; or -1 */
+	int lent_keyboard; /* that, while the command is suspended; or -1 */
 	struct termios saved;
 };
 
-#define NO_TERMINAL ((struct terminal){ .master = -1, .slave = -1, .screen = -1, .keyboard = -1 })
+#define NO_TERMINAL \
+	((struct terminal){ \
+		.master = -1, .slave = -1, .screen = -1, .keyboard = -1, .lent_keyboard = -1 })
 
 /* Both arrays are indexed by descriptor number. */
 struct streams {

@@ -152,6 +152,11 @@ bool originals_take_turn(const struct originals *o)
 	return o->place > 0 && is_held(o->fd, o->place);
 }
 
+void originals_end_turn(const struct originals *o)
+{
+	lock_byte(o->fd, 0, F_UNLCK);
+}
+
 void originals_leave(struct task *t, const struct originals *o)
 {
 	lock_byte(o->fd, 1 + o->place, F_UNLCK);

@@ -48,6 +48,8 @@ const struct version *originals_get(const struct originals *o, const char *path)
 
 /* Has other commands wait until originals_leave(). Returns true if an earlier one still runs. */
 bool originals_take_turn(const struct originals *o);
+/* Lets them go on, while this command still counts as running. */
+void originals_end_turn(const struct originals *o);
 void originals_leave(struct task *t, const struct originals *o);
 
 #endif

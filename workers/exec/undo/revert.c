@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "ipc/base/file.h"
@@ -30,6 +31,7 @@ struct revert {
 	bool masked;
 	struct originals *originals;
 	json_object *at_start; /* for each file that this command found, its digest */
+	json_object *reverted; /* the paths that have been put back */
 };
 
 /* Gives back to its owner a directory that the command closed, to hide or to keep what it holds. */
@@ -144,9 +146,10 @@ static struct sha256 digest(const char *path, const struct version *version)
 	return sha256_of(text.data, text.len);
 }
 
+/* A mount vanishes when the user replaces what it covers, which is likely while an agent runs. */
 static bool is_frozen(const struct revert *r, const char *path)
 {
-	return r->masked && path_within_any(path, r->plan->frozen);
+	return r->masked && !r->plan->agent && path_within_any(path, r->plan->frozen);
 }
 
 /* Returns, as keys, those of the plan's `paths` that no mount protects. */
@@ -243,7 +246,7 @@ struct revert *revert_prepare(struct task *t, const struct plan *plan, bool mask
 	/* No other command sees what happens in an overlay. */
 	*r = (struct revert){ plan, masked,
 			      originals_join(t, plan->is_overlaid ? -1 : plan->originals),
-			      task_object(t) };
+			      task_object(t), task_array(t) };
 	const json_object *ways = unmasked(t, r, plan->protected_ways),
 			  *trees = unmasked(t, r, plan->protected_paths),
 			  *absent = protected_still_absent(plan);
@@ -323,15 +326,14 @@ static bool put_back(struct task *t, const char *path, const struct version *ver
 	       fchmod(fd, (version->mode & ACCESSPERMS) | S_IROTH) == 0;
 }
 
-static void undo(struct task *t, const char *path, const struct version *version)
+static void undo(struct task *t, const struct revert *r, const char *path,
+		 const struct version *version)
 {
-	json_object *reverted = get(t->result, "revertedFiles");
-
 	if (!put_back(t, path, version))
 		task_warn(t, "%s could not be put back, so check it yourself: %s.", path,
 			  strerror(errno));
-	if (json_count(reverted) < MAX_REPORTED)
-		push_string(reverted ? reverted : put_array(t->result, "revertedFiles"), path);
+	if (json_count(r->reverted) < MAX_REPORTED)
+		path_add(r->reverted, path);
 }
 
 /* Whether a file went with a linked worktree, which the user may remove while a command runs. */
@@ -340,6 +342,17 @@ static bool went_with_worktree(struct task *t, const char *path)
 	static const char *const names[] = { "/.git", "/commondir", "/config.worktree", NULL };
 
 	return text_in(strrchr(path, '/'), names) && !look_at(t, path_parent(t, path)).st_mode;
+}
+
+/* Whether a read-only mount covers `path` now, so that a change to it is the user's. */
+static bool is_mounted_read_only(struct task *t, const char *path)
+{
+	AUTO_FD int fd = path_open_exact(path, O_PATH | O_NOFOLLOW);
+	struct statvfs mount;
+
+	if (fd < 0)
+		return errno == ENOENT && is_mounted_read_only(t, path_parent(t, path));
+	return fstatvfs(fd, &mount) == 0 && mount.f_flag & ST_RDONLY;
 }
 
 /*
@@ -352,6 +365,8 @@ static bool has_changed(const struct revert *r, const char *path, bool earlier_o
 	const char *at_start = get_string(r->at_start, path);
 	struct version now;
 
+	if (r->masked && (r->plan->agent || earlier_one_runs) && is_mounted_read_only(&t, path))
+		return false;
 	if (!read_version(&t, path, &now))
 		return true;
 	const struct sha256 is = digest(path, &now);
@@ -375,11 +390,43 @@ static void undo_submodules(struct task *t, const struct revert *r)
 
 		if (!json_has_string(plan->submodules, path) &&
 		    path_within_any(path, plan->writable) && look_at(t, path).st_mode)
-			undo(t, path, &(struct version){ 0 });
+			undo(t, r, path, &(struct version){ 0 });
 	}
 }
 
-void revert_changes(struct task *t, const struct revert *r)
+/* A worktree that was added during the run must still take its settings from the repository. */
+static void undo_new_worktrees(struct task *t, const struct revert *r)
+{
+	static const char common[] = "../..\n";
+	const struct version usual = { S_IFREG | 0644, geteuid(), getegid(), common,
+				       sizeof(common) - 1 };
+	const json_object *dirs = git_find_worktree_dirs(t, r->plan->top);
+
+	for (size_t i = 0; i < json_count(dirs); i++) {
+		const char *dir = json_string_at(dirs, i),
+			   *pointer = path_join(t, dir, "commondir");
+		const char *config = path_join(t, dir, "config.worktree");
+		struct version now;
+
+		if (json_has_string(r->plan->protected_paths, pointer) ||
+		    json_has_string(r->plan->protected_paths, dir))
+			continue;
+		if (S_ISLNK(look_at(t, dir).st_mode) && !is_undone(dir, S_IFLNK))
+			undo(t, r, dir, &(struct version){ 0 });
+		/* Without a commondir, Git takes the directory for a whole repository. */
+		if (look_at(t, path_join(t, dir, "objects")).st_mode &&
+		    !look_at(t, pointer).st_mode)
+			undo(t, r, pointer, &usual);
+		if (!read_version(t, pointer, &now) ||
+		    (now.len > 0 && !(S_ISREG(now.mode) && text_equal(now.content, common))))
+			undo(t, r, pointer, &usual);
+		if (look_at(t, config).st_mode)
+			undo(t, r, config, &(struct version){ 0 });
+	}
+}
+
+/* Other commands then wait, until this one leaves or ends its turn. */
+static void undo_all(struct task *t, const struct revert *r)
 {
 	const bool earlier_one_runs = originals_take_turn(r->originals);
 	json_object *found = task_object(t), *paths = task_array(t);
@@ -399,8 +446,28 @@ void revert_changes(struct task *t, const struct revert *r)
 	json_sort_strings(paths);
 	for (size_t i = 0; i < json_count(paths); i++)
 		if (has_changed(r, json_string_at(paths, i), earlier_one_runs))
-			undo(t, json_string_at(paths, i),
+			undo(t, r, json_string_at(paths, i),
 			     originals_get(r->originals, json_string_at(paths, i)));
 	undo_submodules(t, r);
+	if (r->plan->agent)
+		undo_new_worktrees(t, r);
+}
+
+void revert_sweep(const struct revert *r)
+{
+	AUTO_TASK struct task t = task_new();
+
+	undo_all(&t, r);
+	originals_end_turn(r->originals);
+}
+
+void revert_changes(struct task *t, const struct revert *r)
+{
+	undo_all(t, r);
 	originals_leave(t, r->originals);
+	json_object *reported =
+		json_count(r->reverted) > 0 ? put_array(t->result, "revertedFiles") : NULL;
+
+	for (size_t i = 0; i < json_count(r->reverted); i++)
+		push_string(reported, json_string_at(r->reverted, i));
 }

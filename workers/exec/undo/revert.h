@@ -16,6 +16,8 @@ MUST_USE struct revert *revert_prepare(struct task *t, const struct plan *plan, 
  * instead is renamed to NAME.undone, since the user may have written it while the command ran.
  */
 void revert_changes(struct task *t, const struct revert *r);
+/* Does the same while the command runs, and keeps the paths for revert_changes() to report. */
+void revert_sweep(const struct revert *r);
 /* Takes the place of revert_changes() if the command could not be started. */
 void revert_cancel(struct task *t, const struct revert *r);
 

@@ -162,6 +162,14 @@ static void with_database(struct with_database *w)
 	with_database_flush(w);
 }
 
+bool with_database_invoke(struct with_database *w)
+{
+	with_database(w);
+	w->call->database_id = get_string(w->sandbox, "databaseId");
+	w->call->exit_status = with_database_report(w);
+	return w->call->exit_status == 0;
+}
+
 static bool run(const struct invocation *in)
 {
 	struct with_database_args args = *(const struct with_database_args *)in->args;
@@ -171,10 +179,7 @@ static bool run(const struct invocation *in)
 
 	if (args.name && !get(in->call->input, "cleanup"))
 		args.cleanup = "keep";
-	with_database(&w);
-	in->call->database_id = get_string(w.sandbox, "databaseId");
-	in->call->exit_status = with_database_report(&w);
-	return in->call->exit_status == 0;
+	return with_database_invoke(&w);
 }
 
 const struct command command_with_database = {

@@ -104,6 +104,8 @@ static void start(const struct with_database *w, const struct exec_session *sess
 	put_bool(request, "live", !w->json);
 	put_bool(request, "foreground", is_main && w->console->is_foreground);
 	put_bool(request, "localContainer", w->local_container);
+	if (session->is_agent)
+		put_int(request, "endpointPort", w->endpoint_port);
 	if (!is_main)
 		put_string(request, "stdin", "");
 	if (args->timeout_seconds.set)
@@ -120,9 +122,11 @@ static json_object *run_held(struct with_database *w, struct hold *hold,
 	if (session && child == CHILD_MAIN) {
 		session->lease = &w->args->lease;
 		session->origin = w->origin;
+		session->is_agent = w->is_agent;
 	}
 	if (!session || !exec_session_grant(w->call, session, &w->project, &hold->sandbox, false) ||
-	    !exec_session_await(w->call, session, &w->project))
+	    !exec_session_await(w->call, session, &w->project) ||
+	    (session->is_agent && !with_database_start_endpoint(w, session)))
 		return NULL;
 	struct capture *capture =
 		capture_begin(w->call, &hold->sandbox,

@@ -3,7 +3,7 @@
 #define SUPERVISOR_FRONT_CLI_WITH_DATABASE_RUN_H
 
 #include "ipc/args/exec.h"
-#include "supervisor/front/client/project.h"
+#include "supervisor/front/client/exec_session.h"
 #include "supervisor/front/view/console.h"
 
 struct with_database_args {
@@ -33,6 +33,8 @@ struct with_database {
 	const struct with_database_args *args;
 	bool json;
 	json_object *warnings; /* every warning printed so far */
+	bool is_agent;	       /* the main command is the agent of `agent run` */
+	int64_t endpoint_port;
 	bool local_container;
 	struct project project;
 	bool template_built;
@@ -58,6 +60,12 @@ enum with_database_child {
 	CHILD_TEMPLATE,	 /* gets no input, and leaves stdout to the main command */
 	CHILD_MIGRATION, /* the same, in a sandbox that is not disposable */
 };
+
+/* Does all of a run, and reports it. Returns whether our exit status is 0. */
+bool with_database_invoke(struct with_database *w);
+/* Starts the endpoint of an agent whose exec worker is confined, and sets w->endpoint_port. */
+MUST_USE bool with_database_start_endpoint(struct with_database *w,
+					   const struct exec_session *session);
 
 /* Prints the task's warnings and error, and clears them. Returns the error's code. */
 enum error_code with_database_flush(struct with_database *w);
