@@ -57,6 +57,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_RUN_WRITE,		ROLE_FRONT, "sends an approved write, and its source's credential, to a new SQL worker" },
 	{ VERB_GRANT_SESSION,		ROLE_FRONT, "sends one sandbox's or source's credential to a new SQL worker" },
 	{ VERB_GRANT_COMMAND,		ROLE_FRONT, "sends one sandbox's credential, and the paths to guard, to a new exec worker; makes its extra databases" },
+	{ VERB_GRANT_AGENT,		ROLE_FRONT, "under `agent run` alone: grants a command, with the profile that the command line names" },
+	{ VERB_CHECK_AGENT,		ROLE_FRONT, "under `agent run` alone: says whether the profile and the sources that the command line names exist" },
 	{ VERB_GUARD_WORKER,		ROLE_FRONT, "sends only the paths to guard, to a new exec worker that is to run Git" },
 	{ VERB_SERVE_LEASES,		ROLE_FRONT, "makes and drops copies of one sandbox, for as long as one command runs" },
 	{ VERB_END_BACKEND,		ROLE_FRONT, "cancels or ends one backend of a given sandbox's or source's role" },

@@ -463,6 +463,44 @@ const struct list_rule exec_passed_variables[] = {
 	{ 0 }
 };
 
+const struct list_rule exec_agent_variables[] = {
+	{ "TERM",			"the terminal" },
+	{ "TERM_PROGRAM*",		"the terminal" },
+	{ "COLORTERM",			"the terminal" },
+	{ "NO_COLOR",			"the terminal" },
+	{ "EDITOR",			"editing a prompt or a message" },
+	{ "VISUAL",			"editing a prompt or a message" },
+	{ "EMAIL",			"the identity in a commit" },
+	{ "GIT_AUTHOR_*",		"the identity in a commit" },
+	{ "GIT_COMMITTER_*",		"the identity in a commit" },
+	{ 0 }
+};
+
+const struct list_rule exec_agent_folders[] = {
+	{ "XDG_CONFIG_HOME=~/.config",		"settings" },
+	{ "XDG_DATA_HOME=~/.local/share",	"logins" },
+	{ "XDG_STATE_HOME=~/.local/state",	"logins" },
+	{ 0 }
+};
+
+const struct list_rule exec_agent_settings[] = {
+	{ "~/.config/git/ignore",	"what the user never commits" },
+	{ "~/.config/git/attributes",	"how the user commits a file" },
+	{ 0 }
+};
+
+const struct list_rule exec_agent_git_keys[] = {
+	{ "user.name",			"the identity in a commit" },
+	{ "user.email",			"the identity in a commit" },
+	{ "author.*",			"the identity in a commit" },
+	{ "committer.*",		"the identity in a commit" },
+	{ "core.excludesfile",		"what the user never commits; that file is readable" },
+	{ "core.attributesfile",	"how the user commits a file; that file is readable" },
+	{ "core.autocrlf",		"how the user commits a file" },
+	{ "filter.lfs.*",		"keeps large files out of a commit" },
+	{ 0 }
+};
+
 const struct rule_list exec_lists[] = {
 	{ "Readable: the system", exec_system },
 	{ "Readable: toolchains, with what PATH, --allow-read and PGSANDBOX_EXEC_READ_PATHS name", exec_toolchains },
@@ -489,6 +527,10 @@ const struct rule_list exec_lists[] = {
 	{ "Capabilities that root keeps where another user owns the repository", exec_root_capabilities },
 	{ "Capabilities that root keeps in the landlock tier, where another user owns the repository", exec_root_capabilities_landlock },
 	{ "Variables that the tools pass on, with those in PGSANDBOX_EXEC_PASS_ENV", exec_passed_variables },
+	{ "Variables that an agent gets besides, with those of its profile", exec_agent_variables },
+	{ "Variables that may have moved an agent's files, with those of its profile", exec_agent_folders },
+	{ "Copied into an agent's home, with the files of its profile", exec_agent_settings },
+	{ "The user's Git settings that an agent gets", exec_agent_git_keys },
 	{ 0 }
 };
 /* clang-format on */

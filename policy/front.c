@@ -19,6 +19,8 @@ static const struct verb_rule verbs[] = {
 	{ VERB_REPLY, ROLE_EXEC,	"the outcome of a request" },
 	{ VERB_LEASES_WANTED, ROLE_EXEC, "its command wants copies of its database, which takes an admin worker" },
 	{ VERB_OBSERVER_LISTENER, ROLE_EXEC, "the socket at which a checked command will connect, to be passed on to its observer" },
+	{ VERB_SUSPEND, ROLE_EXEC,	"its agent has stopped, as after Ctrl-Z" },
+	{ VERB_REPLY, ROLE_FRONT,	"the port of an agent's endpoint, sent before that has any client" },
 	{ VERB_REPLY, ROLE_OBSERVER,	"what a checked command did" },
 	{ VERB_POST_DATA, ROLE_NET,	"a piece of an answer from the server at PGSANDBOX_URL" },
 	{ VERB_REPLY, ROLE_NET,		"the outcome of a request to that server" },

@@ -4,6 +4,8 @@
 /* clang-format off */
 static const struct verb_rule verbs[] = {
 	{ VERB_LISTEN,			ROLE_FRONT, "as the first request of `serve` alone: binds its socket, fixes --repo-root" },
+	{ VERB_START_ENDPOINT,		ROLE_FRONT, "once, under `agent run` alone: forks a second supervisor, which serves the agent" },
+	{ VERB_SUSPEND,			ROLE_FRONT, "under `agent run` alone: stops its own process group, since the agent has stopped" },
 	{ VERB_START_ADMIN,		ROLE_FRONT, "forks an admin worker; returns a channel to it" },
 	{ VERB_READ_SETTINGS,		ROLE_FRONT, "forks an admin worker that only says whether a source allows writes" },
 	{ VERB_START_SQL,		ROLE_FRONT, "forks a SQL worker; returns a channel to it" },
@@ -41,6 +43,7 @@ const struct policy supervisor_policy = {
 	.capabilities = "kept",
 	.unfiltered = "Postgres would inherit any filter or Landlock domain, and as root it needs "
 		      "its capabilities to give Postgres another uid. In exchange it reads only "
-		      "fixed structures of integers, and the path of --repo-root.",
+		      "fixed structures of integers, the path of --repo-root, and an "
+		      "agent's worktree, sandbox and token digest.",
 	.verbs = verbs,
 };

@@ -14,6 +14,7 @@
 #include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
 #include "policy/enforce/policy.h"
+#include "supervisor/agent.h"
 
 #define MAX_FILE_BYTES MIB(1)
 
@@ -121,6 +122,7 @@ static void take_from_arguments(struct intake *intake, char **argv)
 		ours = ours && !text_equal(*argv, "--");
 		if (ours &&
 		    (take_allowance(&argv, "--allow-network", &launch_limits.allowed_network) ||
+		     take_allowance(&argv, "--allow-source", &launch_limits.agent.sources) ||
 		     take_allowance(&argv, "--allow-read", &launch_limits.allowed_reads)))
 			continue;
 		if (ours)
@@ -208,6 +210,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 		.arguments = span_of(argv),
 		.environment = span_of(environ),
 	};
+	agent_join_run();
 	take_from_environment(intake->sealed);
 	take_from_arguments(intake, argv);
 	/* The front sees the same, whichever of our flags came before the command. */
@@ -226,6 +229,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	launch_limits.may_use_root = text_in(command, installing);
 	launch_limits.may_manage_cluster = text_in(command, managing);
 	launch_limits.may_name_sandboxes = text_equal(command, "with-database");
+	agent_take_arguments(intake);
 	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));
 	launch_limits.may_approve =
 		text_equal(command, "approve") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);

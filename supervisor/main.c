@@ -78,7 +78,7 @@ static void check_destinations(const struct intake *intake)
 
 	if (asks_for_help(intake->argv))
 		return;
-	if ((intake->is_server || intake->with_database ||
+	if ((intake->is_server || intake->with_database || launch_limits.agent.may_run ||
 	     (text_equal(intake->argv[1], "setup") && launch_limits.allowed_network)) &&
 	    !exec_check_destinations(&t))
 		die("%s%s%s", t.error.message, t.error.hint ? ". " : "",

@@ -16,6 +16,7 @@
 #include "ipc/wire/control.h"
 #include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
+#include "supervisor/agent.h"
 #include "supervisor/launch.h"
 #include "supervisor/listener.h"
 #include "workers/exec/confine/tmpdir.h"
@@ -47,7 +48,9 @@ struct supervisor {
 	struct child children[MAX_CHILDREN];
 	size_t count;
 	uint32_t last_id;
-	bool may_listen; /* until the first request */
+	bool may_listen;	 /* until the first request */
+	bool may_start_endpoint; /* until it has */
+	pid_t endpoint;		 /* the supervisor of an agent's endpoint, until it is reaped */
 	bool front_ended;
 	bool killing_all;
 	int status;
@@ -193,6 +196,10 @@ static struct control_reply run_verb(struct supervisor *s, const struct control_
 	case VERB_GIVE_UP_WORKER:
 		end_worker(s, request->worker, request->verb == VERB_GIVE_UP_WORKER);
 		return (struct control_reply){ .worker = request->worker };
+	case VERB_SUSPEND:
+		if (!launch_limits.agent.may_run)
+			return (struct control_reply){ .error = EPERM };
+		return (struct control_reply){ .worker = agent_suspend_job() };
 	case VERB_NOTE_POOL_HIT:
 		return (struct control_reply){ .worker = ++s->tallies[TALLY_POOL_HITS] };
 	case VERB_NOTE_POOL_MISS:
@@ -222,6 +229,7 @@ static void serve(struct supervisor *s, struct child *peer)
 	union {
 		struct control_request control;
 		struct listen_request listen;
+		struct endpoint_request endpoint;
 	} datagram = { .control.verb = VERB_NONE };
 	const struct control_request *request = &datagram.control;
 	struct control_reply reply = { .error = EPERM };
@@ -231,15 +239,24 @@ static void serve(struct supervisor *s, struct child *peer)
 	const bool accepted = request->verb < VERB_COUNT &&
 			      policy_accepts(ROLE_SUPERVISOR, peer->role, (enum verb)request->verb);
 	const bool listens = s->may_listen && accepted && request->verb == VERB_LISTEN;
+	const bool starts_endpoint =
+		s->may_start_endpoint && accepted && request->verb == VERB_START_ENDPOINT;
 
 	s->may_listen = false;
-	if (size != (ssize_t)(listens ? sizeof(datagram.listen) : sizeof(*request))) {
+	if (size != (ssize_t)(listens		? sizeof(datagram.listen)
+			      : starts_endpoint ? sizeof(datagram.endpoint)
+						: sizeof(*request))) {
 		close_at(&peer->control);
 	} else if (listens) {
 		struct listen_reply opened;
 
 		channel = listener_open(&datagram.listen, &opened);
 		answer(peer, &opened, sizeof(opened), channel);
+	} else if (starts_endpoint) {
+		s->may_start_endpoint = false;
+		s->endpoint = agent_start_endpoint(s->intake, &datagram.endpoint, &channel);
+		reply.error = s->endpoint < 0 ? errno : 0;
+		answer(peer, &reply, sizeof(reply), channel);
 	} else if (accepted && request->verb == VERB_REFILL) { /* the one verb without a reply */
 		queue_refill(&s->refills, request->cluster);
 	} else {
@@ -254,6 +271,8 @@ static void on_front_end(struct supervisor *s, int status)
 	s->front_ended = true;
 	s->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 	s->kill_at_ms = now_ms() + SQL_GRACE_MS;
+	if (s->endpoint > 0 && kill(s->endpoint, SIGKILL) == 0)
+		waitpid(s->endpoint, NULL, 0);
 	/* The others see their channels close, and end; an admin worker tidies up first. */
 	for (size_t i = 0; i < s->count; i++)
 		close_at(&s->children[i].credential);
@@ -281,6 +300,8 @@ static void reap(struct supervisor *s)
 	int status = 0;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == s->endpoint)
+			s->endpoint = 0;
 		if (pid == s->refills.running) {
 			note_end(s, &(struct child){ .pid = pid, .role = ROLE_ADMIN }, status);
 			s->refills.running = 0;
@@ -374,6 +395,7 @@ int supervise(const struct intake *intake)
 {
 	struct supervisor s = { .intake = intake,
 				.may_listen = launch_limits.over_http,
+				.may_start_endpoint = launch_limits.agent.may_run,
 				.kill_at_ms = NO_DEADLINE };
 	sigset_t handled;
 

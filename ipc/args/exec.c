@@ -78,6 +78,7 @@ const struct params exec_params = PARAM_TABLE(exec_args,
 	{ PARAM("leasesFirst", exec_args, leases_first) },
 	{ PARAM("extraNames", exec_args, extra_names), .max = MAX_EXTRA_DATABASES },
 	{ PARAM("foreground", exec_args, foreground) },
+	{ PARAM("endpointPort", exec_args, endpoint_port), .max = UINT16_MAX },
 	OUTPUT_PARAMS(exec_args));
 /* clang-format on */
 

@@ -66,6 +66,7 @@ struct exec_args {
 	struct strings_arg extra_names; /* the variables for its extra databases */
 	/* the caller is in the terminal's foreground, so the command may read the keyboard */
 	bool foreground;
+	int64_t endpoint_port; /* of an agent's endpoint; 0 for any other command */
 };
 
 /* In VERB_GUARD_PATHS, each entry has one of these bytes before it and a NUL after. */

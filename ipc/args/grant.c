@@ -35,6 +35,8 @@ const struct params command_credential_params = PARAM_TABLE(command_credential,
 
 const struct params command_confinement_params = PARAM_TABLE(command_confinement,
 	{ PARAM("isolation", command_confinement, tier), .required = true },
+	{ PARAM("worktree", command_confinement, worktree), .verbatim = true, .max = 4096 },
+	{ PARAM("tokenDigest", command_confinement, token_digest) },
 	{ PARAM("anyNetwork", command_confinement, has_any_network) },
 	{ PARAM("droppedVariables", command_confinement, dropped_variables),
 	  .max = FRAME_MAX_BODY });

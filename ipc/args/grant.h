@@ -48,6 +48,9 @@ struct command_confinement {
 	const char *tier;
 	bool has_any_network; /* only for doctor */
 	struct strings_arg dropped_variables;
+	/* Only for an agent: */
+	const char *worktree;
+	const char *token_digest;
 };
 
 /* The reply to VERB_READ_SETTINGS. */

@@ -57,6 +57,14 @@ struct listen_reply {
 	char repo_root[PATH_MAX]; /* without links */
 };
 
+/* Under `agent run`, before the agent starts. A channel to the endpoint comes with the reply. */
+struct endpoint_request {
+	uint32_t verb;
+	char worktree[PATH_MAX];
+	char sandbox_id[37];
+	char token_digest[65];
+};
+
 struct worker {
 	uint32_t id;
 	int channel;

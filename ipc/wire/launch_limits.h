@@ -10,6 +10,18 @@
 #include "ipc/base/task.h"
 #include "ipc/wire/verb.h"
 
+/* Of `pgsandbox agent run`, which is two trees of processes: the run, and its endpoint. */
+struct agent_limits {
+	bool may_run;	  /* this tree starts the agent */
+	bool is_endpoint; /* this tree serves the agent, which is its only caller */
+	char *profile;	  /* the name after `run`, or NULL */
+	char *program;	  /* the argument after --, or NULL */
+	char **sources;	  /* the values of --allow-source; NULL, or ends with NULL */
+	/* In the endpoint: */
+	char sandbox_id[37]; /* of the worktree's named sandbox */
+	char token_digest[65];
+};
+
 struct launch_limits {
 	bool has_config_file;	  /* only a config file can allow writes to a source */
 	bool is_client;		  /* calls go to PGSANDBOX_URL, so only net workers may start */
@@ -25,6 +37,7 @@ struct launch_limits {
 	char **allowed_reads;
 	char **tls_files; /* such a list of what --tls-cert and --tls-key name, to hide from
 			     commands */
+	struct agent_limits agent;
 };
 
 /* Only the supervisor sets the limits. The front updates its own copy to match. */

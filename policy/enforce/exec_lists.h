@@ -27,6 +27,9 @@ extern const struct list_rule exec_outer_capabilities[], exec_root_capabilities[
 	exec_root_capabilities_landlock[];
 /* Names of variables; a final * matches anything. */
 extern const struct list_rule exec_passed_variables[], exec_library_paths[], exec_cache_variables[];
+/* For every agent. The first three are as in struct agent_profile; Git's keys are for fnmatch(). */
+extern const struct list_rule exec_agent_variables[], exec_agent_folders[], exec_agent_settings[],
+	exec_agent_git_keys[];
 /* The lists that `pgsandbox policy exec` prints, with their titles. */
 extern const struct rule_list exec_lists[];
 

@@ -20,7 +20,7 @@ static void check_filter(bool inherit, const char *const *entries, const char *k
 	for (size_t i = 0; entries[i]; i++)
 		copies[i] = xstrdup(entries[i]);
 	environ = copies;
-	json_object *dropped = environment_filter(&t, inherit);
+	json_object *dropped = environment_filter(&t, inherit, NULL);
 
 	for (char **entry = environ; *entry; entry++) {
 		buf_join(&left, " ", *entry);

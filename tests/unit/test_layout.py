@@ -108,7 +108,8 @@ def test_each_rule_for_includes_objects(source, header):
 def test_policy_holds_only_a_file_for_each_role(home):
     roles = json.loads(home.run("policy", "--json", check=True).stdout)["roles"]
     assert {path.name for path in (ROOT / "policy").iterdir()} == {
-        "enforce", "exec_lists.c", *(f"{role['role']}.c" for role in roles)}
+        "enforce", "exec_lists.c", "agent_profiles.c",
+        *(f"{role['role']}.c" for role in roles)}
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ static void export_for_git(struct task *t, const struct plan *plan)
 	const char *file = path_join(t, plan->tmp, ".gitconfig");
 	static const char text[] = "[safe]\n\tdirectory = *\n";
 
-	if (plan->repo_is_foreign &&
+	if (plan->repo_is_foreign && !plan->agent &&
 	    !path_within_any(path_join(t, plan->home, ".gitconfig"), plan->readable) &&
 	    file_replace(AT_FDCWD, file, task_printf(t, "%s.new", file), 0600, text,
 			 sizeof(text) - 1))

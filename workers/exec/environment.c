@@ -150,19 +150,22 @@ static bool is_passed(const char *name, const char *pass_list)
 	return false;
 }
 
-json_object *environment_filter(struct task *t, bool inherit)
+json_object *environment_filter(struct task *t, bool inherit, const json_object *more)
 {
 	const char *setting = getenv("PGSANDBOX_EXEC_PASS_ENV");
-	AUTO_FREE char *pass_list = xstrdup(setting ? setting : "");
+	AUTO_BUF struct buf pass_list = { 0 };
 	json_object *dropped = task_array(t);
 	char **kept = environ;
 
 	if (!environ)
 		return dropped;
+	buf_add_str(&pass_list, setting ? setting : "");
+	for (size_t i = 0; i < json_count(more); i++)
+		buf_join(&pass_list, ",", json_string_at(more, i));
 	for (char **entry = environ; *entry; entry++) {
 		const char *equals = strchrnul(*entry, '=');
 		AUTO_FREE char *name = xstrndup(*entry, (size_t)(equals - *entry));
-		const bool wanted = inherit || is_passed(name, pass_list);
+		const bool wanted = inherit || is_passed(name, buf_str(&pass_list));
 
 		if (wanted && !is_forbidden(name, *equals ? equals + 1 : "")) {
 			*kept++ = *entry;
@@ -170,8 +173,7 @@ json_object *environment_filter(struct task *t, bool inherit)
 		}
 		if (wanted && !json_has_string(dropped, name))
 			push_string(dropped, name);
-		explicit_bzero(*entry, strlen(*entry));
-		free(*entry);
+		explicit_bzero(*entry, strlen(*entry)); /* not freed: setenv() may still own it */
 	}
 	*kept = NULL;
 	json_sort_strings(dropped);

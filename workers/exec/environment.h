@@ -7,11 +7,11 @@
 /*
  * Removes from this process's environment, and wipes, what no command may have: libpq's variables,
  * our own secrets, and any variable that holds a Postgres connection string. Unless `inherit` is
- * set, it also removes all that neither exec_passed_variables nor PGSANDBOX_EXEC_PASS_ENV names.
+ * set, it also removes all that is not in exec_passed_variables, PGSANDBOX_EXEC_PASS_ENV or `more`.
  * Returns the sorted names of the forbidden variables that the command would otherwise have had, in
  * an array that the task owns.
  */
-json_object *environment_filter(struct task *t, bool inherit) NEVER_NULL;
+json_object *environment_filter(struct task *t, bool inherit, const json_object *more) NEVER_NULL;
 
 /*
  * Returns this process's environment with the request's `env` added, in an array that the task

@@ -26,6 +26,7 @@
 #include "policy/enforce/places.h"
 #include "policy/enforce/policy.h"
 #include "policy/enforce/privilege.h"
+#include "workers/exec/agent.h"
 #include "workers/exec/base/export.h"
 #include "workers/exec/confine/caches.h"
 #include "workers/exec/confine/descendants.h"
@@ -190,10 +191,12 @@ static bool connection_export(struct task *t, int front, struct watch *watch,
 }
 
 /* Reports only the variables whose values the command will really lack. */
-static void drop_variables(struct task *t, const struct frame *credential, bool inherit)
+static void drop_variables(struct task *t, const struct frame *credential, const struct plan *plan,
+			   bool inherit)
 {
 	const json_object *unchanged = connection_unchanged(t, credential);
-	const json_object *dropped = environment_filter(t, inherit);
+	const json_object *dropped =
+		environment_filter(t, inherit, plan->agent ? plan->agent->variables : NULL);
 	json_object *names = put_array(t->result, "droppedVariables");
 
 	for (size_t i = 0; i < json_count(dropped); i++)
@@ -210,21 +213,23 @@ static void serve(struct task *launch, int front, int admin, struct watch *watch
 	struct secrets secrets;
 	struct streams streams;
 	const bool granted = expect(launch, admin, ROLE_ADMIN, VERB_CREDENTIAL, &credential);
+	const char *token = watch->plan->agent ? agent_make_token(launch, watch->plan) : NULL;
 
 	close(admin);
-	drop_variables(launch, &credential, inherit);
+	drop_variables(launch, &credential, watch->plan, inherit);
 	put_string(launch->result, "isolation", tier_names[watch->tier]);
 	frame_reply(front, launch, NULL);
 	if (!granted || !expect(&t, front, ROLE_FRONT, VERB_RUN_COMMAND, &request))
 		return;
-	const struct exec_args *args = params_decode(&t, &exec_params, request.body);
+	struct exec_args *args = params_decode(&t, &exec_params, request.body);
 	const struct command_credential *grant =
 		params_decode(&t, &command_credential_params, credential.body);
 
 	directories_export(&t, watch->plan, watch->tier);
 	if (args && grant && command_check_bounds(&t, args->command.items) &&
 	    url_scheme_check(&t, args->url_scheme) &&
-	    connection_export(&t, front, watch, &credential, grant, args, &secrets)) {
+	    connection_export(&t, front, watch, &credential, grant, args, &secrets) &&
+	    (!token || agent_export(&t, watch, args, token))) {
 		if (!streams_open(&t, &streams, args, &request.fds, &secrets) ||
 		    !run_command(&t, front, args, &streams, watch, &grant->rights))
 			descendants_kill();
@@ -283,11 +288,11 @@ static bool receive_launch(int front, struct frame *launch)
 }
 
 /* Leaves the outer process only what it needs to wait for the inner one, and to clean up. */
-static void confine_outer(struct task *t, pid_t inner)
+static void confine_outer(struct task *t, const struct plan *plan, pid_t inner)
 {
 	environment_wipe();
 	if (privilege_forbid_gain(t) && privilege_keep_only(t, exec_outer_capabilities) &&
-	    policy_tighten(t, ROLE_EXEC, "wait"))
+	    policy_tighten(t, ROLE_EXEC, plan->agent ? "agent-wait" : "wait"))
 		return;
 	kill(inner, SIGKILL);
 	log_plain("pgsb-exec: %s", t->error.message);
@@ -299,9 +304,11 @@ static json_object *run_inner(struct task *t, int front, int admin, int leases, 
 {
 	struct watch watch = { plan, TIER_NAMESPACES, allowed, -1, { front, leases, -1 } };
 	int for_resolver = -1;
-	const pid_t inner = resolver_make_channel(t, &watch.resolver, &for_resolver)
-				    ? tier_fork(t, plan, &watch.tier)
-				    : -1;
+	struct logins *logins = plan->agent ? agent_home_fill(t, plan) : NULL;
+	const pid_t inner =
+		(logins || !plan->agent) && resolver_make_channel(t, &watch.resolver, &for_resolver)
+			? tier_fork(t, plan, &watch.tier)
+			: -1;
 
 	if (inner == 0) {
 		close(for_resolver);
@@ -323,8 +330,11 @@ static json_object *run_inner(struct task *t, int front, int admin, int leases, 
 	json_object *expired = caches_expire(t, plan);
 
 	if (inner > 0) {
-		confine_outer(t, inner);
-		waitpid(inner, NULL, 0);
+		confine_outer(t, plan, inner);
+		if (logins)
+			agent_await(inner, logins);
+		else
+			waitpid(inner, NULL, 0);
 	}
 	/* Usually it is our only child, and then no search for others is needed. */
 	if (resolver > 0 && kill(resolver, SIGKILL) == 0)
@@ -345,12 +355,12 @@ static void run_export(struct task *t, int front, struct plan *plan)
 	if (inner <= 0)
 		frame_reply(front, t, NULL);
 	if (inner == 0) {
-		environment_filter(t, false);
+		environment_filter(t, false, NULL);
 		export_serve(front, plan, shared);
 		_exit(0);
 	}
 	if (inner > 0) {
-		confine_outer(t, inner);
+		confine_outer(t, plan, inner);
 		waitpid(inner, NULL, 0);
 	}
 	descendants_kill();

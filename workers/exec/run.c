@@ -21,6 +21,7 @@
 #include "workers/exec/confine/descendants.h"
 #include "workers/exec/denial.h"
 #include "workers/exec/environment.h"
+#include "workers/exec/io/job.h"
 #include "workers/pg/remedy.h"
 
 enum {
@@ -33,7 +34,9 @@ struct run {
 	int signals;
 	struct streams *streams;
 	struct watch *watch;
+	bool has_job_control;
 	pid_t pid;
+	bool is_suspended;
 	bool ended;
 	int status;
 	bool timed_out;
@@ -64,8 +67,10 @@ static int exec_command(void *context)
 	struct task t = task_new();
 	struct fd_list filter = { { -1 } };
 	sigset_t none;
-	bool ready = setsid() >= 0 && (streams->terminal.slave < 0 ||
-				       ioctl(streams->terminal.slave, TIOCSCTTY, 0) == 0);
+	bool ready = run->has_job_control
+			     ? job_enter_foreground(streams)
+			     : setsid() >= 0 && (streams->terminal.slave < 0 ||
+						 ioctl(streams->terminal.slave, TIOCSCTTY, 0) == 0);
 
 	for (int fd = 0; ready && fd < STREAM_COUNT; fd++)
 		ready = dup2(streams->child[fd], fd) == fd;
@@ -164,10 +169,17 @@ static void on_front(struct run *run)
 {
 	AUTO_FRAME struct frame frame = { 0 };
 
-	if (!frame_receive(run->front, &frame) || frame.verb != VERB_SIGNAL ||
+	if (!frame_receive(run->front, &frame) ||
+	    (frame.verb != VERB_SIGNAL && frame.verb != VERB_RESUME) ||
 	    !policy_accepts(ROLE_EXEC, ROLE_FRONT, frame.verb)) {
 		run->front = -1;
 		signal_command(run, SIGKILL, 0);
+	} else if (frame.verb == VERB_RESUME) {
+		if (get_bool(frame.body, "foreground"))
+			job_resume(run->streams);
+		run->is_suspended = false;
+		if (!run->ended)
+			kill(-run->pid, SIGCONT);
 	} else if (get_int(frame.body, "signal") == SIGWINCH) {
 		terminal_copy_size(&run->streams->terminal);
 	} else {
@@ -176,15 +188,27 @@ static void on_front(struct run *run)
 	}
 }
 
+/* Gives the terminal back to the user's shell, and has the front stop until `fg`. */
+static void suspend(struct run *run)
+{
+	if (run->is_suspended)
+		return;
+	job_suspend(run->streams);
+	run->is_suspended = frame_send(run->front, &(struct frame){ .verb = VERB_SUSPEND });
+}
+
 static void on_signal(struct run *run)
 {
+	const int options = WNOHANG | __WALL | (run->has_job_control ? WUNTRACED : 0);
 	struct signalfd_siginfo info;
 	int status = 0;
 
 	if (read(run->signals, &info, sizeof(info)) == sizeof(info) && info.ssi_signo == SIGTERM)
 		signal_command(run, SIGKILL, 0); /* our parent has gone */
-	for (pid_t pid; !run->ended && (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-		if (pid != run->pid)
+	for (pid_t pid; !run->ended && (pid = waitpid(-1, &status, options)) > 0;) {
+		if (pid == run->pid && WIFSTOPPED(status))
+			suspend(run);
+		if (pid != run->pid || WIFSTOPPED(status))
 			continue;
 		run->ended = true;
 		run->status = status;
@@ -306,6 +330,7 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 			   signals,
 			   streams,
 			   watch,
+			   watch->plan->agent && job_lead_session(streams),
 			   .kill_at_ms = NO_DEADLINE,
 			   .flush_at_ms = NO_DEADLINE,
 			   .time_out_at_ms = args->timeout_seconds.set
@@ -324,6 +349,8 @@ bool run_command(struct task *t, int front, const struct exec_args *args, struct
 	while (watch_once(&run))
 		;
 	put_int(t->result, "elapsedMs", now_ms() - start_ms);
+	if (run.has_job_control)
+		job_discard_input(streams);
 	put_result(t, &run, args);
 	watch_end(t, watch, args->local_container);
 	explain_denials(t, &run, args, rights);

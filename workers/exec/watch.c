@@ -7,6 +7,12 @@
 #include "workers/exec/undo/journal.h"
 #include "workers/exec/undo/revert.h"
 
+enum {
+	SWEEP_MS = 500,
+	SWEEP_SHARE =
+		50, /* in a large repository, sweeps take no more than this part of the time */
+};
+
 bool watch_restricts_network(const struct watch *w)
 {
 	return w->tier != TIER_HOST && !w->allowed->any;
@@ -34,6 +40,9 @@ bool watch_begin(struct task *t, struct watch *w, int cancel_fd, int64_t deadlin
 	if (!watch_restricts_network(w))
 		close_at(&w->resolver);
 	w->broker = broker_new(t, plan, w->allowed, w->resolver);
+	w->sweep_at_ms = plan->agent ? now_ms() + SWEEP_MS : NO_DEADLINE;
+	if (plan->agent)
+		broker_allow(w->broker, (struct destination){ .address = w->endpoint });
 	if (has_blind_sockets(w) && plan->sockets_were_allowed)
 		task_warn(t,
 			  "On this kernel, with `any` network, PGSANDBOX_EXEC_SOCKETS opens every "
@@ -79,13 +88,27 @@ size_t watch_poll(const struct watch *w, struct pollfd *fds, int64_t *deadline_m
 {
 	fds[0] = (struct pollfd){ broker_has_room(w->broker) ? w->filter : -1, POLLIN, 0 };
 	fds[1] = leases_poll(&w->leases);
+	if (w->sweep_at_ms < *deadline_ms)
+		*deadline_ms = w->sweep_at_ms;
 	return 2 + broker_poll(w->broker, fds + 2, deadline_ms);
+}
+
+/* An agent runs for hours, beside the user's own Git and editor, so its end is too late. */
+static void sweep(struct watch *w)
+{
+	const clock_t started = clock();
+
+	revert_sweep(w->revert);
+	w->sweep_at_ms =
+		now_ms() + SWEEP_MS + (clock() - started) * SWEEP_SHARE * 1000 / CLOCKS_PER_SEC;
 }
 
 void watch_step(struct watch *w, const struct pollfd *fds)
 {
 	struct question q;
 
+	if (now_ms() >= w->sweep_at_ms)
+		sweep(w);
 	broker_step(w->broker, fds + 2);
 	if (fds[1].revents)
 		leases_step(&w->leases);

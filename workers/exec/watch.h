@@ -20,10 +20,12 @@ struct watch {
 	const struct destinations *allowed;
 	int resolver; /* its channel */
 	struct leases leases;
+	struct address endpoint; /* an agent's */
 
 	struct broker *broker;
 	struct revert *revert;	 /* NULL in the host tier */
 	struct journal *journal; /* NULL unless changes must be undone, and no overlay takes them */
+	int64_t sweep_at_ms;	 /* when an agent's changes to protected files are next undone */
 	int filter;		 /* on which the questions come; or -1 */
 	bool was_asked;		 /* there has been such a filter */
 };

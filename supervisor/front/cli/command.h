@@ -24,12 +24,15 @@ struct command {
 };
 
 extern const struct command command_mcp, command_serve, command_init, command_with_database,
-	command_url, command_psql, command_local, command_approve, command_smoke_test,
-	command_setup, command_upgrade, command_uninstall, command_policy, command_help,
-	command_completion, command_version;
+	command_agent, command_url, command_psql, command_local, command_approve,
+	command_smoke_test, command_setup, command_upgrade, command_uninstall, command_policy,
+	command_help, command_completion, command_version;
 
 /* `pgsandbox policy --self-test`, which only the setup process can run. */
 bool self_test_run(const struct invocation *in);
+
+/* The second front of `pgsandbox agent run`, which replies to the first on its stdout. */
+bool serve_agent_endpoint(const struct invocation *in);
 
 /* Returns the command with that name or alias, such as --version; NULL if there is none. */
 const struct command *command_find(const struct command *const *commands, const char *name);

@@ -1,6 +1,8 @@
 /* The two servers: `pgsandbox serve` for HTTP, and `pgsandbox mcp` for stdin and stdout. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ipc/base/log.h"
 #include "ipc/base/text.h"
@@ -167,6 +169,25 @@ static bool serve_run(const struct invocation *in)
 	sql_sessions_allow_idle();
 	telemetry_server_started();
 	return http_serve(t, take_fd(&listener), &gate, in->console->signals);
+}
+
+bool serve_agent_endpoint(const struct invocation *in)
+{
+	struct task *t = &in->call->task;
+	const struct serve_args args = { "0",
+					 .repo_root = task_strdup(t, launch_limits.repo_root) };
+	struct gate gate = { .token_digest = launch_limits.agent.token_digest };
+	struct authority where;
+	AUTO_FD int listener = -1;
+	const char *url = tool_groups_choose(t) && choose_address(t, &args, &where) && mhd_check(t)
+				  ? open_listener(t, &args, &where, &listener)
+				  : NULL;
+
+	if (url)
+		put_int(t->result, "port", strtol(strrchr(url, ':') + 1, NULL, 10));
+	frame_reply(STDOUT_FILENO, t, NULL);
+	sql_sessions_allow_idle();
+	return url && http_serve(t, take_fd(&listener), &gate, in->console->signals);
 }
 
 const struct command command_serve = {

@@ -72,7 +72,9 @@ bool exec_session_grant(struct call *c, struct exec_session *session, const stru
 	link_send(&session->link, &launch);
 	put_int(request, "extraDatabases", (int64_t)json_count(session->extra_names));
 	put_int(request, "worker", session->link.worker.id);
-	const json_object *grant = admin_ask(t, c->cancel_fd, VERB_GRANT_COMMAND, request);
+	const json_object *grant =
+		admin_ask(t, c->cancel_fd,
+			  session->is_agent ? VERB_GRANT_AGENT : VERB_GRANT_COMMAND, request);
 
 	if (!grant) {
 		link_kill(&session->link);
@@ -99,6 +101,8 @@ bool exec_session_await(struct call *c, struct exec_session *session, const stru
 	if (!confined)
 		return false;
 	session->isolation = confined->tier;
+	session->worktree = confined->worktree;
+	session->token_digest = confined->token_digest;
 	session->dropped_variables = confined->dropped_variables.items;
 	warn_if_version_differs(t, project, session->postgres_version);
 	return true;
@@ -168,6 +172,14 @@ bool exec_session_step(struct call *c, struct exec_session *session)
 		session->reply.verb = VERB_NONE;
 	if (session->reply.verb == VERB_OBSERVER_LISTENER && session->observer) {
 		link_send(session->observer, &session->reply);
+		frame_free(&session->reply);
+		return false;
+	}
+	if (session->reply.verb == VERB_SUSPEND && session->is_agent) {
+		AUTO_FRAME struct frame resume = { .verb = VERB_RESUME, .body = json_new_object() };
+
+		put_bool(resume.body, "foreground", link_suspend());
+		link_send(&session->link, &resume);
 		frame_free(&session->reply);
 		return false;
 	}

@@ -14,6 +14,7 @@ struct exec_session {
 	const json_object
 		*origin; /* the request that made the sandbox, if that was for this command */
 	const struct link *observer; /* through which the command connects, or NULL */
+	bool is_agent;
 	/* From the grant: */
 	json_object *extra_names;
 	const char *profile;
@@ -23,6 +24,7 @@ struct exec_session {
 	/* Once it is confined: */
 	const char *isolation;
 	json_object *dropped_variables;
+	const char *worktree, *token_digest; /* only of an agent */
 	struct link leases; /* the admin worker that serves them, once they are wanted */
 	struct frame reply; /* that exec_session_step() has read */
 	/* Once it has finished: what was denied, and how to allow it. Each may be NULL. */

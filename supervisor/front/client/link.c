@@ -39,6 +39,27 @@ bool link_listen(struct task *t, const struct listen_request *request, struct li
 	return true;
 }
 
+bool link_open_endpoint(struct task *t, const struct endpoint_request *request, struct link *link)
+{
+	struct control_reply reply;
+	struct fd_list fds;
+
+	if (!channel_send(supervisor, request, sizeof(*request), NULL) ||
+	    !channel_receive(supervisor, &reply, sizeof(reply), &fds) || reply.error != 0)
+		return fail(t, E_WORKER_FAILED, "the supervisor could not start the endpoint");
+	*link = (struct link){ .role = ROLE_FRONT, .worker.channel = fds.fd[0] };
+	return true;
+}
+
+bool link_suspend(void)
+{
+	AUTO_TASK struct task t = task_new();
+	struct worker reply;
+
+	return ask_supervisor(&t, (struct control_request){ .verb = VERB_SUSPEND }, &reply) &&
+	       reply.id != 0;
+}
+
 bool link_open(struct task *t, enum role role, struct link *link)
 {
 	static const enum verb starts[ROLE_COUNT] = {

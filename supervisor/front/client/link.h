@@ -68,4 +68,10 @@ void link_give_up(struct link *link);
 /* Reads one of the supervisor's counters. */
 MUST_USE bool link_read_tally(struct task *t, enum tally tally, uint32_t *count);
 
+/* Under `agent run`: has the supervisor start the agent's endpoint, which replies once. */
+MUST_USE bool link_open_endpoint(struct task *t, const struct endpoint_request *request,
+				 struct link *link);
+/* Under `agent run`: stops our job. Once it goes on, returns whether it is in the foreground. */
+bool link_suspend(void);
+
 #endif

@@ -9,6 +9,7 @@
 #include "ipc/base/home.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/url_dialect.h"
@@ -88,6 +89,8 @@ static void read_settings(struct task *scope, struct source *source, const json_
 		push_string(
 			source->warnings,
 			"approval is neither \"any\" nor \"terminal\", and counts as \"terminal\"");
+	/* At an agent's endpoint, the client that would ask the person is the agent itself. */
+	source->approve_at_terminal_only |= launch_limits.agent.is_endpoint;
 	source->mask = get(settings, "mask");
 	source->flaw = find_flaw(scope, settings);
 }

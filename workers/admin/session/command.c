@@ -11,6 +11,7 @@
 #include "workers/admin/sandbox/credential.h"
 #include "workers/admin/sandbox/further.h"
 #include "workers/admin/sandbox/recovery.h"
+#include "workers/admin/session/agent.h"
 #include "workers/admin/session/session.h"
 
 static void add_guard(struct buf *guards, enum guard kind, const char *path)
@@ -69,7 +70,7 @@ static void add_secret(struct buf *secrets, const char *text)
 }
 
 static bool send_grant(struct task *t, const struct admin *a, int channel, const struct sandbox *s,
-		       const struct secret *password, json_object *extras)
+		       const struct secret *password, json_object *extras, const struct buf *agent)
 {
 	const struct pg_options options = credential_options(s);
 	AUTO_FRAME struct frame guards = { .verb = VERB_GUARD_PATHS };
@@ -79,6 +80,7 @@ static bool send_grant(struct task *t, const struct admin *a, int channel, const
 
 	list_guards(t, a, &guards.blob);
 	list_server(t, &options, &guards.blob);
+	buf_add(&guards.blob, buf_str(agent), agent->len);
 	put(credential.body, "extras", json_object_get(extras));
 	session_put_rights(credential.body, s);
 	put_string(credential.body, "clients",
@@ -109,9 +111,10 @@ bool verb_guard_worker(struct task *t, struct admin *a, const void *input)
 	return true;
 }
 
-bool verb_grant_command(struct task *t, struct admin *a, const void *input)
+/* `agent` holds the guards of an agent's profile, and is empty for any other command. */
+static bool grant(struct task *t, struct admin *a, const struct grant_session_args *args,
+		  const struct buf *agent)
 {
-	const struct grant_session_args *args = input;
 	AUTO_FD int channel = -1;
 	struct sandbox s;
 	const struct secret *password = credential_claim(t, a, args, &s, &channel);
@@ -120,7 +123,7 @@ bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 	if (!extras)
 		return false;
 	/* The worker builds its tier meanwhile. The command starts only after our reply. */
-	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password, extras));
+	put_bool(t->result, "delivered", send_grant(t, a, channel, &s, password, extras, agent));
 	session_evict(&s);
 	recovery_warn(t, &s);
 	if (!PQconnectionUsedPassword(s.server->conn) && !pg_option(&s.server->login, "sslkey"))
@@ -132,4 +135,16 @@ bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 	put_string(t->result, "profile", s.server->profile->name);
 	put_string(t->result, "postgresVersion", task_decimal(t, pg_major(s.server->conn)));
 	return true;
+}
+
+bool verb_grant_command(struct task *t, struct admin *a, const void *input)
+{
+	return grant(t, a, input, &(struct buf){ 0 });
+}
+
+bool verb_grant_agent(struct task *t, struct admin *a, const void *input)
+{
+	AUTO_BUF struct buf agent = { 0 };
+
+	return agent_add_guards(t, a, &agent) && grant(t, a, input, &agent);
 }

@@ -28,7 +28,7 @@ enum {
 struct broker {
 	const struct plan *plan;
 	const struct destinations *allowed;
-	struct destination later[2]; /* the endpoint for leases, and their server */
+	struct destination later[3]; /* the endpoint for leases, and their server */
 	size_t later_count;
 	int resolver;
 	bool only_watches;

@@ -24,7 +24,7 @@ struct broker;
  */
 struct broker *broker_new(struct task *t, const struct plan *plan,
 			  const struct destinations *allowed, int resolver) NEVER_NULL;
-/* Allows an address of this machine that was not known at the start. There is room for two. */
+/* Allows an address of this machine that was not known at the start. There is room for three. */
 void broker_allow(struct broker *b, struct destination destination);
 /* Whether the command has reached its sandbox's server, or may have done so unseen. */
 bool broker_was_connected(const struct broker *b);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipc/args/agent.h"
 #include "ipc/args/exec.h"
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
@@ -76,6 +77,9 @@ bool destinations_read(struct task *t, const struct buf *guards, struct destinat
 				  "The command cannot reach its server's address, %s, unless it "
 				  "is allowed `any` network.",
 				  at + 1);
+		else if (at[0] == GUARD_AGENT && at[1] == AGENT_HOST &&
+			 !read_list(t, d, "the agent's profile", at + 2))
+			return false;
 	}
 	for (char *const *given = launch_limits.allowed_network; given && *given; given++)
 		if (!read_list(t, d, "--allow-network", *given))
