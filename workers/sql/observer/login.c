@@ -241,28 +241,42 @@ static bool set_encoding(struct task *t, PGconn *conn, const char *wanted)
 	       pg_command(t, conn, "SET client_encoding = %s", pg_literal(t, conn, wanted));
 }
 
-/*
- * A server that trusts this process must not let in whoever finds our port. The trial leaves out
- * the client's settings, with which a superuser's session would load a library as it starts.
- */
-static bool is_unchecked(struct task *t, const struct observer *o, struct pg_options options)
+/* A server that trusts this process must not let in whoever finds our port. */
+static PGconn *connect_by_password(struct task *t, const struct pg_options *options)
 {
-	if (is_copys_login(&o->options, &options))
-		return false;
-	pg_option_set(&options, "options", pg_option(&o->options, "options"));
-	PGconn *conn = connect_to_server(t, &options);
-	const bool unchecked = conn && !PQconnectionUsedPassword(conn);
+	PGconn *conn = connect_to_server(t, options);
 
+	if (!conn || PQconnectionUsedPassword(conn))
+		return conn;
 	PQfinish(conn);
-	return unchecked;
+	return NULL;
+}
+
+/*
+ * Any login but the copy's is first tried without the client's settings, with which a superuser's
+ * session would load a library as it starts. Returns NULL with no error if no password was checked.
+ */
+static PGconn *connect_as_other(struct task *t, const struct observer *o,
+				const struct pg_options *options)
+{
+	struct pg_options bare = *options;
+
+	pg_option_set(&bare, "options", pg_option(&o->options, "options"));
+	PGconn *trial = connect_by_password(t, &bare);
+
+	if (!trial)
+		return NULL;
+	PQfinish(trial);
+	return connect_by_password(t, options);
 }
 
 static bool log_in(struct task *t, struct connection *c, const struct startup *s)
 {
-	if (is_unchecked(t, c->observer, s->options))
+	c->conn = is_copys_login(&c->observer->options, &s->options)
+			  ? connect_to_server(t, &s->options)
+			  : connect_as_other(t, c->observer, &s->options);
+	if (!c->conn && t->error.code == E_NONE)
 		return refuse(c, INVALID_PASSWORD, "password authentication failed");
-	if (t->error.code == E_NONE)
-		c->conn = connect_to_server(t, &s->options);
 	if (c->conn && set_encoding(t, c->conn, s->encoding))
 		return true;
 	const char *from_server = strstr(t->error.message, ":  "), *sqlstate = t->error.sqlstate;
