@@ -43,6 +43,7 @@ def both(brief, db, tool, **arguments):
     return short.get("result", short), full.get("result", full)
 
 
+@pytest.mark.slow
 def test_a_session_takes_two_fifths_of_the_bytes(brief, mcp, tmp_path):
     short, full = (agent_session.replies(server, tmp_path / "repo") for server in (brief, mcp))
     assert agent_session.size(short) <= 0.4 * agent_session.size(full)
@@ -87,7 +88,7 @@ def test_descriptions_and_diffs_say_each_thing_once(brief, db):
               ALTER TABLE t ADD CHECK (n > 0) NOT VALID, ENABLE ROW LEVEL SECURITY""")
     table, _ = both(brief, db, "describe_table", table="t")
     assert table["rowSecurity"]
-    assert [c.get("validated") for c in table["constraints"]] == [False, None]
+    assert [c["name"] for c in table["constraints"] if "validated" in c] == ["t_n_check"]
     schema, full = both(brief, db, "describe_schema")
     assert "views" not in schema and schema["relations"] == full["tables"] + full["views"]
     assert both(brief, db, "describe_schema", maxBytes=1024)[0]["truncated"]
