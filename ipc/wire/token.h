@@ -12,7 +12,8 @@
 #define TOKEN_PREFIX "pgsbt_"
 
 enum {
-	TOKEN_NAME_SIZE = 64
+	TOKEN_NAME_SIZE = 64,
+	TOKEN_GROUPS_SIZE = 128,
 };
 
 struct sha256 token_proof(const char *token, size_t len);

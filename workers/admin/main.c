@@ -17,6 +17,8 @@
 #include "policy/enforce/policy.h"
 #include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cleanup/reclaim.h"
+#include "workers/admin/core/admission.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/pool/cluster_pool.h"
 #include "workers/admin/pool/pool.h"
@@ -124,9 +126,10 @@ static bool serve_request(struct admin *a)
 		frame_reply_not_run(a->front);
 		return true;
 	}
+	const struct params *params = handlers[request.verb].params;
 	/* An error in the configuration is the answer to every request. */
-	const void *args = task_inherit(&t, a->scope)
-				   ? params_decode(&t, handlers[request.verb].params, request.body)
+	const void *args = task_inherit(&t, a->scope) && admission_check(&t, a, &request, params)
+				   ? params_decode(&t, params, request.body)
 				   : NULL;
 
 	a->blob = &request.blob;
@@ -136,12 +139,14 @@ static bool serve_request(struct admin *a)
 	a->urgent |= request.verb == VERB_DELETE;
 	if (args && !handlers[request.verb].run(&t, a, args))
 		profiles_explain_error(&t, a, get_string(request.body, "postgresVersion"));
-	if (lock_table_is_cause(&t))
+	if (args && lock_table_is_cause(&t))
 		lock_table_explain_error(&t, a);
-	sandbox_explain_error(&t, a, &request);
+	if (args) /* a caller who was refused learns nothing of the sandbox */
+		sandbox_explain_error(&t, a, &request);
 	server_explain_error(&t, a);
 	if (t.error.code != E_NONE && getenv(LEASE_VARIABLE))
 		explain_nested(&t);
+	identity_assume(NULL);
 	frame_reply(a->front, &t, &a->reply_blob);
 	buf_free(&a->reply_blob);
 	a->blob = NULL;

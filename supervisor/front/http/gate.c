@@ -1,13 +1,15 @@
 #include "supervisor/front/http/gate.h"
 
-#include <openssl/crypto.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "ipc/base/address.h"
-#include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
+#include "ipc/base/timeouts.h"
+#include "supervisor/front/client/link.h"
 
 #define BEARER "Bearer "
+#define IDENTIFY_TIMEOUT_MS SERVER_STATUS_TIMEOUT_MS
 
 static bool is_local(const struct authority *authority)
 {
@@ -74,17 +76,66 @@ enum origin gate_judge_origin(const struct gate *gate, const char *origin)
 		       : ORIGIN_FOREIGN;
 }
 
-/* Digests are compared, so that timing does not reveal even the token's length. */
-bool gate_admits_bearer(const struct gate *gate, const char *authorization)
+/*
+ * Asks who has the current caller's proof. The worker is kept for this alone, and only reads one
+ * small file, so the main thread can wait for it. Sets *stale if a new worker should be asked.
+ */
+static const json_object *ask_worker(struct task *t, bool *stale)
 {
+	static struct link link = { .worker.channel = -1 };
+	AUTO_FRAME struct frame reply = { 0 };
+
+	if (link.worker.channel >= 0 && fd_readable(link.worker.channel, 0))
+		link_close(&link); /* it died while it was idle */
+	if (link.worker.channel < 0 && !link_open(t, ROLE_ADMIN, &link))
+		return NULL;
+	link_send(&link, &(struct frame){ .verb = VERB_IDENTIFY });
+	const bool read = link_wait(&link, -1, now_ms() + IDENTIFY_TIMEOUT_MS) == WAIT_READY &&
+			  link_read(&link, &reply);
+
+	*stale = read && reply.verb == VERB_NOT_RUN;
+	if (!*stale)
+		return link_take_reply(t, &link, read ? &reply : NULL, NULL);
+	link_close(&link);
+	return NULL;
+}
+
+static enum bearer identify_named(struct caller *caller)
+{
+	AUTO_TASK struct task t = task_new();
+	bool stale = false;
+
+	caller_become(caller);
+	const json_object *who = ask_worker(&t, &stale);
+
+	if (stale)
+		who = ask_worker(&t, &stale);
+	caller_become(NULL);
+	if (!get_string(who, "name"))
+		return t.error.code == E_INVALID_TOKEN ? BEARER_REFUSED : BEARER_UNCHECKED;
+	snprintf(caller->name, sizeof(caller->name), "%s", get_string(who, "name"));
+	if (get_string(who, "groups"))
+		snprintf(caller->groups, sizeof(caller->groups), ",%s,", get_string(who, "groups"));
+	return BEARER_ADMITTED;
+}
+
+/* Digests are compared, so that timing does not reveal even the token's length. */
+enum bearer gate_identify(const struct gate *gate, const char *authorization, struct caller *caller)
+{
+	*caller = (struct caller){ 0 };
 	if (!authorization || strncasecmp(authorization, BEARER, strlen(BEARER)) != 0)
-		return false;
+		return BEARER_REFUSED;
 	const char *token = authorization + strlen(BEARER);
 
 	token += strspn(token, " ");
-	const struct sha256 digest = sha256_of(token, strcspn(token, WHITESPACE));
+	const size_t len = strcspn(token, WHITESPACE);
 
-	return strlen(gate->token_digest) + 1 == sizeof(digest.hex) &&
-	       CRYPTO_memcmp(digest.hex, gate->token_digest, sizeof(digest.hex)) == 0 &&
-	       text_blank(token + strcspn(token, WHITESPACE));
+	if (!text_blank(token + len))
+		return BEARER_REFUSED;
+	caller->proof = token_proof(token, len);
+	const struct sha256 digest = token_digest(caller->proof.hex);
+
+	if (token_digests_match(&gate->token_digest, &digest))
+		return BEARER_ADMITTED;
+	return text_starts(token, TOKEN_PREFIX) ? identify_named(caller) : BEARER_REFUSED;
 }

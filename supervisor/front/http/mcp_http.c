@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "supervisor/front/call/caller.h"
 #include "supervisor/front/call/nonce.h"
 #include "supervisor/front/mcp/dispatch.h"
 
@@ -14,7 +15,8 @@
 #define VERSION_HEADER "MCP-Protocol-Version"
 
 enum {
-	MAX_SESSIONS = 4096
+	MAX_SESSIONS = 4096,
+	FAIR_SHARE = 64, /* a caller with more sessions than this makes room from its own */
 };
 
 /* What `initialize` agreed with a client. Only the main thread uses sessions. */
@@ -22,6 +24,7 @@ struct session {
 	struct nonce id;
 	struct mcp_peer peer; /* its number is 0 in a free slot */
 	uint64_t last_use;
+	char caller[TOKEN_NAME_SIZE]; /* for whom alone it exists */
 };
 
 static atomic_bool stopping;
@@ -36,16 +39,29 @@ static struct mcp_peer sessions_new_peer(void)
 	return (struct mcp_peer){ .number = ++sessions.clock };
 }
 
+static bool is_callers(const struct session *s)
+{
+	return s->peer.number != 0 && text_equal(s->caller, caller_current()->name);
+}
+
 /* Opens a session. If the table is full, the least recently used session is forgotten. */
 static struct session *sessions_open(void)
 {
-	struct session *oldest = sessions.slots;
+	struct session *oldest = sessions.slots, *oldest_own = NULL;
+	size_t own = 0;
 
-	for (size_t i = 0; i < sessions.used; i++)
-		if (sessions.slots[i].last_use < oldest->last_use)
-			oldest = &sessions.slots[i];
+	for (struct session *s = sessions.slots; s < sessions.slots + sessions.used; s++) {
+		if (s->last_use < oldest->last_use)
+			oldest = s;
+		if (is_callers(s) && (!oldest_own || s->last_use < oldest_own->last_use))
+			oldest_own = s;
+		own += is_callers(s);
+	}
+	if (oldest_own && own > FAIR_SHARE && oldest->last_use > 0)
+		oldest = oldest_own;
 	if (sessions.used < MAX_SESSIONS && (sessions.used == 0 || oldest->last_use > 0))
 		oldest = &sessions.slots[sessions.used++];
+	memcpy(oldest->caller, caller_current()->name, sizeof(oldest->caller));
 	oldest->id = nonce_new();
 	oldest->peer = sessions_new_peer();
 	oldest->last_use = sessions.clock;
@@ -55,7 +71,7 @@ static struct session *sessions_open(void)
 static struct session *sessions_find(const char *id)
 {
 	for (struct session *s = sessions.slots; s < sessions.slots + sessions.used; s++) {
-		if (s->peer.number != 0 && nonce_is(&s->id, id)) {
+		if (is_callers(s) && nonce_is(&s->id, id)) {
 			s->last_use = ++sessions.clock;
 			return s;
 		}

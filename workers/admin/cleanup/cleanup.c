@@ -4,6 +4,7 @@
 #include "ipc/base/timeouts.h"
 #include "workers/admin/cleanup/clusters.h"
 #include "workers/admin/cleanup/queries.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/holds.h"
 #include "workers/admin/metadata/metadata.h"
@@ -110,12 +111,15 @@ static bool clean_server(struct task *t, struct server *server, void *context)
 	return rows != NULL;
 }
 
-/* Cleans a server for cleanup_expired, which alone also trims the pool and removes stale files. */
+/*
+ * Cleans a server for cleanup_expired. That alone also trims the pool and removes stale files, and
+ * only for the operator.
+ */
 static bool clean_thoroughly(struct task *t, struct server *server, void *context)
 {
 	struct cleanup *cleanup = context;
 
-	if (cleanup->args->dry_run)
+	if (cleanup->args->dry_run || identity_name())
 		return clean_server(t, server, context);
 	/* Spares have no owner and no labels, so a filter leaves them out. */
 	if (!cleanup->args->owner && !cleanup->args->labels.object) {
@@ -139,9 +143,12 @@ void cleanup_automatic(struct task *t, struct admin *a, struct server *server)
 	const struct cleanup_args all = { .dry_run = false };
 	struct cleanup cleanup = { a, &all, now_ms() + CLEANUP_IN_PASSING_MS, task_array(t),
 				   task_array(t) };
+	const struct identity *caller = identity_assume(NULL); /* it is the operator's setting */
 
-	if (!clean_server(&aside, server, &cleanup) || json_count(cleanup.failures) > 0)
+	if ((!clean_server(&aside, server, &cleanup) || json_count(cleanup.failures) > 0) &&
+	    !caller->name)
 		task_warn(t, "Automatic cleanup met a failure; cleanup_expired will say which.");
+	identity_assume(caller);
 }
 
 static void put_remaining(struct task *t, struct admin *a, const struct profile *cleaned)

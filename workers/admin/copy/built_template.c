@@ -12,6 +12,7 @@
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/launch_limits.h"
 #include "workers/admin/copy/template_list.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/template_uses.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/placement/placement.h"
@@ -70,7 +71,7 @@ static bool evict(struct task *t, struct admin *a, struct server *server, const 
 {
 	struct template_files files = { &a->state, server->profile->name,
 					template_id_name(t, newest) };
-	const json_object *ids = template_files_names(t, &a->state, files.profile);
+	const json_object *ids = template_files_names(t, &files);
 	struct build *builds = task_alloc(t, json_count(ids) + 1, sizeof(*builds));
 	json_object *metadata = NULL;
 	size_t count = 0;
@@ -113,12 +114,12 @@ static bool evict(struct task *t, struct admin *a, struct server *server, const 
 /* A build that saved nothing has left its lock file. */
 static void forget_failed_builds(struct task *t, const struct admin *a, const char *profile)
 {
+	struct template_files files = { &a->state, profile };
 	const json_object *ids =
-		state_list(t, &a->state, template_files_lock_folder(t, profile), ".build");
+		state_list(t, &a->state, template_files_lock_folder(t, &files), ".build");
 
 	for (size_t i = 0; i < json_count(ids); i++) {
-		const struct template_files files = { &a->state, profile, json_string_at(ids, i) };
-
+		files.name = json_string_at(ids, i);
 		if (template_id_is_built(files.name) && !template_files_has_dump(t, &files))
 			template_uses_forget(t, &files);
 	}
@@ -189,7 +190,10 @@ static bool lock_in(struct task *t, struct admin *a, const struct profile *profi
 	if (!server || !check_not_saved(t, &files))
 		return false;
 	files.name = built_template_id(t, server, files.name, &key);
-	if (!use_if_there(t, &job, &files, args->repo_path, &use))
+	const struct template_files built =
+		template_files_to_read(t, &a->state, profile->name, files.name);
+
+	if (!use_if_there(t, &job, &built, args->repo_path, &use))
 		return false;
 	if (use < 0) {
 		server_release_all(a, true); /* whoever builds it may need the connection */
@@ -279,13 +283,20 @@ bool verb_find_template(struct task *t, struct admin *a, const void *input)
 	if (!name || !profiles_for(t, a, &args->selector, &profiles))
 		return false;
 	for (size_t i = 0; i < profiles.count; i++) {
-		const struct template_files files = { &a->state, profiles.items[i]->name, name };
+		const char *profile = profiles.items[i]->name;
+		const struct template_files files =
+			template_files_to_read(t, &a->state, profile, name);
+		const struct template_files own = { &a->state, profile, name, false };
+		const struct template_files shared = { &a->state, profile, name, true };
+		/* A token's builds hide a template that the operator saved under their name. */
+		const bool hidden = files.shared && json_count(template_files_builds(t, &own)) > 0;
 
-		if (template_files_has_dump(t, &files))
+		if (!hidden && template_files_has_dump(t, &files))
 			return !template_id_is_built(name) ||
 			       (use_if_there(t, &job, &files, NULL, &use) &&
 				(use < 0 || pass_to_front(t, a, use)));
-		if (!describe_builds(t, args, files, builds, users))
+		if ((identity_name() && !describe_builds(t, args, shared, builds, users)) ||
+		    !describe_builds(t, args, own, builds, users))
 			return false;
 	}
 	put(t->result, "builds", json_object_get(builds));

@@ -25,7 +25,7 @@ static bool build_cache(struct task *t, const struct job *job, struct server *se
 	const struct dedicated *model =
 		key.is_cluster ? dedicated_plan(&build, server, &own) : NULL;
 	const bool built =
-		cache_retire(&build, server, template->name,
+		cache_retire(&build, server, key.name,
 			     key.is_cluster ? CACHES_OF_CLUSTERS : CACHES_OF_DATABASES) &&
 		(key.is_cluster
 			 ? model && cluster_cache_scratch(&build, job, model, key.name, &fresh) &&
@@ -77,9 +77,9 @@ bool template_open(struct task *t, const struct job *job, const struct sandbox *
 		   const char *name, struct template *template)
 {
 	struct server *server = into->server;
-	const struct template_files files = { server->state, server->profile->name,
-					      template_id_check(t, name) };
-	struct cache_key key = { files.name, .is_cluster = into->dedicated != NULL };
+	const struct template_files files = template_files_to_read(
+		t, server->state, server->profile->name, template_id_check(t, name));
+	struct cache_key key = { .is_cluster = into->dedicated != NULL };
 	AUTO_FD int lock = -1;
 
 	*template = (struct template){ files.name, .archive = { .keep_grants = true },
@@ -88,6 +88,7 @@ bool template_open(struct task *t, const struct job *job, const struct sandbox *
 	    !template_files_lock(t, job, &files, "files", &lock) ||
 	    !template_files_open(t, &files, &template->metadata, &template->archive.fd, &key.stamp))
 		return false;
+	key.name = template_files_cache_name(t, &files);
 	template->archive.source_major =
 		config_parse_major(get_string(template->metadata, "postgresVersion"));
 	template->archive.lacks_public = get_bool(template->metadata, "lacksPublic");
@@ -108,7 +109,7 @@ bool template_open(struct task *t, const struct job *job, const struct sandbox *
 	    !cache_find(t, server, key, &template->cache, template->skipped))
 		return false;
 	close_at(&lock);
-	cache_drop_retired(t, server, files.name);
+	cache_drop_retired(t, server, key.name);
 	return true;
 }
 
@@ -182,8 +183,8 @@ static const struct sandbox_spec *spec_for(struct task *t, const struct admin *a
 					   const struct copy_args *args)
 {
 	AUTO_TASK struct task probe = task_new();
-	const struct template_files files = { &a->state, profile->name,
-					      template_id_check(&probe, args->template_name) };
+	const struct template_files files = template_files_to_read(
+		t, &a->state, profile->name, template_id_check(&probe, args->template_name));
 	struct sandbox_spec *spec = task_alloc(t, 1, sizeof(*spec));
 	json_object *metadata = NULL;
 

@@ -3,6 +3,7 @@
 #include "ipc/args/copy.h"
 #include "ipc/args/template.h"
 #include "ipc/base/timeouts.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/template_uses.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/pool/cache.h"
@@ -33,27 +34,37 @@ static bool spans_profiles(const struct admin *a, const struct target *target)
 	return profiles_is_auto(a, target) && !target->postgres_version;
 }
 
-static bool list_template_files(struct task *t, const struct admin *a,
-				const struct profile *profile, json_object *list)
+/* Lists one folder. Of the operator's, a token is shown those that its own do not hide. */
+static bool list_folder(struct task *t, struct template_files files, json_object *list)
 {
-	const json_object *names = template_files_names(t, &a->state, profile->name);
+	const json_object *names = template_files_names(t, &files);
 
-	if (!names)
-		return false;
 	for (size_t i = 0; i < json_count(names); i++) {
 		AUTO_TASK struct task one = task_new();
 		json_object *metadata = NULL;
 
-		if (!template_files_read(&one,
-					 &(struct template_files){ &a->state, profile->name,
-								   json_string_at(names, i) },
-					 &metadata))
-			task_warn(t, "Template %s is left out: %s", json_string_at(names, i),
-				  one.error.message);
-		else if (metadata)
-			push(list, template_shown(metadata));
+		files.name = json_string_at(names, i);
+		if (files.shared &&
+		    !template_files_to_read(&one, files.state, files.profile, files.name).shared)
+			continue;
+		if (!template_files_read(&one, &files, &metadata))
+			task_warn(t, "Template %s is left out: %s", files.name, one.error.message);
+		if (one.error.code != E_NONE || !metadata)
+			continue;
+		if (files.shared)
+			put_bool(metadata, "shared", true);
+		push(list, template_shown(metadata));
 	}
-	return true;
+	return names != NULL;
+}
+
+static bool list_template_files(struct task *t, const struct admin *a,
+				const struct profile *profile, json_object *list)
+{
+	const struct template_files own = { &a->state, profile->name };
+	const struct template_files shared = { &a->state, profile->name, .shared = true };
+
+	return list_folder(t, own, list) && (!identity_name() || list_folder(t, shared, list));
 }
 
 bool verb_list_templates(struct task *t, struct admin *a, const void *input)
@@ -73,6 +84,12 @@ bool verb_list_templates(struct task *t, struct admin *a, const void *input)
 	return true;
 }
 
+/* Returns whether the folder has a template of that name, or a build under it. */
+static bool has_template(struct task *t, const struct template_files *files)
+{
+	return template_files_has_dump(t, files) || json_count(template_files_builds(t, files)) > 0;
+}
+
 /* Returns the one profile that has the template, or the default profile if none has. */
 static const struct profile *find_holder(struct task *t, struct admin *a, const char *name)
 {
@@ -83,8 +100,7 @@ static const struct profile *find_holder(struct task *t, struct admin *a, const 
 	for (size_t i = 0; i < known.count; i++) {
 		const struct template_files files = { &a->state, known.items[i]->name, name };
 
-		if (!template_files_has_dump(t, &files) &&
-		    json_count(template_files_builds(t, &files)) == 0)
+		if (!has_template(t, &files))
 			continue;
 		if (holder) {
 			task_set_error(t, E_AMBIGUOUS_SELECTOR,
@@ -102,16 +118,18 @@ bool template_remove(struct task *t, struct admin *a, struct server *server, con
 {
 	const struct job job = job_new(a, TEMPLATE_DELETE_WAIT_S);
 	const struct template_files files = { &a->state, server->profile->name, id };
+	const char *cache = template_files_cache_name(t, &files);
 	bool existed = false;
 	AUTO_FD int lock = -1;
 
 	if (!template_files_lock(t, &job, &files, "files", &lock) ||
-	    !cache_retire(t, server, id, CACHES_ALL) || !template_files_remove(t, &files, &existed))
+	    !cache_retire(t, server, cache, CACHES_ALL) ||
+	    !template_files_remove(t, &files, &existed))
 		return false;
 	close_at(&lock);
 	if (template_id_is_built(id))
 		template_uses_forget(t, &files);
-	cache_drop_retired(t, server, id);
+	cache_drop_retired(t, server, cache);
 	*removed |= existed;
 	return true;
 }
@@ -140,6 +158,10 @@ bool verb_delete_template(struct task *t, struct admin *a, const void *input)
 	for (size_t i = 0; i < json_count(ids); i++)
 		if (!template_remove(t, a, server, json_string_at(ids, i), &removed))
 			return false;
+	if (!removed && identity_name() &&
+	    has_template(t, &(struct template_files){ &a->state, profile->name, name, true }))
+		return fail(t, E_PERMISSION_DENIED, "template \"%s\" is the operator's", name) ||
+		       with_hint(t, "A named token can copy it, but delete only its own.");
 	put_string(t->result, "profile", profile->name);
 	template_id_put(t, t->result, name);
 	put_bool(t->result, "deleted", removed);

@@ -64,7 +64,8 @@ static bool keep_as_cache(struct task *t, const struct new_sandbox *fresh,
 	const char *stamp = NULL;
 	int dump = -1;
 
-	if (cache_retire(&aside, fresh->sandbox.server, files->name, CACHES_ALL) &&
+	if (cache_retire(&aside, fresh->sandbox.server, template_files_cache_name(t, files),
+			 CACHES_ALL) &&
 	    template_files_open(&aside, files, &stored, &dump, &stamp) &&
 	    cache_freeze(&aside, fresh, stamp))
 		return true;
@@ -114,7 +115,8 @@ static bool save(struct task *t, const struct job *job, struct new_sandbox *fres
 	struct archive archive;
 	AUTO_FD int lock = -1;
 
-	if (!extensions || !copy_and_dump(t, job, fresh, source, files->name, &archive) ||
+	if (!extensions ||
+	    !copy_and_dump(t, job, fresh, source, template_files_cache_name(t, files), &archive) ||
 	    !(metadata = describe(t, source, files, args, &archive)))
 		return false;
 	create_put_skipped(t, fresh);
@@ -147,7 +149,7 @@ static bool save_as(struct task *t, struct admin *a, const struct sandbox *sourc
 
 	create_release(t, &fresh, cached);
 	if (saved)
-		cache_drop_retired(t, source->server, id);
+		cache_drop_retired(t, source->server, template_files_cache_name(t, &files));
 	return saved;
 }
 

@@ -1,4 +1,4 @@
-/* The bearer token of `serve`. The front is told only its digest. */
+/* The operator's bearer token for `serve`. The front is told only its digest. */
 #include "workers/admin/core/admin.h"
 
 #include <errno.h>
@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "ipc/base/sha256.h"
 #include "ipc/base/state_layout.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
+#include "ipc/wire/token.h"
 #include "workers/admin/core/verbs.h"
 
 enum {
@@ -50,7 +50,8 @@ static bool put_digest(struct task *t, const char *text, const char *place)
 			  "The token in %s is short enough to guess; make one with `openssl rand "
 			  "-hex 32`.",
 			  place);
-	const struct sha256 digest = sha256_of(token, len);
+	const struct sha256 proof = token_proof(token, len);
+	const struct sha256 digest = token_digest(proof.hex);
 
 	put_string(t->result, "digest", digest.hex);
 	put_string(t->result, "place", place);
@@ -77,6 +78,8 @@ bool verb_token_digest(struct task *t, struct admin *a, const void *args)
 	(void)args;
 	if (!launch_limits.over_http)
 		return fail(t, E_CANNOT_SERVE, "only `pgsandbox serve` has a token");
+	if (launch_limits.token_digest.hex[0])
+		return fail(t, E_CANNOT_SERVE, "the server has its token already");
 	if (a->token.value)
 		return put_digest(t, secret_reveal(a->token.value), a->token.variable);
 	return state_ensure_secret(t, &a->state, STATE_TOKEN, "pgsb_") && put_stored(t, &a->state);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ipc/base/text.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/metadata/holds.h"
 #include "workers/admin/metadata/queries.h"
 
@@ -26,16 +27,42 @@ struct kept_plans {
 	int64_t table_bytes; /* of pgsandbox_databases, when last planned */
 };
 
-static const char *in_schema(struct task *t, const struct server *server, const char *sql)
+static const char *replace(struct task *t, const char *sql, const char *mark, const char *with)
 {
 	AUTO_BUF struct buf text = { 0 };
 
-	for (const char *mark; (mark = strstr(sql, ":meta.")); sql = mark + strlen(":meta")) {
-		buf_add(&text, sql, (size_t)(mark - sql));
-		buf_add_str(&text, server->schema);
+	for (const char *at; (at = strstr(sql, mark)); sql = at + strlen(mark)) {
+		buf_add(&text, sql, (size_t)(at - sql));
+		buf_add_str(&text, with);
 	}
 	buf_add_str(&text, sql);
 	return task_strdup(t, buf_str(&text));
+}
+
+static const char *in_schema(struct task *t, const struct server *server, const char *sql)
+{
+	return replace(t, sql, ":meta.", task_printf(t, "%s.", server->schema));
+}
+
+/* Turns the marks :visible and :caller into further parameters, and adds their values. */
+static const char *bind_caller(struct task *t, const char *sql, struct pg_params *params)
+{
+	const bool filters = strstr(sql, ":visible") != NULL;
+
+	if (!filters && !strstr(sql, ":caller"))
+		return sql;
+	const int count = params->count;
+	const char **values = task_alloc(t, (size_t)count + 2, sizeof(*values));
+	const char *filter = task_printf(
+		t, "(:caller IS NULL OR caller = :caller OR database_id = $%d::text)", count + 2);
+
+	for (int i = 0; i < count; i++)
+		values[i] = params->values[i];
+	values[count] = identity_name();
+	values[count + 1] = identity_current()->granted;
+	*params = (struct pg_params){ count + 1 + filters, values };
+	return replace(t, replace(t, sql, ":visible", filter), ":caller",
+		       task_printf(t, "$%d::text", count + 1));
 }
 
 /* Finds or adds the query's entry. Returns NULL if the table of plans is full. */
@@ -69,6 +96,7 @@ PGresult *metadata_query(struct task *t, const struct server *server, const char
 {
 	if (server->shared)
 		return metadata_query(t, server->shared, sql, params);
+	sql = bind_caller(t, sql, &params);
 	struct kept_plan *plan = params.count > 0 ? plan_of(server, sql) : NULL;
 
 	if (plan && plan->used)
@@ -85,7 +113,7 @@ PGresult *metadata_query(struct task *t, const struct server *server, const char
 const char *metadata_call(struct task *t, const struct server *server, const char *sql,
 			  struct pg_params params)
 {
-	struct kept_plan *plan = plan_of(server, sql);
+	struct kept_plan *plan = plan_of(server, bind_caller(t, sql, &params));
 	AUTO_BUF struct buf values = { 0 };
 
 	if (!plan || !prepare(t, server, plan))

@@ -15,6 +15,10 @@ bool metadata_is_usable(const struct server *server);
 /*
  * Runs a query as pg_query() does, with ":meta." in `sql` standing for the tables' schema. A query
  * that is used again becomes a prepared statement. It never goes to a dedicated cluster.
+ *
+ * ":caller" is the name of the caller's token, or NULL for the operator. ":visible" is the
+ * condition that the caller may know of a row of pgsandbox_databases. Every query that finds or
+ * lists sandboxes for a caller must have it.
  */
 MUST_USE PGresult *metadata_query(struct task *t, const struct server *server, const char *sql,
 				  struct pg_params params);

@@ -96,10 +96,10 @@ static const PGresult *send_claim(struct task *t, const struct new_sandbox *fres
 	struct server *server = fresh->sandbox.server;
 	const struct profile *profile = fresh->profile;
 	const struct sandbox_spec *spec = fresh->spec;
-	const bool has_quota = quota_applies(profile, spec->owner);
+	const struct optional_int quota = quota_of(profile, spec->owner);
 	json_object *installed = ready ? create_installed(t, fresh) : task_array(t);
 	/* The quota locks must precede the claim. */
-	const char *owner_lock = has_quota ? metadata_call(t, server, sql_lock_owner,
+	const char *owner_lock = quota.set ? metadata_call(t, server, sql_lock_owner,
 							   PG_PARAMS(profile->name, spec->owner))
 					   : "";
 	const char *profile_lock = profile->max_active.set
@@ -112,8 +112,7 @@ static const PGresult *send_claim(struct task *t, const struct new_sandbox *fres
 			  names_stem(t, profile->database_prefix, spec->name_hint), spec->owner,
 			  spec->name_hint,
 			  spec->labels.object ? json_text(spec->labels.object) : "{}",
-			  fresh->minutes, json_text(installed),
-			  has_quota ? limit_text(t, profile->max_active_per_owner) : NULL,
+			  fresh->minutes, json_text(installed), limit_text(t, quota),
 			  random_uuid(t), json_text(create_event_details(t, fresh, installed)),
 			  limit_text(t, profile->max_active)));
 

@@ -4,6 +4,7 @@
 #include "ipc/args/admin.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/sandbox/sandbox.h"
 #include "workers/admin/server/lock_table.h"
@@ -38,10 +39,25 @@ static const char *deletion_key(struct task *t, const struct selector *selector)
 	return key[strspn(key, "abcdefghijklmnopqrstuvwxyz_-." DIGITS)] ? NULL : key;
 }
 
+/* Returns whether the sandbox is among the holders that the caller can see. */
+static bool may_evict(struct task *t, struct admin *a, const struct selector *selector)
+{
+	const json_object *holders = lock_table_holders(t, a, NULL);
+	const char *id = sandbox_key(t, selector->database_id, true),
+		   *name = sandbox_key(t, selector->database_name, false);
+
+	for (size_t i = 0; i < json_count(holders); i++)
+		if (id ? text_equal(get_string(json_at(holders, i), "databaseId"), id)
+		       : text_equal(get_string(json_at(holders, i), "databaseName"), name))
+			return true;
+	return false;
+}
+
 /* Ends the sandbox's sessions if it is among the holders, and says whether there will be room. */
 static bool evict(struct task *t, struct admin *a, const struct selector *selector)
 {
-	const char *key = deletion_key(t, selector);
+	const char *key =
+		!identity_name() || may_evict(t, a, selector) ? deletion_key(t, selector) : NULL;
 	const json_object *holders = key ? lock_table_holders(t, a, key) : NULL;
 
 	/* The report also covers other processes' deletions, which make room too. */

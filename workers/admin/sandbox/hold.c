@@ -36,6 +36,8 @@ bool verb_hold(struct task *t, struct admin *a, const void *input)
 
 	if (!server)
 		return fail(t, E_CONNECTION_FAILED, "the sandbox's cluster is stopped");
+	if (!sandbox_check_visible(t, a, &args->selector))
+		return false;
 	return args->release ? holds_release(t, server, args->selector.database_id,
 					     args->hold.value, false)
 			     : holds_renew(t, server, args->selector.database_id, args->hold.value);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ipc/base/text.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/dedicated/connect.h"
 #include "workers/admin/dedicated/life.h"
 #include "workers/admin/metadata/metadata.h"
@@ -20,11 +21,16 @@ bool new_cluster_reserve(struct task *t, const struct sandbox *s)
 
 	if (!row || pg_int(row, 0, "count") < limit)
 		return row != NULL;
-	task_set_error(t, E_DEDICATED_UNAVAILABLE,
-		       "profile %s has %" PRId64 " dedicated sandboxes, of which %" PRId64
-		       " have expired; the limit is %" PRId64,
-		       s->server->profile->name, pg_int(row, 0, "count"), pg_int(row, 0, "expired"),
-		       limit);
+	if (identity_name()) /* which is told nothing of others' sandboxes */
+		task_set_error(t, E_DEDICATED_UNAVAILABLE,
+			       "profile %s has no room for another dedicated sandbox",
+			       s->server->profile->name);
+	else
+		task_set_error(t, E_DEDICATED_UNAVAILABLE,
+			       "profile %s has %" PRId64 " dedicated sandboxes, of which %" PRId64
+			       " have expired; the limit is %" PRId64,
+			       s->server->profile->name, pg_int(row, 0, "count"),
+			       pg_int(row, 0, "expired"), limit);
 	return with_hint(t, "Call delete_database or cleanup_expired, or have "
 			    "PGSANDBOX_MAX_DEDICATED raised.");
 }

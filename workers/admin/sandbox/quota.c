@@ -4,6 +4,7 @@
 
 #include "ipc/args/admin.h"
 #include "ipc/base/text.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/sandbox/queries.h"
@@ -21,26 +22,34 @@ const char *quota_ttl_minutes(struct task *t, const struct profile *profile,
 	return NULL;
 }
 
-bool quota_applies(const struct profile *profile, const char *owner)
+struct optional_int quota_of(const struct profile *profile, const char *owner)
 {
-	return profile->max_active_per_owner.set && !text_blank(owner);
+	const struct optional_int token = identity_current()->quota;
+	const struct optional_int usual = profile->max_active_per_owner;
+
+	if (text_blank(owner))
+		return (struct optional_int){ false };
+	return token.set && (!usual.set || token.value < usual.value) ? token : usual;
 }
 
 static bool check_quota(struct task *t, const struct sandbox *s)
 {
 	const struct profile *profile = s->server->profile;
+	const struct optional_int quota = quota_of(profile, s->owner);
 
-	if (!quota_applies(profile, s->owner))
+	if (!quota.set)
 		return true;
 	const PGresult *rows = metadata_query(t, s->server, sql_count_active,
 					      PG_PARAMS(profile->name, s->owner, s->id));
+	const char *limiter = profile->max_active_per_owner.set &&
+					      profile->max_active_per_owner.value == quota.value
+				      ? task_printf(t, "profile %s", profile->name)
+				      : "its token";
 
-	return rows &&
-	       (pg_int(rows, 0, "active") < profile->max_active_per_owner.value ||
-		fail(t, E_QUOTA_EXCEEDED,
-		     "owner \"%s\" has %" PRId64 " unexpired sandboxes; profile %s allows %" PRId64,
-		     s->owner, pg_int(rows, 0, "active"), profile->name,
-		     profile->max_active_per_owner.value));
+	return rows && (pg_int(rows, 0, "active") < quota.value ||
+			fail(t, E_QUOTA_EXCEEDED,
+			     "owner \"%s\" has %" PRId64 " unexpired sandboxes; %s allows %" PRId64,
+			     s->owner, pg_int(rows, 0, "active"), limiter, quota.value));
 }
 
 bool quota_count(struct task *t, const struct sandbox *s, int64_t *active)
@@ -72,7 +81,7 @@ bool quota_reserve(struct task *t, const struct sandbox *s)
 	const struct profile *profile = s->server->profile;
 	int64_t active = 0;
 
-	if (quota_applies(profile, s->owner) &&
+	if (quota_of(profile, s->owner).set &&
 	    !(lock_owner(t, s->server, s->owner) && check_quota(t, s)))
 		return false;
 	return !profile->max_active.set ||

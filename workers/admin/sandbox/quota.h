@@ -10,8 +10,8 @@
 /* Returns the TTL to use, as text for a query. Fails if it is above the profile's maximum. */
 MUST_USE const char *quota_ttl_minutes(struct task *t, const struct profile *profile,
 				       struct optional_int asked);
-/* Whether the profile limits this owner's sandboxes. */
-bool quota_applies(const struct profile *profile, const char *owner);
+/* Returns the owner's quota: the lower of the profile's and that of the caller's token. */
+struct optional_int quota_of(const struct profile *profile, const char *owner);
 /* Counts the active sandboxes of the profile of `s`, apart from `s` itself. */
 MUST_USE bool quota_count(struct task *t, const struct sandbox *s, int64_t *active);
 /* Checks that owner and profile have room for `s`, and keeps it until the transaction ends. */

@@ -6,6 +6,7 @@
 #include "ipc/base/random.h"
 #include "ipc/base/text.h"
 #include "workers/admin/cluster/record.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/dedicated/connect.h"
 #include "workers/admin/dedicated/life.h"
@@ -88,6 +89,7 @@ static bool search_server(struct task *t, struct server *server, struct search *
 	search->found.abandoned = pg_bool(rows, 0, "abandoned");
 	search->found.created_at = task_strdup(t, pg_text(rows, 0, "created_at"));
 	search->found.given_name = pg_text(rows, 0, "sandbox_name");
+	search->found.caller = pg_text(rows, 0, "caller");
 	return true;
 }
 
@@ -201,6 +203,13 @@ bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *se
 
 	search.wanted = text_shown_name(search.id ? search.id : search.name);
 	return run_search(t, a, &selector->target, search, found);
+}
+
+bool sandbox_check_visible(struct task *t, struct admin *a, const struct selector *selector)
+{
+	struct sandbox s;
+
+	return !identity_name() || sandbox_find_any(t, a, selector, &s);
 }
 
 bool sandbox_look_up(struct task *t, struct admin *a, const struct target *target,
@@ -375,7 +384,8 @@ bool verb_check_sandbox(struct task *t, struct admin *a, const void *input)
 		return t->error.code == E_NONE;
 	return check_not_deleted(t, server, selector->database_id, selector->database_name) &&
 	       (!selector->database_id ||
-		check_not_reset(t, server, selector->database_id, args->since_ms));
+		(sandbox_check_visible(t, a, selector) &&
+		 check_not_reset(t, server, selector->database_id, args->since_ms)));
 }
 
 bool sandbox_lock(struct task *t, const struct sandbox *s, bool wait)

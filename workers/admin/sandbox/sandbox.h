@@ -18,6 +18,7 @@ struct sandbox {
 	const char *expires_at;
 	const char *created_at; /* set only by sandbox_find*(), as are the last three flags */
 	const char *given_name; /* of a named sandbox; set only by sandbox_find*() too */
+	const char *caller;	/* the token that made it, or NULL; likewise */
 	const char *stored_password;
 	bool ready;
 	bool expired;
@@ -37,6 +38,9 @@ MUST_USE bool sandbox_find(struct task *t, struct admin *a, const struct selecto
 /* Finds a sandbox as sandbox_find() does, but also one that is half made or half deleted. */
 MUST_USE bool sandbox_find_any(struct task *t, struct admin *a, const struct selector *selector,
 			       struct sandbox *found);
+/* For a verb that uses an id without finding its sandbox: fails if a named token cannot see it. */
+MUST_USE bool sandbox_check_visible(struct task *t, struct admin *a,
+				    const struct selector *selector);
 
 /* Another way to choose a sandbox than by its id or its database's name. */
 struct sandbox_lookup {

@@ -12,6 +12,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
 #include "ipc/wire/launch_limits.h"
+#include "workers/admin/core/identity.h"
 
 json_object *audit_entry(struct task *t, const json_object *write, const char *event)
 {
@@ -23,6 +24,8 @@ json_object *audit_entry(struct task *t, const json_object *write, const char *e
 	for (size_t i = 0; i < COUNT_OF(copied); i++)
 		put(entry, copied[i], json_object_get(get(write, copied[i])));
 	put_bool(entry, "overHttp", launch_limits.over_http);
+	if (identity_name())
+		put_string(entry, "caller", identity_name());
 	return entry;
 }
 

@@ -6,6 +6,7 @@
 #include "ipc/base/random.h"
 #include "ipc/base/state_layout.h"
 #include "ipc/base/text.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/source.h"
 #include "workers/admin/write/audit.h"
 
@@ -104,7 +105,7 @@ struct pending_write *pending_load(struct task *t, const struct state *state, co
 	if (strlen(id) == ID_LEN && strspn(id, DIGITS "abcdef-") == ID_LEN &&
 	    !state_read_json(t, state, file_of(t, id), &record))
 		return NULL;
-	if (!record) {
+	if (!record || !identity_sees(get_string(record, "proposedBy"))) {
 		task_set_error(
 			t, E_WRITE_NOT_FOUND,
 			"no write %.80s is pending: it has run, been discarded or expired, or "
@@ -132,8 +133,11 @@ static bool make_room(struct task *t, const struct state *state)
 
 	for (size_t i = 0; i < json_count(ids); i++) {
 		AUTO_TASK struct task probe = task_new();
+		const struct pending_write *write =
+			pending_load(&probe, state, json_string_at(ids, i));
 
-		live += pending_load(&probe, state, json_string_at(ids, i)) != NULL;
+		/* Each caller has the limit to itself. */
+		live += write && (identity_name() || !get(write->record, "proposedBy"));
 	}
 	return ids && (live < MAX_PENDING ||
 		       fail(t, E_TOO_MANY_WRITES, "%d writes are pending already", MAX_PENDING));
@@ -171,6 +175,8 @@ struct pending_write *pending_new(struct task *t, const struct state *state,
 	put_int(record, "formatVersion", FORMAT_VERSION);
 	put_string(record, "pendingId", random_uuid(t));
 	put_string(record, "source", source->name);
+	if (identity_name())
+		put_string(record, "proposedBy", identity_name());
 	put_address(record, source);
 	put_string(record, "statement", args->sql);
 	push_all(put_array(record, "params"), args->params.items);

@@ -10,5 +10,5 @@ FROM ((SELECT * FROM :meta.pgsandbox_databases
       WHERE profile_name = $1 AND deleted_at IS NULL AND state IN ('creating', 'deleting')
         AND CASE WHEN expires_at <= now() THEN false WHEN state = 'deleting' THEN true
                  ELSE pg_try_advisory_xact_lock_shared(hashtextextended(database_id, 0)) END) AS due
-WHERE ($2::text IS NULL OR owner = $2) AND ($3::jsonb IS NULL OR labels @> $3)
+WHERE ($2::text IS NULL OR owner = $2) AND ($3::jsonb IS NULL OR labels @> $3) AND :visible
 ORDER BY expires_at

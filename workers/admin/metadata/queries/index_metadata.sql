@@ -8,6 +8,8 @@ ALTER TABLE :meta.pgsandbox_databases
     ADD COLUMN IF NOT EXISTS held_until timestamptz,
     -- NULL unless the sandbox has a cluster of its own; see dedicated.h.
     ADD COLUMN IF NOT EXISTS cluster jsonb,
+    -- The name of the token that made the sandbox, or NULL for the operator; see identity.h.
+    ADD COLUMN IF NOT EXISTS caller text,
     -- All three are NULL unless the sandbox is a named one; see named.h.
     ADD COLUMN IF NOT EXISTS sandbox_name text,
     ADD COLUMN IF NOT EXISTS worktree text,

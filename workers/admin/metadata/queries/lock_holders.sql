@@ -13,7 +13,7 @@ WITH held AS (
 SELECT json_build_object('at', (extract(epoch FROM now()) * 1000)::bigint, 'holders', coalesce(
     json_agg(json_build_object(
         'locks', locks, 'role', r.rolname, 'pids', array_remove(pids, NULL),
-        'databaseId', d.database_id, 'databaseName', d.database_name,
+        'databaseId', d.database_id, 'databaseName', d.database_name, 'caller', d.caller,
         'ended', CASE WHEN $1::text[] && ARRAY[d.database_id || '.', '.' || d.database_name,
                                                d.database_id || '.' || d.database_name]
                       THEN (SELECT count(pg_terminate_backend(pid)) > 0 FROM unnest(pids) AS pid)

@@ -14,7 +14,7 @@ WITH spare AS (
                THEN pg_try_advisory_xact_lock(hashtextextended(database_id, 0)) END
       AND ($11::bigint IS NULL OR $11 > (
           SELECT count(*) FROM :meta.pgsandbox_databases
-          WHERE profile_name = $1 AND owner = $6 AND deleted_at IS NULL
+          WHERE profile_name = $1 AND owner = $6 AND deleted_at IS NULL AND :visible
             AND CASE WHEN expires_at > now() THEN state <> 'deleting' END)) -- as count_active.sql
       AND ($14::bigint IS NULL OR $14 > (
           SELECT count(*) FROM :meta.pgsandbox_databases
@@ -26,7 +26,7 @@ WITH spare AS (
     UPDATE :meta.pgsandbox_databases
     SET state = $4, database_name = name, role_name = name || '_role', owner = $6, purpose = $7,
         labels = $8, created_at = now(), expires_at = now() + make_interval(mins => $9),
-        extensions = $10, reclaim_after = now()
+        extensions = $10, reclaim_after = now(), caller = :caller
     FROM spare WHERE database_id = id
     RETURNING database_id, database_name, role_name, role_password, owner, expires_at, state, cluster,
               false AS expired, old_name, old_role
@@ -36,6 +36,7 @@ WITH spare AS (
     SELECT $12::text, $1, database_id, database_name, role_name, 'create_database',
            $13::jsonb || jsonb_build_object('expiresAt',
                                             to_char(expires_at, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))
+                      || jsonb_strip_nulls(jsonb_build_object('caller', :caller))
     FROM claimed WHERE state = 'ready'
 )
 SELECT *, format(

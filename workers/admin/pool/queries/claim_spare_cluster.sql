@@ -3,6 +3,6 @@
 UPDATE :meta.pgsandbox_databases
 SET state = 'creating', database_name = $2, role_name = $3, owner = $4, purpose = $5, labels = $6,
     created_at = now(), expires_at = now() + make_interval(mins => $7), reclaim_after = now(),
-    cluster = $8
+    cluster = $8, caller = :caller
 WHERE database_id = $1
 RETURNING expires_at, pg_advisory_lock(hashtextextended(database_id, 0))

@@ -4,7 +4,7 @@ SELECT database_id, profile_name, database_name, role_name, owner, purpose, labe
        expires_at, state, cluster, expires_at <= now() AS expired, sandbox_name, worktree,
        trunc(date_part('epoch', expires_at - now())) AS seconds_left
 FROM :meta.pgsandbox_databases
-WHERE profile_name = $1 AND deleted_at IS NULL
+WHERE profile_name = $1 AND deleted_at IS NULL AND :visible
   AND CASE WHEN NOT isfinite(expires_at) THEN false
            WHEN NOT labels @> $4::jsonb THEN false
            WHEN NOT $2 THEN state = 'ready' AND expires_at > now()
