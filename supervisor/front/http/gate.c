@@ -112,7 +112,7 @@ static enum bearer identify_named(struct caller *caller)
 		who = ask_worker(&t, &stale);
 	caller_become(NULL);
 	if (!get_string(who, "name"))
-		return t.error.code == E_INVALID_TOKEN ? BEARER_REFUSED : BEARER_UNCHECKED;
+		return t.error.code == E_TOKEN_REFUSED ? BEARER_REFUSED : BEARER_UNCHECKED;
 	snprintf(caller->name, sizeof(caller->name), "%s", get_string(who, "name"));
 	if (get_string(who, "groups"))
 		snprintf(caller->groups, sizeof(caller->groups), ",%s,", get_string(who, "groups"));

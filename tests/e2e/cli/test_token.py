@@ -119,7 +119,7 @@ def test_the_worker_wants_proof_from_a_front_that_checks_nothing(home):
     secret = token(home, "create", "ci", "--tools", "core")["result"]["token"]
     digest = record_of(home, secret).stem
     assert [ask("list_templates", each) for each in (None, secret, "", "pgsbt_0", digest)] == [
-        None, None, "invalid_token", "invalid_token", "invalid_token"]
+        None, None, "token_refused", "token_refused", "token_refused"]
     assert ask("token_digest", "") == "cannot_serve"
     assert ask("admit_write", None, source="x", sql="y") == "unknown_source"
     assert ask("admit_write", secret, source="x", sql="y") == "permission_denied"

@@ -60,20 +60,21 @@ def test_anothers_sandbox_gives_the_answers_of_a_missing_one(home, web, alice, b
     values = {"sql": "SELECT 1", "templateName": "t", "snapshotName": "s", "table": "t",
               "repoPath": ".", "command": ["true"], "ttlMinutes": 5, "baseDigest": {},
               "rows": 1}
+    further = {"check_migration": ["sql"], "run_repo_command": ["command"]}
     tried = set()
     tools = bob.request("tools/list")["result"]["tools"]
     for tool in sorted(tools, key=lambda each: each["name"] != "run_sql"):
         schema = tool["inputSchema"]
         if "databaseId" not in schema["properties"]:
             continue
-        wanted = schema.get("required", []) + ["sql"] * (tool["name"] == "check_migration")
+        wanted = schema.get("required", []) + further.get(tool["name"], [])
         inputs = {key: values[key] for key in wanted if key != "databaseId"}
         theirs, absent = (json.dumps(bob.call(tool["name"], databaseId=each, **inputs))
                           for each in (box.id, missing))
         assert theirs.replace(box.id, missing) == absent and '"ok": false' in absent, tool["name"]
         tried |= {tool["name"]} if "there is no sandbox" in absent else set()
-    assert tried > {"run_sql", "delete_database", "fork_database", "list_schema_snapshots",
-                    "get_connection_string", "check_migration", "run_repo_command"}
+    assert {"run_sql", "delete_database", "fork_database", "list_schema_snapshots",
+            "get_connection_string", "check_migration", "run_repo_command"} - tried == set()
     for key, name in ("databaseId", box.id[:8]), ("databaseName", box.name):
         assert bob.error("list_tables", **{key: name})["message"] == f"there is no sandbox {name}"
     read = bob.request("resources/read", {"uri": f"pgsandbox://sandboxes/{box.id}/schema"})

@@ -21,7 +21,7 @@ static const struct identity *identify(struct task *t, const struct admin *a,
 				       const struct secret *proof)
 {
 	if (!proof) {
-		task_set_error(t, E_INVALID_TOKEN, "the request has no proof of its caller");
+		task_set_error(t, E_TOKEN_REFUSED, "the request has no proof of its caller");
 		return NULL;
 	}
 	const struct sha256 digest = token_digest(secret_reveal(proof));

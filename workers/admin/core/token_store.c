@@ -84,7 +84,7 @@ const struct identity *token_store_identify(struct task *t, const struct state *
 	const struct record *record = load(t, state, digest->hex);
 
 	if (!record || has_expired(record)) {
-		task_set_error(t, E_INVALID_TOKEN, "the token is wrong, expired or revoked");
+		task_set_error(t, E_TOKEN_REFUSED, "the token is wrong, expired or revoked");
 		return NULL;
 	}
 	struct identity *who = task_alloc(t, 1, sizeof(*who));

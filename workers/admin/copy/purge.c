@@ -2,7 +2,7 @@
 #include "ipc/args/admin.h"
 #include "ipc/args/token.h"
 #include "ipc/wire/launch_limits.h"
-#include "workers/admin/cleanup/queries.h"
+#include "workers/admin/copy/queries.h"
 #include "workers/admin/copy/template_list.h"
 #include "workers/admin/core/identity.h"
 #include "workers/admin/core/template_files.h"
