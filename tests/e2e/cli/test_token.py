@@ -103,8 +103,8 @@ def test_a_token_is_offered_only_its_groups(home):
     def listed(client):
         return {tool["name"] for tool in client.request("tools/list")["result"]["tools"]}
 
-    with home.serve() as web, home.serve(PGSANDBOX_TOOLS="schema,upkeep") as narrow:
-        limited = holder(home, web, "--tools", "schema,upkeep")
+    with home.serve() as web, home.serve(PGSANDBOX_TOOLS="core,upkeep") as narrow:
+        limited = holder(home, web, "--tools", "core,upkeep")
         assert listed(limited) == listed(narrow) < listed(web) == listed(holder(home, web))
         refusal = limited.request("tools/call", {"name": "list_templates"})["error"]["message"]
         assert "your token lacks" in refusal
