@@ -228,6 +228,7 @@ void intake_secrets(struct intake *intake, int argc, char **argv)
 	launch_limits.over_http = text_equal(command, "serve");
 	launch_limits.may_use_root = text_in(command, installing);
 	launch_limits.may_manage_cluster = text_in(command, managing);
+	launch_limits.may_manage_tokens = text_equal(command, "token");
 	launch_limits.may_name_sandboxes = text_equal(command, "with-database");
 	agent_take_arguments(intake);
 	launch_limits.has_config_file = !text_blank(getenv("PGSANDBOX_CONFIG"));

@@ -62,6 +62,8 @@ int listener_open(const struct listen_request *request, struct listen_reply *rep
 	if (reply->root_error != 0)
 		return -1;
 	memcpy(launch_limits.repo_root, reply->repo_root, sizeof(launch_limits.repo_root));
+	if (!launch_limits.token_digest.hex[0]) /* an agent's endpoint has one already */
+		launch_limits.token_digest = request->token_digest;
 	const int fd = bind_to(&request->address, &reply->port);
 
 	reply->socket_error = fd < 0 ? errno : 0;

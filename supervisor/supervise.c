@@ -48,7 +48,7 @@ struct supervisor {
 	struct child children[MAX_CHILDREN];
 	size_t count;
 	uint32_t last_id;
-	bool may_listen;	 /* until the first request */
+	bool may_listen;	 /* until the first request for anything but an admin worker */
 	bool may_start_endpoint; /* until it has */
 	pid_t endpoint;		 /* the supervisor of an agent's endpoint, until it is reaped */
 	bool front_ended;
@@ -242,7 +242,7 @@ static void serve(struct supervisor *s, struct child *peer)
 	const bool starts_endpoint =
 		s->may_start_endpoint && accepted && request->verb == VERB_START_ENDPOINT;
 
-	s->may_listen = false;
+	s->may_listen = s->may_listen && request->verb == VERB_START_ADMIN;
 	if (size != (ssize_t)(listens		? sizeof(datagram.listen)
 			      : starts_endpoint ? sizeof(datagram.endpoint)
 						: sizeof(*request))) {

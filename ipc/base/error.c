@@ -359,9 +359,13 @@ const struct error_kind error_kinds[E_COUNT] = {
 			      "The server at `PGSANDBOX_URL` cannot be reached, or gave no answer.",
 			      "Check PGSANDBOX_URL, and that `pgsandbox serve` is running there." },
 	[E_TOKEN_REFUSED] = { "token_refused", "credentials",
-			      "The server at `PGSANDBOX_URL` does not accept the token.",
-			      "PGSANDBOX_TOKEN is wrong, expired or revoked. Ask the operator for "
-			      "a new one." },
+			      "The server does not accept the caller's token.",
+			      "The token, such as PGSANDBOX_TOKEN, is wrong, expired or revoked. "
+			      "Ask the operator for a new one." },
+	[E_TOKEN_EXISTS] = { "token_exists", "validation", "A token of that name exists.",
+			     "Choose another name, or revoke that token first." },
+	[E_TOKEN_NOT_FOUND] = { "token_not_found", "validation", "No token has that name.",
+				"See `pgsandbox token list`, with the server's PGSANDBOX_HOME." },
 	[E_STATE_UNAVAILABLE] = { "state_unavailable", "state",
 				  "The state directory cannot be read or written.",
 				  "Mend the file, or point PGSANDBOX_HOME at a directory of your "

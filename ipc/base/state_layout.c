@@ -28,6 +28,12 @@ const struct state_entry state_layout[] = {
 	{ ENTRY_FILE,		STATE_TOKEN STATE_DRAFT,		"pgsb_" },
 	{ ENTRY_FILE,		STATE_TOKEN STATE_LOCK,			"" },
 
+	/* Its named tokens, each under its digest. */
+	{ ENTRY_FILE,		STATE_TOKENS "/*.json*",		"\"tokenName\"" },
+	{ ENTRY_FILE,		STATE_TOKEN_REVOKED,			"\"tokenName\"" },
+	{ ENTRY_FILE,		STATE_TOKENS_LOCK,			"" },
+	{ ENTRY_FOLDER,		STATE_TOKENS },
+
 	/* The key of the replacements in masked clones. */
 	{ ENTRY_FILE,		STATE_MASK_KEY,				STATE_MASK_KEY_PROOF },
 	{ ENTRY_FILE,		STATE_MASK_KEY STATE_DRAFT,		STATE_MASK_KEY_PROOF },

@@ -25,6 +25,9 @@
 #define STATE_TEMPLATES "templates"
 #define STATE_TEMPLATE_LOCKS "locks"
 #define STATE_TOKEN "auth-token"
+#define STATE_TOKENS "tokens"
+#define STATE_TOKENS_LOCK STATE_TOKENS "/lock"
+#define STATE_TOKEN_REVOKED STATE_TOKENS "/revoked"
 
 /* Paths relative to a cluster's directory, which also holds data/ and, for the socket, run/. */
 #define STATE_CLUSTER_LOG "postgres.log"

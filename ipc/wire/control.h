@@ -9,6 +9,7 @@
 #include <linux/limits.h>
 
 #include "ipc/base/address.h"
+#include "ipc/base/sha256.h"
 #include "ipc/base/task.h"
 #include "ipc/wire/verb.h"
 
@@ -42,11 +43,12 @@ enum tally {
 	TALLY_COUNT = TALLY_DEATHS + ROLE_COUNT
 };
 
-/* The first request under `serve`, which the front makes before it has read any client's input. */
+/* Under `serve`, the front makes this request once, before any client can have reached it. */
 struct listen_request {
 	uint32_t verb;
 	struct address address;
-	char repo_root[PATH_MAX]; /* may be empty */
+	char repo_root[PATH_MAX];   /* may be empty */
+	struct sha256 token_digest; /* of the operator's token */
 };
 
 /* The listening socket is attached, unless one of the two errno values is set. */

@@ -7,6 +7,7 @@
 
 #include <linux/limits.h>
 
+#include "ipc/base/sha256.h"
 #include "ipc/base/task.h"
 #include "ipc/wire/verb.h"
 
@@ -23,14 +24,16 @@ struct agent_limits {
 };
 
 struct launch_limits {
-	bool has_config_file;	  /* only a config file can allow writes to a source */
-	bool is_client;		  /* calls go to PGSANDBOX_URL, so only net workers may start */
-	bool may_approve;	  /* `approve`, with a terminal on stdin and stdout */
-	bool may_manage_cluster;  /* `local`, `setup` or `uninstall` */
-	bool may_name_sandboxes;  /* `with-database`; a named sandbox has no TTL */
-	bool may_use_root;	  /* a person typed a command that installs Postgres */
-	bool over_http;		  /* `serve`: callers need not be the user */
-	char repo_root[PATH_MAX]; /* the resolved --repo-root of `serve`, or empty */
+	bool has_config_file;	    /* only a config file can allow writes to a source */
+	bool is_client;		    /* calls go to PGSANDBOX_URL, so only net workers may start */
+	bool may_approve;	    /* `approve`, with a terminal on stdin and stdout */
+	bool may_manage_cluster;    /* `local`, `setup` or `uninstall` */
+	bool may_manage_tokens;	    /* `token` */
+	bool may_name_sandboxes;    /* `with-database`; a named sandbox has no TTL */
+	bool may_use_root;	    /* a person typed a command that installs Postgres */
+	bool over_http;		    /* `serve`: callers need not be the user */
+	char repo_root[PATH_MAX];   /* the resolved --repo-root of `serve`, or empty */
+	struct sha256 token_digest; /* of the token that the server was started with */
 	/* The values of --allow-network and of --allow-read. Each list is NULL, or ends with NULL.
 	 */
 	char **allowed_network;

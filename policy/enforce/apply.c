@@ -183,6 +183,14 @@ bool policy_accepts(enum role role, enum role from, enum verb verb)
 	return false;
 }
 
+enum callers policy_callers(enum verb verb)
+{
+	for (const struct verb_rule *rule = admin_policy.verbs; rule->verb != VERB_NONE; rule++)
+		if (rule->verb == verb && rule->from == ROLE_FRONT)
+			return rule->callers;
+	return OPERATOR;
+}
+
 static bool has_rule(const struct environment_rule *rule, const char *entry, bool name_only)
 {
 	const char *equals = strchrnul(entry, '=');

@@ -12,10 +12,19 @@
 
 /* Every table ends with a zero row. */
 
+/* Under `serve`, on whose behalf the front may send a verb to the admin worker. */
+enum callers {
+	OPERATOR,
+	WRITERS, /* also a named token that has the group `writes` */
+	TOKENS,	 /* also any named token; see workers/admin/core/identity.h */
+	ANYONE,	 /* no proof is asked for */
+};
+
 struct verb_rule {
 	enum verb verb;
 	enum role from;
 	const char *reason;
+	enum callers callers;
 };
 
 /* A variable that survives the fork; the rest of the environment is wiped from memory. */
@@ -164,6 +173,8 @@ MUST_USE bool policy_tighten_ordered(struct task *t, enum role role, const char 
 
 /* Returns true if `role` takes this verb from a process of role `from`. */
 bool policy_accepts(enum role role, enum role from, enum verb verb);
+/* Returns for whom the admin worker takes this verb from the front of `serve`. */
+enum callers policy_callers(enum verb verb);
 /* Returns true if `role` keeps this NAME=VALUE entry of the environment. */
 bool policy_keeps_variable(enum role role, const char *entry);
 /* Whether the role may know that a variable is set, though it does not keep it. */

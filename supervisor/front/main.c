@@ -22,6 +22,7 @@
 static const struct command *const commands[] = {
 	&command_mcp,
 	&command_serve,
+	&command_token,
 	&command_init,
 	&command_with_database,
 	&command_url,

@@ -2,13 +2,18 @@
  * The program with a front that checks nothing, so that tests reach the workers' own guards.
  * It reads {verb, body, source} from stdin, sends that one request to the worker that takes it, and
  * prints the envelope. With a source, that is a SQL worker. Only the supervisor looks at the
- * arguments, so `raw_front mcp` is a server whose front has been taken over.
+ * arguments, so `raw_front mcp` is a server whose front has been taken over. Under `serve`, the
+ * request comes from the operator, or else from the holder of `token`; "" sends no proof.
  */
+#include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "ipc/base/json_parse.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
+#include "supervisor/front/call/caller.h"
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/project.h"
 #include "supervisor/front/client/sql_session.h"
@@ -59,6 +64,24 @@ static json_object *ask_for_hash(struct call *c, const json_object *body)
 	return files ? project_ask_files(c, files, VERB_HASH_FILES, request) : NULL;
 }
 
+/* Starts as `serve` does, on a port that nobody uses, and takes on the caller of the request. */
+static void begin_serving(struct task *t, const char *token)
+{
+	static const char own_token[] = "operator";
+	struct caller caller = { .proof = token_proof(own_token, strlen(own_token)) };
+	const struct listen_request request = { VERB_LISTEN,
+						{ .family = AF_INET, .bytes = { 127, 0, 0, 1 } },
+						.token_digest = token_digest(caller.proof.hex) };
+	struct listen_reply reply;
+	AUTO_FD int listener = -1;
+
+	if (!link_listen(t, &request, &reply, &listener))
+		die("the supervisor does not listen");
+	if (token)
+		caller.proof = token_proof(token, strlen(token));
+	caller_become(token && !*token ? NULL : &caller);
+}
+
 int front_main(enum role role, int argc, char **argv, int control, int sealed)
 {
 	struct console console;
@@ -72,6 +95,8 @@ int front_main(enum role role, int argc, char **argv, int control, int sealed)
 	if (!policy_enter(&c.task, role, NULL) || !buf_read(&text, STDIN_FILENO, MIB(1)) ||
 	    !json_parse(buf_str(&text), text.len, JSON_REPLY, &input, NULL))
 		die("raw_front reads {verb, body, source} from stdin");
+	if (launch_limits.over_http)
+		begin_serving(&c.task, get_string(input, "token"));
 	const char *source = get_string(input, "source");
 	const struct frame request = { .verb = verb_named(get_string(input, "verb")),
 				       .body = get(input, "body") };

@@ -13,9 +13,10 @@
 
 /* May be copied. Zero is the operator without a proof, whom the workers of `serve` refuse. */
 struct caller {
-	char name[TOKEN_NAME_SIZE]; /* of a named token; empty for the operator */
-	char groups[128];	    /* its groups of tools, each between commas; empty for all */
-	struct sha256 proof;	    /* empty unless a token was presented */
+	char name[TOKEN_NAME_SIZE];	/* of a named token; empty for the operator */
+	char groups[TOKEN_GROUPS_SIZE]; /* its groups of tools, each between commas; empty for all
+					 */
+	struct sha256 proof;		/* empty unless a token was presented */
 };
 
 const struct caller *caller_current(void) NEVER_NULL;

@@ -6,6 +6,7 @@
 
 #include "ipc/base/log.h"
 #include "ipc/base/text.h"
+#include "supervisor/front/call/caller.h"
 #include "supervisor/front/call/metrics.h"
 
 #define NAME_CHARACTERS DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_-."
@@ -77,6 +78,8 @@ static void log_outcome(const char *event, json_object *fields, const struct cal
 	    json_new_raw(
 		    xasprintf("%" PRId64 ".%03" PRId64, elapsed_us / 1000, elapsed_us % 1000)));
 	put_subject(fields, c);
+	if (caller_current()->name[0])
+		put_string(fields, "caller", caller_current()->name);
 	log_write(our_fault	   ? LEVEL_ERROR
 		  : kind || failed ? LEVEL_WARN
 				   : LEVEL_INFO,

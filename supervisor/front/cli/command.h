@@ -23,10 +23,10 @@ struct command {
 	bool (*run)(const struct invocation *in);
 };
 
-extern const struct command command_mcp, command_serve, command_init, command_with_database,
-	command_agent, command_url, command_psql, command_local, command_approve,
-	command_smoke_test, command_setup, command_upgrade, command_uninstall, command_policy,
-	command_help, command_completion, command_version;
+extern const struct command command_mcp, command_serve, command_token, command_init,
+	command_with_database, command_agent, command_url, command_psql, command_local,
+	command_approve, command_smoke_test, command_setup, command_upgrade, command_uninstall,
+	command_policy, command_help, command_completion, command_version;
 
 /* `pgsandbox policy --self-test`, which only the setup process can run. */
 bool self_test_run(const struct invocation *in);

@@ -311,6 +311,10 @@ static bool read_argument(struct reader *r, const char *positional, struct flags
 	const char *argument = expand_short_flag(r, r->console->argv[r->index]);
 	const size_t len = strcspn(argument, "=");
 
+	/* An action may be followed by the name of what it acts on. */
+	if (text_equal(positional, "action") && get(r->input, positional) &&
+	    param_find(r->params, "name"))
+		positional = "name";
 	if (text_equal(argument, "--help") || text_equal(argument, "-h")) {
 		flags->help = true;
 	} else if (text_equal(argument, "--json")) {

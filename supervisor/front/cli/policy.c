@@ -108,6 +108,11 @@ static void describe_role(json_object *entry, enum role role)
 	for (const struct verb_rule *rule = policy->verbs; rule->verb != VERB_NONE; rule++) {
 		put_string(row = push_object(list), "verb", verb_name(&t, rule->verb));
 		put_string(row, "from", role_names[rule->from]);
+		if (rule->callers != OPERATOR)
+			put_string(row, "when",
+				   rule->callers == ANYONE   ? "also without a token"
+				   : rule->callers == TOKENS ? "also for named tokens"
+							     : "also for named tokens with writes");
 		put_string(row, "reason", rule->reason);
 	}
 	put(entry, "environment", list = policy->environment ? json_new_array() : NULL);

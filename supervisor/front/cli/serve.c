@@ -1,5 +1,6 @@
 /* The two servers: `pgsandbox serve` for HTTP, and `pgsandbox mcp` for stdin and stdout. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -106,9 +107,12 @@ static bool choose_tls(struct task *t, const struct console *console, const stru
 
 /* Has the supervisor open the socket, and returns the server's URL, which the task owns. */
 static const char *open_listener(struct task *t, const struct serve_args *args,
-				 const struct authority *where, int *listener)
+				 const struct authority *where, const struct gate *gate,
+				 int *listener)
 {
-	struct listen_request request = { .verb = VERB_LISTEN, .address = where->address };
+	struct listen_request request = { .verb = VERB_LISTEN,
+					  .address = where->address,
+					  .token_digest = gate->token_digest };
 	struct listen_reply reply;
 
 	if (args->repo_root)
@@ -158,13 +162,18 @@ static bool serve_run(const struct invocation *in)
 	if (!tool_groups_choose(t) || !choose_address(t, args, &where) ||
 	    !gate_check_lists(t, &gate) || !mhd_check(t) || !choose_tls(t, in->console, args))
 		return false;
-	const char *url = open_listener(t, args, &where, &listener);
-	const json_object *token = url ? admin_ask(t, -1, VERB_TOKEN_DIGEST, task_object(t)) : NULL;
+	const json_object *token = admin_ask(t, -1, VERB_TOKEN_DIGEST, task_object(t));
 
-	if (!token)
+	if (!get_string(token, "digest"))
+		return false;
+	admin_retire_idle(); /* that worker was started before the limits were complete */
+	snprintf(gate.token_digest.hex, sizeof(gate.token_digest.hex), "%s",
+		 get_string(token, "digest"));
+	const char *url = open_listener(t, args, &where, &gate, &listener);
+
+	if (!url)
 		return false;
 	gate.remote = !address_is_loopback(&where.address);
-	gate.token_digest = get_string(token, "digest");
 	announce(t, url, token);
 	sql_sessions_allow_idle();
 	telemetry_server_started();
@@ -176,11 +185,11 @@ bool serve_agent_endpoint(const struct invocation *in)
 	struct task *t = &in->call->task;
 	const struct serve_args args = { "0",
 					 .repo_root = task_strdup(t, launch_limits.repo_root) };
-	struct gate gate = { .token_digest = launch_limits.agent.token_digest };
+	struct gate gate = { 0 };
 	struct authority where;
 	AUTO_FD int listener = -1;
 	const char *url = tool_groups_choose(t) && choose_address(t, &args, &where) && mhd_check(t)
-				  ? open_listener(t, &args, &where, &listener)
+				  ? open_listener(t, &args, &where, &gate, &listener)
 				  : NULL;
 
 	if (url)

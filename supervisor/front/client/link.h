@@ -24,7 +24,7 @@ enum wait {
 void link_use_supervisor(enum role own_role, int control);
 
 /*
- * Asks the supervisor for a listening socket, which it grants only as the first request. If it
+ * Asks the supervisor for a listening socket, which it grants only at the start. If it
  * cannot make one, *listener is -1 and the reply has the reason.
  */
 MUST_USE bool link_listen(struct task *t, const struct listen_request *request,

@@ -31,6 +31,7 @@ struct route {
 	const char *path;
 	const char *method;
 	bool needs_token;
+	bool needs_operator;
 	bool takes_body;
 	/* Answers the request, or queues a job that will. */
 	void (*handle)(struct http_request *request);
@@ -45,6 +46,7 @@ struct client {
 	/* The current request: */
 	bool counted; /* among the requests to /mcp */
 	const struct route *route;
+	struct caller caller;
 	size_t received;
 	bool overflowed; /* the limit on all bodies together was reached */
 	bool handled;
@@ -67,7 +69,7 @@ struct server {
 static const struct route routes[] = {
 	{ "/mcp",	"POST",		.needs_token = true, .takes_body = true, .handle = mcp_http_post },
 	{ "/mcp",	"DELETE",	.needs_token = true, .handle = mcp_http_delete },
-	{ "/metrics",	"GET",		.needs_token = true, .handle = probe_metrics },
+	{ "/metrics",	"GET",		.needs_token = true, .needs_operator = true, .handle = probe_metrics },
 	{ "/healthz",	"GET",		.handle = probe_health },
 	{ "/readyz",	"GET",		.handle = probe_readiness },
 };
@@ -142,10 +144,10 @@ static bool admit_sender(const struct gate *gate, struct http_request *request, 
 
 /*
  * Checks a request's headers and returns its route. If it returns NULL, it has answered the
- * request. Sets *has_token if the request has the right bearer token.
+ * request. Sets *has_token, and the caller, if the request has a valid bearer token.
  */
 static const struct route *admit_request(const struct gate *gate, struct http_request *request,
-					 bool *has_token)
+					 bool *has_token, struct caller *caller)
 {
 	const char *authorization = http_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
 	const char *method = text_equal(request->method, "HEAD") ? "GET" : request->method;
@@ -161,22 +163,31 @@ static const struct route *admit_request(const struct gate *gate, struct http_re
 		buf_join(&methods, ", ", route->method);
 		found = text_equal(route->method, method) ? route : found;
 	}
-	*has_token = gate_admits_bearer(gate, authorization);
+	const enum bearer bearer = gate_identify(gate, authorization, caller);
+
+	*has_token = bearer == BEARER_ADMITTED;
 	if (!admit_sender(gate, request, buf_str(&methods)))
 		return NULL;
 	if (methods.len == 0) {
 		exchange_refuse(request->exchange, MHD_HTTP_NOT_FOUND,
 				"there is no such path; MCP is served at /mcp");
+	} else if (needs_token && bearer == BEARER_UNCHECKED) {
+		exchange_refuse(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+				"the token could not be checked; see `pgsandbox token list`");
 	} else if (needs_token && !*has_token) {
 		http_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
 				authorization ? "Bearer error=\"invalid_token\"" : "Bearer");
 		exchange_refuse(request->exchange, MHD_HTTP_UNAUTHORIZED,
 				"%s; send the header \"Authorization: Bearer TOKEN\"",
-				authorization ? "the token is wrong" : "a token is required");
+				authorization ? "the token is wrong, expired or revoked"
+					      : "a token is required");
 	} else if (!found) {
 		http_add_header(request, MHD_HTTP_HEADER_ALLOW, buf_str(&methods));
 		exchange_refuse(request->exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes only %s",
 				request->route, buf_str(&methods));
+	} else if (found->needs_operator && caller->name[0]) {
+		exchange_refuse(request->exchange, MHD_HTTP_FORBIDDEN,
+				"%s needs the operator's token", request->route);
 	} else {
 		return found;
 	}
@@ -234,7 +245,7 @@ static enum MHD_Result on_headers(struct server *s, struct client *client,
 
 	client->received = 0;
 	client->overflowed = false;
-	client->route = admit_request(s->gate, request, &has_token);
+	client->route = admit_request(s->gate, request, &has_token, &client->caller);
 	client->handled = !client->route;
 	if (client->route && length && strtoull(length, NULL, 10) > MCP_MAX_MESSAGE_BYTES) {
 		refuse_size(request);
@@ -287,7 +298,9 @@ static void on_body(const struct server *s, struct client *client, struct http_r
 			       s->stopping ? "the server is stopping"
 					   : "the requests in flight hold as much as they may");
 	} else {
+		caller_become(client->route->needs_token ? &client->caller : NULL);
 		client->route->handle(request);
+		caller_become(NULL);
 	}
 	exchange_drop_body(request);
 }

@@ -8,6 +8,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/launch_limits.h"
+#include "supervisor/front/call/caller.h"
 #include "supervisor/front/client/link.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -122,13 +123,21 @@ static bool needs_repository(const struct tool *tool)
 	return path && path->required;
 }
 
+static bool caller_may_use(const struct tool *tool)
+{
+	for (size_t g = 0; g < GROUP_COUNT; g++)
+		if (tool_is_in_group(tool, group_names[g]) && caller_may_use_group(group_names[g]))
+			return true;
+	return false;
+}
+
 static bool is_chosen(const struct tool *tool)
 {
 	size_t i = 0;
 
 	while (tools[i] != tool)
 		i++;
-	return !left_out[i];
+	return !left_out[i] && caller_may_use(tool);
 }
 
 /* Asks an admin worker whether any source has allowWrites. Returns false if it does not answer. */
@@ -194,6 +203,8 @@ const char *tool_why_withheld(struct task *t, const struct tool *tool)
 
 	if (why || is_chosen(tool))
 		return why;
+	if (!caller_may_use(tool))
+		return task_printf(t, "your token lacks its group, %s", tool_group_name(tool));
 	return task_printf(
 		t, VARIABLE " leaves it out; add it or its group, %s, and restart the server",
 		tool_group_name(tool));

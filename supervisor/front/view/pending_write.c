@@ -106,6 +106,9 @@ const char *pending_write_describe(struct task *t, const json_object *pending)
 					   ? json_text(get(pending, "estimatedRows"))
 					   : "unknown",
 				   get_string(pending, "estimateNote")));
+	if (get_string(pending, "proposedBy"))
+		add_line(&out, task_printf(t, "Proposed by the token %s",
+					   get_string(pending, "proposedBy")));
 	add_line(&out, task_printf(t, "Id: %s, until %s", get_string(pending, "pendingId"),
 				   get_string(pending, "expiresAt")));
 	return task_own(t, buf_take(&out), free);

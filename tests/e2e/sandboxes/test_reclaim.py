@@ -326,7 +326,7 @@ def test_only_the_owner_can_extend_older_metadata(server):
         owner.ok("list_databases")
         server.sql("ALTER TABLE pgsandbox_databases DROP holds, DROP held_until, "
                    "DROP reclaim_after, DROP cluster, DROP sandbox_name, DROP worktree, "
-                   "DROP worktree_host;"
+                   "DROP worktree_host, DROP caller;"
                    f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {name}", dbname=name)
         assert "owner's URL" in home.error("list_databases")["hint"]
         owner.ok("list_databases")

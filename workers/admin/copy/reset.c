@@ -5,6 +5,7 @@
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/copy/reset_cluster.h"
 #include "workers/admin/copy/template.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/template_files.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
@@ -74,7 +75,15 @@ static bool choose_template(struct task *t, const struct job *job, const struct 
 		args->template_name ? args->template_name : pg_text(origin, 0, "template_name");
 
 	spec->locale = name ? pg_text(origin, 0, "locale") : NULL;
-	return !name || template_open(t, job, s, name, template) ||
+	/* When the operator resets a token's sandbox, its origin is among that token's templates.
+	 */
+	const struct identity maker = { s->caller };
+	const struct identity *caller = identity_assume(
+		identity_name() || args->template_name ? identity_current() : &maker);
+	const bool opened = !name || template_open(t, job, s, name, template);
+
+	identity_assume(caller);
+	return opened ||
 	       (!args->template_name && t->error.code == E_TEMPLATE_NOT_FOUND &&
 		with_hint(t, "The sandbox came from that template. Pass another templateName, "
 			     "migrated, or empty."));
@@ -172,8 +181,8 @@ bool verb_reset(struct task *t, struct admin *a, const void *input)
 /* Returns the locale that was asked for, of the sandbox or else of the build that it came from. */
 static const char *locale_of(struct task *t, const struct sandbox *s, const PGresult *origin)
 {
-	const struct template_files files = { s->server->state, s->server->profile->name,
-					      pg_text(origin, 0, "template_name") };
+	const struct template_files files = template_files_to_read(
+		t, s->server->state, s->server->profile->name, pg_text(origin, 0, "template_name"));
 	json_object *metadata = NULL;
 
 	if (pg_text(origin, 0, "locale") || !files.name)

@@ -11,6 +11,7 @@
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/url_dialect.h"
 #include "workers/pg/pg.h"
@@ -27,11 +28,23 @@ static const char *fold(struct task *t, const char *name)
 	return folded;
 }
 
+/* Returns whether the source exists for the caller. */
+static bool is_offered(const struct source *source)
+{
+	AUTO_TASK struct task t = task_new();
+	const json_object *allowed = identity_current()->sources;
+
+	for (size_t i = 0; i < json_count(allowed); i++)
+		if (text_equal(fold(&t, source->name), fold(&t, json_string_at(allowed, i))))
+			return true;
+	return !identity_name();
+}
+
 static const struct source *find(struct task *t, const struct config *config, const char *name)
 {
 	for (size_t i = 0; i < config->source_count; i++)
 		if (text_equal(fold(t, config->sources[i]->name), fold(t, name)))
-			return config->sources[i];
+			return is_offered(config->sources[i]) ? config->sources[i] : NULL;
 	return NULL;
 }
 
@@ -228,6 +241,9 @@ void source_put_details(struct task *t, const struct config *config)
 
 	for (size_t i = 0; i < config->source_count; i++) {
 		const struct source *source = config->sources[i];
+
+		if (!is_offered(source))
+			continue;
 		json_object *entry = push_object(list);
 
 		put_string(entry, "name", source->name);
@@ -248,7 +264,8 @@ void source_put_names(const struct config *config, json_object *out)
 	json_object *names = put_array(out, "sources");
 
 	for (size_t i = 0; i < config->source_count; i++)
-		push_string(names, config->sources[i]->name);
+		if (is_offered(config->sources[i]))
+			push_string(names, config->sources[i]->name);
 	json_sort_strings(names);
 }
 

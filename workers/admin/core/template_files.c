@@ -8,9 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ipc/base/sha256.h"
 #include "ipc/base/state_layout.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/names.h"
 
 /* No template's name has a ~, so none can be taken for another's draft. */
@@ -21,19 +23,57 @@
 #define NEXT_METADATA_DRAFT ".json~.new"
 #define REMOVED_METADATA ".json~removed"
 
-static const char *folder_of(struct task *t, const char *profile)
+/* Returns the token in whose folder the files are, or NULL for the operator. */
+static const char *keeper_of(const struct template_files *files)
 {
-	return task_printf(t, STATE_TEMPLATES "/%s", names_file(t, profile));
+	return files->shared ? NULL : identity_name();
+}
+
+/* names_file() gives no +, so no profile's folder can be taken for a token's. */
+static const char *folder_in(struct task *t, const char *top, const struct template_files *files)
+{
+	const char *keeper = keeper_of(files);
+
+	return task_printf(t, "%s/%s%s%s", top, names_file(t, files->profile), keeper ? "+" : "",
+			   keeper ? keeper : "");
+}
+
+static const char *folder_of(struct task *t, const struct template_files *files)
+{
+	return folder_in(t, STATE_TEMPLATES, files);
 }
 
 static const char *file(struct task *t, const struct template_files *files, const char *ending)
 {
-	return task_printf(t, "%s/%s%s", folder_of(t, files->profile), files->name, ending);
+	return task_printf(t, "%s/%s%s", folder_of(t, files), files->name, ending);
 }
 
-const char *template_files_lock_folder(struct task *t, const char *profile)
+const char *template_files_lock_folder(struct task *t, const struct template_files *files)
 {
-	return task_printf(t, STATE_TEMPLATE_LOCKS "/%s", names_file(t, profile));
+	return folder_in(t, STATE_TEMPLATE_LOCKS, files);
+}
+
+struct template_files template_files_to_read(struct task *t, const struct state *state,
+					     const char *profile, const char *name)
+{
+	const struct template_files own = { state, profile, name, false };
+	const struct template_files shared = { state, profile, name, true };
+
+	return name && identity_name() && !template_files_has_dump(t, &own) &&
+			       template_files_has_dump(t, &shared)
+		       ? shared
+		       : own;
+}
+
+/* A token's is a hash, since it becomes part of a database's name, which any sandbox can read. */
+const char *template_files_cache_name(struct task *t, const struct template_files *files)
+{
+	if (!keeper_of(files))
+		return files->name;
+	const char *path = file(t, files, "");
+	const struct sha256 hash = sha256_of(path, strlen(path));
+
+	return task_printf(t, "cache %s", hash.hex);
 }
 
 static bool cannot(struct task *t, const struct template_files *files, const char *what,
@@ -49,7 +89,7 @@ static bool cannot(struct task *t, const struct template_files *files, const cha
 static bool await_lock(struct task *t, const struct job *job, const struct template_files *files,
 		       const char *purpose, int mode, int *lock)
 {
-	const char *folder = template_files_lock_folder(t, files->profile);
+	const char *folder = template_files_lock_folder(t, files);
 	const char *name = task_printf(t, "%s/%s.%s", folder, files->name, purpose);
 
 	if (!state_make_folder(t, files->state, folder))
@@ -159,7 +199,7 @@ bool template_files_store(struct task *t, const struct template_files *files, js
 {
 	const int dir = files->state->dir;
 
-	if (!state_make_folder(t, files->state, folder_of(t, files->profile)) || !recover(t, files))
+	if (!state_make_folder(t, files->state, folder_of(t, files)) || !recover(t, files))
 		return false;
 	AUTO_FD int next = openat(dir, file(t, files, NEXT_DUMP),
 				  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -197,16 +237,16 @@ bool template_files_recover_all(struct task *t, struct admin *a, const char *pro
 {
 	static const char *const endings[] = { NEXT_DUMP, NEXT_METADATA, NEXT_METADATA_DRAFT,
 					       REMOVED_METADATA };
+	struct template_files files = { &a->state, profile };
 	json_object *names = task_array(t);
 
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		push_all(names, state_list(t, &a->state, folder_of(t, profile), endings[i]));
+		push_all(names, state_list(t, &a->state, folder_of(t, &files), endings[i]));
 	for (size_t i = 0; t->error.code == E_NONE && i < json_count(names); i++) {
-		const struct template_files files = { &a->state, profile,
-						      json_string_at(names, i) };
 		const struct job job = job_new(a, TEMPLATE_CLEANUP_WAIT_S);
 		AUTO_FD int lock = -1;
 
+		files.name = json_string_at(names, i);
 		if (!await_lock(t, &job, &files, "files", LOCK_EX, &lock) ||
 		    (lock >= 0 && !template_files_recover(t, &files)))
 			return false;
@@ -214,14 +254,14 @@ bool template_files_recover_all(struct task *t, struct admin *a, const char *pro
 	return t->error.code == E_NONE;
 }
 
-json_object *template_files_names(struct task *t, const struct state *state, const char *profile)
+json_object *template_files_names(struct task *t, const struct template_files *files)
 {
-	return state_list(t, state, folder_of(t, profile), METADATA);
+	return state_list(t, files->state, folder_of(t, files), METADATA);
 }
 
 json_object *template_files_builds(struct task *t, const struct template_files *files)
 {
-	const json_object *all = template_files_names(t, files->state, files->profile);
+	const json_object *all = template_files_names(t, files);
 	const char *prefix = task_printf(t, "%s@", files->name);
 	json_object *ids = all ? task_array(t) : NULL;
 

@@ -14,8 +14,8 @@
 
 static const char *file(struct task *t, const struct template_files *files, const char *ending)
 {
-	return task_printf(t, "%s/%s.%s", template_files_lock_folder(t, files->profile),
-			   files->name, ending);
+	return task_printf(t, "%s/%s.%s", template_files_lock_folder(t, files), files->name,
+			   ending);
 }
 
 static const char *use_file(struct task *t, const struct template_files *files,
@@ -77,8 +77,8 @@ int64_t template_uses_last(struct task *t, const struct template_files *files,
 void template_uses_add_users(struct task *t, const struct template_files *files, json_object *users)
 {
 	AUTO_TASK struct task aside = task_new();
-	const json_object *names = state_list(&aside, files->state,
-					      template_files_lock_folder(t, files->profile), USER);
+	const json_object *names =
+		state_list(&aside, files->state, template_files_lock_folder(t, files), USER);
 	const char *prefix = task_printf(t, "%s.", files->name);
 
 	for (size_t i = 0; i < json_count(names); i++)

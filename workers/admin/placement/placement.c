@@ -9,6 +9,7 @@
 #include "workers/admin/cleanup/cleanup.h"
 #include "workers/admin/cluster/helper.h"
 #include "workers/admin/cluster/record.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/core/template_files.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/queries.h"
@@ -93,7 +94,8 @@ static void candidate_screen(struct task *t, struct admin *a, const struct requi
 			     struct candidate *c)
 {
 	const struct profile *profile = c->profile;
-	const struct template_files files = { &a->state, profile->name, needs->template_name };
+	const struct template_files files =
+		template_files_to_read(t, &a->state, profile->name, needs->template_name);
 	AUTO_TASK struct task probe = task_new();
 
 	if ((!files.name || template_files_has_dump(&probe, &files) ||
@@ -152,7 +154,8 @@ static void candidate_examine(struct task *t, struct admin *a, const struct requ
 	task_take_warnings(t, &probe);
 	if (server && check_server(&probe, server, needs, c)) {
 		c->verdict = VERDICT_ELIGIBLE;
-		c->reason = c->profile->max_active.set
+		c->reason = identity_name() ? "it has room"
+			    : c->profile->max_active.set
 				    ? task_printf(t, "%" PRId64 " active, room for %" PRId64,
 						  c->active.value, room(c))
 				    : task_printf(t, "%" PRId64 " active, no cap", c->active.value);
@@ -184,7 +187,8 @@ static void candidate_describe(const struct candidate *c, json_object *entry)
 	put_string(entry, "verdict", verdict_names[c->verdict]);
 	put_string(entry, "code", c->code == E_NONE ? NULL : error_kinds[c->code].code);
 	put_string(entry, "reason", c->reason);
-	put_optional(entry, "activeDatabases", c->active);
+	put_optional(entry, "activeDatabases",
+		     identity_name() ? (struct optional_int){ false } : c->active);
 	put_optional(entry, "maxActiveDatabases", c->profile->max_active);
 }
 

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "ipc/base/state_layout.h"
+#include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
+#include "workers/admin/core/identity.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/metadata/queries.h"
 #include "workers/admin/server/queries.h"
@@ -120,6 +122,24 @@ static json_object *holders_on(struct task *t, struct admin *a, const struct ser
 	return task_own_json(t, json_object_get(get(report, "holders")));
 }
 
+/* Leaves only the number of locks of each holder that is not the caller's. */
+static json_object *hide_others(json_object *holders)
+{
+	for (size_t i = 0; i < json_count(holders); i++) {
+		json_object *holder = json_at(holders, i);
+
+		if (!identity_sees(get_string(holder, "caller")) &&
+		    !text_equal(get_string(holder, "databaseId"), identity_current()->granted)) {
+			put(holder, "databaseId", NULL);
+			put(holder, "databaseName", NULL);
+			put(holder, "role", NULL);
+			put_array(holder, "pids");
+		}
+		json_object_object_del(holder, "caller");
+	}
+	return holders;
+}
+
 /* A search skips a server that refuses it, so the one at fault need not be the last opened. */
 json_object *lock_table_holders(struct task *t, struct admin *a, const char *deleting)
 {
@@ -135,7 +155,7 @@ json_object *lock_table_holders(struct task *t, struct admin *a, const char *del
 			holders = found;
 	}
 	a->last_profile = last;
-	return holders;
+	return hide_others(holders);
 }
 
 static void describe_holder(struct buf *text, const json_object *holder)
@@ -147,6 +167,8 @@ static void describe_holder(struct buf *text, const json_object *holder)
 			   get_string(holder, "databaseName"));
 	else if (get_string(holder, "role"))
 		buf_printf(text, "role %s", get_string(holder, "role"));
+	else if (identity_name())
+		buf_add_str(text, "another user of the server");
 	else
 		buf_add_str(text, json_count(pids) ? "the server itself" : "prepared transactions");
 	buf_printf(text, " with %" PRId64 " locks", get_int(holder, "locks"));

@@ -39,6 +39,8 @@ static const char *name_holders(struct task *t, const PGresult *holders)
 		if (id)
 			buf_printf(&list, "sandbox %s (%s)", id,
 				   pg_text(holders, i, "database_name"));
+		else if (!pg_text(holders, i, "role_name"))
+			buf_add_str(&list, "others");
 		else
 			buf_printf(&list, "role \"%s\"", pg_text(holders, i, "role_name"));
 	}
