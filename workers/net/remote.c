@@ -97,11 +97,12 @@ static size_t on_read(char *to, size_t size, size_t count, void *context)
 	return len;
 }
 
-static size_t on_body(char *data, size_t size, size_t count, void *context)
+static size_t on_body(const char *data, size_t size, size_t count, void *context)
 {
 	const struct transfer *x = context;
-	const struct frame piece = { .verb = VERB_POST_DATA, .blob = { data, size * count } };
+	AUTO_FRAME struct frame piece = { .verb = VERB_POST_DATA };
 
+	buf_add(&piece.blob, data, size * count);
 	return frame_send(x->peer, &piece) ? size * count : 0;
 }
 

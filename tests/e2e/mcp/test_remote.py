@@ -221,6 +221,9 @@ def test_a_call_whose_answer_is_lost_is_not_repeated(far):
         assert mcp.next_message()["params"] == {"progressToken": "mine", "progress": 1,
                                                 "message": "half"}
         assert "result" in mcp.next_message()
+    with Canned(events) as server:
+        status, shown = on_terminal(far, "create-database", env={"PGSANDBOX_URL": server.url})
+    assert status == 0 and shown.startswith("half\r    \r{")
 
 
 @pytest.mark.parametrize("tier", ["namespaces", "landlock"])
