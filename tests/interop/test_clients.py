@@ -36,16 +36,20 @@ class Driver(Tools):
         return envelope
 
 
-@pytest.fixture(params=["stdio", "http"])
+@pytest.fixture(params=["stdio", "http", "stdio to http"])
 def connect(request):
     @contextlib.contextmanager
     def connected(home, kind, **env):
         """The client's own timeouts bound a hang."""
-        with home.serve(**env) if request.param == "http" else contextlib.nullcontext() as web, \
-                subprocess.Popen([shutil.which("node"), DRIVER, kind,
-                                  *([web.url, web.token] if web else [PROGRAM])],
-                                 env=home.environment(env), stdin=subprocess.PIPE,
-                                 stdout=subprocess.PIPE, encoding="utf-8") as node:
+        with contextlib.ExitStack() as stack:
+            web = request.param != "stdio" and stack.enter_context(home.serve(**env))
+            if request.param == "stdio to http":
+                env = {"PGSANDBOX_URL": web.url, "PGSANDBOX_TOKEN": web.token}
+            node = stack.enter_context(subprocess.Popen(
+                [shutil.which("node"), DRIVER, kind,
+                 *([web.url, web.token] if request.param == "http" else [PROGRAM])],
+                env=home.environment(env), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                encoding="utf-8"))
             yield Driver(node)
             node.stdin.close()
             assert node.wait(TIMEOUT) == 0

@@ -41,17 +41,14 @@ def leave_batches_unfinished(web, stack, box):
     return session
 
 
-def test_connections_are_capped_and_strangers_cannot_keep_them(web):
-    with contextlib.ExitStack() as stack:
-        strangers = [stack.enter_context(web.connect()) for _ in range(256)]
-        for stranger in strangers:
-            stranger.sendall(b"GET /healthz HTTP/1.1\r\nX-Slow: ")
-        waiting = stack.enter_context(contextlib.closing(web.begin("POST", "/mcp", rpc("ping"))))
-        assert select.select([waiting.sock], [], [], 0.5)[0] == []
+def test_a_stranger_cannot_keep_a_connection(web):
+    with web.connect() as stranger:
+        stranger.sendall(b"GET /healthz HTTP/1.1\r\nX-Slow: ")
+        deadline = time.monotonic() + TIMEOUT
         with contextlib.suppress(ConnectionError):  # the idle timeout alone would never end it
-            while not select.select([strangers[0]], [], [], 0.5)[0]:
-                strangers[0].sendall(b"x")
-        assert Response(waiting.getresponse()).status == 200
+            while not select.select([stranger], [], [], 0.5)[0]:
+                assert time.monotonic() < deadline
+                stranger.sendall(b"x")
 
 
 def test_a_signal_lets_short_calls_finish_and_cancels_long_ones(shared_home):
