@@ -42,6 +42,11 @@ void call_free(struct call *c)
 	call_release_reply(c);
 }
 
+bool call_failed(const struct call *c)
+{
+	return c->task.error.code != E_NONE || c->relays_failure;
+}
+
 bool call_cancelled(const struct call *c)
 {
 	return c->cancel_fd >= 0 && fd_readable(c->cancel_fd, 0);
@@ -130,8 +135,8 @@ static void put_changes(json_object *envelope, struct call *c, bool ok)
 
 json_object *call_envelope(struct call *c)
 {
-	if (c->remote_envelope)
-		return c->remote_envelope;
+	if (c->envelope)
+		return c->envelope;
 	struct task *t = &c->task;
 	const bool ok = t->error.code == E_NONE;
 	json_object *envelope = task_object(t);

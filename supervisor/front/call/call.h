@@ -37,7 +37,8 @@ struct call {
 	json_object *changed_objects; /* counts of added, removed and changed objects */
 	const char *changes_unknown;  /* why there are no counts; may be NULL */
 	const struct tool *tool;
-	json_object *remote_envelope; /* as the server at PGSANDBOX_URL wrote it, or NULL */
+	json_object *envelope; /* of an operation, or from PGSANDBOX_URL, to be relayed whole */
+	bool relays_failure;   /* the operation failed, which is not this call's error */
 };
 
 /* What a tool may do. MCP's annotations are derived from this, so the order matters. */
@@ -85,6 +86,8 @@ struct tool {
 /* Returns an empty call. `cancel_fd` is -1 if the call cannot be cancelled. */
 struct call call_new(int cancel_fd);
 void call_free(struct call *c);
+/* Returns whether the call's envelope reports a failure. */
+bool call_failed(const struct call *c);
 bool call_cancelled(const struct call *c);
 /* Fails with E_CANCELLED if the call has been cancelled. */
 bool call_check_not_cancelled(struct call *c);

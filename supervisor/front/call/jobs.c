@@ -16,7 +16,7 @@
 
 enum {
 	MAX_RUNNING = 64,
-	MAX_THREADS = MAX_RUNNING + 2, /* two more for the probes, which are urgent */
+	MAX_THREADS = MAX_RUNNING + JOBS_IN_BACKGROUND + 2, /* two for the probes */
 	MAX_JOBS = 4096
 };
 
@@ -32,6 +32,7 @@ struct job {
 	bool cancelled;
 	bool abandoned;
 	bool urgent;
+	bool in_background; /* such a job is urgent too */
 };
 
 static struct {
@@ -46,9 +47,12 @@ static struct {
 	int ended_fd;
 } jobs = { .lock = PTHREAD_MUTEX_INITIALIZER,
 	   .added = PTHREAD_COND_INITIALIZER,
-	   .all = TAILQ_HEAD_INITIALIZER(jobs.all) };
+	   .all = TAILQ_HEAD_INITIALIZER(jobs.all),
+	   .ended_fd = -1 };
 
-static int new_eventfd(unsigned count)
+static _Thread_local size_t current_job_bytes;
+
+int jobs_new_eventfd(unsigned count)
 {
 	const int fd = eventfd(count, EFD_CLOEXEC);
 
@@ -59,8 +63,13 @@ static int new_eventfd(unsigned count)
 
 int jobs_begin(void)
 {
-	jobs.ended_fd = new_eventfd(0);
+	jobs.ended_fd = jobs_new_eventfd(0);
 	return jobs.ended_fd;
+}
+
+bool jobs_have_begun(void)
+{
+	return jobs.ended_fd >= 0;
 }
 
 static _Noreturn void *thread_main(void *unused)
@@ -74,9 +83,10 @@ static _Noreturn void *thread_main(void *unused)
 
 		jobs.next = TAILQ_NEXT(job, link);
 		jobs.running += !job->urgent;
-		job->cancel_fd = new_eventfd(job->cancelled);
+		job->cancel_fd = jobs_new_eventfd(job->cancelled);
 		pthread_mutex_unlock(&jobs.lock);
 		caller_become(&job->caller);
+		current_job_bytes = job->bytes;
 		job->run(job->context, job->cancel_fd);
 		pthread_mutex_lock(&jobs.lock);
 		TAILQ_REMOVE(&jobs.all, job, link);
@@ -188,6 +198,15 @@ void jobs_add_urgent(job_function *run, void *context)
 	add("", (struct job){ .urgent = true, .run = run, .context = context });
 }
 
+void jobs_add_background(const char *key, job_function *run, void *context)
+{
+	add(key, (struct job){ .urgent = true,
+			       .in_background = true,
+			       .bytes = current_job_bytes,
+			       .run = run,
+			       .context = context });
+}
+
 void jobs_cancel(const char *prefix)
 {
 	pthread_mutex_lock(&jobs.lock);
@@ -208,9 +227,11 @@ void jobs_abandon(const void *origin)
 
 bool jobs_idle(void)
 {
-	pthread_mutex_lock(&jobs.lock);
-	const bool idle = jobs.count == 0;
+	bool idle = true;
 
+	pthread_mutex_lock(&jobs.lock);
+	for (struct job *job = TAILQ_FIRST(&jobs.all); job && idle; job = TAILQ_NEXT(job, link))
+		idle = job->in_background && !job->cancelled;
 	pthread_mutex_unlock(&jobs.lock);
 	return idle;
 }

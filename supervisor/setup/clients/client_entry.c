@@ -94,6 +94,7 @@ static bool write_entry(struct task *t, struct buf *bytes, void *context)
 
 	/* Store an inline URL before the file is replaced, since this may be its only copy. */
 	return entry_write(t, edit->file, bytes, edit->request->name, &entry) &&
+	       entry_add_timeout(t, edit->file, bytes, edit->request->name) &&
 	       (!url || (edit->moved_url_file = url_store_keep(t, url, edit->request->dry_run)));
 }
 
@@ -191,7 +192,8 @@ const char *client_entry_example(struct task *t, const struct client_entry_reque
 {
 	AUTO_BUF struct buf text = { 0 };
 	const struct client_entry entry = compose(t, request, task_object(t));
+	const bool written = entry_write(t, file, &text, request->name, &entry) &&
+			     entry_add_timeout(t, file, &text, request->name);
 
-	return task_printf(t, "%s",
-			   entry_write(t, file, &text, request->name, &entry) ? text.data : "");
+	return task_printf(t, "%s", written ? text.data : "");
 }

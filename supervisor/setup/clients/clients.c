@@ -9,7 +9,9 @@
 #include "ipc/base/text.h"
 
 enum {
-	MAX_FILES_PER_SCOPE = 2
+	MAX_FILES_PER_SCOPE = 2,
+	TOOL_TIMEOUT_S = 900, /* a call's own limit, at most 600 s, must come first */
+	TOOL_TIMEOUT_MS = TOOL_TIMEOUT_S * 1000,
 };
 
 /* A client's paths in one scope. Each is relative, or starts with ~/ or a $VARIABLE/ of `roots`. */
@@ -37,7 +39,8 @@ static const struct { const char *variable, *otherwise; } roots[] = {
 };
 
 static const struct client clients[] = {
-	{ "codex", "codex", { &syntax_toml, "mcp_servers", "env" },
+	{ "codex", "codex", { &syntax_toml, "mcp_servers", "env",
+			      .timeout = { "tool_timeout_sec", TOOL_TIMEOUT_S } },
 	  { { ".codex/config.toml" }, ".agents/skills" },
 	  { { "$CODEX_HOME/config.toml" }, "~/.agents/skills" } },
 	{ "claude-desktop", "claude-desktop", { &syntax_jsonc, "mcpServers", "env" },
@@ -52,18 +55,22 @@ static const struct client clients[] = {
 	{ "claude-code", "claude", { &syntax_jsonc, "mcpServers", "env" },
 	  { { ".mcp.json" }, ".claude/skills" },
 	  { { "$CLAUDE_CONFIG_DIR/.claude.json" }, "~/.claude/skills" }, "~/.claude", true },
-	{ "gemini", "gemini", { &syntax_jsonc, "mcpServers", "env" },
+	{ "gemini", "gemini", { &syntax_jsonc, "mcpServers", "env",
+				.timeout = { "timeout", TOOL_TIMEOUT_MS } },
 	  { { ".gemini/settings.json" }, ".agents/skills" },
 	  { { "$GEMINI_CLI_HOME/.gemini/settings.json" }, "$GEMINI_CLI_HOME/.agents/skills" } },
 	{ "windsurf", "windsurf", { &syntax_jsonc, "mcpServers", "env" },
 	  { { NULL } },
 	  { { "$XDG_CONFIG_HOME/devin/mcp_config.json", "~/.codeium/windsurf/mcp_config.json" },
 	    "~/.codeium/windsurf/skills" } },
-	{ "opencode", "opencode", { &syntax_jsonc, "mcp", "environment", "local", "servers", true },
+	{ "opencode", "opencode", { &syntax_jsonc, "mcp", "environment", "local", "servers", true,
+				    { "timeout", TOOL_TIMEOUT_MS, { "experimental", "mcp_timeout" } } },
 	  { { "opencode.json", "opencode.jsonc" }, ".opencode/skills" },
 	  { { "$XDG_CONFIG_HOME/opencode/opencode.json", "$XDG_CONFIG_HOME/opencode/opencode.jsonc" },
 	    "$XDG_CONFIG_HOME/opencode/skills" } },
-	{ "zed", "zed", { &syntax_jsonc, "context_servers", "env" },
+	/* Older releases of Zed count milliseconds. Newer ones count seconds, and stop at 600. */
+	{ "zed", "zed", { &syntax_jsonc, "context_servers", "env",
+			  .timeout = { "timeout", TOOL_TIMEOUT_MS, { "context_server_timeout" } } },
 	  { { ".zed/settings.json" }, ".agents/skills" },
 	  { { "$XDG_CONFIG_HOME/zed/settings.json" }, "~/.agents/skills" } },
 };

@@ -12,6 +12,14 @@
 /* The values of --client: each client's name, then "all" and NULL. */
 extern const char *const client_choices[];
 
+/* How a client's entry limits the time of a tool call. */
+struct client_timeout {
+	const char *key; /* NULL if it cannot, or if the default is long enough */
+	int64_t value;
+	const char
+		*general[3]; /* the path of a setting for all servers, which the key would hide */
+};
+
 /* How a client writes a server's entry. */
 struct client_format {
 	const struct syntax *syntax;
@@ -20,6 +28,7 @@ struct client_format {
 	const char *type;	/* the `type` of a server on stdio, if the client needs one */
 	const char *subsection; /* where in the section newer releases keep servers; or NULL */
 	bool joins_command;	/* `command` is an array that includes the arguments */
+	struct client_timeout timeout;
 };
 
 struct client_file {

@@ -176,6 +176,28 @@ bool entry_write(struct task *t, const struct client_file *file, struct buf *byt
 	       fail(t, E_INVALID_CONFIG, "the entry would not read back as it was written");
 }
 
+bool entry_add_timeout(struct task *t, const struct client_file *file, struct buf *bytes,
+		       const char *name)
+{
+	const struct client_format *format = file->format;
+	const struct client_timeout *timeout = &format->timeout;
+	json_object *general = NULL;
+	struct location location;
+
+	if (!find_entry(t, format, bytes, name, &location) ||
+	    (timeout->general[0] && !format->syntax->get(t, bytes, timeout->general, &general)))
+		return false;
+	/* In opencode's newer layout the key has another form, and the default is a day. */
+	const bool in_subsection = location.depth > 2;
+
+	if (!timeout->key || general || in_subsection ||
+	    json_object_object_get_ex(location.value, timeout->key, NULL))
+		return true;
+	return format->syntax->set(t, bytes, path_to(&location, timeout->key, NULL),
+				   task_own_json(t, json_object_new_int64(timeout->value))) &&
+	       find_entry(t, format, bytes, name, &location); /* check that it still parses */
+}
+
 bool entry_remove(struct task *t, const struct client_file *file, struct buf *bytes,
 		  const char *name)
 {

@@ -27,6 +27,9 @@ MUST_USE bool entry_read(struct task *t, const struct client_file *file, const s
  */
 MUST_USE bool entry_write(struct task *t, const struct client_file *file, struct buf *bytes,
 			  const char *name, const struct client_entry *entry);
+/* Gives an entry that exists our limit on a tool call, unless the user has chosen one. */
+MUST_USE bool entry_add_timeout(struct task *t, const struct client_file *file, struct buf *bytes,
+				const char *name);
 MUST_USE bool entry_remove(struct task *t, const struct client_file *file, struct buf *bytes,
 			   const char *name);
 /* Returns the admin URL that an older entry holds in its environment or arguments, or NULL. */
