@@ -11,7 +11,7 @@ from support.https_server import Https
 from support.web import RUNNING_CALLS, envelope_of, modern, sleepers, tool_call
 
 AT_GATE = "SELECT pg_advisory_xact_lock_shared(1)"
-SLEEP = "SELECT pg_sleep(600)"
+UNFINISHED = "BEGIN; DELETE FROM item; SELECT pg_sleep(600); COMMIT"
 WATCHERS = 32
 
 
@@ -31,7 +31,7 @@ def box(mcp):
 @contextlib.contextmanager
 def closed_gate(box):
     """Holds up every AT_GATE until the block ends."""
-    with contextlib.closing(psycopg2.connect(box.url)) as connection:
+    with contextlib.closing(psycopg2.connect(box.url())) as connection:
         connection.cursor().execute("SELECT pg_advisory_lock(1)")
         yield
 
@@ -81,8 +81,9 @@ def test_a_wait_gives_progress_and_then_what_the_call_would_have(mcp, box):
 
 
 def test_a_failed_command_keeps_its_output(mcp, box, tmp_path):
-    (tmp_path / "fail.sh").write_text("echo why; exit 3")
-    inputs = {"databaseId": box.id, "repoPath": str(tmp_path), "command": ["sh", "fail.sh"]}
+    (tmp_path / "fail.sh").write_text("#!/bin/sh\necho why; exit 3\n")
+    (tmp_path / "fail.sh").chmod(0o755)
+    inputs = {"databaseId": box.id, "repoPath": str(tmp_path), "command": ["./fail.sh"]}
     failed = wait(mcp, start(mcp, "run_repo_command", **inputs))
     assert code(failed) == "repo_command_failed" and failed["result"]["stdout"] == "why\n"
     assert timeless(failed) == timeless(mcp.call("run_repo_command", **inputs))
@@ -120,7 +121,7 @@ def test_the_long_tools_offer_it_where_there_is_a_way_to_wait(shared_home, mcp, 
 
 
 def test_cancel_stops_the_work(shared_home, mcp, box):
-    operation = start_sql(mcp, box, f"DELETE FROM item; {SLEEP}")
+    operation = start_sql(mcp, box, UNFINISHED)
     wait_until(lambda: sleepers(shared_home, box), "the query runs")
     assert code(wait(mcp, operation, cancel=True)) == "cancelled"
     assert not sleepers(shared_home, box) and box.value("SELECT id FROM item") == 1
@@ -144,7 +145,7 @@ def test_waits_leave_room_for_other_calls(mcp, box):
 @pytest.mark.parametrize("ending", ["stdin", "stdio signal", "serve signal"])
 def test_an_operation_is_cancelled_when_the_server_ends(shared_home, mcp, box, ending):
     with shared_home.serve() if ending == "serve signal" else shared_home.mcp() as server:
-        operation = start_sql(server, box, f"DELETE FROM item; {SLEEP}", timeoutSeconds=600)
+        operation = start_sql(server, box, UNFINISHED, timeoutSeconds=600)
         wait_until(lambda: sleepers(shared_home, box), "the query runs")
         if ending == "stdin":
             server.process.stdin.close()
@@ -197,9 +198,9 @@ def test_a_copy_reports_progress_and_telemetry_hears_of_it_once(shared_home, box
     with Https() as collector, shared_home.mcp(env={
             "PGSANDBOX_TELEMETRY_URL": collector.url + "/capture", "PGSANDBOX_TELEMETRY_KEY": "k",
             "SSL_CERT_FILE": collector.certificate, "XDG_CONFIG_HOME": tmp_path}) as mcp:
-        with contextlib.closing(psycopg2.connect(box.url)) as connection:
+        with contextlib.closing(psycopg2.connect(box.url())) as connection:
             connection.cursor().execute("LOCK item")
-            operation = start(mcp, "clone_database", sourceDatabaseUrl=box.url)
+            operation = start(mcp, "clone_database", sourceDatabaseUrl=box.url())
             late = wait(mcp, operation, waitSeconds=2)["result"]
             assert late["running"] and late["elapsedMs"] >= 2000 and late["progress"]
         copy = wait(mcp, operation)["result"]["databaseId"]
