@@ -51,7 +51,7 @@ static struct params add_background(const struct params *own)
 
 	memcpy(rows, own->rows, count * sizeof(*rows));
 	rows[count] = (struct param){ BACKGROUND_KEY, own->size, PARAM_BOOL,
-				      .help = "Answer at once, with an id for wait_operation." };
+				      .help = "Answer at once; see wait_operation." };
 	return (struct params){ rows, own->size + sizeof(bool) };
 }
 
@@ -228,17 +228,16 @@ static bool wait_run(struct call *c)
 /* clang-format off */
 static const struct params wait_params = PARAM_TABLE(wait_args,
 	{ PARAM("operationId", wait_args, operation_id), .required = true,
-	  .help = "From a call with background." },
+	  .help = "From that call." },
 	{ PARAM("waitSeconds", wait_args, wait_seconds), .preset = 30, .max = MAX_TIMEOUT_S,
-	  .clamp = true, .help = "How long to wait." },
-	{ PARAM("cancel", wait_args, cancel), .help = "Stop the operation first." });
+	  .clamp = true, .help = "How long." },
+	{ PARAM("cancel", wait_args, cancel), .help = "Stop that call." });
 /* clang-format on */
 
 const struct tool tool_wait_operation = {
 	.name = "wait_operation",
 	.group = GROUP_CORE,
-	.help = "Get the outcome of a call made with background, as work that may take over a "
-		"minute should be. While result.running is true, call again.",
+	.help = "Get the outcome of a background call. Repeat while result.running.",
 	.result = "the whole envelope that the call would have had; until then `operationId`, "
 		  "`tool`, `running`, `elapsedMs`, `progress`. See [Long "
 		  "calls](../guides/long-calls.md).",
