@@ -181,7 +181,7 @@ test-sanitize:
 
 # Only the front has threads, so these are the tests that keep several of its calls in flight.
 test-threads: TESTS = $(addprefix tests/e2e/,mcp/test_mcp.py mcp/test_http.py mcp/test_http_load.py \
-	mcp/test_observe.py mcp/test_unread_stderr.py sql/test_kept_sessions.py \
+	mcp/test_background.py mcp/test_observe.py mcp/test_unread_stderr.py sql/test_kept_sessions.py \
 	sandboxes/test_crowd.py sources/test_writes.py)
 test-threads:
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' \

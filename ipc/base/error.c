@@ -407,6 +407,14 @@ const struct error_kind error_kinds[E_COUNT] = {
 	[E_SERVER_BUSY] = { "server_busy", "limit",
 			    "Too many calls, or too large ones, are in flight.",
 			    "Call again when an earlier call has been answered." },
+	[E_OPERATION_NOT_FOUND] = { "operation_not_found", "validation",
+				    "This server gave the caller no operation with that id.",
+				    "Check the id. If the server has restarted, see what the call "
+				    "had done before you repeat it." },
+	[E_OPERATION_EXPIRED] = { "operation_expired", "limit",
+				  "The operation has ended, and its result is no longer kept.",
+				  "See what the call did, for example with list_databases, before "
+				  "you repeat it." },
 	[E_WORKER_FAILED] = { "worker_failed", "internal", "A worker process died or hung.",
 			      "Check what the call had done, and try again: the worker is "
 			      "replaced." },

@@ -36,6 +36,8 @@ enum {
 	SCHEMA_TIMEOUT_S = 30, /* to read a sandbox's catalog, unless the caller gives a limit */
 	REPO_TIMEOUT_MS = 30000, /* for the repo worker to read or hash a project's files */
 	INSPECT_TIMEOUT_MS = 30000, /* for one of doctor's inspections */
+	/* for a call in the background to refuse its input, before its id is given */
+	BACKGROUND_REFUSAL_MS = 250,
 
 	/* Commands */
 	EXEC_LAUNCH_TIMEOUT_MS = 60000, /* for an exec worker to confine itself */

@@ -14,6 +14,7 @@
 #include "supervisor/front/client/link.h"
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/front/http/server.h"
+#include "supervisor/front/tools/background.h"
 #include "supervisor/front/tools/tools.h"
 #include "supervisor/front/view/migration.h"
 
@@ -53,7 +54,7 @@ static bool wants_report(const struct console *console, const struct tool *tool,
 	const bool bare = !text_equal(console->argv[1], "tool") && !strchr(console->argv[1], '_') &&
 			  !flags->has_input;
 
-	return tool->show && !flags->json &&
+	return tool->show && !flags->json && !get_bool(flags->input, BACKGROUND_KEY) &&
 	       (console->is_terminal || (tool->shows_in_pipe && bare) ||
 		(format && asked && text_in(asked, format->choices)));
 }
@@ -64,7 +65,7 @@ static int run_tool(const struct console *console, const struct tool *tool, int 
 	struct flags flags;
 
 	c.on_progress = console->shows_progress ? console_progress : NULL;
-	const bool parsed = flags_parse(&c.task, console, first, tool->params, NULL, &flags);
+	const bool parsed = flags_parse(&c.task, console, first, tool_params(tool), NULL, &flags);
 
 	if (parsed && flags.help) {
 		help_print_tool(tool);

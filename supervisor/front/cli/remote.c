@@ -10,7 +10,7 @@ static bool ask_for_url(struct call *c, const json_object *flags, const char *ke
 	json_object *input = task_object(&c->task);
 
 	task_clear_error(&c->task);
-	c->remote_envelope = NULL;
+	c->envelope = NULL;
 	put_all(input, flags);
 	json_object_object_del(input, "name");
 	put_string(input, key, get_string(flags, "name"));

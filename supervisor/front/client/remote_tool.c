@@ -77,7 +77,7 @@ static bool take_envelope(struct call *c, const char *text)
 
 	if (!get_typed(envelope, "ok", json_type_boolean) || !get_string(envelope, "summary"))
 		return fail(t, E_REMOTE_FAILED, "the server's answer is not a pgsandbox envelope");
-	c->remote_envelope = task_own_json(t, json_new_raw(xstrdup(text)));
+	c->envelope = task_own_json(t, json_new_raw(xstrdup(text)));
 	for (size_t i = 0; i < json_count(warnings); i++)
 		if (json_string_at(warnings, i))
 			task_warn(t, "%s", json_string_at(warnings, i));

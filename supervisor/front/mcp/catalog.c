@@ -5,6 +5,7 @@
 
 #include "ipc/base/json_text.h"
 #include "ipc/base/text.h"
+#include "supervisor/front/tools/background.h"
 #include "supervisor/front/tools/tool_groups.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -160,7 +161,7 @@ void catalog_put_tools(json_object *result)
 			continue;
 		add_quoted(out, out->len == 1 ? "{\"name\":" : ",{\"name\":", (*tool)->name);
 		add_quoted(out, ",\"description\":", (*tool)->help);
-		add_schema(&list, (*tool)->params);
+		add_schema(&list, tool_params(*tool));
 		add_annotations(out, (*tool)->effect);
 		buf_add_char(out, '}');
 	}

@@ -64,6 +64,7 @@ static const struct passage instructions[] = {
 	{ "To learn whether a migration is safe for production, call check_migration." },
 	{ "Give check_migration a base, such as main, for all that a branch adds.",
 	  .needs_repository = true },
+	{ "For work that may take over a minute, pass background, and then call wait_operation." },
 	{ "Every result is a JSON envelope: if ok is false, act on errors[0].hint; read warnings "
 	  "either way. A key that is empty or has its usual value may be left out." },
 	{ "Ask get_connection_string for credentials only when a program needs the URL." },

@@ -379,7 +379,7 @@ struct mcp_work mcp_handle(struct mcp_peer *peer, json_object *message, struct b
  */
 static void add_envelope(struct buf *reply, const struct mcp_work *work, struct call *c)
 {
-	const bool is_error = c->task.error.code != E_NONE;
+	const bool is_error = call_failed(c);
 	const char *text = json_text(call_envelope(c));
 	AUTO_BUF struct buf brief = { 0 };
 

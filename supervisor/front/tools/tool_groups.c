@@ -10,6 +10,7 @@
 #include "ipc/wire/launch_limits.h"
 #include "supervisor/front/call/caller.h"
 #include "supervisor/front/client/link.h"
+#include "supervisor/front/tools/background.h"
 #include "supervisor/front/tools/tools.h"
 
 #define VARIABLE "PGSANDBOX_TOOLS"
@@ -111,6 +112,8 @@ bool tool_input_is_offered(const struct param *p)
 						      "name",
 						      NULL };
 
+	if (text_equal(p->key, BACKGROUND_KEY))
+		return tool_is_offered(&tool_wait_operation);
 	if (launch_limits.over_http && text_equal(p->key, "sourceDatabaseUrl"))
 		return false;
 	return tool_may_use_repositories() || !text_in(p->key, command_inputs);

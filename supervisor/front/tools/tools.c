@@ -8,6 +8,7 @@
 #include "supervisor/front/client/admin_pool.h"
 #include "supervisor/front/client/named.h"
 #include "supervisor/front/client/remote_tool.h"
+#include "supervisor/front/tools/background.h"
 
 const struct tool *const tools[] = {
 #define TOOL(name) &tool_##name,
@@ -61,12 +62,17 @@ bool tool_call(struct call *c, const struct tool *tool, json_object *input)
 {
 	const int64_t started_us = observe_start("tool", tool->name);
 
-	c->args = params_decode(&c->task, tool->params, input);
+	c->args = params_decode(&c->task, tool_params(tool), input);
 	c->input = input;
 	c->tool = tool;
 	if (launch_limits.is_client)
 		return c->args && remote_tool_run(c);
-	const bool ok = c->args && named_resolve_input(c, tool->params) && tool->run(c);
+	const bool in_background = c->args && background_take_input(input);
+
+	if (in_background && background_start(c))
+		return !call_failed(c);
+	const bool ok =
+		c->args && !in_background && named_resolve_input(c, tool->params) && tool->run(c);
 
 	if (!ok)
 		explain_full_lock_table(c);

@@ -12,7 +12,8 @@ struct syntax {
 	/* Sets *value to the value at `path`, which the task owns, or to NULL. */
 	bool (*get)(struct task *t, const struct buf *text, const char *const *path,
 		    json_object **value);
-	/* Sets a value made of strings, arrays and objects. An equal one is left as written. */
+	/* Sets a value of strings, integers, arrays and objects. An equal one is left as written.
+	 */
 	bool (*set)(struct task *t, struct buf *text, const char *const *path, json_object *value);
 	bool (*remove)(struct task *t, struct buf *text, const char *const *path);
 };

@@ -122,6 +122,8 @@ static void add_value(struct buf *out, json_object *value)
 			before = ", ";
 		}
 		buf_add_str(out, " }");
+	} else if (json_object_is_type(value, json_type_int)) {
+		buf_add_str(out, json_text(value));
 	} else {
 		add_string(out, json_object_get_string(value));
 	}

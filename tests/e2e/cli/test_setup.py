@@ -59,6 +59,10 @@ def test_each_client_gets_its_entry_in_each_scope_once(home, client):
         wanted["type"] = "stdio"
     if client == "opencode":
         wanted = {"type": "local", "command": [SELF, *ARGS], "environment": our_env(home)}
+    if client == "codex":
+        wanted["tool_timeout_sec"] = 900
+    if client in ("gemini", "opencode", "zed"):
+        wanted["timeout"] = 900000
     for scope, path in ("user", home.path / user), ("project", project and repo / project):
         done = setup_client(home, client, "-s", scope, cwd=repo)
         if not path:
@@ -105,6 +109,7 @@ def test_toml_in_its_real_spellings(home, text):
     wanted = load(path)
     entry = wanted.setdefault("mcp_servers", {}).setdefault("pgsandbox", {})
     entry.update(command='/a "b"\\c', args=ARGS, env={**entry.get("env", {}), **our_env(home)})
+    entry["tool_timeout_sec"] = 900
     setup_client(home, "codex", "--command", '/a "b"\\c', check=True)
     assert load(path) == wanted
     assert path.read_bytes().count(b"# c") == text.count("# c")

@@ -2,6 +2,7 @@
 #include "ipc/base/text.h"
 #include "supervisor/front/cli/help/help.h"
 #include "supervisor/front/mcp/catalog.h"
+#include "supervisor/front/tools/background.h"
 #include "supervisor/front/tools/tool_groups.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -38,7 +39,7 @@ void reference_print(struct task *t, const struct command *const *commands)
 			      (*tool)->group != GROUP_CORE && tool_is_in_group(*tool, "core")
 				      ? ", `core`"
 				      : "");
-		print_params(t, (*tool)->params);
+		print_params(t, tool_params(*tool));
 		console_print("\nResult: %s\n", (*tool)->result);
 	}
 	console_print("\n## Other commands\n");

@@ -6,6 +6,7 @@
 #include "ipc/base/text.h"
 #include "ipc/wire/verb.h"
 #include "supervisor/front/mcp/catalog.h"
+#include "supervisor/front/tools/background.h"
 #include "supervisor/front/tools/tools.h"
 
 const struct usage_flag usage_shared_flags[] = {
@@ -138,7 +139,7 @@ static struct usage *usage_new(struct task *t, struct usage fields, const struct
 struct usage *usage_of_tool(struct task *t, const struct tool *tool)
 {
 	return usage_new(t, (struct usage){ tool->name, tool->help, .is_tool = true },
-			 tool->params);
+			 tool_params(tool));
 }
 
 static const char *positional_choices(struct task *t, const struct command *const *commands,
