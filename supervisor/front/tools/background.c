@@ -231,7 +231,7 @@ static const struct params wait_params = PARAM_TABLE(wait_args,
 	  .help = "From that call." },
 	{ PARAM("waitSeconds", wait_args, wait_seconds), .preset = 30, .max = MAX_TIMEOUT_S,
 	  .clamp = true, .help = "How long." },
-	{ PARAM("cancel", wait_args, cancel), .help = "Stop that call." });
+	{ PARAM("cancel", wait_args, cancel), .help = "Stop the operation, and then wait." });
 /* clang-format on */
 
 const struct tool tool_wait_operation = {

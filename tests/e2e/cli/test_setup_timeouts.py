@@ -27,4 +27,5 @@ def test_the_users_own_limit_stays(home, client, file, text, where, wanted):
     servers = (tomllib if client == "codex" else json).loads(path.read_text())
     for key in where.split("."):
         servers = servers[key]
-    assert servers["pgsandbox"].get("tool_timeout_sec" if client == "codex" else "timeout") == wanted
+    key = "tool_timeout_sec" if client == "codex" else "timeout"
+    assert servers["pgsandbox"].get(key) == wanted

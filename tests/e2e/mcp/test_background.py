@@ -58,8 +58,8 @@ def timeless(envelope):
 
 
 def test_a_wait_gives_progress_and_then_what_the_call_would_have(mcp, box):
-    inputs = {"sql": f"""SELECT $1::numeric AS n, '{{"a": 1, "a": 1.10}}'::json FROM ({AT_GATE}) g""",
-              "params": [10**30], "rowLimit": 10**9}
+    sql = f"""SELECT $1::numeric AS n, '{{"a": 1, "a": 1.10}}'::json FROM ({AT_GATE}) g"""
+    inputs = {"sql": sql, "params": [10**30], "rowLimit": 10**9}
     failing = f"{AT_GATE}; INSERT INTO item VALUES (1)"
     with closed_gate(box):
         good, bad = start_sql(mcp, box, **inputs), start_sql(mcp, box, failing)
