@@ -34,7 +34,7 @@ static bool url_run(const struct invocation *in)
 	const char *url = get_string(c->task.result, "connectionString");
 	const char *name = get_string(c->task.result, "databaseName");
 
-	c->remote_envelope = NULL;
+	c->envelope = NULL;
 	if (!url || !name)
 		return fail(&c->task, E_REMOTE_FAILED, "the server's answer has no URL");
 	command_say(in, "%s", url);

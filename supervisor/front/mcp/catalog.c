@@ -22,7 +22,8 @@ static const char *const never_described[] = {
 	"downCommand", "env", "excludeSourceExtensions", "extensions", "includeCredentials",
 	"includeExpired", "labels", "maxCellBytes", "nameHint", "notes", "owner", "postgresVersion",
 	"resultFormat", "schema", "schemaOnly", "seed", "stderrLimit", "stdin", "stdoutLimit",
-	"stripAnsi", "suppressDockerLifecycle", "tailLines", "timeZone", "ttlMinutes", NULL
+	"stripAnsi", "suppressDockerLifecycle", "tailLines", "timeZone", "ttlMinutes",
+	"resetPassword", "includeAllVersions", "cancel", NULL
 };
 /* clang-format on */
 
