@@ -236,13 +236,14 @@ def test_a_long_script_keeps_the_statements_that_findings_name(shop):
 def test_many_tables_are_counted_but_not_all_listed(site):
     each = "DO $$ BEGIN FOR n IN 1..60 LOOP EXECUTE format('%s', n); END LOOP; END $$;"
     with site.sandbox(each % "CREATE TABLE t%s AS SELECT 1 AS n") as box:
-        result = check(box, sql=LOCK_2S + each % "LOCK t%s" + "UPDATE t1 SET n = 2;" * 220 +
-                       (each % "UPDATE t%s SET n = 2") * 20)
+        block = each % "UPDATE t%s SET n = 2"
+        result = check(box, sql=LOCK_2S + each % "LOCK t%s" + block +
+                       "UPDATE t1 SET n = 2;" * 220 + block * 19)
     # The first 1,000 are 220 statements and 13 blocks. The other 420 are only counted.
     assert result["findingCounts"] == {"error": 220 + 13 + 420, "warning": 0, "note": 0}
     assert (len(result["findings"]), result["findingsTruncated"]) == (200, True)
-    last = result["statements"][-1]
-    assert (len(last["locks"]), len(last["scanned"]), last["tablesTruncated"]) == (50, 50, True)
+    wide = result["statements"][2]
+    assert (len(wide["locks"]), len(wide["scanned"]), wide["tablesTruncated"]) == (50, 50, True)
 
 
 def test_a_command_may_turn_its_transaction_read_only(shop, migration):

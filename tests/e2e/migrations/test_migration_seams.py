@@ -8,7 +8,7 @@ from support.confinement import checkout, plant
 from support.harness import MAJOR, query
 
 START = """CREATE DOMAIN amount AS int; CREATE DOMAIN price AS amount;
-CREATE TABLE orders (id int PRIMARY KEY, total price, note text, memo text);
+CREATE TABLE orders (id serial PRIMARY KEY, total price, note text, memo text);
 CREATE TABLE unused (id int PRIMARY KEY, note text);
 """
 ORDERS = "ALTER TABLE orders "
@@ -17,7 +17,8 @@ ORDERS = "ALTER TABLE orders "
 @pytest.fixture(scope="module")
 def prod(shared_home):
     with shared_home.sandbox() as box:
-        box.sql(START + "INSERT INTO orders SELECT n, nullif(n - 4, 0) FROM generate_series(1, 9) n")
+        box.sql(START +
+                "INSERT INTO orders SELECT n, nullif(n - 4, 0) FROM generate_series(1, 9) n")
         yield box.url()
 
 
@@ -52,6 +53,7 @@ def branch(agent, tmp_path):
 @pytest.mark.parametrize("files, expected", [
     ([ORDERS + "ADD tag text DEFAULT 'x'", ORDERS + "RENAME tag TO label", ORDERS + "DROP label"],
      []),
+    ([ORDERS + "ADD tag text CONSTRAINT one UNIQUE", ORDERS + "DROP CONSTRAINT one"], []),
     (["CREATE TABLE tags AS SELECT 1 AS id", "ALTER TABLE tags RENAME TO labels",
       "DROP TABLE labels"], []),
     (["CREATE TYPE mood AS ENUM ('ok'); CREATE SEQUENCE s; CREATE FUNCTION f() RETURNS int "
@@ -144,9 +146,29 @@ def test_among_very_many_tables_a_command_gets_rows_where_it_works(agent, migrat
 
 
 @pytest.mark.slow
-def test_a_delete_that_meets_no_generated_row_does_not_pass(branch, prod):
+def test_a_write_that_meets_no_generated_row_does_not_pass(branch, prod):
     result = branch("CREATE TABLE tags ();\n-- Old\nDELETE FROM public.orders WHERE total = -3;\n"
                     "DELETE FROM unused WHERE id = -3", source="prod")["result"]
     assert [(each["code"], each["severity"], each["line"], query(prod, each["countSql"]))
             for each in result["findings"]] == [("depends_on_data", "warning", 3, [(1,)]),
                                                 ("depends_on_data", "note", 4, [(0,)])]
+
+
+@pytest.mark.slow
+def test_an_update_that_meets_no_generated_row_passes_only_by_an_index(empty):
+    for where, expected in [("memo = 'old'", ["depends_on_data"]), ("id = -3", ["no_change"])]:
+        result = check(empty, sql="UPDATE orders SET note = NULL WHERE " + where)
+        assert codes(result["findings"]) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sql, counts", [
+    ("ALTER SEQUENCE orders_id_seq RESTART WITH 5", [5]),
+    ("SELECT setval('orders_id_seq', 5)", [4]),
+    ("ALTER SEQUENCE orders_id_seq RESTART WITH 10", []),
+    ("SELECT setval('orders_id_seq', coalesce(max(id), 2)) FROM orders", []),
+])
+def test_a_sequence_is_compared_with_productions_values(empty, sql, counts):
+    result = check(empty, source="prod", fill=False, sql=sql)
+    assert [(each["code"], each["count"]) for each in result["findings"]] == [
+        ("sequence_behind", count) for count in counts]

@@ -216,7 +216,7 @@ bool verb_baseline_up(struct task *t, struct request *r)
 	if (!catalog_read(r->session->scope, r->session, CANONICAL, &base->after))
 		return task_inherit(t, r->session->scope);
 	put_object(t->result, "newTables");
-	if (!breaks_find(&cmp))
+	if (!conditions_find(&cmp) || !breaks_find(&cmp))
 		return false;
 	for (const struct table *old = base->start.all; old < base->start.end; old++)
 		report_table(&cmp, old);
@@ -225,8 +225,6 @@ bool verb_baseline_up(struct task *t, struct request *r)
 	put_int(t->result, "statementCount", get_int(cmp.trace, "statementCount"));
 	diff_put_by_object(t, &base->before, &base->after, put_object(t->result, "schemaDiff"));
 	put_bookkeeping(&cmp);
-	if (!conditions_find(&cmp))
-		return false;
 	new_tables_put(&cmp);
 	return args->failed || find_no_change(&cmp);
 }

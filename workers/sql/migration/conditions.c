@@ -316,6 +316,25 @@ static bool add_domain_rule(struct comparison *cmp, const PGresult *rows, int ro
 	return finish_draft(&d, NULL, NULL);
 }
 
+bool conditions_add_sequence(struct comparison *cmp, const struct table *old, int64_t statement,
+			     const PGresult *rows, int row)
+{
+	const struct column *first = column_numbered(old, pg_int(rows, row, "attnum"));
+
+	if (!first || first->is_new || is_written_by(cmp, old, 0))
+		return true;
+	const struct draft d = begin_draft(cmp, old, first->name, statement);
+
+	describe(&d, "rows", "",
+		 task_printf(cmp->t, "a value of %s that sequence %s has yet to give", first->name,
+			     pg_text(rows, row, "sequence")));
+	put_string(d.entry, "sequence", pg_text(rows, row, "sequence"));
+	put_string(d.entry, "saferWay", pg_text(rows, row, "recipe"));
+	put_string(d.request, "where", pg_text(rows, row, "taken"));
+	add_column(&d, first->name, pg_text(rows, row, "column"), "");
+	return finish_draft(&d, NULL, NULL);
+}
+
 static bool add_new_type(struct comparison *cmp, const struct table *old,
 			 const struct column *first, const struct column *later)
 {
@@ -374,8 +393,15 @@ static bool read_table(struct comparison *cmp, const struct table *old)
 			 !add_new_type(cmp, old, c, later))
 			return false;
 	}
+	const json_object *demands = get(cmp->t->result, "demands");
+	const char *top = (old->root ? old->root : old)->key;
+
 	if (changed)
-		put_bool(get(get(cmp->t->result, "demands"), "changed"), old->key, true);
+		put_bool(get(demands, "changed"), old->key, true);
+	if (get_int(trace_entry(cmp, old), "updated") > 0)
+		put_bool(get(demands, "update"), top, true);
+	if (get_int(trace_entry(cmp, old), "deleted") > 0 || old->lost_rows > 0)
+		put_bool(get(demands, "delete"), top, true);
 	return true;
 }
 
@@ -388,6 +414,8 @@ bool conditions_find(struct comparison *cmp)
 
 	put_array(demands, "conditions");
 	put_object(demands, "changed");
+	put_object(demands, "update");
+	put_object(demands, "delete");
 	put_array(demands, "dropped");
 	for (const struct table *old = start->all; rows && old < start->end; old++)
 		if (!old->bookkeeping && strchr("rp", old->kind) && !read_table(cmp, old))

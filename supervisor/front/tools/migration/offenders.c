@@ -46,7 +46,7 @@ static int rate_match(const json_object *failure, const json_object *condition)
 		name_occurs(get_string(failure, "message"), get_string(condition, "name"));
 
 	if (!finding_is(failure, F_MIGRATION_FAILED) || get(condition, "failure") ||
-	    get_bool(condition, "notValid") ||
+	    get_bool(condition, "notValid") || get(condition, "sequence") ||
 	    !json_object_equal(get(failure, "file"), get(condition, "file")) ||
 	    (sqlstate && !text_starts(sqlstate, text_or_empty(condition, "sqlstate"))))
 		return 0;
@@ -242,6 +242,28 @@ static void judge_breakage(const struct production *p, const json_object *condit
 	}
 }
 
+static void judge_sequence(const struct production *p, const json_object *condition,
+			   const json_object *answer)
+{
+	struct task *t = &p->check->c->task;
+
+	if (p->session && !get(answer, "count"))
+		add_gap(p, condition, answer);
+	if (get_int(answer, "count") == 0 || get_bool(condition, "moot"))
+		return;
+	json_object *finding = add_finding(
+		p, condition, "error",
+		task_printf(t,
+			    "In production, %s. An INSERT that gets one will fail, or repeat it.",
+			    phrase_offenders(t, condition, get_int(answer, "count"))));
+
+	put_string(finding, "code", finding_codes[F_SEQUENCE_BEHIND]);
+	put_int(finding, "count", get_int(answer, "count"));
+	put_string(finding, "column", get_string(condition, "name"));
+	put_string(finding, "object", get_string(condition, "sequence"));
+	put_if_known(finding, condition, "saferWay");
+}
+
 static bool judge_condition(struct production *p, const json_object *condition)
 {
 	json_object *request = get_typed(condition, "request", json_type_object);
@@ -252,6 +274,10 @@ static bool judge_condition(struct production *p, const json_object *condition)
 		return true;
 	if (p->session && request && !(answer = production_ask(p, VERB_COUNT_OFFENDERS, request)))
 		return false;
+	if (get(condition, "sequence")) {
+		judge_sequence(p, condition, answer);
+		return true;
+	}
 	judge_breakage(p, condition, answer);
 	if (get_bool(condition, "notValid")) {
 		if (p->session && !get(answer, "count"))

@@ -179,7 +179,7 @@ bool migration_judge_by_production(struct migration_check *check)
 	p.deadline_ms = now_ms() + 1000 * MIN(MAX_SOURCE_S, check->args.run.timeout_seconds);
 	mark_generated(check);
 	judge_left_empty(&p);
-	production_find_deletes(&p);
+	production_find_unmet_writes(&p);
 	const bool judged = production_read_sizes(&p) && production_find_offenders(&p);
 
 	if (p.session)

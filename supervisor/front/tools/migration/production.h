@@ -31,8 +31,8 @@ bool production_is_empty(const struct production *p, const char *table);
 
 /* offenders.c: adds depends_on_data, for the rows that break or may break a new constraint. */
 MUST_USE bool production_find_offenders(struct production *p);
-/* deletes.c: adds depends_on_data, for each DELETE that generated rows did not put to the test. */
-void production_find_deletes(const struct production *p);
+/* unmet_writes.c: adds depends_on_data, for each write that met no generated row. */
+void production_find_unmet_writes(const struct production *p);
 /* sizes.c: fills p->sizes, for every table that the evidence names. */
 MUST_USE bool production_read_sizes(struct production *p);
 /* sizes.c: gives the findings their sizes and times, and makes notes of those on small tables. */

@@ -147,11 +147,10 @@ static void lower_if_small(const struct production *p, json_object *finding)
 /* Rows that were made up for a table cannot be lost from it, if production has none. */
 static void lower_if_empty(const struct production *p, json_object *finding, const char *table)
 {
-	const bool is_delete = finding_is(finding, F_DEPENDS_ON_DATA) &&
-			       text_equal(get_string(finding, "work"), "delete");
+	const bool is_unmet_write = finding_is(finding, F_DEPENDS_ON_DATA) && get(finding, "work");
 
 	if (!(finding_is(finding, F_DATA_LOSS) || finding_is(finding, F_ROLLBACK_DATA_LOSS) ||
-	      finding_is(finding, F_SEQUENCE_BEHIND) || is_delete) ||
+	      finding_is(finding, F_SEQUENCE_BEHIND) || is_unmet_write) ||
 	    !get(p->check->fill.ever, table) || !production_is_empty(p, table))
 		return;
 	put_string(finding, "severity", "note");
@@ -177,30 +176,31 @@ static const json_object *measure_rates(struct migration_check *check)
 	return rates;
 }
 
-static bool updates_every_row(const struct production *p, const json_object *finding)
+/* Returns the work to estimate. Production's rows may meet a WHERE that the copy's did not. */
+static const char *work_to_time(const struct production *p, const json_object *finding, bool joins)
 {
 	const json_object *statement = statement_of(p, finding);
-	const char *sql = get_string(statement, "sql");
-	struct word word;
+	const char *sql = get_string(statement, "sql"), *work = work_of(finding);
+	struct splitter words = split_begin(sql ? sql : "", sql ? strlen(sql) : 0);
+	struct word verb = { .text = "" };
+	const bool updates =
+		split_next_word(&words, true, &verb) && text_equal(verb.text, "update");
 
-	if (!sql || get_bool(statement, "sqlTruncated") || !text_equal(work_of(finding), "update"))
-		return false;
-	struct splitter words = split_begin(sql, strlen(sql));
-
-	return split_next_word(&words, true, &word) && text_equal(word.text, "update") &&
-	       !name_occurs(sql, "where");
+	if (updates && text_equal(work, "update") && !get_bool(statement, "sqlTruncated") &&
+	    !name_occurs(sql, "where"))
+		return "backfill";
+	if (!text_equal(work, "scan"))
+		return work;
+	/* A scan of several tables, as for a foreign key, also has to match their rows. */
+	return joins ? "join" : updates || text_equal(verb.text, "delete") ? "update" : "scan";
 }
 
 static void put_estimate(const struct production *p, const json_object *rates, json_object *finding)
 {
 	const json_object *others = tables_worked_on(p, finding);
-	/* A scan of several tables, as for a foreign key, also has to match their rows. */
-	const bool joins =
-		text_equal(work_of(finding), "scan") && json_object_object_length(others) > 1;
-	struct seconds range = estimate_seconds(rates, get(p->sizes, work_table(finding)),
-						joins				? "join"
-						: updates_every_row(p, finding) ? "backfill"
-										: work_of(finding));
+	struct seconds range =
+		estimate_seconds(rates, get(p->sizes, work_table(finding)),
+				 work_to_time(p, finding, json_object_object_length(others) > 1));
 
 	json_object_object_foreach(others, key, value) {
 		if (value && get(p->sizes, key) && !text_equal(key, work_table(finding)))

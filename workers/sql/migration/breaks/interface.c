@@ -7,6 +7,7 @@
  *   name, word              failing that, what the statement to blame will mention
  *   recipe                  the saferWay
  *   schema, needs           if that schema or one of those tables is gone, it is the cause
+ *   columns                 of the table; it is no finding if production lacks one
  *   view                    a view, which counts unless it has taken a table's place
  *   calls, insert, count    SQL whose outcome decides whether this is a finding
  *   broken_if               the condition of `count`
@@ -144,9 +145,19 @@ static bool replaces_table(const struct change *c)
 	return view && c->old && text_equal(view->key, c->old->key);
 }
 
+static bool needs_new_column(const struct change *c)
+{
+	const json_object *names = list(c, "columns");
+
+	for (const struct column *k = c->old->columns; names && k < c->old->columns_end; k++)
+		if (k->is_new && json_has_string(names, k->name))
+			return true;
+	return false;
+}
+
 static bool is_finding(struct change *c)
 {
-	if (c->old && c->old->bookkeeping)
+	if (c->old && (c->old->bookkeeping || needs_new_column(c)))
 		return false;
 	return (!field(c, "view") || !replaces_table(c)) &&
 	       (!field(c, "calls") || a_call_fails(c)) &&

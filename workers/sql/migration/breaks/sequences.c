@@ -1,9 +1,11 @@
 /* Finds the sequences that a migration has left behind their columns. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "ipc/base/text.h"
 #include "workers/sql/migration/breaks/breaks.h"
 #include "workers/sql/migration/breaks/queries.h"
+#include "workers/sql/migration/conditions.h"
 #include "workers/sql/migration/rows.h"
 
 const char *sequences_read(struct task *t, PGconn *conn)
@@ -36,6 +38,32 @@ static bool is_untouched(const struct breaks *b, const struct table *old, const 
 	const json_object *traced = old && old->kind == 'r' ? trace_entry(b->cmp, old) : NULL;
 
 	return traced && pg_text(rows, row, "earlier_range") && !get_bool(traced, "touched");
+}
+
+/* Returns the statement that put the sequence at a value of its own choice, or 0. */
+static int64_t find_restart(const struct breaks *b, const struct table *old, const char *sequence)
+{
+	int64_t index = trace_statement_naming(b->cmp, sequence, NULL);
+
+	index = index ? index : trace_statement_naming(b->cmp, old->name, "restart");
+	const char *sql = trace_statement_text(b->cmp, index);
+
+	return sql && (pg_mentions(sql, "restart", strcasestr) ||
+		       (pg_mentions(sql, "setval", strcasestr) &&
+			!pg_mentions(sql, "from", strcasestr)))
+		       ? index
+		       : 0;
+}
+
+/* A value that is ahead of the copy's rows may be behind production's. */
+static bool ask_production(const struct breaks *b, const PGresult *rows, int row)
+{
+	const struct table *old = tables_find(&b->cmp->base->start, pg_text(rows, row, "relid"));
+	const int64_t statement = old && !old->bookkeeping && pg_bool(rows, row, "moved")
+					  ? find_restart(b, old, pg_text(rows, row, "relname"))
+					  : 0;
+
+	return !old || statement == 0 || conditions_add_sequence(b->cmp, old, statement, rows, row);
 }
 
 static void check_column(const struct breaks *b, const PGresult *rows, int row)
@@ -84,7 +112,12 @@ bool sequences_find_behind(const struct breaks *b)
 							  b->start->positions, feeds, positions))
 			  : NULL;
 
-	for (int row = 0; row < PQntuples(rows); row++)
+	for (int row = 0; row < PQntuples(rows); row++) {
+		const size_t before = json_count(b->cmp->findings);
+
 		check_column(b, rows, row);
+		if (json_count(b->cmp->findings) == before && !ask_production(b, rows, row))
+			return false;
+	}
 	return b->t->error.code == E_NONE;
 }

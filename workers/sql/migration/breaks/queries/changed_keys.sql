@@ -6,7 +6,7 @@
 ), now AS (
     SELECT * FROM jsonb_to_recordset($2) x (oid oid, relid oid, predicate text, key text[])
 )
-SELECT relid, 'i' || oid AS part, relname AS name,
+SELECT relid, 'i' || oid AS part, relname AS name, to_json(columns) AS columns,
        format('%s no longer has a unique key on (%s)%s. An INSERT that names it in ON CONFLICT will fail.',
               successor::regclass, array_to_string(key, ', '), ' where ' || predicate) AS message,
        CASE WHEN successor = relid AND definition !~ ' ON ONLY ' AND

@@ -13,6 +13,7 @@ WITH ranges AS (
     WHERE place IS NOT NULL
 )
 SELECT a.relid, a.attnum, a.attname AS column, a.name AS sequence, a.relname, a.next,
+       a.next IS DISTINCT FROM b.next AS moved,
        format('%I BETWEEN %s AND %s AND (%1$I - %4$s::numeric) %% %5$s = 0', a.attname, a.low, a.high,
               a.next, a.step) AS taken,
        CASE WHEN b.low <= a.low AND b.high >= a.high
