@@ -68,7 +68,7 @@ def test_what_the_migrator_would_send_in_a_transaction(shop, sql, code):
 
 
 @pytest.mark.parametrize("marker, found", [
-    ("", ["blocking_scan"]), ("-- +goose NO TRANSACTION", [])])
+    ("", ["blocking_scan"]), ("-- +goose NO TRANSACTION", ["unbatched_update"])])
 def test_markers_decide_how_long_a_lock_is_held(shop, marker, found):
     envelope = shop.call("check_migration", failOn="never", transaction=bool(marker), sql=(
         f"{marker}\n-- +goose Up\n{UP}{BEGIN}UPDATE orders SET paid = true{END}"))

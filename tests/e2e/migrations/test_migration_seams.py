@@ -172,3 +172,14 @@ def test_a_sequence_is_compared_with_productions_values(empty, sql, counts):
     result = check(empty, source="prod", fill=False, sql=sql)
     assert [(each["code"], each["count"]) for each in result["findings"]] == [
         ("sequence_behind", count) for count in counts]
+
+
+@pytest.mark.slow
+def test_a_label_that_cannot_be_dropped_is_a_warning(agent):
+    up = "ALTER TYPE mood ADD VALUE IF NOT EXISTS 'so-so' BEFORE 'ok'"
+    with agent.sandbox() as box:
+        box.sql("CREATE TYPE mood AS ENUM ('bad', 'ok')")
+        for down, severity in [("SELECT", "warning"), ("CREATE SCHEMA IF NOT EXISTS x", "error"),
+                               ("ALTER TYPE mood RENAME VALUE 'bad' TO 'poor'", "error")]:
+            assert [each["severity"] for each in check(box, sql=up, downSql=down)["findings"]
+                    if each["code"] == "rollback_schema_drift"] == [severity]

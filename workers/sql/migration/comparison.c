@@ -241,10 +241,17 @@ static bool compare_schema(const struct comparison *cmp, const struct model *wan
 
 	put_bool(cmp->t->result, key, !drift.summary);
 	put_bool(cmp->t->result, "columnOrderChanged", drift.columns_moved);
-	if (drift.summary)
-		put_string(finding_add(cmp->findings, code, NULL, 0,
-				       task_printf(cmp->t, "%s: %s.", lead, drift.summary)),
-			   "difference", drift.details);
+	if (!drift.summary)
+		return true;
+	const bool is_forced = drift.only_labels && code == F_ROLLBACK_SCHEMA_DRIFT;
+	json_object *finding =
+		finding_add(cmp->findings, code, NULL, 0,
+			    task_printf(cmp->t, "%s: %s.%s", lead, drift.summary,
+					is_forced ? " Postgres cannot drop an enum's label." : ""));
+
+	put_string(finding, "difference", drift.details);
+	if (is_forced)
+		put_string(finding, "severity", "warning");
 	return true;
 }
 

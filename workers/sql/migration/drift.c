@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ipc/base/json_parse.h"
 #include "ipc/base/text.h"
 #include "ipc/base/utf8.h"
 #include "workers/sql/schema/bookkeeping.h"
@@ -20,6 +21,7 @@ struct search {
 	const json_object *bookkeeping;
 	struct buf summary, details;
 	size_t count;
+	size_t grown_enums;
 };
 
 /* Returns a value on one line, from a little before `from` on, and cut to `max` bytes. */
@@ -81,12 +83,35 @@ static void add_attribute(struct search *s, const struct object *o, const char *
 		   excerpt(s->t, found, same, MAX_DETAIL_BYTES));
 }
 
+/* Returns an enum's labels, which the caller frees; or NULL. */
+static json_object *read_labels(const struct object *o)
+{
+	const char *text = object_value(o, "labels");
+	json_object *labels = NULL;
+
+	return text && json_parse(text, strlen(text), JSON_REPLY, &labels, NULL) ? labels : NULL;
+}
+
+static bool has_only_gained_labels(const struct object *o)
+{
+	if (!object_is(o, "enum") || compare_differs(o, "labels"))
+		return false;
+	AUTO_JSON json_object *wanted = read_labels(o->match);
+	AUTO_JSON json_object *found = read_labels(o);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < json_count(found) && kept < json_count(wanted); i++)
+		kept += text_equal(json_string_at(found, i), json_string_at(wanted, kept));
+	return wanted && kept == json_count(wanted);
+}
+
 static void add_changed(struct search *s, const struct object *o, const char *ignored)
 {
 	const struct object *const sides[] = { o, o->match };
 
 	if (!compare_differs(o, ignored) || !counts(s, o))
 		return;
+	s->grown_enums += has_only_gained_labels(o);
 	for (size_t side = 0; side < COUNT_OF(sides); side++)
 		for (size_t i = 0; i < sides[side]->attribute_count; i++) {
 			const char *name = sides[side]->attributes[i].name;
@@ -122,6 +147,7 @@ struct drift drift_find(struct task *t, const json_object *bookkeeping, const st
 	if (s.count > MAX_DETAILED)
 		buf_printf(&s.details, "and %zu more", s.count - MAX_DETAILED);
 	if (s.count > 0) {
+		drift.only_labels = s.grown_enums == s.count;
 		drift.summary = task_strdup(t, s.summary.data);
 		drift.details = text_trim(task_strdup(t, s.details.data));
 	}

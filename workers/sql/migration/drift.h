@@ -10,6 +10,7 @@ struct drift {
 	const char
 		*details; /* lines that start with - for what is wanted, and + for what is there */
 	bool columns_moved; /* which alone is no drift */
+	bool only_labels;   /* all that differs is that enums have further labels */
 };
 
 /* Compares two schemas by name, without the migrator's own tables. */
