@@ -9,6 +9,8 @@
 #ifndef POLICY_ENFORCE_AGENT_PROFILE_H
 #define POLICY_ENFORCE_AGENT_PROFILE_H
 
+#include <stdbool.h>
+
 /* Each list is NULL, or ends with NULL. A path in the home starts with ~/, and need not exist. */
 struct agent_profile {
 	const char *name;    /* up to 64 letters, digits, - and _ */
@@ -39,6 +41,13 @@ struct agent_profile {
 	const char *const *folders;
 	/* Its settings in a project, as NAME or FOLDER/NAME, protected as exec_protected's are. */
 	const char *const *project_settings;
+	/*
+	 * FOLDER/NAME=TEXT, for a file that it insists on making among those settings, which will
+	 * be read-only. It is made beforehand, if the project has that folder.
+	 */
+	const char *project_file;
+	/* It cannot look up names under the broker, and so is given an HTTPS_PROXY that can. */
+	bool needs_proxy;
 };
 
 /* The profiles that we ship. The table ends with a zero row. */
