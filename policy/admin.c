@@ -62,6 +62,7 @@ static const struct verb_rule verbs[] = {
 	{ VERB_GRANT_SESSION,		ROLE_FRONT, "sends one sandbox's or source's credential to a new SQL worker", TOKENS },
 	{ VERB_GRANT_COMMAND,		ROLE_FRONT, "sends one sandbox's credential, and the paths to guard, to a new exec worker; makes its extra databases", TOKENS },
 	{ VERB_GRANT_AGENT,		ROLE_FRONT, "under `agent run` alone: grants a command, with the profile that the command line names" },
+	{ VERB_LIST_AGENTS,		ROLE_FRONT, "the agents' profiles, without the values of their variables" },
 	{ VERB_CHECK_AGENT,		ROLE_FRONT, "under `agent run` alone: says whether the profile and the sources that the command line names exist" },
 	{ VERB_GUARD_WORKER,		ROLE_FRONT, "sends only the paths to guard, to a new exec worker that is to run Git", TOKENS },
 	{ VERB_SERVE_LEASES,		ROLE_FRONT, "makes and drops copies of one sandbox, for as long as one command runs", TOKENS },

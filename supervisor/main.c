@@ -13,6 +13,7 @@
 #include "supervisor/setup/self_test/probe.h"
 #include "supervisor/supervise.h"
 #include "workers/exec/main.h"
+#include "workers/exec/network/proxy.h"
 
 #ifdef __SANITIZE_ADDRESS__
 const char *__asan_default_options(void);
@@ -95,6 +96,8 @@ int main(int argc, char **argv)
 		die("refusing to run set-uid, with file capabilities, or without a name");
 	if (text_equal(argv[1], PROBE_COMMAND))
 		_exit(probe_main(argc - 2, argv + 2));
+	if (text_equal(argv[1], PROXY_COMMAND) && argv[2])
+		proxy_exec(argv + 2);
 	if (!policy_enter(&t, ROLE_SUPERVISOR, NULL))
 		die("%s", t.error.message);
 	intake_secrets(&intake, argc, argv);

@@ -18,6 +18,8 @@ enum agent_field {
 	AGENT_READ = 'r',
 	AGENT_FOLDER = 'f',
 	AGENT_PROJECT_SETTING = 'j',
+	AGENT_PROJECT_FILE = 'm',
+	AGENT_NEEDS_PROXY = 'x', /* has an empty value */
 };
 
 /*

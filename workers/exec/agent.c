@@ -18,6 +18,7 @@
 #include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
+#include "workers/exec/network/proxy.h"
 
 enum {
 	TOKEN_BYTES = 32,
@@ -82,6 +83,14 @@ bool agent_export(struct task *t, struct watch *watch, struct exec_args *args, c
 		for (size_t i = 1; i < json_count(args->command.items); i++)
 			push_string(agent->command, json_string_at(args->command.items, i));
 		args->command.items = agent->command;
+	}
+	if (agent->needs_proxy && watch_restricts_network(watch)) {
+		json_object *wrapped = task_array(t);
+
+		push_string(wrapped, agent->executable);
+		push_string(wrapped, PROXY_COMMAND);
+		push_all(wrapped, args->command.items);
+		args->command.items = wrapped;
 	}
 	watch->endpoint =
 		(struct address){ AF_INET, (uint16_t)args->endpoint_port, { 127, 0, 0, 1 } };

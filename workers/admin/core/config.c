@@ -68,12 +68,14 @@ struct file_settings {
 	struct array_arg profiles;
 	struct object_arg telemetry;
 	struct document_arg sources;
+	struct object_arg agents;
 };
 
 static const struct param file_rows[] = {
 	{ PARAM("defaultProfile", file_settings, default_profile) },
 	{ PARAM("profiles", file_settings, profiles), .max = MAX_PROFILES },
 	{ PARAM("sources", file_settings, sources), .max = MIB(1) },
+	{ PARAM("agents", file_settings, agents), .max = MIB(1) },
 	{ PARAM("telemetry", file_settings, telemetry) },
 	{ 0 }
 };
@@ -345,8 +347,7 @@ static bool load_environment(struct loader *l)
 	return true;
 }
 
-/* Decodes an object of the file. Keys such as "$schema", "_comment" and "//" are ignored. */
-static void *decode_object(struct task *t, const struct param *rows, size_t size, json_object *json)
+void *config_decode_object(struct task *t, const struct param *rows, size_t size, json_object *json)
 {
 	if (json_object_is_type(json, json_type_object)) {
 		json_object_object_foreach(json, key, value) {
@@ -384,10 +385,12 @@ static bool load_file(struct loader *l)
 	const struct file_settings *file = NULL;
 	json_object *root = NULL;
 
-	if (!parse_file(l, &root) || !(file = decode_object(t, file_rows, sizeof(*file), root)))
+	if (!parse_file(l, &root) ||
+	    !(file = config_decode_object(t, file_rows, sizeof(*file), root)))
 		return false;
 	l->sources = get(root, "sources");
-	if (l->sources && !get(root, "profiles") && !file->default_profile) {
+	l->config->agents = file->agents.object;
+	if ((l->sources || l->config->agents) && !get(root, "profiles") && !file->default_profile) {
 		l->from_file = false;
 		return load_environment(l);
 	}
@@ -398,8 +401,8 @@ static bool load_file(struct loader *l)
 		task_warn(t, "--admin-url is ignored, because PGSANDBOX_CONFIG is set.");
 	for (size_t i = 0; i < json_count(file->profiles.items); i++) {
 		json_object *input = json_at(file->profiles.items, i);
-		const struct profile_settings *s =
-			note_given(l, decode_object(t, profile_rows, sizeof(*s), input), input);
+		const struct profile_settings *s = note_given(
+			l, config_decode_object(t, profile_rows, sizeof(*s), input), input);
 
 		if (!s || !add_profile(l, s)) {
 			task_add_context(t, "profiles[%zu]", i);

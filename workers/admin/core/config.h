@@ -52,7 +52,8 @@ struct config {
 	bool default_is_auto;
 	const struct source *sources[MAX_SOURCES];
 	size_t source_count;
-	bool managed_mode; /* no server is configured: clusters are made on demand */
+	json_object *agents; /* by name, as the file has them; may be NULL */
+	bool managed_mode;   /* no server is configured: clusters are made on demand */
 	bool auto_cleanup;
 	bool durable;		/* managed clusters are to run with fsync */
 	int64_t max_dedicated;	/* sandboxes with a cluster of their own, in each managed profile */
@@ -61,6 +62,10 @@ struct config {
 
 /* Reads the configuration. Its secrets come from the `sealed` descriptor. `scope` owns it. */
 MUST_USE bool config_load(struct task *scope, int sealed, struct config *config);
+
+/* Decodes an object of the file. Keys such as "$schema", "_comment" and "//" are ignored. */
+MUST_USE void *config_decode_object(struct task *t, const struct param *rows, size_t size,
+				    json_object *json);
 
 /* Returns the leading number of a version such as "18.4", or 0 if there is none. */
 unsigned config_parse_major(const char *version);

@@ -42,6 +42,8 @@ bool agent_add_guards(struct task *t, const struct admin *a, struct buf *guards)
 	add_list(guards, AGENT_READ, profile->reads);
 	add_list(guards, AGENT_FOLDER, profile->folders);
 	add_list(guards, AGENT_PROJECT_SETTING, profile->project_settings);
+	add_value(guards, AGENT_PROJECT_FILE, profile->project_file);
+	add_value(guards, AGENT_NEEDS_PROXY, profile->needs_proxy ? "" : NULL);
 	return true;
 }
 

@@ -1,8 +1,10 @@
 #include "workers/exec/confine/agent.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ipc/args/agent.h"
 #include "ipc/args/exec.h"
@@ -88,6 +90,8 @@ bool agent_plan_read(struct task *t, const struct buf *guards, struct plan *plan
 		.environment = values_of(t, guards, AGENT_ENVIRONMENT),
 		.project_settings = values_of(t, guards, AGENT_PROJECT_SETTING),
 		.reads = values_of(t, guards, AGENT_READ),
+		.project_file = json_string_at(values_of(t, guards, AGENT_PROJECT_FILE), 0),
+		.needs_proxy = json_count(values_of(t, guards, AGENT_NEEDS_PROXY)) > 0,
 		.login = task_object(t),
 		.settings = task_object(t),
 	};
@@ -117,6 +121,19 @@ static void show_worktrees(struct task *t, const char *top, json_object *shown)
 	}
 }
 
+/* If this fails, the agent will say what it lacks. */
+static void make_project_file(struct task *t, const char *dir, const char *project_file)
+{
+	char *text = task_strdup(t, project_file);
+	const char *path = path_join(t, dir, strsep(&text, "="));
+	AUTO_FD int folder = path_open_exact(path_parent(t, path), O_PATH | O_DIRECTORY);
+	AUTO_FD int fd =
+		openat(folder, basename(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+	if (fd >= 0 && !write_all(fd, text, strlen(text)))
+		unlinkat(folder, basename(path), 0);
+}
+
 bool agent_plan_paths(struct task *t, struct plan *plan, json_object *opened, json_object *shown)
 {
 	struct agent_plan *agent = plan->agent;
@@ -132,6 +149,9 @@ bool agent_plan_paths(struct task *t, struct plan *plan, json_object *opened, js
 	if (outside || (lstat(git, &status) == 0 && S_ISDIR(status.st_mode)))
 		path_add(opened, outside ? outside : git);
 	show_worktrees(t, plan->top, shown);
+	for (const char *dir = plan->repo;
+	     agent->project_file && dir && path_within(dir, plan->top); dir = path_parent(t, dir))
+		make_project_file(t, dir, agent->project_file);
 	if (program && program[0] == '/')
 		path_add(shown, program);
 	for (size_t i = 0; i < json_count(agent->reads); i++) {

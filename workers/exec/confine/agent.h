@@ -14,6 +14,8 @@ struct agent_plan {
 	json_object *environment;
 	json_object *project_settings;
 	json_object *reads;
+	const char *project_file;
+	bool needs_proxy;
 	/* Objects: for a path within the agent's home, the user's own, with its links unresolved.
 	 */
 	json_object *login;

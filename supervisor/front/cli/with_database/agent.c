@@ -9,6 +9,7 @@
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "ipc/wire/launch_limits.h"
+#include "supervisor/front/cli/agent_list.h"
 #include "supervisor/front/cli/command.h"
 #include "supervisor/front/cli/with_database/run.h"
 #include "supervisor/front/client/admin_pool.h"
@@ -21,7 +22,7 @@ struct agent_args {
 	struct with_database_args run;
 };
 
-static const char *const actions[] = { "run", NULL };
+static const char *const actions[] = { "run", "list", NULL };
 
 /* clang-format off */
 static const struct params agent_params = PARAM_TABLE(agent_args,
@@ -78,6 +79,8 @@ static bool agent_run(const struct invocation *in)
 	struct with_database w = { in->call, in->console, &args, false, task_array(t) };
 	json_object *command = task_array(t);
 
+	if (text_equal(((const struct agent_args *)in->args)->action, "list"))
+		return agent_list(in);
 	if (launch_limits.agent.is_endpoint)
 		return serve_agent_endpoint(in);
 	if (launch_limits.agent.profile)
@@ -104,8 +107,9 @@ const struct command command_agent = {
 	.help = "Run a coding agent confined, with a sandbox and an endpoint of its own: `agent "
 		"run "
 		"NAME [-- ARGS]`, or `agent run -- PROGRAM`. --allow-source NAME offers it a "
-		"source.",
+		"source. `agent list` shows what each agent may reach.",
 	.params = &agent_params,
 	.positional = "action",
+	.has_envelope = true,
 	.run = agent_run,
 };
