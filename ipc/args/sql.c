@@ -28,3 +28,9 @@ const struct params run_sql_params = PARAM_TABLE(run_sql_args,
 	{ PARAM("timeoutSeconds", run_sql_args, timeout_seconds), .preset = 45, .min = 1,
 	  .max = MAX_TIMEOUT_S, .clamp = true,
 	  .help = "Time for the call; on a source, 5 unless given." });
+
+bool verb_keeps_session(enum verb verb)
+{
+	return verb == VERB_RUN_SQL || verb == VERB_DIGEST || verb == VERB_LIST_TABLES ||
+	       verb == VERB_DESCRIBE_TABLE || verb == VERB_DESCRIBE_SCHEMA;
+}

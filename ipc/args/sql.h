@@ -30,4 +30,7 @@ struct run_sql_args {
 	int64_t timeout_seconds;
 };
 
+/* Whether a server may keep the SQL worker of such a request, and use a kept one for it. */
+bool verb_keeps_session(enum verb verb);
+
 #endif

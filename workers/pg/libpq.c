@@ -30,6 +30,7 @@
 	X(int, PQconsumeInput, (PGconn *c), (c)) \
 	X(char *, PQdb, (const PGconn *c), (c)) \
 	X(PGresult *, PQdescribePrepared, (PGconn *c, const char *name), (c, name)) \
+	X(int, PQenterPipelineMode, (PGconn *c), (c)) \
 	X(char *, PQerrorMessage, (const PGconn *c), (c)) \
 	X(char *, PQescapeIdentifier, (PGconn *c, const char *text, size_t len), (c, text, len)) \
 	X(char *, PQescapeLiteral, (PGconn *c, const char *text, size_t len), (c, text, len)) \
@@ -42,6 +43,7 @@
 	X(PGresult *, PQexecPrepared, (PGconn *c, const char *name, int n, \
 	  const char *const *values, const int *lengths, const int *formats, int format), (c, \
 	  name, n, values, lengths, formats, format)) \
+	X(int, PQexitPipelineMode, (PGconn *c), (c)) \
 	V(PQfinish, (PGconn *c), (c)) \
 	X(char *, PQfname, (const PGresult *r, int col), (r, col)) \
 	X(int, PQfnumber, (const PGresult *r, const char *name), (r, name)) \
@@ -66,6 +68,7 @@
 	X(const char *, PQparameterStatus, (const PGconn *c, const char *name), (c, name)) \
 	X(Oid, PQparamtype, (const PGresult *r, int n), (r, n)) \
 	X(char *, PQpass, (const PGconn *c), (c)) \
+	X(int, PQpipelineSync, (PGconn *c), (c)) \
 	X(char *, PQport, (const PGconn *c), (c)) \
 	X(PGresult *, PQprepare, (PGconn *c, const char *name, const char *sql, int n, \
 	  const Oid *types), (c, name, sql, n, types)) \
@@ -126,5 +129,5 @@ void libpq_load(void)
 
 	FUNCTIONS(FIND, VOID_FIND)
 	if (!found)
-		die("cannot load libpq (on Debian, the package libpq5): %s", dlerror());
+		die("cannot load libpq 14 or later (on Debian, the package libpq5): %s", dlerror());
 }

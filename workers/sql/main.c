@@ -2,6 +2,7 @@
 #include "workers/sql/main.h"
 #include "ipc/args/migration.h"
 #include "ipc/args/schema.h"
+#include "ipc/args/sql.h"
 #include "policy/enforce/policy.h"
 #include "workers/sql/session/hint.h"
 #include "workers/sql/session/idle.h"
@@ -53,6 +54,13 @@ static bool serve_request(struct session *session)
 	if (!frame_receive(session->front, &request) ||
 	    !policy_accepts(ROLE_SQL, ROLE_FRONT, request.verb) || request.verb == VERB_STOP)
 		return false;
+	/* run_sql sees to a kept session by itself, as it can often do so within its round trip. */
+	const bool is_script = request.verb == VERB_RUN_SQL;
+
+	if (session->asleep && !is_script && !idle_wake(session)) {
+		frame_reply_not_run(session->front);
+		return false;
+	}
 	if (session->source && !handlers[request.verb].on_source)
 		task_set_error(&t, E_READONLY_VIOLATION, "%s cannot run on a source",
 			       verb_name(&t, request.verb));
@@ -69,6 +77,14 @@ static bool serve_request(struct session *session)
 			put_all(t.result, work.result);
 		session_inherit(&t, session, &work);
 	}
+	if (session->asleep) {
+		frame_reply_not_run(session->front);
+		return false;
+	}
+	if (!is_script && t.error.code == E_NONE && verb_keeps_session(request.verb))
+		session->kept = idle_begin(session, false);
+	if (session->kept)
+		put_bool(t.result, "kept", true);
 	source_explain_error(&t, session);
 	hint_encoding(&t, session);
 	frame_reply(session->front, &t, &r.reply_blob);
@@ -85,7 +101,7 @@ static bool wait_while_idle(struct session *session)
 	const bool was_kept = session->kept;
 
 	session->kept = false;
-	if (!was_kept || idle_end(session))
+	if (!was_kept || idle_wait(session))
 		return true;
 	frame_reply_not_run(session->front);
 	return false;

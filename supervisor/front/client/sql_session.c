@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipc/args/sql.h"
 #include "ipc/base/text.h"
 #include "ipc/base/timeouts.h"
 #include "supervisor/front/call/caller.h"
@@ -17,11 +18,11 @@ enum {
 };
 
 /*
- * A connected worker that is kept so that the next run_sql on its sandbox need not connect again.
+ * A connected worker that is kept so that the next call on its sandbox need not connect again.
  * It ends by itself after SESSION_IDLE_MS.
  */
 struct slot {
-	char *key, *database_id, *profile;
+	char *key, *database_id, *database_name, *profile;
 	struct link link;
 	int64_t backend_pid;
 };
@@ -43,6 +44,7 @@ static void remove_slot(struct slot *slot)
 	link_close(&slot->link);
 	free(slot->key);
 	free(slot->database_id);
+	free(slot->database_name);
 	free(slot->profile);
 	memmove(slot, slot + 1, (size_t)(idle.slots + --idle.count - slot) * sizeof(*slot));
 }
@@ -62,7 +64,7 @@ static struct sql_session *take_idle(struct task *t, const char *key)
 			session = task_alloc(t, 1, sizeof(*session));
 			*session =
 				(struct sql_session){ slot->link, task_strdup(t, slot->database_id),
-						      .profile = task_strdup(t, slot->profile),
+task_strdup(t, slot->database_name), task_strdup(t, slot->profile),
 						      .backend_pid = slot->backend_pid };
 			slot->link.worker.channel = -1;
 		}
@@ -75,13 +77,13 @@ static struct sql_session *take_idle(struct task *t, const char *key)
 /* Keeps a session and takes over its link. If there is no room, the oldest is closed. */
 static void keep_idle(const char *key, struct sql_session *session)
 {
-	if (!session->database_id || !session->profile)
+	if (!session->database_id || !session->database_name || !session->profile)
 		return;
 	pthread_mutex_lock(&idle.lock);
 	if (idle.count == MAX_IDLE)
 		remove_slot(idle.slots);
 	idle.slots[idle.count++] =
-		(struct slot){ xstrdup(key), xstrdup(session->database_id),
+		(struct slot){ xstrdup(key), xstrdup(session->database_id), xstrdup(session->database_name),
 			       xstrdup(session->profile), session->link, session->backend_pid };
 	session->link.worker.channel = -1;
 	pthread_mutex_unlock(&idle.lock);
@@ -257,18 +259,48 @@ static int64_t choose_timeout(struct call *c, int64_t default_s)
 	return get(c->input, "timeoutSeconds") ? get_int(c->input, "timeoutSeconds") : default_s;
 }
 
-bool sql_forward_frame(struct call *c, const struct frame *request, int64_t default_timeout_s,
-		       struct buf *blob)
+/*
+ * Sends one request to the sandbox or source that the call names, on a kept session if the verb
+ * allows that. The session, which is returned in *used, is then kept or closed.
+ */
+static json_object *ask_once(struct call *c, const struct frame *request, int64_t default_timeout_s,
+			     struct buf *blob, struct sql_session **used)
 {
 	const struct selector selector = call_selector(c);
 	const int64_t timeout_s = choose_timeout(c, default_timeout_s);
-	struct sql_session *session = sql_session_open(c, &selector);
+	const bool may_idle = idle.allowed && !selector.source && verb_keeps_session(request->verb);
+	json_object *target = selector_to_json(&c->task, &selector);
+	const char *key = task_printf(&c->task, "%s %s", caller_current()->name, json_text(target));
+	struct sql_session *session = may_idle ? take_idle(&c->task, key) : NULL;
+	json_object *result = NULL;
 
-	if (!session)
-		return false;
-	const json_object *result = sql_session_ask(c, session, request, timeout_s, blob);
-
+	if (session) {
+		task_own(&c->task, session, close_session);
+		session->was_idle = true;
+		session->since_ms = now_ms();
+		result = sql_session_ask(c, session, request, timeout_s, blob);
+	}
+	if (!session || session->not_run) {
+		call_release_reply(c);
+		if (!(session = open_session(c, target, may_idle)))
+			return NULL;
+		result = sql_session_ask(c, session, request, timeout_s, blob);
+	}
+	if (get_bool(result, "kept") && !session->interrupted)
+		keep_idle(key, session);
 	link_close(&session->link);
+	if (result)
+		json_object_object_del(result, "kept");
+	*used = session;
+	return result;
+}
+
+bool sql_forward_frame(struct call *c, const struct frame *request, int64_t default_timeout_s,
+		       struct buf *blob)
+{
+	struct sql_session *session = NULL;
+	const json_object *result = ask_once(c, request, default_timeout_s, blob, &session);
+
 	if (!result)
 		return false;
 	if (session->source)
@@ -288,27 +320,6 @@ bool sql_forward(struct call *c, enum verb verb)
 
 json_object *sql_session_run_sql(struct call *c, int64_t default_timeout_s, struct buf *blob)
 {
-	const struct selector selector = call_selector(c);
-	const struct frame *request = &(struct frame){ .verb = VERB_RUN_SQL, .body = c->input };
-	const int64_t timeout_s = choose_timeout(c, default_timeout_s);
-	json_object *target = selector_to_json(&c->task, &selector);
-	const char *key = task_printf(&c->task, "%s %s", caller_current()->name, json_text(target));
-	struct sql_session *session = take_idle(&c->task, key);
-	json_object *result = NULL;
-
-	if (session) {
-		task_own(&c->task, session, close_session);
-		session->was_idle = true;
-		session->since_ms = now_ms();
-		result = sql_session_ask(c, session, request, timeout_s, blob);
-	}
-	if (!session || session->not_run) {
-		call_release_reply(c);
-		buf_free(blob);
-		session = open_session(c, target, !selector.source && idle.allowed);
-		result = session ? sql_session_ask(c, session, request, timeout_s, blob) : NULL;
-	}
-	if (session && get_bool(result, "kept") && !session->interrupted)
-		keep_idle(key, session);
-	return result;
+	return ask_once(c, &(struct frame){ .verb = VERB_RUN_SQL, .body = c->input },
+			default_timeout_s, blob, &(struct sql_session *){ NULL });
 }

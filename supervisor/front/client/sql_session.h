@@ -48,10 +48,7 @@ MUST_USE json_object *sql_session_ask(struct call *c, struct sql_session *sessio
 				      struct buf *blob);
 /* Lets workers stay idle between calls. A server calls this before it starts any thread. */
 void sql_sessions_allow_idle(void);
-/*
- * Sends the call's input to a SQL worker as VERB_RUN_SQL, and returns the result. Reuses an idle
- * worker if there is one for the sandbox, and leaves the worker idle afterwards if it may.
- */
+/* Sends the call's input to a SQL worker as VERB_RUN_SQL, and returns the result. */
 MUST_USE json_object *sql_session_run_sql(struct call *c, int64_t default_timeout_s,
 					  struct buf *blob);
 

@@ -48,6 +48,55 @@ def test_plain_queries_share_a_connection_and_nothing_else(shared_home, box):
     assert box.sql_error("SELECT lastval()")["sqlstate"] == "55000"
 
 
+def settle(box):
+    """Returns the backend's pid, once a query takes one round trip, unless another test writes."""
+    return [box.value(PID) for _ in range(3)][-1]
+
+
+def test_one_round_trip_gives_what_a_new_session_would(shared_home, box):
+    box.sql("""CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE child (id int REFERENCES t
+                   DEFERRABLE INITIALLY DEFERRED);
+               CREATE FUNCTION german() RETURNS date LANGUAGE plpgsql
+                   AS $$ BEGIN SET DateStyle = German; RAISE NOTICE 'set'; RETURN '2020-01-02'; END $$""")
+
+    def outcome(envelope):
+        (envelope["result"] or {}).pop("elapsedMs", None)
+        return envelope["result"], envelope["errors"], envelope["warnings"]
+
+    for sql in ("SELECT 'ok'::mood AS m, current_query(), current_setting('application_name')",
+                "SELECT german()", "SELECT 1 / 0", "SELECT * FROM T_missing", "SELECT 1 +",
+                "WITH made AS (INSERT INTO child VALUES (9) RETURNING *) TABLE made"):
+        expected = outcome(shared_home.call("run_sql", databaseId=box.id, sql=sql))
+        settle(box)
+        assert outcome(box.call("run_sql", sql=sql)) == expected
+    pid = settle(box)
+    assert box.value("SELECT pg_backend_pid() FROM pg_advisory_lock(1)") == pid
+    assert sessions(shared_home, box) == [("pgsandbox idle",)]
+    assert query(box.url(), "SELECT pg_try_advisory_lock(1), count(*) FROM child") == [(True, 0)]
+
+
+def test_a_query_that_is_sent_with_its_check_runs_once_and_only_if_that_passes(shared_home, box):
+    insert = "WITH made AS (INSERT INTO t DEFAULT VALUES RETURNING id) TABLE made"
+    settle(box)
+    query(box.url(), "ALTER ROLE CURRENT_USER SET work_mem = '11MB'")
+    assert box.value("SELECT current_setting('work_mem')") == "11MB"
+    settle(box)
+    query(box.url(), "CREATE TABLE elsewhere ()")
+    assert box.value(insert) == 1
+    settle(box)
+    shared_home.admin(f"REVOKE CONNECT ON DATABASE {box.name} FROM {box.name}_role")
+    assert "permission denied" in box.sql_error(insert)["message"]
+    assert shared_home.admin("SELECT id FROM t", dbname=box.name) == [(1,)]
+
+
+def test_schema_tools_share_it_too(box):
+    pid, before = box.value(PID), box.ok("schema_digest")
+    assert "kept" not in before and before["databaseName"] == box.name
+    assert box.ok("describe_table", table="t") and box.value(PID) == pid
+    query(box.url(), "ALTER TABLE t ADD later int")
+    assert box.ok("schema_digest")["checksum"] != before["checksum"]
+
+
 def test_readonly_calls_share_it_too(box):
     pid = box.value(PID + " FROM pg_advisory_lock(1), t RIGHT JOIN (SELECT) AS one ON true",
                     readonly=True)

@@ -12,6 +12,7 @@
 enum {
 	KEY_SIZE = 32,
 	NONCE_SIZE = 12,
+	SALT_SIZE = 16,
 	TAG_SIZE = 16,
 	MAX_ROUNDS = 1000000,
 	MAX_STORED_LEN = 1024,
@@ -19,6 +20,7 @@ enum {
 
 static const char label_v1[] = "pgsandbox sandbox role password v1";
 static const char label_v2[] = "pgsandbox sandbox role password v2";
+static const char label_salt[] = "pgsandbox SCRAM salt";
 
 static void must(bool worked)
 {
@@ -86,19 +88,32 @@ static void sign(const unsigned char key[KEY_SIZE], const char *text, unsigned c
 		  NULL));
 }
 
+static void make_salt(const struct secret *password, unsigned char salt[KEY_SIZE])
+{
+	stretch(password, label_salt, strlen(label_salt), ROUNDS_RANDOM, salt);
+}
+
+const char *password_salt(struct task *t, const struct secret *password)
+{
+	unsigned char salt[KEY_SIZE];
+
+	make_salt(password, salt);
+	return base64(t, salt, SALT_SIZE);
+}
+
 const char *password_verifier(struct task *t, const struct secret *password, unsigned rounds)
 {
-	unsigned char salt[16], salted[KEY_SIZE], client[KEY_SIZE], stored[KEY_SIZE],
+	unsigned char salt[KEY_SIZE], salted[KEY_SIZE], client[KEY_SIZE], stored[KEY_SIZE],
 		server[KEY_SIZE];
 
-	random_bytes(salt, sizeof(salt));
-	stretch(password, salt, sizeof(salt), rounds, salted);
+	make_salt(password, salt);
+	stretch(password, salt, SALT_SIZE, rounds, salted);
 	sign(salted, "Client Key", client);
 	sign(salted, "Server Key", server);
 	must(SHA256(client, sizeof(client), stored));
 	explicit_bzero(salted, sizeof(salted));
 	explicit_bzero(client, sizeof(client));
-	return task_printf(t, "SCRAM-SHA-256$%u:%s$%s:%s", rounds, base64(t, salt, sizeof(salt)),
+	return task_printf(t, "SCRAM-SHA-256$%u:%s$%s:%s", rounds, base64(t, salt, SALT_SIZE),
 			   base64(t, stored, sizeof(stored)), base64(t, server, sizeof(server)));
 }
 

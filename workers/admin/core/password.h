@@ -22,9 +22,14 @@ struct keyring {
 
 /* The task owns every result. */
 const struct secret *password_new(struct task *t) NEVER_NULL;
-/* Returns a SCRAM verifier, so that the password itself reaches neither the server nor its log. */
+/*
+ * Returns a SCRAM verifier, so that the password itself reaches neither the server nor its log. Its
+ * salt is a hash of the password, which must therefore be random, never one that a person chose.
+ */
 const char *password_verifier(struct task *t, const struct secret *password,
 			      unsigned rounds) NEVER_NULL;
+/* Returns that salt in base64. It tells, without stretching, that a verifier is still ours. */
+const char *password_salt(struct task *t, const struct secret *password) NEVER_NULL;
 /* Returns the v2 form in which a sandbox's password is stored. It is bound to `database_id`. */
 const char *password_encrypt(struct task *t, struct keyring *keys, const char *database_id,
 			     const struct secret *password) NEVER_NULL;

@@ -1,10 +1,12 @@
 #include "workers/admin/sandbox/credential.h"
 
+#include "ipc/base/text.h"
 #include "workers/admin/cluster/queries.h"
 #include "workers/admin/core/url.h"
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/dedicated/connect.h"
 #include "workers/admin/metadata/metadata.h"
+#include "workers/admin/sandbox/queries.h"
 #include "workers/admin/sandbox/role.h"
 
 static bool store(struct task *t, const struct sandbox *s, const struct secret *password)
@@ -125,12 +127,24 @@ bool credential_set_password(struct task *t, const struct sandbox *s, const stru
 				 &(struct password_change){ s, password });
 }
 
+/* Whether the catalog shows that a login would work, which is far quicker than trying one. */
+static bool can_surely_log_in(struct task *t, const struct sandbox *s, const struct secret *password)
+{
+	if (!s->server->profile->managed || s->dedicated)
+		return false;
+	const PGresult *row =
+		pg_try(t, s->server->conn, sql_plain_login, PG_PARAMS(s->role, s->name));
+
+	return PQntuples(row) == 1 &&
+	       text_equal(pg_text(row, 0, "salt"), password_salt(t, password));
+}
+
 /* Fails if the role has changed its own password. Any other failure to log in is a warning. */
 static bool check_login(struct task *t, const struct sandbox *s, const struct secret *password)
 {
 	AUTO_TASK struct task attempt = task_new();
 
-	if (credential_connect(&attempt, s, password))
+	if (can_surely_log_in(t, s, password) || credential_connect(&attempt, s, password))
 		return true;
 	if (!pg_failed_with(&attempt, "28P01")) {
 		task_warn(t, "The sandbox's role cannot connect now: %s", attempt.error.message);

@@ -243,16 +243,18 @@ static void on_result(PGconn *conn, PGresult *result, const struct statement *st
 		PQclear(result);
 }
 
-bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
-	       const struct statement *statement, const struct fetch_limits *limits,
-	       struct fetch *f)
+void fetch_keep_notices(PGconn *conn, struct fetch *f)
 {
-	if (!f->notices)
+	if (f && !f->notices)
 		f->notices = json_new_array();
-	if (!PQsendQueryParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0))
-		return false;
-	PQsetSingleRowMode(conn);
 	PQsetNoticeReceiver(conn, on_notice, f);
+}
+
+bool fetch_receive(PGconn *conn, const struct statement *statement,
+		   const struct fetch_limits *limits, struct fetch *f)
+{
+	PQsetSingleRowMode(conn);
+	fetch_keep_notices(conn, f);
 	for (PGresult *result; (result = PQgetResult(conn));) {
 		const bool copies_out = PQresultStatus(result) == PGRES_COPY_OUT;
 
@@ -260,10 +262,18 @@ bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
 		if (f->failure && (copies_out || PQstatus(conn) != CONNECTION_OK))
 			break;
 	}
-	PQsetNoticeReceiver(conn, on_notice, NULL);
+	fetch_keep_notices(conn, NULL);
 	for (PGnotify *notification; (notification = PQnotifies(conn));)
 		PQfreemem(notification);
 	return !f->failure && PQstatus(conn) == CONNECTION_OK;
+}
+
+bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
+	       const struct statement *statement, const struct fetch_limits *limits,
+	       struct fetch *f)
+{
+	return PQsendQueryParams(conn, sql, params.count, NULL, params.values, NULL, NULL, 0) &&
+	       fetch_receive(conn, statement, limits, f);
 }
 
 bool fetch_fail_at(struct task *t, const PGconn *conn, const struct fetch *f, size_t prefix_len)

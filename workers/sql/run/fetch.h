@@ -50,6 +50,11 @@ bool fetch_fail_at(struct task *t, const PGconn *conn, const struct fetch *f, si
 MUST_USE bool fetch_run(PGconn *conn, const char *sql, struct pg_params params,
 			const struct statement *statement, const struct fetch_limits *limits,
 			struct fetch *f);
+/* The second half of fetch_run(), for a statement that has been sent. */
+MUST_USE bool fetch_receive(PGconn *conn, const struct statement *statement,
+			    const struct fetch_limits *limits, struct fetch *f);
+/* Has the server's notices added to `f` from now on, or dropped if it is NULL. */
+void fetch_keep_notices(PGconn *conn, struct fetch *f);
 void fetch_free(struct fetch *f);
 
 #endif

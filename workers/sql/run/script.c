@@ -8,6 +8,7 @@
 #include "ipc/sql/migration_file.h"
 #include "ipc/sql/split.h"
 #include "workers/pg/reach.h"
+#include "workers/sql/run/pipeline.h"
 #include "workers/sql/run/readonly.h"
 #include "workers/sql/run/report.h"
 #include "workers/sql/run/role.h"
@@ -314,25 +315,35 @@ static bool find_filtered(struct task *t, const struct script *s)
 				   s->report.filtered_tables);
 }
 
+static bool fetch_statement(struct task *t, const struct script *s, struct fetch *f)
+{
+	PGconn *conn = s->session->conn;
+	const struct fetch_limits limits = report_limits(&s->report);
+
+	if (s->session->in_pipeline)
+		return pipeline_fetch(s->session, &s->statement, &limits, f);
+	AUTO_FREE char *sql = xstrndup(s->statement.text, s->statement.len);
+	struct pg_params params = PG_NO_PARAMS;
+
+	return (!s->args->params.items ||
+		bind_params(t, conn, sql, s->args->params.items, &params, f)) &&
+	       (s->args->readonly ? readonly_fetch : fetch_run)(conn, sql, params, &s->statement,
+								&limits, f);
+}
+
 static bool run_statement(struct task *t, struct script *s)
 {
 	PGconn *conn = s->session->conn;
 	const bool readonly = s->args->readonly,
-		   was_idle = PQtransactionStatus(conn) == PQTRANS_IDLE;
-	const struct fetch_limits limits = report_limits(&s->report);
-	AUTO_FREE char *sql = xstrndup(s->statement.text, s->statement.len);
+		   was_idle = s->session->in_pipeline || PQtransactionStatus(conn) == PQTRANS_IDLE;
 	AUTO_FREE char *style = copy_date_style(conn);
 	AUTO_FETCH struct fetch f = { 0 };
-	struct pg_params params = PG_NO_PARAMS;
 
 	if (!admit(t, s) || !source_limit(t, s->session) ||
 	    !reach_admit(t, &s->session->guard, &s->statement,
 			 source_executes(s->session, &s->statement)))
 		return false;
-	if ((s->args->params.items &&
-	     !bind_params(t, conn, sql, s->args->params.items, &params, &f)) ||
-	    !(readonly ? readonly_fetch : fetch_run)(conn, sql, params, &s->statement, &limits,
-						     &f)) {
+	if (!fetch_statement(t, s, &f)) {
 		explain_failure(t, s, &f, was_idle);
 		return false;
 	}
@@ -355,7 +366,10 @@ static bool run_statements(struct task *t, struct script *s)
 
 		if (found != SPLIT_STATEMENT)
 			return found == SPLIT_END || refuse_backslash(t, s);
-		if (session_stopped(s->session))
+		if (s->session->asleep && !pipeline_send(s->session, &s->statement) &&
+		    !idle_wake(s->session))
+			return false;
+		if (!s->session->in_pipeline && session_stopped(s->session))
 			return session_fail_stopped(t, s->session);
 		s->session->dirty |= !idle_admits(&s->statement);
 		if (!run_statement(t, s))
@@ -403,6 +417,11 @@ bool verb_run_sql(struct task *t, struct request *r)
 
 	session->script_timeout_s = args.timeout_seconds;
 	args.readonly |= session->source != NULL;
+	if (session->asleep && !pipeline_admits(session, &args)) {
+		if (!idle_wake(session))
+			return false;
+		session->quiet = false; /* the script may well write */
+	}
 	const int64_t start_ms = now_ms();
 	const bool ran =
 		role_take(t, session, args.role) && check_script(t, &s) && run_statements(t, &s);
@@ -421,8 +440,7 @@ bool verb_run_sql(struct task *t, struct request *r)
 		task_warn(t, "The transaction that was open from statement %zu was rolled back%s.",
 			  s.commits.open_from + 1,
 			  ran ? ", because the script did not COMMIT it" : "");
-	session->kept = ran && idle_begin(session, args.readonly);
-	put_bool(t->result, "kept", session->kept);
+	session->kept = ran && (session->kept || idle_begin(session, args.readonly));
 	if (!session->kept)
 		session_reset(session);
 	report_free(&s.report);

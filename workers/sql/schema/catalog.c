@@ -268,6 +268,14 @@ static void read_object(const struct reader *r, const PGresult *rows, int row, s
 			(struct attribute){ "comment", comment, false };
 }
 
+/* `present` is the result of catalog_present.sql. */
+static bool may_find_rows(const char *sql, const PGresult *present)
+{
+	return (sql != sql_model_types || pg_bool(present, 0, "types")) &&
+	       (sql != sql_model_routines || pg_bool(present, 0, "routines")) &&
+	       (sql != sql_model_others || pg_bool(present, 0, "others"));
+}
+
 /*
  * The queries are parsed with pg_catalog alone on the path, so that no function of the sandbox's
  * can stand in for a built-in one. They run with `public` on it, so that its names print bare.
@@ -276,16 +284,19 @@ static bool fetch_all(struct task *t, PGconn *conn, const char *locked,
 		      const PGresult *results[COUNT_OF(queries)])
 {
 	AUTO_BUF struct buf text = { 0 };
+	const PGresult *present = pg_query(t, conn, sql_catalog_present, PG_NO_PARAMS);
 
-	for (size_t i = 0; i < COUNT_OF(queries); i++) {
-		buf_printf(&text, "DECLARE pgsandbox_model_%zu NO SCROLL CURSOR FOR\n%s;\n", i,
-			   expand(t, queries[i], pg_major(conn), locked));
-	}
+	if (!present)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(queries); i++)
+		if (may_find_rows(queries[i], present))
+			buf_printf(&text, "DECLARE pgsandbox_model_%zu NO SCROLL CURSOR FOR\n%s;\n", i,
+				   expand(t, queries[i], pg_major(conn), locked));
 	if (!pg_command(t, conn, "%sSET LOCAL search_path = pg_catalog, public, pg_temp",
 			text.data))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(queries); i++)
-		if (!(results[i] = pg_query(t, conn,
+		if (may_find_rows(queries[i], present) && !(results[i] = pg_query(t, conn,
 					    task_printf(t, "FETCH ALL FROM pgsandbox_model_%zu", i),
 					    PG_NO_PARAMS)))
 			return false;
@@ -315,7 +326,8 @@ static bool read_once(struct task *t, const struct session *session, const struc
 		      struct model *m, bool *no_commits)
 {
 	PGconn *conn = session->conn;
-	const PGresult *start = catalog_begin(t, session, how->wait), *results[COUNT_OF(queries)];
+	const PGresult *start = catalog_begin(t, session, how->wait);
+	const PGresult *results[COUNT_OF(queries)] = { 0 }; /* NULL counts as no rows */
 	const bool fetched =
 		start && fetch_all(t, conn, how->skip_locked ? how->skip_locked : "{}", results);
 	const PGresult *end = pg_query(t, conn, "ROLLBACK; SELECT pg_catalog.pg_current_snapshot()",

@@ -51,11 +51,11 @@ static bool matches_new_login(struct task *t, const struct session *s)
 }
 
 /*
- * Returns whether the session may be reused. We drop the idle application_name before we read the
+ * We drop the idle application_name before we read the
  * catalog, and the admin's session_evict() changes the catalog before it reads the names. So either
  * we see its change and give up, or it does not end us.
  */
-static bool wake(struct session *s)
+bool idle_wake(struct session *s)
 {
 	AUTO_TASK struct task t = task_new();
 	const PGresult *row =
@@ -66,15 +66,16 @@ static bool wake(struct session *s)
 
 	if (!row || !text_equal(PQgetvalue(row, 0, 1), "0"))
 		return false;
-	if (text_equal(PQgetvalue(row, 0, 0), s->checked_at))
-		return true; /* nothing on the server has been written since */
+	s->quiet = text_equal(PQgetvalue(row, 0, 0), s->checked_at);
 	snprintf(s->checked_at, sizeof(s->checked_at), "%s", PQgetvalue(row, 0, 0));
-	return matches_new_login(&t, s);
+	s->asleep = !s->quiet && !matches_new_login(&t, s);
+	return !s->asleep;
 }
 
-bool idle_end(struct session *s)
+bool idle_wait(struct session *s)
 {
 	struct pollfd fds[] = { { s->front, POLLIN, 0 }, { PQsocket(s->conn), POLLIN, 0 } };
 
-	return poll(fds, COUNT_OF(fds), SESSION_IDLE_MS) > 0 && !fds[1].revents && wake(s);
+	s->asleep = true;
+	return poll(fds, COUNT_OF(fds), SESSION_IDLE_MS) > 0 && !fds[1].revents;
 }

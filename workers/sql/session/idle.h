@@ -1,6 +1,6 @@
 /*
- * Keeps a session open between two run_sql calls. The second call must not be able to tell, so a
- * session is kept only after plain queries, and reused only if a new login would be the same.
+ * Keeps a session open between two calls. The second call must not be able to tell, so a session is
+ * kept only after plain queries, and reused only if a new login would be the same.
  */
 #ifndef WORKERS_SQL_SESSION_IDLE_H
 #define WORKERS_SQL_SESSION_IDLE_H
@@ -12,7 +12,9 @@
 bool idle_admits(const struct statement *statement);
 /* Resets the session for another call. If that returns false, call session_reset(). */
 bool idle_begin(struct session *s, bool readonly);
-/* Waits for the next request. False if none comes in time, or the session is no longer as new. */
-bool idle_end(struct session *s);
+/* Waits for the next request, and leaves the session asleep. False if none comes in time. */
+bool idle_wait(struct session *s);
+/* Checks that the session is as a new one would be. If it is not, it stays asleep. */
+bool idle_wake(struct session *s);
 
 #endif

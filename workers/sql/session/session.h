@@ -31,7 +31,10 @@ struct session {
 	const char *login_state; /* as it was before we connected; NULL if we may not be kept */
 	bool dirty;		 /* a statement may have left state that no reset removes */
 	bool kept;
+	bool asleep;	      /* it was kept, and must be checked before it runs anything */
 	char checked_at[128]; /* the snapshot at which login_state was last checked */
+	bool quiet;	      /* nothing on the server was written between the last two checks */
+	bool in_pipeline;     /* a statement has been sent; see run/pipeline.h */
 };
 
 /* Makes a memory file for a TLS key, with the mode that libpq wants. Our policy forbids fchmod. */

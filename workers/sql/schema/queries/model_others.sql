@@ -70,8 +70,7 @@ WITH objects (kind, class, oid, namespace, name, suffix, owner, definition, acl)
     SELECT 'event_trigger', tableoid, oid, 0, evtname, NULL, evtowner,
            jsonb_build_object('event', evtevent, 'function', evtfoid::regprocedure::text,
                               'enabled', evtenabled, 'tags', evttags), NULL
-    FROM pg_event_trigger -- but for those that check_migration has put there
-    WHERE evtfoid IS DISTINCT FROM to_regproc('information_schema.pgsandbox_on_ddl')
+    FROM pg_event_trigger
   UNION ALL
     SELECT 'foreign_data_wrapper', tableoid, oid, 0, fdwname, NULL, fdwowner,
            jsonb_build_object('handler', fdwhandler::regprocedure::text,
