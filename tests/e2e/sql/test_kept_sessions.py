@@ -49,7 +49,7 @@ def test_plain_queries_share_a_connection_and_nothing_else(shared_home, box):
 
 
 def settle(box):
-    """Returns the backend's pid, once a query takes one round trip, unless another test writes."""
+    """Returns the backend's pid, once its queries take one round trip."""
     return [box.value(PID) for _ in range(3)][-1]
 
 
@@ -57,11 +57,12 @@ def test_one_round_trip_gives_what_a_new_session_would(shared_home, box):
     box.sql("""CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE child (id int REFERENCES t
                    DEFERRABLE INITIALLY DEFERRED);
                CREATE FUNCTION german() RETURNS date LANGUAGE plpgsql
-                   AS $$ BEGIN SET DateStyle = German; RAISE NOTICE 'set'; RETURN '2020-01-02'; END $$""")
+                   AS $$ BEGIN SET DateStyle = German; RAISE NOTICE 'set';
+                         RETURN '2020-01-02'; END $$""")
 
     def outcome(envelope):
-        (envelope["result"] or {}).pop("elapsedMs", None)
-        return envelope["result"], envelope["errors"], envelope["warnings"]
+        envelope.get("result", {}).pop("elapsedMs", None)
+        return envelope
 
     for sql in ("SELECT 'ok'::mood AS m, current_query(), current_setting('application_name')",
                 "SELECT german()", "SELECT 1 / 0", "SELECT * FROM T_missing", "SELECT 1 +",
@@ -71,7 +72,9 @@ def test_one_round_trip_gives_what_a_new_session_would(shared_home, box):
         assert outcome(box.call("run_sql", sql=sql)) == expected
     pid = settle(box)
     assert box.value("SELECT pg_backend_pid() FROM pg_advisory_lock(1)") == pid
-    assert sessions(shared_home, box) == [("pgsandbox idle",)]
+    assert shared_home.admin("SELECT application_name, query ~ '^-- After DISCARD ALL' "
+                             "FROM pg_stat_activity WHERE pid = %s", [pid]) == [
+        ("pgsandbox idle", True)]
     assert query(box.url(), "SELECT pg_try_advisory_lock(1), count(*) FROM child") == [(True, 0)]
 
 

@@ -9,7 +9,7 @@
 
 enum {
 	STEPS_BEFORE = 3,
-	STEPS_AFTER_COMMIT = 3,
+	STEPS_AFTER_COMMIT = 4,
 };
 
 bool pipeline_admits(const struct session *s, const struct run_sql_args *args)
@@ -80,8 +80,9 @@ bool pipeline_send(struct session *s, const struct statement *statement)
 	queue(conn, "RESET application_name", NULL);
 	queue(conn, sql_pipeline_before, s->checked_at);
 	PQsendQueryParams(conn, sql, 0, NULL, NULL, NULL, NULL, 0);
-	queue(conn, "COMMIT", NULL);
+	queue(conn, "COMMIT AND CHAIN", NULL);
 	queue(conn, sql_pipeline_after, PQparameterStatus(conn, "DateStyle"));
+	queue(conn, "COMMIT", NULL); /* only the end of a transaction may precede DISCARD ALL */
 	queue(conn, "DISCARD ALL", NULL);
 	queue(conn, sql_pipeline_idle, PG_IDLE_NAME);
 	PQpipelineSync(conn);

@@ -1,4 +1,4 @@
--- What DISCARD ALL does, which may not share a round trip. A closed session would also have handed
+-- What DISCARD ALL does, which may not share a message. A closed session would also have handed
 -- in its statistics.
 RESET ALL; CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; DEALLOCATE ALL; UNLISTEN *;
 DISCARD PLANS; DISCARD TEMP; DISCARD SEQUENCES;
