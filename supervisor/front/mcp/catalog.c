@@ -18,12 +18,12 @@
 static const char *const always_described[] = { "command", NULL };
 /* Inputs whose names and choices say enough. */
 static const char *const never_described[] = {
-	"bookkeepingTables", "connectionMode", "createdBy", "databaseName", "databaseUrlEnvNames",
-	"downCommand", "env", "excludeSourceExtensions", "extensions", "includeCredentials",
-	"includeExpired", "labels", "maxCellBytes", "nameHint", "notes", "owner", "postgresVersion",
+	"bookkeepingTables", "cancel", "connectionMode", "createdBy", "databaseName",
+	"databaseUrlEnvNames", "databaseUrlScheme", "downCommand", "env", "excludeSourceExtensions",
+	"extensions", "format", "includeAllVersions", "includeCredentials", "includeExpired",
+	"labels", "lockTimeout", "maxCellBytes", "nameHint", "notes", "owner", "postgresVersion",
 	"resultFormat", "schema", "schemaOnly", "seed", "stderrLimit", "stdin", "stdoutLimit",
-	"stripAnsi", "suppressDockerLifecycle", "tailLines", "timeZone", "ttlMinutes",
-	"resetPassword", "includeAllVersions", "cancel", NULL
+	"stripAnsi", "suppressDockerLifecycle", "tailLines", "timeZone", "ttlMinutes", NULL
 };
 /* clang-format on */
 

@@ -133,6 +133,12 @@ static const struct passage comparing[] = {
 	{ 0 }
 };
 
+static const struct passage waiting[] = {
+	{ "For work that may take over a minute, pass `background`, and call `wait_operation` with the "
+	  "`operationId` until its result no longer has `running`. Do not start the work again." },
+	{ 0 }
+};
+
 static const struct passage finishing[] = {
 	{ "`delete_database` when you are done, also after a failure. If a person should look "
 	  "first, give them the `databaseId` and `expiresAt` instead." },
@@ -178,5 +184,6 @@ void instructions_add_workflow(struct buf *out)
 	add_section(out, "Make a sandbox", new_sandbox);
 	add_section(out, "Prove the claim", proving);
 	add_section(out, "Existing databases", comparing);
+	add_section(out, "Long calls", waiting);
 	add_section(out, "Finish", finishing);
 }

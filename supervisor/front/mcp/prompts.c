@@ -27,7 +27,7 @@ static const struct param migration_rows[] = {
 static const struct passage migration_steps[] = {
 	{ "Start from the sandbox whose databaseId is below. It is not yours: do not change or "
 	  "delete it.", .with = "databaseId" },
-	{ "If the migration is committed or saved in a repository, call check_migration with repoPath, "
+	{ "If the migration is a file in a repository, call check_migration with repoPath, "
 	  "and as base the branch that it is to be merged into. That needs no sandbox: go on to its "
 	  "findings.", .without = "databaseId", .needs_repository = true },
 	{ "For a sandbox to start from, call create_database, and build the schema as it is before the "
@@ -51,6 +51,7 @@ static const struct passage migration_steps[] = {
 	{ "Give check_migration the rollback too, as downSql.",
 	  "Run the rollback with run_sql, and check that the schema and the rows are as they were.",
 	  .with = "rollback" },
+	{ "If a check may take over a minute, pass background, and call wait_operation for it." },
 	{ "If it fails, loses data or blocks other sessions, write a safer version and check that "
 	  "in the same way. Accept a finding only if the user has said that it is meant." },
 	{ "Call delete_database on each sandbox that you made, also after a failure." },

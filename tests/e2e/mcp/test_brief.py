@@ -123,6 +123,13 @@ def test_a_plan_is_text_with_all_its_conditions(brief, db):
     both(brief, db, "explain_query", sql="DELETE FROM t")
 
 
+def test_the_result_of_an_operation_is_brief_too(brief, db):
+    started = brief.call("run_sql", databaseId=db.id, sql="SELECT 7", background=True)["result"]
+    found = brief.call("wait_operation", operationId=started["operationId"])
+    assert found["result"]["resultSets"][0]["rows"] == [[7]]
+    assert "warnings" not in found and "columns" not in found["result"]
+
+
 def test_it_holds_through_a_server_for_that_client_alone(shared_home, db):
     with shared_home.serve() as web:
         env = {"PGSANDBOX_URL": web.url, "PGSANDBOX_TOKEN": web.token}
