@@ -8,6 +8,7 @@ import pytest
 
 from support.harness import TIMEOUT, Home, on_terminal, wait_until
 from support.https_server import Https
+from support.tokens import holder
 from support.web import RUNNING_CALLS, envelope_of, modern, sleepers, tool_call
 
 AT_GATE = "SELECT pg_advisory_xact_lock_shared(1)"
@@ -182,6 +183,22 @@ def test_over_http_it_outlives_its_connection_and_counts_once(shared_home, box):
                   if entry.get("tool") == "run_sql"]
         assert [(entry["outcome"], entry["databaseId"]) for entry in logged] == [
             (code(failed), box.id)] * 2
+
+
+def test_an_operation_runs_as_its_caller_and_exists_for_no_other(shared_home, box):
+    with shared_home.serve() as web:
+        ann, bob = holder(shared_home, web), holder(shared_home, web)
+        with ann.sandbox() as own:
+            with closed_gate(own):
+                operation = start_sql(ann, own, AT_GATE)
+                for other in bob, web:
+                    assert wait(other, operation, cancel=True) == wait(other, "0" * 32)
+            assert wait(ann, operation)["result"]["returnedRowCount"] == 1
+            assert code(wait(bob, operation)) == "operation_not_found"
+        refused = ann.call("run_sql", databaseId=box.id, sql="SELECT 1", background=True)
+        if refused["ok"]:  # on a busy machine, the refusal comes too late for the first answer
+            refused = wait(ann, refused["result"]["operationId"])
+        assert code(refused) == "database_not_found"
 
 
 def test_the_shell_can_use_a_server(shared_home, box):
