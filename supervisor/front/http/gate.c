@@ -5,11 +5,13 @@
 
 #include "ipc/base/address.h"
 #include "ipc/base/text.h"
-#include "ipc/base/timeouts.h"
 #include "supervisor/front/client/link.h"
 
 #define BEARER "Bearer "
-#define IDENTIFY_TIMEOUT_MS SERVER_STATUS_TIMEOUT_MS
+
+enum {
+	IDENTIFY_TIMEOUT_MS = 3000
+};
 
 static bool is_local(const struct authority *authority)
 {
@@ -117,6 +119,13 @@ static enum bearer identify_named(struct caller *caller)
 	if (get_string(who, "groups"))
 		snprintf(caller->groups, sizeof(caller->groups), ",%s,", get_string(who, "groups"));
 	return BEARER_ADMITTED;
+}
+
+bool gate_now_refuses(const struct caller *caller)
+{
+	struct caller again = *caller;
+
+	return identify_named(&again) == BEARER_REFUSED;
 }
 
 /* Digests are compared, so that timing does not reveal even the token's length. */

@@ -36,5 +36,7 @@ enum origin gate_judge_origin(const struct gate *gate, const char *origin);
  */
 enum bearer gate_identify(const struct gate *gate, const char *authorization,
 			  struct caller *caller);
+/* Returns whether a named token that was admitted has since expired or been revoked. */
+bool gate_now_refuses(const struct caller *caller);
 
 #endif

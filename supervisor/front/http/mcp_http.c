@@ -6,6 +6,7 @@
 
 #include "ipc/base/text.h"
 #include "supervisor/front/call/caller.h"
+#include "supervisor/front/call/jobs.h"
 #include "supervisor/front/call/nonce.h"
 #include "supervisor/front/mcp/dispatch.h"
 
@@ -92,6 +93,9 @@ static void send_reply(void *exchange, struct buf *reply, enum rpc_error refusal
 
 	if (reply->len > 0)
 		exchange_answer(exchange, status, JSON, reply);
+	else if (jobs_own_was_refused())
+		exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED,
+				"the token has expired or been revoked, so the call was cancelled");
 	else if (stopping)
 		exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
 				"the server is stopping, and cancelled the call");

@@ -59,6 +59,7 @@ def test_a_token_is_shown_once_and_stored_as_a_digest(home):
 @pytest.mark.parametrize("args", [
     ["create"], ["create", ""], ["create", "Ci"], ["create", "../x"], ["create", "a+b"],
     ["create", "agent:0"], ["create", "a" * 64], ["create", "a", "b"], ["list", "a"], ["purge"],
+    ["purge", "agent:../x"],
     ["revoke", "a", "--quota", "1"], ["create", "a", "--quota", "0"],
     ["create", "a", "--source", "postgresql://u:secret@localhost/db"],
     *(["create", "a", "--tools", tools] for tools in ("", ",", "core,run_sql")),

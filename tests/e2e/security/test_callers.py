@@ -8,6 +8,7 @@ import pytest
 
 from support.harness import BUILD, Home, Sandbox, Server, wait_until
 from support.tokens import holder
+from support.web import sleepers, sleeping
 
 
 @pytest.fixture(scope="module")
@@ -167,6 +168,15 @@ def test_a_tokens_build_is_served_to_nobody_else(home, web, alice, bob):
         error = bob.error("create_sandbox_from_template", templateName=name)
         assert error["code"] == "template_not_found"
     assert built_value(web) == built_value(bob) != hers == built_value(alice)
+
+
+def test_revoking_cancels_that_tokens_running_calls(home, alice, bob):
+    hers, his = alice.sandbox(), bob.sandbox()
+    with his, sleeping(home, alice, hers) as call, sleeping(home, bob, his):
+        home.run("token", "revoke", alice.name, check=True)
+        assert call.getresponse().status == 401
+        wait_until(lambda: not sleepers(home, hers), "her statement has ended")
+        assert sleepers(home, his)
 
 
 @pytest.mark.slow

@@ -1,6 +1,9 @@
 /* `pgsandbox token purge`: deleting the sandboxes and templates that a named token has made. */
+#include <string.h>
+
 #include "ipc/args/admin.h"
 #include "ipc/args/token.h"
+#include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "workers/admin/copy/queries.h"
 #include "workers/admin/copy/template_list.h"
@@ -9,6 +12,8 @@
 #include "workers/admin/core/verbs.h"
 #include "workers/admin/metadata/metadata.h"
 #include "workers/admin/server/each_profile.h"
+
+#define AGENT_PREFIX "agent:"
 
 struct purge {
 	const struct identity *maker;
@@ -67,7 +72,10 @@ bool verb_purge_token(struct task *t, struct admin *a, const void *input)
 
 	if (!launch_limits.may_manage_tokens)
 		return launch_limits_refuse_verb(t, "token");
-	if (!token_check_name(t, args->name) ||
+	/* The caller of `agent run` has a name that no token can be given. */
+	const bool is_agent = args->name && text_starts(args->name, AGENT_PREFIX);
+
+	if (!token_check_name(t, is_agent ? args->name + strlen(AGENT_PREFIX) : args->name) ||
 	    !each_profile_run(t, a, &(struct target){ NULL, NULL }, true, &loop))
 		return false;
 	const json_object *failure = json_at(loop.failures, 0);
