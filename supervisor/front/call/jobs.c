@@ -8,7 +8,6 @@
 #include <sys/queue.h>
 
 #include "ipc/base/text.h"
-#include "supervisor/front/call/caller.h"
 
 #define MAX_PENDING_BYTES MIB(52)
 #define SMALL_JOB_BYTES KIB(8) /* a job this small is admitted whatever the others hold */
@@ -30,6 +29,7 @@ struct job {
 	struct caller caller;
 	int cancel_fd; /* -1 until the job starts */
 	bool cancelled;
+	bool refused; /* cancelled, since its token is no longer valid */
 	bool abandoned;
 	bool urgent;
 	bool in_background; /* such a job is urgent too */
@@ -61,6 +61,8 @@ int jobs_new_eventfd(unsigned count)
 	return fd;
 }
 
+static _Thread_local const struct job *own_job;
+
 int jobs_begin(void)
 {
 	jobs.ended_fd = jobs_new_eventfd(0);
@@ -85,6 +87,7 @@ static _Noreturn void *thread_main(void *unused)
 		jobs.running += !job->urgent;
 		job->cancel_fd = jobs_new_eventfd(job->cancelled);
 		pthread_mutex_unlock(&jobs.lock);
+		own_job = job;
 		caller_become(&job->caller);
 		current_job_bytes = job->bytes;
 		job->run(job->context, job->cancel_fd);
@@ -214,6 +217,48 @@ void jobs_cancel(const char *prefix)
 		if (text_starts(job->key, prefix))
 			cancel(job);
 	pthread_mutex_unlock(&jobs.lock);
+}
+
+/* Finds the named token with the lowest proof above that of *caller, among the live jobs. */
+static bool next_caller(struct caller *caller)
+{
+	const struct caller *next = NULL;
+
+	pthread_mutex_lock(&jobs.lock);
+	for (const struct job *job = TAILQ_FIRST(&jobs.all); job; job = TAILQ_NEXT(job, link))
+		if (job->caller.name[0] && !job->cancelled &&
+		    strcmp(job->caller.proof.hex, caller->proof.hex) > 0 &&
+		    (!next || strcmp(job->caller.proof.hex, next->proof.hex) < 0))
+			next = &job->caller;
+	if (next)
+		*caller = *next;
+	pthread_mutex_unlock(&jobs.lock);
+	return next != NULL;
+}
+
+void jobs_cancel_refused(bool (*is_refused)(const struct caller *caller))
+{
+	for (struct caller caller = { 0 }; next_caller(&caller);) {
+		if (!is_refused(&caller))
+			continue;
+		pthread_mutex_lock(&jobs.lock);
+		for (struct job *job = TAILQ_FIRST(&jobs.all); job; job = TAILQ_NEXT(job, link)) {
+			if (text_equal(job->caller.proof.hex, caller.proof.hex)) {
+				job->refused = true;
+				cancel(job);
+			}
+		}
+		pthread_mutex_unlock(&jobs.lock);
+	}
+}
+
+bool jobs_own_was_refused(void)
+{
+	pthread_mutex_lock(&jobs.lock);
+	const bool refused = own_job && own_job->refused;
+
+	pthread_mutex_unlock(&jobs.lock);
+	return refused;
 }
 
 void jobs_abandon(const void *origin)

@@ -6,6 +6,7 @@
 #define SUPERVISOR_FRONT_CALL_JOBS_H
 
 #include "ipc/base/base.h"
+#include "supervisor/front/call/caller.h"
 
 enum {
 	JOBS_IN_BACKGROUND = 32 /* the threads that are set aside for jobs_add_background() */
@@ -37,6 +38,10 @@ void jobs_add_urgent(job_function *run, void *context);
 void jobs_add_background(const char *key, job_function *run, void *context);
 /* Cancels the jobs whose keys start with `prefix`. */
 void jobs_cancel(const char *prefix);
+/* Cancels the jobs of each named token that `is_refused`, which is asked once for each token. */
+void jobs_cancel_refused(bool (*is_refused)(const struct caller *caller));
+/* Returns whether this thread runs a job that jobs_cancel_refused() has cancelled. */
+bool jobs_own_was_refused(void);
 /*
  * Records that nobody waits for the jobs from `origin` any more. They keep running, and are
  * cancelled only if another job needs their thread.

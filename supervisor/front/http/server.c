@@ -26,6 +26,7 @@ enum {
 	MAX_MCP_REQUESTS = HTTP_MAX_CONNECTIONS / 2,
 	FREE_CONNECTIONS = 32,
 };
+#define TOKEN_REVIEW_MS 500 /* between checks of the tokens whose calls are running */
 
 struct route {
 	const char *path;
@@ -442,8 +443,12 @@ bool http_serve(struct task *t, int listener, const struct gate *gate, int signa
 				    &s, MHD_OPTION_ARRAY, tls_options(), MHD_OPTION_END);
 	if (!s.daemon)
 		return fail(t, E_CANNOT_SERVE, "libmicrohttpd did not start: %s", strerror(errno));
-	while (run_once(&s, signals, NO_DEADLINE))
-		;
+	for (int64_t review_ms = 0; run_once(&s, signals, jobs_idle() ? NO_DEADLINE : review_ms);) {
+		if (now_ms() < review_ms)
+			continue;
+		jobs_cancel_refused(gate_now_refuses);
+		review_ms = now_ms() + TOKEN_REVIEW_MS;
+	}
 	s.stopping = true;
 	AUTO_FD int listener_again = mhd.quiesce_daemon(s.daemon);
 
