@@ -206,7 +206,7 @@ static const struct phase phases[] = {
 
 const struct policy admin_policy = {
 	.comm = "pgsb-admin",
-	.holds = "the admin URLs and the configuration",
+	.holds = "the configuration, its URLs, tokens and the mask key",
 	.verbs = verbs,
 	.environment = environment,
 	.limits = limits,

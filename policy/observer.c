@@ -109,7 +109,7 @@ static const struct phase phases[] = {
 
 const struct policy observer_policy = {
 	.comm = "pgsb-observer",
-	.holds = "the credential of a migration check's copy, and a command's statements",
+	.holds = "a checked command's credential and statements",
 	.verbs = verbs,
 	.environment = no_variables,
 	.limits = limits,

@@ -172,11 +172,10 @@ void policy_summary_print(const json_object *rows)
 	for (size_t i = 0; i < json_count(rows); i++)
 		print_row(json_at(rows, i));
 	console_print(
-		"\nFILTER: an allow- or deny-list of that many system calls. OPEN: files. RUN: "
-		"programs. some: not in\nevery phase. serve: only under `pgsandbox serve`. exec is "
-		"a confined command, which asks: it\nconnects by allow-list, and listens on "
-		"loopback. dedicated is a sandbox's own Postgres: it listens\nonly on the sockets "
-		"that it is given. inspect is filtered only when it reads clients' files.\n"
+		"\nFILTER: a list of that many system calls. OPEN: files. RUN: programs. some: not in "
+		"every phase.\nserve: only under `serve`. asks: a confined command connects by "
+		"allow-list, and listens on loopback.\ndedicated, a sandbox's own Postgres, is given "
+		"its sockets. inspect is filtered while it reads files.\n"
 		"`pgsandbox policy ROLE` has the phases, files and reasons; `--self-test` tries "
 		"the rules here.\n");
 }
