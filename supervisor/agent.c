@@ -79,7 +79,8 @@ static _Noreturn void run_endpoint(const struct intake *outer,
 	/* The last byte of each stays NUL. */
 	memcpy(launch_limits.repo_root, request->worktree, sizeof(launch_limits.repo_root) - 1);
 	memcpy(limits->sandbox_id, request->sandbox_id, sizeof(limits->sandbox_id) - 1);
-	memcpy(limits->token_digest, request->token_digest, sizeof(limits->token_digest) - 1);
+	memcpy(launch_limits.token_digest.hex, request->token_digest,
+	       sizeof(launch_limits.token_digest.hex) - 1);
 	_exit(supervise(&intake));
 }
 

@@ -15,8 +15,8 @@
 #include "ipc/base/log.h"
 #include "ipc/base/path.h"
 #include "ipc/base/random.h"
-#include "ipc/base/sha256.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/token.h"
 #include "policy/enforce/exec_lists.h"
 #include "workers/exec/network/proxy.h"
 
@@ -31,9 +31,10 @@ const char *agent_make_token(struct task *t, const struct plan *plan)
 	unsigned char bytes[TOKEN_BYTES];
 
 	random_bytes(bytes, sizeof(bytes));
-	buf_add_str(&token, "pgsb_");
+	buf_add_str(&token, TOKEN_PREFIX);
 	buf_add_hex(&token, bytes, sizeof(bytes));
-	put_string(t->result, "tokenDigest", sha256_of(token.data, token.len).hex);
+	put_string(t->result, "tokenDigest",
+		   token_digest(token_proof(token.data, token.len).hex).hex);
 	put_string(t->result, "worktree", plan->top);
 	return task_own(t, buf_take(&token), free);
 }

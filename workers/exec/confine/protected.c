@@ -193,13 +193,15 @@ static void protect_name(struct task *t, struct plan *plan, const char *folder, 
 		path_append(plan->protected_ways, first);
 }
 
+/* An agent may write project.json, as it may by prepare_for_repo; its commands run confined. */
 static void protect_files(struct task *t, struct plan *plan, const char *folder,
 			  const json_object *opened)
 {
 	const json_object *more = plan->agent ? plan->agent->project_settings : NULL;
 
 	for (const struct list_rule *rule = exec_protected; rule->name; rule++)
-		protect_name(t, plan, folder, rule->name, opened);
+		if (!plan->agent || !text_starts(rule->name, ".pgsandbox/"))
+			protect_name(t, plan, folder, rule->name, opened);
 	for (size_t i = 0; i < json_count(more); i++)
 		protect_name(t, plan, folder, json_string_at(more, i), opened);
 }

@@ -314,17 +314,17 @@ bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 	for (size_t i = 1; i < table.count; i++)
 		if (!attach_row(t, &table.rows[i], table.rows[i].target))
 			return false;
+	for (const struct row *row = table.rows; row < table.rows + table.count; row++)
+		if (row->kind == KIND_PRIVATE)
+			path_append(plan->private_dirs, row->target);
 	make_links(t, links);
 	if (!mount_terminals(t) || !masks_apply(t, plan))
 		return false;
 	/* A command that is given no repository still starts in a directory of that name. */
 	if (!make_point(t, plan->repo, -1))
 		return cannot(t, "make", plan->repo);
-	for (const struct row *row = table.rows; row < table.rows + table.count; row++) {
+	for (const struct row *row = table.rows; row < table.rows + table.count; row++)
 		if (row->kind == KIND_EMPTY && !mount_freeze(row->target))
 			return cannot(t, "make read-only", row->target);
-		if (row->kind == KIND_PRIVATE)
-			path_append(plan->private_dirs, row->target);
-	}
 	return !plan->agent || link_agent_home(t, plan, caches);
 }
