@@ -167,7 +167,8 @@ def test_its_login_is_kept_in_step_and_its_settings_stay_the_users(bench, confin
         echo planted | tee config.toml hooks.json skills/one skills/two 2>/dev/null >&2
         echo refreshed >draft; mv draft auth.json
         until grep -q outside auth.json; do sleep 0.05; done
-        ln -sf "$3" auth.json; mkdir "$OLDPWD/.opencode"; echo planted >"$OLDPWD/.opencode/x.js"
+        for last; do ln -sf "$last" auth.json; done
+        mkdir "$OLDPWD/.opencode"; echo planted >"$OLDPWD/.opencode/x.js"
         """)
     bench.env |= {"CODEX_HOME": folder, "OPENAI_API_KEY": "key"}
     with running(bench, "codex", "--", plant(bench.user / "secret")) as process:

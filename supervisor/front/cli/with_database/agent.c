@@ -104,10 +104,9 @@ static bool agent_run(const struct invocation *in)
 
 const struct command command_agent = {
 	.name = "agent",
-	.help = "Run a coding agent confined, with a sandbox and an endpoint of its own: `agent "
-		"run "
-		"NAME [-- ARGS]`, or `agent run -- PROGRAM`. --allow-source NAME offers it a "
-		"source. `agent list` shows what each agent may reach.",
+	.help = "Run a coding agent confined, with a sandbox and an endpoint of its own: "
+		"`agent run NAME [-- ARGS]`, or `agent run -- PROGRAM`. `agent list` shows what "
+		"each agent may reach.",
 	.params = &agent_params,
 	.positional = "action",
 	.has_envelope = true,
