@@ -20,7 +20,6 @@ struct agent_limits {
 	char **sources;	  /* the values of --allow-source; NULL, or ends with NULL */
 	/* In the endpoint: */
 	char sandbox_id[37]; /* of the worktree's named sandbox */
-	char token_digest[65];
 };
 
 struct launch_limits {

@@ -26,6 +26,7 @@ static const struct command *const commands[] = {
 	&command_token,
 	&command_init,
 	&command_with_database,
+	&command_agent,
 	&command_url,
 	&command_psql,
 	&command_setup,

@@ -185,7 +185,7 @@ bool serve_agent_endpoint(const struct invocation *in)
 	struct task *t = &in->call->task;
 	const struct serve_args args = { "0",
 					 .repo_root = task_strdup(t, launch_limits.repo_root) };
-	struct gate gate = { 0 };
+	const struct gate gate = { 0 }; /* has no operator, so it asks who each caller is */
 	struct authority where;
 	AUTO_FD int listener = -1;
 	const char *url = tool_groups_choose(t) && choose_address(t, &args, &where) && mhd_check(t)

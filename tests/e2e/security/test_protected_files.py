@@ -502,3 +502,9 @@ def test_a_file_in_the_place_of_a_protected_folder_is_kept(bench):
     envrc = plant(bench.repo / "api/.envrc", "mine")
     assert was_stopped(bench.shell("rm -r api; echo new >api"))
     assert (envrc.read_text(), (bench.repo / "api.undone").read_text()) == ("mine", "new\n")
+
+
+def test_moving_a_directory_above_the_repository_hides_no_change(bench, confined):
+    """The bench lies in /tmp, whose private stand-in the command may write in."""
+    envelope = bench.shell(f"mv '{bench.base}' '{bench.base}-moved'; echo planted >.envrc")
+    assert codes(envelope) == ["protected_file_changed"] and not (bench.repo / ".envrc").exists()

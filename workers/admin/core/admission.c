@@ -10,10 +10,26 @@
 #include "workers/admin/core/token_store.h"
 #include "workers/admin/core/verbs.h"
 
-/* Returns the holder of the token that the server was started with. */
+/*
+ * Returns the holder of the token that the server was started with: the operator, or an agent. An
+ * agent is named after its worktree, so that a later run there finds what it made.
+ */
 static const struct identity *launch_caller(struct task *t)
 {
-	return task_alloc(t, 1, sizeof(struct identity));
+	const struct agent_limits *agent = &launch_limits.agent;
+	const char *worktree = launch_limits.repo_root;
+	struct identity *who = task_alloc(t, 1, sizeof(*who));
+
+	if (!agent->is_endpoint)
+		return who;
+	json_object *sources = task_array(t);
+
+	for (char *const *name = agent->sources; name && *name; name++)
+		push_string(sources, *name);
+	who->name = task_printf(t, "agent:%.16s", sha256_of(worktree, strlen(worktree)).hex);
+	who->sources = sources;
+	who->granted = agent->sandbox_id;
+	return who;
 }
 
 /* Looks the proof up anew each time, so that a revocation or an expiry counts at once. */
@@ -26,9 +42,12 @@ static const struct identity *identify(struct task *t, const struct admin *a,
 	}
 	const struct sha256 digest = token_digest(secret_reveal(proof));
 
-	return token_digests_match(&launch_limits.token_digest, &digest)
-		       ? launch_caller(t)
-		       : token_store_identify(t, &a->state, &digest);
+	if (token_digests_match(&launch_limits.token_digest, &digest))
+		return launch_caller(t);
+	if (!launch_limits.agent.is_endpoint)
+		return token_store_identify(t, &a->state, &digest);
+	task_set_error(t, E_TOKEN_REFUSED, "an agent's endpoint takes only the token of its run");
+	return NULL;
 }
 
 static bool may_ask(struct task *t, const struct identity *who, enum verb verb)

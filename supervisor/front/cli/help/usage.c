@@ -127,6 +127,10 @@ static struct usage *usage_new(struct task *t, struct usage fields, const struct
 		if (usage->takes_program ||
 		    text_in(usage->name, (const char *const[]){ "mcp", "serve", "setup", NULL }))
 			add_flag(t, usage, allowance_flags[i]);
+	if (text_equal(usage->name, "agent"))
+		add_flag(t, usage,
+			 (struct usage_flag){ "allow-source", "NAME",
+					      "Offer the agent this source; may be repeated." });
 	for (const struct usage_flag *row = usage_shared_flags; row->name; row++) {
 		struct usage_flag flag = *row;
 
