@@ -1,4 +1,4 @@
-"""`pgsandbox token`, and how `serve` treats the tokens that it makes. None of this needs Postgres."""
+"""`pgsandbox token`, and how `serve` treats its tokens. None of this needs Postgres."""
 import hashlib
 import json
 import os
@@ -53,6 +53,7 @@ def test_a_token_is_shown_once_and_stored_as_a_digest(home):
     assert code(mistaken) == "invalid_arguments" and secret[:20] not in json.dumps(mistaken)
     assert code(token(home, "revoke", "ci")) is None
     assert code(token(home, "revoke", "ci")) == "token_not_found"
+    assert token(home, "purge", "agent:0123")["result"]["deletedSandboxes"] == []
     assert os.listdir(home.state / "tokens") == ["lock"]
 
 
