@@ -1,4 +1,4 @@
-#include "workers/exec/network/proxy.h"
+#include "supervisor/agent_proxy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -137,7 +137,7 @@ static bool start(void)
 	       setenv("HTTPS_PROXY", url, 1) == 0;
 }
 
-void proxy_exec(char *const *argv)
+void agent_proxy_exec(char *const *argv)
 {
 	/* A proxy of the user's own stays. */
 	if (text_blank(getenv("HTTPS_PROXY")) && text_blank(getenv("https_proxy")) && !start())
