@@ -192,7 +192,7 @@ test-threads:
 test-interop:
 	@.ci/install-packages build test interop
 	@$(SUBMAKE) test-programs tests/interop/node_modules $(FROM_CONDA:%=$(BUILD)/%) \
-		$(BUILD)/released/build/pgsandbox
+		tests/interop/agents/node_modules $(BUILD)/released/build/pgsandbox
 	$(PYTEST) --dist loadfile -m 'slow or sampled' $(PYTEST_FLAGS) tests/interop tests/e2e
 
 test-packages:

@@ -4,16 +4,17 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "ipc/args/agent.h"
 #include "ipc/base/log.h"
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "policy/enforce/policy.h"
+#include "supervisor/agent_proxy.h"
 #include "supervisor/front/client/telemetry.h"
 #include "supervisor/intake.h"
 #include "supervisor/setup/self_test/probe.h"
 #include "supervisor/supervise.h"
 #include "workers/exec/main.h"
-#include "workers/exec/network/proxy.h"
 
 #ifdef __SANITIZE_ADDRESS__
 const char *__asan_default_options(void);
@@ -96,8 +97,8 @@ int main(int argc, char **argv)
 		die("refusing to run set-uid, with file capabilities, or without a name");
 	if (text_equal(argv[1], PROBE_COMMAND))
 		_exit(probe_main(argc - 2, argv + 2));
-	if (text_equal(argv[1], PROXY_COMMAND) && argv[2])
-		proxy_exec(argv + 2);
+	if (text_equal(argv[1], AGENT_PROXY_COMMAND) && argv[2])
+		agent_proxy_exec(argv + 2);
 	if (!policy_enter(&t, ROLE_SUPERVISOR, NULL))
 		die("%s", t.error.message);
 	intake_secrets(&intake, argc, argv);

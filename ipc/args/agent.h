@@ -29,4 +29,7 @@ enum agent_field {
 #define AGENT_RUN_FOLDER "/.pgsandbox-agent"
 #define AGENT_ENDPOINT_FILE "/endpoint"
 
+/* `pgsandbox agent-proxy PROGRAM [ARGS]` is the command of an agent that needs a proxy. */
+#define AGENT_PROXY_COMMAND "agent-proxy"
+
 #endif

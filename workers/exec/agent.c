@@ -18,7 +18,6 @@
 #include "ipc/base/text.h"
 #include "ipc/wire/token.h"
 #include "policy/enforce/exec_lists.h"
-#include "workers/exec/network/proxy.h"
 
 enum {
 	TOKEN_BYTES = 32,
@@ -89,7 +88,7 @@ bool agent_export(struct task *t, struct watch *watch, struct exec_args *args, c
 		json_object *wrapped = task_array(t);
 
 		push_string(wrapped, agent->executable);
-		push_string(wrapped, PROXY_COMMAND);
+		push_string(wrapped, AGENT_PROXY_COMMAND);
 		push_all(wrapped, args->command.items);
 		args->command.items = wrapped;
 	}
