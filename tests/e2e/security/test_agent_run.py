@@ -159,7 +159,8 @@ def test_a_change_is_undone_while_it_runs_and_its_endpoint_ends_with_a_kill(benc
 @pytest.mark.sampled(1)
 def test_its_login_is_kept_in_step_and_its_settings_stay_the_users(bench, confined):
     folder = bench.user / "moved"
-    login, settings = plant(folder / "auth.json", "first\n"), plant(folder / "config.toml", "mine\n")
+    login = plant(folder / "auth.json", "first\n")
+    settings = plant(folder / "config.toml", "mine\n")
     skill = plant(folder / "skills/one", "skill\n")
     plant(folder / "sessions/other-project")
     program(bench.tools / "codex", """

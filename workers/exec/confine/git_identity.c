@@ -70,7 +70,7 @@ static void add_setting(struct buf *config, const char *key, const char *value)
 	for (const char *at = value ? value : "true"; *at; at++) {
 		if (strchr("\"\\\n", *at))
 			buf_add_char(config, '\\');
-		buf_add_char(config, *at == '\n' ? 'n' : *at);
+		buf_add_char(config, (char)(*at == '\n' ? 'n' : *at));
 	}
 	buf_add_str(config, "\"\n");
 }

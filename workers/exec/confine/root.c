@@ -318,7 +318,7 @@ bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 		if (row->kind == KIND_PRIVATE)
 			path_append(plan->private_dirs, row->target);
 	make_links(t, links);
-	if (!mount_terminals(t) || !masks_apply(t, plan))
+	if (!mount_terminals(t))
 		return false;
 	/* A command that is given no repository still starts in a directory of that name. */
 	if (!make_point(t, plan->repo, -1))
@@ -326,5 +326,5 @@ bool root_build(struct task *t, struct plan *plan, const json_object *caches)
 	for (const struct row *row = table.rows; row < table.rows + table.count; row++)
 		if (row->kind == KIND_EMPTY && !mount_freeze(row->target))
 			return cannot(t, "make read-only", row->target);
-	return !plan->agent || link_agent_home(t, plan, caches);
+	return masks_apply(t, plan) && (!plan->agent || link_agent_home(t, plan, caches));
 }
