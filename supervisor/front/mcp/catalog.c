@@ -21,9 +21,9 @@ static const char *const never_described[] = {
 	"bookkeepingTables", "cancel", "connectionMode", "createdBy", "databaseName",
 	"databaseUrlEnvNames", "databaseUrlScheme", "downCommand", "env", "excludeSourceExtensions",
 	"extensions", "format", "includeAllVersions", "includeCredentials", "includeExpired",
-	"labels", "lockTimeout", "maxCellBytes", "nameHint", "notes", "owner", "postgresVersion",
-	"resultFormat", "schema", "schemaOnly", "seed", "stderrLimit", "stdin", "stdoutLimit",
-	"stripAnsi", "suppressDockerLifecycle", "tailLines", "timeZone", "ttlMinutes", NULL
+	"labels", "maxCellBytes", "nameHint", "notes", "owner", "postgresVersion", "resultFormat",
+	"schema", "schemaOnly", "seed", "stderrLimit", "stdin", "stdoutLimit", "stripAnsi",
+	"suppressDockerLifecycle", "tailLines", "ttlMinutes", NULL
 };
 /* clang-format on */
 

@@ -8,7 +8,6 @@
 #include "workers/sql/session/idle.h"
 
 enum {
-	STEPS_BEFORE = 3,
 	STEPS_AFTER_COMMIT = 4,
 };
 
@@ -67,7 +66,7 @@ static bool finish(PGconn *conn, int count)
 	return !failure;
 }
 
-bool pipeline_send(struct session *s, const struct statement *statement)
+bool pipeline_send(struct session *s, const struct statement *statement, struct fetch *f)
 {
 	AUTO_TASK struct task t = task_new();
 	AUTO_FREE char *sql = xstrndup(statement->text, statement->len);
@@ -86,10 +85,15 @@ bool pipeline_send(struct session *s, const struct statement *statement)
 	queue(conn, "DISCARD ALL", NULL);
 	queue(conn, sql_pipeline_idle, PG_IDLE_NAME);
 	PQpipelineSync(conn);
-	const PGresult *failure = pg_own(&t, read_steps(conn, STEPS_BEFORE));
+	const PGresult *begin_failure = pg_own(&t, read_steps(conn, 2));
 
+	/* libpq reads the parser's notices on the statement together with the check's result. */
+	fetch_keep_notices(conn, f);
+	const PGresult *check_failure = pg_own(&t, read_steps(conn, 1));
+
+	fetch_keep_notices(conn, NULL);
 	/* If the connection is lost without a word, the statement may have run. */
-	if (PQresultErrorField(failure, PG_DIAG_SQLSTATE)) {
+	if (PQresultErrorField(begin_failure ? begin_failure : check_failure, PG_DIAG_SQLSTATE)) {
 		finish(conn, 2 + STEPS_AFTER_COMMIT);
 		return false;
 	}

@@ -13,9 +13,9 @@
 bool pipeline_admits(const struct session *s, const struct run_sql_args *args);
 /*
  * Sends the statement on a session that is asleep. Returns false if the server has said that it
- * did not run. Otherwise the session is awake, and pipeline_fetch() must follow.
+ * did not run. Otherwise the session is awake, and pipeline_fetch() must follow with the same `f`.
  */
-bool pipeline_send(struct session *s, const struct statement *statement);
+bool pipeline_send(struct session *s, const struct statement *statement, struct fetch *f);
 /* Works like fetch_run(). Sets s->kept if the session has been reset for another call. */
 MUST_USE bool pipeline_fetch(struct session *s, const struct statement *statement,
 			     const struct fetch_limits *limits, struct fetch *f);

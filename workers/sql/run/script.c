@@ -334,11 +334,18 @@ static bool fetch_statement(struct task *t, const struct script *s, struct fetch
 static bool run_statement(struct task *t, struct script *s)
 {
 	PGconn *conn = s->session->conn;
+	AUTO_FETCH struct fetch f = { 0 };
+
+	if (s->session->asleep && !pipeline_send(s->session, &s->statement, &f) &&
+	    !idle_wake(s->session))
+		return false;
+	if (!s->session->in_pipeline && session_stopped(s->session))
+		return session_fail_stopped(t, s->session);
 	const bool readonly = s->args->readonly,
 		   was_idle = s->session->in_pipeline || PQtransactionStatus(conn) == PQTRANS_IDLE;
 	AUTO_FREE char *style = copy_date_style(conn);
-	AUTO_FETCH struct fetch f = { 0 };
 
+	s->session->dirty |= !idle_admits(&s->statement);
 	if (!admit(t, s) || !source_limit(t, s->session) ||
 	    !reach_admit(t, &s->session->guard, &s->statement,
 			 source_executes(s->session, &s->statement)))
@@ -366,12 +373,6 @@ static bool run_statements(struct task *t, struct script *s)
 
 		if (found != SPLIT_STATEMENT)
 			return found == SPLIT_END || refuse_backslash(t, s);
-		if (s->session->asleep && !pipeline_send(s->session, &s->statement) &&
-		    !idle_wake(s->session))
-			return false;
-		if (!s->session->in_pipeline && session_stopped(s->session))
-			return session_fail_stopped(t, s->session);
-		s->session->dirty |= !idle_admits(&s->statement);
 		if (!run_statement(t, s))
 			return false;
 	}
