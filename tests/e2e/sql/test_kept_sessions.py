@@ -66,6 +66,7 @@ def test_one_round_trip_gives_what_a_new_session_would(shared_home, box):
 
     for sql in ("SELECT 'ok'::mood AS m, current_query(), current_setting('application_name')",
                 "SELECT german()", "SELECT 1 / 0", "SELECT * FROM T_missing", "SELECT 1 +",
+                "SELECT 1 AS " + "truncated" * 8,
                 "WITH made AS (INSERT INTO child VALUES (9) RETURNING *) TABLE made"):
         expected = outcome(shared_home.call("run_sql", databaseId=box.id, sql=sql))
         settle(box)
