@@ -27,7 +27,7 @@ ON_THE_MANAGED_CLUSTER = ["docs/first-steps/tutorial.md", "docs/guides/agents.md
                           "docs/guides/leases.md", "docs/guides/troubleshooting.md",
                           "docs/guides/capture.md", "docs/guides/worktrees.md",
                           "docs/guides/broken-code.md", "docs/guides/production.md",
-                          "docs/reference/migrators.md"]
+                          "docs/reference/migrators.md", "docs/reference/agent-profiles.md"]
 WITH_A_TEST_OF_THEIR_OWN = ["README.md", "docs/guides/servers.md", "docs/guides/sources.md",
                             "docs/guides/subsets.md", "docs/guides/masks.md",
                             "docs/reference/configuration.md"]
