@@ -361,7 +361,7 @@ const struct list_rule exec_repository_marks[] = {
 const struct list_rule exec_base_dependencies[] = {
 	{ "*/node_modules",	"npm, pnpm, Yarn and Bun install there" },
 	{ "*/.yarn",		"Yarn's packages" },
-	{ "*/.yarn/*",		"Yarn's packages, where the rest of that folder is committed" },
+	{ "*/.yarn/*",		"Yarn's packages, where the rest of .yarn is committed" },
 	{ "*/vendor",		"Composer, Bundler and Go install there" },
 	{ "*/vendor/bundle",	"Bundler installs there" },
 	{ "*/.bundle",		"Bundler's settings" },
@@ -494,8 +494,8 @@ const struct list_rule exec_agent_git_keys[] = {
 	{ "user.email",			"the identity in a commit" },
 	{ "author.*",			"the identity in a commit" },
 	{ "committer.*",		"the identity in a commit" },
-	{ "core.excludesfile",		"what the user never commits; that file is readable" },
-	{ "core.attributesfile",	"how the user commits a file; that file is readable" },
+	{ "core.excludesfile",		"what the user never commits; the file that it names is readable" },
+	{ "core.attributesfile",	"how the user commits a file; the file that it names is readable" },
 	{ "core.autocrlf",		"how the user commits a file" },
 	{ "filter.lfs.*",		"keeps large files out of a commit" },
 	{ 0 }
@@ -527,8 +527,8 @@ const struct rule_list exec_lists[] = {
 	{ "Capabilities that root keeps where another user owns the repository", exec_root_capabilities },
 	{ "Capabilities that root keeps in the landlock tier, where another user owns the repository", exec_root_capabilities_landlock },
 	{ "Variables that the tools pass on, with those in PGSANDBOX_EXEC_PASS_ENV", exec_passed_variables },
-	{ "Variables that an agent gets besides, with those of its profile", exec_agent_variables },
-	{ "Variables that may have moved an agent's files, with those of its profile", exec_agent_folders },
+	{ "Variables that every agent gets, beside its profile's", exec_agent_variables },
+	{ "Variables that may have moved an agent's files, beside its profile's", exec_agent_folders },
 	{ "Copied into an agent's home, with the files of its profile", exec_agent_settings },
 	{ "The user's Git settings that an agent gets", exec_agent_git_keys },
 	{ 0 }

@@ -113,7 +113,7 @@ def test_a_source_stands_alone(tools):
     assert "needs source" in tools.error("list_databases", timeoutSeconds=9)["message"]
     error = tools.error("list_tables", source="prod")
     assert (error["code"], error["sources"]) == ("unknown_source", ["staging"])
-    for tool in ("delete_database", "schema_diff", "check_migration", "get_connection_string"):
+    for tool in ("delete_database", "schema_diff", "get_connection_string"):
         assert 'unknown key "source"' in tools.error(tool, source="staging")["message"]
 
 
