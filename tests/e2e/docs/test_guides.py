@@ -27,10 +27,11 @@ ON_THE_MANAGED_CLUSTER = ["docs/first-steps/tutorial.md", "docs/guides/agents.md
                           "docs/guides/leases.md", "docs/guides/troubleshooting.md",
                           "docs/guides/capture.md", "docs/guides/worktrees.md",
                           "docs/guides/broken-code.md", "docs/guides/production.md",
-                          "docs/reference/migrators.md", "docs/reference/agent-profiles.md"]
+                          "docs/guides/tokens.md", "docs/reference/migrators.md",
+                          "docs/reference/agent-profiles.md"]
 WITH_A_TEST_OF_THEIR_OWN = ["README.md", "docs/guides/servers.md", "docs/guides/sources.md",
                             "docs/guides/subsets.md", "docs/guides/masks.md",
-                            "docs/reference/configuration.md"]
+                            "docs/guides/agent-run.md", "docs/reference/configuration.md"]
 
 
 def examples(page):
@@ -68,6 +69,11 @@ def test_a_page_that_cleans_up_after_itself(home, page):
 
 def test_the_readme(home):
     follow(home, "README.md")
+
+
+@pytest.mark.slow
+def test_the_guide_to_agent_run(home):
+    follow(home, "docs/guides/agent-run.md")
 
 
 def test_the_configuration(home):

@@ -119,8 +119,8 @@ def test_a_commands_queries(db, tmp_path):
     suite = [str(BIN_DIR / "psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-f", "suite.sql"]
 
     def check(sql, command):
-        return db.call("check_migration", sql=WAIT + sql, repoPath=str(tmp_path),
-                       appCommand=command)["result"]
+        return db.ok("check_migration", sql=WAIT + sql, repoPath=str(tmp_path), failOn="never",
+                     appCommand=command)
 
     result = check("ALTER TABLE users DROP age, DROP name, DROP email", suite)
     assert {column: (each["brokenCount"], each["calls"]) for column, each in broken(result).items()
