@@ -143,6 +143,16 @@ static bool admit_sender(const struct gate *gate, struct http_request *request, 
 	return false;
 }
 
+static void refuse_token(struct http_request *request, bool was_sent)
+{
+	http_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+			was_sent ? "Bearer error=\"invalid_token\"" : "Bearer");
+	exchange_refuse(request->exchange, MHD_HTTP_UNAUTHORIZED,
+			"%s; send the header \"Authorization: Bearer TOKEN\"",
+			was_sent ? "the token is wrong, expired or revoked"
+				 : "a token is required");
+}
+
 /*
  * Checks a request's headers and returns its route. If it returns NULL, it has answered the
  * request. Sets *has_token, and the caller, if the request has a valid bearer token.
@@ -176,12 +186,7 @@ static const struct route *admit_request(const struct gate *gate, struct http_re
 		exchange_refuse(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
 				"the token could not be checked; see `pgsandbox token list`");
 	} else if (needs_token && !*has_token) {
-		http_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
-				authorization ? "Bearer error=\"invalid_token\"" : "Bearer");
-		exchange_refuse(request->exchange, MHD_HTTP_UNAUTHORIZED,
-				"%s; send the header \"Authorization: Bearer TOKEN\"",
-				authorization ? "the token is wrong, expired or revoked"
-					      : "a token is required");
+		refuse_token(request, authorization != NULL);
 	} else if (!found) {
 		http_add_header(request, MHD_HTTP_HEADER_ALLOW, buf_str(&methods));
 		exchange_refuse(request->exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes only %s",
@@ -298,6 +303,9 @@ static void on_body(const struct server *s, struct client *client, struct http_r
 		refuse_for_now(request,
 			       s->stopping ? "the server is stopping"
 					   : "the requests in flight hold as much as they may");
+	} else if (client->counted && client->caller.name[0] && gate_now_refuses(&client->caller)) {
+		/* A body may come minutes after its headers, and not every call asks a worker. */
+		refuse_token(request, true);
 	} else {
 		caller_become(client->route->needs_token ? &client->caller : NULL);
 		client->route->handle(request);
@@ -443,7 +451,8 @@ bool http_serve(struct task *t, int listener, const struct gate *gate, int signa
 				    &s, MHD_OPTION_ARRAY, tls_options(), MHD_OPTION_END);
 	if (!s.daemon)
 		return fail(t, E_CANNOT_SERVE, "libmicrohttpd did not start: %s", strerror(errno));
-	for (int64_t review_ms = 0; run_once(&s, signals, jobs_idle() ? NO_DEADLINE : review_ms);) {
+	for (int64_t review_ms = 0;
+	     run_once(&s, signals, jobs_any_for_named_token() ? review_ms : NO_DEADLINE);) {
 		if (now_ms() < review_ms)
 			continue;
 		jobs_cancel_refused(gate_now_refuses);

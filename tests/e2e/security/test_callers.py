@@ -8,7 +8,7 @@ import pytest
 
 from support.harness import BUILD, Home, Sandbox, Server, wait_until
 from support.tokens import holder
-from support.web import sleepers, sleeping
+from support.web import head, sleepers, sleeping, tool_call
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +180,29 @@ def test_revoking_cancels_that_tokens_running_calls(home, alice, bob):
 
 
 @pytest.mark.slow
-def test_commands_leases_checks_and_dedicated_sandboxes_are_the_callers(home, alice, bob):
+def test_revoking_cancels_an_operation_on_a_server_that_is_otherwise_idle(home, alice):
+    box = alice.sandbox()
+    box.ok("run_sql", sql="SELECT pg_sleep(600)", background=True)
+    wait_until(lambda: sleepers(home, box), "her statement runs")
+    home.run("token", "revoke", alice.name, check=True)
+    wait_until(lambda: not sleepers(home, box), "her statement has ended")
+
+
+def test_a_request_whose_body_comes_after_the_revocation_is_refused(home, alice):
+    box = alice.sandbox()
+    box.sql("SELECT 1")  # which leaves a session, so that the next call needs no admin worker
+    body = json.dumps(tool_call("run_sql", databaseId=box.id, sql="CREATE TABLE late ()")).encode()
+    with alice.connect() as connection, connection.makefile("rb") as answer:
+        connection.sendall(head(alice, len(body), "Expect: 100-continue\r\n"))
+        assert b" 100 " in answer.readline() + answer.readline()
+        home.run("token", "revoke", alice.name, check=True)
+        connection.sendall(body)
+        assert b" 401 " in answer.readline()
+    assert home.admin("SELECT to_regclass('late')", dbname=box.name) == [(None,)]
+
+
+@pytest.mark.slow
+def test_commands_leases_checks_and_dedicated_sandboxes_are_the_callers(home, web, alice, bob):
     lease = ("import os, urllib.request as r; "
              "print(r.urlopen(os.environ['PGSANDBOX_LEASE_URL'], b'').status)")
     with alice.sandbox(dedicated=True) as own:
@@ -193,6 +215,11 @@ def test_commands_leases_checks_and_dedicated_sandboxes_are_the_callers(home, al
         assert box.ok("check_migration", sql="CREATE TABLE t ()")
         ran = box.ok("run_repo_command", repoPath=".", command=["python3", "-c", lease])
         assert ran["stdout"].startswith("20")
+    with web.sandbox() as box:
+        box.ok("create_template_from_sandbox", templateName="common")
+    ran = alice.ok("run_repo_command", templateName="common", repoPath=".",
+                   command=["python3", "-c", lease])
+    assert ran["stdout"].startswith("20") and web.ok("delete_template", templateName="common")
     wait_until(lambda: not ids(alice), "the copies are gone")
 
 
@@ -213,6 +240,8 @@ def test_sources_writes_and_a_crowded_server_name_nothing_of_others():
                              ("execute_write", {"sql": "CREATE TABLE t ()"})]:
             error = alice.error(tool, source="hidden", **inputs)
             assert (error["code"], error["sources"]) == ("unknown_source", ["my-shop"])
+        with alice.sandbox() as box:
+            assert box.error("generate_rows", like="hidden")["code"] == "unknown_source"
 
         pending = alice.ok("execute_write", source="my-shop", sql="CREATE TABLE t ()")["pendingId"]
         for tool in "confirm_write", "cancel_write":

@@ -32,4 +32,6 @@ CREATE INDEX IF NOT EXISTS pgsandbox_databases_dedicated
 -- A path may be too long for an index entry.
 CREATE UNIQUE INDEX IF NOT EXISTS pgsandbox_databases_named
     ON :meta.pgsandbox_databases (profile_name, worktree_host, sandbox_name, hashtextextended(worktree, 0))
-    WHERE deleted_at IS NULL AND state = 'ready' AND sandbox_name IS NOT NULL
+    WHERE deleted_at IS NULL AND state = 'ready' AND sandbox_name IS NOT NULL;
+CREATE INDEX IF NOT EXISTS pgsandbox_databases_caller
+    ON :meta.pgsandbox_databases (caller, profile_name) WHERE deleted_at IS NULL AND caller IS NOT NULL

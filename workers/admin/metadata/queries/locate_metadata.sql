@@ -30,7 +30,7 @@ SELECT chosen.schema, me.rolsuper AS superuser, me.own_database,
        EXISTS (SELECT FROM found
                WHERE nspname = chosen.schema AND relname = 'pgsandbox_format') AS has_format,
        (SELECT count(*) = 3 FROM found WHERE nspname = chosen.schema) AS complete,
-       to_regclass(quote_ident(chosen.schema) || '.pgsandbox_databases_named') IS NOT NULL AS indexed,
+       to_regclass(quote_ident(chosen.schema) || '.pgsandbox_databases_caller') IS NOT NULL AS indexed,
        (SELECT min(relname || ' belongs to ' || owner) FROM found
         WHERE nspname = chosen.schema AND NOT trusted) AS stranger,
        EXISTS (SELECT FROM pg_database
