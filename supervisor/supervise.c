@@ -242,7 +242,8 @@ static void serve(struct supervisor *s, struct child *peer)
 	const bool starts_endpoint =
 		s->may_start_endpoint && accepted && request->verb == VERB_START_ENDPOINT;
 
-	s->may_listen = s->may_listen && request->verb == VERB_START_ADMIN;
+	/* A hang-up is no request. The worker that gave the token's digest may end at any time. */
+	s->may_listen = s->may_listen && (size <= 0 || request->verb == VERB_START_ADMIN);
 	if (size != (ssize_t)(listens		? sizeof(datagram.listen)
 			      : starts_endpoint ? sizeof(datagram.endpoint)
 						: sizeof(*request))) {

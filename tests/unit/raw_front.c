@@ -74,7 +74,13 @@ static void begin_serving(struct task *t, const char *token)
 						.token_digest = token_digest(caller.proof.hex) };
 	struct listen_reply reply;
 	AUTO_FD int listener = -1;
+	struct link first;
 
+	/* The worker that gives `serve` the token's digest may have ended before it listens. */
+	if (!link_open(t, ROLE_ADMIN, &first) || shutdown(first.worker.channel, SHUT_WR) != 0)
+		die("cannot start and end an admin worker");
+	link_wait(&first, -1, NO_DEADLINE);
+	link_close(&first);
 	if (!link_listen(t, &request, &reply, &listener))
 		die("the supervisor does not listen");
 	if (token)

@@ -236,6 +236,11 @@ static bool next_caller(struct caller *caller)
 	return next != NULL;
 }
 
+bool jobs_any_for_named_token(void)
+{
+	return next_caller(&(struct caller){ 0 });
+}
+
 void jobs_cancel_refused(bool (*is_refused)(const struct caller *caller))
 {
 	for (struct caller caller = { 0 }; next_caller(&caller);) {

@@ -40,6 +40,8 @@ void jobs_add_background(const char *key, job_function *run, void *context);
 void jobs_cancel(const char *prefix);
 /* Cancels the jobs of each named token that `is_refused`, which is asked once for each token. */
 void jobs_cancel_refused(bool (*is_refused)(const struct caller *caller));
+/* Returns whether jobs_cancel_refused() has any job to ask about, also in the background. */
+bool jobs_any_for_named_token(void);
 /* Returns whether this thread runs a job that jobs_cancel_refused() has cancelled. */
 bool jobs_own_was_refused(void);
 /*

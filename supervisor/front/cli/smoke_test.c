@@ -5,6 +5,7 @@
 #include "ipc/args/common.h"
 #include "ipc/base/json_parse.h"
 #include "ipc/base/text.h"
+#include "ipc/wire/launch_limits.h"
 #include "supervisor/front/cli/command.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -95,7 +96,8 @@ static bool smoke_run(const struct invocation *in)
 	put_string(input, "profile", sandbox.target.profile);
 	put_string(input, "postgresVersion", sandbox.target.postgres_version);
 	put_string(input, "nameHint", "smoke test");
-	put_string(input, "owner", "smoke");
+	/* A server makes a named token the owner, and warns of any other. */
+	put_string(input, "owner", launch_limits.is_client ? NULL : "smoke");
 	put_int(input, "ttlMinutes", 15);
 	sandbox.database_id = get_string(
 		call_tool(in, in->call->cancel_fd, &tool_create_database, input), "databaseId");

@@ -12,6 +12,7 @@ import pytest
 
 from support import kernel
 from support.harness import PROGRAM, TIMEOUT, Home, on_terminal, wait_until
+from support.tokens import holder
 from support.web import modern, rpc, sleepers
 
 TOKEN = "a-token-that-must-not-show"
@@ -109,8 +110,9 @@ def test_a_finding_names_the_file_that_the_shell_read(shared_home, far, box, tmp
 
 
 @pytest.mark.slow
-def test_commands_that_only_call_tools_work(far, root):
-    assert "Smoke test: PASS" in far.run("smoke-test", check=True).stdout
+def test_commands_that_only_call_tools_work(shared_home, web, far, root):
+    done = far.run("smoke-test", env={"PGSANDBOX_TOKEN": holder(shared_home, web).token})
+    assert "Smoke test: PASS" in done.stdout and (done.returncode, done.stderr) == (0, "")
     assert "Checks: " in far.run("doctor", check=True).stdout
     (root / "new/migrations").mkdir(parents=True)
     (root / "new/migrations/1_a.sql").write_text("CREATE TABLE a ()")

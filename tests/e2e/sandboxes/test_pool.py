@@ -448,6 +448,7 @@ def test_metadata_of_an_earlier_release_gets_its_indexes(managed):
     before = managed.sql(indexes)
     managed.sql("DROP INDEX pgsandbox_databases_owned, pgsandbox_databases_unfinished, "
                 "pgsandbox_databases_expiry, pgsandbox_databases_held, "
-                "pgsandbox_databases_dedicated, pgsandbox_databases_named")
+                "pgsandbox_databases_dedicated, pgsandbox_databases_named; "
+                "ALTER TABLE pgsandbox_databases DROP caller")
     managed.home.ok("list_databases")
     assert managed.sql(indexes) == before

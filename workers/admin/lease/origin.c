@@ -10,8 +10,8 @@
 /* Fails if the template has been replaced since the command's sandbox was copied from it. */
 static bool check_template(struct task *t, const struct sandbox *own, const char *name)
 {
-	const struct template_files files = { own->server->state, own->server->profile->name,
-					      name };
+	const struct template_files files =
+		template_files_to_read(t, own->server->state, own->server->profile->name, name);
 	json_object *metadata = NULL;
 	const PGresult *row =
 		template_files_read(t, &files, &metadata)
