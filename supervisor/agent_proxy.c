@@ -24,7 +24,7 @@ enum {
 };
 
 /* Reads a request byte by byte, since what follows it belongs to the server. */
-static bool read_target(int client, struct authority *target)
+bool agent_proxy_read_target(int client, struct authority *target)
 {
 	char head[MAX_HEAD_BYTES] = "";
 
@@ -72,7 +72,7 @@ static void tunnel(int client)
 	struct authority target;
 
 	alarm(HEAD_TIMEOUT_S);
-	const bool is_valid = read_target(client, &target);
+	const bool is_valid = agent_proxy_read_target(client, &target);
 
 	alarm(0);
 	AUTO_FD int server = is_valid ? dial(&target) : -1;

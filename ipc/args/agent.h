@@ -5,7 +5,7 @@
 /* In VERB_GUARD_PATHS, an entry of a profile is this byte, an agent_field, a value and a NUL. */
 #define GUARD_AGENT 'A'
 
-/* The members of struct agent_profile. AGENT_NAME is always sent; it is empty without a profile. */
+/* The members of struct agent_profile. AGENT_NAME marks the agent itself, and may be empty. */
 enum agent_field {
 	AGENT_NAME = 'n',
 	AGENT_PROGRAM = 'p',

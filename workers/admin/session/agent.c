@@ -20,6 +20,23 @@ static void add_list(struct buf *guards, enum agent_field field, const char *con
 		add_value(guards, field, *values);
 }
 
+static void add_settings(struct buf *guards, const struct agent_profile *profile)
+{
+	add_list(guards, AGENT_SETTING, profile->settings);
+	add_list(guards, AGENT_FOLDER, profile->folders);
+	add_list(guards, AGENT_PROJECT_SETTING, profile->project_settings);
+}
+
+bool agent_guard_settings(struct task *t, const struct admin *a, struct buf *guards)
+{
+	const char *name = launch_limits.agent.profile;
+	const struct agent_profile *profile = name ? agent_profile_find(t, a, name) : NULL;
+
+	if (profile)
+		add_settings(guards, profile);
+	return profile || !name;
+}
+
 bool agent_add_guards(struct task *t, const struct admin *a, struct buf *guards)
 {
 	static const struct agent_profile none = { .name = "" };
@@ -38,10 +55,8 @@ bool agent_add_guards(struct task *t, const struct admin *a, struct buf *guards)
 	add_list(guards, AGENT_VARIABLE, profile->variables);
 	add_list(guards, AGENT_ENVIRONMENT, profile->environment);
 	add_list(guards, AGENT_LOGIN, profile->login);
-	add_list(guards, AGENT_SETTING, profile->settings);
 	add_list(guards, AGENT_READ, profile->reads);
-	add_list(guards, AGENT_FOLDER, profile->folders);
-	add_list(guards, AGENT_PROJECT_SETTING, profile->project_settings);
+	add_settings(guards, profile);
 	add_value(guards, AGENT_PROJECT_FILE, profile->project_file);
 	add_value(guards, AGENT_NEEDS_PROXY, profile->needs_proxy ? "" : NULL);
 	return true;

@@ -6,5 +6,10 @@
 
 /* Adds the profile that the command line names to an exec worker's guards. */
 MUST_USE bool agent_add_guards(struct task *t, const struct admin *a, struct buf *guards);
+/*
+ * Adds only what protects the profile's settings, for the other commands of a run: those of its
+ * tools and of --migrated, which the agent can choose. Adds nothing outside a run.
+ */
+MUST_USE bool agent_guard_settings(struct task *t, const struct admin *a, struct buf *guards);
 
 #endif

@@ -73,11 +73,17 @@ static bool locate_all(struct task *t, const json_object *folders, const json_ob
 bool agent_plan_read(struct task *t, const struct buf *guards, struct plan *plan)
 {
 	const char *name = json_string_at(values_of(t, guards, AGENT_NAME), 0);
+	json_object *folders = values_of(t, guards, AGENT_FOLDER);
 
+	for (const struct list_rule *rule = exec_agent_folders; rule->name; rule++)
+		push_string(folders, rule->name);
+	plan->project_settings = values_of(t, guards, AGENT_PROJECT_SETTING);
+	plan->user_settings = task_object(t);
+	if (!locate_all(t, folders, values_of(t, guards, AGENT_SETTING), plan->user_settings))
+		return false;
 	if (!name)
 		return true;
 	const char *program = launch_limits.agent.program;
-	json_object *folders = values_of(t, guards, AGENT_FOLDER);
 	struct agent_plan *agent = plan->agent = task_alloc(t, 1, sizeof(*agent));
 
 	*agent = (struct agent_plan){
@@ -88,24 +94,19 @@ bool agent_plan_read(struct task *t, const struct buf *guards, struct plan *plan
 		.command = values_of(t, guards, AGENT_PROGRAM),
 		.variables = values_of(t, guards, AGENT_VARIABLE),
 		.environment = values_of(t, guards, AGENT_ENVIRONMENT),
-		.project_settings = values_of(t, guards, AGENT_PROJECT_SETTING),
 		.reads = values_of(t, guards, AGENT_READ),
 		.project_file = json_string_at(values_of(t, guards, AGENT_PROJECT_FILE), 0),
 		.needs_proxy = json_count(values_of(t, guards, AGENT_NEEDS_PROXY)) > 0,
 		.login = task_object(t),
-		.settings = task_object(t),
 	};
 	push_all(agent->command, values_of(t, guards, AGENT_ARGUMENT));
 	for (const struct list_rule *rule = exec_agent_variables; rule->name; rule++)
 		push_string(agent->variables, rule->name);
-	for (const struct list_rule *rule = exec_agent_folders; rule->name; rule++)
-		push_string(folders, rule->name);
 	for (const struct list_rule *rule = exec_agent_settings; rule->name; rule++)
 		if (users_path(t, folders, rule->name))
-			path_put(agent->settings, rule->name + strlen("~/"),
+			path_put(plan->user_settings, rule->name + strlen("~/"),
 				 json_object_new_string(users_path(t, folders, rule->name)));
-	return locate_all(t, folders, values_of(t, guards, AGENT_LOGIN), agent->login) &&
-	       locate_all(t, folders, values_of(t, guards, AGENT_SETTING), agent->settings);
+	return locate_all(t, folders, values_of(t, guards, AGENT_LOGIN), agent->login);
 }
 
 /* Without its .git file, `git worktree prune` would take another worktree for gone. */
@@ -162,7 +163,7 @@ bool agent_plan_paths(struct task *t, struct plan *plan, json_object *opened, js
 		if (path)
 			path_add(shown, path);
 	}
-	json_object_object_foreach(agent->settings, name, users) {
+	json_object_object_foreach(plan->user_settings, name, users) {
 		(void)name;
 		if (stat(json_object_get_string(users), &status) == 0 && S_ISDIR(status.st_mode))
 			path_add(shown, json_object_get_string(users));

@@ -12,18 +12,15 @@ struct agent_plan {
 	json_object *command;	/* the profile's program and arguments; empty without one */
 	json_object *variables; /* with those of exec_agent_variables */
 	json_object *environment;
-	json_object *project_settings;
 	json_object *reads;
 	const char *project_file;
 	bool needs_proxy;
-	/* Objects: for a path within the agent's home, the user's own, with its links unresolved.
-	 */
+	/* For a path within the agent's home, the user's own, with its links unresolved. */
 	json_object *login;
-	json_object *settings;
 	const char *git_config; /* the text of its ~/.gitconfig */
 };
 
-/* Sets plan->agent if the guards hold a profile. */
+/* Sets the plan's settings, and plan->agent if the guards are those of an agent itself. */
 MUST_USE bool agent_plan_read(struct task *t, const struct buf *guards, struct plan *plan);
 /* Once plan->top is known, adds what the agent must write to `opened`, and read to `shown`. */
 MUST_USE bool agent_plan_paths(struct task *t, struct plan *plan, json_object *opened,

@@ -130,7 +130,7 @@ static bool copy_settings(struct task *t, const struct plan *plan)
 	json_object *copies = task_array(t), *sources = task_array(t);
 	struct stat status;
 
-	json_object_object_foreach(plan->agent->settings, name, users) {
+	json_object_object_foreach(plan->user_settings, name, users) {
 		const char *real = readable_resolve_unasked(t, plan, json_object_get_string(users));
 
 		if (real && !path_within_any(real, plan->hidden)) {

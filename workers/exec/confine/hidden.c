@@ -14,9 +14,9 @@
 #include "ipc/wire/launch_limits.h"
 #include "ipc/wire/sealed.h"
 #include "policy/enforce/exec_lists.h"
+#include "policy/enforce/path_settings.h"
 #include "policy/enforce/places.h"
 #include "workers/exec/confine/scan.h"
-#include "workers/exec/confine/settings.h"
 
 #define MAX_SETTINGS_BYTES MIB(1)
 
@@ -72,33 +72,13 @@ json_object *hidden_find_root_only(struct task *t)
 	return found;
 }
 
-/*
- * A relative path counts from our working directory, and from each directory above the repository
- * up to the outermost checkout. Otherwise another repoPath would show what it names.
- */
-static bool read_hide_paths(struct task *t, const char *repo, json_object *paths)
-{
-	static const char name[] = "PGSANDBOX_EXEC_HIDE_PATHS";
-	const char *cwd = task_own(t, getcwd(NULL, 0), free), *top = repo;
-
-	if (!getenv(name))
-		return true;
-	for (const char *dir = repo; dir; dir = path_parent(t, dir))
-		if (path_exists(path_join(t, dir, ".git")))
-			top = dir;
-	for (const char *dir = repo; dir && path_within(dir, top); dir = path_parent(t, dir))
-		if (!settings_read_paths(t, name, dir, paths))
-			return false;
-	return !cwd || settings_read_paths(t, name, cwd, paths);
-}
-
 bool hidden_plan(struct task *t, struct plan *plan)
 {
 	const char *const named[] = { getenv("PGSANDBOX_CONFIG"), getenv(SEALED_ADMIN_URL_FILE) };
 	const char *state = home_state_dir(t), *file = NULL;
 	json_object *paths = places_expand(t, exec_hidden);
 
-	if (!state || !read_hide_paths(t, plan->repo, paths))
+	if (!state || !settings_read_hidden(t, plan->repo, paths))
 		return false;
 	path_add(paths, state);
 	for (char **tls = launch_limits.tls_files; tls && *tls; tls++)

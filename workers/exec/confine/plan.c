@@ -14,13 +14,13 @@
 #include "ipc/base/text.h"
 #include "ipc/wire/launch_limits.h"
 #include "policy/enforce/exec_lists.h"
+#include "policy/enforce/path_settings.h"
 #include "policy/enforce/places.h"
 #include "policy/enforce/programs.h"
 #include "workers/exec/confine/agent.h"
 #include "workers/exec/confine/hidden.h"
 #include "workers/exec/confine/protected.h"
 #include "workers/exec/confine/readable.h"
-#include "workers/exec/confine/settings.h"
 #include "workers/exec/confine/tmpdir.h"
 
 /*

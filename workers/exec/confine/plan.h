@@ -27,6 +27,9 @@ struct plan {
 	int replaced_dir;     /* that folder, which the tier does not show */
 
 	struct agent_plan *agent; /* NULL unless the command is the agent of `agent run` */
+	/* What that agent loads, which no command of its run may change. */
+	json_object *project_settings; /* names within a project's folders */
+	json_object *user_settings;    /* an object, as `login` of struct agent_plan is */
 
 	json_object *readable;
 	json_object *writable;	/* none is beneath another */

@@ -12,7 +12,6 @@
 #include "ipc/base/path.h"
 #include "ipc/base/text.h"
 #include "policy/enforce/exec_lists.h"
-#include "workers/exec/confine/agent.h"
 #include "workers/exec/confine/git.h"
 
 enum {
@@ -197,7 +196,7 @@ static void protect_name(struct task *t, struct plan *plan, const char *folder, 
 static void protect_files(struct task *t, struct plan *plan, const char *folder,
 			  const json_object *opened)
 {
-	const json_object *more = plan->agent ? plan->agent->project_settings : NULL;
+	const json_object *more = plan->project_settings;
 
 	for (const struct list_rule *rule = exec_protected; rule->name; rule++)
 		if (!plan->agent || !text_starts(rule->name, ".pgsandbox/"))
@@ -213,11 +212,6 @@ static void protect_from_agent(struct task *t, struct plan *plan)
 				   ? path_parent(t, plan->git_dir)
 				   : NULL;
 
-	/* The user's own settings may be links into the repository, as in one of dotfiles. */
-	json_object_object_foreach(plan->agent->settings, name, users) {
-		(void)name;
-		protect(t, plan, json_object_get_string(users));
-	}
 	if (main && !json_has_string(plan->checkouts, main)) {
 		git_find_submodules(t, main, plan->submodules);
 		path_append(plan->checkouts, main);
@@ -269,6 +263,11 @@ void protected_plan(struct task *t, struct plan *plan, const json_object *folder
 	for (const char *dir = plan->top; dir && (dir = path_parent(t, dir));)
 		if (!path_within_any(dir, plan->writable) && path_exists(path_join(t, dir, ".git")))
 			protect_git(t, plan, dir, opened);
+	/* The user's own settings may be links into the repository, as in one of dotfiles. */
+	json_object_object_foreach(plan->user_settings, name, users) {
+		(void)name;
+		protect(t, plan, json_object_get_string(users));
+	}
 	if (plan->agent)
 		protect_from_agent(t, plan);
 	plan->frozen = outermost(t, plan->frozen);

@@ -1,4 +1,4 @@
-#include "workers/exec/confine/settings.h"
+#include "policy/enforce/path_settings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -48,4 +48,24 @@ bool settings_read_allowed(struct task *t, json_object *paths)
 		path_add(paths, path);
 	}
 	return settings_read_paths(t, "PGSANDBOX_EXEC_READ_PATHS", NULL, paths);
+}
+
+/*
+ * A relative path counts from our working directory, and from each directory above the repository
+ * up to the outermost checkout. Otherwise another repoPath would show what it names.
+ */
+bool settings_read_hidden(struct task *t, const char *repo, json_object *paths)
+{
+	static const char name[] = "PGSANDBOX_EXEC_HIDE_PATHS";
+	const char *cwd = task_own(t, getcwd(NULL, 0), free), *top = repo;
+
+	if (!getenv(name))
+		return true;
+	for (const char *dir = repo; dir; dir = path_parent(t, dir))
+		if (path_exists(path_join(t, dir, ".git")))
+			top = dir;
+	for (const char *dir = repo; dir && path_within(dir, top); dir = path_parent(t, dir))
+		if (!settings_read_paths(t, name, dir, paths))
+			return false;
+	return !cwd || settings_read_paths(t, name, cwd, paths);
 }

@@ -1,6 +1,6 @@
 /* Reads the flags and variables that name paths for a command. */
-#ifndef WORKERS_EXEC_CONFINE_SETTINGS_H
-#define WORKERS_EXEC_CONFINE_SETTINGS_H
+#ifndef POLICY_ENFORCE_PATH_SETTINGS_H
+#define POLICY_ENFORCE_PATH_SETTINGS_H
 
 #include "ipc/base/task.h"
 
@@ -12,5 +12,7 @@ MUST_USE bool settings_read_paths(struct task *t, const char *name, const char *
 				  json_object *paths);
 /* Adds the paths of --allow-read and PGSANDBOX_EXEC_READ_PATHS in the same way. */
 MUST_USE bool settings_read_allowed(struct task *t, json_object *paths);
+/* Adds those of PGSANDBOX_EXEC_HIDE_PATHS, for a command whose repoPath is `repo`. */
+MUST_USE bool settings_read_hidden(struct task *t, const char *repo, json_object *paths);
 
 #endif
