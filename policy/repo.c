@@ -26,6 +26,7 @@ static const struct environment_rule environment[] = {
 	{ "HOME",	"to expand ~, and to recognise the home directory, which is never written" },
 	{ "PATH",	"to recognise a directory of programs, which is never written" },
 	{ "TMPDIR",	"to recognise the tree of a migration check's base" },
+	{ "PGSANDBOX_EXEC_HIDE_PATHS",	"what is hidden from commands is not returned as a migration" },
 	{ "COMPOSE_FILE",		"Compose: which files make up the project" },
 	{ "COMPOSE_PATH_SEPARATOR",	"Compose: the separator in COMPOSE_FILE" },
 	{ "COMPOSE_PROFILES",		"Compose: which services start" },

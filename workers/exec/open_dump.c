@@ -14,10 +14,10 @@
 #include "ipc/wire/launch_limits.h"
 #include "policy/enforce/environment.h"
 #include "policy/enforce/exec_lists.h"
+#include "policy/enforce/path_settings.h"
 #include "policy/enforce/places.h"
 #include "policy/enforce/privilege.h"
 #include "workers/exec/confine/plan.h"
-#include "workers/exec/confine/settings.h"
 
 static bool refuse(struct task *t, const char *given, const char *why)
 {

@@ -8,7 +8,9 @@
 #include <time.h>
 
 #include "ipc/args/repo.h"
+#include "ipc/base/path.h"
 #include "ipc/wire/frame.h"
+#include "policy/enforce/path_settings.h"
 #include "policy/enforce/policy.h"
 #include "workers/repo/detect/detect.h"
 #include "workers/repo/files/tree.h"
@@ -19,12 +21,25 @@ struct job {
 	struct repo repo;
 };
 
+static bool find_hidden(struct task *t, struct repo *repo)
+{
+	json_object *named = task_array(t);
+
+	if (!settings_read_hidden(t, repo->path, named))
+		return false;
+	repo->hidden = task_array(t);
+	for (size_t i = 0; i < json_count(named); i++)
+		path_add(repo->hidden, path_resolve(t, json_string_at(named, i)));
+	return true;
+}
+
 /* Starts a job that may read any file of the repository: hashing, or inferring the version. */
 static bool start_with_whole_repo(struct task *t, const char *given, struct job *job)
 {
 	struct repo *repo = &job->repo;
 
-	if (!repo_open_root(t, given, false, repo))
+	if (!repo_open_root(t, given, false, repo) ||
+	    (job->launch == VERB_LAUNCH_TO_HASH && !find_hidden(t, repo)))
 		return false;
 	const struct path_binding whole[] = { { "$REPOSITORY", repo->path }, { 0 } };
 

@@ -6,6 +6,7 @@
 
 #include "ipc/args/sql.h"
 #include "ipc/args/template.h"
+#include "ipc/base/path.h"
 #include "ipc/base/utf8.h"
 #include "ipc/sql/file_order.h"
 #include "workers/repo/jobs.h"
@@ -105,6 +106,8 @@ bool sql_folder_read(struct task *t, const struct repo *repo, const char *name)
 	    fstatat(repo->root, real, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
 	    !S_ISREG(status.st_mode))
 		return refuse(t, name, "it is not a .sql file in the repository");
+	if (path_within_any(path_join(t, repo->path, real), repo->hidden))
+		return refuse(t, name, "PGSANDBOX_EXEC_HIDE_PATHS hides it");
 	AUTO_FD int fd = repo_open_beneath(repo->root, real);
 
 	if (fd < 0 || !buf_read(&text, fd, SQL_MAX_SCRIPT_BYTES))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ipc/wire/launch_limits.h"
 #include "supervisor/front/tools/tool_groups.h"
 #include "supervisor/front/tools/tools.h"
 
@@ -153,6 +154,11 @@ void instructions_add(struct buf *out)
 	for (const struct passage *p = instructions; p->text; p++)
 		if (choose(p, NULL))
 			buf_join(out, " ", p->text);
+	if (launch_limits.agent.is_endpoint)
+		buf_printf(out,
+			   " You already have a sandbox, which is DATABASE_URL in your shell. Its "
+			   "databaseId is %s. The user keeps it, so do not delete it.",
+			   launch_limits.agent.sandbox_id);
 }
 
 static void add_section(struct buf *out, const char *title, const struct passage *passages)

@@ -173,7 +173,7 @@ def test_dockers_socket_takes_a_setting(net, mock):
     docker, other = mock(path), mock(net.repo.with_suffix(".sock"))
     checks = [f"unix ../{path.name}", f"unix ../{net.repo.name}.sock"]
     text = advice(net.probe(checks[:1])[1])
-    assert "can become root" in text and text.endswith(f"{path} in PGSANDBOX_EXEC_SOCKETS")
+    assert "Keep it closed" in text and "PGSANDBOX_EXEC_SOCKETS" not in text
     assert docker.arrivals() == 0
     net.env["PGSANDBOX_EXEC_SOCKETS"] = path
     assert net.probe(checks)[0][checks[0]] == "ok"

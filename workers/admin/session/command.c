@@ -111,7 +111,7 @@ bool verb_guard_worker(struct task *t, struct admin *a, const void *input)
 	return true;
 }
 
-/* `agent` holds the guards of an agent's profile, and is empty for any other command. */
+/* `agent` holds the guards of an agent's profile, and is empty outside `agent run`. */
 static bool grant(struct task *t, struct admin *a, const struct grant_session_args *args,
 		  const struct buf *agent)
 {
@@ -139,7 +139,9 @@ static bool grant(struct task *t, struct admin *a, const struct grant_session_ar
 
 bool verb_grant_command(struct task *t, struct admin *a, const void *input)
 {
-	return grant(t, a, input, &(struct buf){ 0 });
+	AUTO_BUF struct buf agent = { 0 };
+
+	return agent_guard_settings(t, a, &agent) && grant(t, a, input, &agent);
 }
 
 bool verb_grant_agent(struct task *t, struct admin *a, const void *input)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,6 +83,21 @@ static bool looks_like_postgres(struct task *t, const struct refusal *refusal)
 	       (port != 80 && port != 443 && strstr(refusal->address, "postgres"));
 }
 
+/* Whether a socket is one of those that start programs, sign or type for their user. */
+static bool acts_as_user(const struct refusal *refusal)
+{
+	static const char *const patterns[] = {
+		"*docker.sock", "*podman.sock", "*containerd.sock", "*/libvirt/*", "*/bus",
+		"*/dbus*",	"*/systemd/*",	"*/.X11-unix/*",    "*/wayland-*", "*/tmux-*",
+		"*/ssh-*",	"*ssh*agent*",	"*/S.gpg-agent*",   "*/keyring/*", "/run/user/*",
+	};
+
+	for (size_t i = 0; refusal->kind == REFUSED_PATH && i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], refusal->address, 0) == 0)
+			return !strstr(refusal->address, POSTGRES_SOCKET_PREFIX);
+	return false;
+}
+
 /* Nothing allows another program's abstract socket. */
 static void add_remedy(struct task *t, const struct refusal *refusal, struct buf *remedies)
 {
@@ -102,6 +118,7 @@ static const char *advise(struct task *t, const struct refusals *r, bool never_c
 {
 	AUTO_BUF struct buf all = { 0 };
 	AUTO_BUF struct buf databases = { 0 };
+	AUTO_BUF struct buf powerful = { 0 };
 	AUTO_BUF struct buf remedies = { 0 };
 	AUTO_BUF struct buf text = { 0 };
 
@@ -113,7 +130,10 @@ static const char *advise(struct task *t, const struct refusals *r, bool never_c
 			buf_join(&all, ", ", one->address);
 			if (looks_like_postgres(t, one))
 				buf_join(&databases, ", ", one->address);
-			add_remedy(t, one, &remedies);
+			if (acts_as_user(one))
+				buf_join(&powerful, ", ", one->address);
+			else
+				add_remedy(t, one, &remedies);
 		}
 	}
 	buf_printf(&text, "The command %swas not allowed to connect to %s%s. ",
@@ -125,14 +145,20 @@ static const char *advise(struct task *t, const struct refusals *r, bool never_c
 			   "%s looks like another Postgres: make the program read DATABASE_URL, "
 			   "which names its sandbox. ",
 			   r->count == 1 ? "That" : databases.data);
-	if (strstr(buf_str(&all), "docker.sock") || strstr(buf_str(&all), "podman.sock"))
-		buf_add_str(&text,
-			    "Through Docker's socket a command can become root, and read the "
-			    "admin credential. ");
+	if (powerful.len > 0)
+		buf_printf(&text,
+			   "Keep %s closed: through such a socket a command can act as you or as "
+			   "root, unconfined. ",
+			   r->count == 1 ? "it" : powerful.data);
 	if (remedies.len == 0)
-		return task_printf(t, "%sNo setting allows an abstract socket.", text.data);
+		return powerful.len > 0 ? task_strdup(t, text_trim(text.data))
+					: task_printf(t, "%sNo setting allows an abstract socket.",
+						      text.data);
 	return task_printf(t, "%sTo allow %s, start pgsandbox with %s", text.data,
-			   r->count == 1 ? "it" : "them", buf_str(&remedies));
+			   powerful.len > 0 ? "the rest"
+			   : r->count == 1  ? "it"
+					    : "them",
+			   buf_str(&remedies));
 }
 
 static void put_entry(json_object *list, const char *address, int64_t count)

@@ -28,6 +28,7 @@ struct repo {
 	bool writable;
 	struct repo_file project;
 	const struct repo_file *early; /* the list that repo_open_early() makes */
+	json_object *hidden; /* if launched to hash: the real paths that the user has hidden */
 };
 
 /*
