@@ -20,8 +20,8 @@ struct condition {
 	const char *table; /* as in a finding */
 	bool only;	   /* without the tables that inherit from it */
 	/*
-	 * For each column that is read: its name, or "" if it is new; its name in the SQL below; and
-	 * SQL for the value that the migration gives it, or "" if that stays.
+	 * For each column that is read: its name, or "" if it is new; its name in the SQL below;
+	 * and SQL for the value that the migration gives it, or "" if that stays.
 	 */
 	struct strings_arg columns, aliases, values;
 	const char *where;	 /* SQL, or NULL for every row */

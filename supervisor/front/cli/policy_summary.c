@@ -172,10 +172,12 @@ void policy_summary_print(const json_object *rows)
 	for (size_t i = 0; i < json_count(rows); i++)
 		print_row(json_at(rows, i));
 	console_print(
-		"\nFILTER: a list of that many system calls. OPEN: files. RUN: programs. some: not in "
-		"every phase.\nserve: only under `serve`. asks: a confined command connects by "
-		"allow-list, and listens on loopback.\ndedicated, a sandbox's own Postgres, is given "
-		"its sockets. inspect is filtered while it reads files.\n"
-		"`pgsandbox policy ROLE` has the phases, files and reasons; `--self-test` tries "
-		"the rules here.\n");
+		"\nFILTER: a list of that many system calls. OPEN: files. RUN: programs. "
+		"some: not in every phase.\n"
+		"serve: only under `serve`. asks: a confined command connects by allow-list, "
+		"and listens on loopback.\n"
+		"dedicated, a sandbox's Postgres, listens only on the sockets that it is given. "
+		"inspect is filtered\n"
+		"while it reads files. `policy ROLE` has the phases and reasons; `--self-test` "
+		"tries the rules here.\n");
 }

@@ -64,7 +64,8 @@ static struct sql_session *take_idle(struct task *t, const char *key)
 			session = task_alloc(t, 1, sizeof(*session));
 			*session =
 				(struct sql_session){ slot->link, task_strdup(t, slot->database_id),
-task_strdup(t, slot->database_name), task_strdup(t, slot->profile),
+						      task_strdup(t, slot->database_name),
+						      task_strdup(t, slot->profile),
 						      .backend_pid = slot->backend_pid };
 			slot->link.worker.channel = -1;
 		}
@@ -82,9 +83,12 @@ static void keep_idle(const char *key, struct sql_session *session)
 	pthread_mutex_lock(&idle.lock);
 	if (idle.count == MAX_IDLE)
 		remove_slot(idle.slots);
-	idle.slots[idle.count++] =
-		(struct slot){ xstrdup(key), xstrdup(session->database_id), xstrdup(session->database_name),
-			       xstrdup(session->profile), session->link, session->backend_pid };
+	idle.slots[idle.count++] = (struct slot){ xstrdup(key),
+						  xstrdup(session->database_id),
+						  xstrdup(session->database_name),
+						  xstrdup(session->profile),
+						  session->link,
+						  session->backend_pid };
 	session->link.worker.channel = -1;
 	pthread_mutex_unlock(&idle.lock);
 }

@@ -69,7 +69,8 @@ static bool goes_without_saying(const char *key, json_object *value)
 
 static bool is_number(const json_object *value)
 {
-	return json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double);
+	return json_object_is_type(value, json_type_int) ||
+	       json_object_is_type(value, json_type_double);
 }
 
 static const char *unit_of(const char *key, const json_object *value)
@@ -110,7 +111,8 @@ static void add_value(struct buf *out, json_object *value, bool is_inner)
 /* Whether this is the planned size of a hash table that has not changed since. */
 static bool is_unchanged(const json_object *node, const char *key)
 {
-	return text_starts(key, "Original ") && text_equal(scalar(node, key), scalar(node, key + strlen("Original ")));
+	return text_starts(key, "Original ") &&
+	       text_equal(scalar(node, key), scalar(node, key + strlen("Original ")));
 }
 
 /* Appends a line for each property, but one line for all the numbers. */
@@ -119,7 +121,8 @@ static void add_properties(struct buf *out, const json_object *object, int inden
 	AUTO_JSON json_object *numbers = json_new_object();
 
 	json_object_object_foreach(object, key, value) {
-		if (text_in(key, shown_elsewhere) || goes_without_saying(key, value) || is_unchanged(object, key))
+		if (text_in(key, shown_elsewhere) || goes_without_saying(key, value) ||
+		    is_unchanged(object, key))
 			continue;
 		if (is_number(value)) {
 			put(numbers, key, json_object_get(value));

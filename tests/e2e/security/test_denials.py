@@ -60,7 +60,7 @@ def test_a_socket_is_explained(bench, confined, stack):
     bench.flags = ["--allow-read", bench.spare]
     probe = "' '".join(bench.probing([f"connect {docker}"]))
     advice = hint(bench, f"'{probe}'; exit 1")
-    assert "PGSANDBOX_EXEC_SOCKETS" in advice and "root" in advice
+    assert f"{docker}. Keep it closed" in advice and "PGSANDBOX_EXEC_SOCKETS" not in advice
 
 
 @pytest.mark.sampled(1)

@@ -128,7 +128,8 @@ bool credential_set_password(struct task *t, const struct sandbox *s, const stru
 }
 
 /* Whether the catalog shows that a login would work, which is far quicker than trying one. */
-static bool can_surely_log_in(struct task *t, const struct sandbox *s, const struct secret *password)
+static bool can_surely_log_in(struct task *t, const struct sandbox *s,
+			      const struct secret *password)
 {
 	if (!s->server->profile->managed || s->dedicated)
 		return false;

@@ -68,12 +68,12 @@ static struct holder holder_of(const struct activity *a)
 static void put_work(json_object *finding, const struct activity *a)
 {
 	put_string(finding, "work",
-		   a->rewrote				    ? "rewrite"
-		   : a->indexed				    ? "index"
+		   a->rewrote				   ? "rewrite"
+		   : a->indexed				   ? "index"
 		   : a->inserted > a->updated + a->deleted ? "insert"
-		   : a->deleted > a->updated		    ? "delete"
-		   : a->updated > 0			    ? "update"
-							    : "scan");
+		   : a->deleted > a->updated		   ? "delete"
+		   : a->updated > 0			   ? "update"
+							   : "scan");
 	put_string(finding, "workTable", get_string(a->table, "name"));
 }
 
@@ -104,8 +104,8 @@ static void add_blocking_work(struct analysis *an, const struct activity *a,
 	json_object *finding = add_finding(
 		an, holder->table, holder->code,
 		task_printf(an->t, "%s %s under %s%s%s, which blocks %s.", action,
-			    get_string(a->table, "name"), activity_lock_name(holder->mode), on, from,
-			    blocked_by(holder->mode)));
+			    get_string(a->table, "name"), activity_lock_name(holder->mode), on,
+			    from, blocked_by(holder->mode)));
 
 	/* Code may have done the work before it took the lock. */
 	if (an->step->runs_code && holder->code == F_BLOCKING_SCAN &&
@@ -226,12 +226,13 @@ static void add_index_drop(struct analysis *an, const struct activity *a)
 	}
 	if (names.len == 0)
 		return;
-	put_string(add_finding(an, a->table, F_BLOCKING_INDEX_DROP,
-			       task_printf(an->t,
-					   "Dropped %s under AccessExclusiveLock on %s, which waits "
-					   "for every query of it, and blocks reads and writes.",
-					   names.data, get_string(a->table, "name"))),
-		   "saferWay", task_printf(an->t, "-- Outside a transaction:%s", recipe.data));
+	put_string(
+		add_finding(an, a->table, F_BLOCKING_INDEX_DROP,
+			    task_printf(an->t,
+					"Dropped %s under AccessExclusiveLock on %s, which waits "
+					"for every query of it, and blocks reads and writes.",
+					names.data, get_string(a->table, "name"))),
+		"saferWay", task_printf(an->t, "-- Outside a transaction:%s", recipe.data));
 	if (a->held < a->mode)
 		put_int(a->table, "indexDroppedBy", an->index);
 }

@@ -41,7 +41,8 @@ static bool assigns_literal(const char *sql, const struct column *column)
 	return false;
 }
 
-/* Whether the values come from other rows or the clock, and so may be all alike only in this copy. */
+/* Whether the values come from other rows or the clock, and so may be all alike only in this copy.
+ */
 static bool is_computed(const struct table_change *change, const json_object *update,
 			const struct column *later)
 {

@@ -51,7 +51,8 @@ const char *probe_query(struct task *t, const struct timeline *timeline,
 
 static PGresult *execute(struct task *t, PGconn *conn, struct pg_params params)
 {
-	return pg_own(t, PQexecPrepared(conn, PROBE_NAME, params.count, params.values, NULL, NULL, 0));
+	return pg_own(t,
+		      PQexecPrepared(conn, PROBE_NAME, params.count, params.values, NULL, NULL, 0));
 }
 
 json_object *probe_take(struct task *t, PGconn *conn, const struct timeline *timeline,

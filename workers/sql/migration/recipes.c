@@ -153,13 +153,15 @@ static bool add_backfill(struct recipe *r, const char *number, const char *value
 	if (!write_in_batches(r->cmp, r->table, &write, &update))
 		return false;
 	if (!update)
-		update = task_printf(t,
-				     "-- The table has no key to make batches by, so this keeps its "
-				     "rows locked until it ends.\n%s%s%s;",
-				     write.command, write.condition ? " WHERE " : "",
-				     write.condition ? write.condition : "");
+		update =
+			task_printf(t,
+				    "-- The table has no key to make batches by, so this keeps its "
+				    "rows locked until it ends.\n%s%s%s;",
+				    write.command, write.condition ? " WHERE " : "",
+				    write.condition ? write.condition : "");
 	buf_join(&r->steps, "\n",
-		 task_printf(t, "%s%s%s", pg_text(row, 0, "before"), update, pg_text(row, 0, "after")));
+		 task_printf(t, "%s%s%s", pg_text(row, 0, "before"), update,
+			     pg_text(row, 0, "after")));
 	return true;
 }
 
@@ -300,9 +302,12 @@ static bool add_commit(const struct comparison *cmp, json_object *finding)
 	if (sql)
 		put_string(finding, "saferWay",
 			   task_printf(cmp->t,
-				       "COMMIT; -- releases the lock from statement %" PRId64 "\n%s%s",
+				       "COMMIT; -- releases the lock from statement %" PRId64
+				       "\n%s%s",
 				       get_int(finding, "heldSince"), batches ? batches : sql,
-				       batches ? "" : strstr(sql, "--") ? "\n;" : ";"));
+				       batches		   ? ""
+				       : strstr(sql, "--") ? "\n;"
+							   : ";"));
 	return true;
 }
 

@@ -31,7 +31,7 @@ struct timeline {
 	json_object *trace;    /* borrowed */
 	json_object *previous; /* the tables as this transaction's probes last saw them, or NULL */
 	json_object *last_probe; /* counts only while there is a `previous` */
-	int64_t transaction;   /* its number; 0 until it has a statement */
+	int64_t transaction;	 /* its number; 0 until it has a statement */
 	int64_t transaction_count;
 };
 

@@ -56,8 +56,7 @@ const char *count_query(struct task *t, PGconn *conn, const struct condition *c,
 				   "GROUP BY %s HAVING count(*) > 1) duplicates",
 				   rows, buf_str(&keys));
 	if (text_equal(c->kind, "errors"))
-		return task_printf(t,
-				   "SELECT 0 * count(%s) FROM %s /* fails if a row offends */",
+		return task_printf(t, "SELECT 0 * count(%s) FROM %s /* fails if a row offends */",
 				   buf_str(&keys), rows);
 	return task_printf(t, "SELECT count(*) FROM %s%s", rows,
 			   text_equal(c->kind, "orphans") ? has_no_parent(t, conn, c, parent) : "");

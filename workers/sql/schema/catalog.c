@@ -290,13 +290,14 @@ static bool fetch_all(struct task *t, PGconn *conn, const char *locked,
 		return false;
 	for (size_t i = 0; i < COUNT_OF(queries); i++)
 		if (may_find_rows(queries[i], present))
-			buf_printf(&text, "DECLARE pgsandbox_model_%zu NO SCROLL CURSOR FOR\n%s;\n", i,
-				   expand(t, queries[i], pg_major(conn), locked));
+			buf_printf(&text, "DECLARE pgsandbox_model_%zu NO SCROLL CURSOR FOR\n%s;\n",
+				   i, expand(t, queries[i], pg_major(conn), locked));
 	if (!pg_command(t, conn, "%sSET LOCAL search_path = pg_catalog, public, pg_temp",
 			text.data))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(queries); i++)
-		if (may_find_rows(queries[i], present) && !(results[i] = pg_query(t, conn,
+		if (may_find_rows(queries[i], present) &&
+		    !(results[i] = pg_query(t, conn,
 					    task_printf(t, "FETCH ALL FROM pgsandbox_model_%zu", i),
 					    PG_NO_PARAMS)))
 			return false;

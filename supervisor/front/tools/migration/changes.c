@@ -53,7 +53,8 @@ static const char *last_folder(const char *name)
 /* Seeds are listed in migrationPaths too, and are meant to be edited. */
 static bool is_seed(const char *name)
 {
-	static const char *const folders[] = { "seed/*", "seeds/*", "seeders/*", "fixtures/*", NULL };
+	static const char *const folders[] = { "seed/*", "seeds/*", "seeders/*", "fixtures/*",
+					       NULL };
 	static const char *const files[] = { "seed.*", "seeds.*", NULL };
 
 	return matches(last_folder(name), folders) || matches(basename(name), files);
@@ -180,8 +181,9 @@ static void find_altered(const struct side *before, const struct side *after,
 		const char *renamed = get_string(pairs, name);
 
 		(void)unused;
-		if (is_seed(name) || (renamed ? text_equal(identity(name), identity(renamed))
-			    : text_equal(hash_of(before, name), hash_of(after, name))))
+		if (is_seed(name) ||
+		    (renamed ? text_equal(identity(name), identity(renamed))
+			     : text_equal(hash_of(before, name), hash_of(after, name))))
 			continue;
 		json_object *entry = push_object(altered);
 
