@@ -18,14 +18,12 @@ static void check_filter(bool inherit, const char *const *entries, const char *k
 	char *copies[32] = { 0 };
 
 	for (size_t i = 0; entries[i]; i++)
-		copies[i] = xstrdup(entries[i]);
+		copies[i] = task_strdup(&t, entries[i]);
 	environ = copies;
 	json_object *dropped = environment_filter(&t, inherit, NULL);
 
-	for (char **entry = environ; *entry; entry++) {
+	for (char **entry = environ; *entry; entry++)
 		buf_join(&left, " ", *entry);
-		free(*entry);
-	}
 	environ = original;
 	assert_string_equal(buf_str(&left), kept);
 	assert_string_equal(json_text(dropped), reported);
