@@ -4,6 +4,7 @@
  */
 #include "tests/fuzz/fuzz.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "ipc/sql/split.h"
@@ -27,7 +28,9 @@ void fuzz(struct task *t, struct input *in)
 	CHECK(strspn(c.where, " ().\"abdit"
 			      "ADILNORSTU") == strlen(c.where));
 	for (struct word word; split_next_word(&words, true, &word);)
-		CHECK(word.quoted ? word.after_dot && json_has_string(columns, word.text) &&
+		CHECK(word.quoted ? word.after_dot &&
+					    json_has_string(columns,
+							    task_own(t, word_name(&word), free)) &&
 					    !word.before_parenthesis
 				  : text_in(word.text, words_of_ours));
 }
