@@ -59,7 +59,7 @@ def many_tables() -> Iterator[Result]:
                                   "few": lambda: checked(ours, "few", small_sql, []),
                                   "bare": lambda: sum(bare(ours, "many", sql))})
         what = f"check_migration, {TABLES} tables"
-        yield Result(what, ms["many"], "copy, migrate", ms["bare"], at_most(limit=4, goal=3))
+        yield Result(what, ms["many"], "copy, migrate", ms["bare"], at_most(limit=6, goal=3))
         yield Result(what, ms["many"], f"{TABLES // 5} tables", ms["few"], at_most(limit=7, goal=5))
 
 

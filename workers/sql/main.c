@@ -1,8 +1,5 @@
 /* The SQL worker: connects with the admin's credential, tightens its policy, serves requests. */
 #include "workers/sql/main.h"
-
-#include <openssl/rand.h>
-
 #include "ipc/args/migration.h"
 #include "ipc/args/schema.h"
 #include "ipc/args/sql.h"
@@ -29,7 +26,6 @@ static bool open_session(struct task *t, struct session *session, int admin)
 
 	if (!policy_enter(t, ROLE_SQL, NULL))
 		return false;
-	RAND_status(); /* sets OpenSSL up for the login, while the admin worker finds the sandbox */
 	if (!frame_receive(admin, &credential) ||
 	    (credential.verb != VERB_CREDENTIAL && credential.verb != VERB_SOURCE_CREDENTIAL &&
 	     credential.verb != VERB_WRITE_CREDENTIAL) ||
