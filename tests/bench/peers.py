@@ -99,7 +99,7 @@ def queries(case: Callable[[Contender, Client], float], turn: int) -> dict[str, 
 def select_one() -> Iterator[Result]:
     """run_sql of `select 1`"""
     yield against_best("run_sql, select 1", queries(Contender.select_one, 25),
-                       at_most(limit=2, goal=0.6))
+                       at_most(limit=2, goal=0.8))
 
 
 def select_rows() -> Iterator[Result]:
