@@ -113,6 +113,15 @@ json_object *task_array(struct task *t)
 	return task_own_json(t, json_new_array());
 }
 
+const char *const *task_vector(struct task *t, const json_object *strings)
+{
+	const char **vector = task_alloc(t, json_count(strings) + 1, sizeof(*vector));
+
+	for (size_t i = 0; i < json_count(strings); i++)
+		vector[i] = json_string_at(strings, i);
+	return vector;
+}
+
 void task_warn(struct task *t, const char *format, ...)
 {
 	va_list args;

@@ -34,6 +34,9 @@ char *task_printf(struct task *t, const char *format, ...) PRINTF(2, 3) NEVER_NU
 char *task_decimal(struct task *t, int64_t value) NEVER_NULL;
 json_object *task_object(struct task *t) NEVER_NULL;
 json_object *task_array(struct task *t) NEVER_NULL;
+/* Returns an array of strings as a list that ends with NULL, as for argv. It borrows the strings.
+ */
+const char *const *task_vector(struct task *t, const json_object *strings) NEVER_NULL;
 
 void task_warn(struct task *t, const char *format, ...) PRINTF(2, 3);
 void task_take_warnings(struct task *t, const struct task *other);

@@ -62,19 +62,10 @@ static bool read_back(int fd, struct buf *text)
 	return lseek(fd, 0, SEEK_SET) == 0 && buf_read(text, fd, MAX_OUTPUT_BYTES);
 }
 
-static const char *const *as_vector(struct task *t, const json_object *strings)
-{
-	const char **vector = task_alloc(t, json_count(strings) + 1, sizeof(*vector));
-
-	for (size_t i = 0; i < json_count(strings); i++)
-		vector[i] = json_string_at(strings, i);
-	return vector;
-}
-
 struct tool tool_start(struct task *t, const json_object *arguments, const json_object *variables,
 		       int input, int output)
 {
-	const char *const *argv = as_vector(t, arguments);
+	const char *const *argv = task_vector(t, arguments);
 	json_object *environment = task_array(t);
 	const int stdio[] = { input, output, refill(TOOL_STDERR, "") };
 	const pid_t parent = getpid();
@@ -82,7 +73,7 @@ struct tool tool_start(struct task *t, const json_object *arguments, const json_
 	push_string(environment, "LC_ALL=C");
 	push_string(environment, "HOME=" PG_NO_FILE);
 	push_all(environment, variables);
-	const char *const *envp = as_vector(t, environment);
+	const char *const *envp = task_vector(t, environment);
 	const pid_t child = input < 0 || lseek(input, 0, SEEK_SET) == 0 ? fork() : -1;
 
 	if (child == 0) {

@@ -16,14 +16,6 @@ static void close_session(void *owned)
 	frame_free(&session->reply);
 }
 
-static void warn_if_version_differs(struct task *t, const struct project *project,
-				    const char *actual)
-{
-	if (project->postgres_version && !text_equal(project->postgres_version, actual))
-		task_warn(t, "The sandbox runs Postgres %s, but the repository asks for %s (%s).",
-			  actual, project->postgres_version, project->version_source);
-}
-
 struct exec_session *exec_session_new(struct call *c)
 {
 	struct exec_session *session = task_alloc(&c->task, 1, sizeof(*session));
@@ -104,7 +96,7 @@ bool exec_session_await(struct call *c, struct exec_session *session, const stru
 	session->worktree = confined->worktree;
 	session->token_digest = confined->token_digest;
 	session->dropped_variables = confined->dropped_variables.items;
-	warn_if_version_differs(t, project, session->postgres_version);
+	project_warn_of_version(t, project, session->postgres_version);
 	return true;
 }
 

@@ -192,3 +192,10 @@ json_object *project_ask_files(struct call *c, struct link *files, enum verb ver
 {
 	return ask(c, files, &(struct frame){ verb, request }, NULL);
 }
+
+void project_warn_of_version(struct task *t, const struct project *project, const char *major)
+{
+	if (project->postgres_version && !text_equal(project->postgres_version, major))
+		task_warn(t, "The sandbox runs Postgres %s, but the repository asks for %s (%s).",
+			  major, project->postgres_version, project->version_source);
+}

@@ -55,5 +55,7 @@ MUST_USE struct link *project_open_files(struct call *c, const char *repo_path);
  */
 MUST_USE json_object *project_ask_files(struct call *c, struct link *files, enum verb verb,
 					json_object *request);
+/* Warns if the repository asks for another major than the one that its sandbox runs. */
+void project_warn_of_version(struct task *t, const struct project *project, const char *major);
 
 #endif

@@ -22,15 +22,6 @@ enum {
 	CANNOT_RUN = 127,
 };
 
-static char *const *as_vector(struct task *t, const json_object *words)
-{
-	const char **vector = task_alloc(t, json_count(words) + 1, sizeof(*vector));
-
-	for (size_t i = 0; i < json_count(words); i++)
-		vector[i] = json_string_at(words, i);
-	return (char *const *)vector;
-}
-
 /* These keep Git from writing in .git, which the tier would refuse, and from leaving files out. */
 static char *const *make_arguments(struct task *t, const char *const *args)
 {
@@ -50,7 +41,7 @@ static char *const *make_arguments(struct task *t, const char *const *args)
 	}
 	for (; *args; args++)
 		path_append(words, *args);
-	return as_vector(t, words);
+	return (char *const *)task_vector(t, words);
 }
 
 /*
@@ -73,7 +64,7 @@ static char *const *make_environment(const struct git *git)
 	path_append(entries, "GIT_OPTIONAL_LOCKS=0");
 	path_append(entries, "GIT_LITERAL_PATHSPECS=1");
 	path_append(entries, "GIT_ALLOW_PROTOCOL="); /* a partial clone is not to fetch */
-	return as_vector(t, entries);
+	return (char *const *)task_vector(t, entries);
 }
 
 _Noreturn static void exec_git(const struct git *git, const char *const *args, int out, int err)

@@ -18,12 +18,6 @@ static struct token next_token(const char **text)
 	return token;
 }
 
-static bool is_word(struct token token, const char *word)
-{
-	return token.kind == TOKEN_WORD && token.len == strlen(word) &&
-	       strncasecmp(token.text, word, token.len) == 0;
-}
-
 /* Appends the column that a token names. Returns false if that is none of the condition's. */
 static bool add_column(struct buf *out, struct token token, const struct condition *c)
 {
@@ -46,13 +40,13 @@ static bool add_column(struct buf *out, struct token token, const struct conditi
 /* Reads and appends IS NULL or IS NOT NULL. */
 static bool add_null_test(struct buf *out, const char **text)
 {
-	if (!is_word(next_token(text), "IS"))
+	if (!token_among(next_token(text), "IS"))
 		return false;
 	const struct token token = next_token(text);
-	const bool negated = is_word(token, "NOT");
+	const bool negated = token_among(token, "NOT");
 
 	buf_add_str(out, negated ? " IS NOT NULL" : " IS NULL");
-	return is_word(negated ? next_token(text) : token, "NULL");
+	return token_among(negated ? next_token(text) : token, "NULL");
 }
 
 /*
@@ -70,7 +64,7 @@ static const char *rewrite_where(struct task *t, const struct condition *c)
 		if (wants_operand && token_is(token, "(")) {
 			buf_add_str(&out, " (");
 			depth++;
-		} else if (wants_operand && is_word(token, "NOT")) {
+		} else if (wants_operand && token_among(token, "NOT")) {
 			buf_add_str(&out, " NOT");
 		} else if (wants_operand) {
 			if (!add_column(&out, token, c) || !add_null_test(&out, &text))
@@ -79,8 +73,8 @@ static const char *rewrite_where(struct task *t, const struct condition *c)
 		} else if (depth > 0 && token_is(token, ")")) {
 			buf_add_char(&out, ')');
 			depth--;
-		} else if (is_word(token, "AND") || is_word(token, "OR")) {
-			buf_add_str(&out, is_word(token, "OR") ? " OR" : " AND");
+		} else if (token_among(token, "AND OR")) {
+			buf_add_str(&out, token_among(token, "OR") ? " OR" : " AND");
 			wants_operand = true;
 		} else {
 			return NULL;

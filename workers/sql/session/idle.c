@@ -51,9 +51,9 @@ static bool matches_new_login(struct task *t, const struct session *s)
 }
 
 /*
- * We drop the idle application_name before we read the
- * catalog, and the admin's session_evict() changes the catalog before it reads the names. So either
- * we see its change and give up, or it does not end us.
+ * We drop the idle application_name before we read the catalog, and the admin's session_evict()
+ * changes the catalog before it reads the names. So either we see its change and give up, or it
+ * does not end us.
  */
 bool idle_wake(struct session *s)
 {

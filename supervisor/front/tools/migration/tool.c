@@ -48,12 +48,10 @@ static bool run_on_copies(struct migration_check *check)
 static void warn_if_version_differs(const struct migration_check *check)
 {
 	struct task *t = &check->c->task;
-	const char *wanted = check->project.postgres_version,
-		   *actual = get_string(check->evidence.start, "postgresVersion");
+	const char *actual = get_string(check->evidence.start, "postgresVersion");
 
-	if (wanted && actual && !text_equal(wanted, project_major(t, actual)))
-		task_warn(t, "The sandbox runs Postgres %s, but the repository asks for %s (%s).",
-			  project_major(t, actual), wanted, check->project.version_source);
+	if (actual)
+		project_warn_of_version(t, &check->project, project_major(t, actual));
 }
 
 static bool report(struct migration_check *check)
